@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.22)
+project(tailrace VERSION 0.1.0 LANGUAGES CXX)
+
+option(TAILRACE_TESTS "Build the tests" ON)
+option(TAILRACE_WERROR "Treat compiler warnings as errors" OFF)
+
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/library.cmake)
+
+# Lower layers first. A folder may include only the folders that it names under USES.
+foreach(folder
+    src/base src/model src/config src/transform src/format src/pipeline
+    connectors/file connectors/kafka connectors/postgres
+    src/cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+
+if(TAILRACE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

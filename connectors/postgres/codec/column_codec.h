@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "model/arena.h"
+#include "model/table.h"
+
+namespace tailrace::postgres {
+
+using Oid = std::uint32_t;
+
+// A row of pg_type, with what hangs on it.
+struct TypeDefinition {
+  enum class Form : std::uint8_t { base, domain, enumeration, array, other };
+
+  std::string name;
+  Form form = Form::base;
+  std::string extension;            // The extension that it belongs to, if any.
+  Oid inner = 0;                    // domain: the type under it. array: the element.
+  int inner_modifier = -1;          // domain
+  char delimiter = ',';             // array: what separates the elements.
+  std::vector<std::string> labels;  // enumeration, in order
+};
+
+// What decoding needs to know of a database.
+struct TypeCatalog {
+  // Built-in scalar types are known by their OIDs, and need no entry. An unknown type is taken as text.
+  std::unordered_map<Oid, TypeDefinition> types;
+  int money_scale = 2;
+  bool unchecked_encoding = false;  // SQL_ASCII: the server does not vouch that text is UTF-8.
+};
+
+// Turns PostgreSQL's text output for one type into a Value. The session must have DateStyle=ISO,
+// IntervalStyle=postgres, TimeZone=UTC, extra_float_digits=3 and bytea_output=hex; lc_monetary may be
+// anything.
+class ColumnCodec {
+ public:
+  ColumnCodec(const TypeCatalog& catalog, Oid type, int modifier);
+
+  const Type& type() const;
+
+  // The result may point into `text` and `arena`. Malformed text gives an invalid Value, never an exception.
+  Value decode(std::string_view text, Arena& arena) const;
+
+  // The default that Debezium's schemas show for a column with this pg_get_expr() text; null if none.
+  Constant default_value(std::string_view expression) const;
+};
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,59 @@
+#include "base/log.h"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/stdout_color_sinks.h>
+
+#include <array>
+#include <cstdio>
+#include <mutex>
+
+#include "base/text.h"
+
+namespace tailrace::log {
+namespace {
+
+constexpr const char* erase_line = "\r\x1b[K";
+
+struct Output {
+  Output() { logger.set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %^%l%$ %v", spdlog::pattern_time_type::utc); }
+
+  std::mutex mutex;
+  spdlog::logger logger{"tailrace", std::make_shared<spdlog::sinks::stderr_color_sink_st>()};
+  std::string status_line;
+};
+
+Output& output() {
+  static Output instance;
+  return instance;
+}
+
+spdlog::level::level_enum to_spdlog(Level level) {
+  constexpr std::array levels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
+                              spdlog::level::err};
+  return levels.at(static_cast<std::size_t>(level));
+}
+
+}  // namespace
+
+void set_level(Level level) {
+  output().logger.set_level(to_spdlog(level));
+}
+
+void write(Level level, std::string_view message) {
+  Output& out = output();
+  if (!out.logger.should_log(to_spdlog(level))) return;
+  const std::scoped_lock lock(out.mutex);
+  if (!out.status_line.empty()) std::fputs(erase_line, stderr);
+  out.logger.log(to_spdlog(level), printable(message));
+  std::fputs(out.status_line.c_str(), stderr);
+}
+
+void set_status_line(std::string_view line) {
+  Output& out = output();
+  const std::scoped_lock lock(out.mutex);
+  if (line.empty() && out.status_line.empty()) return;
+  out.status_line = printable(line);
+  std::fputs((erase_line + out.status_line).c_str(), stderr);
+}
+
+}  // namespace tailrace::log

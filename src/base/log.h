@@ -1,0 +1,41 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <string_view>
+
+// Logging to standard error, from any thread.
+namespace tailrace::log {
+
+enum class Level : std::uint8_t { debug, info, warning, error };
+
+void set_level(Level level);
+
+// Control characters in `message` are escaped, so that a name cannot forge a line.
+void write(Level level, std::string_view message);
+
+// Keeps `line` below the log on a terminal, until it is replaced. An empty line removes it.
+void set_status_line(std::string_view line);
+
+template <typename... Args>
+void debug(fmt::format_string<Args...> format, Args&&... args) {
+  write(Level::debug, fmt::format(format, std::forward<Args>(args)...));
+}
+
+template <typename... Args>
+void info(fmt::format_string<Args...> format, Args&&... args) {
+  write(Level::info, fmt::format(format, std::forward<Args>(args)...));
+}
+
+template <typename... Args>
+void warning(fmt::format_string<Args...> format, Args&&... args) {
+  write(Level::warning, fmt::format(format, std::forward<Args>(args)...));
+}
+
+template <typename... Args>
+void error(fmt::format_string<Args...> format, Args&&... args) {
+  write(Level::error, fmt::format(format, std::forward<Args>(args)...));
+}
+
+}  // namespace tailrace::log

@@ -1,0 +1,9 @@
+#pragma once
+
+#include <string_view>
+
+namespace tailrace {
+
+std::string_view version();
+
+}  // namespace tailrace

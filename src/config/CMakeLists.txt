@@ -1,0 +1,1 @@
+tailrace_library(config USES base LINKS PkgConfig::yaml PkgConfig::re2)

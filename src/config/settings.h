@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/secret.h"
+
+// The configuration file, typed and validated. docs/configuration.md describes each key.
+namespace tailrace {
+
+enum class SourceType : std::uint8_t { postgres };
+enum class TlsMode : std::uint8_t { prefer, disable, require, verify_ca, verify_full };
+
+struct TlsSettings {
+  TlsMode mode = TlsMode::prefer;
+  std::string ca;  // Paths; empty if not given.
+  std::string cert;
+  std::string key;
+};
+
+struct SourceSettings {
+  SourceType type = SourceType::postgres;
+  std::string host = "127.0.0.1";
+  std::uint16_t port = 5432;
+  std::string user;
+  Secret password;
+  std::string database;
+  std::string slot;
+  std::string publication;
+  TlsSettings tls;
+  std::optional<std::string> start_from;
+};
+
+enum class TruncateMode : std::uint8_t { delete_keys, event, skip };
+
+struct TableSettings {
+  std::vector<std::string> include;  // Empty: all user tables.
+  std::vector<std::string> exclude;
+  TruncateMode truncate = TruncateMode::delete_keys;
+};
+
+enum class SnapshotMode : std::uint8_t { initial, never, only };
+
+struct SnapshotSettings {
+  SnapshotMode mode = SnapshotMode::initial;
+  int workers = 4;
+};
+
+enum class SinkType : std::uint8_t { kafka, file, standard_output };
+
+struct SinkSettings {
+  SinkType type = SinkType::kafka;
+  std::string path;     // file
+  std::string brokers;  // kafka, as are the rest; separated by commas
+  std::optional<int> partitions;
+  std::optional<int> replication_factor;
+  std::map<std::string, std::string> topic_config;
+  bool create_topics = true;
+  std::map<std::string, std::string> properties;  // Values may be secrets.
+};
+
+enum class DecimalMode : std::uint8_t { string, precise, real };
+
+struct FormatSettings {
+  bool schemas = false;
+  DecimalMode decimals = DecimalMode::string;
+};
+
+struct Settings {
+  std::string name;
+  SourceSettings source;
+  TableSettings tables;
+  SnapshotSettings snapshot;
+  SinkSettings sink;
+  FormatSettings format;
+};
+
+}  // namespace tailrace

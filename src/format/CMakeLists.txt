@@ -1,0 +1,1 @@
+tailrace_library(format USES base model config)

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/error.h"
+#include "base/interface.h"
+#include "config/settings.h"
+#include "model/batch.h"
+#include "model/change.h"
+
+namespace tailrace {
+
+// A value that the format cannot represent. The message names table, key and column.
+class BadRecord : public Failure {
+ public:
+  using Failure::Failure;
+};
+
+// Turns the changes of one table, in one shape, into records. One thread at a time may call.
+class TableEncoder : public Interface {
+ public:
+  // Appends the change's records: one, or with a tombstone two, or for a changed key three.
+  // If it throws BadRecord, the batch is as it was.
+  virtual void encode(const Change& change, Batch& batch) = 0;
+
+  // Short, stable across releases, and different for two encoders that would give one key different bytes.
+  // Empty if the table has no key.
+  virtual std::string key_signature() const = 0;
+};
+
+// An output format. Any thread may call.
+class Format : public Interface {
+ public:
+  // `topic` must outlive the encoder's records.
+  virtual std::unique_ptr<TableEncoder> encoder_for(TablePtr table, const Topic& topic) const = 0;
+
+  // Marks the batch's last record, which is a read, as the end of the snapshot.
+  virtual void mark_last_read(Batch& batch) const = 0;
+};
+
+std::unique_ptr<Format> make_format(const std::string& pipeline_name, const FormatSettings& settings,
+                                    const SourceInfo& source);
+
+}  // namespace tailrace

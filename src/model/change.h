@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/table.h"
+#include "model/value.h"
+
+namespace tailrace {
+
+enum class Operation : std::uint8_t { read, insert, update, remove, truncate };
+
+// One changed or read row. Everything that it points to lasts until its producer is next called.
+struct Change {
+  Operation operation = Operation::read;
+  TablePtr table;
+  Row before;  // remove: always. update: empty if the log has no old row, and then the key is unchanged.
+  Row after;   // read, insert, update.
+
+  std::int64_t time_us = 0;       // When its transaction committed, or its snapshot was taken.
+  std::uint64_t ordinal = 0;      // How many changes its transaction held before it, captured or not.
+  Value sequence;                 // The source block's `sequence`: text or null.
+  std::span<const Value> origin;  // One for each field of the SourceInfo that comes From::change.
+};
+
+// A field that one kind of database adds to the source block of an event.
+struct OriginField {
+  enum class From : std::uint8_t { schema_name, table_name, change, always_null };
+
+  std::string name;
+  TypeKind type = TypeKind::text;  // text, int32 or int64
+  bool optional = true;
+  From from = From::change;
+};
+
+// How a kind of database describes where a change came from.
+struct SourceInfo {
+  std::string connector;            // "postgresql"
+  std::string schema_name;          // The Connect name of the source block.
+  std::vector<OriginField> fields;  // Those after the fields that all databases share.
+};
+
+}  // namespace tailrace

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/table.h"
+
+namespace tailrace {
+
+// A point in a database's log, between two transactions. Only its source can read or compare it.
+struct Position {
+  std::string text;
+
+  bool operator==(const Position&) const = default;
+};
+
+// The transaction after the position, of which a first part is delivered.
+struct SplitTransaction {
+  std::string id;
+  std::uint64_t changes_taken = 0;  // Counted before any filter.
+
+  bool operator==(const SplitTransaction&) const = default;
+};
+
+// The small part of the state, which every commit writes.
+struct Checkpoint {
+  std::string instance;  // The process that wrote it.
+  std::int64_t written_at_ms = 0;
+  std::optional<Position> position;
+  std::optional<SplitTransaction> split;
+  std::int64_t source_time_us = 0;  // When the last delivered transaction committed; 0 before the first.
+  bool snapshot_only = false;
+  // The source's own notes: which server this is, and what was made there.
+  std::map<std::string, std::string> source;
+
+  bool operator==(const Checkpoint&) const = default;
+};
+
+// A key, one UTF-8 text for each column, in a form that only its source can read.
+using KeyCursor = std::vector<std::string>;
+
+// The keys above `after`, up to and including `through`. An empty cursor leaves that end open.
+struct KeyRange {
+  KeyCursor after;
+  KeyCursor through;
+
+  bool operator==(const KeyRange&) const = default;
+};
+
+struct SnapshotProgress {
+  std::vector<KeyRange> ranges;  // What is left to read. Empty until the table has been split.
+  std::string key_order;         // What decided the order of keys when it was split.
+  std::uint64_t rows_read = 0;
+  std::uint64_t rows_estimated = 0;
+
+  bool operator==(const SnapshotProgress&) const = default;
+};
+
+struct TableState {
+  std::string id;
+  std::vector<std::string> key;
+  std::string key_signature;                 // Changes when the bytes of the same key would.
+  std::optional<SnapshotProgress> snapshot;  // Present while rows remain to be read.
+
+  bool operator==(const TableState&) const = default;
+};
+
+using TableStates = std::map<TableName, TableState>;
+
+// All that is needed to resume. A sink stores it atomically with the records that it accounts for.
+class State {
+ public:
+  Checkpoint checkpoint;
+
+  const TableStates& tables() const { return tables_; }
+  TableStates& edit_tables() {
+    ++tables_revision_;
+    return tables_;
+  }
+  // Lets a sink skip writing the large part while it stays the same. Not stored.
+  std::uint64_t tables_revision() const { return tables_revision_; }
+
+ private:
+  TableStates tables_;
+  std::uint64_t tables_revision_ = 0;
+};
+
+}  // namespace tailrace

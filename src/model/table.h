@@ -1,0 +1,61 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "model/type.h"
+#include "model/value.h"
+
+namespace tailrace {
+
+struct TableName {
+  std::string schema;  // On MySQL, the database.
+  std::string table;
+
+  // "schema.table", as patterns match it and messages show it.
+  std::string dotted() const { return schema + '.' + table; }
+
+  bool operator==(const TableName&) const = default;
+  std::strong_ordering operator<=>(const TableName&) const = default;
+};
+
+// A scalar Value that owns its text.
+class Constant {
+ public:
+  Constant() = default;
+  // Anything but a boolean, a number or text becomes null.
+  explicit Constant(const Value& value);
+
+  // Valid until this object changes or moves.
+  Value value() const;
+
+ private:
+  std::variant<std::monostate, bool, std::int64_t, double, std::string> held_;
+};
+
+struct Column {
+  std::string name;
+  Type type;
+  bool nullable = true;
+  Constant default_value;  // Null if there is none.
+};
+
+// The shape of a table at one point of the log. Immutable once shared: a change makes a new object.
+struct TableSchema {
+  std::string database;
+  TableName name;
+  std::string id;  // Tells apart tables that held the same name, where the database can.
+  std::vector<Column> columns;
+  std::vector<std::size_t> key;  // Indexes into `columns`, in key order. Empty if the table has no key.
+  bool dropped = false;  // The catalog no longer has the table, so nullability and defaults are unknown.
+
+  std::vector<std::string> key_names() const;
+};
+
+using TablePtr = std::shared_ptr<const TableSchema>;
+
+}  // namespace tailrace

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace tailrace {
+
+// What a column means, apart from any database and any output format. Beside each is the Value that it holds.
+enum class TypeKind : std::uint8_t {
+  boolean,  // boolean
+  int16,    // integer
+  int32,
+  int64,
+  float32,  // real
+  float64,
+  // Text in plain notation with exactly max(scale, 0) decimals, or NaN, Infinity or -Infinity.
+  decimal,
+  variable_decimal,  // The same, with as many decimals as the value has.
+  text,              // text
+  json,
+  xml,
+  uuid,
+  ltree,
+  tsvector,
+  enumeration,
+  zoned_time,       // text: ISO 8601, in UTC
+  zoned_timestamp,  // text: ISO 8601, in UTC
+  bytes,            // text: raw bytes
+  bits,             // text: raw bytes, least significant first
+  date,             // integer: days since 1970
+  time,             // integer: microseconds since midnight
+  timestamp,        // integer: microseconds since 1970; the ends of int64 stand for the infinities
+  interval,         // integer: microseconds
+  point,            // list: x, y, WKB bytes, SRID or null
+  circle,           // list: a point, the radius
+  line,             // list: a, b, c
+  geometry,         // list: WKB bytes, SRID or null, and a list of alternating names and texts
+  array,            // list; or the database's own text, for a value with more than one dimension
+};
+
+struct Type {
+  TypeKind kind = TypeKind::text;
+  // decimal: digits, or 0 if not declared. time, timestamp: decimals of a second. bits: the declared length.
+  int precision = 0;
+  int scale = 0;                        // decimal
+  std::vector<std::string> labels;      // enumeration
+  std::shared_ptr<const Type> element;  // array
+};
+
+}  // namespace tailrace

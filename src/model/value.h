@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace tailrace {
+
+// One cell of a row. It owns nothing: text and lists point into memory that the row's producer keeps.
+// type.h says which kind each type of column holds.
+class Value {
+ public:
+  enum class Kind : std::uint8_t {
+    null,
+    absent,     // The log left it out of an old row, which carries only the key.
+    unchanged,  // A large value that an update left alone, and the log does not repeat.
+    invalid,    // Cannot be represented; text() says why.
+    boolean,
+    integer,
+    real,
+    text,  // UTF-8, or raw bytes in a binary column.
+    list,
+  };
+
+  constexpr Value() = default;
+
+  static constexpr Value absent() { return Value(Kind::absent); }
+  static constexpr Value unchanged() { return Value(Kind::unchanged); }
+  static Value invalid(std::string_view reason) { return {Kind::invalid, reason.data(), reason.size()}; }
+  static Value of_text(std::string_view text) { return {Kind::text, text.data(), text.size()}; }
+  static Value of_list(std::span<const Value> items) { return {Kind::list, items.data(), items.size()}; }
+  static Value of_boolean(bool value) {
+    Value result(Kind::boolean);
+    result.integer_ = value ? 1 : 0;
+    return result;
+  }
+  static Value of_integer(std::int64_t value) {
+    Value result(Kind::integer);
+    result.integer_ = value;
+    return result;
+  }
+  static Value of_real(double value) {
+    Value result(Kind::real);
+    result.real_ = value;
+    return result;
+  }
+
+  Kind kind() const { return kind_; }
+  bool is_null() const { return kind_ == Kind::null; }
+  bool boolean() const { return integer_ != 0; }
+  std::int64_t integer() const { return integer_; }
+  double real() const { return real_; }
+  std::string_view text() const { return {static_cast<const char*>(data_), size_}; }
+  std::span<const Value> list() const { return {static_cast<const Value*>(data_), size_}; }
+
+ private:
+  constexpr explicit Value(Kind kind) : kind_(kind) {}
+  Value(Kind kind, const void* data, std::size_t size)
+      : data_(data), size_(static_cast<std::uint32_t>(size)), kind_(kind) {}
+
+  union {
+    std::int64_t integer_ = 0;
+    double real_;
+    const void* data_;
+  };
+  std::uint32_t size_ = 0;  // No database here holds a value of 4 GiB.
+  Kind kind_ = Kind::null;
+};
+
+// A table's values, in column order.
+using Row = std::span<const Value>;
+
+}  // namespace tailrace

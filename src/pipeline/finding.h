@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace tailrace {
+
+// One line of a check.
+struct Finding {
+  enum class Level : std::uint8_t { ok, warning, problem };
+
+  Level level = Level::ok;
+  std::string text;
+  std::string fix;  // The statement or setting that mends it.
+
+  static Finding ok(std::string text) { return {Level::ok, std::move(text), {}}; }
+  static Finding warning(std::string text, std::string fix) {
+    return {Level::warning, std::move(text), std::move(fix)};
+  }
+  static Finding problem(std::string text, std::string fix) {
+    return {Level::problem, std::move(text), std::move(fix)};
+  }
+};
+
+using Findings = std::vector<Finding>;
+
+}  // namespace tailrace

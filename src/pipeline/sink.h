@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <stop_token>
+
+#include "base/clock.h"
+#include "base/interface.h"
+#include "model/batch.h"
+#include "model/state.h"
+#include "pipeline/finding.h"
+
+namespace tailrace {
+
+// The exclusive right to write, for one attempt. One thread at a time may call. After any exception the only
+// thing left to do is to destroy it, which discards what was written but not committed.
+class Sink : public Interface {
+ public:
+  // The last committed state, as it was when the sink was opened.
+  virtual std::optional<State> stored_state() = 0;
+
+  // Makes topics ready ahead of their records. write() does the same for a topic that it has not seen.
+  virtual void prepare(std::span<const Topic* const> topics) = 0;
+
+  virtual void write(const Batch& batch) = 0;
+
+  // Makes `state` and everything written since the last commit durable, all or nothing.
+  virtual void commit(const State& state) = 0;
+
+  // How long writes may stay uncommitted, if there is a limit.
+  virtual std::optional<Milliseconds> uncommitted_max() const = 0;
+};
+
+// Tells others that an instance is live, for as long as it exists.
+class Presence : public Interface {};
+
+// A kind of sink, configured. Waits end with Interrupted when their stop token fires.
+class SinkConnector : public Interface {
+ public:
+  // False if nothing outlives the process, so that there is nothing to resume from.
+  virtual bool keeps_state() const = 0;
+  // True if a key's last record stands for its row, so that a TRUNCATE must delete each key.
+  virtual bool compacts() const = 0;
+
+  // Shuts out any other writer, and settles what it left unfinished.
+  virtual std::unique_ptr<Sink> open(std::stop_token stop) = 0;
+
+  // Called once, after the first open(). May return null.
+  virtual std::unique_ptr<Presence> announce(const std::string& instance) = 0;
+
+  // These change nothing, and disturb no writer.
+  virtual std::optional<State> read_state(const std::stop_token& stop) = 0;
+  virtual bool is_live(const std::stop_token& stop) = 0;
+  virtual Findings check(std::span<const Topic* const> topics, const std::stop_token& stop) = 0;
+
+  // Removes the stored state, and leaves the data.
+  virtual void drop_state(const std::stop_token& stop) = 0;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,1 @@
+tailrace_library(transform USES base model config)

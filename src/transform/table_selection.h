@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "config/settings.h"
+#include "config/table_pattern.h"
+#include "model/table.h"
+
+namespace tailrace {
+
+// Which tables the configuration asks for. Any thread may call.
+class TableSelection {
+ public:
+  explicit TableSelection(const TableSettings& settings);
+
+  bool selects(const TableName& table) const;
+
+  // Whether it is selected and an include entry spells it out, with no wildcard.
+  bool names(const TableName& table) const;
+
+  // The include entries that spell out a table which is not excluded, and is not among `existing`.
+  std::vector<std::string> missing_from(const std::vector<TableName>& existing) const;
+
+ private:
+  std::vector<TablePattern> include_;
+  std::vector<TablePattern> exclude_;
+};
+
+}  // namespace tailrace
