@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tailrace::config {
+
+inline constexpr std::size_t document_bytes_max = 1024UL * 1024;
+inline constexpr std::size_t document_depth_max = 16;
+inline constexpr std::size_t document_expanded_bytes_max = 4 * document_bytes_max;
+
+struct Node;
+using NodePtr = std::shared_ptr<const Node>;
+
+struct Entry {
+  std::string key;  // Empty in a list.
+  int line = 0;
+  NodePtr value;
+};
+
+// A YAML value, with aliases and merge keys resolved.
+struct Node {
+  enum class Kind : std::uint8_t { null, scalar, list, mapping };
+
+  Kind kind = Kind::null;
+  std::string text;
+  std::vector<Entry> entries;  // In a mapping, each key once.
+};
+
+// The only document of `text`; a null node if there is none. Throws UsageError, which quotes no value.
+NodePtr parse_document(const std::string& file, std::string_view text);
+
+// Throws UsageError, as "file:line: cause".
+[[noreturn]] void refuse_at(std::string_view file, int line, std::string_view cause, std::string fix);
+
+// Whether a message may repeat `text`. A slip of syntax can join a password to a key or to another value,
+// but never into one plain word.
+bool is_plain_word(std::string_view text);
+
+}  // namespace tailrace::config

@@ -1,0 +1,119 @@
+#include "config/load.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "config/names.h"
+#include "config/sections.h"
+#include "config/table_pattern.h"
+#include "config/text_input.h"
+
+namespace tailrace {
+namespace {
+
+using config::Field;
+using config::Section;
+
+std::string read_name(const Field& field) {
+  constexpr std::size_t bytes_max =
+      config::topic_name_bytes_max - std::string_view("_tailrace..control").size();
+  std::string name = field.text();
+  if (!std::ranges::all_of(name, config::is_topic_character)) {
+    field.refuse("is not legal in a Kafka topic", "use only ASCII letters, digits, and . _ -");
+  }
+  if (name.size() > bytes_max)
+    field.refuse(fmt::format("is longer than {} characters", bytes_max), "shorten it");
+
+  std::string as_kafka_sees_it = name;
+  std::ranges::replace(as_kafka_sees_it, '.', '_');
+  if (as_kafka_sees_it.ends_with("_control")) {
+    field.refuse("ends in .control or _control, so its state topic could be another pipeline's control topic",
+                 "choose another ending, such as -control");
+  }
+  if (as_kafka_sees_it.starts_with("_tailrace")) {
+    field.refuse("starts like the _tailrace topics, which hold the state of pipelines",
+                 "choose another start");
+  }
+  return name;
+}
+
+std::vector<std::string> read_patterns(const Field& field) {
+  std::vector<std::string> patterns;
+  for (const Field& item : field.items()) {
+    const std::string text = item.text();
+    try {
+      patterns.push_back(TablePattern(text).text());
+    } catch (const UsageError& error) {
+      item.refuse(fmt::format("is wrong: {}", error.what()), error.fix());
+    }
+  }
+  return patterns;
+}
+
+TableSettings read_tables(const Field& field) {
+  const Section section = field.section({"include", "exclude", "truncate"});
+  TableSettings tables;
+  if (const auto include = section.find("include")) tables.include = read_patterns(*include);
+  if (const auto exclude = section.find("exclude")) tables.exclude = read_patterns(*exclude);
+  if (const auto truncate = section.find("truncate")) {
+    tables.truncate = truncate->choice<TruncateMode>({{"delete", TruncateMode::delete_keys},
+                                                      {"event", TruncateMode::event},
+                                                      {"skip", TruncateMode::skip}});
+  }
+  return tables;
+}
+
+SnapshotSettings read_snapshot(const Field& field) {
+  const Section section = field.section({"mode", "workers"});
+  SnapshotSettings snapshot;
+  if (const auto mode = section.find("mode")) {
+    snapshot.mode = mode->choice<SnapshotMode>(
+        {{"initial", SnapshotMode::initial}, {"never", SnapshotMode::never}, {"only", SnapshotMode::only}});
+  }
+  if (const auto workers = section.find("workers")) snapshot.workers = workers->integer(1, 64);
+  return snapshot;
+}
+
+FormatSettings read_format(const Field& field) {
+  const Section section = field.section({"type", "encoding", "schemas", "decimals"});
+  FormatSettings format;
+  if (const auto type = section.find("type")) type->one_of({"debezium"});
+  if (const auto encoding = section.find("encoding")) encoding->one_of({"json"});
+  if (const auto schemas = section.find("schemas")) format.schemas = schemas->boolean();
+  if (const auto decimals = section.find("decimals")) {
+    format.decimals = decimals->choice<DecimalMode>(
+        {{"string", DecimalMode::string}, {"precise", DecimalMode::precise}, {"double", DecimalMode::real}});
+  }
+  return format;
+}
+
+}  // namespace
+
+Settings parse_settings(const std::string& file, std::string_view text) {
+  const Section root = Field(file, config::parse_document(file, text))
+                           .section({"name", "source", "tables", "snapshot", "sink", "format"});
+  Settings settings;
+  settings.name = read_name(root.get("name"));
+  if (const auto tables = root.find("tables")) settings.tables = read_tables(*tables);
+  if (const auto snapshot = root.find("snapshot")) settings.snapshot = read_snapshot(*snapshot);
+  if (const auto format = root.find("format")) settings.format = read_format(*format);
+  settings.sink = config::read_sink(root.get("sink"));
+  settings.source = config::read_source(root.get("source"), settings);
+  return settings;
+}
+
+Settings load_settings(const std::string& path) {
+  std::string text;
+  try {
+    text = config::read_text_file(path, {.bytes_max = config::document_bytes_max}, {});
+  } catch (const Outage& reason) {
+    throw UsageError(fmt::format("cannot read the configuration {}: {}", printable(path), reason.what()),
+                     "give the path of a YAML file like config/tailrace.example.yaml");
+  }
+  return parse_settings(path, text);
+}
+
+}  // namespace tailrace

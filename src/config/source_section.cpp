@@ -1,0 +1,116 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "config/names.h"
+#include "config/sections.h"
+
+namespace tailrace::config {
+namespace {
+
+std::string read_host(const Field& field) {
+  std::string host = field.text();
+  if (host.starts_with('/')) return host;
+  if (std::ranges::count(host, ':') == 1 || host.find_first_of("/@ =") != std::string::npos) {
+    field.refuse("must be only a host name, an address or a socket's folder",
+                 "give port, user, password and database as keys of their own");
+  }
+  if (host.starts_with('[') && host.ends_with(']')) return host.substr(1, host.size() - 2);
+  return host;
+}
+
+Secret read_password(const Section& source) {
+  constexpr std::array ways{std::pair{"password", Secret::From::literal},
+                            std::pair{"password_file", Secret::From::file},
+                            std::pair{"password_command", Secret::From::command}};
+  Secret password;
+  for (const auto& [key, from] : ways) {
+    const std::optional<Field> field = source.find(key);
+    if (!field) continue;
+    if (password.is_set()) {
+      field->refuse("is a second way to get the password",
+                    "keep one of password, password_file and password_command");
+    }
+    password = Secret(from, from == Secret::From::file ? field->text() : field->secret_text());
+  }
+  return password;
+}
+
+std::string read_postgres_name(const Field& field) {
+  std::string name = field.text();
+  if (name.size() > postgres_name_bytes_max) {
+    field.refuse(fmt::format("is longer than PostgreSQL's limit of {} bytes", postgres_name_bytes_max),
+                 "shorten it");
+  }
+  return name;
+}
+
+std::string read_slot(const Field& field) {
+  std::string slot = read_postgres_name(field);
+  if (!std::ranges::all_of(slot, is_slot_character)) {
+    field.refuse("is not a legal slot name", "use only lower-case letters, digits and _");
+  }
+  return slot;
+}
+
+TlsSettings read_tls(const Field& field) {
+  const Section section = field.section({"mode", "ca", "cert", "key"});
+  TlsSettings tls;
+  if (const auto mode = section.find("mode")) {
+    tls.mode = mode->choice<TlsMode>({{"prefer", TlsMode::prefer},
+                                      {"disable", TlsMode::disable},
+                                      {"require", TlsMode::require},
+                                      {"verify-ca", TlsMode::verify_ca},
+                                      {"verify-full", TlsMode::verify_full}});
+  }
+  if (const auto ca = section.find("ca")) tls.ca = ca->text();
+  if (section.find("cert") || section.find("key")) {
+    tls.cert = section.get("cert").text();
+    tls.key = section.get("key").text();
+  }
+  return tls;
+}
+
+std::string read_start_from(const Field& field, const Settings& settings) {
+  if (settings.sink.type == SinkType::standard_output) {
+    field.refuse("cannot be used with the stdout sink, whose temporary slot starts at the present",
+                 "remove it, or use the kafka or the file sink");
+  }
+  if (settings.snapshot.mode == SnapshotMode::only) {
+    field.refuse("cannot be used with snapshot.mode only, which reads no log", "remove one of the two");
+  }
+  std::string lsn = field.text();
+  const std::size_t slash = lsn.find('/');
+  if (slash == std::string::npos || !parse_integer<std::uint32_t>(lsn.substr(0, slash), 16) ||
+      !parse_integer<std::uint32_t>(lsn.substr(slash + 1), 16)) {
+    field.refuse("is not an LSN", "write it as PostgreSQL prints it, such as 16/B374D848");
+  }
+  return lsn;
+}
+
+}  // namespace
+
+SourceSettings read_source(const Field& field, const Settings& settings) {
+  const Section section =
+      field.section({"type", "host", "port", "user", "password", "password_file", "password_command",
+                     "database", "slot", "publication", "tls", "start_from"});
+  SourceSettings source;
+  source.type = section.get("type").choice<SourceType>({{"postgres", SourceType::postgres}});
+  if (const auto host = section.find("host")) source.host = read_host(*host);
+  if (const auto port = section.find("port"))
+    source.port = static_cast<std::uint16_t>(port->integer(1, 65535));
+  source.user = section.get("user").text();
+  source.password = read_password(section);
+  source.database = section.get("database").text();
+  source.slot = source.publication = default_slot_name(settings.name);
+  if (const auto slot = section.find("slot")) source.slot = read_slot(*slot);
+  if (const auto publication = section.find("publication"))
+    source.publication = read_postgres_name(*publication);
+  if (const auto tls = section.find("tls")) source.tls = read_tls(*tls);
+  if (const auto start = section.find("start_from")) source.start_from = read_start_from(*start, settings);
+  return source;
+}
+
+}  // namespace tailrace::config

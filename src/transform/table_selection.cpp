@@ -1,0 +1,43 @@
+#include "transform/table_selection.h"
+
+#include <algorithm>
+#include <set>
+
+namespace tailrace {
+namespace {
+
+bool any_matches(const std::vector<TablePattern>& patterns, std::string_view name) {
+  return std::ranges::any_of(patterns, [&](const TablePattern& pattern) { return pattern.matches(name); });
+}
+
+}  // namespace
+
+TableSelection::TableSelection(const TableSettings& settings)
+    : include_(settings.include.begin(), settings.include.end()),
+      exclude_(settings.exclude.begin(), settings.exclude.end()) {}
+
+bool TableSelection::selects(const TableName& table) const {
+  const std::string name = table.dotted();
+  return (include_.empty() || any_matches(include_, name)) && !any_matches(exclude_, name);
+}
+
+bool TableSelection::names(const TableName& table) const {
+  const std::string name = table.dotted();
+  const auto spells_it = [&](const TablePattern& pattern) {
+    return pattern.is_literal() && pattern.matches(name);
+  };
+  return std::ranges::any_of(include_, spells_it) && !any_matches(exclude_, name);
+}
+
+std::vector<std::string> TableSelection::missing_from(const std::vector<TableName>& existing) const {
+  std::set<std::string> seen;
+  for (const TableName& table : existing) seen.insert(table.dotted());
+  std::vector<std::string> missing;
+  for (const TablePattern& pattern : include_) {
+    if (!pattern.is_literal() || any_matches(exclude_, pattern.text())) continue;
+    if (seen.insert(pattern.text()).second) missing.push_back(pattern.text());
+  }
+  return missing;
+}
+
+}  // namespace tailrace
