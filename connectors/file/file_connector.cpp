@@ -1,0 +1,133 @@
+#include "file/file_connector.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <cerrno>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "file/file_sink.h"
+
+namespace tailrace::file {
+namespace {
+
+void lock_for_writing(const DiskFile& data) {
+  if (data.try_lock()) return;
+  throw Failure(fmt::format("another instance is writing to {}", printable(data.path())),
+                "stop it first, or give each pipeline a sink.path of its own");
+}
+
+bool ends_a_line(const DiskFile& data, std::uint64_t length_bytes) {
+  return length_bytes == 0 || data.read(length_bytes - 1, 1) == "\n";
+}
+
+class FileConnector final : public SinkConnector {
+ public:
+  explicit FileConnector(const std::string& path) : path_(path), state_file_(path) {}
+
+  bool keeps_state() const override { return true; }
+  bool compacts() const override { return false; }
+
+  std::unique_ptr<Sink> open(std::stop_token) override {
+    if (!locked_ || !locked_->is_at_path()) {
+      std::optional<DiskFile> data = DiskFile::open_if_exists(path_, O_RDWR);
+      if (!data) {
+        read_matching_state(nullptr);  // A refusal leaves no empty file behind.
+        data = DiskFile::open(path_, O_RDWR | O_CREAT);
+      }
+      lock_for_writing(*data);
+      locked_ = std::make_shared<const DiskFile>(std::move(*data));
+    }
+    return std::make_unique<FileSink>(locked_, read_matching_state(locked_.get()));
+  }
+
+  std::unique_ptr<Presence> announce(const std::string&) override { return nullptr; }
+
+  std::optional<State> read_state(const std::stop_token&) override {
+    return state_file_.read().value_or(Committed{}).state;
+  }
+
+  bool is_live(const std::stop_token&) override {
+    if (locked_) return false;  // The question is about other instances.
+    const std::optional<DiskFile> data = DiskFile::open_if_exists(path_, O_RDONLY);
+    return data && data->is_locked_by_another();
+  }
+
+  Findings check(std::span<const Topic* const>, const std::stop_token&) override {
+    try {
+      const std::optional<DiskFile> data = DiskFile::open_if_exists(path_, O_RDONLY);
+      if (::access(folder_of(path_).c_str(), R_OK | W_OK | X_OK) != 0 ||
+          (data && ::access(path_.c_str(), W_OK) != 0)) {
+        throw_disk_error("write", path_, errno);
+      }
+      const Committed committed = read_matching_state(data ? &*data : nullptr);
+      return {Finding::ok(fmt::format("{} is writable, with {} committed", printable(path_),
+                                      describe_bytes(committed.length_bytes)))};
+    } catch (const Error& error) {
+      return {Finding::problem(error.what(), error.fix())};
+    }
+  }
+
+  void drop_state(const std::stop_token&) override {
+    const std::optional<DiskFile> data = DiskFile::open_if_exists(path_, O_RDWR);
+    if (data) {
+      if (!locked_) lock_for_writing(*data);
+      cut_uncommitted(*data);
+    }
+    state_file_.remove();
+  }
+
+ private:
+  // Throws Failure unless the state accounts for `data`, which is null if there is no such file.
+  Committed read_matching_state(const DiskFile* data) const {
+    const std::optional<Committed> committed = state_file_.read();
+    const std::uint64_t size_bytes = data ? data->size_bytes() : 0;
+    if (!committed) {
+      if (size_bytes == 0) return {};
+      throw Failure(fmt::format("{} is not empty, and there is no {} to say that it belongs to this pipeline",
+                                printable(path_), printable(state_file_.path())),
+                    "to start afresh, as after `tailrace drop`, move the file away or change sink.path; to "
+                    "resume, restore the state file");
+    }
+    constexpr const char* fix =
+        "restore the file; or run `tailrace drop` and move it away, to start again with a snapshot";
+    if (size_bytes < committed->length_bytes) {
+      throw Failure(
+          fmt::format("{} {}, but {} bytes were committed to it", printable(path_),
+                      data ? fmt::format("has {} bytes", size_bytes) : "is missing", committed->length_bytes),
+          fix);
+    }
+    if (data && !ends_a_line(*data, committed->length_bytes)) {
+      throw Failure(fmt::format("{} was edited or replaced: no line ends at its committed length of {} bytes",
+                                printable(path_), committed->length_bytes),
+                    fix);
+    }
+    return *committed;
+  }
+
+  // With the state gone, nothing would tell a crashed writer's last lines from committed ones.
+  void cut_uncommitted(const DiskFile& data) const {
+    try {
+      const std::optional<Committed> committed = state_file_.read();
+      if (!committed || !ends_a_line(data, committed->length_bytes)) return;
+      data.truncate(committed->length_bytes);
+      data.sync();
+    } catch (const Failure& error) {
+      log::warning("{} may end with uncommitted lines: {}", path_, error.what());
+    }
+  }
+
+  std::string path_;
+  StateFile state_file_;
+  std::shared_ptr<const DiskFile> locked_;
+};
+
+}  // namespace
+
+std::unique_ptr<SinkConnector> make_file_connector(const std::string& path) {
+  return std::make_unique<FileConnector>(path);
+}
+
+}  // namespace tailrace::file

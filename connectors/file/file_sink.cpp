@@ -1,0 +1,66 @@
+#include "file/file_sink.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "pipeline/state_codec.h"
+
+namespace tailrace::file {
+
+FileSink::FileSink(std::shared_ptr<const DiskFile> data, Committed committed)
+    : data_(std::move(data)),
+      state_file_(data_->path()),
+      lines_([this](std::string_view bytes) { append(bytes); }),
+      committed_bytes_(committed.length_bytes),
+      written_bytes_(committed.length_bytes) {
+  if (data_->size_bytes() > committed_bytes_) data_->truncate(committed_bytes_);
+  // The state that was read may never have become durable, and the source is about to be told of it. On a
+  // first start this claims the file, so that lines written before the first commit are known to be ours.
+  state_file_.stage(committed);
+  state_file_.publish();
+  opened_with_ = std::move(committed.state);
+}
+
+FileSink::~FileSink() {
+  try {
+    if (may_cut_back_ && data_->size_bytes() > committed_bytes_) data_->truncate(committed_bytes_);
+  } catch (const std::exception& error) {
+    log::write(log::Level::warning, error.what());  // The next open cuts it back.
+  }
+}
+
+void FileSink::append(std::string_view bytes) {
+  require(!std::exchange(broken_, true), "a file sink is not used after an error");
+  check_undisturbed();
+  data_->write(written_bytes_, bytes);
+  written_bytes_ += bytes.size();
+  broken_ = false;
+}
+
+void FileSink::commit(const State& state) {
+  require(!std::exchange(broken_, true), "a file sink is not used after an error");
+  if (tables_revision_ != state.tables_revision()) {
+    tables_document_ = encode_tables(state.tables());
+    tables_revision_ = state.tables_revision();
+  }
+  if (written_bytes_ > committed_bytes_) data_->sync();
+  check_undisturbed();
+  state_file_.stage(written_bytes_, encode_checkpoint(state.checkpoint), tables_document_);
+
+  may_cut_back_ = false;
+  state_file_.publish();
+  committed_bytes_ = written_bytes_;
+  may_cut_back_ = true;
+  broken_ = false;
+}
+
+// Log rotation would otherwise leave a hole in the file, or send lines to one that nobody reads.
+void FileSink::check_undisturbed() const {
+  if (data_->is_at_path() && data_->size_bytes() == written_bytes_) return;
+  throw Failure(fmt::format("another program moved, removed or resized {}", printable(data_->path())),
+                "put it back as it was, and keep log rotation and other writers away from it");
+}
+
+}  // namespace tailrace::file

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "file/disk_file.h"
+#include "file/line_writer.h"
+#include "file/state_file.h"
+#include "pipeline/sink.h"
+
+namespace tailrace::file {
+
+// Appends lines to the data file, and commits by replacing the state file.
+class FileSink final : public Sink {
+ public:
+  // `data` is locked, and begins with what `committed` accounts for. The rest of it is cut off.
+  FileSink(std::shared_ptr<const DiskFile> data, Committed committed);
+  ~FileSink() override;
+
+  std::optional<State> stored_state() override { return opened_with_; }
+  void prepare(std::span<const Topic* const>) override {}
+  void write(const Batch& batch) override { lines_.write(batch); }
+  void commit(const State& state) override;
+  std::optional<Milliseconds> uncommitted_max() const override { return std::nullopt; }
+
+ private:
+  void append(std::string_view bytes);
+  void check_undisturbed() const;
+
+  std::shared_ptr<const DiskFile> data_;
+  StateFile state_file_;
+  LineWriter lines_;
+  std::optional<State> opened_with_;
+  std::uint64_t committed_bytes_;
+  std::uint64_t written_bytes_;
+  bool may_cut_back_ = true;
+  bool broken_ = false;
+  std::optional<std::uint64_t> tables_revision_;
+  std::string tables_document_;
+};
+
+}  // namespace tailrace::file
