@@ -1,0 +1,166 @@
+#include "format/connect_schema.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "format/converter.h"
+
+namespace tailrace::format {
+namespace {
+
+Schema logical(SchemaType type, std::string_view name) {
+  return {.type = type, .name = std::string(name), .version = 1};
+}
+
+Schema logical_structure(std::string_view name, std::string doc, std::vector<Schema> fields) {
+  Schema schema = logical(SchemaType::structure, name);
+  schema.doc = std::move(doc);
+  schema.children = std::move(fields);
+  return schema;
+}
+
+Schema decimal_schema(const Type& type, DecimalMode decimals) {
+  if (decimals == DecimalMode::string) return {.type = SchemaType::string};
+  if (decimals == DecimalMode::real) return {.type = SchemaType::float64};
+  if (type.kind == TypeKind::variable_decimal) {
+    return logical_structure(
+        "io.debezium.data.VariableScaleDecimal", "Variable scaled decimal",
+        {required_field("scale", SchemaType::int32), required_field("value", SchemaType::bytes)});
+  }
+  Schema schema = logical(SchemaType::bytes, "org.apache.kafka.connect.data.Decimal");
+  schema.parameters.emplace_back("scale", std::to_string(type.scale));
+  if (type.precision > 0)
+    schema.parameters.emplace_back("connect.decimal.precision", std::to_string(type.precision));
+  return schema;
+}
+
+Schema bits_schema(int length) {
+  Schema schema = logical(SchemaType::bytes, "io.debezium.data.Bits");
+  schema.parameters.emplace_back("length", std::to_string(length));
+  return schema;
+}
+
+Schema point_schema() {
+  return logical_structure(
+      "io.debezium.data.geometry.Point", "Geometry (POINT)",
+      {required_field("x", SchemaType::float64), required_field("y", SchemaType::float64),
+       optional_field("wkb", SchemaType::bytes), optional_field("srid", SchemaType::int32)});
+}
+
+Schema circle_schema() {
+  Schema center = point_schema();
+  center.field = "center";
+  return logical_structure("io.debezium.data.geometry.Circle", "Geometry (CIRCLE)",
+                           {center, required_field("radius", SchemaType::float64)});
+}
+
+Schema line_schema() {
+  return logical_structure(
+      "io.debezium.data.geometry.Line", "Geometry (LINE)",
+      {required_field("a", SchemaType::float64), required_field("b", SchemaType::float64),
+       required_field("c", SchemaType::float64)});
+}
+
+Schema geometry_schema() {
+  Schema extensions = optional_field("extensions", SchemaType::map);
+  extensions.children.assign(2, Schema{.type = SchemaType::string});
+  Schema schema = logical_structure(
+      "io.debezium.data.geometry.Geometry", "Geometry",
+      {required_field("wkb", SchemaType::bytes), optional_field("srid", SchemaType::int32), extensions});
+  schema.version = 2;
+  return schema;
+}
+
+Schema type_schema(const Type& type, DecimalMode decimals) {
+  switch (type.kind) {
+    case TypeKind::boolean:
+      return {.type = SchemaType::boolean};
+    case TypeKind::int16:
+      return {.type = SchemaType::int16};
+    case TypeKind::int32:
+      return {.type = SchemaType::int32};
+    case TypeKind::int64:
+      return {.type = SchemaType::int64};
+    case TypeKind::float32:
+      return {.type = SchemaType::float32};
+    case TypeKind::float64:
+      return {.type = SchemaType::float64};
+    case TypeKind::decimal:
+    case TypeKind::variable_decimal:
+      return decimal_schema(type, decimals);
+    case TypeKind::text:
+      return {.type = SchemaType::string};
+    case TypeKind::json:
+      return logical(SchemaType::string, "io.debezium.data.Json");
+    case TypeKind::xml:
+      return logical(SchemaType::string, "io.debezium.data.Xml");
+    case TypeKind::uuid:
+      return logical(SchemaType::string, uuid_schema_name);
+    case TypeKind::ltree:
+      return logical(SchemaType::string, "io.debezium.data.Ltree");
+    case TypeKind::tsvector:
+      return logical(SchemaType::string, "io.debezium.data.Tsvector");
+    case TypeKind::enumeration:
+      return enumeration_schema(join(type.labels, ","));
+    case TypeKind::zoned_time:
+      return logical(SchemaType::string, "io.debezium.time.ZonedTime");
+    case TypeKind::zoned_timestamp:
+      return logical(SchemaType::string, "io.debezium.time.ZonedTimestamp");
+    case TypeKind::bytes:
+      return {.type = SchemaType::bytes};
+    case TypeKind::bits:
+      return bits_schema(type.precision);
+    case TypeKind::date:
+      return logical(SchemaType::int32, "io.debezium.time.Date");
+    case TypeKind::time:
+      return counts_milliseconds(type) ? logical(SchemaType::int32, "io.debezium.time.Time")
+                                       : logical(SchemaType::int64, "io.debezium.time.MicroTime");
+    case TypeKind::timestamp:
+      return logical(SchemaType::int64, counts_milliseconds(type) ? "io.debezium.time.Timestamp"
+                                                                  : "io.debezium.time.MicroTimestamp");
+    case TypeKind::interval:
+      return logical(SchemaType::int64, "io.debezium.time.MicroDuration");
+    case TypeKind::point:
+      return point_schema();
+    case TypeKind::circle:
+      return circle_schema();
+    case TypeKind::line:
+      return line_schema();
+    case TypeKind::geometry:
+      return geometry_schema();
+    case TypeKind::array: {
+      Schema item = type_schema(*type.element, decimals);
+      item.optional = type.element->kind != TypeKind::enumeration;  // As Debezium has it.
+      return {.type = SchemaType::array, .children = {std::move(item)}};
+    }
+  }
+  abort_on_broken_invariant("every kind of type has a schema");
+}
+
+}  // namespace
+
+Schema required_field(std::string field, SchemaType type) {
+  return {.type = type, .field = std::move(field)};
+}
+
+Schema optional_field(std::string field, SchemaType type) {
+  return {.type = type, .optional = true, .field = std::move(field)};
+}
+
+Schema enumeration_schema(std::string allowed) {
+  Schema schema = logical(SchemaType::string, "io.debezium.data.Enum");
+  schema.parameters.emplace_back("allowed", std::move(allowed));
+  return schema;
+}
+
+Schema column_schema(const Column& column, DecimalMode decimals) {
+  Schema schema = type_schema(column.type, decimals);
+  schema.optional = column.nullable;
+  schema.field = column.name;
+  // A default that converts to a structure, or not at all, is left out.
+  Arena arena;
+  schema.default_value =
+      Constant(Converter(column.type, decimals).convert(column.default_value.value(), arena));
+  return schema;
+}
+
+}  // namespace tailrace::format

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "config/settings.h"
+#include "model/table.h"
+
+namespace tailrace::format {
+
+// Kafka Connect's types. Beside each is the Value that it holds.
+enum class SchemaType : std::uint8_t {
+  boolean,  // boolean
+  int16,    // integer
+  int32,
+  int64,
+  float32,  // real
+  float64,
+  string,  // text
+  bytes,
+  array,      // list
+  map,        // list: keys and values in turn
+  structure,  // list: one value for each field
+};
+
+// A Kafka Connect schema, apart from any encoding.
+struct Schema {
+  SchemaType type = SchemaType::string;
+  bool optional = false;
+  std::string name;
+  int version = 0;  // 0 if it has none.
+  std::string doc;
+  std::vector<std::pair<std::string, std::string>> parameters;
+  Constant default_value;
+  std::string field;             // Its name in the structure that holds it.
+  std::vector<Schema> children;  // structure: the fields. array: the item. map: the key and the value.
+};
+
+inline constexpr std::string_view uuid_schema_name = "io.debezium.data.Uuid";
+
+Schema required_field(std::string field, SchemaType type);
+Schema optional_field(std::string field, SchemaType type);
+Schema enumeration_schema(std::string allowed);
+
+// The field that Debezium makes of a column. A Converter gives the values that go with it.
+Schema column_schema(const Column& column, DecimalMode decimals);
+
+}  // namespace tailrace::format

@@ -1,0 +1,37 @@
+#include "format/encoder.h"
+
+#include "format/debezium_json.h"
+
+namespace tailrace {
+namespace {
+
+class DebeziumJsonFormat final : public Format {
+ public:
+  DebeziumJsonFormat(std::string pipeline_name, const FormatSettings& settings, SourceInfo source)
+      : pipeline_name_(std::move(pipeline_name)), settings_(settings), source_(std::move(source)) {}
+
+  std::unique_ptr<TableEncoder> encoder_for(TablePtr table, const Topic& topic) const override {
+    return std::make_unique<format::DebeziumJsonEncoder>(pipeline_name_, settings_, source_, std::move(table),
+                                                         topic);
+  }
+
+  void mark_last_read(Batch& batch) const override {
+    require(!batch.records.empty() && !batch.records.back().value.is_null(), "a snapshot ends with a record");
+    const Slice value = batch.records.back().value;
+    format::mark_snapshot_end({batch.bytes.data() + value.offset, value.size});
+  }
+
+ private:
+  std::string pipeline_name_;
+  FormatSettings settings_;
+  SourceInfo source_;
+};
+
+}  // namespace
+
+std::unique_ptr<Format> make_format(const std::string& pipeline_name, const FormatSettings& settings,
+                                    const SourceInfo& source) {
+  return std::make_unique<DebeziumJsonFormat>(pipeline_name, settings, source);
+}
+
+}  // namespace tailrace

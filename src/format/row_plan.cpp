@@ -1,0 +1,134 @@
+#include "format/row_plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "format/encoder.h"
+#include "format/stand_in.h"
+
+namespace tailrace::format {
+namespace {
+
+bool is_gap(const Value& value) {
+  return value.kind() == Value::Kind::absent || value.kind() == Value::Kind::unchanged;
+}
+
+const Value& known_value(Row row, Row old_row, std::size_t index) {
+  const bool in_old_row =
+      row[index].kind() == Value::Kind::unchanged && !old_row.empty() && !is_gap(old_row[index]);
+  return in_old_row ? old_row[index] : row[index];
+}
+
+std::string describe_text(std::string_view text) {
+  constexpr std::size_t shown_bytes_max = 100;
+  if (is_utf8(text)) {
+    std::string_view shown = text.substr(0, shown_bytes_max);
+    while (!is_utf8(shown)) shown.remove_suffix(1);
+    return fmt::format("'{}'{}", printable(shown), shown.size() < text.size() ? "..." : "");
+  }
+  std::string hex = "0x";
+  for (const char byte : text.substr(0, shown_bytes_max / 2))
+    hex += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  return text.size() > shown_bytes_max / 2 ? hex + "..." : hex;
+}
+
+std::string describe_value(const Value& value) {
+  switch (value.kind()) {
+    case Value::Kind::null:
+      return "null";
+    case Value::Kind::boolean:
+      return value.boolean() ? "true" : "false";
+    case Value::Kind::integer:
+      return std::to_string(value.integer());
+    case Value::Kind::real:
+      return fmt::format("{}", value.real());
+    case Value::Kind::text:
+      return describe_text(value.text());
+    case Value::Kind::list:
+      return fmt::format("({} items)", value.list().size());
+    default:
+      return "?";
+  }
+}
+
+// "table public.t, key (id=1), column v".
+std::string describe_cell(const TableSchema& table, Row row, Row old_row, std::size_t index) {
+  std::vector<std::string> parts;
+  parts.reserve(table.key.size());
+  for (const std::size_t key : table.key)
+    parts.push_back(printable(table.columns[key].name) + '=' +
+                    describe_value(known_value(row, old_row, key)));
+  return fmt::format("table {}, {}, column {}", printable(table.name.dotted()),
+                     parts.empty() ? "no key" : "key (" + join(parts, ", ") + ')',
+                     printable(table.columns[index].name));
+}
+
+bool holds_decimals(const Type& type) {
+  if (type.kind == TypeKind::array) return holds_decimals(*type.element);
+  return type.kind == TypeKind::decimal || type.kind == TypeKind::variable_decimal;
+}
+
+[[noreturn]] void reject_value(const TableSchema& table, Row row, Row old_row, std::size_t index,
+                               std::string_view reason, DecimalMode decimals) {
+  const bool mode_matters = decimals != DecimalMode::string && holds_decimals(table.columns[index].type);
+  throw BadRecord(
+      fmt::format("{}: the value cannot be represented: {}", describe_cell(table, row, old_row, index),
+                  reason),
+      mode_matters
+          ? "set format.decimals to string, which holds every decimal"
+          : "leave the table out with tables.exclude; correcting the row does not remove a change that "
+            "is already in the log");
+}
+
+}  // namespace
+
+RowPlan::RowPlan(TablePtr table, DecimalMode decimals)
+    : table_(std::move(table)),
+      decimals_(decimals),
+      before_(table_->columns.size()),
+      after_(table_->columns.size()) {
+  for (const Column& column : table_->columns) {
+    schemas_.push_back(column_schema(column, decimals));
+    converters_.emplace_back(column.type, decimals);
+  }
+}
+
+ConvertedRows RowPlan::convert(const Change& change) {
+  arena_.reset();
+  const Operation operation = change.operation;
+  ConvertedRows rows;
+  if (operation == Operation::remove || (operation == Operation::update && !change.before.empty())) {
+    convert_row(change.before, {}, before_);
+    rows.before = before_;
+  }
+  if (operation != Operation::remove && operation != Operation::truncate) {
+    convert_row(change.after, rows.before.empty() ? Row{} : change.before, after_);
+    rows.after = after_;
+  }
+  return rows;
+}
+
+void RowPlan::convert_row(Row row, Row old_row, std::span<Value> cells) {
+  require(row.size() == cells.size(), "a row has a value for each column");
+  for (std::size_t i = 0; i < row.size(); ++i) {
+    cells[i] = is_gap(row[i]) ? fill_gap(row, old_row, i) : converters_[i].convert(row[i], arena_);
+    if (cells[i].kind() == Value::Kind::invalid) [[unlikely]]
+      reject_value(*table_, row, old_row, i, cells[i].text(), decimals_);
+  }
+}
+
+Value RowPlan::fill_gap(Row row, Row old_row, std::size_t index) {
+  const Value& value = known_value(row, old_row, index);
+  if (!is_gap(value)) return converters_[index].convert(value, arena_);
+  if (std::ranges::find(table_->key, index) != table_->key.end()) {
+    throw BadRecord(
+        describe_cell(*table_, row, old_row, index) + ": the log does not carry this part of the key",
+        "give the table a replica identity that covers its key");
+  }
+  if (value.kind() == Value::Kind::unchanged) return unchanged_stand_in(schemas_[index], arena_);
+  return absent_stand_in(schemas_[index], table_->columns[index].type, decimals_, arena_);
+}
+
+}  // namespace tailrace::format
