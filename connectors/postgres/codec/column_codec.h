@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -8,6 +10,7 @@
 
 #include "model/arena.h"
 #include "model/table.h"
+#include "postgres/codec/decoders.h"
 
 namespace tailrace::postgres {
 
@@ -36,18 +39,33 @@ struct TypeCatalog {
 
 // Turns PostgreSQL's text output for one type into a Value. The session must have DateStyle=ISO,
 // IntervalStyle=postgres, TimeZone=UTC, extra_float_digits=3 and bytea_output=hex; lc_monetary may be
-// anything.
+// anything. Domains and arrays that nest more than 32 deep are taken as text.
 class ColumnCodec {
  public:
   ColumnCodec(const TypeCatalog& catalog, Oid type, int modifier);
 
-  const Type& type() const;
+  const Type& type() const { return type_; }
 
   // The result may point into `text` and `arena`. Malformed text gives an invalid Value, never an exception.
   Value decode(std::string_view text, Arena& arena) const;
 
   // The default that Debezium's schemas show for a column with this pg_get_expr() text; null if none.
   Constant default_value(std::string_view expression) const;
+
+ private:
+  ColumnCodec(const TypeCatalog& catalog, Oid type, int modifier, int depth);
+
+  bool resolve_builtin(const TypeCatalog& catalog, Oid type, int modifier);
+  void resolve_extension(const TypeDefinition& definition);
+  Value decode_array(std::string_view text, Arena& arena) const;
+
+  Type type_;
+  codec::Decoder decoder_ = codec::decode_text;
+  bool check_encoding_ = false;
+  // What stands for a default that a function computes. Only types whose defaults are shown have one.
+  std::optional<std::string_view> computed_default_;
+  std::shared_ptr<const ColumnCodec> element_;  // array
+  char delimiter_ = ',';                        // array
 };
 
 }  // namespace tailrace::postgres

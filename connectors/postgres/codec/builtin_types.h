@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "postgres/codec/decoders.h"
+
+namespace tailrace::postgres::codec {
+
+// A type whose OID is the same in every database.
+struct BuiltinType {
+  std::uint32_t oid;
+  std::string_view name;  // As in pg_type.
+  TypeKind kind;
+  Decoder decoder;
+  // The text that stands for a computed default, if Debezium shows this type's defaults at all.
+  std::optional<std::string_view> computed_default;
+};
+
+// Null for a type that is not built in, or that needs nothing but to be passed on as text.
+const BuiltinType* find_builtin(std::uint32_t oid);
+
+// What a column of that type holds, given its atttypmod.
+Type modified_type(const BuiltinType& builtin, int modifier, int money_scale);
+
+}  // namespace tailrace::postgres::codec

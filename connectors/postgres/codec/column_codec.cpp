@@ -1,0 +1,109 @@
+#include "postgres/codec/column_codec.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "postgres/codec/array.h"
+#include "postgres/codec/builtin_types.h"
+#include "postgres/codec/default_expression.h"
+
+namespace tailrace::postgres {
+namespace {
+
+constexpr int type_depth_max = 32;
+
+Value not_utf8() {
+  return Value::invalid("it is not UTF-8, and the database does not say what else it is");
+}
+
+}  // namespace
+
+ColumnCodec::ColumnCodec(const TypeCatalog& catalog, Oid type, int modifier)
+    : ColumnCodec(catalog, type, modifier, 0) {}
+
+ColumnCodec::ColumnCodec(const TypeCatalog& catalog, Oid type, int modifier, int depth)
+    : check_encoding_(catalog.unchecked_encoding) {
+  if (resolve_builtin(catalog, type, modifier)) return;
+  const auto found = catalog.types.find(type);
+  if (found == catalog.types.end() || depth >= type_depth_max) return;
+
+  const TypeDefinition& definition = found->second;
+  switch (definition.form) {
+    case TypeDefinition::Form::domain:
+      *this = ColumnCodec(catalog, definition.inner, modifier < 0 ? definition.inner_modifier : modifier,
+                          depth + 1);
+      computed_default_.reset();  // Debezium shows no default for a domain.
+      break;
+    case TypeDefinition::Form::enumeration:
+      type_ = {.kind = TypeKind::enumeration, .labels = definition.labels};
+      computed_default_ = "";
+      break;
+    case TypeDefinition::Form::array:
+      element_ = std::make_shared<ColumnCodec>(ColumnCodec(catalog, definition.inner, modifier, depth + 1));
+      type_ = {.kind = TypeKind::array, .element = std::make_shared<Type>(element_->type_)};
+      delimiter_ = definition.delimiter;
+      break;
+    case TypeDefinition::Form::base:
+    case TypeDefinition::Form::other:
+      resolve_extension(definition);
+      break;
+  }
+}
+
+bool ColumnCodec::resolve_builtin(const TypeCatalog& catalog, Oid type, int modifier) {
+  const codec::BuiltinType* const builtin = codec::find_builtin(type);
+  if (builtin == nullptr) return false;
+  type_ = codec::modified_type(*builtin, modifier, catalog.money_scale);
+  decoder_ = builtin->decoder;
+  computed_default_ = builtin->computed_default;
+  // Before PostgreSQL 15, "char" prints any byte as it is. Only text is passed on unparsed.
+  check_encoding_ = builtin->name == "char" || (check_encoding_ && decoder_ == codec::decode_text);
+  return true;
+}
+
+void ColumnCodec::resolve_extension(const TypeDefinition& definition) {
+  if (definition.extension != definition.name) return;
+  if (definition.name == "ltree") type_.kind = TypeKind::ltree;
+  if (definition.name == "hstore") {
+    type_.kind = TypeKind::json;
+    decoder_ = codec::decode_hstore;
+  }
+}
+
+Value ColumnCodec::decode(std::string_view text, Arena& arena) const {
+  if (element_) return decode_array(text, arena);
+  if (check_encoding_ && !is_utf8(text)) return not_utf8();
+  return decoder_(text, type_, arena);
+}
+
+Value ColumnCodec::decode_array(std::string_view text, Arena& arena) const {
+  using Outcome = codec::ArrayItems::Outcome;
+  const auto as_text = [&] { return is_utf8(text) ? Value::of_text(text) : not_utf8(); };
+  const auto [outcome, items] = codec::split_array(text, delimiter_, arena);
+  if (outcome == Outcome::malformed) return Value::invalid("it is not an array");
+  if (outcome == Outcome::multidimensional) return as_text();
+
+  for (Value& item : items) {
+    if (item.is_null()) continue;
+    item = element_->decode(item.text(), arena);
+    if (item.kind() == Value::Kind::invalid) return item;
+    // The items are arrays, through a domain, and this one has several dimensions.
+    if (element_->element_ && item.kind() == Value::Kind::text) return as_text();
+  }
+  return Value::of_list(items);
+}
+
+Constant ColumnCodec::default_value(std::string_view expression) const {
+  if (!computed_default_) return {};
+  const std::optional<std::string> text =
+      codec::is_computed(expression) ? std::string(*computed_default_) : codec::default_literal(expression);
+  if (!text) return {};
+  // No label can stand for a computed one.
+  if (type_.kind == TypeKind::enumeration &&
+      (!expression.starts_with('\'') || std::ranges::find(type_.labels, *text) == type_.labels.end()))
+    return {};
+  Arena arena;
+  return Constant(decode(*text, arena));
+}
+
+}  // namespace tailrace::postgres
