@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from confluent_kafka import IsolationLevel, TopicPartition
-from confluent_kafka.admin import AdminClient, ConfigResource, OffsetSpec, ResourceType  # type: ignore[attr-defined]
+from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, OffsetSpec, ResourceType  # type: ignore[attr-defined]
 
 from harness.process import Process, run
-from harness.system import HOST, HarnessError, Json, cache, free_port, temporary_folder
+from harness.system import HOST, HarnessError, Json, cache, free_port, temporary_folder, wait_until
 
 Partition = tuple[str, int]
 
@@ -80,6 +80,17 @@ class Broker:
             self._process.wait()
         self._process = None
 
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """Keeps every connection open, and answers nothing."""
+        if self._process is None:
+            raise HarnessError("the broker is stopped")
+        self._process.send(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._process.send(signal.SIGCONT)
+
     def client_settings(self) -> Json:
         return {"bootstrap.servers": self.address, "logger": _client_log}
 
@@ -98,10 +109,15 @@ class Broker:
         (answer,) = self.admin.describe_configs([ConfigResource(ResourceType.TOPIC, topic)]).values()
         return {name: entry.value for name, entry in answer.result(_TIMEOUT_S).items()}
 
+    def create_topic(self, topic: str) -> None:
+        self.admin.create_topics([NewTopic(topic, 1)])[topic].result(_TIMEOUT_S)
+        wait_until(lambda: topic in self.topics(), f"the topic {topic}")
+
     def delete_topics(self, topics: list[str]) -> None:
         if topics and self._admin is not None:
             for answer in self._admin.delete_topics(topics).values():
                 answer.result(_TIMEOUT_S)
+            wait_until(lambda: self.topics().keys().isdisjoint(topics), "topics to be deleted")
 
     def ends(self, partitions: list[Partition], *, committed: bool) -> dict[Partition, int]:
         """The last stable offsets if `committed`, else the high watermarks."""

@@ -12,6 +12,7 @@ if [[ -z ${TAILRACE_CACHE:-} ]]; then
   fi
 fi
 export TAILRACE_CACHE
+# shellcheck disable=SC2034 # For the scripts that source this.
 venv=$TAILRACE_CACHE/venv
 
 step() { printf '==> %s\n' "$*" >&2; }

@@ -1,0 +1,19 @@
+# integration_test(NAME LABEL pytest-argument...)
+#
+# Each entry is one pytest run, whose tests share a database server and a broker.
+function(integration_test name label)
+  add_test(NAME integration.${name}
+    COMMAND ${PROJECT_SOURCE_DIR}/scripts/python -m pytest -p no:cacheprovider ${ARGN}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(integration.${name} PROPERTIES
+    ENVIRONMENT TAILRACE_BIN=${PROJECT_BINARY_DIR}/tailrace LABELS ${label} TIMEOUT 1800 COST 100)
+endfunction()
+
+integration_test(checker integration test_checker.py)
+
+integration_test(postgres.common integration --source postgres -m "not long" common)
+integration_test(postgres.own integration --source postgres -m "not long" postgres)
+integration_test(postgres.long long --source postgres -m long common postgres)
+foreach(version RANGE 13 18)
+  integration_test(postgres-${version} versions --source postgres-${version} -m "not long" common postgres)
+endforeach()

@@ -1,0 +1,71 @@
+"""Exactly once under load, through SIGKILLs at random moments."""
+
+import os
+import random
+import time
+
+import pytest
+
+from harness.checker import check
+
+
+def kill_during_snapshot(pipeline, rng, rows_per_kill):
+    """Aims at a moment after some more of the snapshot is committed. Returns whether it hit."""
+    mark = pipeline.sink.mark()
+    daemon = pipeline.start()
+    rows = rng.randint(rows_per_kill // 4, rows_per_kill)
+    daemon.wait_until(
+        lambda: daemon.streaming or pipeline.sink.committed_since(mark) >= rows, "reads", interval_s=0.005
+    )
+    time.sleep(rng.uniform(0, 0.02))
+    daemon.crash()
+    return "snapshot:" in daemon.log and not daemon.streaming
+
+
+def kill_during_start(pipeline, rng):
+    daemon = pipeline.start()
+    time.sleep(rng.uniform(0, 0.3))
+    daemon.crash()
+
+
+def kill_during_stream(pipeline, rng):
+    daemon = pipeline.start().wait_until_streaming(timeout_s=300)
+    mark = pipeline.sink.mark()
+    deadline = time.monotonic() + rng.uniform(0, 1)
+    daemon.wait_until(
+        lambda: pipeline.sink.committed_since(mark) > 0 and time.monotonic() > deadline,
+        "changes",
+        interval_s=0.005,
+    )
+    daemon.crash()
+
+
+@pytest.mark.parametrize(("scale", "kills"), [(3, 8), pytest.param(10, 20, marks=pytest.mark.long)])
+def test_nothing_is_lost_repeated_reordered_or_torn(db, pipeline, scale, kills):
+    seed = int(os.environ.get("TAILRACE_SEED") or random.randrange(1 << 32))
+    print(f"TAILRACE_SEED={seed}")
+    rng = random.Random(seed)
+    bank = db.create_bank(scale)
+    if pipeline.settings["sink"]["type"] == "kafka":
+        pipeline.configure(sink={"partitions": 3})
+
+    # A quarter of the kills fall in start-up, which is also recovery; the others split evenly.
+    half = ["start"] * (kills // 8) + ["run"] * (kills // 2 - kills // 8)
+    hits = 0
+    with bank.load(transactions_per_s=500):
+        for moment in rng.sample(half, len(half)):
+            if moment == "start":
+                kill_during_start(pipeline, rng)
+            else:
+                hits += kill_during_snapshot(pipeline, rng, rows_per_kill=scale * 100_000 // (2 * kills))
+        for moment in rng.sample(half, len(half)):
+            (kill_during_start if moment == "start" else kill_during_stream)(pipeline, rng)
+    assert len(pipeline.processes) == kills
+    pipeline.catch_up()
+
+    verdict = check(bank, pipeline.sink.scan())
+    print(f"{hits} kills fell within the snapshot; {verdict}")
+    assert not verdict.faults, "\n".join(verdict.examples)
+    assert hits >= half.count("run") // 2 + 1
+    assert verdict.reads >= scale * 100_000
+    assert verdict.transactions >= 100

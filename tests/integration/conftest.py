@@ -1,0 +1,106 @@
+"""One server and one broker serve a whole run. Each test has a database and a pipeline name of its own."""
+
+import itertools
+from contextlib import ExitStack
+
+import pytest
+
+from harness.file_sink import FileSink
+from harness.kafka import kafka_broker
+from harness.kafka_sink import KafkaSink
+from harness.pipeline import Pipeline
+from harness.sources import source_server
+from harness.system import temporary_folder, unwind_on_signals
+
+pytest.register_assert_rewrite("support", "cases")
+
+_numbers = itertools.count(1)
+_PIPELINES = pytest.StashKey[list[Pipeline]]()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--source", default="postgres", help="the database to test, such as postgres-17")
+
+
+def pytest_configure():
+    unwind_on_signals()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.failed:
+        for pipeline in item.stash.get(_PIPELINES, []):
+            for process in pipeline.processes[-3:]:
+                report.sections.append(("tailrace's log", "\n".join(process.log.splitlines()[-25:])))
+    return report
+
+
+@pytest.fixture(scope="session")
+def server(request):
+    with source_server(request.config.getoption("--source")) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def broker():
+    with kafka_broker() as started:
+        yield started
+
+
+@pytest.fixture
+def name():
+    return f"test{next(_numbers)}"
+
+
+@pytest.fixture
+def folder():
+    with temporary_folder("test") as made:
+        yield made
+
+
+@pytest.fixture
+def db(server, name):
+    with server.database(name) as database:
+        yield database
+
+
+@pytest.fixture
+def t(db):
+    """The table that most tests need."""
+    db.execute("CREATE TABLE t (id int PRIMARY KEY, v text)")
+
+
+@pytest.fixture
+def make_pipeline(request, db, name, folder):
+    """Makes pipelines, and at the end sees that none of them printed the database's password."""
+    pipelines = request.node.stash.setdefault(_PIPELINES, [])
+    with ExitStack() as stack:
+
+        def make(sink_type, database=db):
+            if sink_type == "kafka":
+                sink = KafkaSink(request.getfixturevalue("broker"), name)
+                stack.callback(sink.delete)
+            else:
+                sink = FileSink(folder / f"{name}.jsonl")
+            pipelines.append(stack.enter_context(Pipeline(name, folder, database, sink)))
+            return pipelines[-1]
+
+        yield make
+    for process in itertools.chain.from_iterable(pipeline.processes for pipeline in pipelines):
+        assert db.settings()["password"] not in process.log + process.stdout
+
+
+@pytest.fixture
+def to_file(make_pipeline):
+    return make_pipeline("file")
+
+
+@pytest.fixture
+def to_kafka(broker, make_pipeline):
+    return make_pipeline("kafka")
+
+
+@pytest.fixture(params=["kafka", "file"])
+def pipeline(request, make_pipeline):
+    return make_pipeline(request.param)
