@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "config/text_input.h"
 
 namespace tailrace::config {
 namespace {
@@ -37,12 +38,12 @@ class TreeBuilder final : public YAML::EventHandler {
     // yaml-cpp reports empty documents without end for a stray comma.
     if (mark.pos == document_position_) refuse("the file is not valid YAML: a stray character", "remove it");
     document_position_ = mark.pos;
-    if (root_->kind != Node::Kind::null) second_document_line_ = line_;
+    if (root_->kind != YamlNode::Kind::null) second_document_line_ = line_;
   }
   void OnDocumentEnd() override {}
 
   void OnNull(const YAML::Mark&, YAML::anchor_t anchor) override {
-    finish(std::make_shared<Node>(), anchor, line_, grow(1));
+    finish(std::make_shared<YamlNode>(), anchor, line_, grow(1));
   }
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     start(mark, "?");
@@ -60,22 +61,23 @@ class TreeBuilder final : public YAML::EventHandler {
     if (tag == "?" && starts_with_curly_quote(text)) {
       refuse("a value starts with a typographic quote", "use the straight quotes \" or '");
     }
-    finish(std::make_shared<Node>(Node{Node::Kind::scalar, text}), anchor, line_, grow(1 + text.size()));
+    finish(std::make_shared<YamlNode>(YamlNode{YamlNode::Kind::scalar, text}), anchor, line_,
+           grow(1 + text.size()));
   }
   void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                        YAML::EmitterStyle::value) override {
-    open(Node::Kind::list, mark, tag, anchor);
+    open(YamlNode::Kind::list, mark, tag, anchor);
   }
   void OnMapStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                   YAML::EmitterStyle::value) override {
-    open(Node::Kind::mapping, mark, tag, anchor);
+    open(YamlNode::Kind::mapping, mark, tag, anchor);
   }
   void OnSequenceEnd() override { close(); }
   void OnMapEnd() override { close(); }
 
  private:
   struct Collection {
-    Node node;
+    YamlNode node;
     int line = 0;
     YAML::anchor_t anchor = YAML::NullAnchor;
     std::size_t bytes_before = 0;
@@ -108,7 +110,7 @@ class TreeBuilder final : public YAML::EventHandler {
     }
   }
 
-  void open(Node::Kind kind, const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor) {
+  void open(YamlNode::Kind kind, const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor) {
     start(mark, tag);
     if (open_.size() == document_depth_max) {
       refuse(fmt::format("values are nested more than {} deep", document_depth_max), "check the brackets");
@@ -125,21 +127,21 @@ class TreeBuilder final : public YAML::EventHandler {
         if (done.key_lines.emplace(entry.key, entry.line).second) done.node.entries.push_back(entry);
       }
     }
-    finish(std::make_shared<Node>(std::move(done.node)), done.anchor, done.line,
+    finish(std::make_shared<YamlNode>(std::move(done.node)), done.anchor, done.line,
            expanded_bytes_ - done.bytes_before);
   }
 
   void finish(const NodePtr& node, YAML::anchor_t anchor, int line, std::size_t bytes) {
     if (anchor != YAML::NullAnchor) anchors_[anchor] = {node, bytes};
     if (open_.empty()) {
-      if (node->kind != Node::Kind::null) root_ = node;
+      if (node->kind != YamlNode::Kind::null) root_ = node;
       return;
     }
     Collection& parent = open_.back();
-    if (parent.node.kind == Node::Kind::list) {
+    if (parent.node.kind == YamlNode::Kind::list) {
       parent.node.entries.push_back({{}, line, node});
     } else if (!parent.awaiting_value) {
-      if (node->kind != Node::Kind::scalar) refuse("a key is not a plain name", quoting_advice);
+      if (node->kind != YamlNode::Kind::scalar) refuse("a key is not a plain name", quoting_advice);
       parent.awaiting_value = Entry{node->text, line};
     } else {
       Entry entry = *std::exchange(parent.awaiting_value, std::nullopt);
@@ -150,7 +152,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void add_entry(Collection& mapping, Entry entry) const {
     if (const auto [first, is_new] = mapping.key_lines.emplace(entry.key, entry.line); !is_new) {
-      const bool named = is_plain_word(entry.key) && entry.value->kind != Node::Kind::null;
+      const bool named = is_plain_word(entry.key) && entry.value->kind != YamlNode::Kind::null;
       refuse_at(file_, entry.line,
                 fmt::format("{} is already set on line {}", named ? '"' + entry.key + '"' : "this key",
                             first->second),
@@ -160,9 +162,9 @@ class TreeBuilder final : public YAML::EventHandler {
       mapping.node.entries.push_back(std::move(entry));
       return;
     }
-    const bool several = entry.value->kind == Node::Kind::list;
+    const bool several = entry.value->kind == YamlNode::Kind::list;
     for (const Entry& source : several ? entry.value->entries : std::vector{entry}) {
-      if (source.value->kind != Node::Kind::mapping) {
+      if (source.value->kind != YamlNode::Kind::mapping) {
         refuse_at(file_, entry.line, "<< merges only mappings", "give it a mapping, or a list of them");
       }
       mapping.merged.push_back(source.value);
@@ -176,8 +178,22 @@ class TreeBuilder final : public YAML::EventHandler {
   std::size_t expanded_bytes_ = 0;
   std::vector<Collection> open_;
   std::map<YAML::anchor_t, std::pair<NodePtr, std::size_t>> anchors_;
-  NodePtr root_ = std::make_shared<Node>();
+  NodePtr root_ = std::make_shared<YamlNode>();
 };
+
+// Text copied from a web page has these, and YAML takes them for letters.
+bool has_no_break_space_as_syntax(std::string_view line) {
+  const std::size_t space = line.find("\u00a0");
+  if (space == std::string_view::npos) return false;
+  const std::string_view before = trimmed(line.substr(0, space));
+  return before.empty() || before == "-" ||
+         (before.ends_with(':') && is_plain_word(before.substr(0, before.size() - 1)));
+}
+
+std::string_view line_of(std::string_view text, int index) {
+  for (; index > 0; --index) text.remove_prefix(text.find('\n') + 1);
+  return text.substr(0, text.find('\n'));
+}
 
 std::string prepared_for_parser(std::string_view file, std::string_view text) {
   std::string result;
@@ -187,6 +203,10 @@ std::string prepared_for_parser(std::string_view file, std::string_view text) {
     const char c = text[at] == '\r' ? '\n' : text[at];
     if (static_cast<unsigned char>(c) < 0x20 && c != '\n' && c != '\t') {
       refuse_at(file, line, "the line holds a control character", "remove it, and save the file as UTF-8");
+    }
+    if ((result.empty() || result.back() == '\n') &&
+        has_no_break_space_as_syntax(text.substr(at, text.find_first_of("\r\n", at) - at))) {
+      refuse_at(file, line, "the line has a no-break space (U+00A0)", "replace it with an ordinary space");
     }
     if (c == '\n') ++line;
     result += c;
@@ -198,7 +218,8 @@ std::string prepared_for_parser(std::string_view file, std::string_view text) {
 }  // namespace
 
 NodePtr parse_document(const std::string& file, std::string_view text) {
-  std::istringstream stream(prepared_for_parser(file, text));
+  const std::string prepared = prepared_for_parser(file, text);
+  std::istringstream stream(prepared);
   TreeBuilder builder(file);
   try {
     YAML::Parser parser(stream);
@@ -207,6 +228,10 @@ NodePtr parse_document(const std::string& file, std::string_view text) {
   } catch (const YAML::Exception& error) {
     if (error.msg == YAML::ErrorMsg::EOF_IN_SCALAR) {
       refuse_at(file, builder.line(), "a quote on this line or a later one is never closed", "close it");
+    }
+    if (const std::string_view line = line_of(prepared, error.mark.line);
+        line.find('\t') < line.find_first_not_of(" \t")) {
+      refuse_at(file, error.mark.line + 1, "the line is indented with a tab", "indent with spaces");
     }
     // Where yaml-cpp quotes the input, it does so after a colon.
     refuse_at(

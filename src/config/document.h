@@ -13,8 +13,8 @@ inline constexpr std::size_t document_bytes_max = 1024UL * 1024;
 inline constexpr std::size_t document_depth_max = 16;
 inline constexpr std::size_t document_expanded_bytes_max = 4 * document_bytes_max;
 
-struct Node;
-using NodePtr = std::shared_ptr<const Node>;
+struct YamlNode;
+using NodePtr = std::shared_ptr<const YamlNode>;
 
 struct Entry {
   std::string key;  // Empty in a list.
@@ -23,7 +23,7 @@ struct Entry {
 };
 
 // A YAML value, with aliases and merge keys resolved.
-struct Node {
+struct YamlNode {
   enum class Kind : std::uint8_t { null, scalar, list, mapping };
 
   Kind kind = Kind::null;

@@ -66,11 +66,11 @@ Field Field::child(const Entry& entry) const {
 }
 
 std::string Field::expanded(bool is_secret) const {
-  const Node& node = *entry_.value;
-  if (node.kind == Node::Kind::null) {
+  const YamlNode& node = *entry_.value;
+  if (node.kind == YamlNode::Kind::null) {
     refuse("has no value", "give one or remove it; quote a value that is null or ~, or starts with # or &");
   }
-  if (node.kind != Node::Kind::scalar) {
+  if (node.kind != YamlNode::Kind::scalar) {
     refuse("must be a single value", "check the indentation, and quote a value that starts with [ or {");
   }
   try {
@@ -107,7 +107,7 @@ bool Field::boolean() const {
 }
 
 std::size_t Field::one_of(const Names& names) const {
-  const std::string value = text();
+  const std::string value = lower_case(text());
   const auto found = std::ranges::find(names, value);
   if (found == names.end()) {
     refuse_value((names.size() > 1 ? "one of " : "") + listed(names), advice_for(value, names));
@@ -116,8 +116,8 @@ std::size_t Field::one_of(const Names& names) const {
 }
 
 std::vector<Field> Field::items() const {
-  if (entry_.value->kind == Node::Kind::scalar) return {*this};
-  if (entry_.value->kind == Node::Kind::mapping) refuse("must be a list", "write [first, second]");
+  if (entry_.value->kind == YamlNode::Kind::scalar) return {*this};
+  if (entry_.value->kind == YamlNode::Kind::mapping) refuse("must be a list", "write [first, second]");
   std::vector<Field> fields;
   fields.reserve(entry_.value->entries.size());
   for (const Entry& entry : entry_.value->entries) fields.push_back(child(entry));
@@ -125,8 +125,8 @@ std::vector<Field> Field::items() const {
 }
 
 std::vector<Field> Field::children(std::string fix) const {
-  const Node& node = *entry_.value;
-  if (node.kind != Node::Kind::mapping && node.kind != Node::Kind::null) {
+  const YamlNode& node = *entry_.value;
+  if (node.kind != YamlNode::Kind::mapping && node.kind != YamlNode::Kind::null) {
     refuse("must hold lines of the form \"key: value\"", std::move(fix));
   }
   std::vector<Field> fields;
@@ -145,7 +145,7 @@ std::vector<Field> Field::children(std::string fix) const {
 std::vector<Field> Field::entries() const {
   std::vector<Field> fields = children("write each on a line of its own, with a space after the colon");
   for (const Field& field : fields) {
-    if (field.entry_.value->kind != Node::Kind::null) continue;
+    if (field.entry_.value->kind != YamlNode::Kind::null) continue;
     // Between braces, what follows a comma in an unquoted secret becomes a key with no value.
     child({.line = field.entry_.line})
         .refuse("has a key with no value", "give one, and quote a value that has a comma or starts with #");
@@ -158,7 +158,7 @@ Section Field::section(const Names& keys) const {
   for (const Field& field : fields) {
     if (std::ranges::find(keys, field.key()) != keys.end()) continue;
     // As in entries(), a key with no value may be the rest of a secret.
-    const bool named = field.entry_.value->kind != Node::Kind::null;
+    const bool named = field.entry_.value->kind != YamlNode::Kind::null;
     child({.line = field.entry_.line})
         .refuse(named ? fmt::format("has the unknown key \"{}\"", field.key())
                       : "has an unknown key with no value",

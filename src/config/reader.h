@@ -31,7 +31,7 @@ class Field {
   int integer(int min, int max) const;
   bool boolean() const;
 
-  // The index of the name that it holds.
+  // The index of the name that it holds, in any case.
   std::size_t one_of(const Names& names) const;
 
   template <typename Enum>

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/error.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "config/text_input.h"
 
@@ -12,11 +15,12 @@ namespace {
 constexpr config::InputLimits secret_limits{.bytes_max = 64UL * 1024, .timeout = Milliseconds(30'000)};
 
 std::string only_line(std::string text) {
-  if (text.ends_with('\n')) text.pop_back();
-  if (text.ends_with('\r')) text.pop_back();
-  if (text.empty()) throw Outage("it gives nothing");
+  const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
   if (text.find('\0') != std::string::npos) throw Outage("it gives a NUL byte, so it is not UTF-8 text");
-  if (text.find_first_of("\r\n") != std::string::npos) throw Outage("it gives more than one line");
+  if (!config::trimmed(text.substr(end)).empty()) throw Outage("it gives more than one line");
+  text.resize(end);
+  if (text.empty()) throw Outage("it gives nothing");
+  if (config::trimmed(text) != text) log::warning("white space around the password is taken as part of it");
   return text;
 }
 

@@ -40,6 +40,15 @@ TEST(Document, RefusesTextThatWouldBeMisread) {
   EXPECT_THAT(refusal(","), HasSubstr("not valid YAML"));
 }
 
+TEST(Document, NamesWhiteSpaceThatOnlyLooksRight) {
+  EXPECT_THAT(refusal(with_source("port:\u00a01")), StartsWith("t.yaml:8: the line has a no-break space"));
+  EXPECT_THAT(refusal(minimal_yaml + "\u00a0 port: 1"),
+              StartsWith("t.yaml:8: the line has a no-break space"));
+  EXPECT_THAT(refusal(minimal_yaml + "format:\n\tschemas: true"),
+              StartsWith("t.yaml:9: the line is indented with a tab"));
+  EXPECT_EQ(parsed(with_source("password: a\u00a0z")).source.password.reveal({}), "a\u00a0z");
+}
+
 TEST(Document, KeepsTheLineBreaksOfABlockAtTheEnd) {
   EXPECT_THAT(
       parsed(with_sink("brokers: a\n  properties:\n    ssl.ca.pem: |\n      x\n      y")).sink.properties,

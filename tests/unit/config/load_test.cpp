@@ -56,7 +56,7 @@ TEST(Load, ReadsEveryKeyOfTheKafkaSink) {
 TEST(Load, ReadsEveryKeyOfTheOtherSections) {
   const Settings settings = parsed(with_sink("type: file\n  path: out.jsonl") + R"(
 tables: {include: public.a, exclude: ["*.b", /c/], truncate: skip}
-snapshot: {mode: never, workers: 2}
+snapshot: {mode: NEVER, workers: 2}
 format: {type: debezium, encoding: json, schemas: yes, decimals: double})");
   EXPECT_EQ(settings.sink.type, SinkType::file);
   EXPECT_EQ(settings.sink.path, "out.jsonl");

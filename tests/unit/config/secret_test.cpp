@@ -19,9 +19,9 @@ std::string from_command(const std::string& command) {
   return Secret(Secret::From::command, command).reveal({});
 }
 
-TEST(Secret, DropsAByteOrderMarkAndOneLineBreak) {
+TEST(Secret, DropsAByteOrderMarkAndFinalLineBreaks) {
   for (const std::string& bytes :
-       {" p "s, " p \n"s, " p \r\n"s, "\xef\xbb\xbf p \r\n"s, "\xff\xfe \0p\0 \0\r\0\n\0"s}) {
+       {" p "s, " p \n"s, " p \n\n  \n"s, " p \r\n"s, "\xef\xbb\xbf p \r\n"s, "\xff\xfe \0p\0 \0\r\0\n\0"s}) {
     EXPECT_EQ(from_file(bytes), " p ");
   }
 }
@@ -35,8 +35,7 @@ TEST(Secret, ReadsItsFileAgainEachTime) {
 }
 
 TEST(Secret, RefusesAFileThatIsNotOneLine) {
-  for (const std::string& bytes :
-       {""s, "\n"s, "QQQ\n\n"s, "QQQ\nQQQ"s, "Q\0Q\0"s, std::string(70'000, 'Q')}) {
+  for (const std::string& bytes : {""s, "\n"s, "\nQQQ"s, "QQQ\nQQQ"s, "Q\0Q\0"s, std::string(70'000, 'Q')}) {
     const ScratchFile file(bytes);
     const std::string message =
         message_of<Outage>([&] { Secret(Secret::From::file, file.path()).reveal({}); });

@@ -22,7 +22,8 @@ bool disk_call_fails(const char* call, int fd) {
         std::string(call) + ' ' + (is_directory(file) ? "folder" : file.filename().string());
     *disk_faults.trace += "; ";
   }
-  if (disk_faults.calls_until_fault == 0 || --disk_faults.calls_until_fault > 0) return false;
+  if (disk_faults.calls_until_fault == 0) return false;
+  if (--disk_faults.calls_until_fault > 0) return false;
   if (disk_faults.code == 0) std::raise(SIGKILL);
   errno = disk_faults.code;
   return true;
@@ -47,7 +48,10 @@ namespace {
 
 class DiskFaultTest : public InScratchFolder {
  protected:
-  ~DiskFaultTest() override { disk_faults = {}; }
+  void TearDown() override {
+    disk_faults = {};
+    InScratchFolder::TearDown();
+  }
 
   // Delivers the keys up to 2 as a pipeline would: from the stored position, with a commit after each.
   static void catch_up(SinkConnector& connector) {
