@@ -1,0 +1,77 @@
+#include <gmock/gmock.h>
+
+#include "fixture.h"
+
+namespace tailrace::format {
+namespace {
+
+std::string shown_if_absent(const TablePtr& table, DecimalMode decimals = DecimalMode::string) {
+  Encoding encoding(table, {.decimals = decimals});
+  encoding.encode(Operation::remove, {integer(1), Value::absent()}, {});
+  return encoding.event(0)["before"]["v"].dump();
+}
+
+Json shown_if_unchanged(const Type& type, DecimalMode decimals = DecimalMode::string) {
+  Encoding encoding(table_with(type), {.decimals = decimals});
+  encoding.encode(Operation::update, {}, {integer(1), Value::unchanged()});
+  return encoding.last_event()["after"]["v"];
+}
+
+TEST(AbsentValue, IsNullIfAllowedAndElseTheDefault) {
+  EXPECT_EQ(shown_if_absent(table_with({TypeKind::int32}, true, integer(3))), "null");
+  EXPECT_EQ(shown_if_absent(table_with({TypeKind::int32}, false, integer(3))), "3");
+  EXPECT_EQ(shown_if_absent(table_with({TypeKind::timestamp, 3}, false, integer(5000))), "5");
+}
+
+TEST(AbsentValue, IsOtherwiseTheZeroOfItsType) {
+  const std::vector<std::pair<Type, std::string>> zeros{
+      {{TypeKind::boolean}, "false"},
+      {{TypeKind::int64}, "0"},
+      {{TypeKind::float32}, "0.0"},
+      {{TypeKind::text}, R"("")"},
+      {{TypeKind::bytes}, R"("")"},
+      {{TypeKind::decimal, 9, 2}, R"("0.00")"},
+      {{TypeKind::decimal, 9, -2}, R"("0")"},
+      {{TypeKind::zoned_timestamp, 6}, R"("1970-01-01T00:00:00Z")"},
+      {{TypeKind::point}, R"({"x":0.0,"y":0.0,"wkb":null,"srid":null})"},
+      {array_of({}), "[]"}};
+  for (const auto& [type, zero] : zeros) EXPECT_EQ(shown_if_absent(table_with(type, false)), zero);
+  EXPECT_EQ(shown_if_absent(table_with({TypeKind::variable_decimal}, false), DecimalMode::precise),
+            R"({"scale":0,"value":"AA=="})");
+}
+
+TEST(UnchangedValue, IsThePlaceholderInTheFormOfItsType) {
+  const std::string words = "__debezium_unavailable_value";
+  const std::string base64 = "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==";
+  EXPECT_EQ(shown_if_unchanged({TypeKind::json}), words);
+  EXPECT_EQ(shown_if_unchanged({TypeKind::bytes}), base64);
+  EXPECT_EQ(shown_if_unchanged(array_of({TypeKind::text})), Json::array({words}));
+  EXPECT_EQ(shown_if_unchanged(array_of({TypeKind::bytes})), Json::array({base64}));
+  EXPECT_EQ(shown_if_unchanged(array_of({TypeKind::uuid})),
+            Json::array({"b68a35a7-17ad-35b3-af2a-ae46edb4545a"}));
+  EXPECT_EQ(shown_if_unchanged(array_of({TypeKind::int32})),
+            Json(std::vector<int>(words.begin(), words.end())));
+  EXPECT_EQ(shown_if_unchanged({TypeKind::variable_decimal}, DecimalMode::real), "NaN");
+  EXPECT_EQ(shown_if_unchanged({TypeKind::variable_decimal}, DecimalMode::precise),
+            Json({{"scale", 0}, {"value", base64}}));
+}
+
+TEST(UnchangedValue, ComesFromTheOldRowWhereThatHasItEvenInTheKey) {
+  Encoding encoding(make_table("t", {{"id", {}}, {"known", {}}, {"unknown", {}}}, {0}));
+  encoding.encode(Operation::update, {text("k"), text("big"), Value::absent()}, Cells(3, Value::unchanged()));
+  ASSERT_EQ(encoding.batch.records.size(), 1);
+  EXPECT_EQ(encoding.key(0), R"({"id":"k"})");
+  EXPECT_EQ(encoding.event(0)["after"].dump(),
+            R"({"id":"k","known":"big","unknown":"__debezium_unavailable_value"})");
+}
+
+TEST(StandIns, NeverEndUpInAKey) {
+  Encoding encoding(table_with({}));
+  EXPECT_THROW(encoding.encode(Operation::update, {}, {Value::unchanged(), {}}), BadRecord);
+  EXPECT_THROW(encoding.encode(Operation::update, {Value::absent(), {}}, {integer(1), {}}), BadRecord);
+  EXPECT_THROW(encoding.encode(Operation::remove, {Value::absent(), text("v")}, {}), BadRecord);
+  EXPECT_EQ(encoding.batch.bytes.size(), 0);
+}
+
+}  // namespace
+}  // namespace tailrace::format
