@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "config/descriptor.h"
+#include "base/descriptor.h"
 
 // Files on disk. A full or faulty disk throws Outage, and any other error Failure.
 namespace tailrace::file {

@@ -12,10 +12,10 @@
 #include <csignal>
 #include <cstdint>
 
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "base/interface.h"
 #include "base/text.h"
-#include "config/descriptor.h"
 
 namespace tailrace::config {
 namespace {

@@ -42,7 +42,8 @@ enum class TypeKind : std::uint8_t {
 
 struct Type {
   TypeKind kind = TypeKind::text;
-  // decimal: digits, or 0 if not declared. time, timestamp: decimals of a second. bits: the declared length.
+  // decimal: digits, or 0 if not declared. Times and timestamps: decimals of a second. bits: the declared
+  // length. text: the length that it is padded to, or 0.
   int precision = 0;
   int scale = 0;                        // decimal
   std::vector<std::string> labels;      // enumeration

@@ -25,4 +25,7 @@ struct Finding {
 
 using Findings = std::vector<Finding>;
 
+// For a pipeline that is starting: logs the warnings, and throws Failure for the first problem.
+void heed(const Findings& findings);
+
 }  // namespace tailrace

@@ -52,6 +52,8 @@ class SinkConnector : public Interface {
   // These change nothing, and disturb no writer.
   virtual std::optional<State> read_state(const std::stop_token& stop) = 0;
   virtual bool is_live(const std::stop_token& stop) = 0;
+  // A quick answer, where the sure one takes seconds.
+  virtual bool seems_live(const std::stop_token& stop) { return is_live(stop); }
   virtual Findings check(std::span<const Topic* const> topics, const std::stop_token& stop) = 0;
 
   // Removes the stored state, and leaves the data.

@@ -4,7 +4,7 @@
 #include <csignal>
 #include <thread>
 
-#include "config/descriptor.h"
+#include "base/descriptor.h"
 #include "support.h"
 
 namespace tailrace::file {

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include "pipeline/committer.h"
+#include "pipeline/pipeline.h"
+#include "pipeline/router.h"
+
+namespace tailrace {
+
+// What a process carries from one attempt to the next.
+struct Instance {
+  std::string id;
+  bool claimed = false;    // It has committed a checkpoint under its id.
+  bool connected = false;  // It has reached both the sink and the source.
+  std::optional<Position> caught_up_at;
+  std::unique_ptr<Presence> presence;
+};
+
+// One life of the sink and of the source connection, from the stored state to the first error. A first start,
+// a restart after a crash and the recovery from any outage all take this one path.
+class Attempt {
+ public:
+  Attempt(const Pipeline& pipeline, Instance& instance, std::stop_token stop);
+
+  // Returns when the pipeline's work is done.
+  void run();
+
+ private:
+  void claim();
+  void check_still_owner(const std::optional<State>& stored) const;
+  void attach();
+  void capture();
+  void take_snapshot();
+  void stream(const std::optional<Position>& until);
+  void begin_at(const Position& position);
+  void drain();
+
+  const Pipeline& pipeline_;
+  const Settings& settings_;
+  Instance& instance_;
+  std::stop_token stop_;
+  // Separate, since the sink still commits what is whole after the source has stopped.
+  std::stop_source source_stop_;
+  std::stop_source sink_stop_;
+
+  Router router_;
+  State state_;  // As stored at the start; from then on only its position is kept up.
+  std::unique_ptr<Sink> sink_;
+  std::unique_ptr<Source> source_;
+  std::unique_ptr<LogReader> log_;
+  std::optional<Committer> committer_;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,109 @@
+#include "pipeline/committer.h"
+
+#include "base/log.h"
+
+namespace tailrace {
+
+void commit_state(Sink& sink, State& state) {
+  state.checkpoint.written_at_ms = wall_time_ms();
+  sink.commit(state);
+}
+
+Committer::Committer(Sink& sink, State state, const Tuning& tuning, std::stop_source on_failure)
+    : sink_(sink),
+      tuning_(tuning),
+      on_failure_(std::move(on_failure)),
+      queue_(tuning.queue_bytes_max),
+      state_(std::move(state)),
+      committed_position_(state_.checkpoint.position),
+      thread_([this] { run(); }) {}
+
+Committer::~Committer() {
+  close();
+}
+
+void Committer::submit(Delivery delivery) {
+  ++submitted_;
+  queue_.push(std::move(delivery));
+}
+
+bool Committer::wait_until_committed(Milliseconds wait) {
+  std::unique_lock lock(mutex_);
+  return progressed_.wait_for(lock, wait, [&] { return committed_ == submitted_; });
+}
+
+std::optional<Position> Committer::committed_position() const {
+  const std::scoped_lock lock(mutex_);
+  return committed_position_;
+}
+
+bool Committer::wait_until_ended(Milliseconds wait) {
+  std::unique_lock lock(mutex_);
+  return progressed_.wait_for(lock, wait, [&] { return ended_; });
+}
+
+std::exception_ptr Committer::failure() const {
+  const std::scoped_lock lock(mutex_);
+  return failure_;
+}
+
+void Committer::run() {
+  std::exception_ptr failure;
+  try {
+    while (!queue_.is_spent()) {
+      constexpr Milliseconds idle_wait{10'000};
+      constexpr Milliseconds busy_wait{10};
+      if (auto delivery = queue_.pop(uncommitted_since_ ? busy_wait : idle_wait)) take(*delivery);
+      if (commit_is_due()) commit();
+    }
+    if (uncommitted_since_ && whole_) commit();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  {
+    const std::scoped_lock lock(mutex_);
+    failure_ = failure;
+    ended_ = true;
+  }
+  progressed_.notify_all();
+  if (failure) on_failure_.request_stop();
+}
+
+void Committer::take(Delivery& delivery) {
+  // Whole transactions should not wait for one whose end is not in sight.
+  if (uncommitted_since_ && whole_ && !delivery.whole && !queue_.holds_whole()) commit();
+  if (!uncommitted_since_) uncommitted_since_ = Clock::now();
+  sink_.write(delivery.batch);
+  delivery.advance(state_);
+  ++taken_;
+  whole_ = delivery.whole;
+  urgent_ = urgent_ || delivery.urgent;
+}
+
+bool Committer::commit_is_due() const {
+  if (!uncommitted_since_) return false;
+  const auto age = Clock::now() - *uncommitted_since_;
+  if (whole_) return age >= tuning_.commit_interval || (urgent_ && !queue_.holds_whole());
+  const std::optional<Milliseconds> age_max = sink_.uncommitted_max();
+  return age_max && age >= *age_max;
+}
+
+void Committer::commit() {
+  if (!whole_) {
+    log::warning(
+        "a source transaction outlasts the sink's transaction timeout: committing its first {} changes",
+        state_.checkpoint.split->changes_taken);
+  }
+  commit_state(sink_, state_);
+  uncommitted_since_.reset();
+  urgent_ = false;
+  {
+    const std::scoped_lock lock(mutex_);
+    committed_ = taken_;
+    committed_position_ = state_.checkpoint.position;
+  }
+  commit_count_.fetch_add(1, std::memory_order_release);
+  progressed_.notify_all();
+}
+
+}  // namespace tailrace

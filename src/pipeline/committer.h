@@ -1,0 +1,73 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <thread>
+
+#include "pipeline/delivery_queue.h"
+#include "pipeline/sink.h"
+#include "pipeline/tuning.h"
+
+namespace tailrace {
+
+// Stamps the state with the time, and commits it.
+void commit_state(Sink& sink, State& state);
+
+// The thread that writes deliveries to the sink, and decides when to commit. Any thread may call.
+class Committer {
+ public:
+  // `state` is what the sink has committed. `on_failure` is stopped if the sink fails.
+  Committer(Sink& sink, State state, const Tuning& tuning, std::stop_source on_failure);
+  ~Committer();
+
+  void submit(Delivery delivery);
+  bool wait_for_room(Milliseconds wait) { return queue_.wait_for_room(wait); }
+
+  // Whether all that was submitted is committed, after at most `wait`.
+  bool wait_until_committed(Milliseconds wait);
+
+  std::uint64_t commit_count() const { return commit_count_.load(std::memory_order_acquire); }
+  std::optional<Position> committed_position() const;
+
+  // No submit follows: commit what is whole, and end.
+  void close() { queue_.close(); }
+  bool wait_until_ended(Milliseconds wait);
+
+  // What the sink threw, if anything.
+  std::exception_ptr failure() const;
+
+ private:
+  void run();
+  void take(Delivery& delivery);
+  bool commit_is_due() const;
+  void commit();
+
+  Sink& sink_;
+  const Tuning tuning_;
+  std::stop_source on_failure_;
+  DeliveryQueue queue_;
+  std::atomic<std::uint64_t> submitted_{0};
+  std::atomic<std::uint64_t> commit_count_{0};
+
+  // The thread's own.
+  State state_;
+  std::uint64_t taken_ = 0;
+  std::optional<Clock::time_point> uncommitted_since_;
+  bool whole_ = true;
+  bool urgent_ = false;
+
+  mutable std::mutex mutex_;
+  std::condition_variable progressed_;
+  std::uint64_t committed_ = 0;
+  std::optional<Position> committed_position_;
+  std::exception_ptr failure_;
+  bool ended_ = false;
+
+  std::jthread thread_;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <optional>
+
+#include "base/clock.h"
+#include "model/batch.h"
+#include "model/state.h"
+
+namespace tailrace {
+
+// Records on their way to the sink, with the step of the state that accounts for them.
+struct Delivery {
+  Batch batch;
+  std::function<void(State&)> advance;
+  bool whole = true;    // It does not end inside a source transaction.
+  bool urgent = false;  // Nothing follows just now, so a commit should not wait for more.
+};
+
+// Bounded in bytes. A push always succeeds and the producer waits afterwards, so an interrupted wait loses
+// nothing, and an oversized delivery gets through. Any thread may call.
+class DeliveryQueue {
+ public:
+  explicit DeliveryQueue(std::size_t bytes_max) : bytes_max_(bytes_max) {}
+
+  void push(Delivery delivery);
+  // False if the queue is still full after `wait`.
+  bool wait_for_room(Milliseconds wait);
+
+  // Nothing, if the queue is closed and empty or stays empty for `wait`.
+  std::optional<Delivery> pop(Milliseconds wait);
+  bool holds_whole() const;
+
+  // No push follows. Drops the deliveries after the last whole one, whose transaction will never end.
+  void close();
+  bool is_spent() const;
+
+ private:
+  const std::size_t bytes_max_;
+  mutable std::mutex mutex_;
+  std::condition_variable filled_;
+  std::condition_variable drained_;
+  std::deque<Delivery> deliveries_;
+  std::size_t bytes_ = 0;
+  std::size_t whole_count_ = 0;
+  bool closed_ = false;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,17 @@
+#include "pipeline/finding.h"
+
+#include "base/error.h"
+#include "base/log.h"
+
+namespace tailrace {
+
+void heed(const Findings& findings) {
+  for (const Finding& finding : findings) {
+    if (finding.level == Finding::Level::warning) log::warning("{}; fix: {}", finding.text, finding.fix);
+  }
+  for (const Finding& finding : findings) {
+    if (finding.level == Finding::Level::problem) throw Failure(finding.text, finding.fix);
+  }
+}
+
+}  // namespace tailrace

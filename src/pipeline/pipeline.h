@@ -1,0 +1,25 @@
+#pragma once
+
+#include <stop_token>
+
+#include "config/settings.h"
+#include "format/encoder.h"
+#include "pipeline/sink.h"
+#include "pipeline/source.h"
+#include "pipeline/tuning.h"
+
+namespace tailrace {
+
+struct Pipeline {
+  const Settings& settings;
+  SourceConnector& source;
+  const Format& format;
+  SinkConnector& sink;
+  bool until_caught_up = false;
+  Tuning tuning;
+};
+
+// Runs until the work is done or `stop` fires, riding out every outage after the first connect. Throws Error.
+void run_pipeline(const Pipeline& pipeline, const std::stop_token& stop);
+
+}  // namespace tailrace

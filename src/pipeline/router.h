@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "format/encoder.h"
+#include "model/state.h"
+
+namespace tailrace {
+
+// Gives each table its topic and its encoders. It must outlive the sink. Any thread may call.
+class Router {
+ public:
+  Router(std::string pipeline_name, const Format& format)
+      : prefix_(std::move(pipeline_name)), format_(format) {}
+
+  // Throws Failure if another table has the same topic.
+  const Topic& topic_for(const TableSchema& table);
+
+  // What the state says of a table when its capture begins.
+  TableState describe(const TablePtr& table);
+
+  // The keys that the topics hold already.
+  void expect_keys(const TableStates& tables);
+
+  // Throws Failure if the table's key is no longer the one in its topic.
+  std::unique_ptr<TableEncoder> encoder_for(const TablePtr& table);
+
+  const Format& format() const { return format_; }
+
+ private:
+  struct Route {
+    TableName table;
+    Topic topic;
+  };
+
+  const std::string prefix_;
+  const Format& format_;
+  std::mutex mutex_;
+  std::map<std::string, Route> routes_;  // By collision key.
+  TableStates expected_;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,132 @@
+#include "pipeline/snapshotter.h"
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "base/log.h"
+
+namespace tailrace {
+
+void Snapshotter::run(const TableStates& tables, std::size_t workers, bool resumed) {
+  plan_ = plan_snapshot(snapshot_, tables, workers);
+  submit_plan(resumed);
+
+  std::uint64_t rows_read = 0;
+  std::uint64_t rows_estimated = 0;
+  for (const auto& [name, progress] : plan_.progress) {
+    rows_read += progress.rows_read;
+    rows_estimated += progress.rows_estimated;
+  }
+  log::info("snapshot: reading {} table(s) at {}, about {} rows{}", plan_.progress.size(),
+            snapshot_.position().text, rows_estimated,
+            rows_read > 0 ? fmt::format(", of which {} are delivered", rows_read) : "");
+
+  SnapshotMeter meter(rows_read, rows_estimated);
+  {
+    std::vector<std::jthread> threads(std::min(workers, plan_.tasks.size()));
+    workers_running_ = threads.size();
+    try {
+      for (std::jthread& thread : threads) thread = std::jthread([&] { work(meter); });
+      supervise(meter);
+    } catch (const Interrupted&) {
+      log::debug("snapshot: interrupted");
+    } catch (...) {
+      stop_.request_stop();
+      throw;
+    }
+  }
+  if (failure_) std::rethrow_exception(failure_);
+  check_stop(stop_.get_token());
+
+  if (!held_.batch.records.empty()) router_.format().mark_last_read(held_.batch);
+  submit(std::move(held_), true);
+  meter.show_end();
+}
+
+void Snapshotter::submit_plan(bool resumed) {
+  Batch batch;
+  if (resumed) {
+    // With no key there is no cursor, and no upsert: consumers must forget what they have.
+    for (const TablePtr& table : plan_.keyless) {
+      Change truncate = snapshot_.blank_read();
+      truncate.operation = Operation::truncate;
+      truncate.table = table;
+      router_.encoder_for(table)->encode(truncate, batch);
+    }
+  }
+  committer_.submit({.batch = std::move(batch), .advance = [planned = plan_.progress](State& state) {
+                       for (const auto& [name, progress] : planned) {
+                         state.edit_tables().at(name).snapshot = progress;
+                       }
+                     }});
+}
+
+void Snapshotter::supervise(SnapshotMeter& meter) {
+  for (;;) {
+    {
+      std::unique_lock lock(mutex_);
+      if (worker_ended_.wait_for(lock, wait_slice, [&] { return workers_running_ == 0; })) return;
+    }
+    snapshot_.watch();
+    meter.show();
+  }
+}
+
+void Snapshotter::work(SnapshotMeter& meter) {
+  std::exception_ptr failure;
+  try {
+    const auto reader = snapshot_.open_reader();
+    for (std::size_t task = next_task_++; task < plan_.tasks.size(); task = next_task_++) {
+      read_range(*reader, plan_.tasks[task], meter);
+    }
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  {
+    const std::scoped_lock lock(mutex_);
+    if (!failure_) failure_ = failure;
+    --workers_running_;
+  }
+  if (failure) stop_.request_stop();
+  worker_ended_.notify_one();
+}
+
+void Snapshotter::read_range(RangeReader& reader, const SnapshotPlan::Task& task, SnapshotMeter& meter) {
+  const auto encoder = router_.encoder_for(task.table);
+  reader.start(task.table->name, task.range);
+  for (bool more = true; more;) {
+    Batch batch;
+    RangeStep step{.table = task.table->name, .through = task.range.through};
+    while (batch.bytes.size() < tuning_.batch_bytes_max) {
+      const Change* row = reader.next();
+      more = row != nullptr;
+      if (!more) break;
+      encoder->encode(*row, batch);
+      ++step.rows;
+    }
+    if (more) step.reached = reader.cursor();
+    meter.add(step.rows);
+    hand_over(std::move(batch), std::move(step));
+    do {
+      check_stop(stop_.get_token());
+    } while (!committer_.wait_for_room(wait_slice));
+  }
+}
+
+void Snapshotter::hand_over(Batch batch, RangeStep step) {
+  const std::scoped_lock lock(mutex_);
+  if (!batch.records.empty()) submit(std::exchange(held_, {.batch = std::move(batch)}), false);
+  held_.steps.push_back(std::move(step));
+}
+
+void Snapshotter::submit(Chunk chunk, bool urgent) {
+  committer_.submit({.batch = std::move(chunk.batch),
+                     .advance =
+                         [steps = std::move(chunk.steps)](State& state) {
+                           for (const RangeStep& step : steps) step.apply(state);
+                         },
+                     .urgent = urgent});
+}
+
+}  // namespace tailrace

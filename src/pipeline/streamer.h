@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <stop_token>
+
+#include "pipeline/change_encoder.h"
+#include "pipeline/committer.h"
+#include "pipeline/source.h"
+
+namespace tailrace {
+
+// Moves the log into deliveries, and acknowledges what the sink has committed. For one thread.
+class Streamer {
+ public:
+  // `split` is the transaction, if any, of which the sink has a first part.
+  Streamer(LogReader& log, ChangeEncoder& encoder, Committer& committer,
+           std::optional<SplitTransaction> split, const Tuning& tuning, std::stop_token stop);
+
+  // Returns once the log has finished and all of it is committed. Otherwise it throws, having submitted every
+  // whole transaction that it read.
+  void run();
+
+ private:
+  void follow();
+  void on_begin();
+  void on_change(const Change& change);
+  void on_commit();
+  void on_quiet();
+
+  bool holds_whole_transactions() const;
+  void submit_whole(bool urgent);
+  void submit_part(std::uint64_t changes_taken);
+  void wait_for_room();
+  void stand_by();
+  void acknowledge();
+
+  LogReader& log_;
+  ChangeEncoder& encoder_;
+  Committer& committer_;
+  const Tuning tuning_;
+  std::stop_token stop_;
+
+  std::optional<SplitTransaction> resumed_;  // Until that transaction's end is read.
+  Batch batch_;
+  Clock::time_point batch_begun_;
+  std::int64_t whole_time_us_ = 0;  // Of the last whole transaction with a change.
+
+  bool in_transaction_ = false;
+  Batch::Mark transaction_start_;
+  bool part_submitted_ = false;
+  std::int64_t transaction_time_us_ = 0;
+
+  Position submitted_position_;
+  Clock::time_point submitted_at_;
+  std::uint64_t acknowledged_commits_ = 0;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+
+#include "base/clock.h"
+
+namespace tailrace {
+
+// The pipeline's sizes and times. Tests shrink them.
+struct Tuning {
+  std::size_t queue_bytes_max = std::size_t{16} << 20U;
+  // A batch is handed over at the first end of a transaction past this size,
+  std::size_t batch_bytes = std::size_t{256} << 10U;
+  // or inside a transaction or a key range past this one,
+  std::size_t batch_bytes_max = std::size_t{1} << 20U;
+  // or when the log is never quiet, at this age.
+  Milliseconds batch_age_max{50};
+  // How long whole transactions stay uncommitted while more keep coming.
+  Milliseconds commit_interval{200};
+  Milliseconds idle_commit_interval{2000};
+  // How long a stopping pipeline waits for its last commit.
+  Milliseconds drain_time_max{5000};
+  Milliseconds retry_delay_min{100};
+  Milliseconds retry_delay_max{5000};
+};
+
+}  // namespace tailrace
