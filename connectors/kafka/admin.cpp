@@ -1,0 +1,154 @@
+#include "kafka/admin.h"
+
+#include <fmt/core.h>
+
+#include <span>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "kafka/errors.h"
+
+namespace tailrace::kafka {
+namespace {
+
+constexpr int admin_timeout_ms = 60'000;
+
+// The objects of one request, as the array of pointers that librdkafka takes.
+template <typename T, auto Destroy>
+struct RequestItems {
+  T* add(T* item) {
+    require(item != nullptr, "librdkafka accepts a validated topic setting");
+    owned.emplace_back(item);
+    pointers.push_back(item);
+    return item;
+  }
+
+  std::vector<Owned<T, Destroy>> owned;
+  std::vector<T*> pointers;
+};
+
+void check_topic_results(std::span<const rd_kafka_topic_result_t*> results, std::string_view verb,
+                         rd_kafka_resp_err_t harmless) {
+  for (const rd_kafka_topic_result_t* result : results) {
+    const rd_kafka_resp_err_t code = rd_kafka_topic_result_error(result);
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR || code == harmless) continue;
+    const char* detail = rd_kafka_topic_result_error_string(result);
+    throw_error(code, fmt::format("{} topic {}", verb, rd_kafka_topic_result_name(result)),
+                detail ? detail : "");
+  }
+}
+
+}  // namespace
+
+Admin::Admin(const SinkSettings& settings, std::stop_token stop)
+    : client_(RD_KAFKA_CONSUMER, settings, {}, {}, std::move(stop)),
+      results_(rd_kafka_queue_new(client_.get())) {}
+
+std::vector<std::string> Admin::missing(const std::vector<std::string>& topics) {
+  if (topics.empty()) return {};
+  const std::set<std::string> ready = client_.look_up();
+  std::vector<std::string> absent;
+  for (const std::string& topic : topics) {
+    if (!ready.contains(topic)) absent.push_back(topic);
+  }
+  return absent;
+}
+
+std::map<std::string, std::string> Admin::cleanup_policies(const std::vector<std::string>& topics) {
+  if (topics.empty()) return {};
+  RequestItems<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> items;
+  for (const std::string& topic : topics) {
+    items.add(rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str()));
+  }
+  rd_kafka_DescribeConfigs(client_.get(), items.pointers.data(), items.pointers.size(),
+                           options_for(RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS).get(), results_.get());
+  const Event result = await_result("read the topics' settings");
+
+  std::map<std::string, std::string> policies;
+  std::size_t count = 0;
+  const auto** resources = rd_kafka_DescribeConfigs_result_resources(result.get(), &count);
+  for (const rd_kafka_ConfigResource_t* resource : std::span(resources, count)) {
+    std::size_t entry_count = 0;
+    const auto** entries = rd_kafka_ConfigResource_configs(resource, &entry_count);
+    for (const rd_kafka_ConfigEntry_t* entry : std::span(entries, entry_count)) {
+      const char* value = rd_kafka_ConfigEntry_value(entry);
+      if (value && std::string_view(rd_kafka_ConfigEntry_name(entry)) == "cleanup.policy") {
+        policies[rd_kafka_ConfigResource_name(resource)] = value;
+      }
+    }
+  }
+  return policies;
+}
+
+void Admin::create(const std::vector<TopicSpec>& topics) {
+  request_creation(topics, false);
+  std::vector<std::string> names;
+  names.reserve(topics.size());
+  for (const TopicSpec& topic : topics) names.push_back(topic.name);
+  await_missing_count(names, 0);
+}
+
+void Admin::request_creation(const std::vector<TopicSpec>& topics, bool validate_only) {
+  // The controller refuses a request that makes more than 10,000 metadata records.
+  constexpr std::size_t topics_per_request = 100;
+  for (std::span rest(topics); !rest.empty();) {
+    const auto part = rest.first(std::min(rest.size(), topics_per_request));
+    rest = rest.subspan(part.size());
+    RequestItems<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> items;
+    for (const TopicSpec& topic : part) {
+      auto* const item = items.add(rd_kafka_NewTopic_new(topic.name.c_str(), topic.partitions.value_or(-1),
+                                                         topic.replication_factor.value_or(-1), nullptr, 0));
+      for (const auto& [name, value] : topic.config)
+        rd_kafka_NewTopic_set_config(item, name.c_str(), value.c_str());
+    }
+    const Options options = options_for(RD_KAFKA_ADMIN_OP_CREATETOPICS);
+    rd_kafka_AdminOptions_set_validate_only(options.get(), validate_only ? 1 : 0, nullptr, 0);
+    rd_kafka_CreateTopics(client_.get(), items.pointers.data(), items.pointers.size(), options.get(),
+                          results_.get());
+    const Event result = await_result("create topics");
+    std::size_t count = 0;
+    const auto** results = rd_kafka_CreateTopics_result_topics(result.get(), &count);
+    check_topic_results({results, count}, "create", RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS);
+  }
+}
+
+void Admin::remove(const std::vector<std::string>& topics) {
+  RequestItems<rd_kafka_DeleteTopic_t, rd_kafka_DeleteTopic_destroy> items;
+  for (const std::string& topic : topics) items.add(rd_kafka_DeleteTopic_new(topic.c_str()));
+  rd_kafka_DeleteTopics(client_.get(), items.pointers.data(), items.pointers.size(),
+                        options_for(RD_KAFKA_ADMIN_OP_DELETETOPICS).get(), results_.get());
+  const Event result = await_result("delete topics");
+  std::size_t count = 0;
+  const auto** results = rd_kafka_DeleteTopics_result_topics(result.get(), &count);
+  check_topic_results({results, count}, "delete", RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART);
+  await_missing_count(topics, topics.size());
+}
+
+Admin::Options Admin::options_for(rd_kafka_admin_op_t operation) {
+  Options options(rd_kafka_AdminOptions_new(client_.get(), operation));
+  rd_kafka_AdminOptions_set_request_timeout(options.get(), admin_timeout_ms, nullptr, 0);
+  return options;
+}
+
+Event Admin::await_result(std::string_view doing) {
+  for (;;) {
+    check_stop(client_.stop());
+    Event result(rd_kafka_queue_poll(results_.get(), wait_slice.count()));
+    if (!result) continue;
+    const rd_kafka_resp_err_t code = rd_kafka_event_error(result.get());
+    if (code != RD_KAFKA_RESP_ERR_NO_ERROR)
+      throw_error(code, doing, rd_kafka_event_error_string(result.get()));
+    return result;
+  }
+}
+
+void Admin::await_missing_count(const std::vector<std::string>& topics, std::size_t count) {
+  const auto deadline = Clock::now() + Milliseconds(admin_timeout_ms);
+  while (missing(topics).size() != count) {
+    if (Clock::now() >= deadline)
+      throw_error(RD_KAFKA_RESP_ERR__TIMED_OUT, "see the change to " + topics.front());
+    sleep_for(Milliseconds(10), client_.stop());
+  }
+}
+
+}  // namespace tailrace::kafka

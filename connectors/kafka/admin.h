@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kafka/client.h"
+
+namespace tailrace::kafka {
+
+struct TopicSpec {
+  std::string name;
+  std::optional<int> partitions;  // The broker's default if not given, as is the next.
+  std::optional<int> replication_factor;
+  Properties config;
+  bool takes_null_keys = false;
+};
+
+// Looks at, makes and removes topics. For one thread at a time.
+class Admin {
+ public:
+  Admin(const SinkSettings& settings, std::stop_token stop);
+
+  std::vector<std::string> missing(const std::vector<std::string>& topics);
+  bool exists(const std::string& topic) { return missing({topic}).empty(); }
+
+  // The cleanup.policy of each of these topics that the client may ask about.
+  std::map<std::string, std::string> cleanup_policies(const std::vector<std::string>& topics);
+
+  // These return once the brokers show the result.
+  void create(const std::vector<TopicSpec>& topics);
+  void remove(const std::vector<std::string>& topics);
+
+  // Throws as create() would, and creates nothing.
+  void validate(const std::vector<TopicSpec>& topics) { request_creation(topics, true); }
+
+ private:
+  using Options = Owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy>;
+
+  Options options_for(rd_kafka_admin_op_t operation);
+  void request_creation(const std::vector<TopicSpec>& topics, bool validate_only);
+  Event await_result(std::string_view doing);
+  void await_missing_count(const std::vector<std::string>& topics, std::size_t count);
+
+  Client client_;
+  Queue results_;
+};
+
+}  // namespace tailrace::kafka

@@ -1,0 +1,137 @@
+#include "kafka/client.h"
+
+#include <array>
+#include <span>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "kafka/errors.h"
+
+namespace tailrace::kafka {
+namespace {
+
+constexpr std::int16_t end_txn_api_key = 26;
+
+using ErrorText = std::array<char, 512>;
+
+void set_properties(rd_kafka_conf_t* conf, const Properties& properties) {
+  for (const auto& [name, value] : properties) {
+    ErrorText error{};
+    const rd_kafka_conf_res_t result =
+        rd_kafka_conf_set(conf, name.c_str(), value.c_str(), error.data(), error.size());
+    if (result == RD_KAFKA_CONF_OK) continue;
+    // librdkafka's own message may quote the value, which may be a secret.
+    throw UsageError(
+        fmt::format("sink.properties: librdkafka {} {} {}", rd_kafka_version_str(),
+                    result == RD_KAFKA_CONF_UNKNOWN ? "has no property" : "refuses the value of", name),
+        "see CONFIGURATION.md of that librdkafka version");
+  }
+}
+
+bool is_unanswered(rd_kafka_resp_err_t code) {
+  return code == RD_KAFKA_RESP_ERR__TIMED_OUT || code == RD_KAFKA_RESP_ERR__TRANSPORT ||
+         code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN || code == RD_KAFKA_RESP_ERR__TIMED_OUT_QUEUE ||
+         code == RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE || code == RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION;
+}
+
+}  // namespace
+
+Client::Client(rd_kafka_type_t type, const SinkSettings& settings, const Properties& defaults,
+               const Properties& fixed, std::stop_token stop)
+    : stop_(std::move(stop)), brokers_(settings.brokers) {
+  Owned<rd_kafka_conf_t, rd_kafka_conf_destroy> conf(rd_kafka_conf_new());
+  set_properties(conf.get(), {{"client.id", "tailrace"},
+                              {"socket.nagle.disable", "true"},
+                              {"socket.keepalive.enable", "true"},
+                              {"reconnect.backoff.max.ms", "1000"},
+                              {"retry.backoff.ms", "20"},
+                              {"topic.metadata.refresh.fast.interval.ms", "50"}});
+  set_properties(conf.get(), defaults);
+  set_properties(conf.get(), settings.properties);
+  set_properties(conf.get(),
+                 {{"bootstrap.servers", settings.brokers}, {"allow.auto.create.topics", "false"}});
+  set_properties(conf.get(), fixed);
+  rd_kafka_conf_set_opaque(conf.get(), this);
+  rd_kafka_conf_set_log_cb(conf.get(), on_log);
+  // With reports as events a flush waits on a condition; otherwise it polls in steps of 10 ms.
+  if (type == RD_KAFKA_PRODUCER) rd_kafka_conf_set_events(conf.get(), RD_KAFKA_EVENT_DR);
+  rd_kafka_conf_interceptor_add_on_new(conf.get(), "tailrace", on_new, this);
+
+  ErrorText error{};
+  handle_.reset(rd_kafka_new(type, conf.get(), error.data(), error.size()));
+  if (!handle_) throw UsageError(fmt::format("sink.properties: {}", error.data()), "correct that property");
+  std::ignore = conf.release();
+  events_.reset(rd_kafka_queue_get_main(get()));
+}
+
+rd_kafka_resp_err_t Client::on_new(rd_kafka_t* handle, const rd_kafka_conf_t*, void* self, char*,
+                                   std::size_t) {
+  const auto count = [](rd_kafka_t*, int, const char*, std::int32_t, std::int16_t api_key, std::int16_t,
+                        std::int32_t, std::size_t, void* client) {
+    if (api_key == end_txn_api_key) ++static_cast<Client*>(client)->end_transaction_requests_;
+    return RD_KAFKA_RESP_ERR_NO_ERROR;
+  };
+  return rd_kafka_interceptor_add_on_request_sent(handle, "tailrace", count, self);
+}
+
+void Client::on_log(const rd_kafka_t* handle, int, const char* facility, const char* text) {
+  log::debug("librdkafka {}: {}", facility, text);
+  if (std::string_view(facility) != "FAIL") return;
+  std::string_view reason = text;
+  if (const auto thread_end = reason.find("]: "); thread_end != std::string_view::npos) {
+    reason.remove_prefix(thread_end + 3);
+  }
+  auto* const client = static_cast<Client*>(rd_kafka_opaque(handle));
+  const std::scoped_lock lock(client->mutex_);
+  client->last_failure_ = reason.substr(0, reason.rfind(" (after "));
+}
+
+std::string Client::last_failure() const {
+  const std::scoped_lock lock(mutex_);
+  return last_failure_.empty() ? "no answer from " + brokers_ : last_failure_;
+}
+
+rd_kafka_topic_t* Client::topic(const std::string& name) {
+  auto& topic = topics_[name];
+  if (!topic) topic.reset(rd_kafka_topic_new(get(), name.c_str(), nullptr));
+  if (!topic) throw_error(rd_kafka_last_error(), "use topic " + name);
+  return topic.get();
+}
+
+std::string Client::property(const char* name) const {
+  ErrorText value{};
+  std::size_t size = value.size();
+  require(rd_kafka_conf_get(rd_kafka_conf(get()), name, value.data(), &size) == RD_KAFKA_CONF_OK,
+          "librdkafka knows the property");
+  return value.data();
+}
+
+void Client::ask(std::string_view doing, const std::function<rd_kafka_resp_err_t(int)>& request) const {
+  // The calls cannot be interrupted, so they begin short, and grow for the sake of distant brokers.
+  const auto deadline = Clock::now() + std::chrono::seconds(9);
+  for (int timeout_ms = 1000;; timeout_ms = std::min(timeout_ms + 1000, 4000)) {
+    check_stop(stop_);
+    const rd_kafka_resp_err_t code = request(timeout_ms);
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return;
+    if (!is_unanswered(code)) throw_error(code, doing);
+    if (Clock::now() >= deadline) throw_error(code, doing, last_failure());
+    sleep_for(Milliseconds(20), stop_);
+  }
+}
+
+std::set<std::string> Client::look_up(rd_kafka_topic_t* only) const {
+  // Never "the topics known locally": librdkafka 2.0 lets that request create them.
+  const rd_kafka_metadata_t* answer = nullptr;
+  ask("reach a broker",
+      [&](int timeout_ms) { return rd_kafka_metadata(get(), only ? 0 : 1, only, &answer, timeout_ms); });
+  const Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata(answer);
+
+  std::set<std::string> ready;
+  for (const rd_kafka_metadata_topic_t& topic : std::span(metadata->topics, metadata->topic_cnt)) {
+    if (topic.partition_cnt > 0) ready.insert(topic.topic);
+  }
+  return ready;
+}
+
+}  // namespace tailrace::kafka

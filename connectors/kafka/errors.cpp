@@ -1,0 +1,61 @@
+#include "kafka/errors.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+
+namespace tailrace::kafka {
+namespace {
+
+const char* fix_for(rd_kafka_resp_err_t code) {
+  switch (code) {
+    case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
+    case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE:
+      return "raise the topic's max.message.bytes; for a record past 16 MiB also message.max.bytes and "
+             "queue.buffering.max.kbytes under sink.properties";
+    case RD_KAFKA_RESP_ERR_INVALID_RECORD:
+      return "a compacted topic takes no record without a key: set its cleanup.policy to delete";
+    case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
+      return "grant this client Describe, DescribeConfigs, Read, Write and Create on the pipeline's topics";
+    case RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED:
+      return "grant this client Describe and Write on the transactional id tailrace.<name>";
+    case RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED:
+      return "grant this client IdempotentWrite on the cluster";
+    case RD_KAFKA_RESP_ERR_INVALID_TRANSACTION_TIMEOUT:
+      return "set transaction.timeout.ms under sink.properties to at most the broker's "
+             "transaction.max.timeout.ms";
+    case RD_KAFKA_RESP_ERR_INVALID_REPLICATION_FACTOR:
+      return "set sink.replication_factor to at most the number of brokers";
+    case RD_KAFKA_RESP_ERR_INVALID_PARTITIONS:
+    case RD_KAFKA_RESP_ERR_INVALID_CONFIG:
+    case RD_KAFKA_RESP_ERR_POLICY_VIOLATION:
+      return "change sink.partitions or sink.topic_config, or create the topic yourself";
+    case RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION:
+      return "choose another pipeline name, or remove the topic that this one collides with";
+    case RD_KAFKA_RESP_ERR_TOPIC_DELETION_DISABLED:
+      return "set delete.topic.enable=true on the brokers";
+    case RD_KAFKA_RESP_ERR_UNSUPPORTED_COMPRESSION_TYPE:
+      return "set another compression.type under sink.properties";
+    default:
+      return nullptr;
+  }
+}
+
+}  // namespace
+
+void throw_error(rd_kafka_resp_err_t code, std::string_view doing, std::string_view detail) {
+  const std::string cause =
+      fmt::format("Kafka: cannot {}: {}", doing, detail.empty() ? rd_kafka_err2str(code) : detail);
+  if (const char* fix = fix_for(code)) throw Failure(cause, fix);
+  throw Outage(cause, "see that the brokers are up, and that sink.brokers and sink.properties are right");
+}
+
+void throw_if_error(rd_kafka_error_t* error, std::string_view doing) {
+  if (error == nullptr) return;
+  const rd_kafka_resp_err_t code = rd_kafka_error_code(error);
+  const std::string detail = rd_kafka_error_string(error);
+  rd_kafka_error_destroy(error);
+  throw_error(code, doing, detail);
+}
+
+}  // namespace tailrace::kafka

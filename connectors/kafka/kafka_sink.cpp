@@ -1,0 +1,72 @@
+#include "kafka/kafka_sink.h"
+
+#include <unordered_set>
+#include <utility>
+
+#include "kafka/producer.h"
+#include "kafka/state_topic.h"
+
+namespace tailrace::kafka {
+namespace {
+
+class KafkaSink final : public Sink {
+ public:
+  KafkaSink(const SinkSettings& settings, const TopicLayout& layout, const std::stop_token& stop)
+      : settings_(settings),
+        layout_(layout),
+        stop_(stop),
+        producer_(settings, layout.transactional_id(), stop),
+        state_writer_(layout.state_topic()) {
+    producer_.warm_up({layout.state_topic()});
+    TopicReader reader(settings, stop);
+    stored_ = settle_state(producer_, reader, layout.state_topic(), stop);
+  }
+
+  std::optional<State> stored_state() override { return stored_; }
+
+  void prepare(std::span<const Topic* const> topics) override {
+    Admin admin(settings_, stop_);
+    layout_.establish(admin, layout_.data_topics(topics));
+    std::vector<std::string> names;
+    for (const Topic* topic : topics) {
+      prepared_.insert(topic);
+      names.push_back(topic->name);
+    }
+    producer_.warm_up(names);
+  }
+
+  void write(const Batch& batch) override {
+    const Topic* last = nullptr;
+    for (const Record& record : batch.records) {
+      if (std::exchange(last, record.topic) != record.topic && !prepared_.contains(last)) prepare({&last, 1});
+    }
+    producer_.send(batch);
+  }
+
+  void commit(const State& state) override {
+    state_writer_.write(producer_, state);
+    producer_.commit();
+  }
+
+  std::optional<Milliseconds> uncommitted_max() const override { return producer_.transaction_timeout() / 2; }
+
+ private:
+  const SinkSettings& settings_;
+  const TopicLayout& layout_;
+  std::stop_token stop_;
+  Producer producer_;
+  StateWriter state_writer_;
+  std::optional<State> stored_;
+  std::unordered_set<const Topic*> prepared_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> open_sink(const SinkSettings& settings, const TopicLayout& layout,
+                                const std::stop_token& stop) {
+  Admin admin(settings, stop);
+  layout.establish(admin, layout.own_topics());
+  return std::make_unique<KafkaSink>(settings, layout, stop);
+}
+
+}  // namespace tailrace::kafka

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+#include <stop_token>
+
+#include "kafka/topic_layout.h"
+#include "pipeline/sink.h"
+
+namespace tailrace::kafka {
+
+// Records and state go into one Kafka transaction.
+std::unique_ptr<Sink> open_sink(const SinkSettings& settings, const TopicLayout& layout,
+                                const std::stop_token& stop);
+
+}  // namespace tailrace::kafka

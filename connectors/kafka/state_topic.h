@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "kafka/producer.h"
+#include "kafka/topic_reader.h"
+#include "model/state.h"
+
+// The state as records of a compacted topic: see docs/stored-formats.md.
+namespace tailrace::kafka {
+
+// The last state that the reader can see. It may be behind a writer.
+std::optional<State> peek_state(TopicReader& reader, const std::string& topic);
+
+// The last state that was ever committed. The producer has just fenced all others.
+std::optional<State> settle_state(Producer& producer, TopicReader& reader, const std::string& topic,
+                                  const std::stop_token& stop);
+
+class StateWriter {
+ public:
+  explicit StateWriter(std::string topic) : topic_(std::move(topic)) {}
+
+  // Adds the state to the open transaction.
+  void write(Producer& producer, const State& state);
+
+ private:
+  std::string topic_;
+  std::optional<std::uint64_t> tables_revision_;
+  int writes_since_tables_ = 0;
+};
+
+}  // namespace tailrace::kafka

@@ -1,0 +1,109 @@
+#include "kafka/topic_reader.h"
+
+#include <algorithm>
+
+#include "base/clock.h"
+#include "kafka/errors.h"
+
+namespace tailrace::kafka {
+namespace {
+
+class Fetching {
+ public:
+  Fetching(rd_kafka_topic_t* topic, int partition, std::int64_t offset)
+      : topic_(topic), partition_(partition) {
+    if (rd_kafka_consume_start(topic, partition, offset) != 0)
+      throw_error(rd_kafka_last_error(), "start to read");
+  }
+  Fetching(const Fetching&) = delete;
+  Fetching& operator=(const Fetching&) = delete;
+  ~Fetching() { rd_kafka_consume_stop(topic_, partition_); }
+
+  Owned<rd_kafka_message_t, rd_kafka_message_destroy> next() const {
+    return {rd_kafka_consume(topic_, partition_, wait_slice.count()), {}};
+  }
+
+ private:
+  rd_kafka_topic_t* topic_;
+  int partition_;
+};
+
+std::optional<std::string_view> view_of(const void* data, std::size_t size) {
+  if (data == nullptr) return std::nullopt;
+  return std::string_view(static_cast<const char*>(data), size);
+}
+
+}  // namespace
+
+TopicReader::TopicReader(const SinkSettings& settings, std::stop_token stop)
+    : client_(RD_KAFKA_CONSUMER, settings, {},
+              {{"isolation.level", "read_committed"},
+               {"enable.partition.eof", "true"},
+               {"enable.auto.commit", "false"},
+               {"enable.auto.offset.store", "false"},
+               {"auto.offset.reset", "error"},
+               {"check.crcs", "true"},
+               {"fetch.wait.max.ms", "5"},
+               {"fetch.error.backoff.ms", "20"},
+               {"queued.max.messages.kbytes", "16384"}},
+              std::move(stop)) {}
+
+TopicReader::Bounds TopicReader::bounds(const std::string& topic, int partition) {
+  Bounds bounds;
+  client_.ask("find the end of topic " + topic, [&](int timeout_ms) {
+    const rd_kafka_resp_err_t code = rd_kafka_query_watermark_offsets(client_.get(), topic.c_str(), partition,
+                                                                      &bounds.first, &bounds.end, timeout_ms);
+    // A topic that was just made reaches each broker in its own time.
+    const bool too_early =
+        code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART || code == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION;
+    return too_early ? RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE : code;
+  });
+  return bounds;
+}
+
+void TopicReader::read(const std::string& topic, int partition, Bounds bounds,
+                       const std::function<void(const StoredRecord&)>& visit) {
+  if (bounds.first >= bounds.end) return;
+  rd_kafka_topic_t* const handle = client_.topic(topic);
+  client_.look_up(handle);
+  const Fetching fetching(handle, partition, bounds.first);
+  constexpr std::chrono::seconds silence_max{20};
+  for (auto deadline = Clock::now() + silence_max;;) {
+    check_stop(client_.stop());
+    const auto message = fetching.next();
+    if (!message) {
+      if (Clock::now() < deadline) continue;
+      throw_error(RD_KAFKA_RESP_ERR__TIMED_OUT, "read topic " + topic, client_.last_failure());
+    }
+    const bool at_end = message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
+    if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR && !at_end) {
+      throw_error(message->err, "read topic " + topic, rd_kafka_message_errstr(message.get()));
+    }
+    if (message->offset >= bounds.end) return;
+    if (at_end) continue;
+    visit(
+        {message->offset, view_of(message->key, message->key_len), view_of(message->payload, message->len)});
+    if (message->offset + 1 == bounds.end) return;
+    deadline = Clock::now() + silence_max;
+  }
+}
+
+Properties TopicReader::read_latest(const std::string& topic,
+                                    const std::function<bool(const Properties&)>& enough) {
+  const Bounds whole = bounds(topic, 0);
+  for (std::int64_t length = 4096;; length *= 16) {
+    const Bounds tail{std::max(whole.first, whole.end - length), whole.end};
+    Properties latest;
+    read(topic, 0, tail, [&](const StoredRecord& record) {
+      if (!record.key) return;
+      if (record.value) {
+        latest[std::string(*record.key)] = *record.value;
+      } else {
+        latest.erase(std::string(*record.key));
+      }
+    });
+    if (tail.first == whole.first || enough(latest)) return latest;
+  }
+}
+
+}  // namespace tailrace::kafka

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "kafka/client.h"
+
+namespace tailrace::kafka {
+
+// Its views last until the visitor returns.
+struct StoredRecord {
+  std::int64_t offset = 0;
+  std::optional<std::string_view> key;
+  std::optional<std::string_view> value;
+};
+
+// Reads committed records, with no consumer group. For one thread at a time.
+class TopicReader {
+ public:
+  struct Bounds {
+    std::int64_t first = 0;
+    std::int64_t end = 0;  // The last stable offset: every transaction before it has ended.
+  };
+
+  TopicReader(const SinkSettings& settings, std::stop_token stop);
+
+  Bounds bounds(const std::string& topic, int partition);
+
+  void read(const std::string& topic, int partition, Bounds bounds,
+            const std::function<void(const StoredRecord&)>& visit);
+
+  // The latest value of each key in the shortest tail of partition 0 that satisfies `enough`, or in all of
+  // it.
+  Properties read_latest(const std::string& topic, const std::function<bool(const Properties&)>& enough);
+
+ private:
+  Client client_;
+};
+
+}  // namespace tailrace::kafka
