@@ -1,0 +1,244 @@
+#include "postgres/capture_plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "postgres/errors.h"
+#include "postgres/sql.h"
+
+namespace tailrace::postgres {
+namespace {
+
+// Why a table cannot be captured, as the end of a sentence about it.
+struct Obstacle {
+  std::string why;
+  std::string fix;
+};
+
+bool lists(const std::vector<std::string>& names, const std::string& name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+std::optional<Obstacle> leaf_obstacle(const CatalogTable& table, const CatalogLeaf& leaf,
+                                      const CatalogKey* key, int server_version) {
+  const std::string subject = table.partitioned ? "its partition " + leaf.name.dotted() : "it";
+  const std::string alter = "ALTER TABLE " + sql::name(leaf.name);
+  if (!leaf.logged) return Obstacle{subject + " is not in the write-ahead log", alter + " SET LOGGED;"};
+  if (leaf.full_identity) {
+    const bool has_virtual = std::ranges::count(table.columns, 'v', &CatalogColumn::generated) > 0;
+    if (!has_virtual || !whole_table(server_version).stored_generated) return std::nullopt;
+    return Obstacle{subject +
+                        " has a virtual column in its replica identity, so publishing it would make its "
+                        "updates and deletes fail",
+                    alter + " REPLICA IDENTITY DEFAULT; with a primary key"};
+  }
+  if (leaf.identity.empty()) {
+    return Obstacle{
+        subject +
+            " has no primary key or other replica identity that PostgreSQL can use, so publishing "
+            "it would make its updates and deletes fail",
+        alter + " REPLICA IDENTITY FULL; or give it a primary key"};
+  }
+  if (key &&
+      !std::ranges::all_of(key->columns, [&](const auto& name) { return lists(leaf.identity, name); })) {
+    return Obstacle{
+        subject + " has a replica identity that leaves out a key column, so a delete would lack its key",
+        alter + (key->primary ? " REPLICA IDENTITY DEFAULT;" : " REPLICA IDENTITY FULL;")};
+  }
+  return std::nullopt;
+}
+
+class Planner {
+ public:
+  explicit Planner(const CaptureRequest& request) : request_(request), publishing_(request.publishing) {}
+
+  void consider(const CatalogTable& table) {
+    if (const auto obstacle = find_obstacle(table)) {
+      leave_out(table.name, *obstacle);
+      return;
+    }
+    plan_.captured.emplace(table.name, table);
+    const auto stored = request_.stored.find(table.name);
+    if (stored == request_.stored.end() ? request_.reads_rows : stored->second.snapshot.has_value())
+      judge_access(table);
+    judge_content(table);
+  }
+
+  void leave_out(const TableName& name, const Obstacle& obstacle) {
+    plan_.left_out.insert(name);
+    if (request_.selection.names(name) || request_.stored.contains(name)) {
+      problem(fmt::format("{} cannot be captured: {}", name.dotted(), obstacle.why), obstacle.fix);
+    } else {
+      warn(fmt::format("{} is left out: {}", name.dotted(), obstacle.why), obstacle.fix);
+    }
+  }
+
+  void leave_out_partition(const TableName& name) {
+    plan_.left_out.insert(name);
+    if (request_.selection.names(name)) {
+      problem(name.dotted() + " is a partition, and partitions are captured under their root",
+              "name the partitioned table in tables.include");
+    }
+  }
+
+  void note_missing(const std::string& name) {
+    const bool was_captured =
+        std::ranges::any_of(request_.stored, [&](const auto& entry) { return entry.first.dotted() == name; });
+    if (was_captured) return;
+    problem(fmt::format("database {} has no table {}", request_.server.database, name),
+            "correct tables.include: names are schema.table, and case matters");
+  }
+
+  CapturePlan finish() {
+    if (publishing_.by == Publishing::By::tailrace) judge_right_to_publish();
+    if (plan_.captured.empty()) {
+      warn("no table is captured", "correct tables.include: patterns match schema.table, and case matters");
+    } else {
+      plan_.findings.push_back(Finding::ok(fmt::format("{} table(s) to capture", plan_.captured.size())));
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  void problem(std::string text, std::string fix) {
+    plan_.findings.push_back(Finding::problem(std::move(text), std::move(fix)));
+  }
+
+  void warn(std::string text, std::string fix) {
+    plan_.findings.push_back(Finding::warning(std::move(text), std::move(fix)));
+  }
+
+  bool is_published(const TableName& name) const {
+    return publishing_.publication && publishing_.publication->tables.contains(name);
+  }
+
+  std::vector<CatalogColumn> published_columns(const CatalogTable& table) const {
+    return publishing_.part_of(table.name, request_.server.version).columns_of(table);
+  }
+
+  std::optional<Obstacle> find_obstacle(const CatalogTable& table) const {
+    const CatalogKey* key = table.key(stored_key(request_.stored, table.name));
+    const std::vector<CatalogColumn> columns = published_columns(table);
+    for (const std::string& name : key ? key->columns : std::vector<std::string>()) {
+      if (std::ranges::find(columns, name, &CatalogColumn::name) != columns.end()) continue;
+      return Obstacle{fmt::format("the log does not carry its key column {}", name),
+                      "publish that column; a generated one needs PostgreSQL 18"};
+    }
+    if (publishing_.by == Publishing::By::nobody) return std::nullopt;
+    for (const CatalogLeaf& leaf : table.leaves) {
+      if (auto obstacle = leaf_obstacle(table, leaf, key, request_.server.version)) return obstacle;
+    }
+    if (table.partitioned && table.leaves.empty() && (!key || !key->primary)) {
+      return Obstacle{
+          "it has no primary key, so publishing it would make updates of its future partitions fail",
+          "give it a primary key"};
+    }
+    return is_published(table.name) ? std::nullopt : unpublished_obstacle(table);
+  }
+
+  std::optional<Obstacle> unpublished_obstacle(const CatalogTable& table) const {
+    const auto stored = request_.stored.find(table.name);
+    if (stored != request_.stored.end() && stored->second.id == std::to_string(table.oid)) {
+      return Obstacle{fmt::format("it was taken out of publication {}, so some of its changes are gone",
+                                  publishing_.name),
+                      resync_fix};
+    }
+    if (publishing_.by != Publishing::By::owner) return std::nullopt;
+    if (table.partitioned && !publishing_.publication->via_root) {
+      return Obstacle{
+          fmt::format("publication {} does not publish partitions under their root", publishing_.name),
+          fmt::format("ALTER PUBLICATION {} SET (publish_via_partition_root = true);",
+                      sql::name(publishing_.name))};
+    }
+    return Obstacle{fmt::format("it is not in publication {}", publishing_.name),
+                    add_to_publication_sql(publishing_.name, {table.name})};
+  }
+
+  void judge_access(const CatalogTable& table) {
+    const std::string& role = request_.server.role;
+    if (!table.schema_usable && unusable_schemas_.insert(table.name.schema).second) {
+      problem(fmt::format("role {} may not use schema {}", role, table.name.schema),
+              fmt::format("GRANT USAGE ON SCHEMA {} TO {};", sql::name(table.name.schema), sql::name(role)));
+    }
+    if (!std::ranges::all_of(published_columns(table), &CatalogColumn::readable)) {
+      problem(fmt::format("role {} may not read {}", role, table.name.dotted()),
+              fmt::format("GRANT SELECT ON {} TO {};", sql::name(table.name), sql::name(role)));
+    }
+    if (table.row_security) {
+      problem(fmt::format("row security would hide rows of {} from the snapshot, but not from the log",
+                          table.name.dotted()),
+              fmt::format("ALTER ROLE {} BYPASSRLS;", sql::name(role)));
+    }
+  }
+
+  void judge_content(const CatalogTable& table) {
+    if (table.keys.empty()) {
+      warn(fmt::format("{} has no key{}, so its records have none and its topic cannot be compacted",
+                       table.name.dotted(),
+                       table.deferrable_primary_key
+                           ? " (a deferrable one lets two rows share a key for a while)"
+                           : ""),
+           fmt::format("ALTER TABLE {} ADD PRIMARY KEY (...);", sql::name(table.name)));
+    }
+    const std::vector<CatalogColumn> columns = published_columns(table);
+    std::vector<std::string> omitted;
+    for (const CatalogColumn& column : table.columns) {
+      const bool published = std::ranges::find(columns, column.name, &CatalogColumn::name) != columns.end();
+      if (column.generated != '\0' && !published) omitted.push_back(column.name);
+    }
+    if (omitted.empty()) return;
+    warn(fmt::format("generated column(s) {} of {} are left out: the log does not carry them",
+                     join(omitted, ", "), table.name.dotted()),
+         "PostgreSQL 18 carries stored ones, with publish_generated_columns = stored");
+  }
+
+  void judge_right_to_publish() {
+    std::vector<TableName> to_add;
+    bool allowed = publishing_.publication || request_.server.may_publish;
+    for (const auto& [name, table] : plan_.captured) {
+      if (is_published(name)) continue;
+      to_add.push_back(name);
+      allowed = allowed && table.owned;
+    }
+    if (allowed) return;
+    problem(fmt::format(
+                "role {} may not publish the tables: that takes their ownership, and CREATE on the database",
+                request_.server.role),
+            "have their owner run " +
+                (publishing_.publication
+                     ? add_to_publication_sql(publishing_.name, to_add)
+                     : create_publication_sql(publishing_.name, to_add, request_.server.version)));
+  }
+
+  const CaptureRequest& request_;
+  const Publishing& publishing_;
+  CapturePlan plan_;
+  std::set<std::string> unusable_schemas_;
+};
+
+}  // namespace
+
+CapturePlan plan_capture(Connection& connection, const CaptureRequest& request) {
+  Planner planner(request);
+  std::vector<TableName> existing;
+  std::vector<Oid> selected;
+  for (const ListedTable& table : list_tables(connection)) {
+    existing.push_back(table.name);
+    if (!request.selection.selects(table.name)) continue;
+    if (table.is_partition) {
+      planner.leave_out_partition(table.name);
+    } else {
+      selected.push_back(table.oid);
+    }
+  }
+  for (const std::string& name : request.selection.missing_from(existing)) planner.note_missing(name);
+  const std::map<Oid, CatalogTable> tables = load_tables(connection, selected);
+  for (const Oid oid : selected) {
+    if (tables.contains(oid)) planner.consider(tables.at(oid));
+  }
+  return planner.finish();
+}
+
+}  // namespace tailrace::postgres

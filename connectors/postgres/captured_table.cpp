@@ -1,0 +1,48 @@
+#include "postgres/captured_table.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "postgres/catalog/types.h"
+
+namespace tailrace::postgres {
+
+PublishedPart Publishing::part_of(const TableName& table, int server_version) const {
+  if (by == By::nobody) return {.stored_generated = true};
+  if (publication && publication->tables.contains(table)) return publication->tables.at(table);
+  return whole_table(server_version);
+}
+
+const std::vector<std::string>& stored_key(const TableStates& stored, const TableName& table) {
+  static const std::vector<std::string> none;
+  const auto found = stored.find(table);
+  return found == stored.end() ? none : found->second.key;
+}
+
+std::map<TableName, CapturedTable> describe_tables(Connection& connection, const std::string& database,
+                                                   const std::map<TableName, CatalogTable>& tables,
+                                                   const Publishing& publishing, const TableStates& stored) {
+  std::set<Oid> type_oids;
+  for (const auto& [name, table] : tables) {
+    for (const CatalogColumn& column : table.columns) type_oids.insert(column.type);
+  }
+  const TypeCatalog types = load_types(connection, std::vector(type_oids.begin(), type_oids.end()));
+
+  std::map<TableName, CapturedTable> described;
+  for (const auto& [name, table] : tables) {
+    const PublishedPart part = publishing.part_of(name, connection.server_version());
+    const std::vector<CatalogColumn> columns = part.columns_of(table);
+    const CatalogKey* found_key = table.key(stored_key(stored, name));
+    const CatalogKey key = found_key ? *found_key : CatalogKey{};
+    for (const std::string& column : key.columns) {
+      if (std::ranges::find(columns, column, &CatalogColumn::name) == columns.end()) {
+        throw Outage("the key of " + name.dotted() + " has just changed");
+      }
+    }
+    RowDecoder decoder({database, name, std::to_string(table.oid)}, columns, key.columns, types);
+    described.emplace(name, CapturedTable{table, columns, key, part.row_filter, std::move(decoder)});
+  }
+  return described;
+}
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,139 @@
+#include "postgres/catalog/server.h"
+
+#include <fmt/core.h>
+
+#include <cctype>
+
+#include "postgres/sql.h"
+
+namespace tailrace::postgres {
+namespace {
+
+constexpr int oldest_version = 130000;
+
+constexpr const char* server_query = R"(
+  SELECT current_setting('server_version') AS version, rolname, current_database() AS database,
+    current_setting('wal_level') AS wal_level, pg_is_in_recovery() AS standby,
+    rolsuper OR rolreplication
+      OR EXISTS (SELECT FROM pg_roles WHERE rolname = 'rds_replication' AND pg_has_role(oid, 'MEMBER')) AS may_replicate,
+    has_database_privilege(current_database(), 'CREATE') AS may_publish,
+    current_setting('max_replication_slots') AS slots_max, (SELECT count(*) FROM pg_replication_slots) AS slots_used,
+    EXISTS (SELECT FROM pg_replication_slots WHERE slot_type = 'physical') AS has_physical_slots,
+    current_setting('synchronized_standby_slots', true) AS synchronized
+  FROM pg_roles WHERE rolname = session_user)";
+
+}  // namespace
+
+Server load_server(Connection& connection) {
+  const Result result = connection.query(server_query);
+  const ResultRow& row = result.first();
+  Server server{.version = connection.server_version(),
+                .version_text = row.text("version"),
+                .role = row.text("rolname"),
+                .database = row.text("database"),
+                .wal_level = row.text("wal_level"),
+                .standby = row.flag("standby"),
+                .may_replicate = row.flag("may_replicate"),
+                .may_publish = row.flag("may_publish") && !row.flag("standby"),
+                .slots_max = row.integer("slots_max"),
+                .slots_free = row.integer("slots_max") - row.integer("slots_used"),
+                .has_physical_slots = row.flag("has_physical_slots")};
+  if (!row.is_null("synchronized")) server.synchronized_standby_slots = row.text("synchronized");
+  return server;
+}
+
+Findings judge_server(const Server& server, int slots_wanted) {
+  Findings findings{Finding::ok(fmt::format("PostgreSQL {} answers: database {}, role {}",
+                                            server.version_text, server.database, server.role))};
+  if (server.version < oldest_version) {
+    findings.push_back(
+        Finding::problem("this version of PostgreSQL is too old", "upgrade it to 13 or later"));
+  }
+  if (server.wal_level != "logical") {
+    findings.push_back(Finding::problem(fmt::format("wal_level is {}, and must be logical", server.wal_level),
+                                        "ALTER SYSTEM SET wal_level = logical; then restart the server"));
+  }
+  if (!server.may_replicate) {
+    findings.push_back(Finding::problem(fmt::format("role {} lacks the REPLICATION attribute", server.role),
+                                        fmt::format("ALTER ROLE {} REPLICATION;", sql::name(server.role))));
+  }
+  const std::string more_slots = fmt::format(
+      "ALTER SYSTEM SET max_replication_slots = {}; then restart the server, or drop an unused slot",
+      server.slots_max + 2);
+  if (server.slots_free < slots_wanted) {
+    findings.push_back(Finding::problem(
+        fmt::format("no replication slot is free: all {} are in use", server.slots_max), more_slots));
+  } else if (server.slots_free == slots_wanted) {
+    findings.push_back(Finding::warning(
+        "no replication slot is spare, and an interrupted snapshot needs one for a moment to resume",
+        more_slots));
+  }
+  if (server.has_physical_slots && server.synchronized_standby_slots == "") {
+    findings.push_back(Finding::warning(
+        "synchronized_standby_slots is empty, so a change can be published that a promoted standby never got",
+        "ALTER SYSTEM SET synchronized_standby_slots = '<the standbys' slots>'; SELECT pg_reload_conf();"));
+  }
+  return findings;
+}
+
+bool names_standby(std::string_view synchronous_standby_names, std::string_view name) {
+  constexpr std::string_view separators = " \t\r\n,()\"";
+  std::string word;
+  for (const char c : std::string(synchronous_standby_names) + ' ') {
+    if (separators.find(c) == std::string_view::npos) {
+      word += static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    } else if (word == "*" || word == name) {
+      return true;
+    } else {
+      word.clear();
+    }
+  }
+  return false;
+}
+
+Findings judge_synchronous_standbys(Connection& connection) {
+  const std::string names = connection
+                                .query(
+                                    "SELECT current_setting('synchronous_standby_names') WHERE NOT "
+                                    "pg_is_in_recovery() UNION ALL SELECT ''")
+                                .first()
+                                .text(0);
+  if (!names_standby(names, application_name)) return {};
+  return {Finding::problem(
+      fmt::format(
+          "synchronous_standby_names is '{}', so commits could wait for tailrace in place of a standby",
+          names),
+      "ALTER SYSTEM SET synchronous_standby_names = '<the standbys, by name>'; SELECT pg_reload_conf();")};
+}
+
+Lsn wal_end(Connection& connection) {
+  return Lsn::of(connection
+                     .query("SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE "
+                            "pg_current_wal_lsn() END")
+                     .first()
+                     .text(0));
+}
+
+Lsn reachable_wal_end(Connection& connection) {
+  const Result result = connection.query(
+      "SELECT pg_current_wal_insert_lsn() AS inserted, pg_current_wal_flush_lsn() AS flushed,"
+      " current_setting('wal_block_size') AS page_bytes,"
+      " pg_size_bytes(current_setting('wal_segment_size')) AS segment_bytes WHERE NOT pg_is_in_recovery()");
+  if (result.empty()) return wal_end(connection);
+  const ResultRow& row = result.first();
+
+  // On a fresh page the next record's place is past the page's header, where no record ends.
+  constexpr std::uint64_t page_header_bytes = 24;
+  constexpr std::uint64_t segment_header_bytes = 40;
+  Lsn end = Lsn::of(row.text("inserted"));
+  if (end.value % row.integer("segment_bytes") == segment_header_bytes) {
+    end.value -= segment_header_bytes;
+  } else if (end.value % row.integer("page_bytes") == page_header_bytes) {
+    end.value -= page_header_bytes;
+  }
+  // The log of an open transaction is flushed only when some commit follows it.
+  if (Lsn::of(row.text("flushed")) < end) connection.query("SELECT pg_current_xact_id()");
+  return end;
+}
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "pipeline/finding.h"
+#include "postgres/connection.h"
+#include "postgres/protocol/lsn.h"
+
+namespace tailrace::postgres {
+
+struct Server {
+  int version = 0;
+  std::string version_text;
+  std::string role;
+  std::string database;
+  std::string wal_level;
+  bool standby = false;
+  bool may_replicate = false;
+  bool may_publish = false;
+  std::int64_t slots_max = 0;
+  std::int64_t slots_free = 0;
+  bool has_physical_slots = false;
+  std::optional<std::string> synchronized_standby_slots;  // From version 17 on.
+};
+
+Server load_server(Connection& connection);
+
+// What stands in the way of logical replication. `slots_wanted` are yet to be made.
+Findings judge_server(const Server& server, int slots_wanted);
+
+// A problem if the server could count this program as a synchronous standby.
+Findings judge_synchronous_standbys(Connection& connection);
+bool names_standby(std::string_view synchronous_standby_names, std::string_view name);
+
+// The end of what has been written, or on a standby replayed.
+Lsn wal_end(Connection& connection);
+
+// An end past every commit so far, asynchronous ones too, which a walsender soon reaches.
+Lsn reachable_wal_end(Connection& connection);
+
+}  // namespace tailrace::postgres

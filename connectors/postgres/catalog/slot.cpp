@@ -1,0 +1,63 @@
+#include "postgres/catalog/slot.h"
+
+#include <utility>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "postgres/sql.h"
+
+namespace tailrace::postgres {
+
+std::optional<Slot> load_slot(Connection& connection, const std::string& name) {
+  // Through JSON, since the columns that tell of invalidation differ between versions.
+  const Result found = connection.query(
+      fmt::format("SELECT database, plugin, active_pid, confirmed_flush_lsn, restart_lsn, wal_status = 'lost'"
+                  " OR to_jsonb(s) ->> 'conflicting' = 'true' OR to_jsonb(s) ->> 'invalidation_reason' IS "
+                  "NOT NULL AS invalidated"
+                  " FROM pg_replication_slots s WHERE slot_name = {}",
+                  sql::text(name)));
+  if (found.empty()) return std::nullopt;
+  const ResultRow& row = found.first();
+  return Slot{.database = row.text("database"),
+              .plugin = row.text("plugin"),
+              .holder_pid = static_cast<int>(row.integer("active_pid")),
+              .invalidated = row.flag("invalidated"),
+              .confirmed = Lsn::parse(row.text("confirmed_flush_lsn")),
+              .restart = Lsn::parse(row.text("restart_lsn"))};
+}
+
+std::optional<Slot> take_over_slot(Connection& connection, const std::string& name) {
+  // One whose client has just left needs only a moment to go.
+  const auto begun = Clock::now();
+  for (int signalled = 0;; sleep_for(Milliseconds(10), connection.stop())) {
+    std::optional<Slot> slot = load_slot(connection, name);
+    if (!slot || slot->holder_pid == 0) return slot;
+    if (Clock::now() - begun > std::chrono::seconds(10)) {
+      throw Outage(fmt::format("slot {} is held by process {} on the server", name, slot->holder_pid),
+                   fmt::format("SELECT pg_terminate_backend({});", slot->holder_pid));
+    }
+    if (Clock::now() - begun < wait_slice || std::exchange(signalled, slot->holder_pid) == slot->holder_pid)
+      continue;
+    log::info("ending process {} on the server, which still holds slot {}", slot->holder_pid, name);
+    connection.query(fmt::format(
+        "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid = {} AND usename = session_user"
+        " AND application_name = {}",
+        slot->holder_pid, sql::text(application_name)));
+  }
+}
+
+CreatedSlot create_slot(Connection& replication, const std::string& name, SlotOptions options) {
+  constexpr int failover_version = 170000;
+  std::string tail = options.export_snapshot ? "EXPORT_SNAPSHOT" : "NOEXPORT_SNAPSHOT";
+  if (options.failover && replication.server_version() >= failover_version) {
+    tail = fmt::format("(SNAPSHOT '{}', FAILOVER true)", options.export_snapshot ? "export" : "nothing");
+  }
+  log::info("creating {}slot {}, once the transactions now writing have ended",
+            options.temporary ? "temporary " : "", name);
+  const Result created =
+      replication.query(fmt::format("CREATE_REPLICATION_SLOT {} {}LOGICAL pgoutput {}", sql::name(name),
+                                    options.temporary ? "TEMPORARY " : "", tail));
+  return {Lsn::of(created.first().text("consistent_point")), created.first().text("snapshot_name")};
+}
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,149 @@
+#include "postgres/catalog/tables.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "postgres/sql.h"
+
+namespace tailrace::postgres {
+namespace {
+
+constexpr const char* list_query = R"(
+  SELECT c.oid, nspname, relname, relispartition FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+  WHERE relkind IN ('r', 'p') AND relpersistence <> 't' AND nspname !~ '^pg_' AND nspname <> 'information_schema'
+  ORDER BY nspname, relname)";
+
+// Each table, and then its partitions at any depth.
+constexpr const char* family_query = R"(
+  WITH RECURSIVE family (root, oid) AS (
+    SELECT oid, oid FROM pg_class WHERE oid = ANY ({})
+    UNION ALL
+    SELECT root, inhrelid FROM family JOIN pg_inherits ON inhparent = family.oid
+      JOIN pg_class c ON c.oid = inhrelid AND relispartition)
+  SELECT root, c.oid, nspname, relname, relkind, relpersistence, relreplident, relfilenode,
+    greatest(reltuples::int8, pg_stat_get_live_tuples(c.oid)) AS rows, pg_has_role(relowner, 'USAGE') AS owned,
+    has_schema_privilege(n.oid, 'USAGE') AS usable, row_security_active(c.oid) AS row_security,
+    EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary AND NOT indimmediate) AS deferred
+  FROM family JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = relnamespace ORDER BY root, c.oid)";
+
+// A default has no column in it, so pg_get_expr needs no table, and then takes no lock.
+constexpr const char* columns_query = R"(
+  SELECT attrelid, attname, attnum, atttypid, atttypmod, format_type(atttypid, atttypmod) AS type_sql, attcollation,
+    attnotnull, attgenerated, CASE WHEN attgenerated = '' THEN pg_get_expr(adbin, 0) END AS default_sql,
+    has_column_privilege(attrelid, attnum, 'SELECT') AS readable
+  FROM pg_attribute LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
+  WHERE attrelid = ANY ({}) AND attnum > 0 AND NOT attisdropped ORDER BY attrelid, attnum)";
+
+constexpr const char* keys_query = R"(
+  SELECT indrelid, indexrelid, indisprimary, indisreplident, attname,
+    bool_and(attnotnull AND opcdefault AND part.collation_oid = attcollation) OVER (PARTITION BY indexrelid) AS usable,
+    coalesce((SELECT nspname FROM pg_amop JOIN pg_am am ON am.oid = amopmethod AND amname = 'btree'
+              JOIN pg_operator o ON o.oid = amopopr JOIN pg_namespace n ON n.oid = oprnamespace
+              WHERE amopfamily = opcfamily AND amoplefttype = opcintype AND amoprighttype = opcintype
+                AND amopstrategy = 5), 'pg_catalog') AS operator_schema
+  FROM pg_index,
+    unnest(indkey::int2[], indclass::oid[], indcollation::oid[]) WITH ORDINALITY part (number, class, collation_oid, place)
+    JOIN pg_opclass class ON class.oid = part.class, pg_attribute
+  WHERE indrelid = ANY ({}) AND indisunique AND indimmediate AND indisvalid AND indpred IS NULL AND indexprs IS NULL
+    AND place <= indnkeyatts AND attrelid = indrelid AND attnum = part.number
+  ORDER BY indrelid, indisprimary DESC, indisreplident DESC, indexrelid, place)";
+
+Result query_for(Connection& connection, const char* query, std::span<const Oid> oids) {
+  return connection.query(fmt::format(fmt::runtime(query), sql::oid_array(oids)));
+}
+
+TableName table_name_in(const ResultRow& row) {
+  return {row.text("nspname"), row.text("relname")};
+}
+
+std::map<Oid, std::vector<CatalogKey>> load_keys(Connection& connection, std::span<const Oid> oids) {
+  std::map<Oid, std::vector<CatalogKey>> keys;
+  Oid index = 0;
+  for (const ResultRow& row : query_for(connection, keys_query, oids)) {
+    if (!row.flag("usable") && !row.flag("indisprimary") && !row.flag("indisreplident")) continue;
+    std::vector<CatalogKey>& of_table = keys[row.oid("indrelid")];
+    if (std::exchange(index, row.oid("indexrelid")) != row.oid("indexrelid")) {
+      of_table.push_back({.primary = row.flag("indisprimary"), .identity = row.flag("indisreplident")});
+    }
+    of_table.back().columns.push_back(row.text("attname"));
+    of_table.back().operator_schemas.push_back(row.text("operator_schema"));
+  }
+  return keys;
+}
+
+CatalogLeaf leaf_from(const ResultRow& row, const std::vector<CatalogKey>& keys) {
+  const char identity = row.letter("relreplident");
+  CatalogLeaf leaf{.oid = row.oid("oid"),
+                   .name = table_name_in(row),
+                   .file = row.oid("relfilenode"),
+                   .logged = row.letter("relkind") == 'r' && row.letter("relpersistence") == 'p',
+                   .full_identity = identity == 'f',
+                   .rows_estimated = static_cast<std::uint64_t>(row.integer("rows"))};
+  for (const CatalogKey& key : keys) {
+    if ((identity == 'd' && key.primary) || (identity == 'i' && key.identity)) leaf.identity = key.columns;
+  }
+  return leaf;
+}
+
+}  // namespace
+
+std::vector<ListedTable> list_tables(Connection& connection) {
+  std::vector<ListedTable> tables;
+  for (const ResultRow& row : connection.query(list_query)) {
+    tables.push_back({row.oid("oid"), table_name_in(row), row.flag("relispartition")});
+  }
+  return tables;
+}
+
+const CatalogColumn* CatalogTable::column(std::string_view column_name) const {
+  const auto found = std::ranges::find(columns, column_name, &CatalogColumn::name);
+  return found == columns.end() ? nullptr : &*found;
+}
+
+const CatalogKey* CatalogTable::key(const std::vector<std::string>& used_so_far) const {
+  if (keys.empty()) return nullptr;
+  const auto used = std::ranges::find(keys, used_so_far, &CatalogKey::columns);
+  return keys.front().primary || keys.front().identity || used == keys.end() ? &keys.front() : &*used;
+}
+
+std::map<Oid, CatalogTable> load_tables(Connection& connection, std::span<const Oid> oids) {
+  const Result family = query_for(connection, family_query, oids);
+  std::vector<Oid> members;
+  for (const ResultRow& row : family) members.push_back(row.oid("oid"));
+  auto keys = load_keys(connection, members);
+
+  std::map<Oid, CatalogTable> tables;
+  for (const ResultRow& row : family) {
+    CatalogTable& table = tables[row.oid("root")];
+    const Oid oid = row.oid("oid");
+    if (row.letter("relkind") != 'p') table.leaves.push_back(leaf_from(row, keys[oid]));
+    if (oid != row.oid("root")) continue;
+    table.oid = oid;
+    table.name = table_name_in(row);
+    table.partitioned = row.letter("relkind") == 'p';
+    table.owned = row.flag("owned");
+    table.schema_usable = row.flag("usable");
+    table.row_security = row.flag("row_security");
+    table.deferrable_primary_key = row.flag("deferred");
+    table.keys = keys[oid];
+  }
+  for (const ResultRow& row : query_for(connection, columns_query, oids)) {
+    const auto table = tables.find(row.oid("attrelid"));
+    if (table == tables.end()) continue;
+    table->second.columns.push_back({.name = row.text("attname"),
+                                     .number = static_cast<int>(row.integer("attnum")),
+                                     .type = row.oid("atttypid"),
+                                     .modifier = static_cast<int>(row.integer("atttypmod")),
+                                     .type_sql = row.text("type_sql"),
+                                     .collation = row.oid("attcollation"),
+                                     .not_null = row.flag("attnotnull"),
+                                     .generated = row.letter("attgenerated"),
+                                     .default_sql = row.text("default_sql"),
+                                     .readable = row.flag("readable")});
+  }
+  return tables;
+}
+
+}  // namespace tailrace::postgres

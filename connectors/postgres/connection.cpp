@@ -1,0 +1,203 @@
+#include "postgres/connection.h"
+
+#include <libpq-fe.h>
+#include <poll.h>
+
+#include <array>
+#include <utility>
+
+#include "base/log.h"
+#include "postgres/errors.h"
+
+namespace tailrace::postgres {
+namespace {
+
+constexpr std::chrono::seconds connect_time_max{10};
+
+// Set after connecting, since PGTZ and its like would override startup options. The join leaves out those
+// that this version lacks. SQL_ASCII cannot be converted, so its bytes are fetched as they are and checked
+// here.
+constexpr const char* session_setup = R"(
+  SELECT pg_catalog.set_config(name, wanted, false) FROM (VALUES
+    ('search_path', 'pg_catalog'), ('standard_conforming_strings', 'on'), ('quote_all_identifiers', 'off'),
+    ('DateStyle', 'ISO, MDY'), ('IntervalStyle', 'postgres'), ('TimeZone', 'UTC'), ('extra_float_digits', '3'),
+    ('bytea_output', 'hex'), ('row_security', 'off'), ('jit', 'off'), ('max_parallel_workers_per_gather', '0'),
+    ('statement_timeout', '0'), ('lock_timeout', '0'), ('transaction_timeout', '0'), ('idle_session_timeout', '0'),
+    ('idle_in_transaction_session_timeout', '0'), ('client_min_messages', 'warning'),
+    ('default_transaction_isolation', 'read committed'),
+    ('client_encoding',
+     CASE pg_catalog.current_setting('server_encoding') WHEN 'SQL_ASCII' THEN 'SQL_ASCII' ELSE 'UTF8' END)
+  ) AS session (name, wanted) JOIN pg_catalog.pg_settings USING (name))";
+
+const char* ssl_mode(TlsMode mode) {
+  constexpr std::array names{"prefer", "disable", "require", "verify-ca", "verify-full"};
+  return names.at(static_cast<std::size_t>(mode));
+}
+
+std::string diagnostic(const PGresult* result, int field) {
+  const char* text = PQresultErrorField(result, field);
+  return text ? text : "";
+}
+
+[[noreturn]] void throw_result_error(const PGresult* result) {
+  const std::string code = diagnostic(result, PG_DIAG_SQLSTATE);
+  if (code.empty()) throw lost_connection(PQresultErrorMessage(result));
+  const std::string detail = diagnostic(result, PG_DIAG_MESSAGE_DETAIL);
+  throw ServerError(code,
+                    diagnostic(result, PG_DIAG_MESSAGE_PRIMARY) + (detail.empty() ? "" : ": " + detail));
+}
+
+}  // namespace
+
+void Connection::Finish::operator()(pg_conn* connection) const {
+  PQfinish(connection);
+}
+
+void Connection::Free::operator()(char* data) const {
+  PQfreemem(data);
+}
+
+Connection::Connection(const SourceSettings& settings, Mode mode, std::stop_token stop)
+    : stop_(std::move(stop)) {
+  connect(settings, mode);
+  PQsetNoticeReceiver(connection_.get(), on_notice, this);
+  PQsetnonblocking(connection_.get(), 1);
+  query(session_setup);
+}
+
+void Connection::connect(const SourceSettings& settings, Mode mode) {
+  // libpq takes an empty value as not given.
+  const std::vector<std::pair<const char*, std::string>> parameters{
+      {"host", settings.host},
+      {"port", std::to_string(settings.port)},
+      {"user", settings.user},
+      {"password", settings.password.is_set() ? settings.password.reveal(stop_) : ""},
+      {"dbname", settings.database},
+      {"replication", mode == Mode::replication ? "database" : ""},
+      {"application_name", application_name},
+      {"client_encoding", "UTF8"},
+      {"sslmode", ssl_mode(settings.tls.mode)},
+      {"sslrootcert", settings.tls.ca},
+      {"sslcert", settings.tls.cert},
+      {"sslkey", settings.tls.key},
+      {"keepalives_idle", "10"},
+      {"keepalives_interval", "5"},
+      {"keepalives_count", "4"},
+      {"tcp_user_timeout", "30000"}};
+  std::vector<const char*> keywords;
+  std::vector<const char*> values;
+  for (const auto& [keyword, value] : parameters) {
+    keywords.push_back(keyword);
+    values.push_back(value.c_str());
+  }
+  keywords.push_back(nullptr);
+  values.push_back(nullptr);
+  connection_.reset(PQconnectStartParams(keywords.data(), values.data(), 0));
+
+  const auto deadline = Clock::now() + connect_time_max;
+  for (auto status = PGRES_POLLING_WRITING; status != PGRES_POLLING_OK;) {
+    if (PQstatus(connection_.get()) == CONNECTION_BAD)
+      throw connect_error(settings, PQerrorMessage(connection_.get()));
+    check_stop(stop_);
+    if (Clock::now() >= deadline) throw connect_error(settings, "no answer in 10 s");
+    if (poll_socket(status == PGRES_POLLING_READING ? POLLIN : POLLOUT, wait_slice)) {
+      status = PQconnectPoll(connection_.get());
+    }
+  }
+}
+
+void Connection::on_notice(void* self, const pg_result* notice) {
+  const std::string message = diagnostic(notice, PG_DIAG_MESSAGE_PRIMARY);
+  log::debug("PostgreSQL: {}", message);
+  // From version 18 on, a publication that is missing is only a warning, and its changes are passed over.
+  if (diagnostic(notice, PG_DIAG_SOURCE_FUNCTION) == "LoadPublications") {
+    static_cast<Connection*>(self)->skipped_publication_ = message;
+  }
+}
+
+int Connection::server_version() const {
+  return PQserverVersion(connection_.get());
+}
+
+int Connection::backend_pid() const {
+  return PQbackendPID(connection_.get());
+}
+
+bool Connection::has_unchecked_encoding() const {
+  const char* encoding = PQparameterStatus(connection_.get(), "server_encoding");
+  return encoding != nullptr && std::string_view(encoding) == "SQL_ASCII";
+}
+
+Result Connection::query(const std::string& sql) {
+  if (PQsendQuery(connection_.get(), sql.c_str()) == 0) throw_lost();
+  for (int unsent = PQflush(connection_.get()); unsent != 0; unsent = PQflush(connection_.get())) {
+    if (unsent < 0) throw_lost();
+    check_stop(stop_);
+    if (poll_socket(POLLIN | POLLOUT, wait_slice)) receive();
+  }
+  return collect_results();
+}
+
+Result Connection::collect_results() {
+  Result last(nullptr);
+  for (;;) {
+    // After a fatal error the server hangs up; the error says more than the broken connection.
+    const bool failed = last.get() && PQresultStatus(last.get()) == PGRES_FATAL_ERROR;
+    while (PQisBusy(connection_.get()) != 0) {
+      check_stop(stop_);
+      if (!wait_for_input(wait_slice) || PQconsumeInput(connection_.get()) != 0) continue;
+      if (failed) throw_result_error(last.get());
+      throw_lost();
+    }
+    Result next(PQgetResult(connection_.get()));
+    if (failed) throw_result_error(last.get());
+    if (!next.get()) return last;
+    const ExecStatusType status = PQresultStatus(next.get());
+    copy_ended_ = status != PGRES_COPY_OUT && status != PGRES_COPY_BOTH;
+    // The server has ended its side of a two-way COPY.
+    if (status == PGRES_COPY_IN || !copy_ended_) return next;
+    last = std::move(next);
+  }
+}
+
+std::span<char> Connection::take_copy_data() {
+  if (copy_ended_) return {};
+  char* data = nullptr;
+  const int size = PQgetCopyData(connection_.get(), &data, 1);
+  copy_data_.reset(data);
+  if (skipped_publication_) [[unlikely]]
+    throw ServerError("42704", *skipped_publication_);
+  if (size >= 0) return {data, static_cast<std::size_t>(size)};
+  if (size != -1) throw_lost();
+  copy_ended_ = true;
+  collect_results();
+  return {};
+}
+
+void Connection::receive() {
+  if (PQconsumeInput(connection_.get()) == 0) throw_lost();
+}
+
+bool Connection::wait_for_input(Milliseconds wait) const {
+  return poll_socket(POLLIN, wait);
+}
+
+void Connection::send_copy_data(std::string_view bytes) {
+  // What a full socket does not take now leaves with the next read.
+  if (PQputCopyData(connection_.get(), bytes.data(), static_cast<int>(bytes.size())) < 0 ||
+      PQflush(connection_.get()) < 0) {
+    throw_lost();
+  }
+}
+
+bool Connection::poll_socket(short events, Milliseconds wait) const {
+  pollfd socket{.fd = PQsocket(connection_.get()), .events = events};
+  if (socket.fd < 0) throw_lost();
+  return poll(&socket, 1, static_cast<int>(wait.count())) > 0;
+}
+
+void Connection::throw_lost() const {
+  throw lost_connection(PQerrorMessage(connection_.get()));
+}
+
+}  // namespace tailrace::postgres

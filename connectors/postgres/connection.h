@@ -1,0 +1,68 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <string>
+
+#include "base/clock.h"
+#include "config/settings.h"
+#include "postgres/result.h"
+
+struct pg_conn;
+
+namespace tailrace::postgres {
+
+inline constexpr const char* application_name = "tailrace";
+
+// A libpq connection whose every wait heeds a stop token, with the session settings that ColumnCodec needs.
+// Calls throw ServerError, Outage or Interrupted. For one thread at a time.
+class Connection {
+ public:
+  enum class Mode : std::uint8_t { ordinary, replication };
+
+  Connection(const SourceSettings& settings, Mode mode, std::stop_token stop);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+
+  int server_version() const;  // 170002 for 17.2.
+  int backend_pid() const;
+  bool has_unchecked_encoding() const;
+  const std::stop_token& stop() const { return stop_; }
+
+  // The last statement's result. After one that begins a COPY, use the calls below until copy_ended().
+  Result query(const std::string& sql);
+
+  // The next message that has arrived, or an empty span. It lasts until the next call. Never waits.
+  std::span<char> take_copy_data();
+  bool copy_ended() const { return copy_ended_; }
+  // Reads what the socket holds, if anything.
+  void receive();
+  // False if nothing came.
+  bool wait_for_input(Milliseconds wait) const;
+  void send_copy_data(std::string_view bytes);
+
+ private:
+  struct Finish {
+    void operator()(pg_conn* connection) const;
+  };
+  struct Free {
+    void operator()(char* data) const;
+  };
+
+  static void on_notice(void* self, const pg_result* notice);
+
+  void connect(const SourceSettings& settings, Mode mode);
+  bool poll_socket(short events, Milliseconds wait) const;
+  Result collect_results();
+  [[noreturn]] void throw_lost() const;
+
+  std::stop_token stop_;
+  std::unique_ptr<pg_conn, Finish> connection_;
+  std::unique_ptr<char, Free> copy_data_;
+  bool copy_ended_ = true;
+  std::optional<std::string> skipped_publication_;
+};
+
+}  // namespace tailrace::postgres

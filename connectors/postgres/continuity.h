@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "pipeline/finding.h"
+#include "postgres/catalog/slot.h"
+#include "postgres/notes.h"
+
+// Whether the server's log goes on exactly where the stored position ends.
+namespace tailrace::postgres {
+
+struct ServerIdentity {
+  std::string system_id;
+  std::string timeline;
+  std::string database;
+  Lsn flushed;
+  std::string timeline_history;  // Fetched only if the timeline is not the noted one.
+};
+
+ServerIdentity identify_server(Connection& replication, const Notes& notes);
+
+// Where the history says that the log left this timeline; nothing if it is no ancestor.
+std::optional<Lsn> fork_of(std::string_view timeline_history, std::string_view timeline);
+
+Findings judge_identity(const ServerIdentity& server, const Notes& notes, std::optional<Lsn> position);
+
+// For a slot that must exist, and still hold everything after `position`.
+Findings judge_slot(const std::optional<Slot>& slot, const std::string& name, const std::string& database,
+                    Lsn position);
+
+}  // namespace tailrace::postgres

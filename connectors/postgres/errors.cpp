@@ -1,0 +1,69 @@
+#include "postgres/errors.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace tailrace::postgres {
+namespace {
+
+bool is_outage(std::string_view code) {
+  // Connection, rollback, resources, operator intervention; object in use, lock not available.
+  constexpr std::array prefixes{"08", "40", "53", "57", "55006", "55P03"};
+  return code != "08P01" &&
+         std::ranges::any_of(prefixes, [&](const char* prefix) { return code.starts_with(prefix); });
+}
+
+std::string fix_for_code(std::string_view code) {
+  if (code == "42501") return "run `tailrace check FILE`, which prints the missing GRANT";
+  if (code == "53400") return "drop an unused replication slot, or raise max_replication_slots";
+  if (code == "58P01" || code == "55000") return resync_fix;
+  if (code == "22P05" || code == "22021") return "correct the stored text, which has no UTF-8 form";
+  return is_outage(code) ? "" : "see the server's log, and run `tailrace check FILE`";
+}
+
+std::string_view first_line(std::string_view message) {
+  return message.substr(0, message.find('\n'));
+}
+
+}  // namespace
+
+ServerError::ServerError(std::string code, std::string_view message)
+    : Error(is_outage(code) ? ErrorKind::outage : ErrorKind::failure,
+            fmt::format("PostgreSQL: {} (SQLSTATE {})", message, code), fix_for_code(code)),
+      code_(std::move(code)) {}
+
+Outage connect_error(const SourceSettings& settings, std::string_view message) {
+  // libpq reports each try in turn, with and without TLS; the first says most.
+  std::string_view reason = first_line(message);
+  for (const std::string_view lead : {"failed: ", "FATAL:  "}) {
+    const std::size_t at = reason.find(lead);
+    if (at != std::string_view::npos && (at == 0 || reason.starts_with("connection to"))) {
+      reason.remove_prefix(at + lead.size());
+    }
+  }
+  const auto says = [&](std::string_view words) { return reason.find(words) != std::string_view::npos; };
+  std::string fix = "see that the server is up, and that source.host and source.port are right";
+  if (says("password") || says("role \"")) {
+    fix = "correct source.user and source.password";
+  } else if (says("pg_hba.conf")) {
+    fix = fmt::format(
+        "add `host {} {} <this address> scram-sha-256` to pg_hba.conf and reload, or set source.tls.mode",
+        settings.database, settings.user);
+  } else if (says("database \"")) {
+    fix = "correct source.database, or GRANT CONNECT on it";
+  } else if (says("max_wal_senders")) {
+    fix = "raise max_wal_senders, and restart the server";
+  } else if (says("SSL") || says("certificate") || says("private key")) {
+    fix = "correct source.tls: its mode, and the files ca, cert and key";
+  }
+  return Outage(
+      fmt::format("cannot connect to PostgreSQL at {}:{}: {}", settings.host, settings.port, reason), fix);
+}
+
+Outage lost_connection(std::string_view message) {
+  return Outage(fmt::format("lost the connection to PostgreSQL: {}", first_line(message)));
+}
+
+}  // namespace tailrace::postgres

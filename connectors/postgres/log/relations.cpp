@@ -1,0 +1,139 @@
+#include "postgres/log/relations.h"
+
+#include <algorithm>
+
+#include "base/byte_reader.h"
+#include "base/log.h"
+#include "postgres/catalog/types.h"
+
+namespace tailrace::postgres {
+
+Relations::Relations(Connection& catalog, std::string database, Filter captures, const TableStates& stored)
+    : catalog_(catalog), database_(std::move(database)), captures_(std::move(captures)) {
+  for (const auto& [name, table] : stored) keys_.emplace(name, table.key);
+}
+
+void Relations::note(pgoutput::Relation relation) {
+  Entry& entry = entries_[relation.oid];
+  if (entry.captured && entry.relation.name != relation.name) {
+    log::warning("{} was renamed to {}; its old topic gets no more changes", entry.relation.name.dotted(),
+                 relation.name.dotted());
+  }
+  const bool captured = captures_(relation.name);
+  entry = {.relation = std::move(relation), .captured = captured};
+}
+
+void Relations::note(const pgoutput::TypeName& type) {
+  type_names_[type.oid] = {std::string(type.schema), std::string(type.name)};
+}
+
+Relations::Entry* Relations::find_captured(Oid relation) {
+  const auto found = entries_.find(relation);
+  if (found == entries_.end()) throw Malformed("a change came before its table's description");
+  Entry& entry = found->second;
+  if (!entry.captured) return nullptr;
+  if (!entry.decoder) describe(entry);
+  return &entry;
+}
+
+TablePtr Relations::schema_of(Oid relation) {
+  const Entry* entry = find_captured(relation);
+  return entry ? entry->decoder->schema() : nullptr;
+}
+
+bool Relations::decode(const pgoutput::RowChange& row, const pgoutput::Parser& cells, Change& change) {
+  using Old = pgoutput::RowChange::Old;
+  Entry* const entry = find_captured(row.relation);
+  if (entry == nullptr) return false;
+
+  arena_.reset();
+  const std::span<Value> before =
+      row.old == Old::none ? std::span<Value>() : entry->decoder->decode(cells.old_cells(), arena_);
+  if (row.old == Old::key || entry->partial_old_rows) {
+    std::ranges::replace_if(before, &Value::is_null, Value::absent());
+  }
+  change.before = before;
+  change.after = row.has_new ? entry->decoder->decode(cells.new_cells(), arena_) : Row();
+
+  // No message tells of a new enum label. The catalog knows its place in the order, unless it was renamed
+  // since.
+  if (entry->decoder->learn_labels(change.after) || entry->decoder->learn_labels(change.before)) {
+    describe(*entry);
+    entry->decoder->learn_labels(change.after);
+    entry->decoder->learn_labels(change.before);
+  }
+  if (change.table != entry->decoder->schema()) change.table = entry->decoder->schema();
+  return true;
+}
+
+void Relations::describe(Entry& entry) {
+  const pgoutput::Relation& relation = entry.relation;
+  const std::map<Oid, CatalogTable> found = load_tables(catalog_, {&relation.oid, 1});
+  const CatalogTable* table = found.empty() ? nullptr : &found.begin()->second;
+  entry.partial_old_rows =
+      table && table->partitioned && !std::ranges::all_of(table->leaves, &CatalogLeaf::full_identity);
+
+  std::vector<CatalogColumn> columns;
+  for (const pgoutput::Relation::Column& logged : relation.columns) {
+    CatalogColumn& column = columns.emplace_back(
+        CatalogColumn{.name = logged.name, .type = logged.type, .modifier = logged.modifier});
+    if (const CatalogColumn* today = table ? table->column(logged.name) : nullptr) {
+      column.not_null = today->not_null;
+      column.default_sql = today->default_sql;
+    }
+  }
+  std::vector<std::string> key = key_of(relation, table);
+  entry.decoder.emplace(TableSchema{.database = database_,
+                                    .name = relation.name,
+                                    .id = std::to_string(relation.oid),
+                                    .dropped = table == nullptr},
+                        columns, key, types_of(relation));
+  keys_[relation.name] = std::move(key);
+}
+
+std::vector<std::string> Relations::key_of(const pgoutput::Relation& relation, const CatalogTable* table) {
+  const bool full = relation.identity == 'f';
+  std::vector<std::string> identity;
+  for (const pgoutput::Relation::Column& column : relation.columns) {
+    if (column.in_identity || full) identity.push_back(column.name);
+  }
+  const std::vector<std::string>& so_far = keys_[relation.name];
+  const CatalogKey* key_today = table ? table->key(so_far) : nullptr;
+  const std::vector<std::string> today = key_today ? key_today->columns : std::vector<std::string>();
+
+  // A key must be in every old row. The default identity is the primary key, so there it must be all of it.
+  const auto fits = [&](const std::vector<std::string>& key) {
+    const auto in_identity = [&](const std::string& name) { return std::ranges::count(identity, name) > 0; };
+    return std::ranges::all_of(key, in_identity) && (full || !key.empty()) &&
+           (relation.identity != 'd' || key.size() == identity.size());
+  };
+  if (table && fits(today)) return today;
+  if (fits(so_far)) return so_far;
+  if (identity.empty() && table && table->partitioned) {
+    // The root has no identity of its own; its partitions have.
+    const auto in_row = [&](const std::string& name) {
+      return std::ranges::count(relation.columns, name, &pgoutput::Relation::Column::name) > 0;
+    };
+    if (std::ranges::all_of(today, in_row)) return today;
+  }
+  return full ? std::vector<std::string>() : identity;
+}
+
+TypeCatalog Relations::types_of(const pgoutput::Relation& relation) {
+  std::vector<Oid> oids;
+  oids.reserve(relation.columns.size());
+  for (const pgoutput::Relation::Column& column : relation.columns) oids.push_back(column.type);
+  TypeCatalog types = load_types(catalog_, oids);
+
+  // A domain that was dropped since still has its base type's name in the log.
+  for (const Oid oid : oids) {
+    if (types.types.contains(oid) || !type_names_.contains(oid)) continue;
+    const Oid base = find_type(catalog_, type_names_.at(oid));
+    if (base == 0) continue;
+    types.types.merge(load_types(catalog_, {&base, 1}).types);
+    types.types[oid] = {.form = TypeDefinition::Form::domain, .inner = base};
+  }
+  return types;
+}
+
+}  // namespace tailrace::postgres

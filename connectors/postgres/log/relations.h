@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <unordered_map>
+
+#include "model/change.h"
+#include "model/state.h"
+#include "postgres/protocol/pgoutput.h"
+#include "postgres/row_decoder.h"
+
+namespace tailrace::postgres {
+
+// The tables as the log last described them. Names, types and order of columns come from the log; the
+// catalog, which may have moved on, adds only nullability, defaults, the key's order and the definitions of
+// types.
+class Relations {
+ public:
+  using Filter = std::function<bool(const TableName&)>;
+
+  Relations(Connection& catalog, std::string database, Filter captures, const TableStates& stored);
+
+  void note(pgoutput::Relation relation);
+  void note(const pgoutput::TypeName& type);
+
+  // Null if the table is not captured.
+  TablePtr schema_of(Oid relation);
+
+  // Sets the change's table and rows, which last until the next call. False if the table is not captured.
+  bool decode(const pgoutput::RowChange& row, const pgoutput::Parser& cells, Change& change);
+
+ private:
+  struct Entry {
+    pgoutput::Relation relation;
+    bool captured = false;
+    bool partial_old_rows = false;  // Some partition logs only its key, whatever the root says.
+    std::optional<RowDecoder>
+        decoder;  // Made for the first change: most partitions never have one of their own.
+  };
+
+  Entry* find_captured(Oid relation);
+  void describe(Entry& entry);
+  std::vector<std::string> key_of(const pgoutput::Relation& relation, const CatalogTable* table);
+  TypeCatalog types_of(const pgoutput::Relation& relation);
+
+  Connection& catalog_;
+  std::string database_;
+  Filter captures_;
+  std::map<TableName, std::vector<std::string>> keys_;  // The latest of each table.
+  std::unordered_map<Oid, Entry> entries_;
+  std::unordered_map<Oid, TableName> type_names_;
+  Arena arena_;
+};
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,143 @@
+#include "postgres/log/wal_reader.h"
+
+#include <fmt/core.h>
+
+#include "base/byte_reader.h"
+#include "postgres/catalog/server.h"
+#include "postgres/errors.h"
+
+namespace tailrace::postgres {
+
+using EventKind = LogEvent::Kind;
+
+WalReader::WalReader(std::unique_ptr<WalStream> stream, Relations relations, Connection& catalog, Lsn from,
+                     std::optional<Lsn> until)
+    : stream_(std::move(stream)),
+      relations_(std::move(relations)),
+      catalog_(catalog),
+      position_(from),
+      until_(until) {}
+
+LogEvent WalReader::next(Milliseconds wait) {
+  try {
+    return read(wait);
+  } catch (const Malformed& error) {
+    throw Failure(
+        fmt::format("cannot read a message of the log after {}: {}", position_.text(), error.what()),
+        "please report this, with the server's version");
+  } catch (const ServerError& error) {
+    constexpr std::string_view undefined_object = "42704";
+    if (error.code() != undefined_object) throw;
+    throw Failure(
+        fmt::format("the publication did not exist yet, or no longer, when the log after {} was written: "
+                    "it must be older than the slot. {}",
+                    position_.text(), error.what()),
+        fmt::format("drop the slot and make it again after the publication, or {}", resync_fix));
+  }
+}
+
+LogEvent WalReader::read(Milliseconds wait) {
+  constexpr unsigned messages_between_chores = 256;
+  for (;;) {
+    if (const Outcome outcome = next_truncate()) return *outcome;
+    if (!transaction_ && until_ && position_ >= *until_) return {EventKind::finished};
+
+    // More is about to come inside a transaction, and in a backlog, where no consumer is waiting for it
+    // either.
+    const Milliseconds nap_time(behind_ ? 20 : static_cast<int>(transaction_.has_value()));
+    const std::optional<pgoutput::Frame> frame = stream_->next(nap_time, wait);
+    const bool chores_due = !frame || frame->is_keepalive || ++messages_seen_ % messages_between_chores == 0;
+    if (chores_due) look_after_connection();
+    if (!frame) {
+      behind_ = false;
+      return {EventKind::quiet};
+    }
+    if (frame->is_keepalive) {
+      // Every transaction that commits before this point has been sent.
+      if (!transaction_) position_ = std::max(position_, std::min(frame->lsn, until_.value_or(frame->lsn)));
+      if (!behind_) return {EventKind::quiet};
+      continue;
+    }
+    const Outcome outcome =
+        std::visit([&](const auto& message) { return on(message, *frame); }, parser_.parse(frame->message));
+    if (outcome) return *outcome;
+    if (chores_due) return {EventKind::quiet};
+  }
+}
+
+void WalReader::look_after_connection() {
+  stream_->keep_alive();
+  if (Clock::now() - standbys_checked_at_ < std::chrono::seconds(5)) return;
+  standbys_checked_at_ = Clock::now();
+  heed(judge_synchronous_standbys(catalog_));
+}
+
+WalReader::Outcome WalReader::on(const pgoutput::Begin& begin, const pgoutput::Frame& frame) {
+  constexpr std::int64_t behind_us = 500'000;
+  if (transaction_) throw Malformed("a transaction begins inside another");
+  if (begin.commit_lsn < position_) throw Malformed("a transaction comes again");
+  if (until_ && begin.commit_lsn >= *until_) {
+    position_ = *until_;
+    return LogEvent{EventKind::finished};
+  }
+  transaction_ = begin;
+  changes_seen_ = 0;
+  behind_ = frame.sent_at_us - behind_us > begin.committed_at_us;
+  change_.time_us = begin.committed_at_us;
+  origin_.begin(begin.xid, position_);
+  return LogEvent{EventKind::begin};
+}
+
+WalReader::Outcome WalReader::on(const pgoutput::Commit& commit, const pgoutput::Frame&) {
+  if (!transaction_) throw Malformed("a transaction ends that has not begun");
+  transaction_.reset();
+  position_ = commit.end_lsn;
+  return LogEvent{EventKind::commit};
+}
+
+WalReader::Outcome WalReader::on(const pgoutput::Origin& origin, const pgoutput::Frame&) {
+  origin_.set_replication_origin(origin.name, origin.lsn);
+  return std::nullopt;
+}
+
+WalReader::Outcome WalReader::on(const pgoutput::Relation& relation, const pgoutput::Frame&) {
+  relations_.note(relation);
+  return std::nullopt;
+}
+
+WalReader::Outcome WalReader::on(const pgoutput::TypeName& type, const pgoutput::Frame&) {
+  relations_.note(type);
+  return std::nullopt;
+}
+
+WalReader::Outcome WalReader::on(const pgoutput::RowChange& row, const pgoutput::Frame& frame) {
+  if (!transaction_) throw Malformed("a change lies outside any transaction");
+  change_.ordinal = changes_seen_++;
+  if (!relations_.decode(row, parser_, change_)) return std::nullopt;
+  change_.operation = row.has_new ? Operation::insert : Operation::remove;
+  if (row.is_update) change_.operation = Operation::update;
+  origin_.stamp(change_, frame.lsn);
+  return LogEvent{EventKind::change, &change_};
+}
+
+WalReader::Outcome WalReader::on(const pgoutput::Truncate& truncate, const pgoutput::Frame& frame) {
+  if (!transaction_) throw Malformed("a truncate lies outside any transaction");
+  truncated_.assign(truncate.relations.begin(), truncate.relations.end());
+  origin_.stamp(change_, frame.lsn);
+  return next_truncate();
+}
+
+WalReader::Outcome WalReader::next_truncate() {
+  while (!truncated_.empty()) {
+    change_.table = relations_.schema_of(truncated_.front());
+    truncated_.pop_front();
+    change_.ordinal = changes_seen_++;
+    if (!change_.table) continue;
+    change_.operation = Operation::truncate;
+    change_.before = change_.after = {};
+    return LogEvent{EventKind::change, &change_};
+  }
+  return std::nullopt;
+}
+
+}  // namespace tailrace::postgres

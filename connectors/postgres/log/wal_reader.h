@@ -1,0 +1,59 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+
+#include "pipeline/source.h"
+#include "postgres/log/relations.h"
+#include "postgres/log/wal_stream.h"
+#include "postgres/origin_fields.h"
+
+namespace tailrace::postgres {
+
+// Turns pgoutput's messages into transactions and changes, and keeps the position.
+class WalReader final : public LogReader {
+ public:
+  WalReader(std::unique_ptr<WalStream> stream, Relations relations, Connection& catalog, Lsn from,
+            std::optional<Lsn> until);
+
+  LogEvent next(Milliseconds wait) override;
+  Position position() const override { return position_.position(); }
+  std::string transaction_id() const override { return transaction_->commit_lsn.text(); }
+  void acknowledge(const Position& position) override { stream_->confirm(Lsn::of(position.text)); }
+  void keep_alive() override { stream_->keep_alive(); }
+
+ private:
+  using Outcome = std::optional<LogEvent>;  // Nothing if the message is not for the pipeline.
+
+  LogEvent read(Milliseconds wait);
+  Outcome next_truncate();
+  void look_after_connection();
+
+  Outcome on(const pgoutput::Begin& begin, const pgoutput::Frame& frame);
+  Outcome on(const pgoutput::Commit& commit, const pgoutput::Frame& frame);
+  Outcome on(const pgoutput::Origin& origin, const pgoutput::Frame& frame);
+  Outcome on(const pgoutput::Relation& relation, const pgoutput::Frame& frame);
+  Outcome on(const pgoutput::TypeName& type, const pgoutput::Frame& frame);
+  Outcome on(const pgoutput::RowChange& row, const pgoutput::Frame& frame);
+  Outcome on(const pgoutput::Truncate& truncate, const pgoutput::Frame& frame);
+
+  std::unique_ptr<WalStream> stream_;
+  Relations relations_;
+  Connection& catalog_;
+  pgoutput::Parser parser_;
+
+  Lsn position_;
+  const std::optional<Lsn> until_;
+  std::optional<pgoutput::Begin> transaction_;
+  std::uint64_t changes_seen_ = 0;
+  bool behind_ = false;  // The last transaction was sent long after its commit.
+  std::deque<Oid> truncated_;
+
+  Change change_;
+  OriginFields origin_;
+  unsigned messages_seen_ = 0;
+  Clock::time_point standbys_checked_at_ = Clock::now();
+};
+
+}  // namespace tailrace::postgres

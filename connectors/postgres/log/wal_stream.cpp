@@ -1,0 +1,79 @@
+#include "postgres/log/wal_stream.h"
+
+#include <thread>
+
+#include "base/log.h"
+#include "postgres/errors.h"
+#include "postgres/sql.h"
+
+namespace tailrace::postgres {
+
+WalStream::WalStream(std::unique_ptr<Connection> connection, const std::string& slot,
+                     const std::string& publication, Lsn from)
+    : connection_(std::move(connection)) {
+  connection_->query(
+      fmt::format("START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names {})",
+                  sql::name(slot), from.text(), sql::text(sql::name(publication))));
+}
+
+WalStream::~WalStream() {
+  try {
+    if (flushed_ != flushed_sent_) send_status(false);
+  } catch (const Error& error) {
+    log::debug("the last position was not confirmed: {}", error.what());
+  }
+}
+
+std::optional<pgoutput::Frame> WalStream::next(Milliseconds nap_time, Milliseconds wait) {
+  if (auto frame = take()) return frame;
+  for (const auto begun = Clock::now();;) {
+    connection_->receive();
+    if (auto frame = take()) return frame;
+    keep_alive();
+    const auto waited = Clock::now() - begun;
+    if (waited < nap_time) {
+      std::this_thread::sleep_for(std::chrono::microseconds(300));
+    } else if (waited >= wait ||
+               !connection_->wait_for_input(std::chrono::ceil<Milliseconds>(wait - waited))) {
+      return std::nullopt;
+    }
+  }
+}
+
+std::optional<pgoutput::Frame> WalStream::take() {
+  const std::span<char> bytes = connection_->take_copy_data();
+  if (bytes.empty()) {
+    if (connection_->copy_ended()) throw lost_connection("the server ended the stream");
+    return std::nullopt;
+  }
+  const pgoutput::Frame frame = pgoutput::parse_frame({bytes.data(), bytes.size()});
+  received_ = std::max(received_, frame.lsn);
+  // A server that is shutting down asks without pause until its last position is confirmed.
+  constexpr Milliseconds reply_gap_min{10};
+  if (frame.reply_requested) {
+    std::this_thread::sleep_until(sent_at_ + reply_gap_min);
+    send_status(false);
+  }
+  return frame;
+}
+
+void WalStream::keep_alive() {
+  // The reply tells how far the server has read, even while it finds nothing to send.
+  constexpr Milliseconds ask_interval{1000};
+  const auto now = Clock::now();
+  if (now - asked_at_ >= ask_interval) {
+    asked_at_ = now;
+    send_status(true);
+  } else if (flushed_ != flushed_sent_ && now - sent_at_ >= wait_slice) {
+    send_status(false);
+  }
+}
+
+void WalStream::send_status(bool request_reply) {
+  connection_->send_copy_data(
+      pgoutput::status_update(std::max(received_, flushed_), flushed_, wall_time_ns() / 1000, request_reply));
+  flushed_sent_ = flushed_;
+  sent_at_ = Clock::now();
+}
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,93 @@
+#include "postgres/postgres_connector.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "postgres/postgres_source.h"
+#include "postgres/source_info.h"
+#include "postgres/sql.h"
+
+namespace tailrace::postgres {
+namespace {
+
+class PostgresConnector final : public SourceConnector {
+ public:
+  PostgresConnector(const Settings& settings, Retention retention)
+      : settings_(settings), retention_(retention) {}
+
+  const SourceInfo& info() const override { return source_info(); }
+
+  std::unique_ptr<Source> connect(std::stop_token stop) override {
+    return std::make_unique<PostgresSource>(settings_, retention_, std::move(stop));
+  }
+
+  SourceReport check(const State* state, const std::stop_token& stop) override {
+    Connection connection(settings_.source, Connection::Mode::ordinary, stop);
+    Survey survey = survey_database(connection, {settings_, retention_, state});
+    return {std::move(survey.findings), std::move(survey.schemas)};
+  }
+
+  SourceLag lag(const Checkpoint& checkpoint, const std::stop_token& stop) override {
+    Connection connection(settings_.source, Connection::Mode::ordinary, stop);
+    const std::optional<Slot> slot = load_slot(connection, Notes::from(checkpoint.source).slot);
+    const Lsn end = wal_end(connection);
+    const auto bytes_since = [&](Lsn lsn) { return end.value - std::min(lsn, end).value; };
+    SourceLag lag;
+    if (checkpoint.position && !checkpoint.snapshot_only)
+      lag.behind_bytes = bytes_since(Lsn::of(checkpoint.position->text));
+    if (slot && slot->restart) lag.retained_bytes = bytes_since(*slot->restart);
+    return lag;
+  }
+
+  std::vector<std::string> drop(const Checkpoint& checkpoint, const std::stop_token& stop) override {
+    Connection connection(settings_.source, Connection::Mode::ordinary, stop);
+    const Notes notes = Notes::from(checkpoint.source);
+    const std::string database = load_server(connection).database;
+    if (!notes.database.empty() && notes.database != database) {
+      throw Failure(fmt::format("the stored state belongs to database {}, not {}", notes.database, database),
+                    "set source.database back, so that its slot is not left behind");
+    }
+    std::vector<std::string> report;
+    drop_own_slot(connection, notes, report);
+    if (const auto publication = load_publication(connection, notes.publication)) {
+      const bool ours = notes.publication_made && publication->owned;
+      if (ours) drop_publication(connection, notes.publication);
+      report.push_back(
+          fmt::format(fmt::runtime(ours ? "dropped publication {}"
+                                        : "left publication {}, which this pipeline did not make"),
+                      notes.publication));
+    }
+    for (const std::string& name : PassingPublication::drop_abandoned(connection)) {
+      report.push_back("dropped publication " + name);
+    }
+    return report;
+  }
+
+ private:
+  void drop_own_slot(Connection& connection, const Notes& notes, std::vector<std::string>& report) const {
+    const std::string& name = notes.slot.empty() ? settings_.source.slot : notes.slot;
+    if (!load_slot(connection, name)) return;
+    const std::string statement = fmt::format("SELECT pg_drop_replication_slot({});", sql::text(name));
+    if (!notes.slot_made) {
+      report.push_back(fmt::format(
+          "left slot {}, which this pipeline did not make; it keeps log on disk until: {}", name, statement));
+      return;
+    }
+    if (take_over_slot(connection, name)) connection.query(statement);
+    report.push_back("dropped slot " + name);
+  }
+
+  const Settings& settings_;
+  Retention retention_;
+};
+
+}  // namespace
+
+std::unique_ptr<SourceConnector> make_connector(const Settings& settings, bool can_resume) {
+  configured_start(settings.source);
+  Retention retention = can_resume ? Retention::lasting : Retention::process;
+  if (settings.snapshot.mode == SnapshotMode::only) retention = Retention::none;
+  return std::make_unique<PostgresConnector>(settings, retention);
+}
+
+}  // namespace tailrace::postgres

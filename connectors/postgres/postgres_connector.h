@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "config/settings.h"
+#include "pipeline/source.h"
+
+namespace tailrace::postgres {
+
+// `settings` must outlive the connector. A pipeline that cannot resume leaves nothing behind in the database.
+std::unique_ptr<SourceConnector> make_connector(const Settings& settings, bool can_resume);
+
+}  // namespace tailrace::postgres

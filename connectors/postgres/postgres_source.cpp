@@ -1,0 +1,124 @@
+#include "postgres/postgres_source.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "postgres/log/wal_reader.h"
+#include "postgres/snapshot/exported_snapshot.h"
+
+namespace tailrace::postgres {
+
+PostgresSource::PostgresSource(const Settings& settings, Retention retention, std::stop_token stop)
+    : settings_(settings),
+      retention_(retention),
+      stop_(std::move(stop)),
+      catalog_(settings.source, Connection::Mode::ordinary, stop_) {}
+
+std::unique_ptr<Connection> PostgresSource::connect_for_replication() const {
+  return std::make_unique<Connection>(settings_.source, Connection::Mode::replication, stop_);
+}
+
+std::vector<TablePtr> PostgresSource::discover(const State& state) {
+  survey_ = survey_database(catalog_, {settings_, retention_, &state, true});
+  heed(survey_.findings);
+  if (state.checkpoint.position) stored_ = state.tables();
+  return survey_.schemas;
+}
+
+void PostgresSource::attach(Checkpoint& checkpoint, const std::function<void()>& save) {
+  Notes notes = Notes::from(checkpoint.source);
+  notes.system_id = survey_.identity.system_id;
+  notes.timeline = survey_.identity.timeline;
+  notes.database = survey_.identity.database;
+  if (retention_ == Retention::lasting) attach_lasting(checkpoint, notes, save);
+  if (retention_ == Retention::process) attach_for_process();
+  checkpoint.source = notes.stored();
+}
+
+void PostgresSource::attach_lasting(Checkpoint& checkpoint, Notes& notes, const std::function<void()>& save) {
+  const std::optional<Lsn> start = configured_start(settings_.source);
+  if (!checkpoint.position) notes.slot_made = notes.slot_made || !start;
+  notes.slot = settings_.source.slot;
+  notes.publication = survey_.publishing.name;
+  notes.publication_made = survey_.publishing.by == Publishing::By::tailrace;
+  checkpoint.source = notes.stored();
+  save();
+
+  // The publication comes first: a slot cannot read log that is older than it.
+  notes.publication_oid = std::to_string(publish());
+
+  // With no position, a slot that is there is one that an earlier start made just before it ended.
+  const std::optional<Slot> slot = take_over_slot(catalog_, notes.slot);
+  if (!checkpoint.position && (start || slot)) {
+    checkpoint.position = (start ? *start : slot->confirmed.value_or(Lsn{})).position();
+  }
+  if (checkpoint.position) slot_ = notes.slot;
+}
+
+void PostgresSource::attach_for_process() {
+  slot_holder_ = connect_for_replication();
+  if (survey_.publishing.by == Publishing::By::owner) return;
+  PassingPublication::drop_abandoned(catalog_);
+  survey_.publishing.name = passing_publication_.emplace(settings_.source, *slot_holder_).name();
+  publish();
+}
+
+Oid PostgresSource::publish() {
+  if (survey_.publishing.by == Publishing::By::owner) return survey_.publishing.publication->oid;
+  std::set<TableName> tables;
+  for (const auto& [name, table] : survey_.plan.captured) tables.insert(name);
+  return publish_exactly(catalog_, survey_.publishing.name, tables);
+}
+
+CreatedSlot PostgresSource::make_slot(Connection& replication, bool export_snapshot) {
+  const bool lasting = retention_ == Retention::lasting && slot_.empty();
+  const std::string name =
+      lasting ? settings_.source.slot : fmt::format("tailrace_passing_{}", replication.backend_pid());
+  CreatedSlot created = create_slot(replication, name,
+                                    {.temporary = !lasting,
+                                     .export_snapshot = export_snapshot,
+                                     .failover = lasting && !survey_.server.standby});
+  if (slot_.empty()) slot_ = name;
+  return created;
+}
+
+std::unique_ptr<Snapshot> PostgresSource::open_snapshot() {
+  // It closes as soon as the snapshot is imported: an open one would keep the server from shutting down.
+  const std::unique_ptr<Connection> passing = slot_holder_ ? nullptr : connect_for_replication();
+  return std::make_unique<ExportedSnapshot>(settings_.source,
+                                            make_slot(passing ? *passing : *slot_holder_, true),
+                                            survey_.plan.captured, survey_.publishing, stored_, stop_);
+}
+
+Position PostgresSource::begin_log() {
+  const std::unique_ptr<Connection> passing = slot_holder_ ? nullptr : connect_for_replication();
+  return make_slot(passing ? *passing : *slot_holder_, false).consistent_point.position();
+}
+
+std::unique_ptr<LogReader> PostgresSource::open_log(const Position& from,
+                                                    const std::optional<Position>& until) {
+  const Lsn start = Lsn::of(from.text);
+  std::unique_ptr<Connection> replication = std::move(slot_holder_);
+  if (!replication) {
+    take_over_slot(catalog_, slot_);
+    replication = connect_for_replication();
+    // The address may lead to another server than it did when the attempt began.
+    const ServerIdentity server = identify_server(*replication, {});
+    if (server.system_id != survey_.identity.system_id || server.timeline != survey_.identity.timeline) {
+      throw Outage("another PostgreSQL server answers at this address now");
+    }
+  }
+  auto stream = std::make_unique<WalStream>(std::move(replication), slot_, survey_.publishing.name, start);
+  // The server starts from the slot's own position if that is later, and says nothing. Now that the slot is
+  // held, nobody else can move it.
+  heed(judge_slot(load_slot(catalog_, slot_), slot_, survey_.server.database, start));
+
+  const auto captures = [this, selection = TableSelection(settings_.tables)](const TableName& table) {
+    return selection.selects(table) && !survey_.plan.left_out.contains(table);
+  };
+  return std::make_unique<WalReader>(
+      std::move(stream), Relations(catalog_, survey_.server.database, captures, stored_), catalog_, start,
+      until ? std::optional(Lsn::of(until->text)) : std::nullopt);
+}
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "pipeline/source.h"
+#include "postgres/passing_publication.h"
+#include "postgres/survey.h"
+
+namespace tailrace::postgres {
+
+class PostgresSource final : public Source {
+ public:
+  PostgresSource(const Settings& settings, Retention retention, std::stop_token stop);
+
+  std::vector<TablePtr> discover(const State& state) override;
+  void attach(Checkpoint& checkpoint, const std::function<void()>& save) override;
+  std::unique_ptr<Snapshot> open_snapshot() override;
+  Position begin_log() override;
+  Position log_end() override { return reachable_wal_end(catalog_).position(); }
+  std::unique_ptr<LogReader> open_log(const Position& from, const std::optional<Position>& until) override;
+
+ private:
+  std::unique_ptr<Connection> connect_for_replication() const;
+  void attach_lasting(Checkpoint& checkpoint, Notes& notes, const std::function<void()>& save);
+  void attach_for_process();
+  Oid publish();
+  CreatedSlot make_slot(Connection& replication, bool export_snapshot);
+
+  const Settings& settings_;
+  const Retention retention_;
+  std::stop_token stop_;
+  Connection catalog_;
+  Survey survey_;
+  TableStates stored_;
+  std::string slot_;  // The one that is streamed; empty until it exists.
+  std::optional<PassingPublication> passing_publication_;
+  std::unique_ptr<Connection> slot_holder_;  // Under Retention::process, until the log is opened.
+};
+
+}  // namespace tailrace::postgres

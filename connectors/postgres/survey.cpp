@@ -1,0 +1,149 @@
+#include "postgres/survey.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "postgres/errors.h"
+#include "postgres/sql.h"
+
+namespace tailrace::postgres {
+namespace {
+
+class Surveyor {
+ public:
+  Surveyor(Connection& connection, const SurveyRequest& request)
+      : connection_(connection),
+        request_(request),
+        source_(request.settings.source),
+        notes_(request.state ? Notes::from(request.state->checkpoint.source) : Notes{}) {
+    if (request.state && request.state->checkpoint.position) {
+      position_ = Lsn::of(request.state->checkpoint.position->text);
+      stored_ = request.state->tables();
+    }
+  }
+
+  Survey run() {
+    survey_.server = load_server(connection_);
+    const bool lasting = request_.retention == Retention::lasting;
+    const std::optional<Slot> slot = lasting ? load_slot(connection_, source_.slot) : std::nullopt;
+    add(judge_server(survey_.server, slot || position_ ? 0 : 1));
+    if (!has_problem()) identify();
+    if (survey_.server.version < 130000) return std::move(survey_);
+    if (request_.retention != Retention::none) {
+      add(judge_synchronous_standbys(connection_));
+      if (lasting && request_.state) judge_own_slot(slot);
+      judge_publication();
+    }
+
+    const TableSelection selection(request_.settings.tables);
+    const bool reads_rows =
+        request_.settings.snapshot.mode != SnapshotMode::never && (position_ || !source_.start_from);
+    survey_.plan =
+        plan_capture(connection_, {selection, stored_, survey_.server, survey_.publishing, reads_rows});
+    add(survey_.plan.findings);
+    for (const auto& [name, table] : describe_tables(connection_, survey_.server.database,
+                                                     survey_.plan.captured, survey_.publishing, stored_)) {
+      survey_.schemas.push_back(table.decoder.schema());
+    }
+    return std::move(survey_);
+  }
+
+ private:
+  void add(const Findings& findings) {
+    survey_.findings.insert(survey_.findings.end(), findings.begin(), findings.end());
+  }
+
+  void problem(std::string text, std::string fix) {
+    add({Finding::problem(std::move(text), std::move(fix))});
+  }
+
+  bool has_problem() const {
+    return std::ranges::count(survey_.findings, Finding::Level::problem, &Finding::level) > 0;
+  }
+
+  void identify() {
+    Connection replication(source_, Connection::Mode::replication, connection_.stop());
+    survey_.identity = identify_server(replication, notes_);
+    add(judge_identity(survey_.identity, notes_, position_));
+  }
+
+  void judge_own_slot(std::optional<Slot> slot) {
+    const std::optional<Lsn> from = position_ ? position_ : configured_start(source_);
+    if (!notes_.slot.empty() && notes_.slot != source_.slot) {
+      problem(fmt::format("source.slot is {}, but this pipeline has slot {}", source_.slot, notes_.slot),
+              "set source.slot back, or run `tailrace drop FILE --yes` to start again");
+    } else if (from) {
+      // A running instance has confirmed more since its state was read.
+      if (slot && slot->holder_pid != 0 && !request_.exclusive) slot->confirmed = from;
+      add(judge_slot(slot, source_.slot, survey_.server.database, *from));
+    } else if (slot && !notes_.slot_made) {
+      problem(fmt::format("slot {} exists, but the sink has no state for it: it is another reader's, or the "
+                          "state was lost",
+                          source_.slot),
+              fmt::format(
+                  "choose another source.slot; or adopt it with source.start_from; or, to start again with a "
+                  "snapshot: SELECT pg_drop_replication_slot({});",
+                  sql::text(source_.slot)));
+    }
+  }
+
+  void judge_publication() {
+    Publishing& publishing = survey_.publishing;
+    publishing.name = source_.publication;
+    publishing.publication = load_publication(connection_, publishing.name);
+    const std::optional<Publication>& publication = publishing.publication;
+    const bool ours = !publication || (notes_.publication_made && notes_.publication == publishing.name &&
+                                       publication->owned);
+    publishing.by = ours ? Publishing::By::tailrace : Publishing::By::owner;
+
+    if (position_ && !notes_.publication.empty() && notes_.publication != publishing.name) {
+      problem(fmt::format("source.publication is {}, but this pipeline follows {}", publishing.name,
+                          notes_.publication),
+              "set source.publication back");
+    } else if (position_ && !notes_.publication.empty() &&
+               (!publication || std::to_string(publication->oid) != notes_.publication_oid)) {
+      problem(fmt::format("there is a gap in the log: publication {} was dropped", publishing.name),
+              resync_fix);
+    } else if (!position_ && source_.start_from && !publication) {
+      problem(fmt::format("publication {} does not exist, and one made now would not cover the log since "
+                          "source.start_from",
+                          publishing.name),
+              "set source.publication to the one that was made before the slot");
+    }
+    if (!publication) return;
+    const std::string publish_all =
+        fmt::format("ALTER PUBLICATION {} SET (publish = 'insert, update, delete, truncate');",
+                    sql::name(publishing.name));
+    if (!publication->has_row_changes) {
+      problem(fmt::format("publication {} leaves out inserts, updates or deletes", publishing.name),
+              publish_all);
+    } else if (!publication->has_truncates && request_.settings.tables.truncate != TruncateMode::skip) {
+      add({Finding::warning(fmt::format("publication {} leaves out truncates", publishing.name),
+                            publish_all)});
+    }
+  }
+
+  Connection& connection_;
+  const SurveyRequest& request_;
+  const SourceSettings& source_;
+  const Notes notes_;
+  std::optional<Lsn> position_;
+  TableStates stored_;
+  Survey survey_;
+};
+
+}  // namespace
+
+Survey survey_database(Connection& connection, const SurveyRequest& request) {
+  return Surveyor(connection, request).run();
+}
+
+std::optional<Lsn> configured_start(const SourceSettings& settings) {
+  if (!settings.start_from) return std::nullopt;
+  if (const auto lsn = Lsn::parse(*settings.start_from)) return lsn;
+  throw UsageError(fmt::format("source.start_from: \"{}\" is not an LSN", *settings.start_from),
+                   "write it as PostgreSQL does, such as 16/B374D848");
+}
+
+}  // namespace tailrace::postgres

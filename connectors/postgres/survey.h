@@ -1,0 +1,39 @@
+#pragma once
+
+#include "config/settings.h"
+#include "postgres/capture_plan.h"
+#include "postgres/continuity.h"
+
+namespace tailrace::postgres {
+
+// How long the log is kept for a pipeline.
+enum class Retention : std::uint8_t {
+  none,     // A snapshot alone.
+  process,  // The sink keeps no state: a temporary slot, and a publication that goes with it.
+  lasting,
+};
+
+// All that is learned of the database before anything is made there. `check` prints the findings; `run` heeds
+// them.
+struct Survey {
+  Server server;
+  ServerIdentity identity;
+  Publishing publishing;
+  CapturePlan plan;
+  std::vector<TablePtr> schemas;
+  Findings findings;
+};
+
+struct SurveyRequest {
+  const Settings& settings;
+  Retention retention = Retention::lasting;
+  const State* state = nullptr;  // Null if it is not known.
+  bool exclusive = false;        // No other instance can be moving the state and the slot.
+};
+
+Survey survey_database(Connection& connection, const SurveyRequest& request);
+
+// source.start_from. Throws UsageError.
+std::optional<Lsn> configured_start(const SourceSettings& settings);
+
+}  // namespace tailrace::postgres
