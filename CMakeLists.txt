@@ -13,9 +13,7 @@ foreach(folder
     src/base src/model src/config src/transform src/format src/pipeline
     connectors/file connectors/kafka connectors/postgres
     src/cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
 
 if(TAILRACE_TESTS)

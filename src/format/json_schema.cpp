@@ -1,5 +1,7 @@
 #include "format/json_schema.h"
 
+#include <utility>
+
 #include "base/error.h"
 #include "format/json_text.h"
 #include "format/json_value.h"

@@ -1,0 +1,7 @@
+tailrace_library(cli
+  USES base model config format pipeline file kafka postgres
+  LINKS nlohmann_json::nlohmann_json)
+
+add_executable(tailrace main.cpp)
+target_link_libraries(tailrace PRIVATE tailrace_cli CLI11::CLI11)
+set_target_properties(tailrace PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

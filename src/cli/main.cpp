@@ -1,0 +1,79 @@
+#include <CLI/CLI.hpp>
+
+#include "base/log.h"
+#include "base/version.h"
+#include "cli/commands.h"
+#include "cli/signals.h"
+
+namespace tailrace::cli {
+namespace {
+
+constexpr int exit_failure = 1;
+constexpr int exit_usage = 2;
+constexpr int exit_replaced = 3;
+
+int dispatch(int argc, char** argv) {
+  CLI::App app("Turns a database into Kafka topics: every row, then every change, exactly once.", "tailrace");
+  app.set_version_flag("--version", "tailrace " + std::string(version()));
+  app.require_subcommand(1);
+  app.footer(
+      "Exit codes: 0 done, 1 a failure or problem, 2 wrong usage or configuration, 3 replaced by another "
+      "instance.");
+
+  std::string file;
+  bool verbose = false;
+  const auto add_command = [&](const std::string& name, const std::string& description) {
+    CLI::App* command = app.add_subcommand(name, description);
+    command->add_option("FILE", file, "The pipeline's YAML file")->required();
+    command->add_flag("-v,--verbose", verbose, "Log details too");
+    return command;
+  };
+  bool until_caught_up = false;
+  CLI::App* run_command = add_command("run", "Snapshot if needed, then stream");
+  run_command->add_flag("--until-caught-up", until_caught_up,
+                        "Exit once all that was committed at the start is delivered");
+  const CLI::App* check_command =
+      add_command("check", "Check the file, the database and the sink, changing nothing");
+  bool as_json = false;
+  CLI::App* status_command =
+      add_command("status", "Show the stored position, snapshot progress, lag and retained log");
+  status_command->add_flag("--json", as_json, "Print JSON");
+  bool confirmed = false;
+  add_command("drop", "Remove the slot, the publication and the stored state that this pipeline made")
+      ->add_flag("--yes", confirmed, "Confirm it");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : exit_usage;
+  }
+  if (verbose) log::set_level(log::Level::debug);
+
+  const std::stop_token stop = stop_on_signals(run_command->parsed() ? 0 : exit_failure);
+  const Wiring wiring(file);
+  if (run_command->parsed()) return run(wiring, until_caught_up, stop);
+  if (check_command->parsed()) return check(wiring, stop);
+  if (status_command->parsed()) return status(wiring, as_json, stop);
+  return drop(wiring, confirmed, stop);
+}
+
+int report(const Error& error) {
+  log::error("{}", error.what());
+  if (!error.fix().empty()) log::error("fix: {}", error.fix());
+  if (error.kind() == ErrorKind::usage) return exit_usage;
+  return error.kind() == ErrorKind::replaced ? exit_replaced : exit_failure;
+}
+
+}  // namespace
+}  // namespace tailrace::cli
+
+int main(int argc, char** argv) {
+  try {
+    return tailrace::cli::dispatch(argc, argv);
+  } catch (const tailrace::Error& error) {
+    return tailrace::cli::report(error);
+  } catch (const std::exception& error) {
+    tailrace::log::error("{}", error.what());
+    return tailrace::cli::exit_failure;
+  }
+}

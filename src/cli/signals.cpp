@@ -1,0 +1,36 @@
+#include "cli/signals.h"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+
+namespace tailrace::cli {
+
+std::stop_token stop_on_signals(int forced_exit_code) {
+  std::signal(SIGPIPE, SIG_IGN);
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+
+  std::stop_source stop;
+  std::stop_token token = stop.get_token();
+  std::thread([signals, stop, forced_exit_code]() mutable {
+    int received = 0;
+    sigwait(&signals, &received);
+    stop.request_stop();
+    // Supervisors often signal both the process and its group, so an echo is not a second request.
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+    const timespec now{};
+    while (sigtimedwait(&signals, nullptr, &now) > 0) {
+    }
+    const timespec grace{.tv_sec = 8};
+    sigtimedwait(&signals, nullptr, &grace);
+    _exit(forced_exit_code);
+  }).detach();
+  return token;
+}
+
+}  // namespace tailrace::cli

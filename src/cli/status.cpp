@@ -1,0 +1,118 @@
+#include <nlohmann/json.hpp>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "pipeline/table_roster.h"
+
+namespace tailrace::cli {
+namespace {
+
+struct Status {
+  std::string name;
+  State state;
+  bool live = false;
+  SourceLag lag;
+  std::optional<std::string> source_error;
+
+  const char* phase() const {
+    if (has_rows_to_read(state.tables())) return "snapshot";
+    if (!state.checkpoint.position) return "new";
+    return state.checkpoint.snapshot_only ? "done" : "streaming";
+  }
+
+  std::optional<double> checkpoint_age_seconds() const {
+    if (state.checkpoint.written_at_ms == 0) return std::nullopt;
+    return seconds_since(state.checkpoint.written_at_ms);
+  }
+
+  // No more than the time since the last delivered commit; and none if the log holds nothing after it.
+  std::optional<double> lag_seconds() const {
+    if (lag.behind_bytes == 0) return 0;
+    if (!lag.behind_bytes || state.checkpoint.source_time_us == 0) return std::nullopt;
+    return seconds_since(state.checkpoint.source_time_us / 1000);
+  }
+
+  static double seconds_since(std::int64_t time_ms) {
+    return static_cast<double>(std::max<std::int64_t>(wall_time_ms() - time_ms, 0)) / 1000;
+  }
+};
+
+template <typename T>
+nlohmann::ordered_json or_null(const std::optional<T>& value) {
+  return value ? nlohmann::ordered_json(*value) : nlohmann::ordered_json();
+}
+
+void print_json(const Status& status) {
+  using Json = nlohmann::ordered_json;
+  const Checkpoint& checkpoint = status.state.checkpoint;
+  Json tables = Json::array();
+  for (const auto& [name, table] : status.state.tables()) {
+    Json snapshot;
+    if (table.snapshot) {
+      snapshot = {{"rows_read", table.snapshot->rows_read},
+                  {"rows_estimated", table.snapshot->rows_estimated}};
+    }
+    tables.push_back({{"table", name.dotted()}, {"snapshot", snapshot}});
+  }
+  const Json json{{"name", status.name},
+                  {"state", status.phase()},
+                  {"live", status.live},
+                  {"instance", checkpoint.instance.empty() ? Json() : Json(checkpoint.instance)},
+                  {"position", checkpoint.position ? Json(checkpoint.position->text) : Json()},
+                  {"checkpoint_age_seconds", or_null(status.checkpoint_age_seconds())},
+                  {"lag_bytes", or_null(status.lag.behind_bytes)},
+                  {"lag_seconds", or_null(status.lag_seconds())},
+                  {"retained_bytes", or_null(status.lag.retained_bytes)},
+                  {"source_error", or_null(status.source_error)},
+                  {"tables", tables}};
+  fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
+}
+
+void print_text(const Status& status) {
+  const auto line = [](std::string_view label, const std::string& text) {
+    fmt::print("{:<13} {}\n", label, printable(text));
+  };
+  const Checkpoint& checkpoint = status.state.checkpoint;
+  line("pipeline", status.name);
+  line("state", fmt::format("{}, {}", status.phase(),
+                            status.live ? "running as " + checkpoint.instance : "not running"));
+  if (checkpoint.position) {
+    line("position", fmt::format("{}, stored {} ago", checkpoint.position->text,
+                                 describe_seconds(status.checkpoint_age_seconds().value_or(0))));
+  }
+  if (status.lag.behind_bytes) {
+    const auto seconds = status.lag_seconds();
+    line("lag", describe_bytes(*status.lag.behind_bytes) +
+                    (seconds > 0 ? ", at most " + describe_seconds(*seconds) : ""));
+  }
+  if (status.lag.retained_bytes) line("retained log", describe_bytes(*status.lag.retained_bytes));
+  line("tables", std::to_string(status.state.tables().size()));
+  for (const auto& [name, table] : status.state.tables()) {
+    if (!table.snapshot) continue;
+    line("snapshot", fmt::format("{}: {} of about {} rows", name.dotted(), table.snapshot->rows_read,
+                                 table.snapshot->rows_estimated));
+  }
+}
+
+}  // namespace
+
+int status(const Wiring& wiring, bool as_json, const std::stop_token& stop) {
+  Status status{.name = wiring.settings.name,
+                .state = wiring.sink->read_state(stop).value_or(State{}),
+                .live = wiring.sink->seems_live(stop)};
+  try {
+    status.lag = wiring.source->lag(status.state.checkpoint, stop);
+  } catch (const Error& error) {
+    status.source_error = error.what();
+    log::error("the lag is not known: {}", error.what());
+  }
+  if (as_json) {
+    print_json(status);
+  } else {
+    print_text(status);
+  }
+  return status.source_error ? 1 : 0;
+}
+
+}  // namespace tailrace::cli
