@@ -67,8 +67,9 @@ void Attempt::check_still_owner(const std::optional<State>& stored) const {
 
 void Attempt::attach() {
   source_ = pipeline_.source.connect(source_stop_.get_token());
-  instance_.connected = true;
   const std::vector<TablePtr> tables = source_->discover(state_);
+  // Only now has each kind of connection been tried: a database may admit queries and refuse replication.
+  instance_.connected = true;
   check_state_fits(state_, settings_, tables);
 
   std::vector<const Topic*> topics;
