@@ -191,6 +191,9 @@ class PostgresDatabase(Database):
     def admin(self, *statements: str) -> None:
         self.server.admin(*statements, database=self.name)
 
+    def analyze(self, table: str) -> None:
+        self.execute(f"ANALYZE {table}")
+
     def series(self, first: int, last: int) -> str:
         return f"generate_series({first}, {last}) AS n"
 

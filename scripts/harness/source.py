@@ -65,6 +65,10 @@ class Database(ABC):
         return value
 
     @abstractmethod
+    def analyze(self, table: str) -> None:
+        """Brings the server's statistics of the table up to date."""
+
+    @abstractmethod
     def series(self, first: int, last: int) -> str:
         """A FROM item with the integers from `first` to `last` in its column `n`."""
 

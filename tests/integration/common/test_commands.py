@@ -125,6 +125,7 @@ def test_status_follows_a_pipeline_from_new_to_stopped(db, t, name, pipeline):
 
 def test_status_shows_a_snapshots_progress(db, t, to_file):
     db.execute(f"INSERT INTO t SELECT n, 'v' FROM {db.series(1, 200_000)}")
+    db.analyze("t")
     freeze_after_a_commit(to_file).crash()
     status = to_file.status()
     assert status["state"] == "snapshot"

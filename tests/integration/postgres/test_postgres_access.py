@@ -15,7 +15,7 @@ def role(db, t, name, to_file):
     db.admin(f"CREATE ROLE {role} LOGIN REPLICATION PASSWORD '{PASSWORD}'")
     db.execute(f"GRANT SELECT ON t TO {role}", f"CREATE PUBLICATION tailrace_{name} FOR TABLE t")
     db.execute("INSERT INTO t VALUES (1, 'a'), (2, 'b')")
-    to_file.configure(source={"user": role})
+    to_file.configure(source={"user": role}, tables={"include": ["public.t"]})
     return role
 
 

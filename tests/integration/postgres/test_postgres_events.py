@@ -17,12 +17,17 @@ def name():
 @pytest.mark.parametrize("variant", ["plain", "with schemas"])
 def test_records_equal_debeziums(db, to_kafka, variant):
     db.execute(*EVENTS["setup"])
-    to_kafka.configure(sink={"partitions": 7}, format={"schemas": variant == "with schemas"})
+    to_kafka.configure(sink={"partitions": cases.PARTITIONS}, format={"schemas": variant == "with schemas"})
     daemon = to_kafka.stream()
     db.execute(*EVENTS["changes"])
     to_kafka.wait_for(daemon, len(EVENTS[variant]))
     daemon.stop()
     cases.assert_records_match(to_kafka.sink.records(), EVENTS[variant])
+
+
+def test_the_reference_partitioner_agrees_with_debeziums_plain_records():
+    recorded = {record["key"]: record["partition"] for record in EVENTS["plain"] if record["key"]}
+    assert {key: cases.java_partition(key.encode(), cases.PARTITIONS) for key in recorded} == recorded
 
 
 def test_the_fields_that_vary_tell_the_truth(db, t, to_file):

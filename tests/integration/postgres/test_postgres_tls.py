@@ -40,7 +40,7 @@ def tls_server(server, certificates):
 def secured(tls_server, certificates, name, make_pipeline):
     """Restarts the server with a certificate, and returns a pipeline with these TLS settings."""
     with tls_server.database(name) as db:
-        db.execute("CREATE TABLE t (id int PRIMARY KEY)", "INSERT INTO t VALUES (1)")
+        db.admin(f"SET ROLE {OWNER}", "CREATE TABLE t (id int PRIMARY KEY)", "INSERT INTO t VALUES (1)")
 
         def make(certificate, tls, login="scram-sha-256"):
             tls_server.stop()

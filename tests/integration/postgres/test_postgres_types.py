@@ -131,7 +131,7 @@ def test_p14_a_new_enum_label_reaches_the_schema(db, to_file):
 
 @pytest.mark.parametrize(
     ("column_type", "text"),
-    [("pair", '(1,"a b")'), ("int[][]", "{{1,2},{3,4}}"), ("circle", "<(1,2),3>"), ("cube", "(1, 2)")],
+    [("pair", '(1,"a b")'), ("int[][]", "{{1,2},{3,4}}"), ("tid", "(4,2)"), ("cube", "(1, 2)")],
 )
 def test_a_type_with_no_mapping_arrives_as_the_servers_text(db, to_file, column_type, text):
     db.admin("CREATE EXTENSION cube")
