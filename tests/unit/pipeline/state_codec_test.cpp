@@ -1,0 +1,53 @@
+#include "pipeline/state_codec.h"
+
+#include <gmock/gmock.h>
+
+#include <fstream>
+
+#include "base/error.h"
+
+namespace tailrace {
+namespace {
+
+std::string state_fixture(const std::string& name) {
+  std::string line;
+  std::getline(std::ifstream(TAILRACE_SOURCE_DIR "/tests/fixtures/state-v1/" + name), line);
+  return line;
+}
+
+auto refused_with(const char* words) {
+  return testing::ThrowsMessage<Failure>(testing::HasSubstr(words));
+}
+
+TEST(StateCodec, OpensAVersion1CheckpointWhole) {
+  const Checkpoint checkpoint = decode_checkpoint(state_fixture("checkpoint.json"));
+  EXPECT_EQ(checkpoint.position, Position{"0/1A2B3C8"});
+  EXPECT_EQ(checkpoint.split, (SplitTransaction{"0/1F00D10", 1500}));
+  EXPECT_EQ(checkpoint.source.at("slot"), "tailrace_shop");
+  EXPECT_EQ(encode_checkpoint(checkpoint), state_fixture("checkpoint.json"));
+}
+
+TEST(StateCodec, OpensAVersion1TableListWhole) {
+  const TableStates tables = decode_tables(state_fixture("tables.json"));
+  EXPECT_FALSE(tables.at({"public", "customer"}).snapshot);
+  EXPECT_THAT(tables.at({"public", "line"}).snapshot->ranges,
+              testing::ElementsAre(KeyRange{{"7", "é-1"}, {"90", "z"}}, KeyRange{{"90", "z"}, {}}));
+  EXPECT_EQ(encode_tables(tables), state_fixture("tables.json"));
+}
+
+TEST(StateCodec, RefusesANewerVersion) {
+  EXPECT_THAT([] { decode_checkpoint(R"({"version":2})"); }, refused_with("has version 2"));
+  EXPECT_THAT([] { decode_tables(R"({"version":2})"); }, refused_with("has version 2"));
+}
+
+TEST(StateCodec, RefusesDamage) {
+  const std::string whole = state_fixture("checkpoint.json");
+  for (std::size_t size = 0; size < whole.size(); ++size) {
+    EXPECT_THAT([&] { decode_checkpoint(whole.substr(0, size)); }, refused_with("damaged"));
+  }
+  EXPECT_THAT([] { decode_tables(R"({"version":1,"tables":null})"); }, refused_with("damaged"));
+  EXPECT_THAT([] { decode_tables(std::string(100'000, '[')); }, refused_with("nested too deeply"));
+}
+
+}  // namespace
+}  // namespace tailrace

@@ -1,0 +1,50 @@
+#include "postgres/continuity.h"
+
+#include <gmock/gmock.h>
+
+#include "postgres/catalog/server.h"
+
+namespace tailrace::postgres {
+namespace {
+
+std::string verdict(const Findings& findings) {
+  return findings.empty() ? "sound" : findings.front().text;
+}
+
+std::string verdict_on(const ServerIdentity& server, const char* timeline, const char* position) {
+  return verdict(
+      judge_identity(server, {.system_id = "7", .timeline = timeline, .database = "db"}, Lsn::of(position)));
+}
+
+TEST(Continuity, FollowsANewTimelineOnlyIfItForkedAtOrAfterThePosition) {
+  const ServerIdentity promoted{"7", "4", "db", Lsn::of("0/900"),
+                                "1\t0/300\tno recovery target\n\n3\t0/500\tx\n"};
+  EXPECT_EQ(verdict_on(promoted, "1", "0/300"), "sound");
+  EXPECT_EQ(verdict_on(promoted, "3", "0/400"), "sound");
+  EXPECT_THAT(verdict_on(promoted, "1", "0/301"), testing::HasSubstr("left timeline 1 at 0/300"));
+  EXPECT_THAT(verdict_on(promoted, "2", "0/100"), testing::HasSubstr("does not descend"));
+}
+
+TEST(Continuity, RefusesAnotherClusterOrARestoredOne) {
+  EXPECT_THAT(verdict_on({"8", "1", "db", Lsn::of("0/900")}, "1", "0/1"),
+              testing::HasSubstr("another PostgreSQL cluster"));
+  EXPECT_THAT(verdict_on({"7", "1", "db", Lsn::of("0/900")}, "1", "0/901"),
+              testing::HasSubstr("ends at 0/900"));
+}
+
+TEST(Continuity, AcceptsASlotOnlyAtOrBehindThePosition) {
+  const Slot slot{.database = "db", .plugin = "pgoutput", .confirmed = Lsn{100}};
+  EXPECT_EQ(verdict(judge_slot(slot, "s", "db", Lsn{100})), "sound");
+  EXPECT_THAT(verdict(judge_slot(slot, "s", "db", Lsn{99})), testing::HasSubstr("gap"));
+}
+
+TEST(SynchronousStandbys, AreMatchedByWholeNameOrWildcard) {
+  for (const char* names : {"*", "ANY 1 (a, *)", "FIRST 2(\"Tailrace\",b)", "a,tailrace"}) {
+    EXPECT_TRUE(names_standby(names, "tailrace")) << names;
+  }
+  for (const char* names : {"", "tailrace2", "ANY 1 (a, b)"})
+    EXPECT_FALSE(names_standby(names, "tailrace")) << names;
+}
+
+}  // namespace
+}  // namespace tailrace::postgres
