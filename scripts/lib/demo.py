@@ -15,7 +15,7 @@ from harness.pipeline import Pipeline, Tailrace, to_yaml
 from harness.sink import Sink
 from harness.source import Bank
 from harness.sources import source_server
-from harness.system import HarnessError, temporary_folder, unwind_on_signals
+from harness.system import HarnessError, temporary_folder, unwind_on_signals, wait_until
 
 NAME = "demo"
 SCALE = 1
@@ -122,7 +122,8 @@ def demonstrate(source: str, sink_type: str) -> bool:
 
             heading("5. Kill tailrace with SIGKILL, while the writes go on")
             daemon.crash()
-            time.sleep(PHASE_S)
+            wait_until(lambda: not pipeline.status()["live"], "the heartbeat to run out", interval_s=0.5)
+            time.sleep(1)
             show_report(pipeline, "status")
 
             heading("6. Start it again")
