@@ -45,7 +45,7 @@ def test_replication_and_select_are_enough(db, role, to_file):
     [
         ("ALTER ROLE {role} NOREPLICATION", "REPLICATION"),
         ("REVOKE SELECT ON t FROM {role}", "GRANT SELECT"),
-        ("REVOKE USAGE ON SCHEMA public FROM public", "GRANT USAGE"),
+        ("ALTER SCHEMA public OWNER TO app; REVOKE USAGE ON SCHEMA public FROM public", "GRANT USAGE"),
         ("DROP PUBLICATION tailrace_{name}", "CREATE PUBLICATION"),
         ("ALTER PUBLICATION tailrace_{name} DROP TABLE t", "ALTER PUBLICATION"),
         ("ALTER PUBLICATION tailrace_{name} SET (publish = 'insert')", "ALTER PUBLICATION"),
