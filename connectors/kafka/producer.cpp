@@ -168,8 +168,8 @@ void Producer::send_with_headers(const Batch& batch, const Record& record) {
   Owned<rd_kafka_headers_t, rd_kafka_headers_destroy> headers(rd_kafka_headers_new(record.header_count));
   for (const Header& header : std::span(batch.headers).subspan(record.first_header, record.header_count)) {
     const std::string_view value = batch.view(header.value).value_or(std::string_view());
-    rd_kafka_header_add(headers.get(), header.name.data(), std::ssize(header.name), value.data(),
-                        std::ssize(value));
+    rd_kafka_header_add(headers.get(), header.name.data(), static_cast<ssize_t>(header.name.size()),
+                        value.data(), static_cast<ssize_t>(value.size()));
   }
   const rd_kafka_message_t message = message_of(batch.view(record.key), batch.view(record.value));
   rd_kafka_topic_t* const handle = client_.topic(record.topic->name);

@@ -142,7 +142,7 @@ Result Connection::collect_results() {
   Result last(nullptr);
   for (;;) {
     // After a fatal error the server hangs up; the error says more than the broken connection.
-    const bool failed = last.get() && PQresultStatus(last.get()) == PGRES_FATAL_ERROR;
+    const bool failed = last.get() != nullptr && PQresultStatus(last.get()) == PGRES_FATAL_ERROR;
     while (PQisBusy(connection_.get()) != 0) {
       check_stop(stop_);
       if (!wait_for_input(wait_slice) || PQconsumeInput(connection_.get()) != 0) continue;

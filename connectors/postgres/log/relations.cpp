@@ -70,8 +70,8 @@ void Relations::describe(Entry& entry) {
   const pgoutput::Relation& relation = entry.relation;
   const std::map<Oid, CatalogTable> found = load_tables(catalog_, {&relation.oid, 1});
   const CatalogTable* table = found.empty() ? nullptr : &found.begin()->second;
-  entry.partial_old_rows =
-      table && table->partitioned && !std::ranges::all_of(table->leaves, &CatalogLeaf::full_identity);
+  entry.partial_old_rows = table != nullptr && table->partitioned &&
+                           !std::ranges::all_of(table->leaves, &CatalogLeaf::full_identity);
 
   std::vector<CatalogColumn> columns;
   for (const pgoutput::Relation::Column& logged : relation.columns) {
@@ -99,7 +99,7 @@ std::vector<std::string> Relations::key_of(const pgoutput::Relation& relation, c
   }
   const std::vector<std::string>& so_far = keys_[relation.name];
   const CatalogKey* key_today = table ? table->key(so_far) : nullptr;
-  const std::vector<std::string> today = key_today ? key_today->columns : std::vector<std::string>();
+  std::vector<std::string> today = key_today ? key_today->columns : std::vector<std::string>();
 
   // A key must be in every old row. The default identity is the primary key, so there it must be all of it.
   const auto fits = [&](const std::vector<std::string>& key) {

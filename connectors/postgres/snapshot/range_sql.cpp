@@ -20,6 +20,7 @@ std::string compare_key(const CapturedTable& table, const KeyCursor& cursor, std
                   "run `tailrace resync FILE --yes`");
   }
   std::vector<std::string> values;
+  values.reserve(cursor.size());
   for (std::size_t i = 0; i < cursor.size(); ++i) {
     values.push_back(sql::text(cursor[i]) + "::" + table.catalog.column(key.columns[i])->type_sql);
   }
