@@ -32,6 +32,7 @@ TEST(Batch, SplitsOffRecordsWithTheirHeadersAndNulls) {
 TEST(Arena, KeepsEarlierValuesInPlaceAsItGrows) {
   Arena arena;
   std::vector<std::string_view> copies;
+  copies.reserve(2000);
   for (std::size_t size = 0; size < 2000; ++size) copies.push_back(arena.copy(std::string(size, 'x')));
   for (std::size_t size = 0; size < copies.size(); ++size) EXPECT_EQ(copies[size], std::string(size, 'x'));
 }
