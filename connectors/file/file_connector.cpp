@@ -28,7 +28,6 @@ class FileConnector final : public SinkConnector {
   explicit FileConnector(const std::string& path) : path_(path), state_file_(path) {}
 
   bool keeps_state() const override { return true; }
-  bool compacts() const override { return false; }
 
   std::unique_ptr<Sink> open(std::stop_token) override {
     if (!locked_ || !locked_->is_at_path()) {

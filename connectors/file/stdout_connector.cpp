@@ -75,7 +75,6 @@ class StdoutConnector final : public SinkConnector {
   explicit StdoutConnector(int fd) : fd_(fd) {}
 
   bool keeps_state() const override { return false; }
-  bool compacts() const override { return false; }
   std::unique_ptr<Sink> open(std::stop_token stop) override {
     return std::make_unique<StdoutSink>(fd_, std::move(stop));
   }

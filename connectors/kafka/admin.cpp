@@ -46,7 +46,7 @@ Admin::Admin(const SinkSettings& settings, std::stop_token stop)
 
 std::vector<std::string> Admin::missing(const std::vector<std::string>& topics) {
   if (topics.empty()) return {};
-  const std::set<std::string> ready = client_.look_up();
+  const auto ready = client_.look_up();
   std::vector<std::string> absent;
   for (const std::string& topic : topics) {
     if (!ready.contains(topic)) absent.push_back(topic);

@@ -120,16 +120,16 @@ void Client::ask(std::string_view doing, const std::function<rd_kafka_resp_err_t
   }
 }
 
-std::set<std::string> Client::look_up(rd_kafka_topic_t* only) const {
+std::map<std::string, int> Client::look_up(rd_kafka_topic_t* only) const {
   // Never "the topics known locally": librdkafka 2.0 lets that request create them.
   const rd_kafka_metadata_t* answer = nullptr;
   ask("reach a broker",
       [&](int timeout_ms) { return rd_kafka_metadata(get(), only ? 0 : 1, only, &answer, timeout_ms); });
   const Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata(answer);
 
-  std::set<std::string> ready;
+  std::map<std::string, int> ready;
   for (const rd_kafka_metadata_topic_t& topic : std::span(metadata->topics, metadata->topic_cnt)) {
-    if (topic.partition_cnt > 0) ready.insert(topic.topic);
+    if (topic.partition_cnt > 0) ready.emplace(topic.topic, topic.partition_cnt);
   }
   return ready;
 }

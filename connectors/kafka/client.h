@@ -7,7 +7,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <set>
+
 #include <stop_token>
 #include <string>
 
@@ -48,8 +48,8 @@ class Client {
   // Calls `request` with a timeout in milliseconds until the brokers answer, for about ten seconds.
   void ask(std::string_view doing, const std::function<rd_kafka_resp_err_t(int)>& request) const;
 
-  // Refreshes the metadata of one topic, or of all, and returns the names of those that are ready.
-  std::set<std::string> look_up(rd_kafka_topic_t* only = nullptr) const;
+  // Refreshes the metadata of one topic, or of all, and returns the partition counts of those that are ready.
+  std::map<std::string, int> look_up(rd_kafka_topic_t* only = nullptr) const;
 
   // The next report of a failed delivery or a broken connection, if one is waiting.
   Event poll() const { return Event(rd_kafka_queue_poll(events_.get(), 0)); }

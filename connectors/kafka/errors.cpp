@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/error.h"
+#include "pipeline/sink.h"
 
 namespace tailrace::kafka {
 namespace {
@@ -11,7 +11,8 @@ const char* fix_for(rd_kafka_resp_err_t code) {
   switch (code) {
     case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
     case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE:
-      return "raise the topic's max.message.bytes; for a record past 16 MiB also message.max.bytes and "
+      return "raise the topic's max.message.bytes, which must also be at least batch.size (1000000 unless "
+             "set); for a record past 16 MiB also message.max.bytes and "
              "queue.buffering.max.kbytes under sink.properties";
     case RD_KAFKA_RESP_ERR_INVALID_RECORD:
       return "a compacted topic takes no record without a key: set its cleanup.policy to delete";
@@ -41,12 +42,20 @@ const char* fix_for(rd_kafka_resp_err_t code) {
   }
 }
 
+// A fenced producer also purges what it holds, and refuses all else.
+bool is_fencing(rd_kafka_resp_err_t code) {
+  return code == RD_KAFKA_RESP_ERR__FENCED || code == RD_KAFKA_RESP_ERR_PRODUCER_FENCED ||
+         code == RD_KAFKA_RESP_ERR_INVALID_PRODUCER_EPOCH || code == RD_KAFKA_RESP_ERR__FATAL ||
+         code == RD_KAFKA_RESP_ERR__PURGE_QUEUE || code == RD_KAFKA_RESP_ERR__PURGE_INFLIGHT;
+}
+
 }  // namespace
 
 void throw_error(rd_kafka_resp_err_t code, std::string_view doing, std::string_view detail) {
   const std::string cause =
       fmt::format("Kafka: cannot {}: {}", doing, detail.empty() ? rd_kafka_err2str(code) : detail);
   if (const char* fix = fix_for(code)) throw Failure(cause, fix);
+  if (is_fencing(code)) throw ShutOut(cause);
   throw Outage(cause, "see that the brokers are up, and that sink.brokers and sink.properties are right");
 }
 

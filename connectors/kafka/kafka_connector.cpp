@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "kafka/heartbeat.h"
 #include "kafka/kafka_sink.h"
+#include "kafka/kafka_topics.h"
 #include "kafka/state_topic.h"
 
 namespace tailrace::kafka {
@@ -15,7 +16,10 @@ class KafkaConnector final : public SinkConnector {
   explicit KafkaConnector(const Settings& settings) : settings_(settings.sink), layout_(settings) {}
 
   bool keeps_state() const override { return true; }
-  bool compacts() const override { return true; }
+
+  std::unique_ptr<TopicStore> open_topics(std::stop_token stop) override {
+    return open_topic_store(settings_, layout_.control_topic(), std::move(stop));
+  }
 
   std::unique_ptr<Sink> open(std::stop_token stop) override { return open_sink(settings_, layout_, stop); }
 

@@ -24,6 +24,7 @@ const Properties producer_defaults{
 
 // With no key there is no reason to spread records, and one partition keeps their order.
 int partition_for(const Record& record) {
+  if (record.partition >= 0) return record.partition;
   return record.key.is_null() ? 0 : RD_KAFKA_PARTITION_UA;
 }
 

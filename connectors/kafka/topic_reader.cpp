@@ -20,7 +20,8 @@ class Fetching {
   ~Fetching() { rd_kafka_consume_stop(topic_, partition_); }
 
   Owned<rd_kafka_message_t, rd_kafka_message_destroy> next() const {
-    return {rd_kafka_consume(topic_, partition_, wait_slice.count()), {}};
+    constexpr int wait_ms = 5;
+    return {rd_kafka_consume(topic_, partition_, wait_ms), {}};
   }
 
  private:
@@ -35,9 +36,9 @@ std::optional<std::string_view> view_of(const void* data, std::size_t size) {
 
 }  // namespace
 
-TopicReader::TopicReader(const SinkSettings& settings, std::stop_token stop)
+TopicReader::TopicReader(const SinkSettings& settings, std::stop_token stop, bool committed_only)
     : client_(RD_KAFKA_CONSUMER, settings, {},
-              {{"isolation.level", "read_committed"},
+              {{"isolation.level", committed_only ? "read_committed" : "read_uncommitted"},
                {"enable.partition.eof", "true"},
                {"enable.auto.commit", "false"},
                {"enable.auto.offset.store", "false"},
@@ -45,8 +46,13 @@ TopicReader::TopicReader(const SinkSettings& settings, std::stop_token stop)
                {"check.crcs", "true"},
                {"fetch.wait.max.ms", "5"},
                {"fetch.error.backoff.ms", "20"},
+               {"max.partition.fetch.bytes", "524288"},
                {"queued.max.messages.kbytes", "16384"}},
               std::move(stop)) {}
+
+std::size_t TopicReader::partition_count(const std::string& topic) {
+  return client_.look_up(client_.topic(topic))[topic];
+}
 
 TopicReader::Bounds TopicReader::bounds(const std::string& topic, int partition) {
   Bounds bounds;
@@ -62,18 +68,24 @@ TopicReader::Bounds TopicReader::bounds(const std::string& topic, int partition)
 }
 
 void TopicReader::read(const std::string& topic, int partition, Bounds bounds,
-                       const std::function<void(const StoredRecord&)>& visit) {
+                       const std::function<bool(const StoredRecord&)>& visit) {
   if (bounds.first >= bounds.end) return;
   rd_kafka_topic_t* const handle = client_.topic(topic);
   client_.look_up(handle);
   const Fetching fetching(handle, partition, bounds.first);
   constexpr std::chrono::seconds silence_max{20};
-  for (auto deadline = Clock::now() + silence_max;;) {
+  for (std::optional<Clock::time_point> silent_since;;) {
     check_stop(client_.stop());
     const auto message = fetching.next();
     if (!message) {
-      if (Clock::now() < deadline) continue;
-      throw_error(RD_KAFKA_RESP_ERR__TIMED_OUT, "read topic " + topic, client_.last_failure());
+      if (!silent_since) silent_since = Clock::now();
+      if (Clock::now() - *silent_since > silence_max) {
+        throw_error(RD_KAFKA_RESP_ERR__TIMED_OUT, "read topic " + topic, client_.last_failure());
+      }
+      // Once its queue was full, librdkafka before 2.2 fetches again only after a second, or with the next
+      // request.
+      this->bounds(topic, partition);
+      continue;
     }
     const bool at_end = message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
     if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR && !at_end) {
@@ -81,10 +93,10 @@ void TopicReader::read(const std::string& topic, int partition, Bounds bounds,
     }
     if (message->offset >= bounds.end) return;
     if (at_end) continue;
-    visit(
+    silent_since.reset();
+    const bool more = visit(
         {message->offset, view_of(message->key, message->key_len), view_of(message->payload, message->len)});
-    if (message->offset + 1 == bounds.end) return;
-    deadline = Clock::now() + silence_max;
+    if (!more || message->offset + 1 == bounds.end) return;
   }
 }
 
@@ -95,12 +107,13 @@ Properties TopicReader::read_latest(const std::string& topic,
     const Bounds tail{std::max(whole.first, whole.end - length), whole.end};
     Properties latest;
     read(topic, 0, tail, [&](const StoredRecord& record) {
-      if (!record.key) return;
+      if (!record.key) return true;
       if (record.value) {
         latest[std::string(*record.key)] = *record.value;
       } else {
         latest.erase(std::string(*record.key));
       }
+      return true;
     });
     if (tail.first == whole.first || enough(latest)) return latest;
   }

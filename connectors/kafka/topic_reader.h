@@ -25,12 +25,17 @@ class TopicReader {
     std::int64_t end = 0;  // The last stable offset: every transaction before it has ended.
   };
 
-  TopicReader(const SinkSettings& settings, std::stop_token stop);
+  // With `committed_only` off, bounds() ends at the high watermark.
+  TopicReader(const SinkSettings& settings, std::stop_token stop, bool committed_only = true);
+
+  std::map<std::string, int> partition_counts() const { return client_.look_up(); }
+  std::size_t partition_count(const std::string& topic);  // 0 if it does not exist.
 
   Bounds bounds(const std::string& topic, int partition);
 
+  // Until `visit` returns false.
   void read(const std::string& topic, int partition, Bounds bounds,
-            const std::function<void(const StoredRecord&)>& visit);
+            const std::function<bool(const StoredRecord&)>& visit);
 
   // The latest value of each key in the shortest tail of partition 0 that satisfies `enough`, or in all of
   // it.

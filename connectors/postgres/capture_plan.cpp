@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "postgres/errors.h"
+
 #include "postgres/sql.h"
 
 namespace tailrace::postgres {
@@ -55,20 +55,28 @@ class Planner {
   explicit Planner(const CaptureRequest& request) : request_(request), publishing_(request.publishing) {}
 
   void consider(const CatalogTable& table) {
-    if (const auto obstacle = find_obstacle(table)) {
+    std::optional<Obstacle> obstacle = find_obstacle(table);
+    if (!obstacle && has_position() && !was_captured(table)) obstacle = newcomer_obstacle(table);
+    if (obstacle) {
       leave_out(table.name, *obstacle);
       return;
     }
     plan_.captured.emplace(table.name, table);
-    const auto stored = request_.stored.find(table.name);
-    if (stored == request_.stored.end() ? request_.reads_rows : stored->second.snapshot.has_value())
-      judge_access(table);
+    for (const Obstacle& barrier : access_obstacles(table)) {
+      if (!reported_.insert(barrier.why).second) continue;
+      if (request_.moment == Moment::first_start) {
+        problem(barrier.why, barrier.fix);
+      } else {
+        warn(barrier.why + ", which backfills, repairs and updates of rows with large values need",
+             barrier.fix);
+      }
+    }
     judge_content(table);
   }
 
   void leave_out(const TableName& name, const Obstacle& obstacle) {
     plan_.left_out.insert(name);
-    if (request_.selection.names(name) || request_.stored.contains(name)) {
+    if (request_.selection.names(name) && request_.moment != Moment::running) {
       problem(fmt::format("{} cannot be captured: {}", name.dotted(), obstacle.why), obstacle.fix);
     } else {
       warn(fmt::format("{} is left out: {}", name.dotted(), obstacle.why), obstacle.fix);
@@ -84,15 +92,14 @@ class Planner {
   }
 
   void note_missing(const std::string& name) {
-    const bool was_captured =
-        std::ranges::any_of(request_.stored, [&](const auto& entry) { return entry.first.dotted() == name; });
-    if (was_captured) return;
-    problem(fmt::format("database {} has no table {}", request_.server.database, name),
-            "correct tables.include: names are schema.table, and case matters");
+    const Finding::Level level = has_position() ? Finding::Level::warning : Finding::Level::problem;
+    plan_.findings.push_back({level,
+                              fmt::format("database {} has no table {}", request_.server.database, name),
+                              "correct tables.include: names are schema.table, and case matters"});
   }
 
   CapturePlan finish() {
-    if (publishing_.by == Publishing::By::tailrace) judge_right_to_publish();
+    if (publishing_.by == Publishing::By::tailrace && !has_position()) judge_right_to_publish();
     if (plan_.captured.empty()) {
       warn("no table is captured", "correct tables.include: patterns match schema.table, and case matters");
     } else {
@@ -102,6 +109,18 @@ class Planner {
   }
 
  private:
+  using Moment = CaptureRequest::Moment;
+
+  bool has_position() const {
+    return request_.moment == Moment::restart || request_.moment == Moment::running;
+  }
+
+  bool was_captured(const CatalogTable& table) const {
+    const auto stored = request_.stored.find(table.name);
+    return stored != request_.stored.end() && !stored->second.absent &&
+           stored->second.id == std::to_string(table.oid);
+  }
+
   void problem(std::string text, std::string fix) {
     plan_.findings.push_back(Finding::problem(std::move(text), std::move(fix)));
   }
@@ -127,23 +146,23 @@ class Planner {
                       "publish that column; a generated one needs PostgreSQL 18"};
     }
     if (publishing_.by == Publishing::By::nobody) return std::nullopt;
+    // A new partition inherits a primary key, but no other replica identity.
+    if (table.partitioned && publishing_.by == Publishing::By::tailrace && (!key || !key->primary)) {
+      return Obstacle{
+          "it has no primary key, so publishing it would make updates and deletes of its future partitions "
+          "fail",
+          fmt::format("ALTER TABLE {} ADD PRIMARY KEY (...);", sql::name(table.name))};
+    }
     for (const CatalogLeaf& leaf : table.leaves) {
       if (auto obstacle = leaf_obstacle(table, leaf, key, request_.server.version)) return obstacle;
-    }
-    if (table.partitioned && table.leaves.empty() && (!key || !key->primary)) {
-      return Obstacle{
-          "it has no primary key, so publishing it would make updates of its future partitions fail",
-          "give it a primary key"};
     }
     return is_published(table.name) ? std::nullopt : unpublished_obstacle(table);
   }
 
   std::optional<Obstacle> unpublished_obstacle(const CatalogTable& table) const {
-    const auto stored = request_.stored.find(table.name);
-    if (stored != request_.stored.end() && stored->second.id == std::to_string(table.oid)) {
-      return Obstacle{fmt::format("it was taken out of publication {}, so some of its changes are gone",
-                                  publishing_.name),
-                      resync_fix};
+    if (publishing_.by == Publishing::By::tailrace && has_position() && !table.owned) {
+      return Obstacle{fmt::format("role {} does not own it, and so may not publish it", request_.server.role),
+                      "have its owner run " + add_to_publication_sql(publishing_.name, {table.name})};
     }
     if (publishing_.by != Publishing::By::owner) return std::nullopt;
     if (table.partitioned && !publishing_.publication->via_root) {
@@ -156,21 +175,29 @@ class Planner {
                     add_to_publication_sql(publishing_.name, {table.name})};
   }
 
-  void judge_access(const CatalogTable& table) {
+  std::vector<Obstacle> access_obstacles(const CatalogTable& table) const {
     const std::string& role = request_.server.role;
-    if (!table.schema_usable && unusable_schemas_.insert(table.name.schema).second) {
-      problem(fmt::format("role {} may not use schema {}", role, table.name.schema),
-              fmt::format("GRANT USAGE ON SCHEMA {} TO {};", sql::name(table.name.schema), sql::name(role)));
+    std::vector<Obstacle> obstacles;
+    if (!table.schema_usable) {
+      obstacles.push_back(
+          {fmt::format("role {} may not use schema {}", role, table.name.schema),
+           fmt::format("GRANT USAGE ON SCHEMA {} TO {};", sql::name(table.name.schema), sql::name(role))});
     }
     if (!std::ranges::all_of(published_columns(table), &CatalogColumn::readable)) {
-      problem(fmt::format("role {} may not read {}", role, table.name.dotted()),
-              fmt::format("GRANT SELECT ON {} TO {};", sql::name(table.name), sql::name(role)));
+      obstacles.push_back({fmt::format("role {} may not read {}", role, table.name.dotted()),
+                           fmt::format("GRANT SELECT ON {} TO {};", sql::name(table.name), sql::name(role))});
     }
     if (table.row_security) {
-      problem(fmt::format("row security would hide rows of {} from the snapshot, but not from the log",
-                          table.name.dotted()),
-              fmt::format("ALTER ROLE {} BYPASSRLS;", sql::name(role)));
+      obstacles.push_back(
+          {fmt::format("row security keeps role {} from reading all of {}", role, table.name.dotted()),
+           fmt::format("ALTER ROLE {} BYPASSRLS;", sql::name(role))});
     }
+    return obstacles;
+  }
+
+  std::optional<Obstacle> newcomer_obstacle(const CatalogTable& table) const {
+    const std::vector<Obstacle> obstacles = access_obstacles(table);
+    return obstacles.empty() ? std::nullopt : std::optional(obstacles.front());
   }
 
   void judge_content(const CatalogTable& table) {
@@ -215,10 +242,16 @@ class Planner {
   const CaptureRequest& request_;
   const Publishing& publishing_;
   CapturePlan plan_;
-  std::set<std::string> unusable_schemas_;
+  std::set<std::string> reported_;
 };
 
 }  // namespace
+
+std::set<TableName> CapturePlan::captured_names() const {
+  std::set<TableName> names;
+  for (const auto& [name, table] : captured) names.insert(name);
+  return names;
+}
 
 CapturePlan plan_capture(Connection& connection, const CaptureRequest& request) {
   Planner planner(request);

@@ -15,14 +15,18 @@ struct CapturePlan {
   std::map<TableName, CatalogTable> captured;
   std::set<TableName> left_out;
   Findings findings;
+
+  std::set<TableName> captured_names() const;
 };
 
 struct CaptureRequest {
+  // The later it is, the less is a problem: one table must not stop the others.
+  enum class Moment : std::uint8_t { first_start, first_start_without_snapshot, restart, running };
   const TableSelection& selection;
   const TableStates& stored;
   const Server& server;
   const Publishing& publishing;
-  bool reads_rows = true;  // New tables get a snapshot.
+  Moment moment = Moment::first_start;
 };
 
 CapturePlan plan_capture(Connection& connection, const CaptureRequest& request);

@@ -1,8 +1,9 @@
 #include "postgres/captured_table.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
-#include "base/error.h"
 #include "postgres/catalog/types.h"
 
 namespace tailrace::postgres {
@@ -19,6 +20,17 @@ const std::vector<std::string>& stored_key(const TableStates& stored, const Tabl
   return found == stored.end() ? none : found->second.key;
 }
 
+TableDescription CapturedTable::description() const {
+  TableDescription result{.schema = decoder.schema()};
+  for (const std::string& name : key.columns) {
+    const CatalogColumn& column = *catalog.column(name);
+    result.key_order +=
+        fmt::format("{}:{}:{}:{};", column.number, column.type, column.modifier, column.collation);
+  }
+  for (const CatalogLeaf& leaf : catalog.leaves) result.rows_estimated += leaf.rows_estimated;
+  return result;
+}
+
 std::map<TableName, CapturedTable> describe_tables(Connection& connection, const std::string& database,
                                                    const std::map<TableName, CatalogTable>& tables,
                                                    const Publishing& publishing, const TableStates& stored) {
@@ -33,12 +45,11 @@ std::map<TableName, CapturedTable> describe_tables(Connection& connection, const
     const PublishedPart part = publishing.part_of(name, connection.server_version());
     const std::vector<CatalogColumn> columns = part.columns_of(table);
     const CatalogKey* found_key = table.key(stored_key(stored, name));
-    const CatalogKey key = found_key ? *found_key : CatalogKey{};
-    for (const std::string& column : key.columns) {
-      if (std::ranges::find(columns, column, &CatalogColumn::name) == columns.end()) {
-        throw Outage("the key of " + name.dotted() + " has just changed");
-      }
-    }
+    const auto is_published = [&](const std::string& column) {
+      return std::ranges::find(columns, column, &CatalogColumn::name) != columns.end();
+    };
+    const CatalogKey key =
+        found_key && std::ranges::all_of(found_key->columns, is_published) ? *found_key : CatalogKey{};
     RowDecoder decoder({database, name, std::to_string(table.oid)}, columns, key.columns, types);
     described.emplace(name, CapturedTable{table, columns, key, part.row_filter, std::move(decoder)});
   }

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "model/state.h"
+#include "pipeline/table_reader.h"
 #include "postgres/catalog/publication.h"
 #include "postgres/row_decoder.h"
 
@@ -35,9 +36,11 @@ struct CapturedTable {
   CatalogKey key;  // With no columns if there is none.
   std::string row_filter;
   RowDecoder decoder;
+
+  TableDescription description() const;
 };
 
-// Throws Outage if a table has lost its key's columns since the plan was made.
+// A key that the log does not carry counts as none.
 std::map<TableName, CapturedTable> describe_tables(Connection& connection, const std::string& database,
                                                    const std::map<TableName, CatalogTable>& tables,
                                                    const Publishing& publishing, const TableStates& stored);

@@ -123,6 +123,10 @@ int Connection::backend_pid() const {
   return PQbackendPID(connection_.get());
 }
 
+std::string Connection::database() const {
+  return PQdb(connection_.get());
+}
+
 bool Connection::has_unchecked_encoding() const {
   const char* encoding = PQparameterStatus(connection_.get(), "server_encoding");
   return encoding != nullptr && std::string_view(encoding) == "SQL_ASCII";
@@ -130,6 +134,16 @@ bool Connection::has_unchecked_encoding() const {
 
 Result Connection::query(const std::string& sql) {
   if (PQsendQuery(connection_.get(), sql.c_str()) == 0) throw_lost();
+  return finish_query();
+}
+
+Result Connection::query_one(const std::string& sql) {
+  if (PQsendQueryParams(connection_.get(), sql.c_str(), 0, nullptr, nullptr, nullptr, nullptr, 0) == 0)
+    throw_lost();
+  return finish_query();
+}
+
+Result Connection::finish_query() {
   for (int unsent = PQflush(connection_.get()); unsent != 0; unsent = PQflush(connection_.get())) {
     if (unsent < 0) throw_lost();
     check_stop(stop_);
@@ -150,7 +164,9 @@ Result Connection::collect_results() {
       throw_lost();
     }
     Result next(PQgetResult(connection_.get()));
-    if (failed) throw_result_error(last.get());
+    if (failed && (!next.get() || PQstatus(connection_.get()) == CONNECTION_BAD))
+      throw_result_error(last.get());
+    if (failed) continue;
     if (!next.get()) return last;
     const ExecStatusType status = PQresultStatus(next.get());
     copy_ended_ = status != PGRES_COPY_OUT && status != PGRES_COPY_BOTH;

@@ -28,11 +28,14 @@ class Connection {
 
   int server_version() const;  // 170002 for 17.2.
   int backend_pid() const;
+  std::string database() const;
   bool has_unchecked_encoding() const;
   const std::stop_token& stop() const { return stop_; }
 
   // The last statement's result. After one that begins a COPY, use the calls below until copy_ended().
   Result query(const std::string& sql);
+  // The same, but the server refuses more than one statement: for SQL with a part that a user wrote.
+  Result query_one(const std::string& sql);
 
   // The next message that has arrived, or an empty span. It lasts until the next call. Never waits.
   std::span<char> take_copy_data();
@@ -56,6 +59,7 @@ class Connection {
   void connect(const SourceSettings& settings, Mode mode);
   bool poll_socket(short events, Milliseconds wait) const;
   Result collect_results();
+  Result finish_query();
   [[noreturn]] void throw_lost() const;
 
   std::stop_token stop_;

@@ -19,7 +19,9 @@ std::string fix_for_code(std::string_view code) {
   if (code == "42501") return "run `tailrace check FILE`, which prints the missing GRANT";
   if (code == "53400") return "drop an unused replication slot, or raise max_replication_slots";
   if (code == "58P01" || code == "55000") return resync_fix;
-  if (code == "22P05" || code == "22021") return "correct the stored text, which has no UTF-8 form";
+  if (code == "22P05" || code == "22021")
+    return fmt::format("correct the stored text, which has no UTF-8 form; if it is in the log, then {}",
+                       resync_fix);
   return is_outage(code) ? "" : "see the server's log, and run `tailrace check FILE`";
 }
 
@@ -45,7 +47,9 @@ Outage connect_error(const SourceSettings& settings, std::string_view message) {
   }
   const auto says = [&](std::string_view words) { return reason.find(words) != std::string_view::npos; };
   std::string fix = "see that the server is up, and that source.host and source.port are right";
-  if (says("password") || says("role \"")) {
+  if (says("too many") || says("connection slots")) {
+    fix = "allow this role more connections: a pipeline takes up to four, and a snapshot one for each worker";
+  } else if (says("password") || says("role \"")) {
     fix = "correct source.user and source.password";
   } else if (says("pg_hba.conf")) {
     fix = fmt::format(

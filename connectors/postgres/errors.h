@@ -17,6 +17,8 @@ class ServerError : public Error {
   ServerError(std::string code, std::string_view message);
 
   const std::string& code() const { return code_; }
+  bool is_unknown_name() const { return code_ == "42P01" || code_ == "42703" || code_ == "3F000"; }
+  bool is_lock_timeout() const { return code_ == "55P03"; }
 
  private:
   std::string code_;  // SQLSTATE

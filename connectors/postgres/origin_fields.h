@@ -5,6 +5,7 @@
 #include <string>
 
 #include "model/change.h"
+#include "postgres/connection.h"
 #include "postgres/protocol/lsn.h"
 
 namespace tailrace::postgres {
@@ -18,6 +19,9 @@ class OriginFields {
 
   // Points the change at this object.
   void stamp(Change& change, Lsn lsn);
+
+  // For rows that are read, not streamed: the server gives the time and the transaction id.
+  void stamp_read(Change& change, Connection& connection, Lsn lsn);
 
  private:
   std::array<Value, 4> values_;

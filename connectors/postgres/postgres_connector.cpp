@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "postgres/online/online_reader.h"
 #include "postgres/postgres_source.h"
 #include "postgres/source_info.h"
 #include "postgres/sql.h"
@@ -39,18 +40,26 @@ class PostgresConnector final : public SourceConnector {
     return lag;
   }
 
+  std::unique_ptr<TableReader> open_table_reader(const State& state, std::stop_token stop) override {
+    const Notes notes = Notes::from(state.checkpoint.source);
+    return std::make_unique<OnlineReader>(settings_.source, notes.publication, state.tables(), nullptr,
+                                          std::move(stop));
+  }
+
+  bool is_at_or_past(const Position& position, const Position& other) const override {
+    return Lsn::of(position.text) >= Lsn::of(other.text);
+  }
+
   std::vector<std::string> drop(const Checkpoint& checkpoint, const std::stop_token& stop) override {
     Connection connection(settings_.source, Connection::Mode::ordinary, stop);
     const Notes notes = Notes::from(checkpoint.source);
-    const std::string database = load_server(connection).database;
-    if (!notes.database.empty() && notes.database != database) {
-      throw Failure(fmt::format("the stored state belongs to database {}, not {}", notes.database, database),
-                    "set source.database back, so that its slot is not left behind");
-    }
+    check_same_database(notes, stop);
     std::vector<std::string> report;
     drop_own_slot(connection, notes, report);
     if (const auto publication = load_publication(connection, notes.publication)) {
-      const bool ours = notes.publication_made && publication->owned;
+      const bool ours =
+          notes.publication_made && publication->owned &&
+          (notes.publication_oid.empty() || notes.publication_oid == std::to_string(publication->oid));
       if (ours) drop_publication(connection, notes.publication);
       report.push_back(
           fmt::format(fmt::runtime(ours ? "dropped publication {}"
@@ -64,6 +73,17 @@ class PostgresConnector final : public SourceConnector {
   }
 
  private:
+  void check_same_database(const Notes& notes, const std::stop_token& stop) const {
+    if (notes.system_id.empty()) return;
+    Connection replication(settings_.source, Connection::Mode::replication, stop);
+    const ServerIdentity server = identify_server(replication, {});
+    if (server.system_id == notes.system_id && server.database == notes.database) return;
+    throw Failure(
+        fmt::format("the stored state belongs to database {} of cluster {}, and this is {} of {}",
+                    notes.database, notes.system_id, server.database, server.system_id),
+        "point the configuration at that database; if it is gone, delete the state topics or file yourself");
+  }
+
   void drop_own_slot(Connection& connection, const Notes& notes, std::vector<std::string>& report) const {
     const std::string& name = notes.slot.empty() ? settings_.source.slot : notes.slot;
     if (!load_slot(connection, name)) return;

@@ -4,7 +4,9 @@
 
 #include "base/error.h"
 #include "postgres/log/wal_reader.h"
+#include "postgres/online/online_reader.h"
 #include "postgres/snapshot/exported_snapshot.h"
+#include "postgres/sql.h"
 
 namespace tailrace::postgres {
 
@@ -12,7 +14,8 @@ PostgresSource::PostgresSource(const Settings& settings, Retention retention, st
     : settings_(settings),
       retention_(retention),
       stop_(std::move(stop)),
-      catalog_(settings.source, Connection::Mode::ordinary, stop_) {}
+      catalog_(settings.source, Connection::Mode::ordinary, stop_),
+      filter_(settings.tables) {}
 
 std::unique_ptr<Connection> PostgresSource::connect_for_replication() const {
   return std::make_unique<Connection>(settings_.source, Connection::Mode::replication, stop_);
@@ -21,6 +24,7 @@ std::unique_ptr<Connection> PostgresSource::connect_for_replication() const {
 std::vector<TablePtr> PostgresSource::discover(const State& state) {
   survey_ = survey_database(catalog_, {settings_, retention_, &state, true});
   heed(survey_.findings);
+  filter_.leave_out(survey_.plan.left_out);
   if (state.checkpoint.position) stored_ = state.tables();
   return survey_.schemas;
 }
@@ -36,7 +40,7 @@ void PostgresSource::attach(Checkpoint& checkpoint, const std::function<void()>&
 }
 
 void PostgresSource::attach_lasting(Checkpoint& checkpoint, Notes& notes, const std::function<void()>& save) {
-  const std::optional<Lsn> start = configured_start(settings_.source);
+  const std::optional<Lsn> start = checkpoint.resync ? std::nullopt : configured_start(settings_.source);
   if (!checkpoint.position) notes.slot_made = notes.slot_made || !start;
   notes.slot = settings_.source.slot;
   notes.publication = survey_.publishing.name;
@@ -45,11 +49,14 @@ void PostgresSource::attach_lasting(Checkpoint& checkpoint, Notes& notes, const 
   save();
 
   // The publication comes first: a slot cannot read log that is older than it.
-  notes.publication_oid = std::to_string(publish());
+  publish();
+  notes.publication_oid = std::to_string(survey_.publishing.publication->oid);
 
   // With no position, a slot that is there is one that an earlier start made just before it ended.
   const std::optional<Slot> slot = take_over_slot(catalog_, notes.slot);
-  if (!checkpoint.position && (start || slot)) {
+  if (checkpoint.resync) {
+    if (slot) catalog_.query(fmt::format("SELECT pg_drop_replication_slot({})", sql::text(notes.slot)));
+  } else if (!checkpoint.position && (start || slot)) {
     checkpoint.position = (start ? *start : slot->confirmed.value_or(Lsn{})).position();
   }
   if (checkpoint.position) slot_ = notes.slot;
@@ -63,11 +70,10 @@ void PostgresSource::attach_for_process() {
   publish();
 }
 
-Oid PostgresSource::publish() {
-  if (survey_.publishing.by == Publishing::By::owner) return survey_.publishing.publication->oid;
-  std::set<TableName> tables;
-  for (const auto& [name, table] : survey_.plan.captured) tables.insert(name);
-  return publish_exactly(catalog_, survey_.publishing.name, tables);
+void PostgresSource::publish() {
+  Publishing& publishing = survey_.publishing;
+  if (publishing.by == Publishing::By::owner) return;
+  publishing.publication = {.oid = publish_exactly(catalog_, publishing.name, survey_.plan.captured_names())};
 }
 
 CreatedSlot PostgresSource::make_slot(Connection& replication, bool export_snapshot) {
@@ -113,12 +119,18 @@ std::unique_ptr<LogReader> PostgresSource::open_log(const Position& from,
   // held, nobody else can move it.
   heed(judge_slot(load_slot(catalog_, slot_), slot_, survey_.server.database, start));
 
-  const auto captures = [this, selection = TableSelection(settings_.tables)](const TableName& table) {
-    return selection.selects(table) && !survey_.plan.left_out.contains(table);
-  };
-  return std::make_unique<WalReader>(
-      std::move(stream), Relations(catalog_, survey_.server.database, captures, stored_), catalog_, start,
-      until ? std::optional(Lsn::of(until->text)) : std::nullopt);
+  return std::make_unique<WalReader>(std::move(stream), Relations(catalog_, filter_, stored_), catalog_,
+                                     streamed_, start,
+                                     until ? std::optional(Lsn::of(until->text)) : std::nullopt);
+}
+
+std::unique_ptr<TableReader> PostgresSource::open_table_reader() {
+  return std::make_unique<OnlineReader>(settings_.source, survey_.publishing.name, stored_, &streamed_,
+                                        stop_);
+}
+
+std::unique_ptr<TableWatch> PostgresSource::watch_tables() {
+  return std::make_unique<CatalogWatch>(settings_, survey_, filter_, stop_);
 }
 
 }  // namespace tailrace::postgres

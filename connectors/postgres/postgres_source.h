@@ -4,6 +4,8 @@
 #include <optional>
 
 #include "pipeline/source.h"
+#include "postgres/online/catalog_watch.h"
+#include "postgres/online/streamed_transactions.h"
 #include "postgres/passing_publication.h"
 #include "postgres/survey.h"
 
@@ -19,12 +21,14 @@ class PostgresSource final : public Source {
   Position begin_log() override;
   Position log_end() override { return reachable_wal_end(catalog_).position(); }
   std::unique_ptr<LogReader> open_log(const Position& from, const std::optional<Position>& until) override;
+  std::unique_ptr<TableReader> open_table_reader() override;
+  std::unique_ptr<TableWatch> watch_tables() override;
 
  private:
   std::unique_ptr<Connection> connect_for_replication() const;
   void attach_lasting(Checkpoint& checkpoint, Notes& notes, const std::function<void()>& save);
   void attach_for_process();
-  Oid publish();
+  void publish();
   CreatedSlot make_slot(Connection& replication, bool export_snapshot);
 
   const Settings& settings_;
@@ -33,6 +37,8 @@ class PostgresSource final : public Source {
   Connection catalog_;
   Survey survey_;
   TableStates stored_;
+  CaptureFilter filter_;
+  StreamedTransactions streamed_;
   std::string slot_;  // The one that is streamed; empty until it exists.
   std::optional<PassingPublication> passing_publication_;
   std::unique_ptr<Connection> slot_holder_;  // Under Retention::process, until the log is opened.

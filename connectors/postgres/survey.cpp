@@ -6,6 +6,7 @@
 
 #include "postgres/errors.h"
 #include "postgres/sql.h"
+#include "postgres/table_parts.h"
 
 namespace tailrace::postgres {
 namespace {
@@ -21,6 +22,8 @@ class Surveyor {
       position_ = Lsn::of(request.state->checkpoint.position->text);
       stored_ = request.state->tables();
     }
+    resync_ = request.state != nullptr && request.state->checkpoint.resync;
+    if (!position_ && !resync_) start_ = configured_start(source_);
   }
 
   Survey run() {
@@ -37,15 +40,10 @@ class Surveyor {
     }
 
     const TableSelection selection(request_.settings.tables);
-    const bool reads_rows =
-        request_.settings.snapshot.mode != SnapshotMode::never && (position_ || !source_.start_from);
     survey_.plan =
-        plan_capture(connection_, {selection, stored_, survey_.server, survey_.publishing, reads_rows});
+        plan_capture(connection_, {selection, stored_, survey_.server, survey_.publishing, moment()});
     add(survey_.plan.findings);
-    for (const auto& [name, table] : describe_tables(connection_, survey_.server.database,
-                                                     survey_.plan.captured, survey_.publishing, stored_)) {
-      survey_.schemas.push_back(table.decoder.schema());
-    }
+    survey_.schemas = list_schemas(connection_, survey_.plan, survey_.publishing, stored_);
     return std::move(survey_);
   }
 
@@ -62,14 +60,26 @@ class Surveyor {
     return std::ranges::count(survey_.findings, Finding::Level::problem, &Finding::level) > 0;
   }
 
+  CaptureRequest::Moment moment() const {
+    using Moment = CaptureRequest::Moment;
+    if (position_) return Moment::restart;
+    const bool reads_rows = resync_ || (request_.settings.snapshot.mode != SnapshotMode::never && !start_);
+    return reads_rows ? Moment::first_start : Moment::first_start_without_snapshot;
+  }
+
   void identify() {
     Connection replication(source_, Connection::Mode::replication, connection_.stop());
     survey_.identity = identify_server(replication, notes_);
     add(judge_identity(survey_.identity, notes_, position_));
+    if (start_ && *start_ > survey_.identity.flushed) {
+      problem(fmt::format("source.start_from is {}, past the end of the log at {}", start_->text(),
+                          survey_.identity.flushed.text()),
+              "give a position of this server, such as the slot's confirmed_flush_lsn");
+    }
   }
 
   void judge_own_slot(std::optional<Slot> slot) {
-    const std::optional<Lsn> from = position_ ? position_ : configured_start(source_);
+    const std::optional<Lsn> from = position_ ? position_ : start_;
     if (!notes_.slot.empty() && notes_.slot != source_.slot) {
       problem(fmt::format("source.slot is {}, but this pipeline has slot {}", source_.slot, notes_.slot),
               "set source.slot back, or run `tailrace drop FILE --yes` to start again");
@@ -77,7 +87,7 @@ class Surveyor {
       // A running instance has confirmed more since its state was read.
       if (slot && slot->holder_pid != 0 && !request_.exclusive) slot->confirmed = from;
       add(judge_slot(slot, source_.slot, survey_.server.database, *from));
-    } else if (slot && !notes_.slot_made) {
+    } else if (slot && !notes_.slot_made && !(resync_ && notes_.slot == source_.slot)) {
       problem(fmt::format("slot {} exists, but the sink has no state for it: it is another reader's, or the "
                           "state was lost",
                           source_.slot),
@@ -105,7 +115,7 @@ class Surveyor {
                (!publication || std::to_string(publication->oid) != notes_.publication_oid)) {
       problem(fmt::format("there is a gap in the log: publication {} was dropped", publishing.name),
               resync_fix);
-    } else if (!position_ && source_.start_from && !publication) {
+    } else if (start_ && !publication) {
       problem(fmt::format("publication {} does not exist, and one made now would not cover the log since "
                           "source.start_from",
                           publishing.name),
@@ -129,6 +139,8 @@ class Surveyor {
   const SourceSettings& source_;
   const Notes notes_;
   std::optional<Lsn> position_;
+  std::optional<Lsn> start_;  // If it applies.
+  bool resync_ = false;
   TableStates stored_;
   Survey survey_;
 };

@@ -54,7 +54,7 @@ int check(const Wiring& wiring, const std::stop_token& stop) {
   report.attempt([&] {
     source = wiring.source->check(sink_answers ? &state : nullptr, stop);
     report.add(source.findings);
-    check_state_fits(state, wiring.settings, source.tables);
+    check_state_fits(state, wiring.settings);
   });
 
   Router router(wiring.settings.name, *wiring.format);

@@ -1,15 +1,33 @@
 #pragma once
 
 #include <stop_token>
+#include <string>
+#include <vector>
 
 #include "cli/wiring.h"
 
 // Each command returns its exit code, or throws Error. Results go to standard output.
 namespace tailrace::cli {
 
+struct BackfillOptions {
+  std::vector<std::string> tables;
+  std::string where;
+  bool wait = false;
+  bool cancel = false;
+};
+
+struct VerifyOptions {
+  std::vector<std::string> tables;  // All, if there are none.
+  bool repair = false;
+  bool as_json = false;
+};
+
 int run(const Wiring& wiring, bool until_caught_up, const std::stop_token& stop);
 int check(const Wiring& wiring, const std::stop_token& stop);
 int status(const Wiring& wiring, bool as_json, const std::stop_token& stop);
+int backfill(const Wiring& wiring, const BackfillOptions& options, const std::stop_token& stop);
+int verify(const Wiring& wiring, const VerifyOptions& options, const std::stop_token& stop);
+int resync(const Wiring& wiring, bool confirmed, const std::stop_token& stop);
 int drop(const Wiring& wiring, bool confirmed, const std::stop_token& stop);
 
 }  // namespace tailrace::cli

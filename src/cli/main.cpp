@@ -39,6 +39,24 @@ int dispatch(int argc, char** argv) {
       add_command("status", "Show the stored position, snapshot progress, lag and retained log");
   status_command->add_flag("--json", as_json, "Print JSON");
   bool confirmed = false;
+  BackfillOptions backfill_options;
+  CLI::App* backfill_command =
+      add_command("backfill", "Have the running pipeline read tables again while it streams");
+  backfill_command->add_option("TABLE", backfill_options.tables, "As schema.table")->required();
+  CLI::Option* where = backfill_command->add_option("--where", backfill_options.where,
+                                                    "Only rows that meet this SQL condition");
+  backfill_command->add_flag("--wait", backfill_options.wait, "Show progress, and exit when it is done");
+  backfill_command->add_flag("--cancel", backfill_options.cancel, "End the backfills of these tables")
+      ->excludes(where);
+  VerifyOptions verify_options;
+  CLI::App* verify_command = add_command("verify", "Compare topics with tables while both change");
+  verify_command->add_option("TABLE", verify_options.tables, "As schema.table; by default all");
+  verify_command->add_flag("--repair", verify_options.repair,
+                           "Have the running pipeline mend the differences");
+  verify_command->add_flag("--json", verify_options.as_json, "Print JSON");
+  CLI::App* resync_command =
+      add_command("resync", "Give up a lost position or an old key, and repair every table");
+  resync_command->add_flag("--yes", confirmed, "Confirm it");
   add_command("drop", "Remove the slot, the publication and the stored state that this pipeline made")
       ->add_flag("--yes", confirmed, "Confirm it");
 
@@ -54,6 +72,9 @@ int dispatch(int argc, char** argv) {
   if (run_command->parsed()) return run(wiring, until_caught_up, stop);
   if (check_command->parsed()) return check(wiring, stop);
   if (status_command->parsed()) return status(wiring, as_json, stop);
+  if (backfill_command->parsed()) return backfill(wiring, backfill_options, stop);
+  if (verify_command->parsed()) return verify(wiring, verify_options, stop);
+  if (resync_command->parsed()) return resync(wiring, confirmed, stop);
   return drop(wiring, confirmed, stop);
 }
 

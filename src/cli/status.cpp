@@ -38,6 +38,10 @@ struct Status {
   }
 };
 
+const char* kind_name(const Job& job) {
+  return job.kind == Job::Kind::backfill ? "backfill" : "repair";
+}
+
 template <typename T>
 nlohmann::ordered_json or_null(const std::optional<T>& value) {
   return value ? nlohmann::ordered_json(*value) : nlohmann::ordered_json();
@@ -53,7 +57,13 @@ void print_json(const Status& status) {
       snapshot = {{"rows_read", table.snapshot->rows_read},
                   {"rows_estimated", table.snapshot->rows_estimated}};
     }
-    tables.push_back({{"table", name.dotted()}, {"snapshot", snapshot}});
+    Json jobs = Json::array();
+    for (const Job& job : table.jobs) {
+      jobs.push_back(
+          {{"kind", kind_name(job)}, {"rows_read", job.rows_read}, {"rows_estimated", job.rows_estimated}});
+    }
+    tables.push_back(
+        {{"table", name.dotted()}, {"captured", !table.absent}, {"snapshot", snapshot}, {"jobs", jobs}});
   }
   const Json json{{"name", status.name},
                   {"state", status.phase()},
@@ -89,6 +99,12 @@ void print_text(const Status& status) {
   if (status.lag.retained_bytes) line("retained log", describe_bytes(*status.lag.retained_bytes));
   line("tables", std::to_string(status.state.tables().size()));
   for (const auto& [name, table] : status.state.tables()) {
+    if (table.absent) line("not captured", name.dotted());
+    for (const Job& job : table.jobs) {
+      line(kind_name(job), name.dotted() + (job.rows_read > 0 ? fmt::format(": {} of about {} rows",
+                                                                            job.rows_read, job.rows_estimated)
+                                                              : ""));
+    }
     if (!table.snapshot) continue;
     line("snapshot", fmt::format("{}: {} of about {} rows", name.dotted(), table.snapshot->rows_read,
                                  table.snapshot->rows_estimated));

@@ -77,6 +77,14 @@ SnapshotSettings read_snapshot(const Field& field) {
   return snapshot;
 }
 
+BackfillSettings read_backfill(const Field& field) {
+  const Section section = field.section({"rows_per_second"});
+  BackfillSettings backfill;
+  if (const auto rate = section.find("rows_per_second"))
+    backfill.rows_per_second = rate->integer(1, 100'000'000);
+  return backfill;
+}
+
 FormatSettings read_format(const Field& field) {
   const Section section = field.section({"type", "encoding", "schemas", "decimals"});
   FormatSettings format;
@@ -94,11 +102,12 @@ FormatSettings read_format(const Field& field) {
 
 Settings parse_settings(const std::string& file, std::string_view text) {
   const Section root = Field(file, config::parse_document(file, text))
-                           .section({"name", "source", "tables", "snapshot", "sink", "format"});
+                           .section({"name", "source", "tables", "snapshot", "backfill", "sink", "format"});
   Settings settings;
   settings.name = read_name(root.get("name"));
   if (const auto tables = root.find("tables")) settings.tables = read_tables(*tables);
   if (const auto snapshot = root.find("snapshot")) settings.snapshot = read_snapshot(*snapshot);
+  if (const auto backfill = root.find("backfill")) settings.backfill = read_backfill(*backfill);
   if (const auto format = root.find("format")) settings.format = read_format(*format);
   settings.sink = config::read_sink(root.get("sink"));
   settings.source = config::read_source(root.get("source"), settings);

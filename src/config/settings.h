@@ -49,6 +49,10 @@ struct SnapshotSettings {
   int workers = 4;
 };
 
+struct BackfillSettings {
+  std::optional<int> rows_per_second;
+};
+
 enum class SinkType : std::uint8_t { kafka, file, standard_output };
 
 struct SinkSettings {
@@ -74,6 +78,7 @@ struct Settings {
   SourceSettings source;
   TableSettings tables;
   SnapshotSettings snapshot;
+  BackfillSettings backfill;
   SinkSettings sink;
   FormatSettings format;
 };

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/clock.h"
+#include "format/json_text.h"
 #include "format/key_signature.h"
 
 namespace tailrace::format {
@@ -71,6 +72,50 @@ void DebeziumJsonEncoder::encode(const Change& change, Batch& batch) {
       batch.records.push_back({&topic_, {}, write_envelope(event, 't', batch)});
       break;
   }
+  if (!change.reread.empty()) name_reread_columns(change, batch);
+}
+
+// The record with the new row is the change's last, and its headers are the batch's last.
+void DebeziumJsonEncoder::name_reread_columns(const Change& change, Batch& batch) const {
+  const std::size_t start = batch.bytes.size();
+  for (const std::size_t column : change.reread) {
+    batch.bytes.append(batch.bytes.size() == start ? '[' : ',');
+    write_string(batch.bytes, plan_.table().columns[column].name);
+  }
+  batch.bytes.append(']');
+  Record& record = batch.records.back();
+  if (record.header_count++ == 0) record.first_header = batch.headers.size();
+  batch.headers.push_back({"__tailrace.reread", batch.slice_from(start)});
+}
+
+void DebeziumJsonEncoder::encode_removal(const Change& cause, const PastRecord& last, Batch& batch) {
+  Buffer& out = batch.bytes;
+  const std::size_t key_start = out.size();
+  out.append(last.key);
+  const Slice key = batch.slice_from(key_start);
+
+  // The row keeps the shape, and so the schema, that it was written in.
+  if (const std::optional<PastEvent> past = read_past_event(last.value.value_or(""))) {
+    const std::size_t start = out.size();
+    if (!past->schema.empty()) {
+      out.append(R"({"schema":)");
+      out.append(past->schema);
+      out.append(R"(,"payload":)");
+    }
+    out.append(R"({"before":)");
+    out.append(past->after);
+    out.append(R"(,"after":null)");
+    write_envelope_end(cause, 'd', wall_time_ns(), out);
+    if (!past->schema.empty()) out.append('}');
+    batch.records.push_back(
+        {.topic = &topic_, .key = key, .value = batch.slice_from(start), .partition = last.partition});
+  }
+  batch.records.push_back({.topic = &topic_, .key = key, .partition = last.partition});
+}
+
+bool DebeziumJsonEncoder::digest_columns(std::string_view value, std::span<std::uint64_t> digests) {
+  if (!digester_) digester_.emplace(plan_.table());
+  return digester_->digest(value, digests);
 }
 
 void DebeziumJsonEncoder::encode_update(const Event& event, Batch& batch) {
@@ -129,15 +174,20 @@ Slice DebeziumJsonEncoder::write_envelope(const Event& event, char op, Batch& ba
   write_row(event.rows.before, op == 'd' || !event.rows.before.empty());
   out.append(R"(,"after":)");
   write_row(event.rows.after, op != 'd' && op != 't');
+  write_envelope_end(event.change, op, event.now_ns, out);
+  if (wrapper_) out.append('}');
+  return batch.slice_from(start);
+}
+
+void DebeziumJsonEncoder::write_envelope_end(const Change& change, char op, std::int64_t now_ns,
+                                             Buffer& out) {
   out.append(R"(,"source":)");
-  source_writer_.write(out, event.change);
+  source_writer_.write(out, change);
   out.append(R"(,"transaction":null,"op":")");
   out.append(op);
   out.append('"');
-  write_event_times(out, event.now_ns);
+  write_event_times(out, now_ns);
   out.append('}');
-  if (wrapper_) out.append('}');
-  return batch.slice_from(start);
 }
 
 }  // namespace tailrace::format

@@ -5,6 +5,7 @@
 
 #include "format/encoder.h"
 #include "format/json_value.h"
+#include "format/past_event.h"
 #include "format/row_plan.h"
 #include "format/schema_wrapper.h"
 #include "format/source_block.h"
@@ -19,6 +20,8 @@ class DebeziumJsonEncoder final : public TableEncoder {
 
   void encode(const Change& change, Batch& batch) override;
   std::string key_signature() const override { return key_signature_; }
+  void encode_removal(const Change& cause, const PastRecord& last, Batch& batch) override;
+  bool digest_columns(std::string_view value, std::span<std::uint64_t> digests) override;
 
  private:
   struct Key {
@@ -37,6 +40,8 @@ class DebeziumJsonEncoder final : public TableEncoder {
   void encode_key_change(const Event& event, const Key& old_key, const Key& new_key, Batch& batch);
   Key write_key(Row row, Batch& batch);
   Slice write_envelope(const Event& event, char op, Batch& batch);
+  void write_envelope_end(const Change& change, char op, std::int64_t now_ns, Buffer& out);
+  void name_reread_columns(const Change& change, Batch& batch) const;
 
   const Topic& topic_;
   RowPlan plan_;
@@ -46,6 +51,7 @@ class DebeziumJsonEncoder final : public TableEncoder {
   std::optional<SchemaWrapper> wrapper_;  // Present if records carry their schemas.
   bool keyed_;
   std::string key_signature_;
+  std::optional<ColumnDigester> digester_;  // Made when first needed.
 };
 
 }  // namespace tailrace::format

@@ -1,6 +1,7 @@
 #include "format/encoder.h"
 
 #include "format/debezium_json.h"
+#include "format/past_event.h"
 
 namespace tailrace {
 namespace {
@@ -20,6 +21,8 @@ class DebeziumJsonFormat final : public Format {
     const Slice value = batch.records.back().value;
     format::mark_snapshot_end({batch.bytes.data() + value.offset, value.size});
   }
+
+  std::string_view key_text(std::string_view key) const override { return format::payload_of(key); }
 
  private:
   std::string pipeline_name_;

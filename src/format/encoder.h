@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 
 #include "base/error.h"
@@ -17,6 +19,14 @@ class BadRecord : public Failure {
   using Failure::Failure;
 };
 
+// A record that a topic holds. Anyone may have written it.
+struct PastRecord {
+  int partition = 0;
+  std::int64_t offset = 0;
+  std::string_view key;
+  std::optional<std::string_view> value;
+};
+
 // Turns the changes of one table, in one shape, into records. One thread at a time may call.
 class TableEncoder : public Interface {
  public:
@@ -27,6 +37,14 @@ class TableEncoder : public Interface {
   // Short, stable across releases, and different for two encoders that would give one key different bytes.
   // Empty if the table has no key.
   virtual std::string key_signature() const = 0;
+
+  // Appends a delete of the row that `last` left its key with, and a tombstone, both for its partition.
+  // `cause` gives the event its time and origin.
+  virtual void encode_removal(const Change& cause, const PastRecord& last, Batch& batch) = 0;
+
+  // Fills `digests`, which has one for each column, from the row in a record's value: 0 for a column that the
+  // record lacks, and otherwise a hash of its name and value. False if the record holds no whole row.
+  virtual bool digest_columns(std::string_view value, std::span<std::uint64_t> digests) = 0;
 };
 
 // An output format. Any thread may call.
@@ -37,6 +55,9 @@ class Format : public Interface {
 
   // Marks the batch's last record, which is a read, as the end of the snapshot.
   virtual void mark_last_read(Batch& batch) const = 0;
+
+  // The part of a key that tells a person which row it is.
+  virtual std::string_view key_text(std::string_view key) const = 0;
 };
 
 std::unique_ptr<Format> make_format(const std::string& pipeline_name, const FormatSettings& settings,

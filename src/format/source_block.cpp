@@ -12,6 +12,7 @@ namespace {
 constexpr std::string_view streamed_member = R"(,"snapshot":null)";
 constexpr std::string_view read_member = R"(,"snapshot":"true")";
 constexpr std::string_view last_read_member = R"(,"snapshot":"last")";
+constexpr std::string_view incremental_member = R"(,"snapshot":"incremental")";
 static_assert(read_member.size() == last_read_member.size());
 
 void write_origin(Buffer& out, const Value& value) {
@@ -55,7 +56,7 @@ SourceBlockWriter::SourceBlockWriter(const std::string& pipeline_name, const Sou
 void SourceBlockWriter::write(Buffer& out, const Change& change) {
   require(change.origin.size() + 1 == between_origins_.size(),
           "a change has the origin that its source declares");
-  const Moment moment{change.time_us, change.operation == Operation::read};
+  const Moment moment{change.time_us, change.operation == Operation::read, change.incremental};
   if (rendered_ != moment) render(moment);
 
   out.append(before_sequence_.view());
@@ -71,7 +72,8 @@ void SourceBlockWriter::render(const Moment& moment) {
   before_sequence_.clear();
   before_sequence_.append(opening_);
   write_integer(before_sequence_, moment.time_us / 1000);
-  before_sequence_.append(moment.snapshot ? read_member : streamed_member);
+  const std::string_view snapshot_member = moment.incremental ? incremental_member : read_member;
+  before_sequence_.append(moment.snapshot ? snapshot_member : streamed_member);
   before_sequence_.append(database_);
 
   after_sequence_.clear();

@@ -22,6 +22,7 @@ class SourceBlockWriter {
   struct Moment {
     std::int64_t time_us;
     bool snapshot;
+    bool incremental;
 
     bool operator==(const Moment&) const = default;
   };

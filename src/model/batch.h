@@ -38,6 +38,7 @@ struct Record {
   Slice value;  // Null in a tombstone.
   std::size_t first_header = 0;
   std::size_t header_count = 0;
+  int partition = -1;  // Unless given, the key decides.
 };
 
 // Encoded records, in order. The records of one change may share slices.

@@ -23,6 +23,9 @@ struct Change {
   std::uint64_t ordinal = 0;      // How many changes its transaction held before it, captured or not.
   Value sequence;                 // The source block's `sequence`: text or null.
   std::span<const Value> origin;  // One for each field of the SourceInfo that comes From::change.
+
+  bool incremental = false;             // A read made while the log is followed.
+  std::span<const std::size_t> reread;  // Columns of `after` that were read back later, and may be newer.
 };
 
 // A field that one kind of database adds to the source block of an event.

@@ -33,6 +33,8 @@ struct Checkpoint {
   std::optional<SplitTransaction> split;
   std::int64_t source_time_us = 0;  // When the last delivered transaction committed; 0 before the first.
   bool snapshot_only = false;
+  bool resync = false;  // The position was given up, and every table is to be repaired from the next one.
+  std::int64_t requests_read = 0;  // How far the sink's list of requests has been turned into jobs.
   // The source's own notes: which server this is, and what was made there.
   std::map<std::string, std::string> source;
 
@@ -59,11 +61,39 @@ struct SnapshotProgress {
   bool operator==(const SnapshotProgress&) const = default;
 };
 
+// Work on one table that is done while the log is followed.
+struct Job {
+  enum class Kind : std::uint8_t { backfill, repair };
+
+  Kind kind = Kind::backfill;
+  std::string id;
+  bool requested =
+      false;          // By a command, which hears of a failure. Any other job stops the pipeline if it fails.
+  std::string where;  // backfill, as are the rest
+  KeyCursor after;
+  std::string key_order;
+  std::uint64_t rows_read = 0;
+  std::uint64_t rows_estimated = 0;
+
+  bool operator==(const Job&) const = default;
+};
+
+struct JobFailure {
+  std::string id;
+  std::string reason;
+
+  bool operator==(const JobFailure&) const = default;
+};
+
 struct TableState {
   std::string id;
   std::vector<std::string> key;
   std::string key_signature;                 // Changes when the bytes of the same key would.
   std::optional<SnapshotProgress> snapshot;  // Present while rows remain to be read.
+  std::vector<std::string> parts;            // The ids of TableSchema::parts.
+  bool absent = false;                       // It is selected, but gone from the database or left out.
+  std::vector<Job> jobs;                     // Done in this order.
+  std::vector<JobFailure> failures;          // The last few, for commands that wait.
 
   bool operator==(const TableState&) const = default;
 };

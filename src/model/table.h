@@ -44,6 +44,12 @@ struct Column {
   Constant default_value;  // Null if there is none.
 };
 
+// Something that brings rows into a table, or takes them out, with no event in the log: a partition, say.
+struct TablePart {
+  std::string id;
+  bool empty = false;
+};
+
 // The shape of a table at one point of the log. Immutable once shared: a change makes a new object.
 struct TableSchema {
   std::string database;
@@ -52,6 +58,10 @@ struct TableSchema {
   std::vector<Column> columns;
   std::vector<std::size_t> key;  // Indexes into `columns`, in key order. Empty if the table has no key.
   bool dropped = false;  // The catalog no longer has the table, so nullability and defaults are unknown.
+
+  // Only in the tables that a source lists:
+  std::vector<TablePart> parts;
+  bool missed_changes = false;  // The log has not carried it for some time.
 
   std::vector<std::string> key_names() const;
 };

@@ -6,6 +6,7 @@
 #include "pipeline/snapshotter.h"
 #include "pipeline/streamer.h"
 #include "pipeline/table_roster.h"
+#include "pipeline/upkeep/upkeep.h"
 
 namespace tailrace {
 
@@ -67,65 +68,109 @@ void Attempt::check_still_owner(const std::optional<State>& stored) const {
 
 void Attempt::attach() {
   source_ = pipeline_.source.connect(source_stop_.get_token());
+  // Stored only once the database has passed its checks.
+  if (pipeline_.resync && !instance_.resync_stored) {
+    state_.checkpoint.resync = true;
+    state_.checkpoint.position.reset();
+    state_.checkpoint.split.reset();
+  }
   const std::vector<TablePtr> tables = source_->discover(state_);
   // Only now has each kind of connection been tried: a database may admit queries and refuse replication.
   instance_.connected = true;
-  check_state_fits(state_, settings_, tables);
-
-  std::vector<const Topic*> topics;
-  topics.reserve(tables.size());
-  for (const TablePtr& table : tables) topics.push_back(&router_.topic_for(*table));
-  sink_->prepare(topics);
+  check_state_fits(state_, settings_);
 
   // A table leaves the state before the log stops carrying it, and enters it after the log has begun to.
-  const bool skips_snapshot = settings_.snapshot.mode == SnapshotMode::never ||
-                              (!state_.checkpoint.position && settings_.source.start_from);
-  retire_tables(state_, settings_, tables);
+  retire_tables(state_, settings_);
   state_.checkpoint.snapshot_only = settings_.snapshot.mode == SnapshotMode::only;
-  source_->attach(state_.checkpoint, [this] { commit_state(*sink_, state_); });
-  enrol_tables(state_, tables, router_, !skips_snapshot);
-  commit_state(*sink_, state_);
+  const std::unique_ptr<TopicStore> topics = pipeline_.sink.open_topics(sink_stop_.get_token());
+  const auto save = [this] { commit_state(*sink_, state_); };
+  if (state_.checkpoint.position) {
+    const RosterChange change(state_.tables(), tables, {settings_, router_, topics.get()});
+    change.note_doubts(state_);
+    if (change.has_doubts()) save();
+    prepare_topics(tables);
+    source_->attach(state_.checkpoint, save);
+    change.apply(state_);
+  } else {
+    prepare_topics(tables);
+    source_->attach(state_.checkpoint, save);
+    TableStates roster = first_roster(tables, settings_, state_.checkpoint.resync, router_);
+    // Tables that are gone stay listed, so that their topics are cleared.
+    if (state_.checkpoint.resync) roster.merge(state_.edit_tables());
+    state_.edit_tables() = std::move(roster);
+  }
+  // Being carried by the log has given the new tables parts that discover() could not know of.
+  update_roster(*source_->watch_tables(), state_.tables(), {settings_, router_, topics.get()},
+                [&](const auto& step) {
+                  step(state_);
+                  save();
+                });
+  save();
+  instance_.resync_stored = true;
   router_.expect_keys(state_.tables());
 
   if (pipeline_.until_caught_up && !instance_.caught_up_at) instance_.caught_up_at = source_->log_end();
 }
 
+void Attempt::prepare_topics(const std::vector<TablePtr>& tables) {
+  std::vector<const Topic*> topics;
+  topics.reserve(tables.size());
+  for (const TablePtr& table : tables) topics.push_back(&router_.topic_for(*table));
+  sink_->prepare(topics);
+}
+
 void Attempt::capture() {
-  if (has_rows_to_read(state_.tables())) {
-    if (settings_.snapshot.mode == SnapshotMode::never) {
-      log::warning("the snapshot is unfinished, and stays so while snapshot.mode is never");
-    } else {
-      take_snapshot();
-    }
+  if (must_snapshot(settings_, state_.tables())) {
+    take_snapshot();
+  } else if (has_rows_to_read(state_.tables())) {
+    log::warning("some tables need a snapshot, and get none while snapshot.mode is never");
   }
   if (state_.checkpoint.snapshot_only) return;
   if (!state_.checkpoint.position) begin_at(source_->begin_log());
 
   while (!committer_->wait_until_committed(wait_slice)) check_stop(source_stop_.get_token());
   log::info("streaming from {}", state_.checkpoint.position->text);
-  stream(instance_.caught_up_at);
+  follow_log();
   log::info("caught up at {}", state_.checkpoint.position->text);
 }
 
 void Attempt::take_snapshot() {
   const std::unique_ptr<Snapshot> snapshot = source_->open_snapshot();
-  const bool resumed = state_.checkpoint.position.has_value();
-  if (!resumed) {
+  const bool resumed = state_.checkpoint.position || state_.checkpoint.resync;
+  if (!state_.checkpoint.position) {
     begin_at(snapshot->position());
   } else if (!state_.checkpoint.snapshot_only) {
     log::info("snapshot: first following the log from {} to {}", state_.checkpoint.position->text,
               snapshot->position().text);
-    stream(snapshot->position());
+    log_ = source_->open_log(*state_.checkpoint.position, snapshot->position());
+    Junction unused(*committer_, source_stop_.get_token());
+    stream(unused, [] { return false; });
   }
   Snapshotter(*snapshot, router_, *committer_, pipeline_.tuning, source_stop_)
       .run(state_.tables(), settings_.snapshot.workers, resumed);
 }
 
-void Attempt::stream(const std::optional<Position>& until) {
-  log_ = source_->open_log(*state_.checkpoint.position, until);
-  ChangeEncoder encoder(router_, settings_.tables.truncate, pipeline_.sink.compacts());
-  Streamer(*log_, encoder, *committer_, state_.checkpoint.split, pipeline_.tuning, source_stop_.get_token())
-      .run();
+void Attempt::follow_log() {
+  log_ = source_->open_log(*state_.checkpoint.position, std::nullopt);
+  Junction junction(*committer_, source_stop_.get_token());
+  UpkeepContext context{pipeline_, *source_, router_, *committer_, junction, source_stop_.get_token()};
+  Upkeep upkeep(context, state_.checkpoint.requests_read, source_stop_);
+  try {
+    stream(junction, [&] {
+      // What is still on its way to the sink may add a job.
+      return instance_.caught_up_at && log_->has_reached(*instance_.caught_up_at) && upkeep.is_idle() &&
+             committer_->wait_until_committed(wait_slice) && upkeep.is_idle();
+    });
+  } catch (const Interrupted&) {
+    upkeep.rethrow_failure();
+    throw;
+  }
+}
+
+void Attempt::stream(Junction& junction, const std::function<bool()>& is_done) {
+  Streamer(*log_, pipeline_, router_, *committer_, junction, state_.checkpoint.split,
+           source_stop_.get_token())
+      .run(is_done);
   state_.checkpoint.position = log_->position();
   state_.checkpoint.split.reset();
   log_.reset();
@@ -133,8 +178,12 @@ void Attempt::stream(const std::optional<Position>& until) {
 
 void Attempt::begin_at(const Position& position) {
   state_.checkpoint.position = position;
-  committer_->submit(
-      {.advance = [position](State& state) { state.checkpoint.position = position; }, .urgent = true});
+  committer_->submit({.advance =
+                          [position](State& state) {
+                            state.checkpoint.position = position;
+                            state.checkpoint.resync = false;
+                          },
+                      .urgent = true});
 }
 
 void Attempt::drain() {

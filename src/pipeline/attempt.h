@@ -8,6 +8,7 @@
 #include "pipeline/committer.h"
 #include "pipeline/pipeline.h"
 #include "pipeline/router.h"
+#include "pipeline/upkeep/junction.h"
 
 namespace tailrace {
 
@@ -16,6 +17,7 @@ struct Instance {
   std::string id;
   bool claimed = false;    // It has committed a checkpoint under its id.
   bool connected = false;  // It has reached both the sink and the source.
+  bool resync_stored = false;
   std::optional<Position> caught_up_at;
   std::unique_ptr<Presence> presence;
 };
@@ -33,9 +35,11 @@ class Attempt {
   void claim();
   void check_still_owner(const std::optional<State>& stored) const;
   void attach();
+  void prepare_topics(const std::vector<TablePtr>& tables);
   void capture();
   void take_snapshot();
-  void stream(const std::optional<Position>& until);
+  void follow_log();
+  void stream(Junction& junction, const std::function<bool()>& is_done);
   void begin_at(const Position& position);
   void drain();
 

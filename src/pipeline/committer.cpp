@@ -1,5 +1,7 @@
 #include "pipeline/committer.h"
 
+#include <utility>
+
 #include "base/log.h"
 
 namespace tailrace {
@@ -15,21 +17,31 @@ Committer::Committer(Sink& sink, State state, const Tuning& tuning, std::stop_so
       on_failure_(std::move(on_failure)),
       queue_(tuning.queue_bytes_max),
       state_(std::move(state)),
+      shared_revision_(state_.tables_revision()),
       committed_position_(state_.checkpoint.position),
+      committed_tables_(std::make_shared<const TableStates>(state_.tables())),
       thread_([this] { run(); }) {}
 
 Committer::~Committer() {
   close();
 }
 
-void Committer::submit(Delivery delivery) {
-  ++submitted_;
+std::uint64_t Committer::submit(Delivery delivery) {
+  const std::uint64_t count = ++submitted_;
   queue_.push(std::move(delivery));
+  return count;
 }
 
-bool Committer::wait_until_committed(Milliseconds wait) {
+bool Committer::wait_until_committed(Milliseconds wait, std::optional<std::uint64_t> count) {
+  const std::uint64_t wanted = count.value_or(submitted_);
   std::unique_lock lock(mutex_);
-  return progressed_.wait_for(lock, wait, [&] { return committed_ == submitted_; });
+  progressed_.wait_for(lock, wait, [&] { return committed_ >= wanted || failure_; });
+  return committed_ >= wanted;
+}
+
+std::shared_ptr<const TableStates> Committer::committed_tables() const {
+  const std::scoped_lock lock(mutex_);
+  return committed_tables_;
 }
 
 std::optional<Position> Committer::committed_position() const {
@@ -77,7 +89,7 @@ void Committer::take(Delivery& delivery) {
   delivery.advance(state_);
   ++taken_;
   whole_ = delivery.whole;
-  urgent_ = urgent_ || delivery.urgent;
+  urgent_ = delivery.urgent || (urgent_ && whole_);
 }
 
 bool Committer::commit_is_due() const {
@@ -85,11 +97,11 @@ bool Committer::commit_is_due() const {
   const auto age = Clock::now() - *uncommitted_since_;
   if (whole_) return age >= tuning_.commit_interval || (urgent_ && !queue_.holds_whole());
   const std::optional<Milliseconds> age_max = sink_.uncommitted_max();
-  return age_max && age >= *age_max;
+  return urgent_ || (age_max && age >= *age_max);
 }
 
 void Committer::commit() {
-  if (!whole_) {
+  if (!whole_ && !urgent_) {
     log::warning(
         "a source transaction outlasts the sink's transaction timeout: committing its first {} changes",
         state_.checkpoint.split->changes_taken);
@@ -101,6 +113,9 @@ void Committer::commit() {
     const std::scoped_lock lock(mutex_);
     committed_ = taken_;
     committed_position_ = state_.checkpoint.position;
+    if (std::exchange(shared_revision_, state_.tables_revision()) != state_.tables_revision()) {
+      committed_tables_ = std::make_shared<const TableStates>(state_.tables());
+    }
   }
   commit_count_.fetch_add(1, std::memory_order_release);
   progressed_.notify_all();

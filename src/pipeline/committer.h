@@ -24,14 +24,16 @@ class Committer {
   Committer(Sink& sink, State state, const Tuning& tuning, std::stop_source on_failure);
   ~Committer();
 
-  void submit(Delivery delivery);
+  // Returns the number of deliveries so far.
+  std::uint64_t submit(Delivery delivery);
   bool wait_for_room(Milliseconds wait) { return queue_.wait_for_room(wait); }
 
-  // Whether all that was submitted is committed, after at most `wait`.
-  bool wait_until_committed(Milliseconds wait);
+  // Whether the first `count` deliveries, or all that were submitted, are committed, after at most `wait`.
+  bool wait_until_committed(Milliseconds wait, std::optional<std::uint64_t> count = std::nullopt);
 
   std::uint64_t commit_count() const { return commit_count_.load(std::memory_order_acquire); }
   std::optional<Position> committed_position() const;
+  std::shared_ptr<const TableStates> committed_tables() const;
 
   // No submit follows: commit what is whole, and end.
   void close() { queue_.close(); }
@@ -56,6 +58,7 @@ class Committer {
   // The thread's own.
   State state_;
   std::uint64_t taken_ = 0;
+  std::uint64_t shared_revision_;
   std::optional<Clock::time_point> uncommitted_since_;
   bool whole_ = true;
   bool urgent_ = false;
@@ -64,6 +67,7 @@ class Committer {
   std::condition_variable progressed_;
   std::uint64_t committed_ = 0;
   std::optional<Position> committed_position_;
+  std::shared_ptr<const TableStates> committed_tables_;
   std::exception_ptr failure_;
   bool ended_ = false;
 

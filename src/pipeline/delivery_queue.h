@@ -16,8 +16,9 @@ namespace tailrace {
 struct Delivery {
   Batch batch;
   std::function<void(State&)> advance;
-  bool whole = true;    // It does not end inside a source transaction.
-  bool urgent = false;  // Nothing follows just now, so a commit should not wait for more.
+  bool whole = true;  // It does not end inside a source transaction.
+  // A commit should not wait for more. On a delivery that is not whole, this splits the transaction.
+  bool urgent = false;
 };
 
 // Bounded in bytes. A push always succeeds and the producer waits afterwards, so an interrupted wait loses

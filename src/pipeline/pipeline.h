@@ -16,6 +16,8 @@ struct Pipeline {
   const Format& format;
   SinkConnector& sink;
   bool until_caught_up = false;
+  bool resync =
+      false;  // Give up the stored position, and repair every table from the present end of the log.
   Tuning tuning;
 };
 

@@ -49,6 +49,11 @@ void Router::expect_keys(const TableStates& tables) {
   expected_ = tables;
 }
 
+void Router::forget_key(const TableName& table) {
+  const std::scoped_lock lock(mutex_);
+  expected_.erase(table);
+}
+
 std::unique_ptr<TableEncoder> Router::encoder_for(const TablePtr& table) {
   auto encoder = format_.encoder_for(table, topic_for(*table));
   const std::scoped_lock lock(mutex_);

@@ -24,6 +24,8 @@ class Router {
 
   // The keys that the topics hold already.
   void expect_keys(const TableStates& tables);
+  // Its topic holds no keys any more.
+  void forget_key(const TableName& table);
 
   // Throws Failure if the table's key is no longer the one in its topic.
   std::unique_ptr<TableEncoder> encoder_for(const TablePtr& table);

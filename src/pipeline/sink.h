@@ -6,12 +6,20 @@
 #include <stop_token>
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/interface.h"
 #include "model/batch.h"
 #include "model/state.h"
 #include "pipeline/finding.h"
+#include "pipeline/topic_store.h"
 
 namespace tailrace {
+
+// The sink refuses this writer: another has opened it, or a transaction timed out.
+class ShutOut : public Outage {
+ public:
+  using Outage::Outage;
+};
 
 // The exclusive right to write, for one attempt. One thread at a time may call. After any exception the only
 // thing left to do is to destroy it, which discards what was written but not committed.
@@ -40,8 +48,8 @@ class SinkConnector : public Interface {
  public:
   // False if nothing outlives the process, so that there is nothing to resume from.
   virtual bool keeps_state() const = 0;
-  // True if a key's last record stands for its row, so that a TRUNCATE must delete each key.
-  virtual bool compacts() const = 0;
+  // Null unless the sink has topics that can be read back, and takes requests.
+  virtual std::unique_ptr<TopicStore> open_topics(std::stop_token /*stop*/) { return nullptr; }
 
   // Shuts out any other writer, and settles what it left unfinished.
   virtual std::unique_ptr<Sink> open(std::stop_token stop) = 0;

@@ -22,7 +22,7 @@ void Snapshotter::run(const TableStates& tables, std::size_t workers, bool resum
             snapshot_.position().text, rows_estimated,
             rows_read > 0 ? fmt::format(", of which {} are delivered", rows_read) : "");
 
-  SnapshotMeter meter(rows_read, rows_estimated);
+  ProgressMeter meter("snapshot", rows_read, rows_estimated);
   {
     std::vector<std::jthread> threads(std::min(workers, plan_.tasks.size()));
     workers_running_ = threads.size();
@@ -62,7 +62,7 @@ void Snapshotter::submit_plan(bool resumed) {
                      }});
 }
 
-void Snapshotter::supervise(SnapshotMeter& meter) {
+void Snapshotter::supervise(ProgressMeter& meter) {
   for (;;) {
     {
       std::unique_lock lock(mutex_);
@@ -73,10 +73,24 @@ void Snapshotter::supervise(SnapshotMeter& meter) {
   }
 }
 
-void Snapshotter::work(SnapshotMeter& meter) {
+// A database that admits fewer connections than there are workers is read with those that it does admit.
+std::unique_ptr<RangeReader> Snapshotter::open_reader() {
+  try {
+    return snapshot_.open_reader();
+  } catch (const Outage& outage) {
+    const std::scoped_lock lock(mutex_);
+    if (workers_running_ == 1 && next_task_ < plan_.tasks.size()) throw;
+    log::warning("snapshot: going on with one worker fewer: {}", outage.what());
+    --workers_running_;
+    return nullptr;
+  }
+}
+
+void Snapshotter::work(ProgressMeter& meter) {
   std::exception_ptr failure;
   try {
-    const auto reader = snapshot_.open_reader();
+    const auto reader = open_reader();
+    if (!reader) return;
     for (std::size_t task = next_task_++; task < plan_.tasks.size(); task = next_task_++) {
       read_range(*reader, plan_.tasks[task], meter);
     }
@@ -92,7 +106,7 @@ void Snapshotter::work(SnapshotMeter& meter) {
   worker_ended_.notify_one();
 }
 
-void Snapshotter::read_range(RangeReader& reader, const SnapshotPlan::Task& task, SnapshotMeter& meter) {
+void Snapshotter::read_range(RangeReader& reader, const SnapshotPlan::Task& task, ProgressMeter& meter) {
   const auto encoder = router_.encoder_for(task.table);
   reader.start(task.table->name, task.range);
   for (bool more = true; more;) {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "pipeline/committer.h"
+#include "pipeline/progress_meter.h"
 #include "pipeline/router.h"
-#include "pipeline/snapshot_meter.h"
 #include "pipeline/snapshot_plan.h"
 
 namespace tailrace {
@@ -37,9 +37,10 @@ class Snapshotter {
   };
 
   void submit_plan(bool resumed);
-  void supervise(SnapshotMeter& meter);
-  void work(SnapshotMeter& meter);
-  void read_range(RangeReader& reader, const SnapshotPlan::Task& task, SnapshotMeter& meter);
+  void supervise(ProgressMeter& meter);
+  std::unique_ptr<RangeReader> open_reader();
+  void work(ProgressMeter& meter);
+  void read_range(RangeReader& reader, const SnapshotPlan::Task& task, ProgressMeter& meter);
   void hand_over(Batch batch, RangeStep step);
   void submit(Chunk chunk, bool urgent);
 

@@ -13,6 +13,7 @@
 #include "model/change.h"
 #include "model/state.h"
 #include "pipeline/finding.h"
+#include "pipeline/table_reader.h"
 
 namespace tailrace {
 
@@ -23,10 +24,12 @@ struct LogEvent {
     commit,
     quiet,     // Nothing to hand over just now. The position may have moved.
     finished,  // The position is the end that was asked for.
+    stale,     // Rows of `table` have changed in a way that the log does not spell out.
   };
 
   Kind kind = Kind::quiet;
   const Change* change = nullptr;
+  const TableName* table = nullptr;
 };
 
 // Committed transactions, in commit order, with the changes of the selected tables. For one thread.
@@ -40,6 +43,9 @@ class LogReader : public Interface {
 
   // Of the open transaction. The same whenever the log is read again.
   virtual std::string transaction_id() const = 0;
+
+  // Whether the position is at or past one that Source::log_end() or TableReader::log_end() gave.
+  virtual bool has_reached(const Position& position) const = 0;
 
   // The sink has committed this position: the database may forget the log before it.
   virtual void acknowledge(const Position& position) = 0;
@@ -63,11 +69,7 @@ class RangeReader : public Interface {
 // The rows that were true at one position. Where it can no longer give them, it throws Outage.
 class Snapshot : public Interface {
  public:
-  struct Table {
-    TablePtr schema;
-    std::string key_order;  // Cursors taken under another order are worthless.
-    std::uint64_t rows_estimated = 0;
-  };
+  using Table = TableDescription;
 
   virtual Position position() const = 0;
 
@@ -86,10 +88,22 @@ class Snapshot : public Interface {
   virtual Change blank_read() const = 0;
 };
 
+// Notices tables that come, go or change while the log is followed. For one thread.
+class TableWatch : public Interface {
+ public:
+  // The tables to capture now, as Source::discover() lists them; nothing if the catalog is as it was last
+  // time.
+  virtual std::optional<std::vector<TablePtr>> look(const TableStates& stored) = 0;
+
+  // Has the log carry the tables that look() listed.
+  virtual void capture() = 0;
+};
+
 // A connection to the database, for one attempt. It outlives what it opens.
 class Source : public Interface {
  public:
   // Proves that the log continues from the stored position, and lists the tables to capture. Changes nothing.
+  // Under Checkpoint::resync there is no position, and none is taken from the settings or from the database.
   virtual std::vector<TablePtr> discover(const State& state) = 0;
 
   // Makes in the database what capture needs. Before it makes anything, it notes that in `checkpoint.source`
@@ -104,6 +118,10 @@ class Source : public Interface {
   virtual Position log_end() = 0;
 
   virtual std::unique_ptr<LogReader> open_log(const Position& from, const std::optional<Position>& until) = 0;
+
+  // Each of these has a connection of its own. Any thread may call, once attach() has returned.
+  virtual std::unique_ptr<TableReader> open_table_reader() = 0;
+  virtual std::unique_ptr<TableWatch> watch_tables() = 0;
 };
 
 struct SourceReport {
@@ -126,6 +144,10 @@ class SourceConnector : public Interface {
   // These change nothing. `state` is null if the sink could not be asked.
   virtual SourceReport check(const State* state, const std::stop_token& stop) = 0;
   virtual SourceLag lag(const Checkpoint& checkpoint, const std::stop_token& stop) = 0;
+
+  // For a process that does not follow the log.
+  virtual std::unique_ptr<TableReader> open_table_reader(const State& state, std::stop_token stop) = 0;
+  virtual bool is_at_or_past(const Position& position, const Position& other) const = 0;
 
   // Removes what the checkpoint says was made, and returns a line for each thing removed or left.
   virtual std::vector<std::string> drop(const Checkpoint& checkpoint, const std::stop_token& stop) = 0;

@@ -1,5 +1,8 @@
 #include "pipeline/state_codec.h"
 
+#include <algorithm>
+#include <array>
+
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
@@ -13,6 +16,7 @@ using Json = nlohmann::json;
 
 constexpr int state_version = 1;
 constexpr int state_depth_max = 16;
+constexpr std::array<std::string_view, 3> request_kind_names{"backfill", "repair", "cancel"};
 
 template <typename Read>
 auto decode_document(std::string_view text, std::string_view what, Read read) {
@@ -66,6 +70,43 @@ SnapshotProgress decode_progress(const Json& json) {
   return progress;
 }
 
+Job::Kind job_kind_named(const Json& name) {
+  if (name != "backfill" && name != "repair")
+    throw Json::other_error::create(500, "unknown kind of job", &name);
+  return name == "backfill" ? Job::Kind::backfill : Job::Kind::repair;
+}
+
+// What is empty is left out: most tables have nothing but a name and a key.
+void encode_upkeep(const TableState& table, Json& json) {
+  if (!table.parts.empty()) json["parts"] = table.parts;
+  if (table.absent) json["absent"] = true;
+  for (const Job& job : table.jobs) {
+    json["jobs"].push_back({{"kind", job.kind == Job::Kind::backfill ? "backfill" : "repair"},
+                            {"id", job.id},
+                            {"requested", job.requested},
+                            {"where", job.where},
+                            {"after", job.after},
+                            {"key_order", job.key_order},
+                            {"rows_read", job.rows_read},
+                            {"rows_estimated", job.rows_estimated}});
+  }
+  for (const JobFailure& failure : table.failures)
+    json["failures"].push_back({{"id", failure.id}, {"reason", failure.reason}});
+}
+
+void decode_upkeep(const Json& json, TableState& table) {
+  table.parts = json.value("parts", table.parts);
+  table.absent = json.value("absent", false);
+  for (const Json& job : json.value("jobs", Json::array_t())) {
+    table.jobs.push_back({job_kind_named(job.at("kind")), job.at("id"), job.at("requested"), job.at("where"),
+                          job.at("after"), job.at("key_order"), job.at("rows_read"),
+                          job.at("rows_estimated")});
+  }
+  for (const Json& failure : json.value("failures", Json::array_t())) {
+    table.failures.push_back({failure.at("id"), failure.at("reason")});
+  }
+}
+
 std::string dump_state(const Json& json) {
   try {
     return json.dump();
@@ -85,6 +126,8 @@ std::string encode_checkpoint(const Checkpoint& checkpoint) {
             {"source_time_us", checkpoint.source_time_us},
             {"snapshot_only", checkpoint.snapshot_only},
             {"source", checkpoint.source}};
+  if (checkpoint.resync) json["resync"] = true;
+  if (checkpoint.requests_read != 0) json["requests_read"] = checkpoint.requests_read;
   if (checkpoint.split) {
     json["split"] = {{"transaction", checkpoint.split->id},
                      {"changes_taken", checkpoint.split->changes_taken}};
@@ -107,6 +150,8 @@ Checkpoint decode_checkpoint(std::string_view json) {
     document.at("source_time_us").get_to(checkpoint.source_time_us);
     document.at("snapshot_only").get_to(checkpoint.snapshot_only);
     document.at("source").get_to(checkpoint.source);
+    checkpoint.resync = document.value("resync", false);
+    checkpoint.requests_read = document.value("requests_read", std::int64_t{0});
     return checkpoint;
   });
 }
@@ -120,6 +165,7 @@ std::string encode_tables(const TableStates& tables) {
               {"key", table.key},
               {"key_signature", table.key_signature}};
     if (table.snapshot) json["snapshot"] = encode_progress(*table.snapshot);
+    encode_upkeep(table, json);
     list.push_back(std::move(json));
   }
   return dump_state({{"version", state_version}, {"tables", std::move(list)}});
@@ -134,11 +180,37 @@ TableStates decode_tables(std::string_view json) {
       entry.at("id").get_to(table.id);
       entry.at("key").get_to(table.key);
       entry.at("key_signature").get_to(table.key_signature);
+      decode_upkeep(entry, table);
       if (const auto snapshot = entry.find("snapshot"); snapshot != entry.end()) {
         table.snapshot = decode_progress(*snapshot);
       }
     }
     return tables;
+  });
+}
+
+std::string encode_request(const Request& request) {
+  Json tables = Json::array();
+  for (const TableName& name : request.tables)
+    tables.push_back({{"schema", name.schema}, {"table", name.table}});
+  return dump_state({{"version", state_version},
+                     {"id", request.id},
+                     {"kind", request_kind_names.at(static_cast<std::size_t>(request.kind))},
+                     {"tables", std::move(tables)},
+                     {"where", request.where}});
+}
+
+Request decode_request(std::string_view json) {
+  return decode_document(json, "request", [](const Json& document) {
+    const auto* const kind = std::ranges::find(request_kind_names, document.at("kind").get<std::string>());
+    if (kind == request_kind_names.end())
+      throw Json::other_error::create(500, "unknown kind of request", &document);
+    Request request{.kind = static_cast<Request::Kind>(kind - request_kind_names.begin()),
+                    .id = document.at("id"),
+                    .where = document.at("where")};
+    for (const Json& name : array_at(document, "tables"))
+      request.tables.push_back({name.at("schema"), name.at("table")});
+    return request;
   });
 }
 

@@ -3,10 +3,11 @@
 #include <string>
 #include <string_view>
 
+#include "model/request.h"
 #include "model/state.h"
 
-// The stored form of the state: two versioned JSON documents, described in docs/stored-formats.md.
-// Decoding throws Failure for a damaged document, or one that a newer release wrote.
+// The stored form of the state and of requests: versioned JSON documents, described in
+// docs/stored-formats.md. Decoding throws Failure for a damaged document, or one that a newer release wrote.
 namespace tailrace {
 
 std::string encode_checkpoint(const Checkpoint& checkpoint);
@@ -14,5 +15,8 @@ Checkpoint decode_checkpoint(std::string_view json);
 
 std::string encode_tables(const TableStates& tables);
 TableStates decode_tables(std::string_view json);
+
+std::string encode_request(const Request& request);
+Request decode_request(std::string_view json);
 
 }  // namespace tailrace

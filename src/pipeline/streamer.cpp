@@ -1,25 +1,30 @@
 #include "pipeline/streamer.h"
 
-#include <fmt/core.h>
-
 #include <utility>
+
+#include "base/log.h"
+#include "pipeline/truncate_sweep.h"
+#include "pipeline/upkeep/jobs.h"
 
 namespace tailrace {
 
-Streamer::Streamer(LogReader& log, ChangeEncoder& encoder, Committer& committer,
-                   std::optional<SplitTransaction> split, const Tuning& tuning, std::stop_token stop)
+Streamer::Streamer(LogReader& log, const Pipeline& pipeline, Router& router, Committer& committer,
+                   Junction& junction, std::optional<SplitTransaction> split, std::stop_token stop)
     : log_(log),
-      encoder_(encoder),
+      pipeline_(pipeline),
+      router_(router),
+      encoders_(router),
+      junction_(junction),
       committer_(committer),
-      tuning_(tuning),
+      tuning_(pipeline.tuning),
       stop_(std::move(stop)),
       resumed_(std::move(split)),
       submitted_position_(log.position()),
       submitted_at_(Clock::now()) {}
 
-void Streamer::run() {
+void Streamer::run(const std::function<bool()>& is_done) {
   try {
-    follow();
+    follow(is_done);
   } catch (...) {
     if (holds_whole_transactions()) submit_whole(true);
     throw;
@@ -29,12 +34,10 @@ void Streamer::run() {
   acknowledge();
 }
 
-void Streamer::follow() {
-  for (;;) {
+void Streamer::follow(const std::function<bool()>& is_done) {
+  for (auto asked_at = submitted_at_;;) {
     check_stop(stop_);
-    // Whole transactions leave as soon as nothing follows them.
-    const bool waiting = !in_transaction_ && !batch_.records.empty();
-    const LogEvent event = log_.next(waiting ? Milliseconds::zero() : wait_slice);
+    const LogEvent event = log_.next(patience());
     switch (event.kind) {
       case LogEvent::Kind::begin:
         on_begin();
@@ -48,12 +51,32 @@ void Streamer::follow() {
       case LogEvent::Kind::quiet:
         on_quiet();
         break;
+      case LogEvent::Kind::stale:
+        stale_.push_back(*event.table);
+        break;
       case LogEvent::Kind::finished:
         require(!in_transaction_, "the log finishes between transactions");
         return;
     }
     acknowledge();
+    if (in_transaction_) continue;
+    if (junction_.has_insertions()) let_insertions_in();
+    // Not after each transaction: comparing positions can cost more than a small one does.
+    const bool paused =
+        event.kind == LogEvent::Kind::quiet || std::exchange(asked_at, submitted_at_) != submitted_at_;
+    if (paused && !resumed_ && stale_.empty() && is_done()) return;
   }
+}
+
+Milliseconds Streamer::patience() const {
+  if (in_transaction_) return wait_slice;
+  if (!batch_.records.empty()) return Milliseconds::zero();  // They leave as soon as nothing follows them.
+  return junction_.is_busy() ? Milliseconds(2) : wait_slice;
+}
+
+void Streamer::let_insertions_in() {
+  junction_.serve(log_, [this] { submit_whole(false); });
+  wait_for_room();
 }
 
 void Streamer::on_begin() {
@@ -71,18 +94,62 @@ void Streamer::on_change(const Change& change) {
   transaction_time_us_ = change.time_us;
   if (resumed_ && change.ordinal < resumed_->changes_taken) return;
   if (batch_.records.empty()) batch_begun_ = Clock::now();
-  encoder_.encode(change, batch_);
+  if (change.operation == Operation::truncate) {
+    on_truncate(change);
+  } else {
+    const std::size_t first_record = batch_.records.size();
+    encoders_.encoder_for(change.table).encode(change, batch_);
+    if (junction_.is_watching()) junction_.note(change.table->name, batch_, first_record);
+  }
   if (batch_.bytes.size() < tuning_.batch_bytes_max) return;
   if (holds_whole_transactions()) {
     submit_whole(false);
   } else {
-    submit_part(change.ordinal + 1);
+    submit_part(change.ordinal + 1, false);
   }
   wait_for_room();
 }
 
+void Streamer::on_truncate(const Change& change) {
+  const TableSchema& table = *change.table;
+  const TruncateMode mode = pipeline_.settings.tables.truncate;
+  junction_.note_truncate(table.name);
+  if (mode == TruncateMode::skip) {
+    log::warning("{} was truncated; its topic keeps the rows, since tables.truncate is skip",
+                 table.name.dotted());
+    return;
+  }
+  const bool deletes_keys = mode == TruncateMode::delete_keys && !table.key.empty();
+  if (deletes_keys && !topics_) topics_ = pipeline_.sink.open_topics(stop_);
+  if (deletes_keys && topics_) {
+    sweep(change);
+  } else {
+    encoders_.encoder_for(change.table).encode(change, batch_);
+  }
+}
+
+// Until the sweep is over the truncate does not count as taken, so a restart does it again.
+void Streamer::sweep(const Change& truncate) {
+  if (holds_whole_transactions()) submit_whole(false);
+  submit_part(truncate.ordinal, true);
+  while (!committer_.wait_until_committed(wait_slice)) stand_by();
+
+  constexpr std::size_t batches_per_commit = 64;
+  std::size_t batches = 0;
+  const auto hand_on = [&] {
+    if (batch_.bytes.size() < tuning_.batch_bytes_max) return;
+    submit_part(truncate.ordinal, ++batches % batches_per_commit == 0);
+    wait_for_room();
+  };
+  const std::uint64_t keys =
+      sweep_topic(*topics_, router_.topic_for(*truncate.table).name, truncate,
+                  encoders_.encoder_for(truncate.table), batch_, hand_on, Pulse([this] { stand_by(); }));
+  junction_.note_truncate(truncate.table->name);  // A window may have opened meanwhile.
+  log::info("{} was truncated: deleting {} keys", truncate.table->name.dotted(), keys);
+}
+
 void Streamer::on_commit() {
-  const bool ends_split = part_submitted_ || resumed_;
+  const bool ends_split = part_submitted_ || resumed_ || !stale_.empty();
   in_transaction_ = false;
   part_submitted_ = false;
   resumed_.reset();
@@ -101,7 +168,7 @@ void Streamer::on_quiet() {
   const bool idle_position_due = !in_transaction_ &&
                                  Clock::now() - submitted_at_ >= tuning_.idle_commit_interval &&
                                  log_.position() != submitted_position_;
-  if (holds_whole_transactions() || idle_position_due) {
+  if (holds_whole_transactions() || idle_position_due || (!in_transaction_ && !stale_.empty())) {
     submit_whole(true);
     wait_for_room();
   }
@@ -117,27 +184,29 @@ void Streamer::submit_whole(bool urgent) {
   submitted_position_ = log_.position();
   submitted_at_ = Clock::now();
   committer_.submit(
-      {.batch = std::exchange(batch_, std::move(open_part)),
-       .advance =
-           [position = submitted_position_, split = resumed_, time_us = whole_time_us_](State& state) {
-             state.checkpoint.position = position;
-             state.checkpoint.split = split;
-             if (time_us != 0) state.checkpoint.source_time_us = time_us;
-           },
-       .urgent = urgent});
+      {.batch = std::exchange(batch_, std::move(open_part)), .advance = step_to(resumed_), .urgent = urgent});
 }
 
-void Streamer::submit_part(std::uint64_t changes_taken) {
+void Streamer::submit_part(std::uint64_t changes_taken, bool urgent) {
   part_submitted_ = true;
   transaction_start_ = {};
   committer_.submit({.batch = std::exchange(batch_, {}),
-                     .advance =
-                         [position = log_.position(),
-                          split = SplitTransaction{log_.transaction_id(), changes_taken}](State& state) {
-                           state.checkpoint.position = position;
-                           state.checkpoint.split = split;
-                         },
-                     .whole = false});
+                     .advance = step_to(SplitTransaction{log_.transaction_id(), changes_taken}),
+                     .whole = false,
+                     .urgent = urgent});
+}
+
+std::function<void(State&)> Streamer::step_to(std::optional<SplitTransaction> split) {
+  return [position = log_.position(), split = std::move(split), time_us = whole_time_us_,
+          stale = std::exchange(stale_, {})](State& state) {
+    state.checkpoint.position = position;
+    state.checkpoint.split = split;
+    if (time_us != 0) state.checkpoint.source_time_us = time_us;
+    for (const TableName& name : stale) {
+      const auto table = state.tables().find(name);
+      if (table != state.tables().end() && !table->second.absent) mark_stale(state.edit_tables().at(name));
+    }
+  };
 }
 
 void Streamer::wait_for_room() {

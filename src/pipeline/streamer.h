@@ -3,9 +3,11 @@
 #include <optional>
 #include <stop_token>
 
-#include "pipeline/change_encoder.h"
 #include "pipeline/committer.h"
+#include "pipeline/encoder_cache.h"
+#include "pipeline/pipeline.h"
 #include "pipeline/source.h"
+#include "pipeline/upkeep/junction.h"
 
 namespace tailrace {
 
@@ -13,29 +15,37 @@ namespace tailrace {
 class Streamer {
  public:
   // `split` is the transaction, if any, of which the sink has a first part.
-  Streamer(LogReader& log, ChangeEncoder& encoder, Committer& committer,
-           std::optional<SplitTransaction> split, const Tuning& tuning, std::stop_token stop);
+  Streamer(LogReader& log, const Pipeline& pipeline, Router& router, Committer& committer, Junction& junction,
+           std::optional<SplitTransaction> split, std::stop_token stop);
 
-  // Returns once the log has finished and all of it is committed. Otherwise it throws, having submitted every
-  // whole transaction that it read.
-  void run();
+  // Returns once the log has finished, or `is_done` holds between two transactions, and all of it is
+  // committed. Otherwise it throws, having submitted every whole transaction that it read.
+  void run(const std::function<bool()>& is_done);
 
  private:
-  void follow();
+  void follow(const std::function<bool()>& is_done);
+  Milliseconds patience() const;
   void on_begin();
   void on_change(const Change& change);
+  void on_truncate(const Change& change);
+  void sweep(const Change& truncate);
   void on_commit();
   void on_quiet();
+  void let_insertions_in();
 
   bool holds_whole_transactions() const;
   void submit_whole(bool urgent);
-  void submit_part(std::uint64_t changes_taken);
+  void submit_part(std::uint64_t changes_taken, bool urgent);
+  std::function<void(State&)> step_to(std::optional<SplitTransaction> split);
   void wait_for_room();
   void stand_by();
   void acknowledge();
 
   LogReader& log_;
-  ChangeEncoder& encoder_;
+  const Pipeline& pipeline_;
+  Router& router_;
+  EncoderCache encoders_;
+  Junction& junction_;
   Committer& committer_;
   const Tuning tuning_;
   std::stop_token stop_;
@@ -43,7 +53,9 @@ class Streamer {
   std::optional<SplitTransaction> resumed_;  // Until that transaction's end is read.
   Batch batch_;
   Clock::time_point batch_begun_;
-  std::int64_t whole_time_us_ = 0;  // Of the last whole transaction with a change.
+  std::int64_t whole_time_us_ = 0;      // Of the last whole transaction with a change.
+  std::vector<TableName> stale_;        // Not yet in a delivery.
+  std::unique_ptr<TopicStore> topics_;  // Opened for the first truncate.
 
   bool in_transaction_ = false;
   Batch::Mark transaction_start_;

@@ -3,12 +3,46 @@
 #include <algorithm>
 #include <set>
 
+#include "base/hash.h"
 #include "base/log.h"
+#include "pipeline/upkeep/jobs.h"
 #include "transform/table_selection.h"
 
 namespace tailrace {
+namespace {
 
-void check_state_fits(const State& state, const Settings& settings, const std::vector<TablePtr>& found) {
+std::vector<std::string> part_ids(const TableSchema& table) {
+  std::vector<std::string> ids;
+  ids.reserve(table.parts.size());
+  for (const TablePart& part : table.parts) ids.push_back(part.id);
+  std::ranges::sort(ids);
+  return ids;
+}
+
+TableState entry_for(const TablePtr& table, Router& router) {
+  TableState entry = router.describe(table);
+  entry.parts = part_ids(*table);
+  return entry;
+}
+
+// Why its topic may no longer equal the table, or null.
+const char* why_stale(const TableSchema& table, const TableState& stored) {
+  if (stored.id != table.id) return "another table has taken its name";
+  if (stored.absent) return "it is back";
+  if (table.missed_changes) return "the log has not carried it for a while";
+  const auto brings_rows = [&](const TablePart& part) {
+    return !part.empty && !std::ranges::binary_search(stored.parts, part.id);
+  };
+  if (!std::ranges::includes(part_ids(table), stored.parts) ||
+      std::ranges::any_of(table.parts, brings_rows)) {
+    return "its partitions, or the rows that it publishes, have changed";
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+void check_state_fits(const State& state, const Settings& settings) {
   if (!state.checkpoint.position) return;
   if (state.checkpoint.snapshot_only != (settings.snapshot.mode == SnapshotMode::only)) {
     throw Failure(
@@ -17,47 +51,116 @@ void check_state_fits(const State& state, const Settings& settings, const std::v
             : "snapshot.mode is only, but the stored state is from a pipeline that follows the log",
         "set snapshot.mode back, give this pipeline another name, or run `tailrace drop FILE --yes`");
   }
-  for (const TablePtr& table : found) {
-    const auto stored = state.tables().find(table->name);
-    if (stored != state.tables().end() && stored->second.id != table->id) {
-      throw Failure(fmt::format("{} is not the table that was captured under that name: it was replaced",
-                                table->name.dotted()),
-                    "run `tailrace resync FILE --yes`");
-    }
-  }
 }
 
-void retire_tables(State& state, const Settings& settings, const std::vector<TablePtr>& found) {
-  TableStates& tables = state.edit_tables();
-  if (!state.checkpoint.position) tables.clear();
-
+void retire_tables(State& state, const Settings& settings) {
   const TableSelection selection(settings.tables);
-  std::erase_if(tables, [&](const auto& entry) {
+  std::erase_if(state.edit_tables(), [&](const auto& entry) {
     if (selection.selects(entry.first)) return false;
     log::info("{} left the configuration, and is no longer captured", entry.first.dotted());
     return true;
   });
+}
 
+TableStates first_roster(const std::vector<TablePtr>& found, const Settings& settings, bool resync,
+                         Router& router) {
+  TableStates tables;
+  for (const TablePtr& table : found) {
+    TableState& entry = tables[table->name] = entry_for(table, router);
+    if (resync) {
+      mark_stale(entry);
+    } else if (settings.snapshot.mode != SnapshotMode::never && !settings.source.start_from) {
+      entry.snapshot.emplace();
+    }
+  }
+  return tables;
+}
+
+RosterChange::RosterChange(const TableStates& stored, const std::vector<TablePtr>& found,
+                           const RosterContext& context)
+    : clears_vanished_(context.topics != nullptr &&
+                       context.settings.tables.truncate == TruncateMode::delete_keys) {
+  const std::set<std::string> existing = context.topics ? context.topics->names() : std::set<std::string>();
   std::set<TableName> present;
-  for (const TablePtr& table : found) present.insert(table->name);
-  for (auto& [name, table] : tables) {
-    if (present.contains(name)) continue;
-    log::warning("{} is no longer in the database; its topic keeps its rows", name.dotted());
-    table.snapshot.reset();
+  for (const TablePtr& table : found) {
+    present.insert(table->name);
+    const bool has_topic = existing.contains(context.router.topic_for(*table).name);
+    if (const auto entry = stored.find(table->name); entry != stored.end()) {
+      compare(table, entry->second, context.topics != nullptr && !has_topic);
+    } else {
+      add(table, context, has_topic);
+    }
+  }
+  for (const auto& [name, entry] : stored) {
+    if (entry.absent || present.contains(name)) continue;
+    log::warning("{} is no longer captured: it was dropped, renamed or left out", name.dotted());
+    vanished_.push_back(name);
   }
 }
 
-void enrol_tables(State& state, const std::vector<TablePtr>& found, Router& router, bool snapshot) {
-  for (const TablePtr& table : found) {
-    if (state.tables().contains(table->name)) continue;
-    TableState entry = router.describe(table);
-    if (snapshot) entry.snapshot.emplace();
-    state.edit_tables().emplace(table->name, std::move(entry));
+void RosterChange::add(const TablePtr& table, const RosterContext& context, bool has_topic) {
+  log::info("{} is new, and is captured with its rows", table->name.dotted());
+  TableState& entry = added_[table->name] = entry_for(table, context.router);
+  const Offsets ends =
+      has_topic ? context.topics->readable_ends(context.router.topic_for(*table).name) : Offsets();
+  if (table->key.empty() || context.settings.snapshot.mode == SnapshotMode::only) {
+    entry.snapshot.emplace();
+  } else if (std::ranges::any_of(ends, [](std::int64_t end) { return end > 0; })) {
+    mark_stale(entry);  // The topic may hold rows that are gone.
+  } else {
+    entry.jobs.push_back({.kind = Job::Kind::backfill, .id = random_id()});
   }
+}
+
+void RosterChange::compare(const TablePtr& table, const TableState& stored, bool lost_topic) {
+  const char* why = lost_topic ? "its topic is missing" : why_stale(*table, stored);
+  if (why) log::warning("{} will be repaired: {}", table->name.dotted(), why);
+  if (why || part_ids(*table) != stored.parts) altered_.push_back({table, why != nullptr});
+  if (table->missed_changes || lost_topic) doubted_.push_back(table->name);
+}
+
+void RosterChange::note_doubts(State& state) const {
+  for (const TableName& name : doubted_) {
+    if (state.tables().contains(name)) state.edit_tables().at(name).absent = true;
+  }
+}
+
+void RosterChange::apply(State& state) const {
+  TableStates& tables = state.edit_tables();
+  tables.insert(added_.begin(), added_.end());
+  for (const auto& [table, stale] : altered_) {
+    if (!tables.contains(table->name)) continue;
+    TableState& entry = tables.at(table->name);
+    entry.id = table->id;
+    entry.parts = part_ids(*table);
+    entry.absent = false;
+    if (stale && !state.checkpoint.snapshot_only) mark_stale(entry);
+  }
+  for (const TableName& name : vanished_) {
+    TableState& entry = tables.at(name);
+    entry.absent = true;
+    entry.snapshot.reset();
+    fail_jobs(entry, "the table is no longer captured", [](const Job&) { return true; });
+    if (clears_vanished_ && !state.checkpoint.snapshot_only) mark_stale(entry);
+  }
+}
+
+void update_roster(TableWatch& watch, const TableStates& stored, const RosterContext& context,
+                   const std::function<void(const std::function<void(State&)>&)>& commit) {
+  const std::optional<std::vector<TablePtr>> found = watch.look(stored);
+  if (!found) return;
+  const RosterChange change(stored, *found, context);
+  if (change.has_doubts()) commit([change](State& state) { change.note_doubts(state); });
+  watch.capture();
+  if (!change.is_empty()) commit([change](State& state) { change.apply(state); });
 }
 
 bool has_rows_to_read(const TableStates& tables) {
   return std::ranges::any_of(tables, [](const auto& entry) { return entry.second.snapshot.has_value(); });
+}
+
+bool must_snapshot(const Settings& settings, const TableStates& tables) {
+  return settings.snapshot.mode != SnapshotMode::never && has_rows_to_read(tables);
 }
 
 }  // namespace tailrace

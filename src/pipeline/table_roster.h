@@ -5,20 +5,64 @@
 #include "config/settings.h"
 #include "model/state.h"
 #include "pipeline/router.h"
+#include "pipeline/source.h"
+#include "pipeline/topic_store.h"
 
-// Brings the state's list of tables in line with the configuration and the database.
+// Keeps the state's list of tables in line with the configuration and the database.
 namespace tailrace {
 
-// Throws Failure if this configuration, with these tables, cannot go on from the state.
-void check_state_fits(const State& state, const Settings& settings, const std::vector<TablePtr>& found);
+// Throws Failure if this configuration cannot go on from the state.
+void check_state_fits(const State& state, const Settings& settings);
 
-// Forgets tables that left the configuration. One that left only the database stays, since the log may still
-// hold its changes.
-void retire_tables(State& state, const Settings& settings, const std::vector<TablePtr>& found);
+// Forgets the tables that left the configuration.
+void retire_tables(State& state, const Settings& settings);
 
-// Adds the tables that the state lacks, with their rows still to be read if `snapshot` is set.
-void enrol_tables(State& state, const std::vector<TablePtr>& found, Router& router, bool snapshot);
+// The list for a pipeline that has no position yet.
+TableStates first_roster(const std::vector<TablePtr>& found, const Settings& settings, bool resync,
+                         Router& router);
+
+struct RosterContext {
+  const Settings& settings;
+  Router& router;
+  TopicStore* topics;  // Null if the sink has none.
+};
+
+// What has happened to the tables of a pipeline that has a position.
+class RosterChange {
+ public:
+  RosterChange(const TableStates& stored, const std::vector<TablePtr>& found, const RosterContext& context);
+
+  bool is_empty() const { return added_.empty() && altered_.empty() && vanished_.empty(); }
+
+  // To be committed before a table is published or a topic made, after which nothing would show what was
+  // missed.
+  bool has_doubts() const { return !doubted_.empty(); }
+  void note_doubts(State& state) const;
+
+  // Once the log carries the tables that were found.
+  void apply(State& state) const;
+
+ private:
+  struct Altered {
+    TablePtr table;
+    bool stale = false;
+  };
+
+  void add(const TablePtr& table, const RosterContext& context, bool has_topic);
+  void compare(const TablePtr& table, const TableState& stored, bool lost_topic);
+
+  TableStates added_;
+  std::vector<Altered> altered_;
+  std::vector<TableName> doubted_;
+  std::vector<TableName> vanished_;
+  bool clears_vanished_;
+};
+
+// Looks at the catalog, has the log carry what is new, and passes each step of the state to `commit`.
+void update_roster(TableWatch& watch, const TableStates& stored, const RosterContext& context,
+                   const std::function<void(const std::function<void(State&)>&)>& commit);
 
 bool has_rows_to_read(const TableStates& tables);
+bool must_snapshot(const Settings& settings, const TableStates& tables);
 
 }  // namespace tailrace

@@ -18,10 +18,16 @@ struct Tuning {
   // How long whole transactions stay uncommitted while more keep coming.
   Milliseconds commit_interval{200};
   Milliseconds idle_commit_interval{2000};
+  Milliseconds request_interval{500};
+  Milliseconds catalog_interval{3000};
+  // How long one backfill runs before another table's job gets its turn.
+  Milliseconds backfill_slice{1000};
   // How long a stopping pipeline waits for its last commit.
   Milliseconds drain_time_max{5000};
   Milliseconds retry_delay_min{100};
   Milliseconds retry_delay_max{5000};
+  // How long an instance that was shut out leaves a successor to store its id.
+  Milliseconds successor_grace{2000};
 };
 
 }  // namespace tailrace

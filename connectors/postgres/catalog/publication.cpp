@@ -33,14 +33,21 @@ PublishedPart whole_table(int server_version) {
 }
 
 std::optional<Publication> load_publication(Connection& connection, const std::string& name) {
-  const Result found = connection.query(fmt::format(
-      "SELECT oid, pg_has_role(pubowner, 'USAGE') AS owned, pubinsert AND pubupdate AND pubdelete AS rows,"
-      " pubtruncate, pubviaroot FROM pg_publication WHERE pubname = {}",
-      sql::text(name)));
+  const Result found =
+      connection.query(fmt::format("SELECT oid, xmin, pg_has_role(pubowner, 'USAGE') AS owned, pubinsert AND "
+                                   "pubupdate AND pubdelete AS rows,"
+                                   " pubtruncate, pubviaroot FROM pg_publication WHERE pubname = {}",
+                                   sql::text(name)));
   if (found.empty()) return std::nullopt;
   const ResultRow& head = found.first();
   Publication publication{head.oid("oid"), head.flag("owned"), head.flag("rows"), head.flag("pubtruncate"),
                           head.flag("pubviaroot")};
+
+  publication.revision = head.text("xmin");
+  for (const ResultRow& row : connection.query(
+           fmt::format("SELECT oid, prrelid FROM pg_publication_rel WHERE prpubid = {}", publication.oid))) {
+    publication.memberships.emplace(row.oid("prrelid"), row.oid("oid"));
+  }
 
   const bool has_lists = connection.server_version() >= column_lists_version;
   const Result members = connection.query(fmt::format(

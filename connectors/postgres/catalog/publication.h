@@ -26,6 +26,9 @@ struct Publication {
   bool has_truncates = false;
   bool via_root = false;
   std::map<TableName, PublishedPart> tables;
+  // These change if the log may have left something out for a while, even if all is as it was by now.
+  std::string revision;
+  std::map<Oid, Oid> memberships;  // By table.
 };
 
 std::optional<Publication> load_publication(Connection& connection, const std::string& name);

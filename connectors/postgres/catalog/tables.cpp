@@ -30,10 +30,15 @@ constexpr const char* family_query = R"(
 
 // A default has no column in it, so pg_get_expr needs no table, and then takes no lock.
 constexpr const char* columns_query = R"(
-  SELECT attrelid, attname, attnum, atttypid, atttypmod, format_type(atttypid, atttypmod) AS type_sql, attcollation,
+  SELECT attrelid, attname, attnum, atttypid, atttypmod, typtype = 'd' AS is_domain, attcollation,
+    CASE WHEN typtype <> 'd' THEN format_type(atttypid, atttypmod) ELSE (
+      WITH RECURSIVE under (type, modifier, depth) AS (
+        SELECT atttypid, atttypmod, 0
+        UNION ALL SELECT typbasetype, typtypmod, depth + 1 FROM under JOIN pg_type d ON d.oid = type AND d.typtype = 'd')
+      SELECT format_type(type, modifier) FROM under ORDER BY depth DESC LIMIT 1) END AS base_type_sql,
     attnotnull, attgenerated, CASE WHEN attgenerated = '' THEN pg_get_expr(adbin, 0) END AS default_sql,
     has_column_privilege(attrelid, attnum, 'SELECT') AS readable
-  FROM pg_attribute LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
+  FROM pg_attribute JOIN pg_type t ON t.oid = atttypid LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
   WHERE attrelid = ANY ({}) AND attnum > 0 AND NOT attisdropped ORDER BY attrelid, attnum)";
 
 constexpr const char* keys_query = R"(
@@ -136,7 +141,8 @@ std::map<Oid, CatalogTable> load_tables(Connection& connection, std::span<const 
                                      .number = static_cast<int>(row.integer("attnum")),
                                      .type = row.oid("atttypid"),
                                      .modifier = static_cast<int>(row.integer("atttypmod")),
-                                     .type_sql = row.text("type_sql"),
+                                     .base_type_sql = row.text("base_type_sql"),
+                                     .is_domain = row.flag("is_domain"),
                                      .collation = row.oid("attcollation"),
                                      .not_null = row.flag("attnotnull"),
                                      .generated = row.letter("attgenerated"),

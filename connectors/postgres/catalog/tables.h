@@ -25,7 +25,8 @@ struct CatalogColumn {
   int number = 0;
   Oid type = 0;
   int modifier = -1;
-  std::string type_sql;
+  std::string base_type_sql;  // Its type; for a domain, the one under it.
+  bool is_domain = false;
   Oid collation = 0;
   bool not_null = false;
   char generated = '\0';  // 's' stored, 'v' virtual

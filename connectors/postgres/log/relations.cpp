@@ -1,26 +1,37 @@
 #include "postgres/log/relations.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/byte_reader.h"
-#include "base/log.h"
+
 #include "postgres/catalog/types.h"
 
 namespace tailrace::postgres {
 
-Relations::Relations(Connection& catalog, std::string database, Filter captures, const TableStates& stored)
-    : catalog_(catalog), database_(std::move(database)), captures_(std::move(captures)) {
-  for (const auto& [name, table] : stored) keys_.emplace(name, table.key);
+Relations::Relations(Connection& catalog, const CaptureFilter& filter, const TableStates& stored)
+    : catalog_(catalog), filter_(filter) {
+  for (const auto& [name, table] : stored) {
+    keys_.emplace(name, table.key);
+    if (!table.absent) names_.emplace(table.id, name);
+  }
 }
 
-void Relations::note(pgoutput::Relation relation) {
-  Entry& entry = entries_[relation.oid];
-  if (entry.captured && entry.relation.name != relation.name) {
-    log::warning("{} was renamed to {}; its old topic gets no more changes", entry.relation.name.dotted(),
-                 relation.name.dotted());
-  }
-  const bool captured = captures_(relation.name);
-  entry = {.relation = std::move(relation), .captured = captured};
+std::optional<TableName> Relations::note(pgoutput::Relation relation) {
+  TableName& known = names_.try_emplace(std::to_string(relation.oid), relation.name).first->second;
+  std::optional<TableName> former;
+  if (known != relation.name) former = std::exchange(known, relation.name);
+  const Oid oid = relation.oid;
+  entries_[oid] = {.relation = std::move(relation)};
+  return former;
+}
+
+std::optional<ToastReader::Gap> Relations::find_gap(const pgoutput::RowChange& row,
+                                                    const pgoutput::Parser& cells) {
+  if (!row.has_new || std::ranges::count(cells.new_cells(), Value::Kind::unchanged, &Value::kind) == 0)
+    return std::nullopt;
+  const Entry* entry = find_captured(row.relation);
+  return entry ? ToastReader::find_gap(entry->relation, *entry->decoder->schema(), row, cells) : std::nullopt;
 }
 
 void Relations::note(const pgoutput::TypeName& type) {
@@ -31,6 +42,10 @@ Relations::Entry* Relations::find_captured(Oid relation) {
   const auto found = entries_.find(relation);
   if (found == entries_.end()) throw Malformed("a change came before its table's description");
   Entry& entry = found->second;
+  if (const std::uint64_t revision = filter_.revision(); entry.filter_revision != revision) {
+    entry.captured = filter_.captures(entry.relation.name);
+    entry.filter_revision = revision;
+  }
   if (!entry.captured) return nullptr;
   if (!entry.decoder) describe(entry);
   return &entry;
@@ -83,7 +98,7 @@ void Relations::describe(Entry& entry) {
     }
   }
   std::vector<std::string> key = key_of(relation, table);
-  entry.decoder.emplace(TableSchema{.database = database_,
+  entry.decoder.emplace(TableSchema{.database = catalog_.database(),
                                     .name = relation.name,
                                     .id = std::to_string(relation.oid),
                                     .dropped = table == nullptr},

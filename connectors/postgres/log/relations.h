@@ -1,11 +1,12 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <unordered_map>
 
 #include "model/change.h"
 #include "model/state.h"
+#include "postgres/log/toast_reader.h"
+#include "postgres/online/catalog_watch.h"
 #include "postgres/protocol/pgoutput.h"
 #include "postgres/row_decoder.h"
 
@@ -16,15 +17,17 @@ namespace tailrace::postgres {
 // types.
 class Relations {
  public:
-  using Filter = std::function<bool(const TableName&)>;
+  Relations(Connection& catalog, const CaptureFilter& filter, const TableStates& stored);
 
-  Relations(Connection& catalog, std::string database, Filter captures, const TableStates& stored);
-
-  void note(pgoutput::Relation relation);
+  // Returns the name that the table was captured under before, if it has another now.
+  std::optional<TableName> note(pgoutput::Relation relation);
   void note(const pgoutput::TypeName& type);
 
   // Null if the table is not captured.
   TablePtr schema_of(Oid relation);
+
+  // The values that a captured table's new row lacks, if any.
+  std::optional<ToastReader::Gap> find_gap(const pgoutput::RowChange& row, const pgoutput::Parser& cells);
 
   // Sets the change's table and rows, which last until the next call. False if the table is not captured.
   bool decode(const pgoutput::RowChange& row, const pgoutput::Parser& cells, Change& change);
@@ -33,6 +36,7 @@ class Relations {
   struct Entry {
     pgoutput::Relation relation;
     bool captured = false;
+    std::uint64_t filter_revision = 0;
     bool partial_old_rows = false;  // Some partition logs only its key, whatever the root says.
     std::optional<RowDecoder>
         decoder;  // Made for the first change: most partitions never have one of their own.
@@ -44,8 +48,8 @@ class Relations {
   TypeCatalog types_of(const pgoutput::Relation& relation);
 
   Connection& catalog_;
-  std::string database_;
-  Filter captures_;
+  const CaptureFilter& filter_;
+  std::unordered_map<std::string, TableName> names_;    // By OID, as text.
   std::map<TableName, std::vector<std::string>> keys_;  // The latest of each table.
   std::unordered_map<Oid, Entry> entries_;
   std::unordered_map<Oid, TableName> type_names_;

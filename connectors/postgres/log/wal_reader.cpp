@@ -10,11 +10,15 @@ namespace tailrace::postgres {
 
 using EventKind = LogEvent::Kind;
 
-WalReader::WalReader(std::unique_ptr<WalStream> stream, Relations relations, Connection& catalog, Lsn from,
-                     std::optional<Lsn> until)
+constexpr Milliseconds backlog_pause_max{20};
+
+WalReader::WalReader(std::unique_ptr<WalStream> stream, Relations relations, Connection& catalog,
+                     StreamedTransactions& streamed, Lsn from, std::optional<Lsn> until)
     : stream_(std::move(stream)),
       relations_(std::move(relations)),
       catalog_(catalog),
+      streamed_(streamed),
+      frames_(*stream_, relations_, catalog, streamed),
       position_(from),
       until_(until) {}
 
@@ -39,13 +43,13 @@ LogEvent WalReader::next(Milliseconds wait) {
 LogEvent WalReader::read(Milliseconds wait) {
   constexpr unsigned messages_between_chores = 256;
   for (;;) {
-    if (const Outcome outcome = next_truncate()) return *outcome;
+    if (const Outcome outcome = next_waiting()) return *outcome;
     if (!transaction_ && until_ && position_ >= *until_) return {EventKind::finished};
 
     // More is about to come inside a transaction, and in a backlog, where no consumer is waiting for it
     // either.
-    const Milliseconds nap_time(behind_ ? 20 : static_cast<int>(transaction_.has_value()));
-    const std::optional<pgoutput::Frame> frame = stream_->next(nap_time, wait);
+    const Milliseconds nap_time = behind_ ? backlog_pause_max : Milliseconds(transaction_ ? 1 : 0);
+    const std::optional<pgoutput::Frame> frame = frames_.next(nap_time, wait);
     const bool chores_due = !frame || frame->is_keepalive || ++messages_seen_ % messages_between_chores == 0;
     if (chores_due) look_after_connection();
     if (!frame) {
@@ -53,11 +57,10 @@ LogEvent WalReader::read(Milliseconds wait) {
       return {EventKind::quiet};
     }
     if (frame->is_keepalive) {
-      // Every transaction that commits before this point has been sent.
-      if (!transaction_) position_ = std::max(position_, std::min(frame->lsn, until_.value_or(frame->lsn)));
-      if (!behind_) return {EventKind::quiet};
+      if (const Outcome outcome = on_keepalive(*frame)) return *outcome;
       continue;
     }
+    only_keepalives_since_.reset();
     const Outcome outcome =
         std::visit([&](const auto& message) { return on(message, *frame); }, parser_.parse(frame->message));
     if (outcome) return *outcome;
@@ -65,11 +68,32 @@ LogEvent WalReader::read(Milliseconds wait) {
   }
 }
 
+WalReader::Outcome WalReader::on_keepalive(const pgoutput::Frame& frame) {
+  // Every transaction that commits before this point has been sent.
+  if (!transaction_) position_ = std::max(position_, std::min(frame.lsn, until_.value_or(frame.lsn)));
+  // Other tables' writes bring a keepalive each, so the socket may never fall silent.
+  if (!only_keepalives_since_) only_keepalives_since_ = Clock::now();
+  behind_ = behind_ && Clock::now() - *only_keepalives_since_ < backlog_pause_max;
+  return behind_ ? Outcome() : LogEvent{EventKind::quiet};
+}
+
 void WalReader::look_after_connection() {
+  constexpr std::size_t streamed_kept_max = 50'000;
   stream_->keep_alive();
-  if (Clock::now() - standbys_checked_at_ < std::chrono::seconds(5)) return;
-  standbys_checked_at_ = Clock::now();
+  const auto since_check = Clock::now() - checked_at_;
+  if (since_check < std::chrono::seconds(5) &&
+      (streamed_.size() < streamed_kept_max || since_check < wait_slice))
+    return;
+  checked_at_ = Clock::now();
+  streamed_.are_visible(catalog_, streamed_.mark());
   heed(judge_synchronous_standbys(catalog_));
+}
+
+WalReader::Outcome WalReader::next_waiting() {
+  if (stale_.empty()) return next_truncate();
+  stale_now_ = std::move(stale_.back());
+  stale_.pop_back();
+  return LogEvent{.kind = EventKind::stale, .table = &stale_now_};
 }
 
 WalReader::Outcome WalReader::on(const pgoutput::Begin& begin, const pgoutput::Frame& frame) {
@@ -81,6 +105,7 @@ WalReader::Outcome WalReader::on(const pgoutput::Begin& begin, const pgoutput::F
     return LogEvent{EventKind::finished};
   }
   transaction_ = begin;
+  streamed_.note(begin.xid);
   changes_seen_ = 0;
   behind_ = frame.sent_at_us - behind_us > begin.committed_at_us;
   change_.time_us = begin.committed_at_us;
@@ -101,7 +126,8 @@ WalReader::Outcome WalReader::on(const pgoutput::Origin& origin, const pgoutput:
 }
 
 WalReader::Outcome WalReader::on(const pgoutput::Relation& relation, const pgoutput::Frame&) {
-  relations_.note(relation);
+  // Under either name, changes may have gone to the other's topic, or to none.
+  if (const auto former = relations_.note(relation)) stale_ = {*former, relation.name};
   return std::nullopt;
 }
 
@@ -112,6 +138,12 @@ WalReader::Outcome WalReader::on(const pgoutput::TypeName& type, const pgoutput:
 
 WalReader::Outcome WalReader::on(const pgoutput::RowChange& row, const pgoutput::Frame& frame) {
   if (!transaction_) throw Malformed("a change lies outside any transaction");
+  reread_.clear();
+  if (const auto gap = relations_.find_gap(row, parser_)) {
+    if (!frames_.has_values_for(frame)) return std::nullopt;
+    if (!frames_.toast().fill(*gap, parser_.new_cells(), reread_)) stale_.push_back(gap->relation->name);
+  }
+  change_.reread = reread_;
   change_.ordinal = changes_seen_++;
   if (!relations_.decode(row, parser_, change_)) return std::nullopt;
   change_.operation = row.has_new ? Operation::insert : Operation::remove;
@@ -135,6 +167,7 @@ WalReader::Outcome WalReader::next_truncate() {
     if (!change_.table) continue;
     change_.operation = Operation::truncate;
     change_.before = change_.after = {};
+    change_.reread = {};
     return LogEvent{EventKind::change, &change_};
   }
   return std::nullopt;

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "pipeline/source.h"
+#include "postgres/log/frame_source.h"
 #include "postgres/log/relations.h"
 #include "postgres/log/wal_stream.h"
 #include "postgres/origin_fields.h"
@@ -14,12 +15,13 @@ namespace tailrace::postgres {
 // Turns pgoutput's messages into transactions and changes, and keeps the position.
 class WalReader final : public LogReader {
  public:
-  WalReader(std::unique_ptr<WalStream> stream, Relations relations, Connection& catalog, Lsn from,
-            std::optional<Lsn> until);
+  WalReader(std::unique_ptr<WalStream> stream, Relations relations, Connection& catalog,
+            StreamedTransactions& streamed, Lsn from, std::optional<Lsn> until);
 
   LogEvent next(Milliseconds wait) override;
   Position position() const override { return position_.position(); }
   std::string transaction_id() const override { return transaction_->commit_lsn.text(); }
+  bool has_reached(const Position& position) const override { return position_ >= Lsn::of(position.text); }
   void acknowledge(const Position& position) override { stream_->confirm(Lsn::of(position.text)); }
   void keep_alive() override { stream_->keep_alive(); }
 
@@ -27,7 +29,9 @@ class WalReader final : public LogReader {
   using Outcome = std::optional<LogEvent>;  // Nothing if the message is not for the pipeline.
 
   LogEvent read(Milliseconds wait);
+  Outcome next_waiting();
   Outcome next_truncate();
+  Outcome on_keepalive(const pgoutput::Frame& frame);
   void look_after_connection();
 
   Outcome on(const pgoutput::Begin& begin, const pgoutput::Frame& frame);
@@ -41,6 +45,8 @@ class WalReader final : public LogReader {
   std::unique_ptr<WalStream> stream_;
   Relations relations_;
   Connection& catalog_;
+  StreamedTransactions& streamed_;
+  FrameSource frames_;
   pgoutput::Parser parser_;
 
   Lsn position_;
@@ -48,12 +54,16 @@ class WalReader final : public LogReader {
   std::optional<pgoutput::Begin> transaction_;
   std::uint64_t changes_seen_ = 0;
   bool behind_ = false;  // The last transaction was sent long after its commit.
+  std::optional<Clock::time_point> only_keepalives_since_;
   std::deque<Oid> truncated_;
+  std::vector<TableName> stale_;
+  TableName stale_now_;
+  std::vector<std::size_t> reread_;
 
   Change change_;
   OriginFields origin_;
   unsigned messages_seen_ = 0;
-  Clock::time_point standbys_checked_at_ = Clock::now();
+  Clock::time_point checked_at_ = Clock::now();
 };
 
 }  // namespace tailrace::postgres

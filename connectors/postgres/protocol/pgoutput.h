@@ -84,6 +84,7 @@ class Parser {
   // Of the last RowChange.
   const Cells& old_cells() const { return old_cells_; }
   const Cells& new_cells() const { return new_cells_; }
+  Cells& new_cells() { return new_cells_; }
 
  private:
   Cells old_cells_;

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "pipeline/source.h"
+#include "postgres/copy_rows.h"
 #include "postgres/snapshot/snapshot_session.h"
 
 namespace tailrace::postgres {
@@ -19,15 +20,13 @@ class CopyReader final : public RangeReader {
 
   void start(const TableName& table, const KeyRange& range) override;
   const Change* next() override;
-  KeyCursor cursor() const override;
+  KeyCursor cursor() const override { return rows_.cursor(change_.table->key); }
 
  private:
-  std::span<char> next_line();
-
   SnapshotSession session_;
   const std::map<TableName, CapturedTable>& tables_;
   const CapturedTable* table_ = nullptr;
-  Cells cells_;
+  CopyRows rows_{session_.connection()};
   Arena arena_;
   Change change_;
 };

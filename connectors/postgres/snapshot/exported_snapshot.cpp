@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "postgres/row_sql.h"
 #include "postgres/snapshot/copy_reader.h"
-#include "postgres/snapshot/range_sql.h"
 #include "postgres/sql.h"
 
 namespace tailrace::postgres {
@@ -39,12 +39,8 @@ ExportedSnapshot::ExportedSnapshot(const SourceSettings& settings, const Created
       anchor_(settings, slot.snapshot_name, stop_),
       name_(anchor_.export_again()) {
   Connection& connection = anchor_.connection();
-  const Result moment = connection.query(
-      "SELECT current_database() AS database, (extract(epoch FROM now()) * 1000000)::int8 AS time_us,"
-      " pg_snapshot_xmax(pg_current_snapshot())::text::numeric % 4294967296 AS xid");
-  blank_.time_us = moment.first().integer("time_us");
-  origin_.begin(moment.first().oid("xid"), std::nullopt);
-  origin_.stamp(blank_, lsn_);
+  origin_.stamp_read(blank_, connection, lsn_);
+  connection.query(brief_lock_waits);  // Nothing watches this session.
 
   // Listing a publication may lock its tables, until the savepoint is rolled back.
   connection.query("SAVEPOINT describing");
@@ -53,21 +49,13 @@ ExportedSnapshot::ExportedSnapshot(const SourceSettings& settings, const Created
   } else {
     publishing.publication.reset();
   }
-  tables_ = describe_tables(connection, moment.first().text("database"), as_of_snapshot(connection, tables),
-                            publishing, stored);
+  tables_ = describe_tables(connection, connection.database(), as_of_snapshot(connection, tables), publishing,
+                            stored);
   connection.query("ROLLBACK TO describing");
 }
 
 Snapshot::Table ExportedSnapshot::describe(const TableName& table) {
-  const CapturedTable& captured = tables_.at(table);
-  Table result{.schema = captured.decoder.schema()};
-  for (const std::string& name : captured.key.columns) {
-    const CatalogColumn& column = *captured.catalog.column(name);
-    result.key_order +=
-        fmt::format("{}:{}:{}:{};", column.number, column.type, column.modifier, column.collation);
-  }
-  for (const CatalogLeaf& leaf : captured.catalog.leaves) result.rows_estimated += leaf.rows_estimated;
-  return result;
+  return tables_.at(table).description();
 }
 
 std::vector<KeyCursor> ExportedSnapshot::split(const TableName& table, std::size_t ranges_max) {

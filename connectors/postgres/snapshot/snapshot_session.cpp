@@ -1,9 +1,9 @@
 #include "postgres/snapshot/snapshot_session.h"
 
 #include "base/log.h"
-#include "base/text.h"
+
 #include "postgres/errors.h"
-#include "postgres/snapshot/range_sql.h"
+#include "postgres/row_sql.h"
 #include "postgres/sql.h"
 
 namespace tailrace::postgres {
@@ -32,41 +32,13 @@ std::string SnapshotSession::export_again() {
 
 void SnapshotSession::lock(const CapturedTable& table) {
   connection_.query("SAVEPOINT locked");
-  bool same = false;
-  try {
-    same = has_same_columns(table) && has_same_files(table.catalog);
-  } catch (const ServerError& error) {
-    // No such table, column or schema.
-    if (error.code() != "42P01" && error.code() != "42703" && error.code() != "3F000") throw;
-  }
-  if (!same)
+  if (!lock_table(connection_, table.catalog, table.columns) || !has_same_files(table.catalog)) {
     throw Outage(table.catalog.name.dotted() + " was altered or rewritten after the snapshot was taken");
+  }
 }
 
 void SnapshotSession::unlock() {
   connection_.query("ROLLBACK TO locked; RELEASE locked");
-}
-
-// Planning the query locks the table and its partitions, and resolves every name by today's catalog.
-bool SnapshotSession::has_same_columns(const CapturedTable& table) {
-  std::vector<std::string> names;
-  std::vector<std::string> types_now;
-  std::vector<Oid> types_then;
-  for (const CatalogColumn& column : table.columns) {
-    names.push_back(column.name);
-    types_now.push_back(fmt::format("pg_typeof(t.{})", sql::name(column.name)));
-    types_then.push_back(column.type);
-  }
-  const Result result = connection_.query(
-      fmt::format("SELECT {}::regclass::oid = {} AND ARRAY[{}]::oid[] = {}, t.* FROM (SELECT) one LEFT JOIN "
-                  "(SELECT {} {} LIMIT 0) t ON true",
-                  sql::text(sql::name(table.catalog.name)), table.catalog.oid, join(types_now, ", "),
-                  sql::oid_array(types_then), sql::names(names), from_clause(table.catalog)));
-  int place = 0;
-  for (const CatalogColumn& column : table.columns) {
-    if (result.table_column(++place) != column.number) return false;
-  }
-  return result.first().text(0) == "t";
 }
 
 // A rewritten table would read as empty.

@@ -22,7 +22,6 @@ class SnapshotSession {
   void unlock();
 
  private:
-  bool has_same_columns(const CapturedTable& table);
   bool has_same_files(const CatalogTable& table);
 
   Connection connection_;

@@ -27,7 +27,6 @@ class Store final : public SinkConnector {
   std::function<void()> hazard = [] {};  // Before each write, and before and after each commit.
 
   bool keeps_state() const override { return true; }
-  bool compacts() const override { return false; }
 
   std::unique_ptr<Sink> open(std::stop_token) override {
     ++opens;

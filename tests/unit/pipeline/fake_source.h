@@ -100,6 +100,7 @@ class Log final : public LogReader {
   }
 
   Position position() const override { return position_at(position_); }
+  bool has_reached(const Position& position) const override { return position_ >= std::stoul(position.text); }
   std::string transaction_id() const override { return std::to_string(position_); }
   void acknowledge(const Position& position) override { database_.acknowledged = std::stoul(position.text); }
   void keep_alive() override {}
@@ -157,6 +158,13 @@ class Frozen final : public Snapshot {
   Rows rows_;
 };
 
+// The catalog never changes, and so no table is read but by a snapshot.
+class StillCatalog final : public TableWatch {
+ public:
+  std::optional<std::vector<TablePtr>> look(const TableStates&) override { return std::nullopt; }
+  void capture() override {}
+};
+
 class Session final : public Source {
  public:
   explicit Session(Database& database) : database_(database) {}
@@ -169,6 +177,8 @@ class Session final : public Source {
     return std::make_unique<Frozen>(database_);
   }
 
+  std::unique_ptr<TableReader> open_table_reader() override { throw Failure("no job was expected"); }
+  std::unique_ptr<TableWatch> watch_tables() override { return std::make_unique<StillCatalog>(); }
   Position begin_log() override { return position_at(database_.visible); }
   Position log_end() override { return position_at(database_.log.size()); }
 
@@ -193,6 +203,10 @@ class DatabaseConnector final : public SourceConnector {
     return std::make_unique<Session>(database);
   }
 
+  std::unique_ptr<TableReader> open_table_reader(const State&, std::stop_token) override { return nullptr; }
+  bool is_at_or_past(const Position& a, const Position& b) const override {
+    return std::stoul(a.text) >= std::stoul(b.text);
+  }
   SourceReport check(const State*, const std::stop_token&) override { return {}; }
   SourceLag lag(const Checkpoint&, const std::stop_token&) override { return {}; }
   std::vector<std::string> drop(const Checkpoint&, const std::stop_token&) override { return {}; }

@@ -1,4 +1,4 @@
-#include "pipeline/snapshot_meter.h"
+#include "pipeline/progress_meter.h"
 
 #include <unistd.h>
 
@@ -9,18 +9,26 @@
 
 namespace tailrace {
 
-SnapshotMeter::SnapshotMeter(std::uint64_t rows_read, std::uint64_t rows_estimated)
-    : rows_before_(rows_read), rows_estimated_(rows_estimated), terminal_(isatty(STDERR_FILENO) == 1) {}
+ProgressMeter::ProgressMeter(std::string label, std::uint64_t rows_read, std::uint64_t rows_estimated)
+    : label_(std::move(label)),
+      rows_before_(rows_read),
+      rows_estimated_(rows_estimated),
+      terminal_(isatty(STDERR_FILENO) == 1) {}
 
-SnapshotMeter::~SnapshotMeter() {
+ProgressMeter::~ProgressMeter() {
   log::set_status_line({});
 }
 
-double SnapshotMeter::seconds_elapsed() const {
+double ProgressMeter::seconds_elapsed() const {
   return std::max(std::chrono::duration<double>(Clock::now() - begun_).count(), 1e-3);
 }
 
-void SnapshotMeter::show() {
+void ProgressMeter::set(std::uint64_t rows_read, std::uint64_t rows_estimated) {
+  rows_added_ = rows_read - rows_before_;
+  rows_estimated_ = rows_estimated;
+}
+
+void ProgressMeter::show() {
   constexpr std::chrono::seconds log_interval{5};
   if (!terminal_ && Clock::now() - logged_at_ < log_interval) return;
   logged_at_ = Clock::now();
@@ -35,17 +43,17 @@ void SnapshotMeter::show() {
     figures += fmt::format(", {} left", describe_seconds(static_cast<double>(rows_estimated_ - read) / rate));
   }
   if (!terminal_) {
-    log::info("snapshot: {}", figures);
+    log::info("{}: {}", label_, figures);
     return;
   }
   constexpr std::size_t bar_width = 20;
   const std::string bar(static_cast<std::size_t>(share * bar_width), '#');
-  log::set_status_line(fmt::format("snapshot [{:.<{}}] {}", bar, bar_width, figures));
+  log::set_status_line(fmt::format("{} [{:.<{}}] {}", label_, bar, bar_width, figures));
 }
 
-void SnapshotMeter::show_end() const {
+void ProgressMeter::show_end() const {
   log::set_status_line({});
-  log::info("snapshot: done, {} rows read in {:.1f} s", rows_added_.load(), seconds_elapsed());
+  log::info("{}: done, {} rows read in {:.1f} s", label_, rows_added_.load(), seconds_elapsed());
 }
 
 }  // namespace tailrace

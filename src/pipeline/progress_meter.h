@@ -8,26 +8,28 @@
 
 namespace tailrace {
 
-// Shows a snapshot's progress: as a bar on a terminal, otherwise as log lines.
-class SnapshotMeter {
+// Shows how many rows are read: as a bar on a terminal, otherwise as log lines.
+class ProgressMeter {
  public:
-  SnapshotMeter(std::uint64_t rows_read, std::uint64_t rows_estimated);
-  SnapshotMeter(const SnapshotMeter&) = delete;
-  SnapshotMeter& operator=(const SnapshotMeter&) = delete;
-  ~SnapshotMeter();
+  ProgressMeter(std::string label, std::uint64_t rows_read, std::uint64_t rows_estimated);
+  ProgressMeter(const ProgressMeter&) = delete;
+  ProgressMeter& operator=(const ProgressMeter&) = delete;
+  ~ProgressMeter();
 
   // Any thread may call.
   void add(std::uint64_t rows) { rows_added_ += rows; }
 
   // For the thread that made it.
+  void set(std::uint64_t rows_read, std::uint64_t rows_estimated);
   void show();
   void show_end() const;
 
  private:
   double seconds_elapsed() const;
 
+  const std::string label_;
   const std::uint64_t rows_before_;
-  const std::uint64_t rows_estimated_;
+  std::uint64_t rows_estimated_;
   const bool terminal_;
   const Clock::time_point begun_ = Clock::now();
   Clock::time_point logged_at_ = begun_;

@@ -1,0 +1,67 @@
+#include "postgres/log/frame_source.h"
+
+#include <thread>
+
+namespace tailrace::postgres {
+
+std::optional<pgoutput::Frame> FrameSource::next(Milliseconds nap_time, Milliseconds wait) {
+  if (!gaps_.empty() && !fetch()) {
+    std::this_thread::sleep_for(std::min(wait, Milliseconds(2)));
+    return std::nullopt;
+  }
+  if (held_.empty()) {
+    current_.served = false;
+    return stream_.next(nap_time, wait);
+  }
+  current_ = std::move(held_.front());
+  held_.pop_front();
+  current_.frame.message = current_.message;
+  return current_.frame;
+}
+
+bool FrameSource::has_values_for(const pgoutput::Frame& frame) {
+  if (current_.served) return true;
+  held_.push_front({frame, std::string(frame.message)});
+  look_ahead();
+  gaps_mark_ = streamed_.mark();
+  return false;
+}
+
+void FrameSource::look_ahead() {
+  constexpr std::size_t held_bytes_max = std::size_t{4} << 20U;
+  std::size_t bytes = 0;
+  for (std::size_t i = 0; gaps_.size() < size_.rows() && bytes < held_bytes_max; ++i) {
+    if (i == held_.size()) {
+      const auto frame = stream_.next(Milliseconds::zero(), Milliseconds::zero());
+      if (!frame) return;
+      held_.push_back({*frame, std::string(frame->message)});
+    }
+    bytes += held_[i].message.size() + sizeof(Held);
+    if (held_[i].frame.is_keepalive) continue;
+    const pgoutput::Message message = parser_.parse(held_[i].message);
+    if (std::holds_alternative<pgoutput::Relation>(message)) return;  // Rows after it may have another shape.
+    if (const auto* begin = std::get_if<pgoutput::Begin>(&message)) streamed_.note(begin->xid);
+    const auto* row = std::get_if<pgoutput::RowChange>(&message);
+    if (auto gap = row ? relations_.find_gap(*row, parser_) : std::nullopt) {
+      gaps_.push_back(std::move(*gap));
+      gap_ends_.push_back(i + 1);
+    }
+  }
+}
+
+bool FrameSource::fetch() {
+  if (!streamed_.are_visible(catalog_, gaps_mark_)) return false;
+  for (;;) {
+    const ToastReader::Outcome outcome = toast_.fetch(gaps_, size_.bytes_max());
+    if (outcome == ToastReader::Outcome::locked) return false;
+    size_.learn(toast_.rows(), toast_.bytes());
+    if (outcome == ToastReader::Outcome::done) break;
+    gaps_.resize(std::min(size_.rows(), gaps_.size() / 2));
+  }
+  for (std::size_t i = 0; i < gap_ends_[gaps_.size() - 1]; ++i) held_[i].served = true;
+  gaps_.clear();
+  gap_ends_.clear();
+  return true;
+}
+
+}  // namespace tailrace::postgres

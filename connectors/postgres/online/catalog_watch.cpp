@@ -1,0 +1,90 @@
+#include "postgres/online/catalog_watch.h"
+
+#include <utility>
+
+#include "base/log.h"
+#include "postgres/errors.h"
+#include "postgres/table_parts.h"
+
+namespace tailrace::postgres {
+namespace {
+
+// Changes with everything that the capture plan rests on, and locks nothing. A row's xmin changes with the
+// row.
+constexpr const char* fingerprint_query = R"(
+  SELECT sum(hashtextextended(fact, 0)) FROM (
+    SELECT concat_ws(' ', c.oid, nspname, nspacl, relname, relowner, relacl, relreplident, relpersistence, relrowsecurity,
+                     relnatts, CASE WHEN relispartition THEN relfilenode END)
+    FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE relkind IN ('r', 'p', 'f') AND relpersistence <> 't' AND nspname !~ '^pg_'
+    UNION ALL SELECT concat_ws(' ', indexrelid, i.xmin) FROM pg_index i JOIN pg_class c ON c.oid = indrelid
+      WHERE indisunique AND relkind IN ('r', 'p') AND relpersistence <> 't'
+    UNION ALL SELECT concat_ws(' ', inhrelid, xmin) FROM pg_inherits
+    UNION ALL SELECT concat_ws(' ', oid, xmin) FROM pg_publication
+    UNION ALL SELECT concat_ws(' ', oid, xmin) FROM pg_publication_rel
+    UNION ALL SELECT concat_ws(' ', oid, rolbypassrls) FROM pg_roles WHERE pg_has_role(oid, 'USAGE')
+  ) facts (fact))";
+
+}  // namespace
+
+void CaptureFilter::leave_out(std::set<TableName> tables) {
+  const std::scoped_lock lock(mutex_);
+  left_out_ = std::move(tables);
+  ++revision_;
+}
+
+bool CaptureFilter::captures(const TableName& table) const {
+  const std::scoped_lock lock(mutex_);
+  return selection_.selects(table) && !left_out_.contains(table);
+}
+
+CatalogWatch::CatalogWatch(const Settings& settings, const Survey& survey, CaptureFilter& filter,
+                           std::stop_token stop)
+    : settings_(settings),
+      filter_(filter),
+      connection_(settings.source, Connection::Mode::ordinary, std::move(stop)),
+      publishing_(survey.publishing) {
+  for (const Finding& finding : survey.findings) reported_.insert(finding.text);
+}
+
+std::optional<std::vector<TablePtr>> CatalogWatch::look(const TableStates& stored) {
+  const std::string fingerprint = connection_.query(fingerprint_query).first().text(0);
+  if (std::exchange(fingerprint_, fingerprint) == fingerprint) return std::nullopt;
+
+  if (publishing_.by != Publishing::By::nobody) {
+    const Oid known = publishing_.publication->oid;
+    publishing_.publication = load_publication(connection_, publishing_.name);
+    if (!publishing_.publication || publishing_.publication->oid != known ||
+        !publishing_.publication->has_row_changes) {
+      throw Outage("publication " + publishing_.name + " was dropped or altered");
+    }
+  }
+  const Server server = load_server(connection_);
+  plan_ = plan_capture(connection_, {TableSelection(settings_.tables), stored, server, publishing_,
+                                     CaptureRequest::Moment::running});
+  report(plan_.findings);
+  return list_schemas(connection_, plan_, publishing_, stored);
+}
+
+void CatalogWatch::report(const Findings& findings) {
+  std::set<std::string> texts;
+  for (const Finding& finding : findings) {
+    texts.insert(finding.text);
+    if (finding.level == Finding::Level::ok || reported_.contains(finding.text)) continue;
+    log::warning("{}; fix: {}", finding.text, finding.fix);
+  }
+  reported_ = std::move(texts);
+}
+
+void CatalogWatch::capture() {
+  filter_.leave_out(plan_.left_out);
+  if (publishing_.by != Publishing::By::tailrace) return;
+  try {
+    publish_exactly(connection_, publishing_.name, plan_.captured_names());
+  } catch (const ServerError& error) {
+    if (!error.is_unknown_name()) throw;
+    throw Outage(fmt::format("a table went as it was being published: {}", error.what()));
+  }
+}
+
+}  // namespace tailrace::postgres

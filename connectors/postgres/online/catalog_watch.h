@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <set>
+
+#include "pipeline/source.h"
+#include "postgres/survey.h"
+
+namespace tailrace::postgres {
+
+// Which of the log's tables go to the pipeline. Any thread may call.
+class CaptureFilter {
+ public:
+  explicit CaptureFilter(const TableSettings& settings) : selection_(settings) {}
+
+  void leave_out(std::set<TableName> tables);
+  bool captures(const TableName& table) const;
+
+  // Changes whenever an answer may have.
+  std::uint64_t revision() const { return revision_; }
+
+ private:
+  const TableSelection selection_;
+  mutable std::mutex mutex_;
+  std::set<TableName> left_out_;
+  std::atomic<std::uint64_t> revision_{1};
+};
+
+// A publication holds OIDs, so it misses a new or swapped table, and says nothing of partitions that come and
+// go.
+class CatalogWatch final : public TableWatch {
+ public:
+  // `survey` is the attempt's, after the publication was made.
+  CatalogWatch(const Settings& settings, const Survey& survey, CaptureFilter& filter, std::stop_token stop);
+
+  std::optional<std::vector<TablePtr>> look(const TableStates& stored) override;
+  void capture() override;
+
+ private:
+  void report(const Findings& findings);
+
+  const Settings& settings_;
+  CaptureFilter& filter_;
+  Connection connection_;
+  Publishing publishing_;
+  CapturePlan plan_;
+  std::string fingerprint_;
+  std::set<std::string> reported_;
+};
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "pipeline/table_reader.h"
+#include "postgres/captured_table.h"
+
+// Queries for rows by key. Only the server compares keys, and by the operators that their index uses.
+namespace tailrace::postgres {
+
+// The table without those that inherit from it, but with its partitions.
+std::string from_clause(const CatalogTable& table);
+
+std::string key_list_condition(const CatalogTable& table, const CatalogKey& key,
+                               const std::vector<KeyCursor>& keys);
+
+// The published rows among those selected, in key order. All of them if rows_max is 0.
+std::string select_rows(const CapturedTable& table, const RowSelection& selection);
+
+std::string select_key_after(const CapturedTable& table, const KeyCursor& after, std::size_t count);
+
+// Locks the table and its partitions until the transaction ends. False if its name now means another table,
+// or one of these columns is no longer as described; the transaction may then have failed.
+bool lock_table(Connection& connection, const CatalogTable& table, const std::vector<CatalogColumn>& columns);
+
+// For a transaction that holds one lock while it waits for another, which an application could deadlock with.
+inline constexpr const char* brief_lock_waits = "SET LOCAL lock_timeout = 200";
+
+}  // namespace tailrace::postgres

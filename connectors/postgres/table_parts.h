@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "postgres/capture_plan.h"
+
+namespace tailrace::postgres {
+
+// The captured tables as the pipeline wants them listed: with the parts that tell of changes outside the log.
+std::vector<TablePtr> list_schemas(Connection& connection, const CapturePlan& plan,
+                                   const Publishing& publishing, const TableStates& stored);
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/descriptor.h"
+
+namespace tailrace {
+
+// Sorts any number of byte strings in bounded memory. What does not fit goes, in sorted runs, to a file in
+// TMPDIR that has no name. Throws Failure if that cannot be written.
+class Sorter {
+ public:
+  explicit Sorter(std::size_t memory_bytes = std::size_t{32} << 20U) : memory_bytes_(memory_bytes) {}
+
+  void add(std::string_view entry);
+
+  // The next entry in byte order, which lasts until the next call. Nothing may be added after the first call.
+  std::optional<std::string_view> next();
+
+  std::uint64_t size() const { return size_; }
+
+ private:
+  struct Slot {
+    std::uint64_t prefix;  // The first eight bytes, which decide most comparisons.
+    std::uint32_t offset;
+    std::uint32_t size;
+  };
+
+  struct Run {
+    std::uint64_t file_offset = 0;
+    std::uint64_t file_end = 0;
+    std::string buffer;
+    std::size_t buffer_offset = 0;
+    std::string_view entry;
+  };
+
+  std::string_view entry_of(const Slot& slot) const { return {bytes_.data() + slot.offset, slot.size}; }
+  void sort_slots();
+  void spill();
+  void append_to_file(std::string_view bytes);
+  void begin_reading();
+  bool advance(Run& run) const;
+  std::string_view take(Run& run, std::size_t size) const;
+
+  std::size_t memory_bytes_;
+  std::uint64_t size_ = 0;
+  std::string bytes_;
+  std::vector<Slot> slots_;
+
+  Descriptor file_;
+  std::uint64_t file_size_ = 0;
+  std::vector<Run> runs_;
+
+  bool reading_ = false;
+  std::size_t next_slot_ = 0;
+  std::vector<Run*> heap_;
+  Run* current_ = nullptr;
+};
+
+// Appends a number so that byte order is numeric order, for those that are not negative.
+template <typename Integer>
+void append_sortable(std::string& entry, Integer value) {
+  for (int shift = (sizeof(Integer) - 1) * 8; shift >= 0; shift -= 8) {
+    entry += static_cast<char>(static_cast<std::uint64_t>(value) >> shift);
+  }
+}
+
+}  // namespace tailrace

@@ -1,0 +1,69 @@
+#include "cli/verify_report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+
+namespace tailrace::cli {
+namespace {
+
+constexpr std::array difference_names{"missing", "extra", "different"};
+
+}  // namespace
+
+void TableVerdict::add(const Difference& difference) {
+  constexpr std::size_t examples_max = 5;
+  Tally& tally = tallies.at(static_cast<std::size_t>(difference.kind));
+  if (++tally.count <= examples_max) tally.examples.emplace_back(difference.key_text);
+}
+
+bool TableVerdict::differs() const {
+  return std::ranges::any_of(tallies, [](const Tally& tally) { return tally.count > 0; });
+}
+
+void print_verdict(const TableVerdict& verdict) {
+  const std::string name = printable(verdict.table.dotted());
+  if (!verdict.skipped.empty()) {
+    fmt::print("{}: not compared: {}\n", name, verdict.skipped);
+    return;
+  }
+  fmt::print("{}: {} rows compared, {}\n", name, verdict.rows,
+             verdict.differs() ? "and the topic differs" : "and the topic is equal");
+  for (std::size_t kind = 0; kind < difference_names.size(); ++kind) {
+    const TableVerdict::Tally& tally = verdict.tallies.at(kind);
+    if (tally.count == 0) continue;
+    fmt::print("  {} {}: {}{}\n", tally.count, difference_names.at(kind),
+               printable(join(tally.examples, " ")), tally.count > tally.examples.size() ? " ..." : "");
+  }
+  if (!verdict.note.empty()) fmt::print("  {}\n", verdict.note);
+  std::fflush(stdout);
+}
+
+void print_json(const VerifyReport& report) {
+  using Json = nlohmann::ordered_json;
+  Json tables = Json::array();
+  for (const TableVerdict& verdict : report.tables) {
+    Json table{{"table", verdict.table.dotted()},
+               {"skipped", verdict.skipped.empty() ? Json() : Json(verdict.skipped)},
+               {"note", verdict.note.empty() ? Json() : Json(verdict.note)},
+               {"rows", verdict.rows}};
+    Json examples;
+    for (std::size_t kind = 0; kind < difference_names.size(); ++kind) {
+      table[difference_names.at(kind)] = verdict.tallies.at(kind).count;
+      examples[difference_names.at(kind)] = verdict.tallies.at(kind).examples;
+    }
+    table["examples"] = std::move(examples);
+    tables.push_back(std::move(table));
+  }
+  const Json json{{"name", report.name},
+                  {"live", report.live},
+                  {"equal", std::ranges::none_of(report.tables, &TableVerdict::differs)},
+                  {"repaired", report.repaired},
+                  {"tables", tables}};
+  fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
+}
+
+}  // namespace tailrace::cli

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+
+#include "pipeline/pulse.h"
+#include "pipeline/topic_store.h"
+
+namespace tailrace {
+
+// Appends to `batch` a delete and a tombstone for each key that the topic holds, calling `after_each` so that
+// the batch can be handed on. Everything before the truncate must be committed. A key that was deleted is no
+// longer found, so the topic itself is the cursor of a sweep that was interrupted. Returns the number of
+// keys.
+std::uint64_t sweep_topic(TopicStore& topics, const std::string& topic, const Change& truncate,
+                          TableEncoder& encoder, Batch& batch, const std::function<void()>& after_each,
+                          Pulse pulse);
+
+}  // namespace tailrace

@@ -1,0 +1,137 @@
+#include "pipeline/upkeep/job_runner.h"
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "pipeline/upkeep/backfill.h"
+#include "pipeline/upkeep/jobs.h"
+#include "pipeline/upkeep/repair.h"
+
+namespace tailrace {
+namespace {
+
+// Enough of a table that is gone to find its topic and to name it in events.
+TablePtr outline_of(const TableName& name, const TableState& state, const SourceSettings& source) {
+  TableSchema outline{.database = source.database.empty() ? name.schema : source.database, .name = name};
+  for (const std::string& column : state.key) {
+    outline.key.push_back(outline.columns.size());
+    outline.columns.push_back({.name = column, .nullable = false});
+  }
+  return std::make_shared<const TableSchema>(std::move(outline));
+}
+
+}  // namespace
+
+void JobRunner::run() {
+  const auto has_work = [](const auto& entry) { return !entry.second.jobs.empty(); };
+  for (TableName last;; check_stop(context_.stop)) {
+    const std::uint64_t commits = context_.committer.commit_count();
+    const auto tables = context_.committer.committed_tables();
+    auto next = std::find_if(tables->upper_bound(last), tables->end(), has_work);
+    if (next == tables->end()) next = std::ranges::find_if(*tables, has_work);
+    context_.junction.set_busy(next != tables->end());
+    if (next != tables->end()) {
+      last = next->first;
+      attempt(next->first, next->second);
+      continue;
+    }
+    disconnect();
+    while (sleep_for(wait_slice, context_.stop) && context_.committer.commit_count() == commits) {
+    }
+  }
+}
+
+void JobRunner::disconnect() {
+  merger_.reset();
+  merging_.reset();
+  reader_.reset();
+  topics_.reset();
+}
+
+void JobRunner::attempt(const TableName& name, const TableState& table) {
+  const Job& job = table.jobs.front();
+  try {
+    work(name, table, job);
+    context_.junction.commit({});
+  } catch (const TableMoved& moved) {
+    // The job stays. If the table is gone for good, the next look at the catalog ends it.
+    log::info("{}; trying again", moved.what());
+    context_.junction.commit({});
+    sleep_for(context_.pipeline.tuning.catalog_interval / 3, context_.stop);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::failure || !job.requested) throw;
+    disconnect();
+    const std::string reason =
+        printable(error.what()) + (error.fix().empty() ? "" : "; fix: " + printable(error.fix()));
+    log::error("the requested work on {} failed: {}", name.dotted(), reason);
+    context_.junction.commit(
+        {.advance = [name, id = job.id, reason](State& state) { end_job(state, name, id, reason); }});
+  }
+}
+
+void JobRunner::work(const TableName& name, const TableState& table, const Job& job) {
+  if (!reader_) {
+    reader_ = context_.source.open_table_reader();
+    topics_ = context_.pipeline.sink.open_topics(context_.stop);
+  }
+  if (merging_ != name) {
+    merger_.emplace(*reader_, context_.router, context_.junction,
+                    context_.pipeline.settings.backfill.rows_per_second, context_.stop);
+    merging_ = name;
+  }
+  // An earlier process may have streamed a commit that is not visible yet; and a transaction that wrote
+  // before the log carried its table shows in neither the log nor a read until it ends.
+  if (const std::uint64_t captures = context_.captures; captures != captures_waited_out_) {
+    reader_->expect_open_transactions();
+    await_expected(*reader_, context_.stop);
+    captures_waited_out_ = captures;
+  }
+
+  if (job.kind == Job::Kind::repair) {
+    repair(name, table, job);
+    return;
+  }
+  if (job.after.empty()) log::info("backfill: reading {}", name.dotted());
+  continue_backfill(*merger_, *reader_, name, job, context_.pipeline.tuning.backfill_slice);
+}
+
+void JobRunner::repair(const TableName& name, const TableState& table, const Job& job) {
+  const std::optional<TableDescription> found = reader_->open(name);
+  if (found) reader_->close();
+  if (!found && !table.absent) throw TableMoved(name);
+  if (found && !table.absent && !topics_) {
+    restart_as_backfill(found->schema, job);
+    return;
+  }
+
+  // A table that is there but left out keeps its topic as it is.
+  const bool gone = !found;
+  if (topics_ && (gone || !table.absent)) {
+    log::info("repair: comparing {} with its topic", name.dotted());
+    Repair(*reader_, *topics_, context_.router, context_.junction, *merger_, context_.stop)
+        .run(found ? found->schema : outline_of(name, table, context_.pipeline.settings.source), gone);
+  }
+  context_.junction.commit({.advance = [name, id = job.id, gone](State& state) {
+    const bool was_current = find_job(state.tables(), name, id) != nullptr;
+    end_job(state, name, id);
+    if (was_current && gone && state.tables().at(name).absent) state.edit_tables().erase(name);
+  }});
+  if (!context_.committer.committed_tables()->contains(name)) context_.router.forget_key(name);
+}
+
+// With no topic to compare with, consumers are told to forget the table, and get it again.
+void JobRunner::restart_as_backfill(const TablePtr& table, const Job& job) {
+  Change truncate = reader_->blank_read();
+  truncate.operation = Operation::truncate;
+  truncate.table = table;
+  Batch batch;
+  const auto encoder = context_.router.encoder_for(table);
+  if (context_.pipeline.settings.tables.truncate != TruncateMode::skip) encoder->encode(truncate, batch);
+  context_.junction.commit(
+      {.batch = std::move(batch), .advance = [name = table->name, id = job.id](State& state) {
+         update_job(state, name, id, [](Job& stored) { stored.kind = Job::Kind::backfill; });
+       }});
+}
+
+}  // namespace tailrace

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "pipeline/upkeep/chunk_merger.h"
+#include "pipeline/upkeep/context.h"
+
+namespace tailrace {
+
+// Does the jobs in the committed state, taking the tables in turn. For one thread.
+class JobRunner {
+ public:
+  explicit JobRunner(UpkeepContext& context) : context_(context) {}
+
+  // Until it is stopped, or throws.
+  void run();
+
+ private:
+  void attempt(const TableName& name, const TableState& table);
+  void work(const TableName& name, const TableState& table, const Job& job);
+  void repair(const TableName& name, const TableState& table, const Job& job);
+  void restart_as_backfill(const TablePtr& table, const Job& job);
+  void disconnect();
+
+  UpkeepContext& context_;
+  // Only while there are jobs.
+  std::unique_ptr<TableReader> reader_;
+  std::unique_ptr<TopicStore> topics_;
+  std::optional<ChunkMerger> merger_;
+  std::optional<TableName> merging_;
+  std::uint64_t captures_waited_out_ = 0;
+};
+
+}  // namespace tailrace

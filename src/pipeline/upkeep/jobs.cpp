@@ -1,0 +1,85 @@
+#include "pipeline/upkeep/jobs.h"
+
+#include <algorithm>
+
+#include "base/hash.h"
+
+namespace tailrace {
+namespace {
+
+constexpr std::size_t jobs_per_table_max = 64;
+
+void note_failure(TableState& table, const std::string& id, const std::string& reason) {
+  constexpr std::size_t failures_kept = 4;
+  table.failures.push_back({id, reason});
+  if (table.failures.size() > failures_kept) table.failures.erase(table.failures.begin());
+}
+
+void take_for_table(TableState& table, const Request& request) {
+  if (request.kind == Request::Kind::cancel) {
+    fail_jobs(table, "it was cancelled", [](const Job& job) { return job.kind == Job::Kind::backfill; });
+  } else if (table.absent || table.key.empty()) {
+    note_failure(table, request.id,
+                 table.absent ? "the table is not being captured" : "the table has no key");
+  } else if (table.jobs.size() >= jobs_per_table_max) {
+    note_failure(table, request.id, "64 jobs are waiting for the table already");
+  } else {
+    table.jobs.push_back(
+        {.kind = request.kind == Request::Kind::repair ? Job::Kind::repair : Job::Kind::backfill,
+         .id = request.id,
+         .requested = true,
+         .where = request.where});
+  }
+}
+
+}  // namespace
+
+void mark_stale(TableState& table) {
+  if (table.key.empty()) {
+    if (!table.absent) table.snapshot.emplace();
+    return;
+  }
+  // The first job may have begun, and then does not cover what happened since.
+  const bool covered =
+      table.jobs.size() > 1 && table.jobs.back().kind == Job::Kind::repair && !table.jobs.back().requested;
+  if (!covered) table.jobs.push_back({.kind = Job::Kind::repair, .id = random_id()});
+}
+
+void take_request(State& state, const Request& request) {
+  for (const TableName& name : request.tables) {
+    if (state.tables().contains(name)) take_for_table(state.edit_tables().at(name), request);
+  }
+}
+
+void fail_jobs(TableState& table, const std::string& reason, const std::function<bool(const Job&)>& ends) {
+  for (const Job& job : table.jobs) {
+    if (job.requested && ends(job)) note_failure(table, job.id, reason);
+  }
+  std::erase_if(table.jobs, ends);
+}
+
+void update_job(State& state, const TableName& table, const std::string& id,
+                const std::function<void(Job&)>& update) {
+  if (find_job(state.tables(), table, id) == nullptr) return;
+  update(*std::ranges::find(state.edit_tables().at(table).jobs, id, &Job::id));
+}
+
+void end_job(State& state, const TableName& table, const std::string& id, const std::string& failure) {
+  if (find_job(state.tables(), table, id) == nullptr) return;
+  TableState& entry = state.edit_tables().at(table);
+  std::erase_if(entry.jobs, [&](const Job& job) { return job.id == id; });
+  if (!failure.empty()) note_failure(entry, id, failure);
+}
+
+const Job* find_job(const TableStates& tables, const TableName& table, const std::string& id) {
+  const auto entry = tables.find(table);
+  if (entry == tables.end()) return nullptr;
+  const auto job = std::ranges::find(entry->second.jobs, id, &Job::id);
+  return job == entry->second.jobs.end() ? nullptr : &*job;
+}
+
+bool has_jobs(const TableStates& tables) {
+  return std::ranges::any_of(tables, [](const auto& entry) { return !entry.second.jobs.empty(); });
+}
+
+}  // namespace tailrace

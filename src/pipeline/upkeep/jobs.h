@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "model/request.h"
+#include "model/state.h"
+
+// Steps of the state that concern jobs. Each does nothing if its table or job has gone meanwhile.
+namespace tailrace {
+
+// Has the table's topic brought in line with it: by a repair, or with no key by a new snapshot.
+void mark_stale(TableState& table);
+
+void take_request(State& state, const Request& request);
+
+void update_job(State& state, const TableName& table, const std::string& id,
+                const std::function<void(Job&)>& update);
+
+// `failure` is empty if the job was done.
+void end_job(State& state, const TableName& table, const std::string& id, const std::string& failure = {});
+
+const Job* find_job(const TableStates& tables, const TableName& table, const std::string& id);
+bool has_jobs(const TableStates& tables);
+
+// Ends those of the table's jobs for which `ends` holds.
+void fail_jobs(TableState& table, const std::string& reason, const std::function<bool(const Job&)>& ends);
+
+}  // namespace tailrace

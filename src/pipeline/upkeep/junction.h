@@ -1,0 +1,96 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <list>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <unordered_set>
+#include <vector>
+
+#include "base/hash.h"
+#include "pipeline/committer.h"
+#include "pipeline/source.h"
+
+namespace tailrace {
+
+// Where other threads put records and steps of the state into the stream, between two source transactions.
+class Junction {
+ public:
+  // While it exists, the junction notes which keys of one table the stream writes. One at a time.
+  class Window {
+   public:
+    // With `keys`, which are sorted, it notes only those.
+    Window(Junction& junction, TableName table, std::optional<std::vector<Hash128>> keys = std::nullopt);
+    Window(const Window&) = delete;
+    Window& operator=(const Window&) = delete;
+    ~Window();
+
+    // For a key that was written before the window opened.
+    void note(std::string_view key);
+
+    // From now on only the keys of this batch matter.
+    void narrow_to(const Batch& batch);
+
+   private:
+    friend class Junction;
+
+    void note_locked(std::string_view key);
+
+    Junction& junction_;
+    TableName table_;
+    std::optional<std::vector<Hash128>> keys_;
+    std::unordered_set<Hash128, Hash128::Hasher> written_;
+    bool spoiled_ = false;  // It cannot tell which keys were written.
+  };
+
+  struct Insertion {
+    Batch batch;
+    std::function<void(State&)> advance = [](State&) {};
+    std::optional<Position> after;   // It waits until the stream is there.
+    const Window* window = nullptr;  // Records of the keys that were written in it are dropped.
+  };
+
+  Junction(Committer& committer, std::stop_token stop) : committer_(committer), stop_(std::move(stop)) {}
+
+  // These two are for other threads, and throw Interrupted. They return false, having inserted nothing, if
+  // the window was spoiled. The second also waits for the commit.
+  bool insert(Insertion insertion);
+  bool commit(Insertion insertion);
+
+  // While set, the stream looks for insertions every few milliseconds.
+  void set_busy(bool busy) { busy_ = busy; }
+
+  // The rest is for the stream's thread.
+  bool is_busy() const { return busy_; }
+  bool is_watching() const { return watching_; }
+  bool has_insertions() const { return waiting_count_ > 0; }
+  void note(const TableName& table, const Batch& batch, std::size_t first_record);
+  void note_truncate(const TableName& table);
+
+  // Between two transactions. `make_way` submits what the stream holds, before an insertion follows it.
+  void serve(const LogReader& log, const std::function<void()>& make_way);
+
+ private:
+  struct Waiting {
+    Insertion insertion;
+    bool served = false;
+    std::optional<std::uint64_t> delivery_count;  // Nothing if it was refused.
+  };
+
+  std::optional<std::uint64_t> hand_over(Insertion insertion);
+
+  Committer& committer_;
+  std::stop_token stop_;
+  std::atomic<bool> busy_{false};
+  std::atomic<bool> watching_{false};
+  std::atomic<std::size_t> waiting_count_{0};
+
+  std::mutex mutex_;
+  std::condition_variable_any served_;
+  Window* window_ = nullptr;
+  std::list<Waiting*> waiting_;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "pipeline/compare/comparison.h"
+#include "pipeline/upkeep/chunk_merger.h"
+
+namespace tailrace {
+
+// Compares a topic with its table, and sends what makes them equal and no more. It stores no progress: after
+// an interruption, what was mended is no longer found.
+class Repair {
+ public:
+  Repair(TableReader& reader, TopicStore& topics, Router& router, Junction& junction, ChunkMerger& merger,
+         std::stop_token stop);
+
+  // With `gone`, the table does not exist and every key is removed. Throws TableMoved if it has to be begun
+  // again.
+  void run(const TablePtr& table, bool gone);
+
+ private:
+  void remove_records(const TablePtr& table, RecordList& extra);
+  void remove_round(const TablePtr& table, const std::vector<RecordPlace>& places);
+  void send_rows(const TableName& table, Sorter& cursors);
+
+  TableReader& reader_;
+  TopicStore& topics_;
+  Router& router_;
+  Junction& junction_;
+  ChunkMerger& merger_;
+  std::stop_token stop_;
+  Offsets compared_ends_;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,44 @@
+#include "pipeline/upkeep/steward.h"
+
+#include "pipeline/table_roster.h"
+#include "pipeline/upkeep/jobs.h"
+
+namespace tailrace {
+
+void Steward::run() {
+  const Pipeline& pipeline = context_.pipeline;
+  topics_ = pipeline.sink.open_topics(context_.stop);
+  for (auto looked_at = Clock::now();; check_stop(context_.stop)) {
+    if (topics_) take_requests();
+    has_begun_ = true;
+    if (Clock::now() - looked_at >= pipeline.tuning.catalog_interval) {
+      look_at_tables();
+      looked_at = Clock::now();
+    }
+    if (pipeline.sink.keeps_state() &&
+        must_snapshot(pipeline.settings, *context_.committer.committed_tables())) {
+      throw Outage("a table with no key has to be read, which takes a snapshot");
+    }
+    sleep_for(pipeline.tuning.request_interval, context_.stop);
+  }
+}
+
+void Steward::take_requests() {
+  const std::vector<Request> requests = topics_->receive(requests_read_);
+  if (requests.empty()) return;
+  context_.junction.commit({.advance = [requests, read = requests_read_](State& state) {
+    for (const Request& request : requests) take_request(state, request);
+    state.checkpoint.requests_read = read;
+  }});
+}
+
+void Steward::look_at_tables() {
+  if (!watch_) watch_ = context_.source.watch_tables();
+  update_roster(*watch_, *context_.committer.committed_tables(),
+                {context_.pipeline.settings, context_.router, topics_.get()}, [&](const auto& step) {
+                  ++context_.captures;
+                  context_.junction.commit({.advance = step});
+                });
+}
+
+}  // namespace tailrace
