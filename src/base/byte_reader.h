@@ -30,11 +30,30 @@ class ByteReader {
 
   char take_char() { return take(1).front(); }
 
-  template <typename Integer>
-  Integer take_big_endian() {
+  // In these two, `size` is at most 8, and a shorter number is not sign-extended.
+  template <typename Integer = std::uint64_t>
+  Integer take_big_endian(std::size_t size = sizeof(Integer)) {
     std::uint64_t value = 0;
-    for (const char byte : take(sizeof(Integer))) value = value << 8U | static_cast<unsigned char>(byte);
+    for (const char byte : take(size)) value = value << 8U | static_cast<unsigned char>(byte);
     return static_cast<Integer>(value);
+  }
+
+  template <typename Integer = std::uint64_t>
+  Integer take_little_endian(std::size_t size = sizeof(Integer)) {
+    std::uint64_t value = 0;
+    const std::string_view bytes = take(size);
+    for (std::size_t i = size; i-- > 0;) value = value << 8U | static_cast<unsigned char>(bytes[i]);
+    return static_cast<Integer>(value);
+  }
+
+  std::uint8_t take_byte() { return static_cast<std::uint8_t>(take_char()); }
+
+  // MySQL's length-encoded integer.
+  std::uint64_t take_packed_integer() {
+    const std::uint8_t first = take_byte();
+    if (first < 251) return first;
+    if (first == 251 || first == 255) throw Malformed("a packed integer has a wrong first byte");
+    return first == 254 ? take_little_endian() : take_little_endian(first - 250);
   }
 
   // Up to a zero byte, which is taken too.

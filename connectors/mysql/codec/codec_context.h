@@ -1,0 +1,17 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "mysql/codec/charsets.h"
+
+namespace tailrace::mysql {
+
+// What the row decoders of one server share.
+struct CodecContext {
+  Flavor flavor;
+  Charsets& charsets;                      // Used only while a decoder is constructed.
+  std::atomic<std::uint64_t>& zero_dates;  // Counts those that were replaced. Outlives the decoders.
+};
+
+}  // namespace tailrace::mysql
