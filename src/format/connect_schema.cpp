@@ -39,6 +39,18 @@ Schema bits_schema(int length) {
   return schema;
 }
 
+Schema label_set_schema(const std::vector<std::string>& labels) {
+  Schema schema = logical(SchemaType::string, "io.debezium.data.EnumSet");
+  schema.parameters.emplace_back("allowed", join(labels, ","));
+  return schema;
+}
+
+Schema float_vector_schema() {
+  Schema schema = logical(SchemaType::array, "io.debezium.data.FloatVector");
+  schema.children = {{.type = SchemaType::float32}};
+  return schema;
+}
+
 Schema point_schema() {
   return logical_structure(
       "io.debezium.data.geometry.Point", "Geometry (POINT)",
@@ -74,12 +86,16 @@ Schema type_schema(const Type& type, DecimalMode decimals) {
   switch (type.kind) {
     case TypeKind::boolean:
       return {.type = SchemaType::boolean};
+    case TypeKind::int8:
+      return {.type = SchemaType::int8};
     case TypeKind::int16:
       return {.type = SchemaType::int16};
     case TypeKind::int32:
       return {.type = SchemaType::int32};
     case TypeKind::int64:
       return {.type = SchemaType::int64};
+    case TypeKind::uint64:
+      return {.type = SchemaType::int64, .is_unsigned = true};
     case TypeKind::float32:
       return {.type = SchemaType::float32};
     case TypeKind::float64:
@@ -101,6 +117,8 @@ Schema type_schema(const Type& type, DecimalMode decimals) {
       return logical(SchemaType::string, "io.debezium.data.Tsvector");
     case TypeKind::enumeration:
       return enumeration_schema(join(type.labels, ","));
+    case TypeKind::label_set:
+      return label_set_schema(type.labels);
     case TypeKind::zoned_time:
       return logical(SchemaType::string, "io.debezium.time.ZonedTime");
     case TypeKind::zoned_timestamp:
@@ -109,6 +127,8 @@ Schema type_schema(const Type& type, DecimalMode decimals) {
       return {.type = SchemaType::bytes};
     case TypeKind::bits:
       return bits_schema(type.precision);
+    case TypeKind::year:
+      return logical(SchemaType::int32, "io.debezium.time.Year");
     case TypeKind::date:
       return logical(SchemaType::int32, "io.debezium.time.Date");
     case TypeKind::time:
@@ -127,6 +147,8 @@ Schema type_schema(const Type& type, DecimalMode decimals) {
       return line_schema();
     case TypeKind::geometry:
       return geometry_schema();
+    case TypeKind::float_vector:
+      return float_vector_schema();
     case TypeKind::array: {
       Schema item = type_schema(*type.element, decimals);
       item.optional = type.element->kind != TypeKind::enumeration;  // As Debezium has it.
@@ -158,8 +180,8 @@ Schema column_schema(const Column& column, DecimalMode decimals) {
   schema.field = column.name;
   // A default that converts to a structure, or not at all, is left out.
   Arena arena;
-  schema.default_value =
-      Constant(Converter(column.type, decimals).convert(column.default_value.value(), arena));
+  const Value value = Converter(column.type, decimals).convert(column.default_value.value(), arena);
+  if (!exceeds_int64(schema, value)) schema.default_value = Constant(value);
   return schema;
 }
 

@@ -14,7 +14,8 @@ namespace tailrace::format {
 // Kafka Connect's types. Beside each is the Value that it holds.
 enum class SchemaType : std::uint8_t {
   boolean,  // boolean
-  int16,    // integer
+  int8,     // integer
+  int16,
   int32,
   int64,
   float32,  // real
@@ -30,6 +31,7 @@ enum class SchemaType : std::uint8_t {
 struct Schema {
   SchemaType type = SchemaType::string;
   bool optional = false;
+  bool is_unsigned = false;  // int64. Connect has no such type, so only plain JSON can use the upper half.
   std::string name;
   int version = 0;  // 0 if it has none.
   std::string doc;
@@ -40,6 +42,10 @@ struct Schema {
 };
 
 inline constexpr std::string_view uuid_schema_name = "io.debezium.data.Uuid";
+
+inline bool exceeds_int64(const Schema& schema, const Value& value) {
+  return schema.is_unsigned && value.kind() == Value::Kind::integer && value.integer() < 0;
+}
 
 Schema required_field(std::string field, SchemaType type);
 Schema optional_field(std::string field, SchemaType type);

@@ -36,7 +36,7 @@ void write_event_times(Buffer& out, std::int64_t now_ns) {
 DebeziumJsonEncoder::DebeziumJsonEncoder(const std::string& pipeline_name, const FormatSettings& settings,
                                          const SourceInfo& source, TablePtr table, const Topic& topic)
     : topic_(topic),
-      plan_(std::move(table), settings.decimals),
+      plan_(std::move(table), settings),
       key_writer_(plan_.columns(), plan_.table().key),
       row_writer_(plan_.columns(), all_indexes(plan_.columns().size())),
       source_writer_(pipeline_name, source, plan_.table()),

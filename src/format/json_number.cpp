@@ -56,6 +56,11 @@ void write_integer(Buffer& out, std::int64_t value) {
   out.end_at(std::to_chars(start, start + number_bytes_max, value).ptr);
 }
 
+void write_unsigned(Buffer& out, std::uint64_t value) {
+  char* const start = out.reserve(number_bytes_max);
+  out.end_at(std::to_chars(start, start + number_bytes_max, value).ptr);
+}
+
 void write_real(Buffer& out, float value) {
   write_as_java(out, value);
 }

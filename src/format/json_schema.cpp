@@ -13,6 +13,8 @@ std::string_view type_name(SchemaType type) {
   switch (type) {
     case SchemaType::boolean:
       return "boolean";
+    case SchemaType::int8:
+      return "int8";
     case SchemaType::int16:
       return "int16";
     case SchemaType::int32:

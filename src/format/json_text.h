@@ -17,6 +17,7 @@ void write_string(Buffer& out, std::string_view text);
 void write_base64(Buffer& out, std::string_view bytes);
 
 void write_integer(Buffer& out, std::int64_t value);
+void write_unsigned(Buffer& out, std::uint64_t value);
 
 // As Java's toString: the shortest digits that read back the same. NaN and the infinities are strings.
 void write_real(Buffer& out, float value);

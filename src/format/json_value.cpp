@@ -35,7 +35,10 @@ void write_value(Buffer& out, const Schema& schema, const Value& value) {
       out.append(value.boolean() ? std::string_view("true") : std::string_view("false"));
       break;
     case Value::Kind::integer:
-      write_integer(out, value.integer());
+      if (schema.is_unsigned)
+        write_unsigned(out, static_cast<std::uint64_t>(value.integer()));
+      else
+        write_integer(out, value.integer());
       break;
     case Value::Kind::real:
       if (schema.type == SchemaType::float32)

@@ -24,9 +24,12 @@ std::string rendering(const Type& type, DecimalMode decimals) {
   switch (type.kind) {
     case TypeKind::boolean:
       return "boolean";
+    case TypeKind::int8:
     case TypeKind::int16:
     case TypeKind::int32:
     case TypeKind::int64:
+    case TypeKind::uint64:
+    case TypeKind::year:
       return "integer";
     case TypeKind::float32:
       return "float32";
@@ -42,13 +45,14 @@ std::string rendering(const Type& type, DecimalMode decimals) {
     case TypeKind::ltree:
     case TypeKind::tsvector:
     case TypeKind::enumeration:
+    case TypeKind::label_set:
       return fmt::format("text {}", type.precision);
     case TypeKind::zoned_time:
       return "zoned time";
     case TypeKind::zoned_timestamp:
       return fmt::format("zoned timestamp {}", type.precision);
     case TypeKind::bytes:
-      return "bytes";
+      return type.precision == 0 ? "bytes" : fmt::format("bytes {}", type.precision);
     case TypeKind::bits:
       return "bits";
     case TypeKind::date:
@@ -67,6 +71,8 @@ std::string rendering(const Type& type, DecimalMode decimals) {
       return "line";
     case TypeKind::geometry:
       return "geometry";
+    case TypeKind::float_vector:
+      return "array of float32";
     case TypeKind::array:
       return "array of " + rendering(*type.element, decimals);
   }

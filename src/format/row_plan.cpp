@@ -34,14 +34,15 @@ std::string describe_text(std::string_view text) {
   return text.size() > shown_bytes_max / 2 ? hex + "..." : hex;
 }
 
-std::string describe_value(const Value& value) {
+std::string describe_value(const Value& value, const Type& type) {
   switch (value.kind()) {
     case Value::Kind::null:
       return "null";
     case Value::Kind::boolean:
       return value.boolean() ? "true" : "false";
     case Value::Kind::integer:
-      return std::to_string(value.integer());
+      return type.kind == TypeKind::uint64 ? std::to_string(static_cast<std::uint64_t>(value.integer()))
+                                           : std::to_string(value.integer());
     case Value::Kind::real:
       return fmt::format("{}", value.real());
     case Value::Kind::text:
@@ -59,7 +60,7 @@ std::string describe_cell(const TableSchema& table, Row row, Row old_row, std::s
   parts.reserve(table.key.size());
   for (const std::size_t key : table.key)
     parts.push_back(printable(table.columns[key].name) + '=' +
-                    describe_value(known_value(row, old_row, key)));
+                    describe_value(known_value(row, old_row, key), table.columns[key].type));
   return fmt::format("table {}, {}, column {}", printable(table.name.dotted()),
                      parts.empty() ? "no key" : "key (" + join(parts, ", ") + ')',
                      printable(table.columns[index].name));
@@ -82,16 +83,23 @@ bool holds_decimals(const Type& type) {
             "is already in the log");
 }
 
+[[noreturn]] void reject_unsigned(const TableSchema& table, Row row, Row old_row, std::size_t index) {
+  throw BadRecord(describe_cell(table, row, old_row, index) +
+                      ": the value cannot be represented: it is too large for its schema's int64",
+                  "set format.schemas to false; plain JSON holds every unsigned BIGINT");
+}
+
 }  // namespace
 
-RowPlan::RowPlan(TablePtr table, DecimalMode decimals)
+RowPlan::RowPlan(TablePtr table, const FormatSettings& settings)
     : table_(std::move(table)),
-      decimals_(decimals),
+      decimals_(settings.decimals),
+      with_schemas_(settings.schemas),
       before_(table_->columns.size()),
       after_(table_->columns.size()) {
   for (const Column& column : table_->columns) {
-    schemas_.push_back(column_schema(column, decimals));
-    converters_.emplace_back(column.type, decimals);
+    schemas_.push_back(column_schema(column, decimals_));
+    converters_.emplace_back(column.type, decimals_);
   }
 }
 
@@ -116,6 +124,8 @@ void RowPlan::convert_row(Row row, Row old_row, std::span<Value> cells) {
     cells[i] = is_gap(row[i]) ? fill_gap(row, old_row, i) : converters_[i].convert(row[i], arena_);
     if (cells[i].kind() == Value::Kind::invalid) [[unlikely]]
       reject_value(*table_, row, old_row, i, cells[i].text(), decimals_);
+    if (with_schemas_ && exceeds_int64(schemas_[i], cells[i])) [[unlikely]]
+      reject_unsigned(*table_, row, old_row, i);
   }
 }
 

@@ -20,7 +20,7 @@ struct ConvertedRows {
 // How the rows of one table become Connect values, in any encoding.
 class RowPlan {
  public:
-  RowPlan(TablePtr table, DecimalMode decimals);
+  RowPlan(TablePtr table, const FormatSettings& settings);
 
   const TableSchema& table() const { return *table_; }
   // One field for each column.
@@ -37,6 +37,7 @@ class RowPlan {
 
   TablePtr table_;
   DecimalMode decimals_;
+  bool with_schemas_;
   std::vector<Schema> schemas_;
   std::vector<Converter> converters_;
   std::vector<Value> before_;

@@ -10,9 +10,11 @@ namespace tailrace {
 // What a column means, apart from any database and any output format. Beside each is the Value that it holds.
 enum class TypeKind : std::uint8_t {
   boolean,  // boolean
-  int16,    // integer
+  int8,     // integer
+  int16,
   int32,
   int64,
+  uint64,   // integer: the same 64 bits
   float32,  // real
   float64,
   // Text in plain notation with exactly max(scale, 0) decimals, or NaN, Infinity or -Infinity.
@@ -25,10 +27,12 @@ enum class TypeKind : std::uint8_t {
   ltree,
   tsvector,
   enumeration,
+  label_set,        // text: labels, with commas between
   zoned_time,       // text: ISO 8601, in UTC
   zoned_timestamp,  // text: ISO 8601, in UTC
   bytes,            // text: raw bytes
   bits,             // text: raw bytes, least significant first
+  year,             // integer
   date,             // integer: days since 1970
   time,             // integer: microseconds since midnight
   timestamp,        // integer: microseconds since 1970; the ends of int64 stand for the infinities
@@ -37,16 +41,17 @@ enum class TypeKind : std::uint8_t {
   circle,           // list: a point, the radius
   line,             // list: a, b, c
   geometry,         // list: WKB bytes, SRID or null, and a list of alternating names and texts
+  float_vector,     // list of reals
   array,            // list; or the database's own text, for a value with more than one dimension
 };
 
 struct Type {
   TypeKind kind = TypeKind::text;
   // decimal: digits, or 0 if not declared. Times and timestamps: decimals of a second. bits: the declared
-  // length. text: the length that it is padded to, or 0.
+  // length. text and bytes: the length that it is padded to, or 0.
   int precision = 0;
   int scale = 0;                        // decimal
-  std::vector<std::string> labels;      // enumeration
+  std::vector<std::string> labels;      // enumeration, label_set. As the list in a schema spells them.
   std::shared_ptr<const Type> element;  // array
 };
 

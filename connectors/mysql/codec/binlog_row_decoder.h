@@ -41,6 +41,11 @@ class BinlogRowDecoder {
  private:
   struct Field;
 
+  // `partial` has a bit for each JSON column whose value is a list of changes, or is empty.
+  RowImage take_image(ByteReader& reader, std::string_view partial, std::string_view before_bytes,
+                      Arena& arena) const;
+  std::string_view stored_value(std::string_view image, std::size_t index) const;
+
   std::vector<Field> fields_;
   TablePtr schema_;
   std::atomic<std::uint64_t>* zero_dates_;

@@ -65,6 +65,11 @@ struct TableMap {
   std::vector<std::string> primary_key;  // Or the NOT NULL unique index that the server takes for it.
 };
 
+// The log's bitmaps begin with the lowest bit of their first byte.
+inline bool bit_is_set(std::string_view bitmap, std::size_t index) {
+  return (static_cast<unsigned char>(bitmap[index / 8]) & 1U << index % 8) != 0;
+}
+
 // `body` is what lies between the event's common header and its checksum. Both throw Malformed.
 TableMap parse_table_map(std::string_view body, Flavor flavor);
 

@@ -1,0 +1,43 @@
+#include "mysql/codec/binary_json.h"
+
+#include "base/byte_reader.h"
+
+namespace tailrace::mysql {
+
+JsonValue json_root(std::string_view document) {
+  if (document.empty()) return {JsonType::literal, {"\0", 1}};
+  return {static_cast<JsonType>(document.front()), document.substr(1)};
+}
+
+// The count, the size in bytes, an offset and a length for each key, then a type and an offset for each item.
+JsonContainer::JsonContainer(const JsonValue& value)
+    : offset_bytes_(value.type == JsonType::large_object || value.type == JsonType::large_array ? 4 : 2) {
+  ByteReader header(value.bytes);
+  count_ = header.take_little_endian(offset_bytes_);
+  bytes_ = ByteReader(value.bytes).take(header.take_little_endian(offset_bytes_));
+  items_offset_ = 2 * offset_bytes_ + (value.is_object() ? count_ * (offset_bytes_ + 2) : 0);
+  if (items_offset_ + count_ * (offset_bytes_ + 1) > bytes_.size())
+    throw Malformed("a JSON value has more items than room");
+}
+
+std::string_view JsonContainer::key(std::size_t index) const {
+  ByteReader entry(from(2 * offset_bytes_ + index * (offset_bytes_ + 2)));
+  ByteReader key(from(entry.take_little_endian(offset_bytes_)));
+  return key.take(entry.take_little_endian(2));
+}
+
+JsonValue JsonContainer::item(std::size_t index) const {
+  ByteReader entry(from(items_offset_ + index * (offset_bytes_ + 1)));
+  const auto type = static_cast<JsonType>(entry.take_byte());
+  // What fits in the place of its offset is stored there.
+  const JsonType widest_inline = offset_bytes_ == 4 ? JsonType::uint32 : JsonType::uint16;
+  if (type >= JsonType::literal && type <= widest_inline) return {type, entry.rest()};
+  return {type, from(entry.take_little_endian(offset_bytes_))};
+}
+
+std::string_view JsonContainer::from(std::size_t offset) const {
+  if (offset > bytes_.size()) throw Malformed("a JSON value points past its end");
+  return bytes_.substr(offset);
+}
+
+}  // namespace tailrace::mysql

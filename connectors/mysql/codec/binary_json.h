@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+// MySQL's storage format for JSON. All of this points into the document, and throws Malformed.
+namespace tailrace::mysql {
+
+enum class JsonType : std::uint8_t {
+  small_object,
+  large_object,
+  small_array,
+  large_array,
+  literal,
+  int16,
+  uint16,
+  int32,
+  uint32,
+  int64,
+  uint64,
+  real,
+  string,
+  opaque = 15,  // A value of some SQL type.
+};
+
+// The server allows 100 levels.
+inline constexpr int json_depth_max = 128;
+
+struct JsonValue {
+  JsonType type = JsonType::literal;
+  std::string_view bytes;  // They begin with the value, and may go on past it.
+
+  bool is_object() const { return type <= JsonType::large_object; }
+  bool is_container() const { return type <= JsonType::large_array; }
+};
+
+// The server takes an empty document for null.
+JsonValue json_root(std::string_view document);
+
+// An object or an array.
+class JsonContainer {
+ public:
+  explicit JsonContainer(const JsonValue& value);
+
+  std::size_t size() const { return count_; }
+  std::string_view key(std::size_t index) const;
+  JsonValue item(std::size_t index) const;
+
+ private:
+  std::string_view from(std::size_t offset) const;
+
+  std::string_view bytes_;
+  std::size_t offset_bytes_;
+  std::size_t count_;
+  std::size_t items_offset_;
+};
+
+}  // namespace tailrace::mysql

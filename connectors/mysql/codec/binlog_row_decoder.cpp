@@ -1,0 +1,132 @@
+#include "mysql/codec/binlog_row_decoder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "mysql/codec/json_patch.h"
+#include "mysql/codec/stored_column.h"
+
+namespace tailrace::mysql {
+
+struct BinlogRowDecoder::Field {
+  StoredColumn stored;
+  bool hidden = false;
+  bool is_row_end = false;
+};
+
+namespace {
+
+const CatalogColumn* column_today(const TableDefinition& table, const std::string& name) {
+  const auto found = std::ranges::find(table.columns, name, &CatalogColumn::name);
+  return found == table.columns.end() ? nullptr : &*found;
+}
+
+// Whether MariaDB added row_start and row_end itself. It puts row_end in the primary key, which still tells
+// once the table is gone.
+bool has_hidden_period(const TableMap& map, const TableDefinition& table) {
+  const auto is_hidden = [&](const std::string& name) {
+    const auto found = std::ranges::find(map.columns, name, &MappedColumn::name);
+    return found != map.columns.end() && found->decimals == 6 && !column_today(table, name) &&
+           (found->type == FieldType::timestamp || found->type == FieldType::old_timestamp);
+  };
+  const bool versioned =
+      table.system_versioned || (!map.primary_key.empty() && map.primary_key.back() == "row_end");
+  return versioned && is_hidden("row_start") && is_hidden("row_end");
+}
+
+// A current row ends at the last microsecond of 2038 or 2106, by the server's version, or at the last
+// transaction.
+bool is_open_end(std::string_view bytes) {
+  return bytes == "\x7F\xFF\xFF\xFF\x0F\x42\x3F" || bytes == "\xFF\xFF\xFF\xFF\x0F\x42\x3F" ||
+         bytes == "\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF";
+}
+
+}  // namespace
+
+BinlogRowDecoder::BinlogRowDecoder(const TableMap& map, const TableDefinition& table,
+                                   const CodecContext& context)
+    : zero_dates_(&context.zero_dates) {
+  if (!map.has_names) {
+    throw Failure(fmt::format("the log has a change to table {} with no column names: it was written while "
+                              "binlog_row_metadata was not FULL",
+                              printable(map.name.dotted())),
+                  "run SET GLOBAL binlog_row_metadata = FULL, keep that in the server's configuration, then "
+                  "run `tailrace resync`");
+  }
+  const bool is_mariadb = context.flavor == Flavor::mariadb;
+  const bool hidden_period = is_mariadb && has_hidden_period(map, table);
+  std::vector<Column> columns;
+  std::vector<std::string> key = table.key;
+  for (const MappedColumn& column : map.columns) {
+    const CatalogColumn* const today = column_today(table, column.name);
+    Field field{StoredColumn(map.name, column, today, context)};
+    // MariaDB enforces a UNIQUE index that is too long for its engine through a column of hashes.
+    const bool is_hash =
+        is_mariadb && !today && column.type == FieldType::big && column.name.starts_with("DB_ROW_HASH_");
+    field.hidden = is_hash || (hidden_period && (column.name == "row_start" || column.name == "row_end"));
+    field.is_row_end =
+        today ? today->generation_expression == "ROW END" : field.hidden && column.name == "row_end";
+    const ColumnCodec& codec = field.stored.codec();
+    if (field.hidden)
+      std::erase(key, column.name);
+    else
+      columns.push_back({column.name, codec.type(), codec.nullable, codec.default_value});
+    fields_.push_back(std::move(field));
+  }
+  schema_ = make_schema(map.name, std::move(columns), key);
+}
+
+BinlogRowDecoder::BinlogRowDecoder(BinlogRowDecoder&& other) noexcept = default;
+BinlogRowDecoder& BinlogRowDecoder::operator=(BinlogRowDecoder&& other) noexcept = default;
+BinlogRowDecoder::~BinlogRowDecoder() = default;
+
+RowImage BinlogRowDecoder::take_row(ByteReader& reader, Arena& arena) const {
+  return take_image(reader, {}, {}, arena);
+}
+
+RowImage BinlogRowDecoder::take_partial_row(ByteReader& reader, std::string_view before_bytes,
+                                            Arena& arena) const {
+  constexpr std::uint64_t partial_json = 1;
+  const std::uint64_t options = reader.take_packed_integer();
+  if (options > partial_json) throw Malformed("a row has unknown value options");
+  const auto is_json = [](const Field& field) { return field.stored.codec().family == Family::json; };
+  const std::size_t bits = options == partial_json ? std::ranges::count_if(fields_, is_json) : 0;
+  return take_image(reader, reader.take((bits + 7) / 8), before_bytes, arena);
+}
+
+RowImage BinlogRowDecoder::take_image(ByteReader& reader, std::string_view partial,
+                                      std::string_view before_bytes, Arena& arena) const {
+  const std::string_view nulls = reader.take((fields_.size() + 7) / 8);
+  const std::span<Value> values = arena.values(schema_->columns.size());
+  RowImage image{values};
+  std::size_t column = 0;
+  std::size_t json_column = 0;
+  for (std::size_t i = 0; i < fields_.size(); ++i) {
+    const Field& field = fields_[i];
+    const bool is_patch =
+        !partial.empty() && field.stored.codec().family == Family::json && bit_is_set(partial, json_column++);
+    if (!bit_is_set(nulls, i)) {
+      const std::string_view bytes = field.stored.take(reader);
+      if (field.is_row_end) image.historical = !is_open_end(bytes);
+      if (field.hidden) continue;
+      values[column] = is_patch ? patched_json_text(stored_value(before_bytes, i), bytes, arena)
+                                : field.stored.decode(bytes, arena, *zero_dates_);
+    }
+    if (!field.hidden) ++column;
+  }
+  return image;
+}
+
+std::string_view BinlogRowDecoder::stored_value(std::string_view image, std::size_t index) const {
+  ByteReader reader(image);
+  const std::string_view nulls = reader.take((fields_.size() + 7) / 8);
+  if (bit_is_set(nulls, index)) throw Malformed("a partial JSON update has no old document");
+  for (std::size_t i = 0; i < index; ++i)
+    if (!bit_is_set(nulls, i)) fields_[i].stored.take(reader);
+  return fields_[index].stored.take(reader);
+}
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,171 @@
+#include "mysql/codec/charset.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <optional>
+
+#include "base/byte_reader.h"
+#include "base/text.h"
+
+namespace tailrace::mysql {
+namespace {
+
+constexpr std::string_view no_unicode_form = "it holds bytes that have no Unicode form in its character set";
+
+bool is_ascii(std::string_view bytes) {
+  return std::ranges::all_of(bytes, [](char byte) { return static_cast<unsigned char>(byte) < 0x80; });
+}
+
+bool is_scalar_value(char32_t point) {
+  return point < 0xD800 || (point >= 0xE000 && point <= 0x10FFFF);
+}
+
+std::optional<char32_t> take_unit(std::string_view& bytes, std::size_t size, bool little_endian = false) {
+  ByteReader reader(bytes);
+  const bool whole = bytes.size() >= size;
+  bytes.remove_prefix(std::min(size, bytes.size()));
+  if (!whole) return std::nullopt;
+  return little_endian ? reader.take_little_endian<char32_t>(size) : reader.take_big_endian<char32_t>(size);
+}
+
+std::optional<char32_t> take_utf16(std::string_view& bytes, bool little_endian) {
+  const std::optional<char32_t> high = take_unit(bytes, 2, little_endian);
+  if (!high || *high < 0xD800 || *high >= 0xDC00) return high;
+  const std::optional<char32_t> low = take_unit(bytes, 2, little_endian);
+  if (!low || *low < 0xDC00 || *low >= 0xE000) return std::nullopt;
+  return 0x10000 + ((*high - 0xD800) << 10U) + (*low - 0xDC00);
+}
+
+std::size_t utf8_size(char lead) {
+  return std::max(1, std::countl_one(static_cast<unsigned char>(lead)));
+}
+
+// GB 18030 counts through the planes past the first from 90 30 81 30.
+std::optional<char32_t> gb18030_supplementary(std::string_view bytes) {
+  constexpr std::array<unsigned, 4> first{0x90, 0x30, 0x81, 0x30};
+  constexpr std::array<unsigned, 4> count{84, 10, 126, 10};
+  if (bytes.size() < 4) return std::nullopt;
+  char32_t index = 0;
+  for (std::size_t i = 0; i < 4; ++i) {
+    const unsigned digit = static_cast<unsigned char>(bytes[i]) - first[i];
+    if (digit >= count[i]) return std::nullopt;
+    index = index * count[i] + digit;
+  }
+  return 0x10000 + index;
+}
+
+}  // namespace
+
+Charset::Charset(Encoding encoding, const std::vector<Mapping>& mappings) : encoding_(encoding) {
+  if (encoding != Encoding::table && encoding != Encoding::gb18030) return;
+  short_codes_.assign(0x100, no_point);
+  for (const auto& [code, point] : mappings) {
+    if (code > 0xFFFF) {
+      long_codes_.emplace(code, point);
+      continue;
+    }
+    if (code >= short_codes_.size()) short_codes_.resize(0x10000, no_point);
+    short_codes_[code] = point;
+  }
+  extends_ascii_ = true;
+  for (char32_t code = 0; code < 0x80; ++code) extends_ascii_ = extends_ascii_ && short_codes_[code] == code;
+}
+
+Value Charset::to_utf8(std::string_view bytes, Arena& arena) const {
+  if (encoding_ == Encoding::utf8)
+    return is_utf8(bytes) ? Value::of_text(bytes) : Value::invalid(no_unicode_form);
+  if (extends_ascii_ && is_ascii(bytes)) return Value::of_text(bytes);
+
+  // Measured first, since room for the worst case would be four times a value that can have a gigabyte.
+  std::size_t size = 0;
+  for (std::string_view rest = bytes; !rest.empty();) {
+    const char32_t point = take_point(rest);
+    if (!is_scalar_value(point)) return Value::invalid(no_unicode_form);
+    std::array<char, 4> encoded{};
+    size += put_utf8(encoded.data(), point) - encoded.data();
+  }
+  char* const start = arena.allocate(size);
+  for (char* out = start; !bytes.empty();) out = put_utf8(out, take_point(bytes));
+  return Value::of_text({start, size});
+}
+
+std::string Charset::to_catalog_text(std::string_view bytes) const {
+  std::string text;
+  while (!bytes.empty()) {
+    const char32_t point = take_point(bytes);
+    std::array<char, 4> encoded{};
+    text.append(encoded.data(),
+                put_utf8(encoded.data(), is_scalar_value(point) && point <= 0xFFFF ? point : U'?'));
+  }
+  return text;
+}
+
+char32_t Charset::take_point(std::string_view& bytes) const {
+  switch (encoding_) {
+    case Encoding::utf8:
+      if (is_utf8(bytes.substr(0, utf8_size(bytes.front())))) return take_utf8(bytes);
+      bytes.remove_prefix(1);
+      return no_point;
+    case Encoding::ucs2:
+      return take_unit(bytes, 2).value_or(no_point);
+    case Encoding::utf16:
+    case Encoding::utf16le:
+      return take_utf16(bytes, encoding_ == Encoding::utf16le).value_or(no_point);
+    case Encoding::utf32:
+      return take_unit(bytes, 4).value_or(no_point);
+    case Encoding::gb18030:
+      if (const std::optional<char32_t> point = gb18030_supplementary(bytes)) {
+        bytes.remove_prefix(4);
+        return *point;
+      }
+      break;
+    case Encoding::table:
+      break;
+  }
+  return take_mapped_point(bytes);
+}
+
+// No character is the beginning of another, so the shortest match is the only one.
+char32_t Charset::take_mapped_point(std::string_view& bytes) const {
+  std::uint32_t code = 0;
+  for (std::size_t size = 1; size <= std::min<std::size_t>(4, bytes.size()); ++size) {
+    code = code << 8U | static_cast<unsigned char>(bytes[size - 1]);
+    char32_t point = no_point;
+    if (code < short_codes_.size()) {
+      point = short_codes_[code];
+    } else if (const auto found = long_codes_.find(code); found != long_codes_.end()) {
+      point = found->second;
+    }
+    if (point != no_point) {
+      bytes.remove_prefix(size);
+      return point;
+    }
+    if (code == 0) break;
+  }
+  bytes.remove_prefix(1);
+  return no_point;
+}
+
+char* put_utf8(char* out, char32_t point) {
+  if (point < 0x80) {
+    *out = static_cast<char>(point);
+    return out + 1;
+  }
+  unsigned trailing = 1;
+  if (point >= 0x800) trailing = point >= 0x10000 ? 3 : 2;
+  *out++ = static_cast<char>(0xFF80U >> trailing | point >> 6 * trailing);
+  while (trailing-- > 0) *out++ = static_cast<char>(0x80U | (point >> 6 * trailing & 0x3FU));
+  return out;
+}
+
+char32_t take_utf8(std::string_view& bytes) {
+  const std::size_t size = utf8_size(bytes.front());
+  char32_t point = static_cast<unsigned char>(bytes.front()) & (0xFFU >> size);
+  for (const char byte : bytes.substr(1, size - 1))
+    point = point << 6U | (static_cast<unsigned char>(byte) & 0x3FU);
+  bytes.remove_prefix(size);
+  return point;
+}
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,219 @@
+#include "mysql/codec/json_printer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <charconv>
+#include <cmath>
+
+#include "base/byte_reader.h"
+#include "base/text.h"
+#include "mysql/codec/packed_decimal.h"
+#include "mysql/codec/table_map.h"
+#include "mysql/codec/temporal.h"
+
+namespace tailrace::mysql {
+namespace {
+
+constexpr std::size_t json_scalar_bytes_max = 96;
+constexpr std::size_t kept_scratch_bytes_max = 1U << 20U;
+
+Buffer& json_scratch() {
+  thread_local Buffer buffer;
+  return buffer;
+}
+
+template <typename... Arguments>
+void print_formatted(Buffer& out, fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  out.end_at(
+      fmt::format_to(out.reserve(json_scalar_bytes_max), format, std::forward<Arguments>(arguments)...));
+}
+
+template <typename Integer>
+void print_integer(Buffer& out, ByteReader& reader) {
+  char* const start = out.reserve(json_scalar_bytes_max);
+  out.end_at(std::to_chars(start, start + json_scalar_bytes_max, reader.take_little_endian<Integer>()).ptr);
+}
+
+// Its length has seven bits in each byte, the lowest first.
+std::string_view take_json_bytes(ByteReader& reader) {
+  std::uint64_t size = 0;
+  for (unsigned shift = 0; shift < 35; shift += 7) {
+    const std::uint8_t byte = reader.take_byte();
+    size |= std::uint64_t{byte & 0x7FU} << shift;
+    if (byte < 0x80) return reader.take(size);
+  }
+  throw Malformed("a length in a JSON value does not end");
+}
+
+void print_string(Buffer& out, std::string_view text) {
+  const auto needs_escape = [](char c) {
+    return static_cast<unsigned char>(c) < 0x20 || c == '"' || c == '\\';
+  };
+  out.append('"');
+  while (true) {
+    const std::size_t plain = std::ranges::find_if(text, needs_escape) - text.begin();
+    out.append(text.substr(0, plain));
+    if (plain == text.size()) break;
+    if (const std::size_t known = std::string_view("\"\\\b\f\n\r\t").find(text[plain]);
+        known != std::string_view::npos) {
+      out.append('\\');
+      out.append("\"\\bfnrt"[known]);
+    } else {
+      print_formatted(out, "\\u{:04x}", static_cast<int>(text[plain]));
+    }
+    text.remove_prefix(plain + 1);
+  }
+  out.append('"');
+}
+
+// The shortest digits that read back the same. They get an exponent below 1e-15, and from 1e15 if they are
+// whole.
+void print_real(Buffer& out, double value) {
+  if (!std::isfinite(value)) throw Malformed("a number in a JSON value is not finite");
+  char* const start = out.reserve(json_scalar_bytes_max);
+  char* const limit = start + json_scalar_bytes_max;
+  const double size = std::abs(value);
+  const bool whole = value == std::trunc(value);
+  if (size == 0 || (size >= 1e-15 && (size < 1e15 || !whole))) {
+    out.end_at(std::to_chars(start, limit, value, std::chars_format::fixed).ptr);
+    if (whole) out.append(".0");
+    return;
+  }
+  out.end_at(std::remove(start, std::to_chars(start, limit, value, std::chars_format::scientific).ptr, '+'));
+}
+
+void print_clock(Buffer& out, std::int64_t time_us) {
+  const std::int64_t seconds = std::abs(time_us) / 1'000'000;
+  print_formatted(out, "{}{:02}:{:02}:{:02}.{:06}", time_us < 0 ? "-" : "", seconds / 3600, seconds / 60 % 60,
+                  seconds % 60, std::abs(time_us) % 1'000'000);
+}
+
+// In lines of 76, which the server breaks with a bare line feed.
+void print_base64(Buffer& out, std::string_view bytes) {
+  constexpr std::string_view alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  for (std::size_t at = 0; at < bytes.size(); at += 3) {
+    if (at > 0 && at % 57 == 0) out.append('\n');
+    const std::size_t count = std::min<std::size_t>(3, bytes.size() - at);
+    const std::uint64_t group = ByteReader(bytes.substr(at)).take_big_endian(count) << 8 * (3 - count);
+    for (std::size_t i = 0; i < 4; ++i) out.append(i <= count ? alphabet[group >> 6 * (3 - i) & 63U] : '=');
+  }
+}
+
+void print_opaque(Buffer& out, ByteReader& outer) {
+  const auto type = static_cast<FieldType>(outer.take_byte());
+  ByteReader reader(take_json_bytes(outer));
+  if (type == FieldType::decimal) {
+    const unsigned digits = reader.take_byte();
+    const unsigned scale = reader.take_byte();
+    if (digits > decimal_digits_max || scale > digits) throw Malformed("a decimal has a wrong size");
+    out.end_at(put_packed_decimal(out.reserve(digits + 3), reader.rest(), digits, scale));
+    return;
+  }
+  out.append('"');
+  if (type == FieldType::old_time) {
+    print_clock(out, time_us_of_number(reader.take_little_endian<std::int64_t>()));
+  } else if (type == FieldType::date || type == FieldType::old_datetime || type == FieldType::old_timestamp) {
+    const DateTime moment = datetime_of_number(reader.take_little_endian());
+    print_formatted(out, "{:04}-{:02}-{:02}", moment.year, moment.month, moment.day);
+    if (type != FieldType::date) {
+      out.append(' ');
+      print_clock(out, moment.time_us);
+    }
+  } else {
+    print_formatted(out, "base64:type{}:", static_cast<int>(type));
+    print_base64(out, reader.rest());
+  }
+  out.append('"');
+}
+
+void print_scalar(Buffer& out, const JsonValue& value) {
+  ByteReader reader(value.bytes);
+  switch (value.type) {
+    case JsonType::literal: {
+      constexpr std::array<std::string_view, 3> literals{"null", "true", "false"};
+      const std::size_t index = reader.take_byte();
+      if (index >= literals.size()) throw Malformed("a JSON value has an unknown literal");
+      out.append(literals[index]);
+      break;
+    }
+    case JsonType::int16:
+      print_integer<std::int16_t>(out, reader);
+      break;
+    case JsonType::uint16:
+      print_integer<std::uint16_t>(out, reader);
+      break;
+    case JsonType::int32:
+      print_integer<std::int32_t>(out, reader);
+      break;
+    case JsonType::uint32:
+      print_integer<std::uint32_t>(out, reader);
+      break;
+    case JsonType::int64:
+      print_integer<std::int64_t>(out, reader);
+      break;
+    case JsonType::uint64:
+      print_integer<std::uint64_t>(out, reader);
+      break;
+    case JsonType::real:
+      print_real(out, std::bit_cast<double>(reader.take_little_endian()));
+      break;
+    case JsonType::string:
+      print_string(out, take_json_bytes(reader));
+      break;
+    case JsonType::opaque:
+      print_opaque(out, reader);
+      break;
+    default:
+      throw Malformed("a JSON value has an unknown type");
+  }
+}
+
+}  // namespace
+
+// No stored byte prints as more than the six of an escape.
+JsonPrinter::JsonPrinter(std::size_t stored_bytes)
+    : out_(json_scratch()), text_bytes_max_(6 * stored_bytes + json_scalar_bytes_max) {
+  out_.clear();
+}
+
+void JsonPrinter::print(const JsonValue& value, int depth) {
+  if (out_.size() > text_bytes_max_) throw Malformed("the items of a JSON value overlap");
+  if (!value.is_container()) {
+    print_scalar(out_, value);
+    return;
+  }
+  if (depth >= json_depth_max) throw Malformed("a JSON value is nested too deeply");
+  const JsonContainer container(value);
+  const bool is_object = value.is_object();
+  open(is_object);
+  for (std::size_t i = 0; i < container.size(); ++i) {
+    begin_item(is_object, i, is_object ? container.key(i) : std::string_view());
+    print(container.item(i), depth + 1);
+  }
+  close(is_object);
+}
+
+void JsonPrinter::begin_item(bool is_object, std::size_t index, std::string_view key) {
+  if (index > 0) out_.append(", ");
+  if (!is_object) return;
+  print_string(out_, key);
+  out_.append(": ");
+}
+
+Value JsonPrinter::finish(Arena& arena) {
+  const Value text = is_utf8(out_.view()) ? Value::of_text(arena.copy(out_.view()))
+                                          : Value::invalid("it holds text that is not UTF-8");
+  if (out_.capacity() > kept_scratch_bytes_max) out_ = Buffer();
+  return text;
+}
+
+Value json_text(std::string_view document, Arena& arena) {
+  JsonPrinter printer(document.size());
+  printer.print(json_root(document));
+  return printer.finish(arena);
+}
+
+}  // namespace tailrace::mysql

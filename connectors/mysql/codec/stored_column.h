@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/byte_reader.h"
+#include "mysql/codec/codec_context.h"
+#include "mysql/codec/column_codec.h"
+#include "mysql/codec/table_map.h"
+
+namespace tailrace::mysql {
+
+// Reads the values of one column of a table map from row images. Throws Malformed.
+class StoredColumn {
+ public:
+  // `today` is the catalog's column of the same name, or null.
+  StoredColumn(const TableName& table, const MappedColumn& column, const CatalogColumn* today,
+               const CodecContext& context);
+
+  const ColumnCodec& codec() const { return codec_; }
+
+  // The bytes of one value, without their length.
+  std::string_view take(ByteReader& reader) const {
+    return reader.take(length_bytes_ == 0 ? fixed_bytes_ : reader.take_little_endian(length_bytes_));
+  }
+
+  // `bytes` come from take().
+  Value decode(std::string_view bytes, Arena& arena, std::atomic<std::uint64_t>& zero_dates) const;
+
+ private:
+  void describe_time(const TableName& table, const MappedColumn& column, const CatalogColumn* today,
+                     Flavor flavor);
+  void describe_string(const MappedColumn& column, const CatalogColumn* today, const CodecContext& context);
+  void describe_labels(const MappedColumn& column, Charsets& charsets);
+  void describe_fixed(Family family, std::size_t bytes);
+  Value label(std::uint64_t number) const;
+  Value label_set(std::uint64_t bits, Arena& arena) const;
+
+  ColumnCodec codec_;
+  FieldType type_;
+  std::size_t length_bytes_ = 0;
+  std::size_t fixed_bytes_ = 0;
+  std::vector<std::optional<std::string>> labels_;  // In UTF-8, where they have such a form.
+};
+
+}  // namespace tailrace::mysql
