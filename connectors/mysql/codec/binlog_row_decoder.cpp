@@ -76,7 +76,8 @@ BinlogRowDecoder::BinlogRowDecoder(const TableMap& map, const TableDefinition& t
       columns.push_back({column.name, codec.type(), codec.nullable, codec.default_value});
     fields_.push_back(std::move(field));
   }
-  schema_ = make_schema(map.name, std::move(columns), key);
+  schema_ =
+      make_schema({.name = map.name, .columns = std::move(columns), .dropped = table.columns.empty()}, key);
 }
 
 BinlogRowDecoder::BinlogRowDecoder(BinlogRowDecoder&& other) noexcept = default;

@@ -218,14 +218,13 @@ const std::shared_ptr<const Charset>& utf8_charset() {
   return charset;
 }
 
-TablePtr make_schema(const TableName& name, std::vector<Column> columns,
-                     const std::vector<std::string>& key) {
-  TableSchema schema{.database = name.schema, .name = name, .columns = std::move(columns)};
+TablePtr make_schema(TableSchema schema, const std::vector<std::string>& key) {
+  schema.database = schema.name.schema;
   for (const std::string& part : key) {
     const auto found = std::ranges::find(schema.columns, part, &Column::name);
     if (found == schema.columns.end()) {
       throw Failure(
-          fmt::format("table {} has no column {}, which is part of its key", printable(name.dotted()),
+          fmt::format("table {} has no column {}, which is part of its key", printable(schema.name.dotted()),
                       printable(part)),
           "correct the table's key in tables.rules, or run `tailrace resync` if the key has changed");
     }

@@ -67,7 +67,7 @@ struct ColumnCodec {
 // Takes bytes for UTF-8, as labels in the character set `binary` and JSON are.
 const std::shared_ptr<const Charset>& utf8_charset();
 
-// Throws Failure if `columns` lack one of `key`.
-TablePtr make_schema(const TableName& name, std::vector<Column> columns, const std::vector<std::string>& key);
+// Completes a schema that has its name and columns. Throws Failure if they lack one of `key`.
+TablePtr make_schema(TableSchema schema, const std::vector<std::string>& key);
 
 }  // namespace tailrace::mysql

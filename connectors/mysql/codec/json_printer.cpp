@@ -91,11 +91,11 @@ void print_clock(Buffer& out, std::int64_t time_us) {
                   seconds % 60, std::abs(time_us) % 1'000'000);
 }
 
-// In lines of 76, which the server breaks with a bare line feed.
+// In lines of 76, as the server has it.
 void print_base64(Buffer& out, std::string_view bytes) {
   constexpr std::string_view alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
   for (std::size_t at = 0; at < bytes.size(); at += 3) {
-    if (at > 0 && at % 57 == 0) out.append('\n');
+    if (at > 0 && at % 57 == 0) out.append("\\n");
     const std::size_t count = std::min<std::size_t>(3, bytes.size() - at);
     const std::uint64_t group = ByteReader(bytes.substr(at)).take_big_endian(count) << 8 * (3 - count);
     for (std::size_t i = 0; i < 4; ++i) out.append(i <= count ? alphabet[group >> 6 * (3 - i) & 63U] : '=');

@@ -1,6 +1,6 @@
 #include "mysql/codec/snapshot_row_decoder.h"
 
-#include <algorithm>
+#include <fmt/core.h>
 
 #include "base/byte_reader.h"
 #include "base/text.h"
@@ -32,11 +32,11 @@ bool is_short_year(const CatalogColumn& column) {
 }
 
 // The server prints a FLOAT to six digits, and a declared number of decimals rounds a DOUBLE too. A product
-// has every digit, and keeps the sign of a zero.
+// has every digit, and keeps the sign of a zero. YEAR() gives 1900 for the zero of a YEAR(2).
 std::string value_sql(const CatalogColumn& column, Family family) {
   if (family == Family::float32 || family == Family::float64) return backquoted(column.name) + " * 1e0";
   if (family == Family::bit) return as_unsigned(column);
-  if (is_short_year(column)) return "YEAR(" + backquoted(column.name) + ')';
+  if (is_short_year(column)) return fmt::format("YEAR({0}) * (YEAR({0}) > 1900)", backquoted(column.name));
   return backquoted(column.name);
 }
 
@@ -82,7 +82,7 @@ SnapshotRowDecoder::SnapshotRowDecoder(const TableDefinition& table, const Codec
     selected.push_back(value_sql(column, codec.family));
     fields_.push_back({column, std::move(codec), fields_.size()});
   }
-  schema_ = make_schema(table.name, std::move(columns), table.key);
+  schema_ = make_schema({.name = table.name, .columns = std::move(columns)}, table.key);
   for (const std::size_t index : schema_->key) {
     Field& field = fields_[index];
     if (!sorts_by_number(field.codec.family)) continue;

@@ -48,7 +48,9 @@ Family binary_family(const MappedColumn& column, const CatalogColumn* today, Fla
 
 StoredColumn::StoredColumn(const TableName& table, const MappedColumn& column, const CatalogColumn* today,
                            const CodecContext& context)
-    : codec_{.charset = utf8_charset(), .nullable = column.nullable}, type_(column.type) {
+    : codec_{.charset = utf8_charset(), .nullable = column.nullable},
+      type_(column.type),
+      flavor_(context.flavor) {
   using enum FieldType;
   switch (type_) {
     case tiny:
@@ -87,7 +89,7 @@ StoredColumn::StoredColumn(const TableName& table, const MappedColumn& column, c
     case old_time:
     case old_datetime:
     case old_timestamp:
-      describe_time(table, column, today, context.flavor);
+      describe_time(table, column, today);
       break;
     case enumeration:
     case set:
@@ -122,7 +124,7 @@ void StoredColumn::describe_fixed(Family family, std::size_t bytes) {
 }
 
 void StoredColumn::describe_time(const TableName& table, const MappedColumn& column,
-                                 const CatalogColumn* today, Flavor flavor) {
+                                 const CatalogColumn* today) {
   using enum FieldType;
   Family family = Family::timestamp;
   if (type_ == time || type_ == old_time) family = Family::time;
@@ -130,7 +132,7 @@ void StoredColumn::describe_time(const TableName& table, const MappedColumn& col
 
   codec_.decimals = column.decimals;
   const bool is_old = type_ == old_time || type_ == old_datetime || type_ == old_timestamp;
-  if (is_old && flavor == Flavor::mariadb) {
+  if (is_old && flavor_ == Flavor::mariadb) {
     if (!today || family_of(*today) != family) {
       throw Failure(
           fmt::format("column {} of table {} was logged in the time format of MariaDB 5.3, whose size only "
@@ -186,9 +188,9 @@ Value StoredColumn::decode(std::string_view bytes, Arena& arena,
       return Value::of_integer(static_cast<std::int64_t>(little_endian(bytes) << unused_bits) >> unused_bits);
     }
     case Family::float32:
-      return Value::of_real(std::bit_cast<float>(static_cast<std::uint32_t>(little_endian(bytes))));
+      return real(std::bit_cast<float>(static_cast<std::uint32_t>(little_endian(bytes))));
     case Family::float64:
-      return Value::of_real(std::bit_cast<double>(little_endian(bytes)));
+      return real(std::bit_cast<double>(little_endian(bytes)));
     case Family::decimal: {
       char* const text = arena.allocate(codec_.length + 3);
       return Value::of_text({text, put_packed_decimal(text, bytes, codec_.length, decimals)});
@@ -227,6 +229,11 @@ Value StoredColumn::decode(std::string_view bytes, Arena& arena,
       return codec_.of_string(compressed ? uncompressed_column(bytes, arena) : bytes, arena);
     }
   }
+}
+
+// MariaDB can store a negative zero, but no query shows its sign.
+Value StoredColumn::real(double value) const {
+  return Value::of_real(value == 0 && flavor_ == Flavor::mariadb ? 0 : value);
 }
 
 // Labels count from 1. Outside strict mode, a wrong one is stored as 0.

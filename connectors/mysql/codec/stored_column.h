@@ -29,16 +29,17 @@ class StoredColumn {
   Value decode(std::string_view bytes, Arena& arena, std::atomic<std::uint64_t>& zero_dates) const;
 
  private:
-  void describe_time(const TableName& table, const MappedColumn& column, const CatalogColumn* today,
-                     Flavor flavor);
+  void describe_time(const TableName& table, const MappedColumn& column, const CatalogColumn* today);
   void describe_string(const MappedColumn& column, const CatalogColumn* today, const CodecContext& context);
   void describe_labels(const MappedColumn& column, Charsets& charsets);
   void describe_fixed(Family family, std::size_t bytes);
+  Value real(double value) const;
   Value label(std::uint64_t number) const;
   Value label_set(std::uint64_t bits, Arena& arena) const;
 
   ColumnCodec codec_;
   FieldType type_;
+  Flavor flavor_;
   std::size_t length_bytes_ = 0;
   std::size_t fixed_bytes_ = 0;
   std::vector<std::optional<std::string>> labels_;  // In UTF-8, where they have such a form.
