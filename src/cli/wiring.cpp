@@ -4,6 +4,7 @@
 #include "file/file_connector.h"
 #include "file/stdout_connector.h"
 #include "kafka/kafka_connector.h"
+#include "mysql/mysql_connector.h"
 #include "postgres/postgres_connector.h"
 
 namespace tailrace::cli {
@@ -15,12 +16,17 @@ std::unique_ptr<SinkConnector> make_sink(const Settings& settings) {
   return kafka::make_connector(settings);
 }
 
+std::unique_ptr<SourceConnector> make_source(const Settings& settings, bool can_resume) {
+  if (settings.source.type == SourceType::mysql) return mysql::make_connector(settings);
+  return postgres::make_connector(settings, can_resume);
+}
+
 }  // namespace
 
 Wiring::Wiring(const std::string& path)
     : settings(load_settings(path)),
       sink(make_sink(settings)),
-      source(postgres::make_connector(settings, sink->keeps_state())),
+      source(make_source(settings, sink->keeps_state())),
       format(make_format(settings.name, settings.format, source->info())) {}
 
 }  // namespace tailrace::cli

@@ -11,7 +11,7 @@
 // The configuration file, typed and validated. docs/configuration.md describes each key.
 namespace tailrace {
 
-enum class SourceType : std::uint8_t { postgres };
+enum class SourceType : std::uint8_t { postgres, mysql };
 enum class TlsMode : std::uint8_t { prefer, disable, require, verify_ca, verify_full };
 
 struct TlsSettings {
@@ -27,9 +27,10 @@ struct SourceSettings {
   std::uint16_t port = 5432;
   std::string user;
   Secret password;
-  std::string database;
+  std::string database;  // postgres, as are the next two
   std::string slot;
   std::string publication;
+  std::optional<std::uint32_t> server_id;  // mysql
   TlsSettings tls;
   std::optional<std::string> start_from;
 };

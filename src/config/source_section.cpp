@@ -14,7 +14,7 @@ std::string read_host(const Field& field) {
   std::string host = field.text();
   if (host.starts_with('/')) return host;
   if (std::ranges::count(host, ':') == 1 || host.find_first_of("/@ =") != std::string::npos) {
-    field.refuse("must be only a host name, an address or a socket's folder",
+    field.refuse("must be only a host name, an address or a socket's path",
                  "give port, user, password and database as keys of their own");
   }
   if (host.starts_with('[') && host.ends_with(']')) return host.substr(1, host.size() - 2);
@@ -73,14 +73,16 @@ TlsSettings read_tls(const Field& field) {
   return tls;
 }
 
-std::string read_start_from(const Field& field, const Settings& settings) {
-  if (settings.sink.type == SinkType::standard_output) {
+std::string read_start_from(const Field& field, SourceType type, const Settings& settings) {
+  if (type == SourceType::postgres && settings.sink.type == SinkType::standard_output) {
     field.refuse("cannot be used with the stdout sink, whose temporary slot starts at the present",
                  "remove it, or use the kafka or the file sink");
   }
   if (settings.snapshot.mode == SnapshotMode::only) {
     field.refuse("cannot be used with snapshot.mode only, which reads no log", "remove one of the two");
   }
+  // Only the MySQL connector can read its positions.
+  if (type == SourceType::mysql) return field.text();
   std::string lsn = field.text();
   const std::size_t slash = lsn.find('/');
   if (slash == std::string::npos || !parse_integer<std::uint32_t>(lsn.substr(0, slash), 16) ||
@@ -90,26 +92,57 @@ std::string read_start_from(const Field& field, const Settings& settings) {
   return lsn;
 }
 
-}  // namespace
-
-SourceSettings read_source(const Field& field, const Settings& settings) {
-  const Section section =
-      field.section({"type", "host", "port", "user", "password", "password_file", "password_command",
-                     "database", "slot", "publication", "tls", "start_from"});
-  SourceSettings source;
-  source.type = section.get("type").choice<SourceType>({{"postgres", SourceType::postgres}});
-  if (const auto host = section.find("host")) source.host = read_host(*host);
-  if (const auto port = section.find("port"))
-    source.port = static_cast<std::uint16_t>(port->integer(1, 65535));
-  source.user = section.get("user").text();
-  source.password = read_password(section);
+void read_postgres_keys(const Section& section, const Settings& settings, SourceSettings& source) {
+  if (const auto id = section.find("server_id")) id->refuse("is only for source.type mysql", "remove it");
   source.database = section.get("database").text();
   source.slot = source.publication = default_slot_name(settings.name);
   if (const auto slot = section.find("slot")) source.slot = read_slot(*slot);
   if (const auto publication = section.find("publication"))
     source.publication = read_postgres_name(*publication);
+}
+
+void read_mysql_keys(const Section& section, SourceSettings& source) {
+  for (const std::string_view key : {"database", "slot", "publication"}) {
+    if (const auto field = section.find(key)) {
+      field->refuse("is only for source.type postgres",
+                    key == "database" ? "choose databases under tables.include, as in shop.*" : "remove it");
+    }
+  }
+  source.port = 3306;
+  if (const auto id = section.find("server_id")) {
+    source.server_id = parse_integer<std::uint32_t>(id->text());
+    if (source.server_id.value_or(0) == 0) {
+      id->refuse("must be a whole number from 1 to 4294967295",
+                 "correct it, or remove it to have one chosen");
+    }
+  }
+  if (source.tls.mode == TlsMode::verify_ca && source.tls.ca.empty()) {
+    section.get("tls").refuse("has mode verify-ca, but no ca", "give ca, the file of trusted certificates");
+  }
+}
+
+}  // namespace
+
+SourceSettings read_source(const Field& field, const Settings& settings) {
+  const Section section =
+      field.section({"type", "host", "port", "user", "password", "password_file", "password_command",
+                     "database", "slot", "publication", "server_id", "tls", "start_from"});
+  SourceSettings source;
+  source.type = section.get("type").choice<SourceType>(
+      {{"postgres", SourceType::postgres}, {"mysql", SourceType::mysql}});
+  if (const auto host = section.find("host")) source.host = read_host(*host);
+  source.user = section.get("user").text();
+  source.password = read_password(section);
   if (const auto tls = section.find("tls")) source.tls = read_tls(*tls);
-  if (const auto start = section.find("start_from")) source.start_from = read_start_from(*start, settings);
+  if (source.type == SourceType::postgres) {
+    read_postgres_keys(section, settings, source);
+  } else {
+    read_mysql_keys(section, source);
+  }
+  if (const auto port = section.find("port"))
+    source.port = static_cast<std::uint16_t>(port->integer(1, 65535));
+  if (const auto start = section.find("start_from"))
+    source.start_from = read_start_from(*start, source.type, settings);
   return source;
 }
 

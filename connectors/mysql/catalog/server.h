@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+#include "mysql/connection.h"
+#include "mysql/position/log_position.h"
+
+namespace tailrace::mysql {
+
+// The server's global settings that bear on capture.
+struct Server {
+  Flavor flavor = Flavor::mysql;
+  int version = 0;
+  std::string account;  // Quoted, as a GRANT names it.
+  std::map<std::string, std::string> variables;
+
+  // Empty if this server has none of that name.
+  std::string variable(const std::string& name) const;
+  bool has_gtids() const { return variable("gtid_mode") == "ON"; }
+  bool folds_case() const { return variable("lower_case_table_names") != "0"; }
+};
+
+Server load_server(Connection& connection);
+
+struct LogStatus {
+  LogPosition end;
+  std::vector<std::string> only_databases;  // binlog-do-db
+  std::vector<std::string> ignored_databases;
+};
+
+// Every transaction whose commit has returned lies before the end.
+LogStatus load_log_status(Connection& connection, const Server& server);
+
+// The end of each binlog file, oldest first.
+std::vector<FilePlace> load_log_files(Connection& connection);
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,170 @@
+#include "mysql/connection.h"
+
+#include <cppconn/connection.h>
+#include <cppconn/driver.h>
+#include <cppconn/exception.h>
+#include <cppconn/resultset.h>
+#include <cppconn/resultset_metadata.h>
+#include <cppconn/statement.h>
+#include <fmt/core.h>
+#include "base/text.h"
+#include "mysql/errors.h"
+
+namespace tailrace::mysql {
+namespace {
+
+constexpr Milliseconds answer_time_max{60'000};
+
+std::string address_of(const SourceSettings& settings) {
+  if (settings.host.starts_with('/')) return "unix://" + settings.host;
+  const bool is_ipv6 = settings.host.find(':') != std::string::npos;
+  return fmt::format("tcp://{}:{}", is_ipv6 ? '[' + settings.host + ']' : settings.host, settings.port);
+}
+
+int version_number(std::string_view text) {
+  int number = 0;
+  for (int part = 0; part < 3; ++part) {
+    const std::size_t size = std::min(text.find_first_not_of("0123456789"), text.size());
+    number = number * 100 + parse_integer<std::uint8_t>(text.substr(0, size)).value_or(0);
+    text.remove_prefix(std::min(size + 1, text.size()));
+  }
+  return number;
+}
+
+template <typename Action>
+auto through(Wire& wire, Action action) {
+  const Wire::Call call(wire);
+  try {
+    return action();
+  } catch (const sql::SQLException& error) {
+    wire.throw_if_given_up();
+    wire.throw_if_failed();
+    throw ServerError(error.getErrorCode(), error.what());
+  }
+}
+
+}  // namespace
+
+struct Connection::Session {
+  std::unique_ptr<sql::Connection> connection;
+  std::unique_ptr<sql::Statement> statement;
+  std::unique_ptr<sql::ResultSet> result;
+  std::vector<sql::SQLString> texts;
+  std::vector<std::optional<std::string_view>> cells;
+};
+
+Connection::Connection(const SourceSettings& settings, const std::stop_token& stop)
+    : settings_(settings), wire_(settings, stop), session_(std::make_unique<Session>()) {
+  connect(stop);
+  wire_.established();
+  prepare_session();
+  wire_.set_silence_max(answer_time_max);
+}
+
+Connection::~Connection() {
+  // The library would read an unfinished result to its end.
+  if (session_->result) wire_.sever();
+}
+
+void Connection::connect(const std::stop_token& stop) {
+  static sql::Driver* const driver = get_driver_instance();
+  sql::ConnectOptionsMap options;
+  options["hostName"] = sql::SQLString(address_of(settings_));
+  options["userName"] = sql::SQLString(settings_.user);
+  options["password"] = sql::SQLString(settings_.password.reveal(stop));
+  options["OPT_CHARSET_NAME"] = sql::SQLString("utf8mb4");
+  const Wire::Call call(wire_);
+  try {
+    session_->connection.reset(driver->connect(options));
+    session_->statement.reset(session_->connection->createStatement());
+    session_->statement->setResultSetType(sql::ResultSet::TYPE_FORWARD_ONLY);
+  } catch (const sql::SQLException& error) {
+    wire_.throw_if_given_up();
+    throw connect_error(settings_, error.getErrorCode(), error.what());
+  }
+}
+
+void Connection::prepare_session() {
+  const std::string version = query_cell("SELECT VERSION()").value_or("");
+  const bool mariadb = version.find("MariaDB") != std::string::npos;
+  version_ = version_number(version);
+  flavor_ = mariadb ? Flavor::mariadb : Flavor::mysql;
+  for (const std::string& statement : session_settings(flavor_)) query(statement);
+  // A stalled sink must not end the session, and no server-wide default may cut a result short.
+  query(
+      fmt::format("SET SESSION net_write_timeout = 86400, wait_timeout = 2147483, lock_wait_timeout = 10, "
+                  "sql_big_selects = 1, {} = 0",
+                  mariadb ? "max_statement_time" : "max_execution_time"));
+  // Else the server would cache the statistics that are asked for, and give stale ones.
+  if (!mariadb && version_ >= 80003) query("SET SESSION information_schema_stats_expiry = 0");
+  const TextRow row =
+      query(mariadb ? "SELECT CONNECTION_ID(), @@server_id" : "SELECT CONNECTION_ID(), @@server_uuid").at(0);
+  thread_id_ = parse_integer<std::uint64_t>(row.at(0).value_or("")).value_or(0);
+  server_ = row.at(1).value_or("");
+}
+
+std::unique_ptr<Connection> Connection::open_another(const std::stop_token& stop) const {
+  auto other = std::make_unique<Connection>(settings_, stop);
+  if (other->server_ != server_) {
+    throw Outage("another MySQL server answers at this address now",
+                 "point source.host at one server, not at a balancer over several");
+  }
+  return other;
+}
+
+void Connection::start(const std::string& sql) {
+  Session& session = *session_;
+  require(!session.result, "a result is read to its end before the next statement");
+  through(wire_, [&] {
+    if (!session.statement->execute(sql)) return;
+    session.result.reset(session.statement->getResultSet());
+    const std::size_t width = session.result->getMetaData()->getColumnCount();
+    session.texts.resize(width);
+    session.cells.resize(width);
+  });
+}
+
+std::optional<Cells> Connection::fetch() {
+  Session& session = *session_;
+  if (!session.result) return std::nullopt;
+  try {
+    if (through(wire_, [&] { return session.result->next(); })) {
+      for (std::uint32_t i = 0; i < session.cells.size(); ++i) {
+        session.cells[i].reset();
+        if (session.result->isNull(i + 1)) continue;
+        session.texts[i] = session.result->getString(i + 1);
+        session.cells[i] = session.texts[i].asStdString();
+      }
+      return session.cells;
+    }
+    // Connector/C++ takes most errors amid the rows for their end.
+    wire_.throw_if_failed();
+  } catch (...) {
+    session.result.reset();
+    throw;
+  }
+  session.result.reset();
+  return std::nullopt;
+}
+
+std::vector<TextRow> Connection::query(const std::string& sql) {
+  std::vector<TextRow> rows;
+  start(sql);
+  while (const auto cells = fetch()) rows.emplace_back(cells->begin(), cells->end());
+  return rows;
+}
+
+std::optional<std::string> Connection::query_cell(const std::string& sql) {
+  const std::vector<TextRow> rows = query(sql);
+  return rows.empty() ? std::nullopt : rows.front().at(0);
+}
+
+void Connection::kill(std::uint64_t thread_id) {
+  try {
+    query(fmt::format("KILL {}", thread_id));
+  } catch (const ServerError& error) {
+    if (error.number() != code::unknown_thread) throw;
+  }
+}
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,184 @@
+#include "mysql/log/binlog_reader.h"
+
+#include <fmt/core.h>
+#include <algorithm>
+#include "mysql/errors.h"
+
+namespace tailrace::mysql {
+
+BinlogReader::BinlogReader(LogServer& server, LoggedTables tables, const LogPosition& from,
+                           std::optional<LogPosition> until, std::size_t held_bytes_max)
+    : server_(server),
+      tables_(std::move(tables)),
+      from_(from.server == server.identity()
+                ? from
+                : LogPosition{.gtids = from.gtids, .domains = from.domains, .server = server.identity()}),
+      until_(std::move(until)),
+      held_bytes_max_(held_bytes_max),
+      position_(from_),
+      stream_(server.follow(from_), from_),
+      feed_(tables_) {}
+
+LogEvent BinlogReader::next(Milliseconds wait) {
+  try {
+    if (const Change* change = feed_.next()) return {LogEvent::Kind::change, change};
+    const auto deadline = Clock::now() + wait;
+    // Even with no time to wait, what has arrived is worth a moment.
+    const auto limit = deadline + Milliseconds(2);
+    do {
+      if (const auto event = advance(deadline)) return *event;
+    } while (Clock::now() < limit);
+    return {};
+  } catch (const Malformed& error) {
+    throw Failure(
+        fmt::format("the binlog cannot be read near {}: {}", stream_.place().text(), error.what()),
+        "see that source.start_from is between two transactions, and that mysqlbinlog can read the file; "
+        "if it cannot, run `tailrace resync FILE --yes`");
+  }
+}
+
+std::optional<LogEvent> BinlogReader::advance(Clock::time_point deadline) {
+  if (phase_ == Phase::scanning) return scan(deadline);
+  return phase_ == Phase::searching ? search(deadline) : deliver(deadline);
+}
+
+std::optional<LogEvent> BinlogReader::scan(Clock::time_point deadline) {
+  const bool place_counts = placed_ || !position_.domains;
+  if (until_ && !scanner_.in_group() && place_counts && position_.contains(*until_)) {
+    return LogEvent{LogEvent::Kind::finished};
+  }
+  const Event* event = stream_.next(deadline);
+  if (!event) return LogEvent{};
+  check_continuity(*event);
+  if (scanner_.take(*event, stream_.place().file)) hold(*event);
+  if (scanner_.just_ended()) return end_scan();
+  if (!scanner_.in_group() && !stream_.is_seeking()) note_place();
+  return std::nullopt;
+}
+
+void BinlogReader::check_continuity(const Event& event) const {
+  if (position_.gtids && event.type == EventType::previous_gtids) {
+    const GtidSet missed = GtidSet::decode(event.body).without(*position_.gtids);
+    if (!missed.empty())
+      throw Failure("there is a gap in the binlog: it never held transactions " + missed.text(), resync_fix);
+  }
+  const std::uint32_t begun_s = stream_.file_begun_s();
+  if (!from_.gtids && from_.file_begun_s != 0 && begun_s != 0 && begun_s != from_.file_begun_s &&
+      stream_.place().file == from_.place.file) {
+    throw Failure(
+        fmt::format("there is a gap in the binlog: it was reset, and {} is not the file that had that name",
+                    from_.place.file),
+        resync_fix);
+  }
+}
+
+void BinlogReader::hold(const Event& event) {
+  const EventRole role = event.role();
+  bool wanted = true;
+  if (role == EventRole::table_map) {
+    wanted = tables_.captures_map(event.body);
+    mapped_.emplace_back(parse_table_reference(event.body).table_id, wanted);
+  } else if (role == EventRole::rows) {
+    const TableReference reference = parse_table_reference(event.body);
+    const auto is_its = [&](const auto& entry) { return entry.first == reference.table_id; };
+    const auto mapped = std::ranges::find_if(mapped_.rbegin(), mapped_.rend(), is_its);
+    // The server can end a statement with an event that has no table and no rows.
+    std::string scratch;
+    if (mapped == mapped_.rend() && !parse_rows(event, scratch).images.empty())
+      throw Malformed("a row event has no table map");
+    wanted = mapped != mapped_.rend() && mapped->second;
+    if (reference.ends_statement) mapped_.clear();
+  }
+  if (wanted) held_.add({event, scanner_.group().steps - 1}, held_bytes_max_);
+}
+
+void BinlogReader::note_place() {
+  const FilePlace& place = stream_.place();
+  if (stream_.file_begun_s() != 0 || place.file != position_.place.file)
+    position_.file_begun_s = stream_.file_begun_s();
+  position_.place = place;
+  placed_ = true;
+}
+
+std::optional<LogEvent> BinlogReader::end_scan() {
+  const Group& group = scanner_.group();
+  if (group.ending == Group::Ending::commit) return begin_delivery(group, &held_);
+  if (group.ending != Group::Ending::xa_commit) return begin_delivery(group, nullptr);
+  if (const auto found = prepared_.find(group.xid); found != prepared_.end()) {
+    return begin_delivery(found->second.group, &found->second.events);
+  }
+  const auto hint = position_.prepared.find(group.xid);
+  search_.emplace(server_, group,
+                  hint == position_.prepared.end() ? std::nullopt : std::optional(hint->second));
+  phase_ = Phase::searching;
+  return std::nullopt;
+}
+
+std::optional<LogEvent> BinlogReader::search(Clock::time_point deadline) {
+  std::optional<Group> found = search_->advance(deadline);
+  if (!found) return std::nullopt;
+  search_.reset();
+  const Group& content = prepared_[scanner_.group().xid].group = std::move(*found);
+  replay_.emplace(server_, content);
+  return begin_delivery(content, nullptr);
+}
+
+LogEvent BinlogReader::begin_delivery(const Group& content, const HeldEvents* events) {
+  content_ = &content;
+  events_ = events;
+  next_event_ = 0;
+  if (events && !events->complete()) replay_.emplace(server_, content);
+  feed_.begin(content, scanner_.group());
+  phase_ = Phase::delivering;
+  return {LogEvent::Kind::begin};
+}
+
+std::optional<LogEvent> BinlogReader::deliver(Clock::time_point deadline) {
+  if (replay_ && !replay_->ended()) {
+    if (const auto step = replay_->next(deadline)) feed_.take(*step);
+  } else if (events_ && next_event_ < events_->size()) {
+    feed_.take(events_->at(next_event_++));
+  } else {
+    return end_delivery();
+  }
+  const Change* change = feed_.next();
+  return change ? std::optional(LogEvent{LogEvent::Kind::change, change}) : std::nullopt;
+}
+
+LogEvent BinlogReader::end_delivery() {
+  const Group& group = scanner_.group();
+  replay_.reset();
+  if (group.ending != Group::Ending::commit) {
+    if (const auto resolved = prepared_.extract(group.xid))
+      prepared_bytes_ -= resolved.mapped().events.bytes();
+    position_.prepared.erase(group.xid);
+  }
+  if (group.ending == Group::Ending::prepare) {
+    Prepared prepared{group, held_.copy(held_bytes_max_ - prepared_bytes_)};
+    prepared_bytes_ += prepared.events.bytes();
+    prepared_.emplace(group.xid, std::move(prepared));
+    position_.prepared.emplace(group.xid, group.place);
+  }
+
+  if (position_.gtids) {
+    if (group.start.number == 0) throw Outage("the server has begun to log transactions with no GTID");
+    position_.gtids->add(group.start.source, group.start.number);
+  }
+  if (position_.domains && group.start.domain_gtid) position_.domains->add(*group.start.domain_gtid);
+  note_place();
+  held_.clear();
+  mapped_.clear();
+  phase_ = Phase::scanning;
+  return {LogEvent::Kind::commit};
+}
+
+std::string BinlogReader::transaction_id() const {
+  const Group& group = scanner_.group();
+  std::string name = LogPosition{.place = group.place}.stored().text;
+  if (position_.gtids) name = fmt::format("{}:{}", group.start.source.text(), group.start.number);
+  if (position_.domains && group.start.domain_gtid) name = group.start.domain_gtid->text();
+  // Another server may cut the same rows into other events, and then the ordinals would not be the same.
+  return fmt::format("{}/{}/{}", name, content_->steps, content_->row_bytes);
+}
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,122 @@
+#include "mysql/log/change_feed.h"
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <iterator>
+#include <utility>
+#include "base/error.h"
+
+namespace tailrace::mysql {
+
+void ChangeFeed::begin(const Group& content, const Group& commit) {
+  content_ = &content;
+  commit_ = &commit;
+  group_stamped_ = false;
+  mapped_.clear();
+}
+
+void ChangeFeed::take(const Step& step) {
+  const Event& event = step.event;
+  const EventRole role = event.role();
+  if (role == EventRole::table_map) {
+    mapped_.push_back({parse_table_reference(event.body).table_id, tables_.decoding_for(event.body)});
+  } else if (role == EventRole::rows) {
+    take_rows(step);
+  } else if (TablePtr truncated = tables_.follow_statement(parse_query(event, scratch_))) {
+    stamp(step);
+    change_.table = std::move(truncated);
+    truncate_waits_ = true;
+  }
+}
+
+void ChangeFeed::take_rows(const Step& step) {
+  const TableReference reference = parse_table_reference(step.event.body);
+  const auto mapped =
+      std::ranges::find(mapped_.rbegin(), mapped_.rend(), reference.table_id, &Mapped::table_id);
+  decoding_ = mapped == mapped_.rend() ? nullptr : mapped->decoding;
+  if (reference.ends_statement) mapped_.clear();
+  if (!decoding_ || content_->is_undone(step.index)) return;
+
+  const RowsEvent rows = parse_rows(step.event, scratch_);
+  change_.table = decoding_->decoder.schema();
+  if (rows.column_count != decoding_->column_count) throw Malformed("a row event does not fit its table map");
+  if (!rows.full_images) {
+    throw Failure(
+        fmt::format("a row of {} was logged with only some of its columns", change_.table->name.dotted()),
+        "set binlog_row_image to FULL, for the server and in every session; then run "
+        "`tailrace resync FILE --yes`");
+  }
+  kind_ = rows.kind;
+  images_ = ByteReader(rows.images);
+  stamp(step);
+}
+
+void ChangeFeed::stamp(const Step& step) {
+  if (!std::exchange(group_stamped_, true)) stamp_group();
+  origin_[origin_pos] = Value::of_integer(static_cast<std::int64_t>(step.event.offset));
+  first_ordinal_ = std::uint64_t{step.index} << 32U;
+  row_ = 0;
+}
+
+void ChangeFeed::stamp_group() {
+  const GroupStart& start = commit_->start;
+  if (start.domain_gtid) {
+    gtid_.clear();
+    fmt::format_to(std::back_inserter(gtid_), "{}-{}-{}", start.domain_gtid->domain,
+                   start.domain_gtid->server_id, start.domain_gtid->sequence);
+  } else if (start.number != 0) {
+    if (gtid_prefix_size_ == 0 || start.source != gtid_source_) {
+      gtid_source_ = start.source;
+      gtid_ = gtid_source_.text() + ':';
+      gtid_prefix_size_ = gtid_.size();
+    }
+    gtid_.resize(gtid_prefix_size_);
+    fmt::format_to(std::back_inserter(gtid_), "{}", start.number);
+  }
+  origin_[origin_gtid] = start.domain_gtid || start.number != 0 ? Value::of_text(gtid_) : Value();
+  origin_[origin_server_id] = Value::of_integer(commit_->server_id);
+  origin_[origin_file] = Value::of_text(content_->place.file);
+  origin_[origin_thread] = content_->thread_id == 0 ? Value() : Value::of_integer(content_->thread_id);
+  change_.origin = origin_;
+  change_.time_us = commit_->time_us;
+}
+
+const Change* ChangeFeed::next() {
+  while (truncate_waits_ || !images_.at_end()) {
+    change_.ordinal = first_ordinal_ | row_;
+    origin_[origin_row] = Value::of_integer(row_++);
+    change_.before = change_.after = {};
+    if (std::exchange(truncate_waits_, false)) {
+      change_.operation = Operation::truncate;
+      return &change_;
+    }
+    if (decode_row()) return &change_;
+  }
+  return nullptr;
+}
+
+bool ChangeFeed::decode_row() {
+  using Kind = RowsEvent::Kind;
+  const BinlogRowDecoder& decoder = decoding_->decoder;
+  arena_.reset();
+  const std::string_view start = images_.rest();
+  // An image that is not there counts for as little as a past version of a row.
+  RowImage before{.historical = true};
+  RowImage after{.historical = true};
+  if (kind_ != Kind::write) before = decoder.take_row(images_, arena_);
+  if (kind_ == Kind::partial_update) {
+    after = decoder.take_partial_row(images_, start.substr(0, start.size() - images_.rest().size()), arena_);
+  } else if (kind_ != Kind::remove) {
+    after = decoder.take_row(images_, arena_);
+  }
+  if (images_.rest().size() == start.size()) throw Malformed("a row has no bytes");
+
+  change_.operation = Operation::update;
+  if (before.historical) change_.operation = Operation::insert;
+  if (after.historical) change_.operation = Operation::remove;
+  if (!before.historical) change_.before = before.row;
+  if (!after.historical) change_.after = after.row;
+  return !before.historical || !after.historical;
+}
+
+}  // namespace tailrace::mysql

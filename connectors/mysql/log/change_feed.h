@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+#include "model/change.h"
+#include "mysql/log/group.h"
+#include "mysql/log/held_events.h"
+#include "mysql/log/logged_tables.h"
+#include "mysql/source_info.h"
+
+namespace tailrace::mysql {
+
+// Turns the steps of a committed group into changes. Throws Malformed and Failure.
+class ChangeFeed {
+ public:
+  explicit ChangeFeed(LoggedTables& tables) : tables_(tables) {}
+
+  // `content` has the steps, and `commit` commits them; they differ only under XA. Both must last until the
+  // next call.
+  void begin(const Group& content, const Group& commit);
+
+  // Only when next() has given null. The step's bytes must last until it does again.
+  void take(const Step& step);
+
+  const Change* next();
+
+ private:
+  struct Mapped {
+    std::uint64_t table_id = 0;
+    std::shared_ptr<const LoggedTables::Decoding> decoding;
+  };
+
+  void take_rows(const Step& step);
+  bool decode_row();
+  void stamp(const Step& step);
+  void stamp_group();
+
+  LoggedTables& tables_;
+  const Group* content_ = nullptr;
+  const Group* commit_ = nullptr;
+  bool group_stamped_ = false;
+  std::vector<Mapped> mapped_;  // The tables of the present statement.
+
+  std::shared_ptr<const LoggedTables::Decoding> decoding_;
+  RowsEvent::Kind kind_ = RowsEvent::Kind::write;
+  ByteReader images_{{}};
+  std::uint64_t first_ordinal_ = 0;
+  std::uint32_t row_ = 0;
+  bool truncate_waits_ = false;
+
+  GtidSource gtid_source_;
+  std::string gtid_;
+  std::size_t gtid_prefix_size_ = 0;
+  std::array<Value, origin_count> origin_;
+  std::string scratch_;
+  Arena arena_;
+  Change change_;
+};
+
+}  // namespace tailrace::mysql

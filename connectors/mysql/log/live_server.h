@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <stop_token>
+#include "mysql/catalog/server.h"
+#include "mysql/connection.h"
+#include "mysql/log/log_server.h"
+
+namespace tailrace::mysql {
+
+// A real server. What it is given must outlive it.
+class LiveServer final : public LogServer {
+ public:
+  LiveServer(Connection& catalog, const Server& server, const CodecContext& codec,
+             std::optional<std::uint32_t> server_id, std::stop_token stop)
+      : catalog_(catalog), server_(server), codec_(codec), server_id_(server_id), stop_(std::move(stop)) {}
+
+  const std::string& identity() const override { return catalog_.server(); }
+  CodecContext codec() override { return codec_; }
+
+  std::unique_ptr<Dump> follow(const LogPosition& from) override;
+  std::unique_ptr<Dump> read_again(const FilePlace& from) override;
+  std::vector<FilePlace> files() override { return load_log_files(catalog_); }
+
+  std::string normal_name(std::string name) override;
+  std::optional<CatalogTable> table(const TableName& name) override;
+  bool denies(const TableName& name) override;
+
+ private:
+  Connection& catalog_;
+  const Server& server_;
+  CodecContext codec_;
+  std::optional<std::uint32_t> server_id_;
+  std::stop_token stop_;
+};
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,133 @@
+#include "mysql/log/logged_tables.h"
+
+#include <algorithm>
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "mysql/codec/charset.h"
+#include "mysql/codec/snapshot_row_decoder.h"
+
+namespace tailrace::mysql {
+
+bool LoggedTables::captures(const TableName& name) {
+  if (is_system_database(name.schema) || !selection_.selects(name)) return false;
+  if (keys_.contains(name)) return true;
+  if (const auto today = server_.table(name)) return today->holds_rows();
+  // The log has every table, also those of which no snapshot could be taken.
+  if (!server_.denies(name)) return true;
+  log::warning(
+      "{} is left out: this account may not read it; fix: GRANT SELECT on it, or list it under "
+      "tables.exclude",
+      name.dotted());
+  return false;
+}
+
+TableName LoggedTables::normal_table(const TableName& name) {
+  return {server_.normal_name(name.schema), server_.normal_name(name.table)};
+}
+
+LoggedTables::Entry& LoggedTables::entry_for(std::string_view body) {
+  const std::string_view name_bytes = table_map_name_bytes(body);
+  if (const auto found = entries_.find(name_bytes); found != entries_.end()) return found->second;
+  Entry entry{.name = normal_table(parse_table_map_name(body).name)};
+  entry.captured = captures(entry.name);
+  return entries_.emplace(name_bytes, std::move(entry)).first->second;
+}
+
+std::shared_ptr<const LoggedTables::Decoding> LoggedTables::decoding_for(std::string_view body) {
+  Entry& entry = entry_for(body);
+  const std::string_view shape = parse_table_reference(body).rest;
+  if (!entry.captured || entry.map == shape) return entry.decoding;
+
+  const CodecContext codec = server_.codec();
+  TableMap map = parse_table_map(body, codec.flavor);
+  map.name = entry.name;
+  std::optional<CatalogTable> today = server_.table(entry.name);
+  if (today && !today->holds_rows()) today.reset();
+  const auto known = keys_.find(entry.name);
+  TableDefinition definition = today ? today->definition({}) : TableDefinition{.name = entry.name};
+  definition.key =
+      key_in_log(map, today ? &*today : nullptr, known == keys_.end() ? ColumnNames() : known->second);
+  entry.decoding = std::make_shared<Decoding>(BinlogRowDecoder(map, definition, codec), map.columns.size());
+  entry.map = shape;
+  keys_.try_emplace(entry.name, entry.decoding->decoder.schema()->key_names());
+  return entry.decoding;
+}
+
+Statement LoggedTables::read_statement(QueryEvent query) {
+  // The text is in the client's character set, of which some have quotes and backslashes as second bytes.
+  Arena arena;
+  const auto is_high = [](char c) { return static_cast<std::uint8_t>(c) >= 0x80; };
+  if (query.client_collation != 0 && std::ranges::any_of(query.text, is_high)) {
+    if (const auto charset = server_.codec().charsets.of_collation(query.client_collation)) {
+      const Value text = charset->to_utf8(query.text, arena);
+      if (text.kind() == Value::Kind::text) query.text = text.text();
+    }
+  }
+  Statement statement = classify_statement(query);
+  for (TableName& name : statement.tables) name = normal_table(name);
+  return statement;
+}
+
+TablePtr LoggedTables::follow_statement(const QueryEvent& query) {
+  using Kind = Statement::Kind;
+  Statement statement = read_statement(query);
+  if (statement.kind == Kind::write) {
+    refuse_write(statement);
+    return nullptr;
+  }
+  if (statement.kind == Kind::truncate) {
+    const bool captured = !statement.tables.empty() && captures(statement.tables.front());
+    return captured ? schema_for_truncate(statement.tables.front()) : nullptr;
+  }
+
+  const std::string database =
+      statement.kind == Kind::drop_database ? server_.normal_name(statement.name) : "";
+  const auto is_named = [&](const TableName& name) {
+    return name.schema == database || std::ranges::count(statement.tables, name) > 0;
+  };
+  // A new default or type can leave the table map as it was.
+  std::erase_if(entries_, [&](const auto& entry) { return is_named(entry.second.name); });
+  if (statement.kind == Kind::define) return nullptr;
+  for (const auto& [name, key] : keys_) {
+    if (!is_named(name)) continue;
+    log::warning(
+        "{} was dropped, renamed or had partitions changed, which logs no rows: its topic may differ from it",
+        name.dotted());
+  }
+  return nullptr;
+}
+
+void LoggedTables::refuse_write(const Statement& statement) {
+  const auto may_be_captured = [&](const TableName& name) {
+    if (is_system_database(name.schema)) return false;
+    if (captures(name)) return true;
+    const auto today = server_.table(name);
+    return today && today->type == "VIEW";
+  };
+  const auto target = std::ranges::find_if(statement.tables, may_be_captured);
+  if (!statement.tables.empty() && target == statement.tables.end()) return;
+  throw Failure(
+      fmt::format("a write to {} was logged as a statement, so the rows that it changed are not known",
+                  statement.tables.empty() ? "tables that it does not name" : target->dotted()),
+      "set binlog_format to ROW, for the server and in every session; then run `tailrace resync FILE --yes`");
+}
+
+TablePtr LoggedTables::schema_for_truncate(const TableName& name) {
+  for (const auto& [bytes, entry] : entries_) {
+    if (entry.name == name && entry.decoding) return entry.decoding->decoder.schema();
+  }
+  const auto known = keys_.find(name);
+  const ColumnNames key = known == keys_.end() ? ColumnNames() : known->second;
+  if (const auto today = server_.table(name); today && today->holds_rows()) {
+    return SnapshotRowDecoder(today->definition(key), server_.codec()).schema();
+  }
+  TableSchema gone{.database = name.schema, .name = name, .dropped = true};
+  for (const std::string& column : key) {
+    gone.key.push_back(gone.columns.size());
+    gone.columns.push_back({.name = column, .nullable = false});
+  }
+  return std::make_shared<const TableSchema>(std::move(gone));
+}
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include "mysql/codec/binlog_row_decoder.h"
+#include "mysql/log/log_server.h"
+#include "mysql/protocol/statement.h"
+#include "transform/table_selection.h"
+
+namespace tailrace::mysql {
+
+// What the log's table maps and statements mean for the captured tables.
+class LoggedTables {
+ public:
+  struct Decoding {
+    BinlogRowDecoder decoder;
+    std::size_t column_count = 0;
+  };
+
+  // `known` holds the key of every table that is known to be captured.
+  LoggedTables(LogServer& server, TableSelection selection, std::map<TableName, ColumnNames> known)
+      : server_(server), selection_(std::move(selection)), keys_(std::move(known)) {}
+
+  // These two take the body of a table map. The second gives null for a table that is not captured.
+  bool captures_map(std::string_view body) { return entry_for(body).captured; }
+  std::shared_ptr<const Decoding> decoding_for(std::string_view body);
+
+  // Gives the captured table that the statement truncates, if any. Throws Failure for a write.
+  TablePtr follow_statement(const QueryEvent& query);
+
+ private:
+  struct Entry {
+    TableName name;
+    bool captured = false;
+    std::string map;  // What `decoding` was made from, but for the table's id.
+    std::shared_ptr<const Decoding> decoding;
+  };
+
+  Entry& entry_for(std::string_view body);
+  bool captures(const TableName& name);
+  TableName normal_table(const TableName& name);
+  Statement read_statement(QueryEvent query);
+  void refuse_write(const Statement& statement);
+  TablePtr schema_for_truncate(const TableName& name);
+
+  LogServer& server_;
+  TableSelection selection_;
+  std::map<TableName, ColumnNames> keys_;
+  std::map<std::string, Entry, std::less<>> entries_;  // By the bytes that name a table in its maps.
+};
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,67 @@
+#include "mysql/log/replay.h"
+
+#include <fmt/core.h>
+#include "mysql/errors.h"
+
+namespace tailrace::mysql {
+
+Replay::Replay(LogServer& server, const Group& group)
+    : group_(group), stream_(server.read_again(group.place), {.place = group.place}) {}
+
+std::optional<Step> Replay::next(Clock::time_point deadline) {
+  const Event* event = stream_.next(deadline);
+  const bool is_step = event && scanner_.take(*event, stream_.place().file);
+  const Group& read = scanner_.group();
+  if (stream_.ended() || (scanner_.in_group() && read.start != group_.start) ||
+      (ended() && read.row_bytes != group_.row_bytes)) {
+    throw Outage(
+        fmt::format("the transaction at {} is not what it was when first read", group_.place.text()));
+  }
+  return is_step ? std::optional(Step{*event, read.steps - 1}) : std::nullopt;
+}
+
+PrepareSearch::PrepareSearch(LogServer& server, const Group& commit, const std::optional<FilePlace>& hint)
+    : server_(server), commit_(commit) {
+  bool hint_is_kept = false;
+  for (const FilePlace& file : server.files()) {
+    const FilePlace start{file.file, first_event_offset};
+    if (start.is_before(commit.place)) starts_.push_back(start);
+    hint_is_kept = hint_is_kept || (hint && hint->file == file.file && hint->offset < file.offset);
+  }
+  if (hint_is_kept) starts_.push_back(*hint);
+  open_next();
+}
+
+void PrepareSearch::open_next() {
+  if (starts_.empty()) {
+    throw Failure(
+        fmt::format("there is a gap in the binlog: XA transaction {} commits at {}, but its rows were "
+                    "in a file that is purged",
+                    commit_.xid, commit_.place.text()),
+        resync_fix);
+  }
+  scanner_ = {};
+  stream_.emplace(server_.read_again(starts_.back()), LogPosition{.place = starts_.back()});
+}
+
+std::optional<Group> PrepareSearch::advance(Clock::time_point deadline) {
+  const Event* event = stream_->next(deadline);
+  if (!event && !stream_->ended()) return std::nullopt;
+  const FilePlace& start = starts_.back();
+  const FilePlace& place = stream_->place();
+  bool done = !event || place.file != start.file || commit_.place.is_before(place);
+  if (!done) scanner_.take(*event, place.file);
+  if (!done && scanner_.just_ended()) {
+    // An id can be used again, so in a whole file the last one counts.
+    const Group& group = scanner_.group();
+    if (group.ending == Group::Ending::prepare && group.xid == commit_.xid) found_ = group;
+    done = start.offset != first_event_offset;
+  }
+  if (!done) return std::nullopt;
+  if (found_) return found_;
+  starts_.pop_back();
+  open_next();
+  return std::nullopt;
+}
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,99 @@
+#include "mysql/log/socket_dump.h"
+
+#include <cstring>
+#include "base/error.h"
+#include "mysql/protocol/dump_request.h"
+#include "mysql/protocol/events.h"
+
+namespace tailrace::mysql {
+namespace {
+
+constexpr std::size_t read_ahead_bytes = std::size_t{1} << 20U;
+// Ten heartbeats.
+constexpr Milliseconds log_silence_max{10'000};
+
+// Until the server sends one of these, it may be searching a file for the position, in silence.
+bool shows_position_found(std::string_view event) {
+  if (event.size() < event_header_bytes) return false;
+  const Event header = parse_event(event);
+  return header.type == EventType::heartbeat || header.role() == EventRole::group_start;
+}
+
+}  // namespace
+
+SocketDump::SocketDump(const Connection& sibling, const LogPosition& from, std::uint32_t server_id,
+                       const std::stop_token& stop)
+    : follows_(server_id != 0), connection_(sibling.open_another(stop)) {
+  const DumpRequest request = request_dump(from, server_id);
+  for (const std::string& statement : request.statements) connection_->query(statement);
+  connection_->wire().send_command(request.command, request.arguments);
+  receiver_ = std::jthread([this](const std::stop_token& closing) {
+    std::exception_ptr failure;
+    try {
+      receive(closing);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    const std::scoped_lock lock(mutex_);
+    failure_ = failure;
+    receiver_done_ = true;
+    arrived_.notify_one();
+  });
+}
+
+SocketDump::~SocketDump() {
+  connection_->wire().sever();
+}
+
+void SocketDump::receive(const std::stop_token& closing) {
+  Wire& wire = connection_->wire();
+  for (bool searching = true; !closing.stop_requested();) {
+    std::string_view packet = wire.read_packet();
+    if (!packet.starts_with('\0')) {
+      if (follows_) throw Outage("MySQL stopped sending its binlog");
+      return;
+    }
+    packet.remove_prefix(1);
+    if (searching && shows_position_found(packet)) {
+      searching = false;
+      wire.set_silence_max(log_silence_max);
+    }
+
+    std::unique_lock lock(mutex_);
+    if (!emptied_.wait(lock, closing, [&] { return received_.size() < read_ahead_bytes; })) return;
+    const std::size_t size = packet.size();
+    received_.append({reinterpret_cast<const char*>(&size), sizeof size});
+    received_.append(packet);
+    lock.unlock();
+    arrived_.notify_one();
+  }
+}
+
+bool SocketDump::refill(Clock::time_point deadline) {
+  if (taken_.capacity() > 4 * read_ahead_bytes) taken_ = {};
+  taken_.clear();
+  std::unique_lock lock(mutex_);
+  if (!arrived_.wait_until(lock, deadline, [&] { return received_.size() > 0 || receiver_done_; }))
+    return false;
+  if (received_.size() == 0) {
+    if (failure_) std::rethrow_exception(failure_);
+    ended_ = true;
+    return false;
+  }
+  std::swap(taken_, received_);
+  unread_ = taken_.view();
+  lock.unlock();
+  emptied_.notify_one();
+  return true;
+}
+
+std::optional<std::string_view> SocketDump::next(Clock::time_point deadline) {
+  if (unread_.empty() && !refill(deadline)) return std::nullopt;
+  std::size_t size = 0;
+  std::memcpy(&size, unread_.data(), sizeof size);
+  const std::string_view event = unread_.substr(sizeof size, size);
+  unread_.remove_prefix(sizeof size + size);
+  return event;
+}
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,56 @@
+#include "mysql/mysql_connector.h"
+
+#include "base/error.h"
+#include "mysql/continuity.h"
+#include "mysql/mysql_source.h"
+#include "mysql/source_info.h"
+
+namespace tailrace::mysql {
+namespace {
+
+class MysqlConnector final : public SourceConnector {
+ public:
+  explicit MysqlConnector(const Settings& settings) : settings_(settings) {}
+
+  const SourceInfo& info() const override { return source_info(); }
+
+  std::unique_ptr<Source> connect(std::stop_token stop) override {
+    return std::make_unique<MysqlSource>(settings_, zero_dates_, std::move(stop));
+  }
+
+  SourceReport check(const State* state, const std::stop_token& stop) override {
+    return MysqlSource(settings_, zero_dates_, stop).check(state);
+  }
+
+  SourceLag lag(const Checkpoint& checkpoint, const std::stop_token& stop) override {
+    Connection connection(settings_.source, stop);
+    const RetainedLog log = load_retained_log(connection, load_server(connection));
+    SourceLag lag{.retained_bytes = 0};
+    for (const FilePlace& file : log.files) *lag.retained_bytes += file.offset;
+    if (checkpoint.position && !checkpoint.snapshot_only)
+      lag.behind_bytes = bytes_after(LogPosition::of(*checkpoint.position), log);
+    return lag;
+  }
+
+  std::vector<std::string> drop(const Checkpoint& checkpoint, const std::stop_token& /*stop*/) override {
+    // Another kind of source may have made something, which forgetting its state would leave behind.
+    if (!checkpoint.source.empty()) {
+      throw Failure("the stored state is not that of a MySQL source",
+                    "set source.type back, and drop it then");
+    }
+    return {"nothing to remove from the database: a MySQL source makes nothing there"};
+  }
+
+ private:
+  const Settings& settings_;
+  std::atomic<std::uint64_t> zero_dates_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<SourceConnector> make_connector(const Settings& settings) {
+  configured_start(settings.source, {});
+  return std::make_unique<MysqlConnector>(settings);
+}
+
+}  // namespace tailrace::mysql

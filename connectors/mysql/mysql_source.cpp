@@ -1,0 +1,45 @@
+#include "mysql/mysql_source.h"
+
+#include "mysql/log/binlog_reader.h"
+#include "mysql/snapshot/mysql_snapshot.h"
+
+namespace tailrace::mysql {
+
+MysqlSource::MysqlSource(const Settings& settings, std::atomic<std::uint64_t>& zero_dates,
+                         std::stop_token stop)
+    : settings_(settings),
+      stop_(std::move(stop)),
+      catalog_(settings.source, stop_),
+      charsets_(catalog_.flavor(), [this](const std::string& sql) { return catalog_.query(sql); }),
+      codec_{catalog_.flavor(), charsets_, zero_dates},
+      log_server_(catalog_, survey_.server, codec_, settings.source.server_id, stop_) {}
+
+SourceReport MysqlSource::check(const State* state) {
+  survey_ = survey_database(catalog_, settings_, state, codec_, stop_);
+  return {survey_.findings, survey_.schemas};
+}
+
+std::vector<TablePtr> MysqlSource::discover(const State& state) {
+  SourceReport report = check(&state);
+  heed(report.findings);
+  return std::move(report.tables);
+}
+
+void MysqlSource::attach(Checkpoint& checkpoint, const std::function<void()>& /*save*/) {
+  if (checkpoint.position) return;
+  if (const auto start = configured_start(settings_.source, catalog_.server()))
+    checkpoint.position = start->stored();
+}
+
+std::unique_ptr<Snapshot> MysqlSource::open_snapshot() {
+  return std::make_unique<MysqlSnapshot>(catalog_, survey_.server, survey_.to_read, codec_,
+                                         settings_.snapshot.workers, stop_);
+}
+
+std::unique_ptr<LogReader> MysqlSource::open_log(const Position& from, const std::optional<Position>& until) {
+  return std::make_unique<BinlogReader>(
+      log_server_, LoggedTables(log_server_, TableSelection(settings_.tables), survey_.keys),
+      LogPosition::of(from), until ? std::optional(LogPosition::of(*until)) : std::nullopt);
+}
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include "mysql/log/live_server.h"
+#include "mysql/survey.h"
+#include "pipeline/source.h"
+
+namespace tailrace::mysql {
+
+class MysqlSource final : public Source {
+ public:
+  MysqlSource(const Settings& settings, std::atomic<std::uint64_t>& zero_dates, std::stop_token stop);
+
+  SourceReport check(const State* state);
+
+  std::vector<TablePtr> discover(const State& state) override;
+  void attach(Checkpoint& checkpoint, const std::function<void()>& save) override;
+  std::unique_ptr<Snapshot> open_snapshot() override;
+  Position begin_log() override { return log_end(); }
+  Position log_end() override { return load_log_status(catalog_, survey_.server).end.stored(); }
+  std::unique_ptr<LogReader> open_log(const Position& from, const std::optional<Position>& until) override;
+
+ private:
+  const Settings& settings_;
+  std::stop_token stop_;
+  Connection catalog_;
+  Charsets charsets_;
+  CodecContext codec_;
+  Survey survey_;
+  LiveServer log_server_;
+};
+
+}  // namespace tailrace::mysql

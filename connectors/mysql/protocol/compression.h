@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include "model/buffer.h"
+
+struct ZSTD_DCtx_s;
+
+namespace tailrace::mysql {
+
+// No server logs a larger event.
+inline constexpr std::size_t event_bytes_max = std::size_t{1} << 31U;
+
+// The compressed tail of one of MariaDB's events, inflated into `out`. Throws Malformed.
+std::string_view inflate_event_part(std::string_view bytes, std::string& out);
+
+// Takes the events out of MySQL's compressed transactions, holding one at a time. Throws Malformed.
+class PayloadReader {
+ public:
+  // `body` is a Transaction_payload event's, and must last until next() has given nothing.
+  void open(std::string_view body);
+
+  // A whole event, which has no checksum. Valid until the next call.
+  std::optional<std::string_view> next();
+
+ private:
+  struct Free {
+    void operator()(ZSTD_DCtx_s* context) const;
+  };
+
+  // Appends to event_ until it has `size` bytes or the payload ends.
+  void fill(std::size_t size);
+
+  std::unique_ptr<ZSTD_DCtx_s, Free> context_;
+  std::string_view input_;
+  bool compressed_ = false;
+  bool frame_open_ = false;
+  Buffer event_;
+};
+
+}  // namespace tailrace::mysql

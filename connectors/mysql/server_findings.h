@@ -1,0 +1,17 @@
+#pragma once
+
+#include "mysql/catalog/server.h"
+#include "pipeline/finding.h"
+
+namespace tailrace::mysql {
+
+// The server's version, and whether it keeps a binlog at all.
+Findings judge_server(const Server& server);
+
+// The settings that decide what the binlog holds, and for how long.
+Findings judge_log_settings(const Server& server);
+
+// Whether a replica logs what it applies.
+Findings judge_replica(Connection& connection, const Server& server);
+
+}  // namespace tailrace::mysql

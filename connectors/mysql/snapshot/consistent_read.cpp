@@ -1,0 +1,114 @@
+#include "mysql/snapshot/consistent_read.h"
+
+#include <algorithm>
+#include "base/log.h"
+#include "base/text.h"
+#include "mysql/errors.h"
+#include "mysql/sql.h"
+
+namespace tailrace::mysql {
+namespace {
+
+// Leaves time to cancel the lock within the second.
+constexpr Milliseconds lock_time_max{800};
+constexpr const char* begin_reading = "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY";
+
+class ReadOpener {
+ public:
+  ReadOpener(Connection& control, const Server& server, const std::stop_token& stop)
+      : control_(control), server_(server), stop_(stop) {}
+
+  std::optional<ConsistentRead> under_lock(const std::vector<TableName>& tables, std::size_t sessions) {
+    std::vector<std::string> locks;
+    locks.reserve(tables.size());
+    for (const TableName& table : tables) locks.push_back(sql_name(table) + " READ");
+    ConsistentRead read;
+    while (read.sessions.size() < sessions) read.sessions.push_back(open_session());
+
+    // With autocommit off InnoDB takes its own lock too, which waits for prepared XA transactions and, on
+    // MariaDB, for open ones. The timeouts free the writers should this process freeze.
+    const std::unique_ptr<Connection> locker = control_.open_another(stop_);
+    locker->query(
+        "SET SESSION autocommit = 0, innodb_table_locks = ON, lock_wait_timeout = 1, "
+        "innodb_lock_wait_timeout = 1, wait_timeout = 1");
+    const auto deadline = Clock::now() + lock_time_max;
+    locker->wire().set_deadline(deadline);
+    try {
+      locker->query("LOCK TABLES " + join(locks, ", "));
+      for (const auto& session : read.sessions) {
+        session->wire().set_deadline(deadline);
+        session->query(begin_reading);
+        session->wire().set_deadline(std::nullopt);
+      }
+      read.position = load_log_status(*locker, server_).end;
+      locker->query("UNLOCK TABLES");
+      return read;
+    } catch (const Overdue&) {
+      // The server does not notice a closed connection while it waits, and writers queue behind the wait.
+      control_.kill(locker->thread_id());
+    } catch (const ServerError& error) {
+      if (error.is_stale_name()) throw Outage("a table was dropped or renamed as the snapshot began");
+      if (!error.is_lock_wait() && (!error.is_denial() || server_.flavor == Flavor::mysql)) throw;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<ConsistentRead> without_lock() {
+    ConsistentRead read{.position = {.server = control_.server()}};
+    Connection& session = *read.sessions.emplace_back(open_session());
+    // An XA COMMIT counts for the reported position a moment before it is visible.
+    if (!control_.query("XA RECOVER").empty()) return std::nullopt;
+    session.query(begin_reading);
+    if (!control_.query("XA RECOVER").empty()) return std::nullopt;
+
+    FilePlace& place = read.position.place;
+    for (const TextRow& row : session.query("SHOW SESSION STATUS LIKE 'Binlog\\_snapshot\\_%'")) {
+      const std::string value = row.at(1).value_or("");
+      if (row.at(0) == "Binlog_snapshot_file") place.file = value;
+      if (row.at(0) == "Binlog_snapshot_position")
+        place.offset = parse_integer<std::uint64_t>(value).value_or(0);
+    }
+    const auto gtids = control_.query_cell(
+        fmt::format("SELECT BINLOG_GTID_POS({}, {})", sql_text(place.file), place.offset));
+    if (gtids) read.position.domains = DomainGtids::parse(*gtids);
+    return read.position.domains ? std::optional(std::move(read)) : std::nullopt;
+  }
+
+ private:
+  std::unique_ptr<Connection> open_session() {
+    std::unique_ptr<Connection> session = control_.open_another(stop_);
+    session->query("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
+    return session;
+  }
+
+  Connection& control_;
+  const Server& server_;
+  const std::stop_token& stop_;
+};
+
+}  // namespace
+
+ConsistentRead begin_consistent_read(Connection& control, const Server& server,
+                                     const std::vector<TableName>& tables, std::size_t sessions,
+                                     const std::stop_token& stop) {
+  ReadOpener opener(control, server, stop);
+  const bool lock_is_optional = server.flavor == Flavor::mariadb;
+  for (Milliseconds pause{1000};; pause = std::min(pause * 2, Milliseconds{10'000})) {
+    if (!lock_is_optional || sessions > 1) {
+      if (auto read = opener.under_lock(tables, sessions)) return std::move(*read);
+    }
+    if (auto read = lock_is_optional ? opener.without_lock() : std::nullopt) {
+      if (sessions > 1)
+        log::warning("snapshot: the tables could not be locked, so one worker reads them all");
+      return std::move(*read);
+    }
+    log::warning(
+        "snapshot: a long or prepared transaction, or DDL, is in the way of locking the tables; "
+        "trying again in {} s",
+        pause.count() / 1000);
+    sleep_for(pause, stop);
+    check_stop(stop);
+  }
+}
+
+}  // namespace tailrace::mysql

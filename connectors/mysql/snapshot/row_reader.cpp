@@ -1,0 +1,29 @@
+#include "mysql/snapshot/row_reader.h"
+
+#include <fmt/core.h>
+#include "base/byte_reader.h"
+#include "base/error.h"
+
+namespace tailrace::mysql {
+
+void RowReader::start(Connection& session, const KeyedTable& table, const std::string& sql) {
+  session_ = &session;
+  table_ = &table;
+  change_.table = table.decoder().schema();
+  session.start(sql);
+}
+
+const Change* RowReader::next() {
+  cells_ = session_->fetch();
+  if (!cells_) return nullptr;
+  arena_.reset();
+  try {
+    change_.after = table_->decoder().decode(*cells_, arena_);
+  } catch (const Malformed& error) {
+    throw Failure(fmt::format("a row of {} cannot be read: {}", change_.table->name.dotted(), error.what()),
+                  "list the table under tables.exclude, and report this");
+  }
+  return &change_;
+}
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include "model/change.h"
+#include "mysql/connection.h"
+#include "mysql/snapshot/keyed_table.h"
+
+namespace tailrace::mysql {
+
+// Decodes the result of a query for a table's SELECT list, row by row. For one thread.
+class RowReader {
+ public:
+  // Each row is `blank` with the table and its values.
+  explicit RowReader(Change blank) : change_(std::move(blank)) {}
+
+  // Both must last until next() gives null.
+  void start(Connection& session, const KeyedTable& table, const std::string& sql);
+  const Change* next();
+
+  // The key of the row that next() last returned.
+  KeyCursor cursor() const { return table_->decoder().cursor(*cells_); }
+
+ private:
+  Connection* session_ = nullptr;
+  const KeyedTable* table_ = nullptr;
+  std::optional<Cells> cells_;
+  Arena arena_;
+  Change change_;
+};
+
+}  // namespace tailrace::mysql

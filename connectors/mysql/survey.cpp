@@ -1,0 +1,217 @@
+#include "mysql/survey.h"
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <set>
+#include "mysql/catalog/tables.h"
+#include "mysql/continuity.h"
+#include "mysql/errors.h"
+#include "mysql/log/socket_dump.h"
+#include "mysql/server_findings.h"
+#include "mysql/sql.h"
+#include "transform/table_selection.h"
+
+namespace tailrace::mysql {
+namespace {
+
+class Surveyor {
+ public:
+  Surveyor(Connection& connection, const Settings& settings, const State* state, const CodecContext& codec,
+           const std::stop_token& stop)
+      : connection_(connection),
+        settings_(settings),
+        codec_(codec),
+        stop_(stop),
+        follows_log_(settings.snapshot.mode != SnapshotMode::only),
+        reads_new_tables_(settings.snapshot.mode != SnapshotMode::never) {
+    if (state && state->checkpoint.position) {
+      position_ = LogPosition::of(*state->checkpoint.position);
+      stored_ = state->tables();
+    } else if (settings.source.start_from) {
+      if (state) position_ = configured_start(settings.source, connection.server());
+      reads_new_tables_ = false;
+    }
+  }
+
+  Survey run() {
+    survey_.server = load_server(connection_);
+    add(judge_server(survey_.server));
+    if (survey_.findings.back().level == Finding::Level::problem) return std::move(survey_);
+    if (follows_log_) {
+      add(judge_log_settings(survey_.server));
+      add(judge_replica(connection_, survey_.server));
+    }
+    judge_log();
+    judge_tables();
+    return std::move(survey_);
+  }
+
+ private:
+  void add(const Findings& findings) {
+    survey_.findings.insert(survey_.findings.end(), findings.begin(), findings.end());
+  }
+  void problem(std::string text, std::string fix) {
+    add({Finding::problem(std::move(text), std::move(fix))});
+  }
+  void warn(std::string text, std::string fix) { add({Finding::warning(std::move(text), std::move(fix))}); }
+
+  std::string grant(std::string_view privileges, std::string_view on) const {
+    return fmt::format("GRANT {} ON {} TO {};", privileges, on, survey_.server.account);
+  }
+
+  void judge_log() {
+    if (settings_.source.server_id &&
+        std::to_string(*settings_.source.server_id) == survey_.server.variable("server_id")) {
+      problem("source.server_id is the server's own", "remove source.server_id, to have one chosen");
+    }
+    try {
+      status_ = load_log_status(connection_, survey_.server);
+      if (!follows_log_) return;
+      const Findings gaps = position_
+                                ? judge_continuity(*position_, load_retained_log(connection_, survey_.server))
+                                : Findings();
+      add(gaps);
+      if (!gaps.empty()) return;
+      // The server refuses the account, or the position, in place of the first event.
+      SocketDump trial(connection_, position_.value_or(LogPosition{.place = status_.end.place}), 0, stop_);
+      while (!trial.next(Clock::now() + wait_slice) && !trial.ended()) check_stop(stop_);
+      add({Finding::ok(position_ ? "the binlog goes on from the position" : "the binlog can be read")});
+    } catch (const ServerError& error) {
+      if (error.is_denial()) {
+        problem(fmt::format("account {} may not read the binlog", survey_.server.account),
+                grant("REPLICATION SLAVE, REPLICATION CLIENT", "*.*"));
+      } else if (error.number() == code::log_unreadable && error.kind() == ErrorKind::failure) {
+        problem(fmt::format("there is a gap in the binlog: {}", error.what()), error.fix());
+      } else {
+        throw;
+      }
+    }
+  }
+
+  void judge_tables() {
+    const TableSelection selection(settings_.tables);
+    const std::vector<TableName> existing = list_tables(connection_, survey_.server.folds_case());
+    for (const auto& [name, table] : stored_) {
+      if (selection.selects(name)) survey_.keys[name] = table.key;
+    }
+    for (const std::string& name : selection.missing_from(existing)) note_missing(name);
+    for (const TableName& name : existing) {
+      if (!selection.selects(name)) continue;
+      if (const auto table = load_table(connection_, name)) consider(*table);
+    }
+    if (survey_.schemas.empty()) {
+      warn("no table is captured",
+           "correct tables.include: patterns match database.table, and case matters; and " +
+               grant("SELECT, LOCK TABLES", "`<database>`.*"));
+    } else {
+      add({Finding::ok(fmt::format("{} table(s) to capture", survey_.schemas.size()))});
+    }
+  }
+
+  void note_missing(const std::string& name) {
+    if (std::ranges::any_of(stored_, [&](const auto& entry) { return entry.first.dotted() == name; })) return;
+    problem(fmt::format("there is no table {} that account {} can see", name, survey_.server.account),
+            fmt::format("correct tables.include: names are database.table, {}; or {}",
+                        survey_.server.folds_case() ? "in lower case on this server" : "and case matters",
+                        grant("SELECT, LOCK TABLES", sql_name(name.substr(0, name.find('.'))) + ".*")));
+  }
+
+  void consider(const CatalogTable& table) {
+    const TableName& name = table.name;
+    if (is_denied(connection_, name)) {
+      problem(fmt::format("account {} may not read all of {}", survey_.server.account, name.dotted()),
+              grant("SELECT", sql_name(name)));
+      return;
+    }
+    const TablePtr schema = SnapshotRowDecoder(table.definition(stored_key(stored_, name)), codec_).schema();
+    survey_.schemas.push_back(schema);
+    survey_.keys.try_emplace(name, schema->key_names());
+    const auto stored = stored_.find(name);
+    if (stored == stored_.end() ? reads_new_tables_ : stored->second.snapshot.has_value()) {
+      survey_.to_read[name] = schema->key_names();
+      if (lock_judged_.insert(name.schema).second) judge_right_to_lock(name.schema);
+    }
+    if (follows_log_ && filter_judged_.insert(name.schema).second) judge_filters(name.schema);
+    judge_content(table);
+  }
+
+  void judge_right_to_lock(const std::string& database) {
+    const bool mariadb = survey_.server.flavor == Flavor::mariadb;
+    if ((mariadb && settings_.snapshot.workers == 1) || may_lock_tables(connection_, database)) return;
+    add({{mariadb ? Finding::Level::warning : Finding::Level::problem,
+          fmt::format("account {} may not lock the tables of {}, which a snapshot{} does for a moment",
+                      survey_.server.account, database, mariadb ? " with several workers" : ""),
+          grant("LOCK TABLES", sql_name(database) + ".*")}});
+  }
+
+  void judge_filters(const std::string& database) {
+    const auto lists = [&](const std::vector<std::string>& names) {
+      return std::ranges::count(names, database) > 0;
+    };
+    if (status_.only_databases.empty() ? !lists(status_.ignored_databases) : lists(status_.only_databases))
+      return;
+    problem(fmt::format("the server leaves database {} out of its binlog", database),
+            "correct binlog-do-db and binlog-ignore-db in the server's configuration, and restart it");
+  }
+
+  void judge_content(const CatalogTable& table) {
+    const std::string name = table.name.dotted();
+    if (table.keys.empty()) {
+      warn(name + " has no key, so its records have none and its topic cannot be compacted",
+           fmt::format("ALTER TABLE {} ADD PRIMARY KEY (...);", sql_name(table.name)));
+    }
+    if (!table.transactional) {
+      warn(fmt::format(
+               "{} is in the non-transactional engine {}: a snapshot blocks its writers, and can hold rows "
+               "that the log then gives again",
+               name, table.engine),
+           fmt::format("ALTER TABLE {} ENGINE = InnoDB;", sql_name(table.name)));
+    }
+    if (follows_log_ && has_cascades(connection_, table.name)) {
+      warn(fmt::format(
+               "a foreign key of {} cascades, and the binlog has no events for the rows that it changes",
+               name),
+           "have the application change those rows itself, or run `tailrace verify FILE --repair` from time "
+           "to time");
+    }
+  }
+
+  Connection& connection_;
+  const Settings& settings_;
+  const CodecContext& codec_;
+  const std::stop_token& stop_;
+  const bool follows_log_;
+  bool reads_new_tables_;
+  std::optional<LogPosition> position_;
+  TableStates stored_;
+  LogStatus status_;
+  std::set<std::string> lock_judged_;
+  std::set<std::string> filter_judged_;
+  Survey survey_;
+};
+
+}  // namespace
+
+Survey survey_database(Connection& connection, const Settings& settings, const State* state,
+                       const CodecContext& codec, const std::stop_token& stop) {
+  try {
+    return Surveyor(connection, settings, state, codec, stop).run();
+  } catch (const ServerError& error) {
+    if (error.is_stale_name()) throw Outage("a table was dropped or renamed while the catalog was read");
+    throw;
+  }
+}
+
+std::optional<LogPosition> configured_start(const SourceSettings& settings, const std::string& server) {
+  if (!settings.start_from) return std::nullopt;
+  std::optional<LogPosition> start = LogPosition::parse_start(*settings.start_from);
+  if (!start) {
+    throw UsageError(
+        fmt::format("source.start_from: \"{}\" is not a position in a binlog", *settings.start_from),
+        "write GTIDs as the server prints them, or a file and an offset such as binlog.000003:157");
+  }
+  start->server = server;
+  return start;
+}
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <stop_token>
+#include "mysql/catalog/catalog_table.h"
+#include "mysql/catalog/server.h"
+#include "mysql/codec/codec_context.h"
+#include "pipeline/finding.h"
+
+namespace tailrace::mysql {
+
+// All that is learned of the database before it is read. `check` prints the findings; `run` heeds them.
+struct Survey {
+  Server server;
+  std::vector<TablePtr> schemas;
+  std::map<TableName, ColumnNames> keys;     // Of the captured tables, also those that are gone.
+  std::map<TableName, ColumnNames> to_read;  // Those of them that a snapshot has yet to read.
+  Findings findings;
+};
+
+// `state` is null if it is not known.
+Survey survey_database(Connection& connection, const Settings& settings, const State* state,
+                       const CodecContext& codec, const std::stop_token& stop);
+
+// source.start_from, as a position on `server`. Throws UsageError.
+std::optional<LogPosition> configured_start(const SourceSettings& settings, const std::string& server);
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,154 @@
+#include "mysql/wire.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <mysql.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <algorithm>
+#include <cerrno>
+#include "mysql/errors.h"
+
+namespace tailrace::mysql {
+namespace {
+
+thread_local Wire* calling_wire = nullptr;
+
+int wait_for_socket(my_socket socket, my_bool to_read, int /*timeout_ms*/) {
+  if (calling_wire && calling_wire->wait(socket, to_read != 0)) return 1;
+  errno = ETIMEDOUT;
+  return 0;
+}
+
+void set_flag(MYSQL* handle, mysql_option option, bool on) {
+  const my_bool value = on ? 1 : 0;
+  mysql_optionsv(handle, option, &value);
+}
+
+void configure_tls(MYSQL* handle, const TlsSettings& tls) {
+  set_flag(handle, MYSQL_OPT_SSL_ENFORCE, tls.mode != TlsMode::disable);
+  set_flag(handle, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, tls.mode == TlsMode::verify_full);
+  if (tls.mode == TlsMode::disable || tls.mode == TlsMode::prefer) {
+    mysql_optionsv(handle, MARIADB_OPT_RESTRICTED_AUTH,
+                   "mysql_native_password,caching_sha2_password,sha256_password,client_ed25519,parsec");
+  }
+  if (tls.mode == TlsMode::disable) return;
+  if (!tls.ca.empty()) mysql_optionsv(handle, MYSQL_OPT_SSL_CA, tls.ca.c_str());
+  if (tls.cert.empty()) return;
+  mysql_optionsv(handle, MYSQL_OPT_SSL_CERT, tls.cert.c_str());
+  mysql_optionsv(handle, MYSQL_OPT_SSL_KEY, tls.key.c_str());
+}
+
+// Fails harmlessly on a Unix socket.
+void probe_when_idle(int socket) {
+  const auto set = [&](int level, int option, int value) {
+    ::setsockopt(socket, level, option, &value, sizeof value);
+  };
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, 15);
+  set(IPPROTO_TCP, TCP_KEEPINTVL, 5);
+  set(IPPROTO_TCP, TCP_KEEPCNT, 3);
+}
+
+}  // namespace
+
+Wire::Call::Call(Wire& wire) {
+  calling_wire = &wire;
+}
+
+Wire::Call::~Call() {
+  calling_wire = nullptr;
+}
+
+void Wire::configure(MYSQL* handle) {
+  handle_ = handle;
+  // The library turns to wait_for_socket() only where it has a timeout of its own.
+  const unsigned timeout_s = 86'400;
+  for (const auto option : {MYSQL_OPT_CONNECT_TIMEOUT, MYSQL_OPT_READ_TIMEOUT, MYSQL_OPT_WRITE_TIMEOUT}) {
+    mysql_optionsv(handle, option, &timeout_s);
+  }
+  mysql_optionsv(handle, MARIADB_OPT_IO_WAIT, &wait_for_socket);
+  const std::size_t packet_bytes_max = std::size_t{1} << 31U;
+  mysql_optionsv(handle, MYSQL_OPT_MAX_ALLOWED_PACKET, &packet_bytes_max);
+  const unsigned local_files = 0;
+  mysql_optionsv(handle, MYSQL_OPT_LOCAL_INFILE, &local_files);
+  mysql_optionsv(handle, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "tailrace");
+  configure_tls(handle, settings_.tls);
+}
+
+bool Wire::wait(int socket, bool to_read) {
+  const auto limit = std::min(Clock::now() + silence_max_, deadline_.value_or(Clock::time_point::max()));
+  pollfd request{.fd = socket, .events = static_cast<short>(to_read ? POLLIN : POLLOUT)};
+  while (!stop_.stop_requested()) {
+    const auto left = std::chrono::ceil<Milliseconds>(limit - Clock::now());
+    const Milliseconds slice = std::clamp(left, Milliseconds::zero(), wait_slice);
+    if (::poll(&request, 1, static_cast<int>(slice.count())) > 0) return true;
+    if (left <= Milliseconds::zero()) break;
+  }
+  gave_up_ = true;
+  return false;
+}
+
+void Wire::established() {
+  require(handle_ != nullptr, "Connector/C++ connects through the shared C client");
+  socket_ = Descriptor(::fcntl(mysql_get_socket(handle_), F_DUPFD_CLOEXEC, 0));
+  if (!socket_.is_open()) throw Outage("cannot connect to MySQL: " + system_message(errno));
+  probe_when_idle(socket_.get());
+  const TlsMode mode = settings_.tls.mode;
+  if (mode != TlsMode::prefer && mode != TlsMode::disable && !mysql_get_ssl_cipher(handle_)) {
+    throw Outage(fmt::format("MySQL at {}:{} does not offer TLS", settings_.host, settings_.port),
+                 "give the server a certificate, or set source.tls.mode to prefer");
+  }
+}
+
+void Wire::sever() const {
+  ::shutdown(socket_.get(), SHUT_RDWR);
+}
+
+void Wire::throw_if_given_up() const {
+  check_stop(stop_);
+  if (!gave_up_) return;
+  if (deadline_ && Clock::now() >= *deadline_) throw Overdue();
+  throw Outage(fmt::format("MySQL at {}:{} has been silent for {} s", settings_.host, settings_.port,
+                           silence_max_.count() / 1000));
+}
+
+void Wire::throw_if_failed() const {
+  if (mysql_errno(handle_) == 0) return;
+  throw_if_given_up();
+  throw ServerError(mysql_errno(handle_), mysql_error(handle_));
+}
+
+void Wire::send_command(std::uint8_t command, std::string_view arguments) {
+  const Call call(*this);
+  handle_->methods->db_command(handle_, static_cast<enum_server_command>(command), arguments.data(),
+                               arguments.size(), 1, nullptr);
+  throw_if_failed();
+}
+
+std::string_view Wire::read_packet() {
+  const Call call(*this);
+  const unsigned long size = mysql_net_read_packet(handle_);
+  if (size == packet_error) {
+    throw_if_failed();
+    throw Outage("lost the connection to MySQL");
+  }
+  return {reinterpret_cast<const char*>(handle_->net.read_pos), size};
+}
+
+// Takes the place of the C client's function, which is the one moment at which Connector/C++ shows its
+// handle. NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+extern "C" MYSQL* mysql_real_connect(MYSQL* handle, const char* host, const char* user, const char* password,
+                                     const char* database, unsigned port, const char* socket,
+                                     unsigned long flags) {
+  static const auto original =
+      reinterpret_cast<decltype(&::mysql_real_connect)>(::dlsym(RTLD_NEXT, "mysql_real_connect"));
+  require(original != nullptr, "the C client is a shared library");
+  if (calling_wire) calling_wire->configure(handle);
+  return original(handle, host, user, password, database, port, socket, flags);
+}
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <stop_token>
+#include <string_view>
+#include "base/clock.h"
+#include "base/descriptor.h"
+#include "config/settings.h"
+
+struct st_mysql;
+
+namespace tailrace::mysql {
+
+// What lies under one Connector/C++ connection: the C client's handle and its socket. Connector/C++ hides
+// both, and without them a call could not be interrupted, nor a binlog be read.
+class Wire {
+ public:
+  // Encloses every call into either library, so that its waits heed this wire's stop token and limits.
+  class Call {
+   public:
+    explicit Call(Wire& wire);
+    Call(const Call&) = delete;
+    Call& operator=(const Call&) = delete;
+    ~Call();
+  };
+
+  Wire(const SourceSettings& settings, std::stop_token stop) : settings_(settings), stop_(std::move(stop)) {}
+
+  void set_deadline(std::optional<Clock::time_point> deadline) { deadline_ = deadline; }
+  void set_silence_max(Milliseconds silence_max) { silence_max_ = silence_max; }
+
+  // After the library has connected. Throws Outage if the connection lacks the TLS that was asked for.
+  void established();
+
+  // Makes every present and later call fail. Any thread may call.
+  void sever() const;
+
+  // Throws Interrupted, Overdue or Outage if it was this wire that ended the last call.
+  void throw_if_given_up() const;
+  // The same, and then ServerError if the last call failed.
+  void throw_if_failed() const;
+
+  void send_command(std::uint8_t command, std::string_view arguments);
+  // Valid until the next call. Parts of 16 MiB come joined.
+  std::string_view read_packet();
+
+  // For the C client's calls back into this file.
+  void configure(st_mysql* handle);
+  bool wait(int socket, bool to_read);
+
+ private:
+  const SourceSettings& settings_;
+  std::stop_token stop_;
+  std::optional<Clock::time_point> deadline_;
+  Milliseconds silence_max_{10'000};
+  st_mysql* handle_ = nullptr;
+  Descriptor socket_;  // A duplicate: the library closes its own on any error.
+  bool gave_up_ = false;
+};
+
+}  // namespace tailrace::mysql
