@@ -23,7 +23,7 @@ class ByteReader {
   std::string_view take(std::size_t count) {
     if (count > rest_.size()) [[unlikely]]
       throw Malformed("it ends too early");
-    const std::string_view taken(rest_.data(), count);
+    const std::string_view taken = rest_.substr(0, count);
     rest_.remove_prefix(count);
     return taken;
   }

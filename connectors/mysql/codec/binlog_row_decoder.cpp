@@ -64,8 +64,8 @@ BinlogRowDecoder::BinlogRowDecoder(const TableMap& map, const TableDefinition& t
     const CatalogColumn* const today = column_today(table, column.name);
     Field field{StoredColumn(map.name, column, today, context)};
     // MariaDB enforces a UNIQUE index that is too long for its engine through a column of hashes.
-    const bool is_hash =
-        is_mariadb && !today && column.type == FieldType::big && column.name.starts_with("DB_ROW_HASH_");
+    const bool is_hash = is_mariadb && today == nullptr && column.type == FieldType::big &&
+                         column.name.starts_with("DB_ROW_HASH_");
     field.hidden = is_hash || (hidden_period && (column.name == "row_start" || column.name == "row_end"));
     field.is_row_end =
         today ? today->generation_expression == "ROW END" : field.hidden && column.name == "row_end";

@@ -36,8 +36,9 @@ std::uint64_t little_endian(std::string_view bytes) {
 
 // The log shows MariaDB's own types as the binary strings that hold them.
 Family binary_family(const MappedColumn& column, const CatalogColumn* today, Flavor flavor) {
-  const Family declared =
-      today && flavor == Flavor::mariadb ? family_of(*today).value_or(Family::bytes) : Family::bytes;
+  const Family declared = today != nullptr && flavor == Flavor::mariadb
+                              ? family_of(*today).value_or(Family::bytes)
+                              : Family::bytes;
   if (column.type != FieldType::fixed_string) return declared == Family::vector ? declared : Family::bytes;
   const bool fits = column.length == 16 ? declared == Family::uuid || declared == Family::inet6
                                         : column.length == 4 && declared == Family::inet4;
@@ -133,7 +134,7 @@ void StoredColumn::describe_time(const TableName& table, const MappedColumn& col
   codec_.decimals = column.decimals;
   const bool is_old = type_ == old_time || type_ == old_datetime || type_ == old_timestamp;
   if (is_old && flavor_ == Flavor::mariadb) {
-    if (!today || family_of(*today) != family) {
+    if (today == nullptr || family_of(*today) != family) {
       throw Failure(
           fmt::format("column {} of table {} was logged in the time format of MariaDB 5.3, whose size only "
                       "the catalog tells, and the catalog no longer has it",

@@ -128,7 +128,7 @@ struct Recording {
 
   Json selected(const FormatSettings& settings = {}) {
     const SnapshotRowDecoder decoder = snapshot_decoder();
-    EXPECT_EQ(decoder.select_list(), data["select"]);
+    EXPECT_EQ(decoder.select_list(), data["select"].get<std::string>());
     Json rows = Json::array();
     for (const Json& row : data["rows"]) {
       std::vector<std::optional<std::string_view>> cells;

@@ -107,7 +107,7 @@ TEST(MariadbRows, UuidsAndAddressesAreTheServersOwnText) {
 }
 
 TEST(MariadbRows, CompressedColumnsAreExpanded) {
-  EXPECT_EQ(Recording("compressed").agreed()[1][1], std::string(120, 'x'));
+  EXPECT_EQ(Recording("compressed").agreed()[1][1].get<std::string>(), std::string(120, 'x'));
 }
 
 TEST(MariadbRows, OldTimeFormatsTakeTheirDecimalsFromTheCatalog) {
