@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "mysql/continuity.h"
 #include "mysql/mysql_source.h"
+#include "mysql/online/online_reader.h"
 #include "mysql/source_info.h"
 
 namespace tailrace::mysql {
@@ -30,6 +31,17 @@ class MysqlConnector final : public SourceConnector {
     if (checkpoint.position && !checkpoint.snapshot_only)
       lag.behind_bytes = bytes_after(LogPosition::of(*checkpoint.position), log);
     return lag;
+  }
+
+  std::unique_ptr<TableReader> open_table_reader(const State& state, std::stop_token stop) override {
+    std::map<TableName, ColumnNames> keys;
+    for (const auto& [name, table] : state.tables()) keys.emplace(name, table.key);
+    return std::make_unique<OnlineReader>(std::make_unique<Connection>(settings_.source, stop), zero_dates_,
+                                          std::move(keys), stop);
+  }
+
+  bool is_at_or_past(const Position& position, const Position& other) const override {
+    return LogPosition::of(position).contains(LogPosition::of(other));
   }
 
   std::vector<std::string> drop(const Checkpoint& checkpoint, const std::stop_token& /*stop*/) override {

@@ -1,6 +1,8 @@
 #include "mysql/mysql_source.h"
 
 #include "mysql/log/binlog_reader.h"
+#include "mysql/online/catalog_watch.h"
+#include "mysql/online/online_reader.h"
 #include "mysql/snapshot/mysql_snapshot.h"
 
 namespace tailrace::mysql {
@@ -26,7 +28,7 @@ std::vector<TablePtr> MysqlSource::discover(const State& state) {
 }
 
 void MysqlSource::attach(Checkpoint& checkpoint, const std::function<void()>& /*save*/) {
-  if (checkpoint.position) return;
+  if (checkpoint.position || checkpoint.resync) return;
   if (const auto start = configured_start(settings_.source, catalog_.server()))
     checkpoint.position = start->stored();
 }
@@ -38,8 +40,17 @@ std::unique_ptr<Snapshot> MysqlSource::open_snapshot() {
 
 std::unique_ptr<LogReader> MysqlSource::open_log(const Position& from, const std::optional<Position>& until) {
   return std::make_unique<BinlogReader>(
-      log_server_, LoggedTables(log_server_, TableSelection(settings_.tables), survey_.keys),
+      log_server_, LoggedTables(log_server_, TableSelection(settings_.tables), survey_.keys, &captures_),
       LogPosition::of(from), until ? std::optional(LogPosition::of(*until)) : std::nullopt);
+}
+
+std::unique_ptr<TableReader> MysqlSource::open_table_reader() {
+  return std::make_unique<OnlineReader>(catalog_.open_another(stop_), codec_.zero_dates, survey_.keys, stop_);
+}
+
+std::unique_ptr<TableWatch> MysqlSource::watch_tables() {
+  return std::make_unique<CatalogWatch>(catalog_.open_another(stop_), codec_.zero_dates, settings_, survey_,
+                                        captures_);
 }
 
 }  // namespace tailrace::mysql

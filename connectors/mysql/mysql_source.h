@@ -21,6 +21,9 @@ class MysqlSource final : public Source {
   Position log_end() override { return load_log_status(catalog_, survey_.server).end.stored(); }
   std::unique_ptr<LogReader> open_log(const Position& from, const std::optional<Position>& until) override;
 
+  std::unique_ptr<TableReader> open_table_reader() override;
+  std::unique_ptr<TableWatch> watch_tables() override;
+
  private:
   const Settings& settings_;
   std::stop_token stop_;
@@ -28,6 +31,7 @@ class MysqlSource final : public Source {
   Charsets charsets_;
   CodecContext codec_;
   Survey survey_;
+  std::atomic<std::uint64_t> captures_ = 0;
   LiveServer log_server_;
 };
 

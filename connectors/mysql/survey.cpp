@@ -27,6 +27,9 @@ class Surveyor {
     if (state && state->checkpoint.position) {
       position_ = LogPosition::of(*state->checkpoint.position);
       stored_ = state->tables();
+      has_run_ = true;
+    } else if (state && state->checkpoint.resync) {
+      has_run_ = true;
     } else if (settings.source.start_from) {
       if (state) position_ = configured_start(settings.source, connection.server());
       reads_new_tables_ = false;
@@ -46,6 +49,15 @@ class Surveyor {
     return std::move(survey_);
   }
 
+  Survey run_for_tables(const TableStates& stored) {
+    stored_ = stored;
+    has_run_ = true;
+    survey_.server = load_server(connection_);
+    if (follows_log_) status_ = load_log_status(connection_, survey_.server);
+    judge_tables();
+    return std::move(survey_);
+  }
+
  private:
   void add(const Findings& findings) {
     survey_.findings.insert(survey_.findings.end(), findings.begin(), findings.end());
@@ -54,6 +66,11 @@ class Surveyor {
     add({Finding::problem(std::move(text), std::move(fix))});
   }
   void warn(std::string text, std::string fix) { add({Finding::warning(std::move(text), std::move(fix))}); }
+
+  // Once the pipeline has run, one table must not stop the others.
+  void obstacle(std::string text, std::string fix) {
+    add({{has_run_ ? Finding::Level::warning : Finding::Level::problem, std::move(text), std::move(fix)}});
+  }
 
   std::string grant(std::string_view privileges, std::string_view on) const {
     return fmt::format("GRANT {} ON {} TO {};", privileges, on, survey_.server.account);
@@ -109,25 +126,26 @@ class Surveyor {
   }
 
   void note_missing(const std::string& name) {
-    if (std::ranges::any_of(stored_, [&](const auto& entry) { return entry.first.dotted() == name; })) return;
-    problem(fmt::format("there is no table {} that account {} can see", name, survey_.server.account),
-            fmt::format("correct tables.include: names are database.table, {}; or {}",
-                        survey_.server.folds_case() ? "in lower case on this server" : "and case matters",
-                        grant("SELECT, LOCK TABLES", sql_name(name.substr(0, name.find('.'))) + ".*")));
+    obstacle(fmt::format("there is no table {} that account {} can see", name, survey_.server.account),
+             fmt::format("correct tables.include: names are database.table, {}; or {}",
+                         survey_.server.folds_case() ? "in lower case on this server" : "and case matters",
+                         grant("SELECT, LOCK TABLES", sql_name(name.substr(0, name.find('.'))) + ".*")));
   }
 
   void consider(const CatalogTable& table) {
     const TableName& name = table.name;
     if (is_denied(connection_, name)) {
-      problem(fmt::format("account {} may not read all of {}", survey_.server.account, name.dotted()),
-              grant("SELECT", sql_name(name)));
+      obstacle(fmt::format("account {} may not read all of {}", survey_.server.account, name.dotted()),
+               grant("SELECT", sql_name(name)));
       return;
     }
     const TablePtr schema = SnapshotRowDecoder(table.definition(stored_key(stored_, name)), codec_).schema();
     survey_.schemas.push_back(schema);
     survey_.keys.try_emplace(name, schema->key_names());
     const auto stored = stored_.find(name);
-    if (stored == stored_.end() ? reads_new_tables_ : stored->second.snapshot.has_value()) {
+    // A keyed table that comes later is backfilled.
+    const bool needs_snapshot = reads_new_tables_ && (!has_run_ || !follows_log_ || schema->key.empty());
+    if (stored == stored_.end() ? needs_snapshot : stored->second.snapshot.has_value()) {
       survey_.to_read[name] = schema->key_names();
       if (lock_judged_.insert(name.schema).second) judge_right_to_lock(name.schema);
     }
@@ -182,6 +200,7 @@ class Surveyor {
   const std::stop_token& stop_;
   const bool follows_log_;
   bool reads_new_tables_;
+  bool has_run_ = false;
   std::optional<LogPosition> position_;
   TableStates stored_;
   LogStatus status_;
@@ -190,16 +209,27 @@ class Surveyor {
   Survey survey_;
 };
 
-}  // namespace
-
-Survey survey_database(Connection& connection, const Settings& settings, const State* state,
-                       const CodecContext& codec, const std::stop_token& stop) {
+template <typename Work>
+Survey with_stable_names(Work work) {
   try {
-    return Surveyor(connection, settings, state, codec, stop).run();
+    return work();
   } catch (const ServerError& error) {
     if (error.is_stale_name()) throw Outage("a table was dropped or renamed while the catalog was read");
     throw;
   }
+}
+
+}  // namespace
+
+Survey survey_database(Connection& connection, const Settings& settings, const State* state,
+                       const CodecContext& codec, const std::stop_token& stop) {
+  return with_stable_names([&] { return Surveyor(connection, settings, state, codec, stop).run(); });
+}
+
+Survey survey_tables(Connection& connection, const Settings& settings, const TableStates& stored,
+                     const CodecContext& codec) {
+  return with_stable_names(
+      [&] { return Surveyor(connection, settings, nullptr, codec, {}).run_for_tables(stored); });
 }
 
 std::optional<LogPosition> configured_start(const SourceSettings& settings, const std::string& server) {

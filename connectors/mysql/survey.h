@@ -23,6 +23,10 @@ struct Survey {
 Survey survey_database(Connection& connection, const Settings& settings, const State* state,
                        const CodecContext& codec, const std::stop_token& stop);
 
+// Only the tables, for a pipeline that is running.
+Survey survey_tables(Connection& connection, const Settings& settings, const TableStates& stored,
+                     const CodecContext& codec);
+
 // source.start_from, as a position on `server`. Throws UsageError.
 std::optional<LogPosition> configured_start(const SourceSettings& settings, const std::string& server);
 

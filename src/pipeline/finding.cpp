@@ -14,4 +14,16 @@ void heed(const Findings& findings) {
   }
 }
 
+FindingLog::FindingLog(const Findings& known) {
+  for (const Finding& finding : known) known_.insert(finding.text);
+}
+
+void FindingLog::log_new(const Findings& findings) {
+  for (const Finding& finding : findings) {
+    if (finding.level == Finding::Level::ok || known_.contains(finding.text)) continue;
+    log::warning("{}; fix: {}", finding.text, finding.fix);
+  }
+  *this = FindingLog(findings);
+}
+
 }  // namespace tailrace

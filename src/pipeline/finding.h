@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -27,5 +28,17 @@ using Findings = std::vector<Finding>;
 
 // For a pipeline that is starting: logs the warnings, and throws Failure for the first problem.
 void heed(const Findings& findings);
+
+// For a pipeline that is running, and checks again and again.
+class FindingLog {
+ public:
+  explicit FindingLog(const Findings& known);
+
+  // Logs the warnings and problems that the last list did not have.
+  void log_new(const Findings& findings);
+
+ private:
+  std::set<std::string> known_;
+};
 
 }  // namespace tailrace

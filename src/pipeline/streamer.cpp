@@ -204,7 +204,10 @@ std::function<void(State&)> Streamer::step_to(std::optional<SplitTransaction> sp
     if (time_us != 0) state.checkpoint.source_time_us = time_us;
     for (const TableName& name : stale) {
       const auto table = state.tables().find(name);
-      if (table != state.tables().end() && !table->second.absent) mark_stale(state.edit_tables().at(name));
+      if (table == state.tables().end() || table->second.absent) continue;
+      log::warning("{} will be repaired: its rows changed in a way that the log does not spell out",
+                   name.dotted());
+      mark_stale(state.edit_tables().at(name));
     }
   };
 }

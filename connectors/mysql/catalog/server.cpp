@@ -62,6 +62,17 @@ LogStatus load_log_status(Connection& connection, const Server& server) {
   return status;
 }
 
+FilePlace load_snapshot_place(Connection& session) {
+  FilePlace place;
+  for (const TextRow& row : session.query("SHOW SESSION STATUS LIKE 'Binlog\\_snapshot\\_%'")) {
+    const std::string value = row.at(1).value_or("");
+    if (row.at(0) == "Binlog_snapshot_file") place.file = value;
+    if (row.at(0) == "Binlog_snapshot_position")
+      place.offset = parse_integer<std::uint64_t>(value).value_or(0);
+  }
+  return place;
+}
+
 std::vector<FilePlace> load_log_files(Connection& connection) {
   std::vector<FilePlace> files;
   for (const TextRow& row : connection.query("SHOW BINARY LOGS")) files.push_back(file_place_of(row));

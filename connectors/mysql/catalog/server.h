@@ -33,6 +33,9 @@ struct LogStatus {
 // Every transaction whose commit has returned lies before the end.
 LogStatus load_log_status(Connection& connection, const Server& server);
 
+// On MariaDB, where the session's consistent snapshot lies in the binlog.
+FilePlace load_snapshot_place(Connection& session);
+
 // The end of each binlog file, oldest first.
 std::vector<FilePlace> load_log_files(Connection& connection);
 

@@ -134,6 +134,8 @@ LogEvent BinlogReader::begin_delivery(const Group& content, const HeldEvents* ev
 }
 
 std::optional<LogEvent> BinlogReader::deliver(Clock::time_point deadline) {
+  if (const TableName* stale = tables_.next_stale())
+    return LogEvent{.kind = LogEvent::Kind::stale, .table = stale};
   if (replay_ && !replay_->ended()) {
     if (const auto step = replay_->next(deadline)) feed_.take(*step);
   } else if (events_ && next_event_ < events_->size()) {

@@ -20,6 +20,7 @@ class BinlogReader final : public LogReader {
   LogEvent next(Milliseconds wait) override;
   Position position() const override { return position_.stored(); }
   std::string transaction_id() const override;
+  bool has_reached(const Position& position) const override { return has_reached(LogPosition::of(position)); }
 
   // The server keeps its binlog by age alone, and needs no sign of life.
   void acknowledge(const Position&) override {}

@@ -27,6 +27,10 @@ TableName LoggedTables::normal_table(const TableName& name) {
 }
 
 LoggedTables::Entry& LoggedTables::entry_for(std::string_view body) {
+  if (captures_ && *captures_ != captures_seen_) {
+    captures_seen_ = *captures_;
+    std::erase_if(entries_, [](const auto& entry) { return !entry.second.captured; });
+  }
   const std::string_view name_bytes = table_map_name_bytes(body);
   if (const auto found = entries_.find(name_bytes); found != entries_.end()) return found->second;
   Entry entry{.name = normal_table(parse_table_map_name(body).name)};
@@ -88,14 +92,21 @@ TablePtr LoggedTables::follow_statement(const QueryEvent& query) {
   };
   // A new default or type can leave the table map as it was.
   std::erase_if(entries_, [&](const auto& entry) { return is_named(entry.second.name); });
-  if (statement.kind == Kind::define) return nullptr;
+  if (statement.kind != Kind::discard_rows && statement.kind != Kind::drop_database) return nullptr;
   for (const auto& [name, key] : keys_) {
-    if (!is_named(name)) continue;
-    log::warning(
-        "{} was dropped, renamed or had partitions changed, which logs no rows: its topic may differ from it",
-        name.dotted());
+    if (name.schema == database) stale_.push_back(name);
+  }
+  for (const TableName& name : statement.tables) {
+    if (selection_.selects(name)) stale_.push_back(name);
   }
   return nullptr;
+}
+
+const TableName* LoggedTables::next_stale() {
+  if (stale_.empty()) return nullptr;
+  stale_now_ = std::move(stale_.back());
+  stale_.pop_back();
+  return &stale_now_;
 }
 
 void LoggedTables::refuse_write(const Statement& statement) {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <set>
 #include <string>
+#include <vector>
 #include "mysql/codec/binlog_row_decoder.h"
 #include "mysql/log/log_server.h"
 #include "mysql/protocol/statement.h"
@@ -20,8 +22,10 @@ class LoggedTables {
   };
 
   // `known` holds the key of every table that is known to be captured.
-  LoggedTables(LogServer& server, TableSelection selection, std::map<TableName, ColumnNames> known)
-      : server_(server), selection_(std::move(selection)), keys_(std::move(known)) {}
+  // Tables that were left out are looked at again whenever `captures` changes.
+  LoggedTables(LogServer& server, TableSelection selection, std::map<TableName, ColumnNames> known,
+               const std::atomic<std::uint64_t>* captures = nullptr)
+      : server_(server), selection_(std::move(selection)), keys_(std::move(known)), captures_(captures) {}
 
   // These two take the body of a table map. The second gives null for a table that is not captured.
   bool captures_map(std::string_view body) { return entry_for(body).captured; }
@@ -29,6 +33,9 @@ class LoggedTables {
 
   // Gives the captured table that the statement truncates, if any. Throws Failure for a write.
   TablePtr follow_statement(const QueryEvent& query);
+
+  // A table whose rows some statement changed with no row events, or null. It lasts until the next call.
+  const TableName* next_stale();
 
  private:
   struct Entry {
@@ -48,6 +55,10 @@ class LoggedTables {
   LogServer& server_;
   TableSelection selection_;
   std::map<TableName, ColumnNames> keys_;
+  const std::atomic<std::uint64_t>* captures_;
+  std::uint64_t captures_seen_ = 0;
+  std::vector<TableName> stale_;
+  TableName stale_now_;
   std::map<std::string, Entry, std::less<>> entries_;  // By the bytes that name a table in its maps.
 };
 

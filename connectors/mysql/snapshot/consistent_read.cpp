@@ -61,13 +61,7 @@ class ReadOpener {
     session.query(begin_reading);
     if (!control_.query("XA RECOVER").empty()) return std::nullopt;
 
-    FilePlace& place = read.position.place;
-    for (const TextRow& row : session.query("SHOW SESSION STATUS LIKE 'Binlog\\_snapshot\\_%'")) {
-      const std::string value = row.at(1).value_or("");
-      if (row.at(0) == "Binlog_snapshot_file") place.file = value;
-      if (row.at(0) == "Binlog_snapshot_position")
-        place.offset = parse_integer<std::uint64_t>(value).value_or(0);
-    }
+    const FilePlace& place = read.position.place = load_snapshot_place(session);
     const auto gtids = control_.query_cell(
         fmt::format("SELECT BINLOG_GTID_POS({}, {})", sql_text(place.file), place.offset));
     if (gtids) read.position.domains = DomainGtids::parse(*gtids);

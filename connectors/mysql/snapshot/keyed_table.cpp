@@ -56,6 +56,18 @@ std::string KeyedTable::range_condition(const KeyRange& range) const {
   return join(bounds, " AND ");
 }
 
+std::string KeyedTable::key_list_condition(const std::vector<KeyCursor>& keys) const {
+  std::vector<std::string> cases;
+  for (const KeyCursor& cursor : keys) {
+    std::vector<std::string> parts;
+    for (std::size_t part = 0; part < cursor.size() && part < key_.columns.size(); ++part) {
+      parts.push_back(decoder_.key_expression(part) + " = " + decoder_.key_literal(part, cursor[part]));
+    }
+    cases.push_back(join(parts, " AND "));
+  }
+  return cases.empty() ? "" : '(' + join(cases, " OR ") + ')';
+}
+
 std::string KeyedTable::ordered_rows(const std::string& condition) const {
   std::string sql = "FROM " + sql_name(catalog_.name);
   if (!key_.columns.empty() && key_.ordered) sql += fmt::format(" FORCE INDEX ({})", sql_name(key_.index));

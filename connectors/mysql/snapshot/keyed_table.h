@@ -24,6 +24,8 @@ class KeyedTable {
 
   // Empty for a range with no bounds.
   std::string range_condition(const KeyRange& range) const;
+  // Empty for no keys.
+  std::string key_list_condition(const std::vector<KeyCursor>& keys) const;
 
   // What follows the SELECT list for the rows under `condition`, which may be empty.
   std::string ordered_rows(const std::string& condition) const;

@@ -57,11 +57,7 @@ MysqlSnapshot::MysqlSnapshot(const Connection& sibling, const Server& server,
   position_ = std::move(read.position);
   sessions_.emplace(std::move(read.sessions));
 
-  origin_[origin_server_id] = origin_[origin_row] = Value::of_integer(0);
-  origin_[origin_file] = Value::of_text(position_.place.file);
-  origin_[origin_pos] = Value::of_integer(static_cast<std::int64_t>(position_.place.offset));
-  blank_.origin = origin_;
-  blank_.time_us = wall_time_ns() / 1000;
+  blank_ = read_at(position_.place, origin_);
 }
 
 const KeyedTable& MysqlSnapshot::find(const TableName& table) const {

@@ -2,9 +2,17 @@
 
 #include <fmt/core.h>
 #include "base/byte_reader.h"
+#include "base/clock.h"
 #include "base/error.h"
 
 namespace tailrace::mysql {
+
+Change read_at(const FilePlace& place, std::array<Value, origin_count>& origin) {
+  origin[origin_server_id] = origin[origin_row] = Value::of_integer(0);
+  origin[origin_file] = Value::of_text(place.file);
+  origin[origin_pos] = Value::of_integer(static_cast<std::int64_t>(place.offset));
+  return {.time_us = wall_time_ns() / 1000, .origin = origin};
+}
 
 void RowReader::start(Connection& session, const KeyedTable& table, const std::string& sql) {
   session_ = &session;

@@ -1,11 +1,17 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include "model/change.h"
 #include "mysql/connection.h"
+#include "mysql/position/log_position.h"
 #include "mysql/snapshot/keyed_table.h"
+#include "mysql/source_info.h"
 
 namespace tailrace::mysql {
+
+// A read with no row, made now. It points into both arguments.
+Change read_at(const FilePlace& place, std::array<Value, origin_count>& origin);
 
 // Decodes the result of a query for a table's SELECT list, row by row. For one thread.
 class RowReader {

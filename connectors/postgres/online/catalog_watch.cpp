@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "base/log.h"
+#include <fmt/core.h>
 #include "postgres/errors.h"
 #include "postgres/table_parts.h"
 
@@ -43,9 +43,8 @@ CatalogWatch::CatalogWatch(const Settings& settings, const Survey& survey, Captu
     : settings_(settings),
       filter_(filter),
       connection_(settings.source, Connection::Mode::ordinary, std::move(stop)),
-      publishing_(survey.publishing) {
-  for (const Finding& finding : survey.findings) reported_.insert(finding.text);
-}
+      publishing_(survey.publishing),
+      reported_(survey.findings) {}
 
 std::optional<std::vector<TablePtr>> CatalogWatch::look(const TableStates& stored) {
   const std::string fingerprint = connection_.query(fingerprint_query).first().text(0);
@@ -62,18 +61,8 @@ std::optional<std::vector<TablePtr>> CatalogWatch::look(const TableStates& store
   const Server server = load_server(connection_);
   plan_ = plan_capture(connection_, {TableSelection(settings_.tables), stored, server, publishing_,
                                      CaptureRequest::Moment::running});
-  report(plan_.findings);
+  reported_.log_new(plan_.findings);
   return list_schemas(connection_, plan_, publishing_, stored);
-}
-
-void CatalogWatch::report(const Findings& findings) {
-  std::set<std::string> texts;
-  for (const Finding& finding : findings) {
-    texts.insert(finding.text);
-    if (finding.level == Finding::Level::ok || reported_.contains(finding.text)) continue;
-    log::warning("{}; fix: {}", finding.text, finding.fix);
-  }
-  reported_ = std::move(texts);
 }
 
 void CatalogWatch::capture() {

@@ -38,15 +38,13 @@ class CatalogWatch final : public TableWatch {
   void capture() override;
 
  private:
-  void report(const Findings& findings);
-
   const Settings& settings_;
   CaptureFilter& filter_;
   Connection connection_;
   Publishing publishing_;
   CapturePlan plan_;
   std::string fingerprint_;
-  std::set<std::string> reported_;
+  FindingLog reported_;
 };
 
 }  // namespace tailrace::postgres

@@ -60,11 +60,12 @@ void JobRunner::attempt(const TableName& name, const TableState& table) {
     context_.junction.commit({});
     sleep_for(context_.pipeline.tuning.catalog_interval / 3, context_.stop);
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::failure || !job.requested) throw;
+    // A table that is no longer captured may be one that this account may no longer read.
+    if (error.kind() != ErrorKind::failure || (!job.requested && !table.absent)) throw;
     disconnect();
     const std::string reason =
         printable(error.what()) + (error.fix().empty() ? "" : "; fix: " + printable(error.fix()));
-    log::error("the requested work on {} failed: {}", name.dotted(), reason);
+    log::error("the work on {} failed: {}", name.dotted(), reason);
     context_.junction.commit(
         {.advance = [name, id = job.id, reason](State& state) { end_job(state, name, id, reason); }});
   }

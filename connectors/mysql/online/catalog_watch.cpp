@@ -1,0 +1,40 @@
+#include "mysql/online/catalog_watch.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "mysql/catalog/tables.h"
+#include "transform/table_selection.h"
+
+namespace tailrace::mysql {
+
+CatalogWatch::CatalogWatch(std::unique_ptr<Connection> connection, std::atomic<std::uint64_t>& zero_dates,
+                           const Settings& settings, const Survey& survey,
+                           std::atomic<std::uint64_t>& captures)
+    : session_(std::move(connection), zero_dates),
+      settings_(settings),
+      server_(survey.server),
+      captures_(captures),
+      reported_(survey.findings) {}
+
+std::optional<std::vector<TablePtr>> CatalogWatch::look(const TableStates& stored) {
+  Connection& connection = *session_.connection;
+  const TableSelection selection(settings_.tables);
+  std::size_t known = 0;
+  bool has_newcomer = false;
+  for (const TableName& name : list_tables(connection, server_.folds_case())) {
+    if (const auto entry = stored.find(name); entry != stored.end() && !entry->second.absent) {
+      ++known;
+    } else if (selection.selects(name)) {
+      has_newcomer = has_newcomer || !is_denied(connection, name);
+    }
+  }
+  const auto present = std::ranges::count_if(stored, [](const auto& entry) { return !entry.second.absent; });
+  if (!has_newcomer && std::cmp_equal(known, present)) return std::nullopt;
+
+  Survey survey = survey_tables(connection, settings_, stored, session_.codec);
+  reported_.log_new(survey.findings);
+  return std::move(survey.schemas);
+}
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <atomic>
+
+#include "mysql/online/catalog_session.h"
+#include "mysql/survey.h"
+#include "pipeline/source.h"
+
+namespace tailrace::mysql {
+
+// The binlog tells of all that happens to a known table. This looks only for names that come and go.
+class CatalogWatch final : public TableWatch {
+ public:
+  // `survey` is the attempt's. `captures` is counted up whenever the account may read more than before.
+  CatalogWatch(std::unique_ptr<Connection> connection, std::atomic<std::uint64_t>& zero_dates,
+               const Settings& settings, const Survey& survey, std::atomic<std::uint64_t>& captures);
+
+  std::optional<std::vector<TablePtr>> look(const TableStates& stored) override;
+  void capture() override { ++captures_; }
+
+ private:
+  CatalogSession session_;
+  const Settings& settings_;
+  const Server server_;
+  std::atomic<std::uint64_t>& captures_;
+  FindingLog reported_;
+};
+
+}  // namespace tailrace::mysql
