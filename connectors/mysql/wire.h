@@ -7,7 +7,7 @@
 #include "base/descriptor.h"
 #include "config/settings.h"
 
-struct st_mysql;
+struct st_mysql;  // NOLINT(readability-identifier-naming): the C client's name.
 
 namespace tailrace::mysql {
 

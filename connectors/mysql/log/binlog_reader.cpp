@@ -43,17 +43,21 @@ std::optional<LogEvent> BinlogReader::advance(Clock::time_point deadline) {
 }
 
 std::optional<LogEvent> BinlogReader::scan(Clock::time_point deadline) {
-  const bool place_counts = placed_ || !position_.domains;
-  if (until_ && !scanner_.in_group() && place_counts && position_.contains(*until_)) {
-    return LogEvent{LogEvent::Kind::finished};
-  }
+  if (until_ && !scanner_.in_group() && has_reached(*until_)) return LogEvent{LogEvent::Kind::finished};
   const Event* event = stream_.next(deadline);
   if (!event) return LogEvent{};
   check_continuity(*event);
   if (scanner_.take(*event, stream_.place().file)) hold(*event);
   if (scanner_.just_ended()) return end_scan();
-  if (!scanner_.in_group() && !stream_.is_seeking()) note_place();
+  // Under GTIDs the server begins at the start of a file.
+  if (!scanner_.in_group() && !stream_.is_seeking() && !stream_.place().is_before(position_.place))
+    note_place();
   return std::nullopt;
+}
+
+bool BinlogReader::has_reached(const LogPosition& end) const {
+  if (!placed_ && position_.domains && end.domains) return position_.domains->contains(*end.domains);
+  return position_.contains(end);
 }
 
 void BinlogReader::check_continuity(const Event& event) const {

@@ -39,6 +39,7 @@ class BinlogReader final : public LogReader {
   std::optional<LogEvent> search(Clock::time_point deadline);
   std::optional<LogEvent> deliver(Clock::time_point deadline);
 
+  bool has_reached(const LogPosition& end) const;
   void hold(const Event& event);
   void note_place();
   void check_continuity(const Event& event) const;

@@ -10,7 +10,7 @@ Replay::Replay(LogServer& server, const Group& group)
 
 std::optional<Step> Replay::next(Clock::time_point deadline) {
   const Event* event = stream_.next(deadline);
-  const bool is_step = event && scanner_.take(*event, stream_.place().file);
+  const bool is_step = event != nullptr && scanner_.take(*event, stream_.place().file);
   const Group& read = scanner_.group();
   if (stream_.ended() || (scanner_.in_group() && read.start != group_.start) ||
       (ended() && read.row_bytes != group_.row_bytes)) {
@@ -49,7 +49,7 @@ std::optional<Group> PrepareSearch::advance(Clock::time_point deadline) {
   if (!event && !stream_->ended()) return std::nullopt;
   const FilePlace& start = starts_.back();
   const FilePlace& place = stream_->place();
-  bool done = !event || place.file != start.file || commit_.place.is_before(place);
+  bool done = event == nullptr || place.file != start.file || commit_.place.is_before(place);
   if (!done) scanner_.take(*event, place.file);
   if (!done && scanner_.just_ended()) {
     // An id can be used again, so in a whole file the last one counts.

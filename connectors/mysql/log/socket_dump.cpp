@@ -12,11 +12,12 @@ constexpr std::size_t read_ahead_bytes = std::size_t{1} << 20U;
 // Ten heartbeats.
 constexpr Milliseconds log_silence_max{10'000};
 
-// Until the server sends one of these, it may be searching a file for the position, in silence.
+// Until MariaDB sends one of these, it may be searching a file for the position, with no heartbeats.
 bool shows_position_found(std::string_view event) {
   if (event.size() < event_header_bytes) return false;
   const Event header = parse_event(event);
-  return header.type == EventType::heartbeat || header.role() == EventRole::group_start;
+  return header.type == EventType::heartbeat || header.role() == EventRole::group_start ||
+         (header.type == EventType::domain_gtid_list && header.is_artificial());
 }
 
 }  // namespace
@@ -54,7 +55,7 @@ void SocketDump::receive(const std::stop_token& closing) {
       return;
     }
     packet.remove_prefix(1);
-    if (searching && shows_position_found(packet)) {
+    if (searching && (connection_->flavor() == Flavor::mysql || shows_position_found(packet))) {
       searching = false;
       wire.set_silence_max(log_silence_max);
     }

@@ -102,8 +102,8 @@ Position LogPosition::stored() const {
   if (!server.empty()) fields.push_back("server=" + server);
 
   std::vector<std::pair<std::string, FilePlace>> oldest(std::min(prepared.size(), prepared_stored_max));
-  std::partial_sort_copy(prepared.begin(), prepared.end(), oldest.begin(), oldest.end(),
-                         [](const auto& a, const auto& b) { return a.second.is_before(b.second); });
+  const auto start_of = [](const auto& entry) -> const FilePlace& { return entry.second; };
+  std::ranges::partial_sort_copy(prepared, oldest, &FilePlace::is_before, start_of, start_of);
   for (const auto& [xid, start] : oldest)
     fields.push_back(fmt::format("xa={}@{}", xid, escaped_place(start)));
   return {join(fields, " ")};

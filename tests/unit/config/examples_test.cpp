@@ -33,9 +33,15 @@ TEST(Examples, TheExampleFileLoads) {
   EXPECT_THAT(settings.tables.include, ElementsAre("public.*"));
 }
 
+TEST(Examples, TheMysqlExampleFileLoads) {
+  const Settings settings = load_settings(repository / "config/mysql.example.yaml");
+  EXPECT_EQ(settings.source.type, SourceType::mysql);
+  EXPECT_THAT(settings.tables.include, ElementsAre("shop.*"));
+}
+
 TEST(Examples, EveryWholeFileInTheManualLoads) {
   std::size_t count = 0;
-  for (const char* page : {"README.md", "docs/configuration.md"}) {
+  for (const char* page : {"README.md", "docs/configuration.md", "docs/mysql.md"}) {
     for (const std::string& yaml : configurations_in(repository / page)) {
       set_variables_of(yaml);
       EXPECT_NO_THROW(parse_settings(page, yaml)) << yaml;

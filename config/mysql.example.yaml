@@ -1,0 +1,21 @@
+# One pipeline from MySQL or MariaDB to Kafka. docs/mysql.md describes the server's side.
+# Try it with: tailrace check config/mysql.example.yaml
+
+name: shop                        # Topics are shop.<database>.<table>.
+
+source:
+  type: mysql                     # For MariaDB too.
+  host: ${DB_HOST:-127.0.0.1}
+  port: 3306
+  user: cdc
+  password: ${DB_PASSWORD:-}
+  tls:
+    mode: prefer                  # prefer | disable | require | verify-ca | verify-full
+
+tables:
+  include: ["shop.*"]             # database.table, as a glob or a /regex/.
+  # The working tables of gh-ost and pt-online-schema-change.
+  exclude: ['/.*\._.*_(gho|ghc|del|new|old)/']
+
+sink:
+  brokers: ${KAFKA_BROKERS:-127.0.0.1:9092}
