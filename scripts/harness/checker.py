@@ -30,6 +30,7 @@ class Verdict:
     reads: int = 0
     changes: int = 0
     transactions: int = 0
+    commits: int = 0  # Of changes, as far as their ends could be seen.
     rows: Counter[str] = field(default_factory=Counter)  # By table.
     faults: Counter[Fault] = field(default_factory=Counter)
     examples: list[str] = field(default_factory=list)
@@ -175,6 +176,7 @@ class _Checker:
                 self.verdict.add(Fault.TORN, f"transaction {transaction} spans commits: {sorted(runs)}")
             else:
                 commit_of.update(dict.fromkeys(joined, commit))
+        self.verdict.commits = len({id(commit) for commit in commit_of.values()})
 
 
 def check(bank: Bank, records: Iterable[Record]) -> Verdict:

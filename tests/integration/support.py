@@ -42,7 +42,7 @@ def freeze_after_a_commit(pipeline, records=10):
 
     def run_a_slice():
         daemon.send(signal.SIGCONT)
-        time.sleep(0.01)
+        time.sleep(0.003)
         daemon.send(signal.SIGSTOP)
         return pipeline.sink.committed_since(mark) >= records
 

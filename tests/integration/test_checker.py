@@ -79,6 +79,7 @@ def bank():
 def test_a_sound_delivery_passes(bank):
     verdict = check(bank, bank.records)
     assert not verdict.faults
+    assert verdict.commits == 50 // PER_COMMIT
     assert (verdict.transactions, verdict.changes, verdict.reads) == (50, 150, 100 + 2 + RESUMED_AT)
 
 

@@ -84,16 +84,17 @@ def test_ddl_does_not_wait_for_a_stalled_snapshot(db, t, broker, to_kafka, ddl):
 
 
 def test_a_table_rewritten_before_its_turn_is_not_read_as_empty(db, to_file):
-    for table in "ab":
+    sizes = {"a": ROWS, "b": 10}  # One worker reads them in this order.
+    for table, rows in sizes.items():
         db.execute(f"CREATE TABLE {table} (id int PRIMARY KEY, v int)")
-        db.execute(f"INSERT INTO {table} SELECT n, n FROM {db.series(1, ROWS // 2)}")
+        db.execute(f"INSERT INTO {table} SELECT n, n FROM {db.series(1, rows)}")
     daemon = freeze_after_a_commit(to_file.configure(snapshot={"workers": 1}))
-    (waiting,) = {"a", "b"} - {record.table for record in to_file.sink.scan()}
-    db.execute("SET lock_timeout = '2s'", f"ALTER TABLE {waiting} ALTER v TYPE bigint")
+    assert not to_file.sink.records("b")
+    db.execute("SET lock_timeout = '2s'", "ALTER TABLE b ALTER v TYPE bigint")
     daemon.send(signal.SIGCONT)
     daemon.wait_until_streaming().stop()
-    for table in "ab":
-        assert_each_once(to_file.sink.records(table), "r", ROWS // 2)
+    for table, rows in sizes.items():
+        assert_each_once((r for r in to_file.sink.scan() if r.table == table), "r", rows)
 
 
 def test_the_server_can_restart_during_a_snapshot(server, db, t, to_file):
