@@ -1,16 +1,25 @@
-"""The sources by name: a product, and optionally a version, as in `postgres` or `postgres-17`."""
+"""The sources by name: a product, and optionally a variant, as in `postgres-17` or `mysql-nogtid`."""
 
 from contextlib import AbstractContextManager
 
+from harness.mysql import WITHOUT_GTIDS, mysql_server
+from harness.mysql_programs import find_mariadb, find_mysql
 from harness.postgres import postgres_server
 from harness.source import Server
 from harness.system import HarnessError
 
-SERVERS = {"postgres": postgres_server}
+NAMES = "postgres, postgres-13 to postgres-18, mysql, mysql-nogtid, mysql-8.0, mysql-9 and mariadb"
 
 
 def source_server(name: str) -> AbstractContextManager[Server]:
-    product, _, version = name.partition("-")
-    if product not in SERVERS:
-        raise HarnessError(f"unknown source {name!r}; the sources are {', '.join(SERVERS)}")
-    return SERVERS[product](version or None)
+    product, _, variant = name.partition("-")
+    if product == "postgres":
+        return postgres_server(variant or None)
+    if name == "mysql-nogtid":
+        installation = find_mysql()
+        return mysql_server(installation, None if installation.mariadb else WITHOUT_GTIDS)
+    if product == "mysql":
+        return mysql_server(find_mysql(variant or None))
+    if name == "mariadb":
+        return mysql_server(find_mariadb())
+    raise HarnessError(f"unknown source {name!r}; the sources are {NAMES}")

@@ -1,0 +1,149 @@
+"""A throw-away MySQL or MariaDB server."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import pymysql
+
+from harness.mysql_database import PASSWORD, USER, MysqlDatabase
+from harness.mysql_programs import Installation
+from harness.mysql_session import Session
+from harness.process import Process, give_to_server, run
+from harness.source import Options, Server
+from harness.system import HOST, free_port, temporary_folder
+
+WITHOUT_GTIDS: Options = {"gtid-mode": "OFF"}
+
+_DEFAULTS: Options = {
+    "bind-address": HOST,
+    "skip-name-resolve": "ON",  # So root@localhost means the socket, which is in a private folder.
+    "server-id": 1,
+    "log-bin": "binlog",
+    "relay-log": "relay",
+    "binlog-format": "ROW",
+    "binlog-row-metadata": "FULL",
+    "character-set-server": "utf8mb4",
+    "max-allowed-packet": "64M",
+    "innodb-buffer-pool-size": "512M",
+    "performance-schema": "OFF",
+    # Tests kill processes and never the machine, so nothing is lost by these.
+    "innodb-flush-log-at-trx-commit": 2,
+    "innodb-doublewrite": "OFF",
+    "sync-binlog": 0,
+    # Unlike the usual default, so that output which depends on the session's zone shows.
+    "default-time-zone": "+05:30",
+}
+_MYSQL: Options = {
+    "mysqlx": "OFF",
+    "gtid-mode": "ON",
+    "enforce-gtid-consistency": "ON",
+    "cte-max-recursion-depth": 1 << 30,
+    "innodb-flush-method": "nosync",
+}
+_MARIADB: Options = {"log-slave-updates": "ON", "max-recursive-iterations": 1 << 30}
+
+
+class MysqlServer(Server):
+    """The harness is root, on the socket. Options may change while the server is stopped."""
+
+    def __init__(self, folder: Path, installation: Installation, options: Options) -> None:
+        self.folder = folder
+        self.installation = installation
+        self.mariadb = installation.mariadb
+        self.description = installation.description
+        self.port = free_port()
+        self.socket = folder / "socket"
+        self.data = folder / "data"
+        self.options = {**_DEFAULTS, **(_MARIADB if self.mariadb else _MYSQL), **options}
+        self.starts = 0
+        self._process: Process | None = None
+        give_to_server(folder)
+        program: Path = installation.daemon
+        how = ["--initialize-insecure", "--innodb-flush-method=nosync", "--innodb-doublewrite=OFF"]
+        if self.mariadb:
+            program = installation.prefix / "bin/mariadb-install-db"
+            how = ["--auth-root-authentication-method=normal", "--skip-test-db", "--skip-name-resolve"]
+        run([program, *self._places(), *how], folder / "initialize.log", unprivileged=True)
+
+    def _places(self) -> list[str]:
+        base = f"--basedir={self.installation.prefix}"
+        return ["--no-defaults", base, f"--datadir={self.data}", f"--tmpdir={self.folder}"]
+
+    def start(self) -> None:
+        options = {**self.options, "port": self.port, "socket": self.socket, "pid-file": self.folder / "pid"}
+        self._process = Process(
+            [self.installation.daemon, *self._places(), *(f"--{k}={v}" for k, v in options.items())],
+            self.folder / "server.log",
+            unprivileged=True,
+        )
+        self.starts += 1
+        self._process.wait_until(self._accepts_logins, f"{self.description} to start")
+
+    def stop(self, *, crash: bool = False) -> None:
+        if self._process and not crash:
+            self._process.send(signal.SIGTERM)
+            self._process.succeed()
+        elif self._process:
+            self._process.kill()
+        self._process = None
+
+    def connect(self, database: str | None = None) -> Session:
+        return Session(self.socket, database)
+
+    def admin(self, *statements: str) -> None:
+        with self.connect() as session:
+            session.execute(*statements)
+
+    def query(self, statement: str) -> list[tuple[Any, ...]]:
+        with self.connect() as session:
+            return session.query(statement)
+
+    def create_accounts(self) -> None:
+        """Leaves root on the socket, and the pipelines' account with the grants that the manual asks for."""
+        self.admin(
+            "SET sql_log_bin = 0",
+            f"DROP USER IF EXISTS root@'{HOST}', root@'::1'",
+            f"CREATE USER {USER} IDENTIFIED BY '{PASSWORD}'",
+            f"GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO {USER}",
+        )
+
+    @contextmanager
+    def database(self, name: str) -> Iterator[MysqlDatabase]:
+        self.admin(f"CREATE DATABASE {name}", f"GRANT SELECT, LOCK TABLES ON {name}.* TO {USER}")
+        database = MysqlDatabase(self, name)
+        try:
+            yield database
+        finally:
+            database.disconnect()
+            if self._process:
+                self._end_sessions()
+                self.admin("SET lock_wait_timeout = 30", f"DROP DATABASE {name}")
+
+    def _end_sessions(self) -> None:
+        with self.connect() as session:
+            pipelines = f"SELECT id FROM information_schema.processlist WHERE user = '{USER}'"
+            for (number,) in session.query(pipelines):
+                with suppress(pymysql.OperationalError):  # It may have ended by itself.
+                    session.execute(f"KILL {number}")
+
+    def _accepts_logins(self) -> bool:
+        try:
+            self.connect().close()
+        except pymysql.OperationalError:
+            return False
+        return True
+
+
+@contextmanager
+def mysql_server(installation: Installation, options: Options | None = None) -> Iterator[MysqlServer]:
+    with temporary_folder("mysql") as folder:
+        server = MysqlServer(folder, installation, options or {})
+        try:
+            server.start()
+            server.create_accounts()
+            yield server
+        finally:
+            server.stop(crash=True)
