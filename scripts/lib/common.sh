@@ -40,6 +40,24 @@ quietly() {
   fi
 }
 
+# Whether there is a real MySQL, on PATH or in the cache. MariaDB also goes by the name mysqld.
+has_mysql() {
+  [[ -f $TAILRACE_CACHE/mysql-8.4/.complete ]] && return
+  local banner
+  banner=$(PATH=$PATH:/usr/sbin mysqld --version 2>/dev/null) && [[ $banner != *MariaDB* ]]
+}
+
+# Prints the option of scripts/setup that installs a source, or fails if there is no such source.
+setup_option_for() {
+  case $1 in
+    postgres | mysql | mariadb) echo "--$1" ;;
+    postgres-1[3-8]) echo --postgres-versions ;;
+    mysql-nogtid) echo --mysql ;;
+    mysql-8.[04] | mysql-9) echo --mysql-versions ;;
+    *) return 1 ;;
+  esac
+}
+
 # configure FOLDER [OPTION...]. A folder that is configured already keeps its generator.
 configure() {
   local folder=$1 generator=(-G Ninja)

@@ -86,7 +86,7 @@ def run_phases(database: Database, broker: Broker, rows: int, runs: int) -> None
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
-    parser.add_argument("--source", default="postgres", help="the database, such as postgres-17")
+    parser.add_argument("--source", default="postgres", help="the database, such as mysql or postgres-17")
     parser.add_argument("--rows", type=int, default=2_000_000, help="default: %(default)s")
     parser.add_argument("--runs", type=int, default=1, help="default: %(default)s")
     options = parser.parse_args()
