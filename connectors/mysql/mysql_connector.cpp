@@ -5,6 +5,7 @@
 #include "mysql/mysql_source.h"
 #include "mysql/online/online_reader.h"
 #include "mysql/source_info.h"
+#include "mysql/online/catalog_watch.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -12,6 +13,8 @@ namespace {
 class MysqlConnector final : public SourceConnector {
  public:
   explicit MysqlConnector(const Settings& settings) : settings_(settings) {}
+
+  ~MysqlConnector() override { log_zero_dates(zero_dates_); }
 
   const SourceInfo& info() const override { return source_info(); }
 

@@ -144,7 +144,7 @@ class Surveyor {
     survey_.keys.try_emplace(name, schema->key_names());
     const auto stored = stored_.find(name);
     // A keyed table that comes later is backfilled.
-    const bool needs_snapshot = reads_new_tables_ && (!has_run_ || !follows_log_ || schema->key.empty());
+    const bool needs_snapshot = has_run_ ? !follows_log_ || schema->key.empty() : reads_new_tables_;
     if (stored == stored_.end() ? needs_snapshot : stored->second.snapshot.has_value()) {
       survey_.to_read[name] = schema->key_names();
       if (lock_judged_.insert(name.schema).second) judge_right_to_lock(name.schema);

@@ -101,7 +101,8 @@ void Attempt::attach() {
   }
   // Being carried by the log has given the new tables parts that discover() could not know of.
   update_roster(*source_->watch_tables(), state_.tables(), {settings_, router_, topics.get()},
-                [&](const auto& step) {
+                [&](const auto& step, const auto& missing) {
+ if (!missing.empty()) sink_->prepare(missing);
                   step(state_);
                   save();
                 });
@@ -120,11 +121,7 @@ void Attempt::prepare_topics(const std::vector<TablePtr>& tables) {
 }
 
 void Attempt::capture() {
-  if (must_snapshot(settings_, state_.tables())) {
-    take_snapshot();
-  } else if (has_rows_to_read(state_.tables())) {
-    log::warning("some tables need a snapshot, and get none while snapshot.mode is never");
-  }
+  if (has_rows_to_read(state_.tables())) take_snapshot();
   if (state_.checkpoint.snapshot_only) return;
   if (!state_.checkpoint.position) begin_at(source_->begin_log());
 

@@ -85,6 +85,7 @@ void Committer::take(Delivery& delivery) {
   // Whole transactions should not wait for one whose end is not in sight.
   if (uncommitted_since_ && whole_ && !delivery.whole && !queue_.holds_whole()) commit();
   if (!uncommitted_since_) uncommitted_since_ = Clock::now();
+  if (!delivery.topics.empty()) sink_.prepare(delivery.topics);
   sink_.write(delivery.batch);
   delivery.advance(state_);
   ++taken_;

@@ -19,6 +19,7 @@ struct Delivery {
   bool whole = true;  // It does not end inside a source transaction.
   // A commit should not wait for more. On a delivery that is not whole, this splits the transaction.
   bool urgent = false;
+  std::vector<const Topic*> topics;  // To be made ready first, though no record may be for them.
 };
 
 // Bounded in bytes. A push always succeeds and the producer waits afterwards, so an interrupted wait loses

@@ -84,7 +84,9 @@ RosterChange::RosterChange(const TableStates& stored, const std::vector<TablePtr
   std::set<TableName> present;
   for (const TablePtr& table : found) {
     present.insert(table->name);
-    const bool has_topic = existing.contains(context.router.topic_for(*table).name);
+    const Topic& topic = context.router.topic_for(*table);
+    const bool has_topic = existing.contains(topic.name);
+    if (context.topics && !has_topic) missing_topics_.push_back(&topic);
     if (const auto entry = stored.find(table->name); entry != stored.end()) {
       compare(table, entry->second, context.topics != nullptr && !has_topic);
     } else {
@@ -146,21 +148,17 @@ void RosterChange::apply(State& state) const {
 }
 
 void update_roster(TableWatch& watch, const TableStates& stored, const RosterContext& context,
-                   const std::function<void(const std::function<void(State&)>&)>& commit) {
+                   const RosterCommit& commit) {
   const std::optional<std::vector<TablePtr>> found = watch.look(stored);
   if (!found) return;
   const RosterChange change(stored, *found, context);
-  if (change.has_doubts()) commit([change](State& state) { change.note_doubts(state); });
+  if (change.has_doubts()) commit([change](State& state) { change.note_doubts(state); }, {});
   watch.capture();
-  if (!change.is_empty()) commit([change](State& state) { change.apply(state); });
+  if (!change.is_empty()) commit([change](State& state) { change.apply(state); }, change.missing_topics());
 }
 
 bool has_rows_to_read(const TableStates& tables) {
   return std::ranges::any_of(tables, [](const auto& entry) { return entry.second.snapshot.has_value(); });
-}
-
-bool must_snapshot(const Settings& settings, const TableStates& tables) {
-  return settings.snapshot.mode != SnapshotMode::never && has_rows_to_read(tables);
 }
 
 }  // namespace tailrace

@@ -41,6 +41,7 @@ class RosterChange {
 
   // Once the log carries the tables that were found.
   void apply(State& state) const;
+  const std::vector<const Topic*>& missing_topics() const { return missing_topics_; }
 
  private:
   struct Altered {
@@ -55,14 +56,16 @@ class RosterChange {
   std::vector<Altered> altered_;
   std::vector<TableName> doubted_;
   std::vector<TableName> vanished_;
+  std::vector<const Topic*> missing_topics_;
   bool clears_vanished_;
 };
 
-// Looks at the catalog, has the log carry what is new, and passes each step of the state to `commit`.
-void update_roster(TableWatch& watch, const TableStates& stored, const RosterContext& context,
-                   const std::function<void(const std::function<void(State&)>&)>& commit);
+// Looks at the catalog, has the log carry what is new, and passes each step of the state to `commit`, with the topics
+// that must exist before it.
+using RosterCommit = std::function<void(const std::function<void(State&)>&, const std::vector<const Topic*>&)>;
+void update_roster(TableWatch& watch, const TableStates& stored, const RosterContext& context, const RosterCommit& commit);
 
 bool has_rows_to_read(const TableStates& tables);
-bool must_snapshot(const Settings& settings, const TableStates& tables);
+
 
 }  // namespace tailrace

@@ -5,8 +5,13 @@
 
 #include "mysql/catalog/tables.h"
 #include "transform/table_selection.h"
+#include "base/log.h"
 
 namespace tailrace::mysql {
+
+void log_zero_dates(std::uint64_t count) {
+  if (count > 0) log::warning("{} zero date(s) so far were sent as null, or as 1970 in a NOT NULL column", count);
+}
 
 CatalogWatch::CatalogWatch(std::unique_ptr<Connection> connection, std::atomic<std::uint64_t>& zero_dates,
                            const Settings& settings, const Survey& survey,
@@ -18,6 +23,9 @@ CatalogWatch::CatalogWatch(std::unique_ptr<Connection> connection, std::atomic<s
       reported_(survey.findings) {}
 
 std::optional<std::vector<TablePtr>> CatalogWatch::look(const TableStates& stored) {
+  if (const std::uint64_t count = session_.codec.zero_dates; count > zero_dates_logged_ * 2) {
+    log_zero_dates(zero_dates_logged_ = count);
+  }
   Connection& connection = *session_.connection;
   const TableSelection selection(settings_.tables);
   std::size_t known = 0;

@@ -8,6 +8,9 @@
 
 namespace tailrace::mysql {
 
+// Says nothing of none.
+void log_zero_dates(std::uint64_t count);
+
 // The binlog tells of all that happens to a known table. This looks only for names that come and go.
 class CatalogWatch final : public TableWatch {
  public:
@@ -24,6 +27,7 @@ class CatalogWatch final : public TableWatch {
   const Server server_;
   std::atomic<std::uint64_t>& captures_;
   FindingLog reported_;
+  std::uint64_t zero_dates_logged_ = 0;
 };
 
 }  // namespace tailrace::mysql

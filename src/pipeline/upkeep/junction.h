@@ -50,6 +50,7 @@ class Junction {
     std::function<void(State&)> advance = [](State&) {};
     std::optional<Position> after;   // It waits until the stream is there.
     const Window* window = nullptr;  // Records of the keys that were written in it are dropped.
+    std::vector<const Topic*> topics;  // As in a Delivery.
   };
 
   Junction(Committer& committer, std::stop_token stop) : committer_(committer), stop_(std::move(stop)) {}

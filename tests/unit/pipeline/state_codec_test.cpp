@@ -35,9 +35,15 @@ TEST(StateCodec, OpensAVersion1TableListWhole) {
   EXPECT_EQ(encode_tables(tables), state_fixture("tables.json"));
 }
 
+TEST(StateCodec, OpensAVersion1RequestWhole) {
+  EXPECT_EQ(decode_request(state_fixture("request.json")),
+            (Request{Request::Kind::backfill, "9c1d", {{"public", "customer"}}, "tier = 3"}));
+}
+
 TEST(StateCodec, RefusesANewerVersion) {
   EXPECT_THAT([] { decode_checkpoint(R"({"version":2})"); }, refused_with("has version 2"));
   EXPECT_THAT([] { decode_tables(R"({"version":2})"); }, refused_with("has version 2"));
+  EXPECT_THAT([] { decode_request(R"({"version":2})"); }, refused_with("has version 2"));
 }
 
 TEST(StateCodec, RefusesDamage) {
