@@ -53,6 +53,13 @@ void probe_when_idle(int socket) {
   set(IPPROTO_TCP, TCP_KEEPCNT, 3);
 }
 
+// Under TLS the library reads from a blocking socket, and turns to wait_for_socket() only once that gives up.
+void block_briefly(int socket) {
+  const timeval slice{.tv_usec = std::chrono::microseconds(wait_slice).count()};
+  ::setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &slice, sizeof slice);
+  ::setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &slice, sizeof slice);
+}
+
 }  // namespace
 
 Wire::Call::Call(Wire& wire) {
@@ -80,6 +87,7 @@ void Wire::configure(MYSQL* handle) {
 }
 
 bool Wire::wait(int socket, bool to_read) {
+  if (!socket_.is_open()) block_briefly(socket);
   const auto limit = std::min(Clock::now() + silence_max_, deadline_.value_or(Clock::time_point::max()));
   pollfd request{.fd = socket, .events = static_cast<short>(to_read ? POLLIN : POLLOUT)};
   while (!stop_.stop_requested()) {
@@ -96,6 +104,7 @@ void Wire::established() {
   require(handle_ != nullptr, "Connector/C++ connects through the shared C client");
   socket_ = Descriptor(::fcntl(mysql_get_socket(handle_), F_DUPFD_CLOEXEC, 0));
   if (!socket_.is_open()) throw Outage("cannot connect to MySQL: " + system_message(errno));
+  ::fcntl(socket_.get(), F_SETFL, ::fcntl(socket_.get(), F_GETFL) | O_NONBLOCK);
   probe_when_idle(socket_.get());
   const TlsMode mode = settings_.tls.mode;
   if (mode != TlsMode::prefer && mode != TlsMode::disable && !mysql_get_ssl_cipher(handle_)) {
@@ -105,6 +114,9 @@ void Wire::established() {
 }
 
 void Wire::sever() const {
+  // Closing must reset the connection: else a server that waits to send keeps its locks and its binlog file.
+  const linger reset{.l_onoff = 1, .l_linger = 0};
+  ::setsockopt(socket_.get(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
   ::shutdown(socket_.get(), SHUT_RDWR);
 }
 
