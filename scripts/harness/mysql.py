@@ -2,7 +2,7 @@
 
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,11 @@ from harness.mysql_programs import Installation
 from harness.mysql_session import Session
 from harness.process import Process, give_to_server, run
 from harness.source import Options, Server
-from harness.system import HOST, free_port, temporary_folder
+from harness.system import HOST, free_port, temporary_folder, wait_until
 
 WITHOUT_GTIDS: Options = {"gtid-mode": "OFF"}
+
+_SESSIONS = "SELECT id FROM information_schema.processlist"
 
 _DEFAULTS: Options = {
     "bind-address": HOST,
@@ -101,6 +103,24 @@ class MysqlServer(Server):
         with self.connect() as session:
             return session.query(statement)
 
+    @property
+    def has_gtids(self) -> bool:
+        return self.options.get("gtid-mode") != "OFF"
+
+    def log_end(self) -> tuple[str, int]:
+        file, size, *_ = self.query("SHOW BINARY LOGS")[-1]
+        return file, size
+
+    def reset_log(self) -> None:
+        renamed = not self.mariadb and self.installation.version >= (8, 2)
+        # MariaDB refuses while it still has the connection of a reader that has gone.
+        for number, *_ in self.query(f"{_SESSIONS} WHERE command LIKE 'Binlog Dump%'"):
+            self.wait_for_session_to_end(number)
+        self.admin("RESET BINARY LOGS AND GTIDS" if renamed else "RESET MASTER")
+
+    def wait_for_session_to_end(self, number: int) -> None:
+        wait_until(lambda: not self.query(f"{_SESSIONS} WHERE id = {number}"), f"session {number} to end")
+
     def create_accounts(self) -> None:
         """Leaves root on the socket, and the pipelines' account with the grants that the manual asks for."""
         self.admin(
@@ -119,15 +139,7 @@ class MysqlServer(Server):
         finally:
             database.disconnect()
             if self._process:
-                self._end_sessions()
                 self.admin("SET lock_wait_timeout = 30", f"DROP DATABASE {name}")
-
-    def _end_sessions(self) -> None:
-        with self.connect() as session:
-            pipelines = f"SELECT id FROM information_schema.processlist WHERE user = '{USER}'"
-            for (number,) in session.query(pipelines):
-                with suppress(pymysql.OperationalError):  # It may have ended by itself.
-                    session.execute(f"KILL {number}")
 
     def _accepts_logins(self) -> bool:
         try:

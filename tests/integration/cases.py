@@ -8,7 +8,7 @@ from harness.system import ROOT
 
 PARTITIONS = 7
 
-_VARYING = {"ts_ms", "ts_us", "ts_ns", "version", "sequence", "txId", "lsn"}
+_VARYING = {"ts_ms", "ts_us", "ts_ns", "version", "sequence", "txId", "lsn", "gtid", "file", "pos", "thread"}
 
 
 def load(name):

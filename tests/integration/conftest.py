@@ -1,7 +1,10 @@
 """One server and one broker serve a whole run. Each test has a database and a pipeline name of its own."""
 
 import itertools
+import os
+import random
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
@@ -19,7 +22,15 @@ _PIPELINES = pytest.StashKey[list[Pipeline]]()
 
 
 def pytest_addoption(parser):
-    parser.addoption("--source", default="postgres", help="the database to test, such as postgres-17")
+    parser.addoption(
+        "--source", default="postgres", help="the database to test, such as mysql or postgres-17"
+    )
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Leaves out the folder of the other kind of source."""
+    other = "mysql" if config.getoption("--source").startswith("postgres") else "postgres"
+    return collection_path == Path(__file__).with_name(other) or None
 
 
 def pytest_configure():
@@ -51,6 +62,13 @@ def broker():
 @pytest.fixture
 def name():
     return f"test{next(_numbers)}"
+
+
+@pytest.fixture
+def rng():
+    seed = int(os.environ.get("TAILRACE_SEED") or random.randrange(1 << 32))
+    print(f"TAILRACE_SEED={seed}")
+    return random.Random(seed)
 
 
 @pytest.fixture

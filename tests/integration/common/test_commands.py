@@ -112,7 +112,7 @@ def test_status_follows_a_pipeline_from_new_to_stopped(db, t, name, pipeline):
     assert status["tables"] == [{"table": f"{db.namespace}.t", "snapshot": None}]
 
     daemon.stop()
-    db.execute(f"INSERT INTO t SELECT n, 'v' FROM {db.series(2, 20_000)}")
+    db.execute(f"INSERT INTO t SELECT n, md5(concat(n)) FROM {db.series(2, 20_000)}")
     status = pipeline.status()
     assert (status["state"], status["live"]) == ("streaming", False)
     assert status["lag_bytes"] > 200_000

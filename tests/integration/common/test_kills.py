@@ -1,7 +1,5 @@
 """Exactly once under load, through SIGKILLs at random moments."""
 
-import os
-import random
 import time
 
 import pytest
@@ -41,10 +39,7 @@ def kill_during_stream(pipeline, rng):
 
 
 @pytest.mark.parametrize(("scale", "kills"), [(3, 8), pytest.param(10, 20, marks=pytest.mark.long)])
-def test_nothing_is_lost_repeated_reordered_or_torn(db, pipeline, scale, kills):
-    seed = int(os.environ.get("TAILRACE_SEED") or random.randrange(1 << 32))
-    print(f"TAILRACE_SEED={seed}")
-    rng = random.Random(seed)
+def test_nothing_is_lost_repeated_reordered_or_torn(db, pipeline, rng, scale, kills):
     bank = db.create_bank(scale)
     if pipeline.settings["sink"]["type"] == "kafka":
         pipeline.configure(sink={"partitions": 3})

@@ -32,7 +32,9 @@ def test_a_table_added_to_the_configuration_is_read_at_the_next_start(db, pipeli
     db.execute("INSERT INTO b VALUES (3)")
     pipeline.catch_up()
     assert ids(pipeline.sink.records("a")) == [("r", 1), ("c", 2)]
-    assert ids(pipeline.sink.records("b")) == [("r", 1), ("r", 2), ("c", 3)]
+    # A read may follow a change to its key. PostgreSQL has none here, since `b` was not yet published.
+    early = [("c", 2)] if db.settings()["type"] == "mysql" else []
+    assert ids(pipeline.sink.records("b")) == [*early, ("r", 1), ("r", 2), ("c", 3)]
 
 
 def test_a_table_removed_from_the_configuration_falls_silent(db, to_file):

@@ -1,32 +1,16 @@
 """TLS in each mode, on a server that takes nothing else. Every login in the suite uses SCRAM."""
 
-import subprocess
-
 import pytest
 
+from certificates import make_certificates
 from harness.postgres import OWNER, SUPERUSER, postgres_server
-from harness.process import give_to_server
-from harness.system import HOST, temporary_folder
+from harness.system import HOST
 from support import assert_refused, finding_about, ids
-
-
-def make_certificate(folder, name, *options):
-    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", f"{name}.key"]
-    command = ["openssl", "req", "-x509", *key, "-out", f"{name}.crt", "-subj", f"/CN={name}", *options]
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    (folder / f"{name}.key").chmod(0o600)
 
 
 @pytest.fixture(scope="module")
 def certificates():
-    with temporary_folder("tls") as folder:
-        make_certificate(folder, "ca")
-        make_certificate(folder, "other-ca")
-        signed = ["-CA", "ca.crt", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE"]
-        make_certificate(folder, "server", *signed, "-addext", f"subjectAltName=IP:{HOST}")
-        make_certificate(folder, "misnamed", *signed)
-        make_certificate(folder, OWNER, *signed)
-        give_to_server(folder, folder / "server.key", folder / "misnamed.key")
+    with make_certificates(OWNER) as folder:
         yield folder
 
 

@@ -1,0 +1,41 @@
+"""Debezium's recorded records: topics, partitions, key bytes, envelopes, headers and tombstones."""
+
+import time
+
+import pytest
+
+import cases
+
+EVENTS = cases.load("events-mysql")
+
+
+@pytest.fixture
+def name():
+    return "shop"
+
+
+@pytest.mark.parametrize("variant", ["plain", "with schemas"])
+def test_records_equal_debeziums(on_mysql, db, to_kafka, variant):
+    db.execute(*EVENTS["setup"])
+    to_kafka.configure(sink={"partitions": cases.PARTITIONS}, format={"schemas": variant == "with schemas"})
+    daemon = to_kafka.stream()
+    db.execute(*(statement for line in EVENTS["changes"] for statement in line.split(";")))
+    to_kafka.wait_for(daemon, len(EVENTS[variant]))
+    daemon.stop()
+    cases.assert_records_match(to_kafka.sink.records(), EVENTS[variant])
+
+
+def test_the_fields_that_vary_tell_the_truth(server, db, t, to_file):
+    daemon = to_file.stream()
+    file, first_offset = server.log_end()
+    first_us = int(time.time()) * 1_000_000  # MariaDB logs whole seconds.
+    db.execute("INSERT INTO t VALUES (1, 'a'), (2, 'b')")
+    gtid_event, *events = db.query(f"SHOW BINLOG EVENTS IN '{file}' FROM {first_offset}")
+    (offset,) = (offset for _, offset, kind, *_ in events if kind.startswith("Write_rows"))
+    gtid = gtid_event[-1].split()[-1].strip("'")
+    for row, record in enumerate(to_file.wait_for(daemon, 2)):
+        event, source = record.event, record.event["source"]
+        assert (source["file"], source["pos"], source["row"], source["server_id"]) == (file, offset, row, 1)
+        assert source["gtid"] == (None if gtid == "ANONYMOUS" else gtid)
+        assert source["thread"] == (None if server.mariadb else db.value("SELECT connection_id()"))
+        assert first_us <= source["ts_us"] <= event["ts_us"] <= time.time_ns() // 1000

@@ -1,0 +1,143 @@
+"""The snapshot: its position, resuming it, and being a guest while it runs."""
+
+import itertools
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+
+from harness.system import wait_until
+from support import freeze_after_a_commit, ids
+
+ROWS = 100_000
+HOLD_MAX_S = 1.5
+
+# Columns, key and rows. The server orders each of these keys otherwise than its text would sort.
+KEYS = {
+    "composite": ("a int, b varchar(9)", "b, a", "-n, concat('it''s\\\\', n % 3)"),
+    "text": (
+        "k varchar(20) CHARSET latin1 COLLATE latin1_german2_ci",
+        "k",
+        "concat(elt(n % 6 + 1, 'a', 'B', 'ä', 'Z', 'ß', '_'), n)",
+    ),
+    "binary": ("k varbinary(20)", "k", "concat(unhex(md5(n)), x'00')"),
+    "unsigned": ("k bigint unsigned", "k", f"{2**64 - 1} - n * 3"),
+}
+
+
+@pytest.mark.parametrize("kind", KEYS)
+def test_a_table_resumes_where_it_was_interrupted(db, to_file, kind):
+    columns, key, values = KEYS[kind]
+    db.execute(
+        f"CREATE TABLE t ({columns}, n int, PRIMARY KEY ({key}))",
+        f"INSERT INTO t SELECT {values}, n FROM {db.series(1, ROWS)}",
+    )
+    db.analyze("t")
+    for _ in range(2):
+        freeze_after_a_commit(to_file).crash()
+        assert to_file.sink.mark() < ROWS
+    to_file.catch_up()
+    assert sorted(record.after["n"] for record in to_file.sink.scan()) == list(range(1, ROWS + 1))
+
+
+@contextmanager
+def writer(db):
+    """Inserts the ids from 1 up in a tight loop. Yields how long each insert has taken, as a growing list."""
+    durations_s, done = [], threading.Event()
+
+    def write():
+        with db.connect() as session:
+            for n in itertools.takewhile(lambda _: not done.is_set(), itertools.count(1)):
+                start = time.monotonic()
+                session.execute(f"INSERT INTO t VALUES ({n}, 'x')")
+                durations_s.append(time.monotonic() - start)
+
+    with ThreadPoolExecutor(1) as pool:
+        writing = pool.submit(write)
+        try:
+            wait_until(lambda: durations_s or writing.done(), "the first insert")
+            yield durations_s
+        finally:
+            done.set()
+        writing.result()
+
+
+def assert_inserts_arrive_once(pipeline, count):
+    pipeline.catch_up()
+    delivered = [(op, n) for op, n in ids(pipeline.sink.scan()) if n > 0]
+    assert sorted(n for _, n in delivered) == list(range(1, count + 1))
+    assert {op for op, _ in delivered} == {"r", "c"}
+
+
+def stop_after_more_inserts(daemon, durations_s):
+    daemon.wait_until_streaming()
+    count = len(durations_s)
+    wait_until(lambda: len(durations_s) > count + 10, "more inserts")
+    daemon.stop()
+
+
+@pytest.mark.parametrize("workers", [1, 4])
+def test_m22_no_write_slips_between_the_snapshot_and_the_log(db, t, to_file, workers):
+    with writer(db) as durations_s:
+        stop_after_more_inserts(to_file.configure(snapshot={"workers": workers}).start(), durations_s)
+    assert_inserts_arrive_once(to_file, len(durations_s))
+
+
+def test_a_long_query_holds_up_neither_the_snapshot_nor_a_writer(db, t, to_file):
+    db.execute("INSERT INTO t VALUES (0, 'read slowly')")
+    running = "SELECT id FROM information_schema.processlist WHERE state = 'User sleep'"
+    with ThreadPoolExecutor(1) as pool, db.connect() as session:
+        query = pool.submit(session.query, "SELECT sleep(100) FROM t WHERE id = 0")
+        ((number,),) = wait_until(lambda: db.query(running), "the query to start")
+        try:
+            with writer(db) as durations_s:
+                stop_after_more_inserts(to_file.configure(snapshot={"workers": 4}).start(), durations_s)
+            assert not query.done()
+        finally:
+            db.execute(f"KILL QUERY {number}")
+            query.exception()
+    assert max(durations_s) < HOLD_MAX_S
+    assert_inserts_arrive_once(to_file, len(durations_s))
+
+
+def test_an_open_transaction_never_makes_the_snapshot_hold_a_writer_for_long(db, t, to_file):
+    with db.connect() as session, writer(db) as durations_s:
+        session.execute("BEGIN", "INSERT INTO t VALUES (0, 'late')")
+        daemon = to_file.configure(snapshot={"workers": 4}).start()
+        daemon.wait_until(lambda: "lock" in daemon.log, "the snapshot to give way")
+        session.execute("COMMIT")
+        stop_after_more_inserts(daemon, durations_s)
+    assert max(durations_s) < HOLD_MAX_S
+    assert_inserts_arrive_once(to_file, len(durations_s))
+    assert [n for _, n in ids(to_file.sink.scan())].count(0) == 1
+
+
+def test_changes_and_ddl_between_two_parts_of_a_snapshot_leave_the_table_right(db, t, to_file):
+    db.execute(f"INSERT INTO t SELECT n, 'old' FROM {db.series(1, ROWS)}")
+    freeze_after_a_commit(to_file).crash()
+    assert to_file.sink.mark() < ROWS
+    db.execute(
+        "UPDATE t SET v = 'new' WHERE id % 100 = 0",
+        "ALTER TABLE t ADD w int FIRST",
+        "DELETE FROM t WHERE id % 100 = 1",
+        "UPDATE t SET id = -id WHERE id % 100 = 3",
+    )
+    to_file.catch_up()
+    latest = {record.key["id"]: record.after for record in to_file.sink.scan()}
+    assert {n: row["v"] for n, row in latest.items() if row} == dict(db.query("SELECT id, v FROM t"))
+
+
+def test_ddl_does_not_wait_for_a_stalled_snapshot(db, t, broker, to_kafka):
+    rows = 3 * ROWS  # More than the queues hold.
+    db.execute("SET sql_log_bin = 0", f"INSERT INTO t SELECT n, md5(n) FROM {db.series(1, rows)}")
+    daemon = freeze_after_a_commit(to_kafka)
+    with broker.frozen():
+        daemon.send(signal.SIGCONT)
+        db.execute("SET sql_log_bin = 1, lock_wait_timeout = 3", "ALTER TABLE t ADD w int DEFAULT 3")
+    daemon.wait_until_streaming().stop()
+    records = to_kafka.sink.records()
+    assert sorted(record.key["id"] for record in records) == list(range(1, rows + 1))
+    assert {record.after.get("w") for record in records} == {None, 3}
