@@ -15,7 +15,7 @@ from harness.process import Process, give_to_server, run
 from harness.source import Options, Server
 from harness.system import HOST, free_port, temporary_folder, wait_until
 
-WITHOUT_GTIDS: Options = {"gtid-mode": "OFF"}
+WITHOUT_GTIDS: Options = {"gtid-mode": "OFF", "enforce-gtid-consistency": "OFF"}
 
 _SESSIONS = "SELECT id FROM information_schema.processlist"
 

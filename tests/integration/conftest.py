@@ -119,6 +119,6 @@ def to_kafka(broker, make_pipeline):
     return make_pipeline("kafka")
 
 
-@pytest.fixture(params=["kafka", "file"])
+@pytest.fixture(params=["kafka", pytest.param("file", marks=pytest.mark.sourceless)])
 def pipeline(request, make_pipeline):
     return make_pipeline(request.param)

@@ -40,13 +40,20 @@ def freeze_after_a_commit(pipeline, records=10):
     mark = pipeline.sink.mark()
     daemon = pipeline.start()
 
-    def run_a_slice():
+    def after_a_slice(probe):
         daemon.send(signal.SIGCONT)
         time.sleep(0.003)
         daemon.send(signal.SIGSTOP)
+        return probe()
+
+    def reading():
+        return daemon.streaming or "snapshot: reading" in daemon.log
+
+    def committed():
         return pipeline.sink.committed_since(mark) >= records
 
-    daemon.wait_until(run_a_slice, "a commit", interval_s=0.03)
+    daemon.wait_until(lambda: after_a_slice(reading), "reading to begin", interval_s=0)
+    daemon.wait_until(lambda: after_a_slice(committed), "a commit", interval_s=0.03)
     return daemon
 
 

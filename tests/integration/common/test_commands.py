@@ -9,12 +9,14 @@ from harness.system import HOST, free_port, wait_until
 from support import assert_refused, check, finding_about, freeze_after_a_commit, ids
 
 
+@pytest.mark.sourceless
 def test_help_names_every_command(to_file):
     process = to_file.spawn("--help")
     process.succeed()
     assert {"run", "check", "status", "drop"} <= set(process.stdout.split())
 
 
+@pytest.mark.sourceless
 def test_version_is_printed(to_file):
     process = to_file.spawn("--version")
     process.succeed()
@@ -22,18 +24,21 @@ def test_version_is_printed(to_file):
 
 
 @pytest.mark.parametrize("arguments", ["", "rum", "run", "run absent.yaml", "run absent.yaml --fast"])
+@pytest.mark.sourceless
 def test_wrong_usage_exits_2(to_file, arguments):
     process = to_file.spawn(*arguments.split())
     assert process.wait() == 2
     assert process.log
 
 
+@pytest.mark.sourceless
 def test_an_unknown_key_is_refused_with_its_line_and_the_nearest_name(to_file):
     process = to_file.configure(snapshot={"wokers": 2}).start()
     line = len(to_file.file.read_text().splitlines())
     assert_refused(process, f"{to_file.file.name}:{line}", "wokers", "workers", code=2)
 
 
+@pytest.mark.sourceless
 def test_a_file_with_bom_crlf_variables_and_a_quoted_number_works(db, t, to_file):
     db.execute("INSERT INTO t VALUES (1, 'a')")
     source = db.settings()
@@ -85,6 +90,7 @@ def test_an_unreachable_database_is_reported(to_file):
     assert_refused(to_file.start(), str(port))
 
 
+@pytest.mark.sourceless
 def test_an_unreachable_broker_is_reported(t, to_file):
     address = f"{HOST}:{free_port()}"
     daemon = to_file.configure(sink={"type": "kafka", "path": None, "brokers": address}).start()
@@ -92,6 +98,7 @@ def test_an_unreachable_broker_is_reported(t, to_file):
     assert_refused(daemon, address)
 
 
+@pytest.mark.sourceless
 def test_check_warns_of_a_topic_that_is_not_compacted(db, t, name, broker, to_kafka):
     topic = f"{name}.{db.namespace}.t"
     broker.create_topic(topic)
@@ -134,6 +141,7 @@ def test_status_shows_a_snapshots_progress(db, t, to_file):
     assert 50_000 < progress["rows_estimated"] < 800_000
 
 
+@pytest.mark.sourceless
 def test_drop_needs_yes_and_a_stopped_pipeline(db, t, pipeline):
     daemon = pipeline.stream()
     assert_refused(pipeline.command("drop"), "--yes", code=2)
@@ -152,6 +160,7 @@ def test_drop_forgets_the_state_and_keeps_the_data(db, t, to_kafka):
     assert ids(to_kafka.sink.records()) == [("r", 1), ("r", 1)]
 
 
+@pytest.mark.sourceless
 def test_drop_keeps_the_file_and_can_be_repeated(db, t, to_file):
     db.execute("INSERT INTO t VALUES (1, 'a')")
     to_file.catch_up()

@@ -39,6 +39,7 @@ def kill_during_stream(pipeline, rng):
 
 
 @pytest.mark.parametrize(("scale", "kills"), [(3, 8), pytest.param(10, 20, marks=pytest.mark.long)])
+@pytest.mark.core
 def test_nothing_is_lost_repeated_reordered_or_torn(db, pipeline, rng, scale, kills):
     bank = db.create_bank(scale)
     if pipeline.settings["sink"]["type"] == "kafka":

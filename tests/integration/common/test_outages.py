@@ -31,6 +31,7 @@ def test_restarts_of_the_database_are_ridden_out(server, db, to_kafka):
 
 
 @pytest.mark.parametrize("crash", [True, pytest.param(False, marks=pytest.mark.long)], ids=["crash", "clean"])
+@pytest.mark.sourceless
 def test_a_restart_of_the_broker_is_ridden_out(db, broker, to_kafka, crash):
     bank = db.create_bank(1)
     daemon = to_kafka.stream()
@@ -45,6 +46,7 @@ def test_a_restart_of_the_broker_is_ridden_out(db, broker, to_kafka, crash):
     assert not verdict.faults, verdict.examples
 
 
+@pytest.mark.core
 def test_p22_a_database_restart_does_not_repeat_the_snapshot(server, db, t, to_kafka):
     db.execute("INSERT INTO t VALUES (1, 'a')")
     daemon = to_kafka.start()
@@ -66,6 +68,7 @@ def test_a_second_instance_makes_the_first_exit_3(db, t, to_kafka):
     assert ids(to_kafka.sink.records()) == [("c", 1), ("c", 2)]
 
 
+@pytest.mark.sourceless
 def test_a_second_instance_cannot_take_a_file_in_use(db, t, to_file):
     first = to_file.stream()
     assert to_file.start().wait() == 1
@@ -92,6 +95,7 @@ def test_sigterm_ends_a_snapshot_with_0_and_it_resumes(db, t, pipeline):
     assert_each_once(pipeline.sink.scan(), "r", 200_000)
 
 
+@pytest.mark.sourceless
 def test_sigterm_is_prompt_while_the_broker_is_silent(db, t, broker, to_kafka):
     daemon = to_kafka.stream()
     with broker.frozen():

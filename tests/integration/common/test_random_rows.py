@@ -46,6 +46,7 @@ def assert_server_agrees(db, table, columns, delivered):
 
 
 @pytest.mark.parametrize("count", [12, pytest.param(100, marks=pytest.mark.long)])
+@pytest.mark.core
 def test_random_rows_are_the_same_from_log_snapshot_and_server(server, db, make_pipeline, rng, count):
     dialect = DIALECTS[db.settings()["type"]]
     db.execute(*dialect.SESSION)

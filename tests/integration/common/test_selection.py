@@ -73,6 +73,7 @@ def test_stdout_carries_records_alone_and_keeps_no_state(db, t, to_file):
     assert changes(second) == [("r", {"id": 1, "v": "b"})]
 
 
+@pytest.mark.sourceless
 def test_new_topics_are_compacted_and_take_the_settings(db, t, name, broker, to_kafka):
     db.execute("INSERT INTO t VALUES (1, 'a')")
     to_kafka.configure(sink={"partitions": 5, "topic_config": {"segment.ms": 123456}}).catch_up()
@@ -83,6 +84,7 @@ def test_new_topics_are_compacted_and_take_the_settings(db, t, name, broker, to_
     assert broker.topic_config(f"_tailrace.{name}")["cleanup.policy"] == "compact"
 
 
+@pytest.mark.sourceless
 def test_a_missing_topic_is_named_when_none_may_be_created(db, t, name, to_kafka):
     db.execute("INSERT INTO t VALUES (1, 'a')")
     assert_refused(to_kafka.configure(sink={"create_topics": False}).start(), name, "create_topics")

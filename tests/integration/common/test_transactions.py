@@ -52,6 +52,7 @@ def test_p17_a_key_change_is_delete_tombstone_create(db, t, pipeline, killed):
     ]
 
 
+@pytest.mark.sourceless
 def test_p17_kills_never_separate_the_records_of_a_key_change(db, t, to_kafka):
     rows = 100_000
     db.execute(f"INSERT INTO t SELECT n, 'v' FROM {db.series(1, rows)}")

@@ -6,6 +6,8 @@ import pytest
 
 import cases
 
+pytestmark = pytest.mark.core
+
 EVENTS = cases.load("events-mysql")
 
 

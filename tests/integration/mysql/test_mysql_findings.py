@@ -84,6 +84,7 @@ def test_the_servers_own_id_is_refused(t, to_file):
     finding_about(to_file.configure(source={"server_id": 1}), "problem", "server_id")
 
 
+@pytest.mark.core
 def test_status_measures_the_lag_across_files(server, db, t, to_file):
     to_file.catch_up()
     assert to_file.status()["lag_bytes"] == 0

@@ -6,6 +6,8 @@ import pytest
 
 from support import assert_each_once, assert_refused, changes, ids
 
+pytestmark = pytest.mark.core
+
 
 def logged_kinds(server, start):
     return {row[2] for row in server.query(f"SHOW BINLOG EVENTS IN '{start[0]}' FROM {start[1]}")}
@@ -93,11 +95,14 @@ def test_a_transaction_prepared_before_the_first_run_arrives(db, t, to_file):
 
 def test_logged_rows_that_a_rollback_to_a_savepoint_undid_never_arrive(server, db, t, to_file):
     # Once a transaction has written a non-transactional table, the server logs the rows that it undoes.
-    db.execute("CREATE TEMPORARY TABLE plain (id int PRIMARY KEY) ENGINE = MyISAM")
-    to_file.catch_up()
+    if not server.mariadb and server.has_gtids:
+        pytest.skip("with GTIDs, MySQL refuses such a transaction")
+    db.execute("CREATE TABLE plain (id int PRIMARY KEY) ENGINE = MyISAM")
+    to_file.configure(tables={"include": ["*.t"]}).catch_up()
     start = server.log_end()
-    db.execute("BEGIN", "INSERT INTO t VALUES (1, 'a')", "SAVEPOINT `a b`", "INSERT INTO t VALUES (2, 'b')")
-    db.execute("SAVEPOINT later", "INSERT INTO plain VALUES (1)", "INSERT INTO t VALUES (3, 'c')")
+    db.execute("BEGIN", "INSERT INTO t VALUES (1, 'a')", "SAVEPOINT `a b`")
+    db.execute("INSERT INTO t VALUES (2, 'b')", "SAVEPOINT later", "INSERT INTO plain VALUES (1)")
+    db.execute("INSERT INTO t VALUES (3, 'c')")
     db.execute("ROLLBACK TO `A B`", "INSERT INTO t VALUES (4, 'd')", "COMMIT")
     logged = server.query(f"SHOW BINLOG EVENTS IN '{start[0]}' FROM {start[1]}")
     assert any(event[-1].startswith("ROLLBACK TO") for event in logged)

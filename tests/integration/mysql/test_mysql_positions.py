@@ -11,6 +11,8 @@ from harness.pipeline import Pipeline
 from harness.system import HOST, wait_until
 from support import assert_refused, finding_about, ids
 
+pytestmark = pytest.mark.core
+
 
 def commit_under_each(db, pipeline, variable, gtids):
     """Commits one row under each, and stops the pipeline in between."""

@@ -8,6 +8,7 @@ from certificates import make_certificates
 from harness.mysql import mysql_server
 from harness.mysql_database import PASSWORD, USER
 from harness.process import give_to_server
+from relay import recording_relay
 from support import assert_refused, finding_about, ids
 
 
@@ -82,14 +83,35 @@ def test_a_connection_that_breaks_the_rules_fails(secured, certificate, tls, wor
     assert_refused(pipeline.start(), word)
 
 
-def test_on_a_server_without_tls_prefer_falls_back_and_require_does_not(tls_server, secured):
-    _, pipeline = secured("server", {}, "NONE")
+@pytest.fixture(scope="class")
+def plain_server(tls_server):
+    """The same server, for the last tests of this file."""
+    without_tls = {"ssl": "OFF"} if tls_server.mariadb else {"tls-version": ""}
     tls_server.stop()
-    tls_server.options |= {"ssl": "OFF"} if tls_server.mariadb else {"tls-version": ""}
+    tls_server.options = {key: value for key, value in tls_server.options.items() if "ssl" not in key}
+    tls_server.options |= without_tls
     tls_server.start()
-    try:
-        pipeline.catch_up()
-        assert ids(pipeline.sink.records()) == [("r", 1)]
-        assert_refused(pipeline.configure(source={"tls": {"mode": "require"}}).start(), "TLS")
-    finally:
-        tls_server.stop(crash=True)
+    return tls_server
+
+
+class TestOnAServerWithoutTls:
+    @pytest.fixture
+    def plain(self, plain_server, name, make_pipeline):
+        with plain_server.database(name) as db:
+            db.execute("CREATE TABLE t (id int PRIMARY KEY)", "INSERT INTO t VALUES (1)")
+            db.execute(f"ALTER USER {USER} IDENTIFIED BY '{PASSWORD}' REQUIRE NONE")
+            yield make_pipeline("file", db)
+
+    def test_prefer_falls_back_to_plain_text(self, plain):
+        plain.catch_up()
+        assert ids(plain.sink.records()) == [("r", 1)]
+
+    def test_require_refuses(self, plain):
+        assert_refused(plain.configure(source={"tls": {"mode": "require"}}).start(), "does not offer TLS")
+
+    @pytest.mark.parametrize("mode", ["disable", "prefer", "require"])
+    def test_the_password_never_crosses_the_wire(self, plain_server, plain, mode):
+        with recording_relay(plain_server.port) as (port, sent):
+            plain.configure(source={"port": port, "tls": {"mode": mode}}).command("check").wait()
+        assert mode == "require" or USER.encode() in sent
+        assert PASSWORD.encode() not in sent

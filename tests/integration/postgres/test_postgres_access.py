@@ -33,6 +33,7 @@ def assert_captures(db, pipeline):
     assert ids(pipeline.sink.records()) == [("r", 1), ("r", 2), ("c", 3)]
 
 
+@pytest.mark.core
 def test_replication_and_select_are_enough(db, role, to_file):
     db.admin(f"ALTER ROLE {role} SET default_transaction_read_only = on")
     assert_captures(db, to_file)

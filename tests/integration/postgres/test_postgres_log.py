@@ -48,6 +48,7 @@ def test_p3_a_transaction_open_across_a_restart_is_not_lost(db, t, pipeline):
     assert ids(pipeline.wait_for(daemon, 2)) == [("c", 2), ("c", 1)]
 
 
+@pytest.mark.core
 def test_p4_a_lost_or_recreated_slot_is_refused(db, t, pipeline):
     pipeline.configure(source={"slot": "s"}).catch_up()
     drop_slot(db, "s")
@@ -71,6 +72,7 @@ def test_p5_the_slot_follows_the_log_while_captured_tables_are_idle(db, t, pipel
     assert not pipeline.sink.records()
 
 
+@pytest.mark.core
 def test_p6_a_slot_older_than_its_publication_is_diagnosed(db, t, to_file):
     start = create_slot(db, "s")
     db.execute("INSERT INTO t VALUES (1, 'a')", "CREATE PUBLICATION p FOR TABLE t")
@@ -129,6 +131,7 @@ def test_check_and_status_make_nothing(db, t, to_file):
     assert (slots(db), publications(db)) == ([], [])
 
 
+@pytest.mark.core
 def test_drop_removes_the_slot_and_the_publication(db, t, pipeline):
     pipeline.catch_up()
     pipeline.command("drop", "--yes").succeed()

@@ -5,6 +5,7 @@ import pytest
 from support import assert_refused, changes, finding_about, ids
 
 
+@pytest.mark.core
 def test_partitions_arrive_under_their_root(db, to_file):
     db.execute(
         "CREATE TABLE p (id int PRIMARY KEY, v text) PARTITION BY RANGE (id)",
@@ -40,6 +41,7 @@ def test_an_inheriting_table_is_a_table_of_its_own(db, t, to_file):
 
 
 @pytest.mark.parametrize("running", [True, False], ids=["running", "stopped"])
+@pytest.mark.core
 def test_each_row_has_the_columns_that_it_was_written_with(db, t, to_file, running):
     daemon = to_file.stream() if running else to_file.catch_up()
     db.execute(
@@ -69,6 +71,7 @@ def test_a_changed_key_stops_the_pipeline(db, t, to_file):
     assert not to_file.sink.records()
 
 
+@pytest.mark.core
 def test_p9_a_generated_column_is_in_both_phases_or_in_neither(server, db, to_file):
     db.execute("CREATE TABLE g (id int PRIMARY KEY, a int, b int GENERATED ALWAYS AS (a * 2) STORED)")
     db.execute("INSERT INTO g VALUES (1, 4)")
@@ -133,6 +136,7 @@ def test_a_table_with_no_identity_is_never_published(db, t, to_file, definition)
     assert not to_file.sink.records()
 
 
+@pytest.mark.core
 def test_row_filters_and_column_lists_hold_in_both_phases(server, db, to_file):
     if server.version < 15:
         pytest.skip("publications filter from PostgreSQL 15 on")
@@ -145,6 +149,7 @@ def test_row_filters_and_column_lists_hold_in_both_phases(server, db, to_file):
     assert changes(to_file.sink.records()) == [("r", {"id": 1, "v": "a"}), ("c", {"id": 3, "v": "a"})]
 
 
+@pytest.mark.core
 def test_an_unchanged_toasted_value_is_never_null(db, t, to_file):
     db.execute("ALTER TABLE t ADD n int, ALTER v SET STORAGE EXTERNAL")
     to_file.catch_up()

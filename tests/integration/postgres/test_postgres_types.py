@@ -8,6 +8,8 @@ from harness.pipeline import Pipeline
 from harness.system import temporary_folder
 from support import assert_refused, changes
 
+pytestmark = pytest.mark.core
+
 CASES = cases.load("types-postgres")
 SETUP = [
     "CREATE EXTENSION hstore",
