@@ -1,5 +1,7 @@
 """Positions, slots and publications."""
 
+import pytest
+
 from harness.postgres import postgres_server
 from harness.system import wait_until
 from support import assert_refused, crash_inside_a_transaction, finding_about, ids
