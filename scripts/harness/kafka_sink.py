@@ -12,7 +12,11 @@ from harness.sink import Record, Sink
 from harness.system import HarnessError, Json, wait_until
 
 # Answers about a topic that is so new that the broker does not serve it yet.
-_NOT_READY = (KafkaError.NOT_LEADER_FOR_PARTITION, KafkaError.UNKNOWN_TOPIC_OR_PART)
+_NOT_READY = (
+    KafkaError.NOT_LEADER_FOR_PARTITION,
+    KafkaError.UNKNOWN_TOPIC_OR_PART,
+    KafkaError.UNKNOWN_LEADER_EPOCH,
+)
 
 
 def _parse(data: Any) -> Any:

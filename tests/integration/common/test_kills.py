@@ -30,11 +30,13 @@ def kill_during_stream(pipeline, rng):
     daemon = pipeline.start().wait_until_streaming(timeout_s=300)
     mark = pipeline.sink.mark()
     deadline = time.monotonic() + rng.uniform(0, 1)
-    daemon.wait_until(
-        lambda: pipeline.sink.committed_since(mark) > 0 and time.monotonic() > deadline,
-        "changes",
-        interval_s=0.005,
-    )
+    counts = set()
+
+    def has_streamed_for_a_while():
+        counts.add(pipeline.sink.committed_since(mark))
+        return len(counts) > 10 and time.monotonic() > deadline
+
+    daemon.wait_until(has_streamed_for_a_while, "several commits", interval_s=0.01)
     daemon.crash()
 
 
