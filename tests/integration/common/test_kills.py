@@ -1,7 +1,5 @@
 """Exactly once under load, through SIGKILLs at random moments."""
 
-import os
-import random
 import time
 
 import pytest
@@ -32,19 +30,19 @@ def kill_during_stream(pipeline, rng):
     daemon = pipeline.start().wait_until_streaming(timeout_s=300)
     mark = pipeline.sink.mark()
     deadline = time.monotonic() + rng.uniform(0, 1)
-    daemon.wait_until(
-        lambda: pipeline.sink.committed_since(mark) > 0 and time.monotonic() > deadline,
-        "changes",
-        interval_s=0.005,
-    )
+    counts = set()
+
+    def has_streamed_for_a_while():
+        counts.add(pipeline.sink.committed_since(mark))
+        return len(counts) > 10 and time.monotonic() > deadline
+
+    daemon.wait_until(has_streamed_for_a_while, "several commits", interval_s=0.01)
     daemon.crash()
 
 
 @pytest.mark.parametrize(("scale", "kills"), [(3, 8), pytest.param(10, 20, marks=pytest.mark.long)])
-def test_nothing_is_lost_repeated_reordered_or_torn(db, pipeline, scale, kills):
-    seed = int(os.environ.get("TAILRACE_SEED") or random.randrange(1 << 32))
-    print(f"TAILRACE_SEED={seed}")
-    rng = random.Random(seed)
+@pytest.mark.core
+def test_nothing_is_lost_repeated_reordered_or_torn(db, pipeline, rng, scale, kills):
     bank = db.create_bank(scale)
     if pipeline.settings["sink"]["type"] == "kafka":
         pipeline.configure(sink={"partitions": 3})

@@ -32,7 +32,9 @@ def test_a_table_added_to_the_configuration_is_read_at_the_next_start(db, pipeli
     db.execute("INSERT INTO b VALUES (3)")
     pipeline.catch_up()
     assert ids(pipeline.sink.records("a")) == [("r", 1), ("c", 2)]
-    assert ids(pipeline.sink.records("b")) == [("r", 1), ("r", 2), ("c", 3)]
+    # A read may follow a change to its key. PostgreSQL has none here, since `b` was not yet published.
+    early = [("c", 2)] if db.settings()["type"] == "mysql" else []
+    assert ids(pipeline.sink.records("b")) == [*early, ("r", 1), ("r", 2), ("c", 3)]
 
 
 def test_a_table_removed_from_the_configuration_falls_silent(db, to_file):
@@ -71,6 +73,7 @@ def test_stdout_carries_records_alone_and_keeps_no_state(db, t, to_file):
     assert changes(second) == [("r", {"id": 1, "v": "b"})]
 
 
+@pytest.mark.sourceless
 def test_new_topics_are_compacted_and_take_the_settings(db, t, name, broker, to_kafka):
     db.execute("INSERT INTO t VALUES (1, 'a')")
     to_kafka.configure(sink={"partitions": 5, "topic_config": {"segment.ms": 123456}}).catch_up()
@@ -81,6 +84,7 @@ def test_new_topics_are_compacted_and_take_the_settings(db, t, name, broker, to_
     assert broker.topic_config(f"_tailrace.{name}")["cleanup.policy"] == "compact"
 
 
+@pytest.mark.sourceless
 def test_a_missing_topic_is_named_when_none_may_be_created(db, t, name, to_kafka):
     db.execute("INSERT INTO t VALUES (1, 'a')")
     assert_refused(to_kafka.configure(sink={"create_topics": False}).start(), name, "create_topics")
