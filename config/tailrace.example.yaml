@@ -28,6 +28,9 @@ snapshot:
   mode: initial                   # initial | never | only
   workers: 4
 
+# backfill:
+#   rows_per_second: 20000        # default: no limit
+
 sink:
   type: kafka                     # kafka | file (with path) | stdout
   brokers: ${KAFKA_BROKERS:-127.0.0.1:9092}
