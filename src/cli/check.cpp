@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "pipeline/router.h"
 #include "pipeline/table_roster.h"
+#include "pipeline/key_findings.h"
 
 namespace tailrace::cli {
 namespace {
@@ -54,6 +55,7 @@ int check(const Wiring& wiring, const std::stop_token& stop) {
   report.attempt([&] {
     source = wiring.source->check(sink_answers ? &state : nullptr, stop);
     report.add(source.findings);
+    report.add(judge_keys(source.tables, wiring.settings.format));
     check_state_fits(state, wiring.settings);
   });
 

@@ -47,7 +47,7 @@ struct Column {
 // Something that brings rows into a table, or takes them out, with no event in the log: a partition, say.
 struct TablePart {
   std::string id;
-  bool empty = false;
+  bool is_logged = false;  // It has brought no rows but those in the log.
 };
 
 // The shape of a table at one point of the log. Immutable once shared: a change makes a new object.

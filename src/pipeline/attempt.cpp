@@ -7,6 +7,7 @@
 #include "pipeline/streamer.h"
 #include "pipeline/table_roster.h"
 #include "pipeline/upkeep/upkeep.h"
+#include "pipeline/key_findings.h"
 
 namespace tailrace {
 
@@ -78,6 +79,7 @@ void Attempt::attach() {
   // Only now has each kind of connection been tried: a database may admit queries and refuse replication.
   instance_.connected = true;
   check_state_fits(state_, settings_);
+  heed(judge_keys(tables, settings_.format));
 
   // A table leaves the state before the log stops carrying it, and enters it after the log has begun to.
   retire_tables(state_, settings_);

@@ -31,7 +31,7 @@ const char* why_stale(const TableSchema& table, const TableState& stored) {
   if (stored.absent) return "it is back";
   if (table.missed_changes) return "the log has not carried it for a while";
   const auto brings_rows = [&](const TablePart& part) {
-    return !part.empty && !std::ranges::binary_search(stored.parts, part.id);
+    return !part.is_logged && !std::ranges::binary_search(stored.parts, part.id);
   };
   if (!std::ranges::includes(part_ids(table), stored.parts) ||
       std::ranges::any_of(table.parts, brings_rows)) {
