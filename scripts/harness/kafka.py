@@ -56,6 +56,7 @@ class Broker:
             "transaction.state.log.replication.factor": 1,
             "transaction.state.log.min.isr": 1,
             "log.cleaner.dedupe.buffer.size": 16 << 20,
+            "log.cleaner.backoff.ms": 500,
             # After a crash, the controller admits the broker only once its old session has run out.
             "broker.heartbeat.interval.ms": 500,
             "broker.session.timeout.ms": 6000,

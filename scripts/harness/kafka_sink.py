@@ -46,13 +46,20 @@ class KafkaSink(Sink):
     def committed_since(self, mark: int) -> int:
         return max(0, sum(self._ends(committed=True).values()) - mark)
 
-    def scan(self, *, settled: bool = True) -> Iterator[Record]:
+    def bookmark(self) -> dict[Partition, int]:
+        """The present end of each partition, for scan() to start from."""
+        return self._ends(committed=False)
+
+    def scan(self, *, settled: bool = True, since: dict[Partition, int] | None = None) -> Iterator[Record]:
         # The broker answers a commit before it writes the markers that make the records visible.
         if settled:
             written = self._ends(committed=False)
             wait_until(lambda: self._committed_up_to(written), "an open Kafka transaction to end", 30)
-        unread = {partition for partition, end in self._ends(committed=True).items() if end > 0}
-        next_offset = dict.fromkeys(unread, 0)
+        start = since or {}
+        unread = {
+            at: start.get(at, 0) for at, end in self._ends(committed=True).items() if end > start.get(at, 0)
+        }
+        next_offset = dict(unread)
         commit = dict.fromkeys(unread, 0)
         for partition, offset, message in self._consume(unread):
             # A transaction's marker takes an offset, so a gap is where one ended.
@@ -72,7 +79,7 @@ class KafkaSink(Sink):
                 timestamp_ms=message.timestamp()[1],
             )
 
-    def _consume(self, partitions: set[Partition]) -> Iterator[tuple[Partition, int, Message]]:
+    def _consume(self, starts: dict[Partition, int]) -> Iterator[tuple[Partition, int, Message]]:
         settings = self.broker.client_settings() | {
             "group.id": "harness",
             "isolation.level": "read_committed",
@@ -81,11 +88,11 @@ class KafkaSink(Sink):
             "fetch.wait.max.ms": 10,
             "fetch.queue.backoff.ms": 10,
         }
-        unread = set(partitions)
+        unread = set(starts)
         if not unread:
             return
         with closing(Consumer(settings)) as consumer:
-            consumer.assign([TopicPartition(*partition, 0) for partition in unread])
+            consumer.assign([TopicPartition(*partition, offset) for partition, offset in starts.items()])
             while unread:
                 message = consumer.poll(60)
                 if message is None:

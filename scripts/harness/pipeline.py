@@ -95,7 +95,10 @@ class Pipeline:
         return self.processes[-1]
 
     def command(self, command: str, *options: str) -> Tailrace:
-        self.file.write_text(to_yaml(self.settings))
+        # An earlier process may be reading the file just now.
+        draft = self.file.with_suffix(".draft")
+        draft.write_text(to_yaml(self.settings))
+        draft.replace(self.file)
         return self.spawn(command, str(self.file), *options)
 
     def start(self) -> Tailrace:

@@ -138,6 +138,10 @@ def demonstrate(source: str, sink_type: str) -> bool:
         verdict = check(bank, pipeline.sink.scan())
         show_verdict(verdict)
 
+        if sink_type == "kafka":
+            heading("8. Have tailrace compare them itself, as it can at any time")
+            show_report(pipeline, "verify")
+
     outcome = (
         "The output differs from the tables." if verdict.faults else "Every change arrived exactly once."
     )

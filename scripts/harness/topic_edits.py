@@ -1,0 +1,50 @@
+"""Changing a topic behind a pipeline's back."""
+
+from collections.abc import Mapping
+
+import orjson
+from confluent_kafka import Producer
+from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, ResourceType  # type: ignore[attr-defined]
+
+from harness.kafka import Broker
+from harness.system import HarnessError, Json
+
+_TIMEOUT_S = 30
+_ANY_PARTITION = -1
+
+
+def forge(broker: Broker, topic: str, key: Json, value: Json | None, partition: int = _ANY_PARTITION) -> None:
+    """Appends a record or a tombstone, by default to the partition that Java's client would choose."""
+    errors = []
+    producer = Producer(broker.client_settings() | {"partitioner": "murmur2_random", "linger.ms": 0})
+    producer.produce(
+        topic,
+        key=orjson.dumps(key),
+        value=None if value is None else orjson.dumps(value),
+        partition=partition,
+        on_delivery=lambda error, _: errors.append(error),
+    )
+    producer.flush(_TIMEOUT_S)
+    if errors != [None]:
+        raise HarnessError(f"could not write to {topic}: {errors}")
+
+
+def reconfigure(broker: Broker, topic: str, settings: Mapping[str, str]) -> None:
+    entries = [
+        ConfigEntry(name, value, incremental_operation=AlterConfigOpType.SET)
+        for name, value in settings.items()
+    ]
+    resource = ConfigResource(ResourceType.TOPIC, topic, incremental_configs=entries)
+    broker.admin.incremental_alter_configs([resource])[resource].result(_TIMEOUT_S)
+
+
+def urge_compaction(broker: Broker, topic: str, unused_key: Json) -> None:
+    """Has the broker compact all of the topic soon, tombstones too. Call it until that has happened.
+
+    The cleaner spares the newest segment, which only a write ends: hence the tombstones of an unused key.
+    """
+    reconfigure(
+        broker, topic, {"segment.ms": "1", "min.cleanable.dirty.ratio": "0", "delete.retention.ms": "0"}
+    )
+    for partition in range(broker.topics()[topic]):
+        forge(broker, topic, unused_key, None, partition)

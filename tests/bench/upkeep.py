@@ -1,0 +1,189 @@
+"""Time and peak memory of `verify` and of a TRUNCATE, and the stream's latency during a backfill.
+
+Latency runs from just before a one-row commit until a read_committed consumer has its record.
+The exit code is 1 if memory or latency passes its limit.
+"""
+
+import argparse
+import itertools
+import os
+import statistics
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from dataclasses import dataclass
+
+import orjson
+from confluent_kafka import Consumer, TopicPartition
+
+from harness.kafka import Broker, kafka_broker
+from harness.kafka_sink import KafkaSink
+from harness.pipeline import Pipeline, Tailrace
+from harness.source import Database
+from harness.sources import source_server
+from harness.system import HarnessError, temporary_folder, unwind_on_signals
+
+MEMORY_MIB_MAX = 256
+LATENCY_P99_S_MAX = 1
+ROWS_PER_TRANSACTION = 100_000
+TICK_S = 0.01
+TIMEOUT_S = 3600
+
+
+@dataclass
+class Cost:
+    seconds: float
+    peak_mib: float
+
+
+class Bench:
+    """A pipeline of two tables: `items`, which has the keys, and `ticks`, whose rows time the stream."""
+
+    def __init__(self, database: Database, pipeline: Pipeline, sink: KafkaSink, keys: int) -> None:
+        self.database, self.pipeline, self.sink, self.keys = database, pipeline, sink, keys
+        self.items = f"{database.namespace}.items"
+        self._tick_ids = itertools.count(1)
+        database.execute(
+            "CREATE TABLE items (id int PRIMARY KEY, v int)", "CREATE TABLE ticks (id int PRIMARY KEY)"
+        )
+        for first in range(1, keys + 1, ROWS_PER_TRANSACTION):
+            last = min(first + ROWS_PER_TRANSACTION - 1, keys)
+            database.execute(f"INSERT INTO items SELECT n, n FROM {database.series(first, last)}")
+        database.analyze("items")
+        pipeline.configure(sink={"partitions": 1}).catch_up(TIMEOUT_S)
+
+    def verify(self) -> Cost:
+        daemon = self.pipeline.stream()
+        began, peak_mib = time.monotonic(), 0.0
+        process = self.pipeline.command("verify", self.items, "--json")
+        while process.running:
+            with suppress(IndexError, OSError):  # It has just exited.
+                peak_mib = process.peak_memory_mib()
+            time.sleep(0.02)
+        cost = Cost(time.monotonic() - began, peak_mib)
+        process.succeed()
+        daemon.stop()
+        if (rows := orjson.loads(process.stdout)["tables"][0]["rows"]) != self.keys:
+            raise HarnessError(f"verify compared {rows:,} rows of {self.keys:,}")
+        return cost
+
+    def backfill(self) -> tuple[Cost, list[float]]:
+        """Also returns each tick's latency in seconds."""
+        daemon = self.pipeline.stream()
+        sent: dict[int, float] = {}
+        arrived: dict[int, float] = {}
+        done = threading.Event()
+        with ThreadPoolExecutor() as pool:
+            listener = pool.submit(self._listen, arrived, done)
+            try:
+                self._await_tick(daemon, arrived)  # So that the consumer's own start is not counted.
+                began = time.monotonic()
+                request = self.pipeline.command("backfill", self.items, "--wait")
+                while request.running:
+                    now = time.monotonic()
+                    sent[self._tick()] = now
+                    time.sleep(TICK_S)
+                cost = Cost(time.monotonic() - began, daemon.peak_memory_mib())
+                request.succeed()
+                self._await_tick(daemon, arrived)
+            finally:
+                done.set()
+                listener.result()
+        daemon.stop()
+        return cost, [arrived[tick] - at for tick, at in sent.items()]
+
+    def truncate(self) -> Cost:
+        daemon = self.pipeline.stream()
+        bookmark, began = self.sink.bookmark(), time.monotonic()
+        ticks = [(self._topic("ticks"), 0)]
+        self.database.execute("TRUNCATE TABLE items")
+        self._tick()
+        daemon.wait_until(
+            lambda: self.sink.broker.ends(ticks, committed=True)[ticks[0]] > bookmark[ticks[0]],
+            "the change that follows the TRUNCATE",
+            TIMEOUT_S,
+            interval_s=0.1,
+        )
+        cost = Cost(time.monotonic() - began, daemon.peak_memory_mib())
+        daemon.stop()
+        tombstones = bytearray(self.keys + 1)
+        for record in self.sink.scan(since=bookmark):
+            if record.value is None:
+                tombstones[record.key["id"]] += 1
+        if (once := tombstones.count(1)) != self.keys:
+            raise HarnessError(f"{once:,} keys of {self.keys:,} were deleted once")
+        return cost
+
+    def _topic(self, table: str) -> str:
+        return f"{self.pipeline.name}.{self.database.namespace}.{table}"
+
+    def _tick(self) -> int:
+        tick = next(self._tick_ids)
+        self.database.execute(f"INSERT INTO ticks VALUES ({tick})")
+        return tick
+
+    def _await_tick(self, daemon: Tailrace, arrived: dict[int, float]) -> None:
+        tick = self._tick()
+        daemon.wait_until(lambda: tick in arrived, "a change")
+
+    def _listen(self, arrived: dict[int, float], done: threading.Event) -> None:
+        settings = {"group.id": "bench", "isolation.level": "read_committed", "enable.auto.commit": False}
+        with closing(Consumer(self.sink.broker.client_settings() | settings)) as consumer:
+            consumer.assign([TopicPartition(self._topic("ticks"), 0, 0)])
+            while not done.is_set():
+                if (message := consumer.poll(0.1)) is not None and (key := message.key()):
+                    arrived[orjson.loads(key)["id"]] = time.monotonic()
+
+
+def report(work: str, keys: int, cost: Cost, remark: str = "") -> bool:
+    """Prints a line, and returns whether memory kept to its limit."""
+    figures = f"{cost.seconds:>9.1f}{cost.seconds * 1e6 / keys:>13.1f}{cost.peak_mib:>10.0f}"
+    print(f"{work:<10}{keys:>12,}{figures}  {remark}".rstrip(), flush=True)
+    return cost.peak_mib <= MEMORY_MIB_MAX
+
+
+def measure(database: Database, broker: Broker, keys: int) -> bool:
+    sink = KafkaSink(broker, database.name)
+    with temporary_folder("bench") as folder, Pipeline(database.name, folder, database, sink) as pipeline:
+        bench = Bench(database, pipeline, sink, keys)
+        within_limits = report("verify", keys, bench.verify())
+        cost, latencies_s = bench.backfill()
+        p99_s = statistics.quantiles(latencies_s, n=100, method="inclusive")[-1]
+        median_s = statistics.median(latencies_s)
+        remark = f"{len(latencies_s):,} changes: median {median_s * 1000:.0f} ms, p99 {p99_s * 1000:.0f} ms"
+        within_limits &= report("backfill", keys, cost, remark) and p99_s < LATENCY_P99_S_MAX
+        within_limits &= report("TRUNCATE", keys, bench.truncate())
+    sink.delete()
+    return within_limits
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="tests/bench/run upkeep", description=__doc__)
+    parser.add_argument("--source", default="postgres", help="the database, such as mysql or postgres-17")
+    parser.add_argument(
+        "--keys", type=int, nargs="+", default=[1_000_000, 10_000_000], help="default: %(default)s"
+    )
+    options = parser.parse_args()
+    unwind_on_signals()
+    within_limits = True
+    try:
+        with source_server(options.source) as server, kafka_broker(long_running=True) as broker:
+            print(f"{server.description} to Kafka, all servers on {len(os.sched_getaffinity(0))} cores\n")
+            print(f"{'':<10}{'keys':>12}{'seconds':>9}{'s a million':>13}{'peak MiB':>10}")
+            for number, keys in enumerate(options.keys):
+                with server.database(f"bench{number}") as database:
+                    within_limits &= measure(database, broker, keys)
+        if not within_limits:
+            raise HarnessError(f"the limits are {MEMORY_MIB_MAX} MiB, and {LATENCY_P99_S_MAX} s at p99")
+    except HarnessError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
