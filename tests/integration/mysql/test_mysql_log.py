@@ -93,10 +93,8 @@ def test_a_transaction_prepared_before_the_first_run_arrives(db, t, to_file):
     assert ids(to_file.sink.records()) == [("c", 1)]
 
 
-def test_logged_rows_that_a_rollback_to_a_savepoint_undid_never_arrive(server, db, t, to_file):
-    # Once a transaction has written a non-transactional table, the server logs the rows that it undoes.
-    if not server.mariadb and server.has_gtids:
-        pytest.skip("with GTIDs, MySQL refuses such a transaction")
+def test_logged_rows_that_a_rollback_to_a_savepoint_undid_never_arrive(on_mariadb, server, db, t, to_file):
+    # Once a transaction has written a non-transactional table, MariaDB logs the rows that it undoes.
     db.execute("CREATE TABLE plain (id int PRIMARY KEY) ENGINE = MyISAM")
     to_file.configure(tables={"include": ["*.t"]}).catch_up()
     start = server.log_end()

@@ -116,6 +116,27 @@ def test_an_open_transaction_never_makes_the_snapshot_hold_a_writer_for_long(db,
     assert [n for _, n in ids(to_file.sink.scan())].count(0) == 1
 
 
+def test_short_transactions_that_always_overlap_do_not_starve_the_snapshot(db, t, to_file):
+    numbers, done = itertools.count(1), threading.Event()
+
+    def write(duration_s):
+        with db.connect() as session:
+            while not done.is_set():
+                insert = f"INSERT INTO t VALUES ({next(numbers)}, 'x')"
+                session.execute("BEGIN", insert, f"DO sleep({duration_s})", "COMMIT")
+
+    with ThreadPoolExecutor(4) as pool:
+        writers = pool.map(write, [0.023, 0.029, 0.031, 0.037])
+        try:
+            wait_until(lambda: db.query("SELECT 1 FROM t"), "the first insert")
+            to_file.configure(snapshot={"workers": 4}).start().wait_until_streaming(timeout_s=20).stop()
+        finally:
+            done.set()
+        list(writers)
+    db.execute(f"INSERT INTO t VALUES ({next(numbers)}, 'x')")
+    assert_inserts_arrive_once(to_file, db.value("SELECT count(*) FROM t"))
+
+
 def test_changes_and_ddl_between_two_parts_of_a_snapshot_leave_the_table_right(db, t, to_file):
     db.execute(f"INSERT INTO t SELECT n, 'old' FROM {db.series(1, ROWS)}")
     freeze_after_a_commit(to_file).crash()
