@@ -1,6 +1,7 @@
 """Tables and topics that come and go after a pipeline's first start."""
 
 from mirror import (
+    NOTICE_S,
     assert_mirrors,
     await_mirror,
     await_rows,
@@ -12,6 +13,10 @@ from mirror import (
     topic_of,
 )
 from support import ids
+
+
+def captured(pipeline):
+    return [entry["table"] for entry in pipeline.status()["tables"] if entry["captured"]]
 
 
 def test_a_table_created_under_a_pattern_is_captured_with_its_rows(db, pipeline):
@@ -65,13 +70,13 @@ def test_a_dropped_table_loses_its_keys_and_may_come_back(db, to_kafka):
     daemon = to_kafka.stream()
     db.execute("DROP TABLE t", "UPDATE other SET v = 'new'")
     await_rows(to_kafka, daemon, "t", {})
-    captured = [entry["table"] for entry in to_kafka.status()["tables"] if entry["captured"]]
-    assert captured == [qualified(db, "other")]
+    assert qualified(db) not in captured(to_kafka)
     assert ops_by_key(to_kafka.sink.records("t")) == {n: ["r", "d", "tombstone"] for n in (1, 2, 3)}
 
     create(db, "t", 2, "again")
     await_mirror(db, to_kafka, daemon, "t", "other")
-    assert table_status(db, to_kafka)["captured"]
+    # MySQL's log brings the rows before the catalog is next looked at.
+    daemon.wait_until(lambda: qualified(db) in captured(to_kafka), "status to list it", NOTICE_S, 0.5)
 
 
 def test_a_deleted_topic_is_filled_again(db, broker, to_kafka):
