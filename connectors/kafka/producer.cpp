@@ -16,7 +16,7 @@ const Properties producer_defaults{
     {"compression.type", "lz4"},
     {"linger.ms", "5"},
     {"batch.size", "1000000"},
-    {"queue.buffering.max.kbytes", "24576"},
+    {"queue.buffering.max.kbytes", "16384"},
     // Higher than the brokers' default, so that the topic's own limit is the one that counts.
     {"message.max.bytes", "16777216"},
     {"transaction.timeout.ms", "600000"},

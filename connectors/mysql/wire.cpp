@@ -10,7 +10,12 @@
 #include <sys/socket.h>
 #include <algorithm>
 #include <cerrno>
+#include "base/byte_reader.h"
 #include "mysql/errors.h"
+
+// The C client exports this, but its headers do not declare it.
+extern "C" int ma_pvio_register_callback(my_bool add,
+                                         void (*callback)(int, MYSQL*, const unsigned char*, std::size_t));
 
 namespace tailrace::mysql {
 namespace {
@@ -21,6 +26,28 @@ int wait_for_socket(my_socket socket, my_bool to_read, int /*timeout_ms*/) {
   if (calling_wire && calling_wire->wait(socket, to_read != 0)) return 1;
   errno = ETIMEDOUT;
   return 0;
+}
+
+void after_transfer(int is_write, MYSQL* /*handle*/, const unsigned char* bytes, std::size_t size) {
+  if (is_write == 0 && calling_wire && static_cast<ssize_t>(size) > 0) {
+    calling_wire->note_received({reinterpret_cast<const char*>(bytes), size});
+  }
+}
+
+// Nothing while too little of it has come. An error in its place offers nothing, and is followed by nothing.
+std::optional<bool> offers_tls(std::string_view greeting) {
+  constexpr std::size_t header_bytes = 4;
+  constexpr std::size_t thread_and_scramble_bytes = 4 + 8 + 1;
+  try {
+    ByteReader in(greeting);
+    in.take(header_bytes);
+    if (in.take_char() == '\xff') return std::nullopt;
+    in.take_c_string();
+    in.take(thread_and_scramble_bytes + 1);
+    return (in.take_big_endian<std::uint8_t>() & (CLIENT_SSL >> 8U)) != 0;
+  } catch (const Malformed&) {
+    return std::nullopt;
+  }
 }
 
 void set_flag(MYSQL* handle, mysql_option option, bool on) {
@@ -84,6 +111,27 @@ void Wire::configure(MYSQL* handle) {
   mysql_optionsv(handle, MYSQL_OPT_LOCAL_INFILE, &local_files);
   mysql_optionsv(handle, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "tailrace");
   configure_tls(handle, settings_.tls);
+  static const int registered = ma_pvio_register_callback(1, after_transfer);
+  require(registered == 0, "the C client takes a callback");
+  if (settings_.tls.mode != TlsMode::disable) greeting_.emplace();
+}
+
+// Asked for TLS, the library takes the connection for secure even if the server has none, and sends the
+// password as it is. So the greeting is looked at before the library answers it.
+void Wire::note_received(std::string_view bytes) {
+  if (!greeting_) return;
+  const std::optional<bool> offered = offers_tls(*greeting_ += bytes);
+  if (!offered) return;
+  greeting_.reset();
+  if (*offered) return;
+  if (settings_.tls.mode == TlsMode::prefer) {
+    for (const auto option : {MYSQL_OPT_SSL_CA, MYSQL_OPT_SSL_CERT, MYSQL_OPT_SSL_KEY})
+      mysql_optionsv(handle_, option, nullptr);
+    set_flag(handle_, MYSQL_OPT_SSL_ENFORCE, false);
+  } else {
+    lacks_tls_ = true;
+    ::shutdown(mysql_get_socket(handle_), SHUT_RDWR);
+  }
 }
 
 bool Wire::wait(int socket, bool to_read) {
@@ -107,10 +155,9 @@ void Wire::established() {
   ::fcntl(socket_.get(), F_SETFL, ::fcntl(socket_.get(), F_GETFL) | O_NONBLOCK);
   probe_when_idle(socket_.get());
   const TlsMode mode = settings_.tls.mode;
-  if (mode != TlsMode::prefer && mode != TlsMode::disable && !mysql_get_ssl_cipher(handle_)) {
-    throw Outage(fmt::format("MySQL at {}:{} does not offer TLS", settings_.host, settings_.port),
-                 "give the server a certificate, or set source.tls.mode to prefer");
-  }
+  lacks_tls_ =
+      mode != TlsMode::prefer && mode != TlsMode::disable && mysql_get_ssl_cipher(handle_) == nullptr;
+  throw_if_given_up();
 }
 
 void Wire::sever() const {
@@ -122,6 +169,10 @@ void Wire::sever() const {
 
 void Wire::throw_if_given_up() const {
   check_stop(stop_);
+  if (lacks_tls_) {
+    throw Outage(fmt::format("MySQL at {}:{} does not offer TLS", settings_.host, settings_.port),
+                 "give the server a certificate, or set source.tls.mode to prefer");
+  }
   if (!gave_up_) return;
   if (deadline_ && Clock::now() >= *deadline_) throw Overdue();
   throw Outage(fmt::format("MySQL at {}:{} has been silent for {} s", settings_.host, settings_.port,

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <stop_token>
+#include <string>
 #include <string_view>
 #include "base/clock.h"
 #include "base/descriptor.h"
@@ -47,6 +48,7 @@ class Wire {
   // For the C client's calls back into this file.
   void configure(st_mysql* handle);
   bool wait(int socket, bool to_read);
+  void note_received(std::string_view bytes);
 
  private:
   const SourceSettings& settings_;
@@ -56,6 +58,8 @@ class Wire {
   st_mysql* handle_ = nullptr;
   Descriptor socket_;  // A duplicate: the library closes its own on any error.
   bool gave_up_ = false;
+  std::optional<std::string> greeting_;  // What has come of it, until it is judged.
+  bool lacks_tls_ = false;
 };
 
 }  // namespace tailrace::mysql

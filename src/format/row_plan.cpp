@@ -86,7 +86,8 @@ bool holds_decimals(const Type& type) {
 [[noreturn]] void reject_unsigned(const TableSchema& table, Row row, Row old_row, std::size_t index) {
   throw BadRecord(describe_cell(table, row, old_row, index) +
                       ": the value cannot be represented: it is too large for its schema's int64",
-                  "set format.schemas to false; plain JSON holds every unsigned BIGINT");
+                  "set format.schemas to false, since plain JSON holds every unsigned BIGINT; that changes "
+                  "the keys, so then run `tailrace resync FILE --yes`");
 }
 
 }  // namespace

@@ -3,11 +3,12 @@
 #include <utility>
 
 #include "base/log.h"
+#include "pipeline/key_findings.h"
 #include "pipeline/snapshotter.h"
 #include "pipeline/streamer.h"
 #include "pipeline/table_roster.h"
+#include "pipeline/upkeep/jobs.h"
 #include "pipeline/upkeep/upkeep.h"
-#include "pipeline/key_findings.h"
 
 namespace tailrace {
 
@@ -104,7 +105,7 @@ void Attempt::attach() {
   // Being carried by the log has given the new tables parts that discover() could not know of.
   update_roster(*source_->watch_tables(), state_.tables(), {settings_, router_, topics.get()},
                 [&](const auto& step, const auto& missing) {
- if (!missing.empty()) sink_->prepare(missing);
+                  if (!missing.empty()) sink_->prepare(missing);
                   step(state_);
                   save();
                 });
@@ -134,7 +135,18 @@ void Attempt::capture() {
 }
 
 void Attempt::take_snapshot() {
-  const std::unique_ptr<Snapshot> snapshot = source_->open_snapshot();
+  std::unique_ptr<Snapshot> snapshot;
+  try {
+    snapshot = source_->open_snapshot();
+  } catch (const SnapshotUnavailable& unavailable) {
+    if (state_.checkpoint.snapshot_only || !backfill_in_place_of_snapshot(state_.edit_tables())) throw;
+    log::warning("snapshot: {}; the tables with a key are backfilled instead", unavailable.what());
+    if (!state_.checkpoint.position) begin_at(source_->begin_log());
+    committer_->submit({.advance = [](State& state) { backfill_in_place_of_snapshot(state.edit_tables()); },
+                        .urgent = true});
+    if (has_rows_to_read(state_.tables())) throw;  // The next attempt locks only the others.
+    return;
+  }
   const bool resumed = state_.checkpoint.position || state_.checkpoint.resync;
   if (!state_.checkpoint.position) {
     begin_at(snapshot->position());

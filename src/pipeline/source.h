@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/interface.h"
 #include "model/change.h"
 #include "model/state.h"
@@ -52,6 +53,12 @@ class LogReader : public Interface {
 
   // Called every wait_slice while next() is not.
   virtual void keep_alive() = 0;
+};
+
+// A snapshot cannot be begun without holding the database's writers up.
+class SnapshotUnavailable : public Outage {
+ public:
+  using Outage::Outage;
 };
 
 // Reads key ranges of a snapshot, one after another. For one thread.

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "mysql/errors.h"
 #include "mysql/sql.h"
+#include "pipeline/source.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -87,7 +88,8 @@ ConsistentRead begin_consistent_read(Connection& control, const Server& server,
                                      const std::stop_token& stop) {
   ReadOpener opener(control, server, stop);
   const bool lock_is_optional = server.flavor == Flavor::mariadb;
-  for (Milliseconds pause{1000};; pause = std::min(pause * 2, Milliseconds{10'000})) {
+  constexpr int tries_max = 5;
+  for (int tries = 1;; ++tries) {
     if (!lock_is_optional || sessions > 1) {
       if (auto read = opener.under_lock(tables, sessions)) return std::move(*read);
     }
@@ -96,11 +98,14 @@ ConsistentRead begin_consistent_read(Connection& control, const Server& server,
         log::warning("snapshot: the tables could not be locked, so one worker reads them all");
       return std::move(*read);
     }
-    log::warning(
-        "snapshot: a long or prepared transaction, or DDL, is in the way of locking the tables; "
-        "trying again in {} s",
-        pause.count() / 1000);
-    sleep_for(pause, stop);
+    // A waiting read lock lets new writers pass, so writes that always overlap keep it out for good.
+    if (tries == tries_max) {
+      throw SnapshotUnavailable(
+          "the tables could not be locked for a moment: a long transaction, DDL or ceaseless writes are in "
+          "the way");
+    }
+    log::warning("snapshot: the tables could not be locked; trying again in 1 s");
+    sleep_for(Milliseconds(1000), stop);
     check_stop(stop);
   }
 }

@@ -1,6 +1,7 @@
 #include "pipeline/upkeep/jobs.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/hash.h"
 
@@ -43,6 +44,20 @@ void mark_stale(TableState& table) {
   const bool covered =
       table.jobs.size() > 1 && table.jobs.back().kind == Job::Kind::repair && !table.jobs.back().requested;
   if (!covered) table.jobs.push_back({.kind = Job::Kind::repair, .id = random_id()});
+}
+
+bool backfill_in_place_of_snapshot(TableStates& tables) {
+  bool any = false;
+  for (auto& [name, table] : tables) {
+    if (!table.snapshot || table.key.empty()) continue;
+    const SnapshotProgress left = *std::exchange(table.snapshot, std::nullopt);
+    table.jobs.push_back({.kind = Job::Kind::backfill,
+                          .id = random_id(),
+                          .after = left.ranges.empty() ? KeyCursor() : left.ranges.front().after,
+                          .key_order = left.key_order});
+    any = true;
+  }
+  return any;
 }
 
 void take_request(State& state, const Request& request) {

@@ -12,6 +12,9 @@ namespace tailrace {
 // Has the table's topic brought in line with it: by a repair, or with no key by a new snapshot.
 void mark_stale(TableState& table);
 
+// Turns what a snapshot has left of each keyed table into a job. False if there is no such table.
+bool backfill_in_place_of_snapshot(TableStates& tables);
+
 void take_request(State& state, const Request& request);
 
 void update_job(State& state, const TableName& table, const std::string& id,

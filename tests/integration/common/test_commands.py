@@ -116,7 +116,9 @@ def test_status_follows_a_pipeline_from_new_to_stopped(db, t, name, pipeline):
     assert (status["state"], status["live"]) == ("streaming", True)
     assert status["instance"]
     assert status["checkpoint_age_seconds"] < 30
-    assert status["tables"] == [{"table": f"{db.namespace}.t", "snapshot": None}]
+    assert status["tables"] == [
+        {"table": f"{db.namespace}.t", "captured": True, "snapshot": None, "jobs": []}
+    ]
 
     daemon.stop()
     db.execute(f"INSERT INTO t SELECT n, md5(concat(n)) FROM {db.series(2, 20_000)}")

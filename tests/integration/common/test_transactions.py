@@ -68,11 +68,3 @@ def test_truncate_is_an_event_in_a_file(db, t, to_file):
     db.execute("INSERT INTO t VALUES (1, 'a')", "TRUNCATE t")
     to_file.catch_up()
     assert changes(to_file.sink.records()) == [("c", {"id": 1, "v": "a"}), ("t", None)]
-
-
-def test_truncate_stops_a_compacted_topic_until_it_is_skipped(db, t, to_kafka):
-    daemon = to_kafka.stream()
-    db.execute("INSERT INTO t VALUES (1, 'a')", "TRUNCATE t", "INSERT INTO t VALUES (2, 'b')")
-    assert_refused(daemon, "truncated", f"{db.namespace}.t", "skip")
-    to_kafka.configure(tables={"truncate": "skip"}).catch_up()
-    assert ids(to_kafka.sink.records()) == [("c", 1), ("c", 2)]

@@ -134,7 +134,11 @@ def test_short_transactions_that_always_overlap_do_not_starve_the_snapshot(db, t
             done.set()
         list(writers)
     db.execute(f"INSERT INTO t VALUES ({next(numbers)}, 'x')")
-    assert_inserts_arrive_once(to_file, db.value("SELECT count(*) FROM t"))
+    to_file.catch_up()
+    # With no lock to be had the table is backfilled, and a read may follow a change to its key.
+    delivered = ids(to_file.sink.scan())
+    assert len(delivered) == len(set(delivered))
+    assert {n for _, n in delivered} == {n for (n,) in db.query("SELECT id FROM t")}
 
 
 def test_changes_and_ddl_between_two_parts_of_a_snapshot_leave_the_table_right(db, t, to_file):
