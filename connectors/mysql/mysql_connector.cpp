@@ -3,9 +3,9 @@
 #include "base/error.h"
 #include "mysql/continuity.h"
 #include "mysql/mysql_source.h"
+#include "mysql/online/catalog_watch.h"
 #include "mysql/online/online_reader.h"
 #include "mysql/source_info.h"
-#include "mysql/online/catalog_watch.h"
 
 namespace tailrace::mysql {
 namespace {

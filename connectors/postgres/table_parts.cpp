@@ -7,8 +7,8 @@
 namespace tailrace::postgres {
 namespace {
 
-// A partition that was made in place has all its rows in the log. ATTACH rewrites the catalog rows of its columns,
-// which are otherwise as old as those of its system columns.
+// A partition that was made in place has all its rows in the log. ATTACH rewrites the catalog rows of its
+// columns, which are otherwise as old as those of its system columns.
 constexpr const char* logged_query = R"(
   SELECT CASE WHEN EXISTS (SELECT FROM pg_inherits WHERE inhrelid = {0} AND inhparent = {1})
                AND (SELECT count(DISTINCT concat(xmin, ' ', cmin)) FROM pg_attribute WHERE attrelid = {0}) = 1
@@ -21,8 +21,9 @@ std::vector<TablePart> partitions_of(Connection& connection, const CatalogTable&
   for (const CatalogLeaf& leaf : table.leaves) {
     TablePart& part = parts.emplace_back(TablePart{fmt::format("{}/{}", leaf.oid, leaf.file)});
     if (stored == nullptr || std::ranges::binary_search(stored->parts, part.id)) continue;
-    part.is_logged = leaf.file == leaf.oid &&
-                     connection.query(fmt::format(fmt::runtime(logged_query), leaf.oid, table.oid)).first().text(0) == "t";
+    part.is_logged =
+        leaf.file == leaf.oid &&
+        connection.query(fmt::format(fmt::runtime(logged_query), leaf.oid, table.oid)).first().text(0) == "t";
   }
   return parts;
 }

@@ -4,9 +4,9 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "pipeline/key_findings.h"
 #include "pipeline/router.h"
 #include "pipeline/table_roster.h"
-#include "pipeline/key_findings.h"
 
 namespace tailrace::cli {
 namespace {

@@ -60,12 +60,13 @@ class RosterChange {
   bool clears_vanished_;
 };
 
-// Looks at the catalog, has the log carry what is new, and passes each step of the state to `commit`, with the topics
-// that must exist before it.
-using RosterCommit = std::function<void(const std::function<void(State&)>&, const std::vector<const Topic*>&)>;
-void update_roster(TableWatch& watch, const TableStates& stored, const RosterContext& context, const RosterCommit& commit);
+// Looks at the catalog, has the log carry what is new, and passes each step of the state to `commit`, with
+// the topics that must exist before it.
+using RosterCommit =
+    std::function<void(const std::function<void(State&)>&, const std::vector<const Topic*>&)>;
+void update_roster(TableWatch& watch, const TableStates& stored, const RosterContext& context,
+                   const RosterCommit& commit);
 
 bool has_rows_to_read(const TableStates& tables);
-
 
 }  // namespace tailrace

@@ -3,14 +3,15 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/log.h"
 #include "mysql/catalog/tables.h"
 #include "transform/table_selection.h"
-#include "base/log.h"
 
 namespace tailrace::mysql {
 
 void log_zero_dates(std::uint64_t count) {
-  if (count > 0) log::warning("{} zero date(s) so far were sent as null, or as 1970 in a NOT NULL column", count);
+  if (count > 0)
+    log::warning("{} zero date(s) so far were sent as null, or as 1970 in a NOT NULL column", count);
 }
 
 CatalogWatch::CatalogWatch(std::unique_ptr<Connection> connection, std::atomic<std::uint64_t>& zero_dates,

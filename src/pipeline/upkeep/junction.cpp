@@ -88,8 +88,10 @@ void Junction::serve(const LogReader& log, const std::function<void()>& make_way
         });
       }
       make_way();
-      waiting->delivery_count = committer_.submit(
-          {.batch = std::move(insertion.batch), .advance = std::move(insertion.advance), .urgent = true, .topics = std::move(insertion.topics)});
+      waiting->delivery_count = committer_.submit({.batch = std::move(insertion.batch),
+                                                   .advance = std::move(insertion.advance),
+                                                   .urgent = true,
+                                                   .topics = std::move(insertion.topics)});
     }
     waiting->served = true;
     served_.notify_all();

@@ -48,8 +48,8 @@ class Junction {
   struct Insertion {
     Batch batch;
     std::function<void(State&)> advance = [](State&) {};
-    std::optional<Position> after;   // It waits until the stream is there.
-    const Window* window = nullptr;  // Records of the keys that were written in it are dropped.
+    std::optional<Position> after;     // It waits until the stream is there.
+    const Window* window = nullptr;    // Records of the keys that were written in it are dropped.
     std::vector<const Topic*> topics;  // As in a Delivery.
   };
 

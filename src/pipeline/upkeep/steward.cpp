@@ -15,8 +15,7 @@ void Steward::run() {
       look_at_tables();
       looked_at = Clock::now();
     }
-    if (pipeline.sink.keeps_state() &&
-        has_rows_to_read( *context_.committer.committed_tables())) {
+    if (pipeline.sink.keeps_state() && has_rows_to_read(*context_.committer.committed_tables())) {
       throw Outage("a table with no key has to be read, which takes a snapshot");
     }
     sleep_for(pipeline.tuning.request_interval, context_.stop);
@@ -35,7 +34,8 @@ void Steward::take_requests() {
 void Steward::look_at_tables() {
   if (!watch_) watch_ = context_.source.watch_tables();
   update_roster(*watch_, *context_.committer.committed_tables(),
-                {context_.pipeline.settings, context_.router, topics_.get()}, [&](const auto& step, const auto& topics) {
+                {context_.pipeline.settings, context_.router, topics_.get()},
+                [&](const auto& step, const auto& topics) {
                   ++context_.captures;
                   context_.junction.commit({.advance = step, .topics = topics});
                 });

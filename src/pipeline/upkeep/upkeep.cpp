@@ -32,7 +32,7 @@ bool Upkeep::is_idle() const {
   if (!steward_.has_begun()) return false;
   const Pipeline& pipeline = context_.pipeline;
   const auto tables = context_.committer.committed_tables();
-  return !has_jobs(*tables) && !(pipeline.sink.keeps_state() && has_rows_to_read( *tables));
+  return !has_jobs(*tables) && !(pipeline.sink.keeps_state() && has_rows_to_read(*tables));
 }
 
 void Upkeep::rethrow_failure() {
