@@ -43,7 +43,8 @@ class Surveyor {
     survey_.plan =
         plan_capture(connection_, {selection, stored_, survey_.server, survey_.publishing, moment()});
     add(survey_.plan.findings);
-    survey_.schemas = list_schemas(connection_, survey_.plan, survey_.publishing, stored_);
+    survey_.schemas = list_schemas(connection_, survey_.plan, survey_.publishing, stored_,
+                                   request_.settings.tables.truncate);
     return std::move(survey_);
   }
 

@@ -14,12 +14,14 @@ constexpr const char* logged_query = R"(
                AND (SELECT count(DISTINCT concat(xmin, ' ', cmin)) FROM pg_attribute WHERE attrelid = {0}) = 1
          THEN true ELSE pg_relation_size({0}) = 0 END)";
 
-// Truncating one partition is not published, but gives it a new file.
+// Truncating one partition is not published, but gives it a new file. That is no reason for a repair if
+// truncates are skipped.
 std::vector<TablePart> partitions_of(Connection& connection, const CatalogTable& table,
-                                     const TableState* stored) {
+                                     const TableState* stored, TruncateMode truncate) {
   std::vector<TablePart> parts;
   for (const CatalogLeaf& leaf : table.leaves) {
-    TablePart& part = parts.emplace_back(TablePart{fmt::format("{}/{}", leaf.oid, leaf.file)});
+    TablePart& part = parts.emplace_back(TablePart{
+        fmt::format("{}/{}{}", leaf.oid, truncate == TruncateMode::skip ? 0 : leaf.file, leaf.links)});
     if (stored == nullptr || std::ranges::binary_search(stored->parts, part.id)) continue;
     part.is_logged =
         leaf.file == leaf.oid &&
@@ -40,13 +42,14 @@ void add_publication_parts(const Publication& publication, const CatalogTable& t
 }  // namespace
 
 std::vector<TablePtr> list_schemas(Connection& connection, const CapturePlan& plan,
-                                   const Publishing& publishing, const TableStates& stored) {
+                                   const Publishing& publishing, const TableStates& stored,
+                                   TruncateMode truncate) {
   std::vector<TablePtr> schemas;
   for (const auto& [name, table] :
        describe_tables(connection, connection.database(), plan.captured, publishing, stored)) {
     TableSchema schema = *table.decoder.schema();
     const TableState* state = stored.contains(name) ? &stored.at(name) : nullptr;
-    if (table.catalog.partitioned) schema.parts = partitions_of(connection, table.catalog, state);
+    if (table.catalog.partitioned) schema.parts = partitions_of(connection, table.catalog, state, truncate);
     if (publishing.publication && publishing.publication->tables.contains(name)) {
       add_publication_parts(*publishing.publication, table.catalog, schema.parts);
     } else {

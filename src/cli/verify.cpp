@@ -22,6 +22,13 @@ class Verifier {
 
   TableVerdict verify(const TableName& table) {
     constexpr int tries_max = 3;
+    if (pipeline_.state().tables().at(table).absent) {
+      const bool exists = reader_->open(table).has_value();
+      if (exists) reader_->close();
+      return {.table = table,
+              .skipped = exists ? "it is no longer captured; `tailrace check` says why" : "it is gone",
+              .abandoned = exists};
+    }
     if (pipeline_.state().tables().at(table).key.empty()) return {.table = table, .skipped = "it has no key"};
     for (int tries = 1;; ++tries) {
       try {
@@ -40,7 +47,7 @@ class Verifier {
                     "let the pipeline run, which notices that");
     reader_->close();
 
-    Comparison comparison(*reader_, pipeline_.topics(), router_, stop_);
+    Comparison comparison(*reader_, pipeline_.topics(), router_, Comparison::NewColumns::ignored, stop_);
     {
       ProgressMeter meter("verify " + table.dotted(), 0, found->rows_estimated);
       comparison.scan(found->schema, false, [&](std::uint64_t rows) {
@@ -68,6 +75,8 @@ class Verifier {
     } else if (verdict.differs() && stored != pipeline_.state().tables().end() &&
                !stored->second.jobs.empty()) {
       verdict.note = "the pipeline is still backfilling or repairing this table";
+    } else if (verdict.differs() && wiring_.settings.tables.truncate != TruncateMode::delete_keys) {
+      verdict.note = "tables.truncate is not delete, so keys that a TRUNCATE removed count as extra";
     }
     return verdict;
   }
@@ -86,16 +95,18 @@ int verify(const Wiring& wiring, const VerifyOptions& options, const std::stop_t
   PipelineView pipeline(wiring, "verify", stop);
   std::vector<TableName> tables = pipeline.keyed_tables(options.tables);
   for (const auto& [name, table] : pipeline.state().tables()) {
-    if (options.tables.empty() && !table.absent) tables.push_back(name);
+    if (options.tables.empty()) tables.push_back(name);
   }
   VerifyReport report{.name = wiring.settings.name, .live = wiring.sink->is_live(stop)};
   if (options.repair && !report.live) pipeline.require_live("--repair");
 
   Verifier verifier(wiring, pipeline, report.live, stop);
+  bool abandoned = false;
   Request repair{.kind = Request::Kind::repair, .id = random_id()};
   for (const TableName& table : tables) {
     if (!pipeline.state().tables().contains(table)) continue;
     const TableVerdict& verdict = report.tables.emplace_back(verifier.verify(table));
+    abandoned = abandoned || verdict.abandoned;
     if (verdict.differs()) repair.tables.push_back(table);
     if (!options.as_json) print_verdict(verdict);
   }
@@ -106,7 +117,7 @@ int verify(const Wiring& wiring, const VerifyOptions& options, const std::stop_t
     if (!options.as_json) fmt::print("repaired\n");
   }
   if (options.as_json) print_json(report);
-  return repair.tables.empty() || report.repaired ? 0 : 1;
+  return !abandoned && (repair.tables.empty() || report.repaired) ? 0 : 1;
 }
 
 }  // namespace tailrace::cli

@@ -60,7 +60,10 @@ void print_json(const VerifyReport& report) {
   }
   const Json json{{"name", report.name},
                   {"live", report.live},
-                  {"equal", std::ranges::none_of(report.tables, &TableVerdict::differs)},
+                  {"equal", std::ranges::none_of(report.tables,
+                                                 [](const TableVerdict& table) {
+                                                   return table.differs() || table.abandoned;
+                                                 })},
                   {"repaired", report.repaired},
                   {"tables", tables}};
   fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));

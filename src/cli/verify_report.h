@@ -16,7 +16,8 @@ struct TableVerdict {
   };
 
   TableName table;
-  std::string skipped;  // Why it was not compared, if it was not.
+  std::string skipped;     // Why it was not compared, if it was not.
+  bool abandoned = false;  // The table is there, and its topic no longer follows it.
   std::string note;
   std::uint64_t rows = 0;
   std::array<Tally, 3> tallies;  // By Difference::Kind.

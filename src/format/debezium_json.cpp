@@ -113,9 +113,10 @@ void DebeziumJsonEncoder::encode_removal(const Change& cause, const PastRecord& 
   batch.records.push_back({.topic = &topic_, .key = key, .partition = last.partition});
 }
 
-bool DebeziumJsonEncoder::digest_columns(std::string_view value, std::span<std::uint64_t> digests) {
+bool DebeziumJsonEncoder::digest_columns(std::string_view value, bool lacking_is_null,
+                                         std::span<std::uint64_t> digests) {
   if (!digester_) digester_.emplace(plan_.table());
-  return digester_->digest(value, digests);
+  return digester_->digest(value, lacking_is_null, digests);
 }
 
 void DebeziumJsonEncoder::encode_update(const Event& event, Batch& batch) {

@@ -21,7 +21,8 @@ class DebeziumJsonEncoder final : public TableEncoder {
   void encode(const Change& change, Batch& batch) override;
   std::string key_signature() const override { return key_signature_; }
   void encode_removal(const Change& cause, const PastRecord& last, Batch& batch) override;
-  bool digest_columns(std::string_view value, std::span<std::uint64_t> digests) override;
+  bool digest_columns(std::string_view value, bool lacking_is_null,
+                      std::span<std::uint64_t> digests) override;
 
  private:
   struct Key {

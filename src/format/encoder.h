@@ -42,9 +42,11 @@ class TableEncoder : public Interface {
   // `cause` gives the event its time and origin.
   virtual void encode_removal(const Change& cause, const PastRecord& last, Batch& batch) = 0;
 
-  // Fills `digests`, which has one for each column, from the row in a record's value: 0 for a column that the
-  // record lacks, and otherwise a hash of its name and value. False if the record holds no whole row.
-  virtual bool digest_columns(std::string_view value, std::span<std::uint64_t> digests) = 0;
+  // Fills `digests`, which has one for each column, from the row in a record's value: a hash of its name and
+  // value; for a column that the record lacks 0, or with `lacking_is_null` that of null. False if the record
+  // holds no whole row.
+  virtual bool digest_columns(std::string_view value, bool lacking_is_null,
+                              std::span<std::uint64_t> digests) = 0;
 };
 
 // An output format. Any thread may call.

@@ -46,7 +46,8 @@ ColumnDigester::ColumnDigester(const TableSchema& table) {
   for (const Column& column : table.columns) names_.push_back(json_string(column.name));
 }
 
-bool ColumnDigester::digest(std::string_view value, std::span<std::uint64_t> digests) const {
+bool ColumnDigester::digest(std::string_view value, bool lacking_is_null,
+                            std::span<std::uint64_t> digests) const {
   const std::optional<PastEvent> event = read_past_event(value);
   if (!event) return false;
   std::ranges::fill(digests, 0);
@@ -63,6 +64,9 @@ bool ColumnDigester::digest(std::string_view value, std::span<std::uint64_t> dig
     } else if (member->value.find("__debezium_unavailable_value") != std::string_view::npos) {
       return false;  // The column was renamed before its value could be read back.
     }
+  }
+  for (std::size_t index = 0; lacking_is_null && index < digests.size(); ++index) {
+    if (digests[index] == 0) digests[index] = hash64("null", index) | 1U;
   }
   return members.reached_end() && expected > 0;
 }

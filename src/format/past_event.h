@@ -28,7 +28,7 @@ class ColumnDigester {
  public:
   explicit ColumnDigester(const TableSchema& table);
 
-  bool digest(std::string_view value, std::span<std::uint64_t> digests) const;
+  bool digest(std::string_view value, bool lacking_is_null, std::span<std::uint64_t> digests) const;
 
  private:
   std::vector<std::string> names_;  // As JSON strings.

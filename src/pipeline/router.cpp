@@ -49,6 +49,13 @@ void Router::expect_keys(const TableStates& tables) {
   expected_ = tables;
 }
 
+std::optional<TableState> Router::expected_of(const TableName& table) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = expected_.find(table);
+  if (found == expected_.end()) return std::nullopt;
+  return TableState{found->second.id, found->second.key, found->second.key_signature};
+}
+
 void Router::forget_key(const TableName& table) {
   const std::scoped_lock lock(mutex_);
   expected_.erase(table);

@@ -26,6 +26,8 @@ class Router {
   void expect_keys(const TableStates& tables);
   // Its topic holds no keys any more.
   void forget_key(const TableName& table);
+  // Nothing if no record of it was ever made.
+  std::optional<TableState> expected_of(const TableName& table);
 
   // Throws Failure if the table's key is no longer the one in its topic.
   std::unique_ptr<TableEncoder> encoder_for(const TablePtr& table);

@@ -52,7 +52,7 @@ void Streamer::follow(const std::function<bool()>& is_done) {
         on_quiet();
         break;
       case LogEvent::Kind::stale:
-        stale_.push_back(*event.table);
+        if (auto table = router_.expected_of(*event.table)) stale_.emplace(*event.table, std::move(*table));
         break;
       case LogEvent::Kind::finished:
         require(!in_transaction_, "the log finishes between transactions");
@@ -198,17 +198,12 @@ void Streamer::submit_part(std::uint64_t changes_taken, bool urgent) {
 
 std::function<void(State&)> Streamer::step_to(std::optional<SplitTransaction> split) {
   return [position = log_.position(), split = std::move(split), time_us = whole_time_us_,
-          stale = std::exchange(stale_, {})](State& state) {
+          stale = std::exchange(stale_, {}),
+          clears = pipeline_.settings.tables.truncate == TruncateMode::delete_keys](State& state) {
     state.checkpoint.position = position;
     state.checkpoint.split = split;
     if (time_us != 0) state.checkpoint.source_time_us = time_us;
-    for (const TableName& name : stale) {
-      const auto table = state.tables().find(name);
-      if (table == state.tables().end() || table->second.absent) continue;
-      log::warning("{} will be repaired: its rows changed in a way that the log does not spell out",
-                   name.dotted());
-      mark_stale(state.edit_tables().at(name));
-    }
+    for (const auto& [name, table] : stale) note_stale(state, name, table, clears);
   };
 }
 

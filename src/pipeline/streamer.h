@@ -54,7 +54,7 @@ class Streamer {
   Batch batch_;
   Clock::time_point batch_begun_;
   std::int64_t whole_time_us_ = 0;      // Of the last whole transaction with a change.
-  std::vector<TableName> stale_;        // Not yet in a delivery.
+  TableStates stale_;                   // Not yet in a delivery.
   std::unique_ptr<TopicStore> topics_;  // Opened for the first truncate.
 
   bool in_transaction_ = false;

@@ -88,7 +88,7 @@ RosterChange::RosterChange(const TableStates& stored, const std::vector<TablePtr
     const bool has_topic = existing.contains(topic.name);
     if (context.topics && !has_topic) missing_topics_.push_back(&topic);
     if (const auto entry = stored.find(table->name); entry != stored.end()) {
-      compare(table, entry->second, context.topics != nullptr && !has_topic);
+      compare(table, entry->second, context.topics != nullptr && !has_topic, context.router);
     } else {
       add(table, context, has_topic);
     }
@@ -114,10 +114,11 @@ void RosterChange::add(const TablePtr& table, const RosterContext& context, bool
   }
 }
 
-void RosterChange::compare(const TablePtr& table, const TableState& stored, bool lost_topic) {
+void RosterChange::compare(const TablePtr& table, const TableState& stored, bool lost_topic, Router& router) {
   const char* why = lost_topic ? "its topic is missing" : why_stale(*table, stored);
   if (why) log::warning("{} will be repaired: {}", table->name.dotted(), why);
-  if (why || part_ids(*table) != stored.parts) altered_.push_back({table, why != nullptr});
+  if (why || part_ids(*table) != stored.parts)
+    altered_.push_back({table->name, entry_for(table, router), why != nullptr});
   if (table->missed_changes || lost_topic) doubted_.push_back(table->name);
 }
 
@@ -129,15 +130,16 @@ void RosterChange::note_doubts(State& state) const {
 
 void RosterChange::apply(State& state) const {
   TableStates& tables = state.edit_tables();
-  tables.insert(added_.begin(), added_.end());
-  for (const auto& [table, stale] : altered_) {
-    if (!tables.contains(table->name)) continue;
-    TableState& entry = tables.at(table->name);
-    entry.id = table->id;
-    entry.parts = part_ids(*table);
+  // The stream and the jobs may have entered or removed a table since the catalog was looked at.
+  const auto renew = [&](const TableName& name, const TableState& now, bool stale) {
+    TableState& entry = tables.try_emplace(name, now).first->second;
+    entry.id = now.id;
+    entry.parts = now.parts;
     entry.absent = false;
     if (stale && !state.checkpoint.snapshot_only) mark_stale(entry);
-  }
+  };
+  for (const auto& [name, now] : added_) renew(name, now, tables.contains(name));
+  for (const auto& [name, now, stale] : altered_) renew(name, now, stale);
   for (const TableName& name : vanished_) {
     TableState& entry = tables.at(name);
     entry.absent = true;

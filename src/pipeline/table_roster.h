@@ -45,12 +45,13 @@ class RosterChange {
 
  private:
   struct Altered {
-    TablePtr table;
+    TableName name;
+    TableState now;
     bool stale = false;
   };
 
   void add(const TablePtr& table, const RosterContext& context, bool has_topic);
-  void compare(const TablePtr& table, const TableState& stored, bool lost_topic);
+  void compare(const TablePtr& table, const TableState& stored, bool lost_topic, Router& router);
 
   TableStates added_;
   std::vector<Altered> altered_;

@@ -17,12 +17,12 @@ constexpr const char* list_query = R"(
 
 // Each table, and then its partitions at any depth.
 constexpr const char* family_query = R"(
-  WITH RECURSIVE family (root, oid) AS (
-    SELECT oid, oid FROM pg_class WHERE oid = ANY ({})
+  WITH RECURSIVE family (root, oid, links) AS (
+    SELECT oid, oid, '' FROM pg_class WHERE oid = ANY ({})
     UNION ALL
-    SELECT root, inhrelid FROM family JOIN pg_inherits ON inhparent = family.oid
+    SELECT root, inhrelid, concat(links, '/', i.xmin) FROM family JOIN pg_inherits i ON inhparent = family.oid
       JOIN pg_class c ON c.oid = inhrelid AND relispartition)
-  SELECT root, c.oid, nspname, relname, relkind, relpersistence, relreplident, relfilenode,
+  SELECT root, links, c.oid, nspname, relname, relkind, relpersistence, relreplident, relfilenode,
     greatest(reltuples::int8, pg_stat_get_live_tuples(c.oid)) AS rows, pg_has_role(relowner, 'USAGE') AS owned,
     has_schema_privilege(n.oid, 'USAGE') AS usable, row_security_active(c.oid) AS row_security,
     EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary AND NOT indimmediate) AS deferred
@@ -83,6 +83,7 @@ CatalogLeaf leaf_from(const ResultRow& row, const std::vector<CatalogKey>& keys)
   CatalogLeaf leaf{.oid = row.oid("oid"),
                    .name = table_name_in(row),
                    .file = row.oid("relfilenode"),
+                   .links = row.text("links"),
                    .logged = row.letter("relkind") == 'r' && row.letter("relpersistence") == 'p',
                    .full_identity = identity == 'f',
                    .rows_estimated = static_cast<std::uint64_t>(row.integer("rows"))};

@@ -47,6 +47,7 @@ struct CatalogLeaf {
   Oid oid = 0;
   TableName name;
   Oid file = 0;
+  std::string links;  // Changes when it, or a table above it, is attached anew.
   bool logged = true;
   bool full_identity = false;
   std::vector<std::string> identity;  // The columns of an old row, unless it is full. Empty if there is none.

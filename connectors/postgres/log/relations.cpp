@@ -17,13 +17,15 @@ Relations::Relations(Connection& catalog, const CaptureFilter& filter, const Tab
   }
 }
 
-std::optional<TableName> Relations::note(pgoutput::Relation relation) {
+void Relations::note(pgoutput::Relation relation) {
   TableName& known = names_.try_emplace(std::to_string(relation.oid), relation.name).first->second;
-  std::optional<TableName> former;
-  if (known != relation.name) former = std::exchange(known, relation.name);
-  const Oid oid = relation.oid;
-  entries_[oid] = {.relation = std::move(relation)};
-  return former;
+  if (known != relation.name) {
+    // Under either name, changes may have gone to the other's topic, or to none.
+    stale_.push_back(std::exchange(known, relation.name));
+    stale_.push_back(relation.name);
+  }
+  just_noted_ = relation.oid;
+  entries_[just_noted_] = {.relation = std::move(relation)};
 }
 
 std::optional<ToastReader::Gap> Relations::find_gap(const pgoutput::RowChange& row,
@@ -52,6 +54,7 @@ Relations::Entry* Relations::find_captured(Oid relation) {
 }
 
 TablePtr Relations::schema_of(Oid relation) {
+  just_noted_ = 0;
   const Entry* entry = find_captured(relation);
   return entry ? entry->decoder->schema() : nullptr;
 }
@@ -59,6 +62,7 @@ TablePtr Relations::schema_of(Oid relation) {
 bool Relations::decode(const pgoutput::RowChange& row, const pgoutput::Parser& cells, Change& change) {
   using Old = pgoutput::RowChange::Old;
   Entry* const entry = find_captured(row.relation);
+  just_noted_ = 0;
   if (entry == nullptr) return false;
 
   arena_.reset();
@@ -87,6 +91,13 @@ void Relations::describe(Entry& entry) {
   const CatalogTable* table = found.empty() ? nullptr : &found.begin()->second;
   entry.partial_old_rows = table != nullptr && table->partitioned &&
                            !std::ranges::all_of(table->leaves, &CatalogLeaf::full_identity);
+
+  // Before a partition's first change the log describes its root and then itself. If it is gone by now, it
+  // may have come and gone between two looks at the catalog.
+  const bool names_partition =
+      table != nullptr && table->partitioned && just_noted_ != 0 && just_noted_ != relation.oid;
+  if (names_partition && std::ranges::count(table->leaves, just_noted_, &CatalogLeaf::oid) == 0)
+    stale_.push_back(relation.name);
 
   std::vector<CatalogColumn> columns;
   for (const pgoutput::Relation::Column& logged : relation.columns) {

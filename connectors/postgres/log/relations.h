@@ -19,9 +19,11 @@ class Relations {
  public:
   Relations(Connection& catalog, const CaptureFilter& filter, const TableStates& stored);
 
-  // Returns the name that the table was captured under before, if it has another now.
-  std::optional<TableName> note(pgoutput::Relation relation);
+  void note(pgoutput::Relation relation);
   void note(const pgoutput::TypeName& type);
+
+  // The tables whose topics the log has shown to be in doubt. The caller takes them out.
+  std::vector<TableName>& stale() { return stale_; }
 
   // Null if the table is not captured.
   TablePtr schema_of(Oid relation);
@@ -53,6 +55,8 @@ class Relations {
   std::map<TableName, std::vector<std::string>> keys_;  // The latest of each table.
   std::unordered_map<Oid, Entry> entries_;
   std::unordered_map<Oid, TableName> type_names_;
+  std::vector<TableName> stale_;
+  Oid just_noted_ = 0;  // The relation that was described since the last change, if any.
   Arena arena_;
 };
 

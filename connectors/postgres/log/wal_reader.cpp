@@ -90,9 +90,9 @@ void WalReader::look_after_connection() {
 }
 
 WalReader::Outcome WalReader::next_waiting() {
-  if (stale_.empty()) return next_truncate();
-  stale_now_ = std::move(stale_.back());
-  stale_.pop_back();
+  if (relations_.stale().empty()) return next_truncate();
+  stale_now_ = std::move(relations_.stale().back());
+  relations_.stale().pop_back();
   return LogEvent{.kind = EventKind::stale, .table = &stale_now_};
 }
 
@@ -126,8 +126,7 @@ WalReader::Outcome WalReader::on(const pgoutput::Origin& origin, const pgoutput:
 }
 
 WalReader::Outcome WalReader::on(const pgoutput::Relation& relation, const pgoutput::Frame&) {
-  // Under either name, changes may have gone to the other's topic, or to none.
-  if (const auto former = relations_.note(relation)) stale_ = {*former, relation.name};
+  relations_.note(relation);
   return std::nullopt;
 }
 
@@ -141,7 +140,8 @@ WalReader::Outcome WalReader::on(const pgoutput::RowChange& row, const pgoutput:
   reread_.clear();
   if (const auto gap = relations_.find_gap(row, parser_)) {
     if (!frames_.has_values_for(frame)) return std::nullopt;
-    if (!frames_.toast().fill(*gap, parser_.new_cells(), reread_)) stale_.push_back(gap->relation->name);
+    if (!frames_.toast().fill(*gap, parser_.new_cells(), reread_))
+      relations_.stale().push_back(gap->relation->name);
   }
   change_.reread = reread_;
   change_.ordinal = changes_seen_++;

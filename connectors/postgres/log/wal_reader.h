@@ -56,7 +56,7 @@ class WalReader final : public LogReader {
   bool behind_ = false;  // The last transaction was sent long after its commit.
   std::optional<Clock::time_point> only_keepalives_since_;
   std::deque<Oid> truncated_;
-  std::vector<TableName> stale_;
+
   TableName stale_now_;
   std::vector<std::size_t> reread_;
 

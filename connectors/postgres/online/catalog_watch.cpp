@@ -62,7 +62,7 @@ std::optional<std::vector<TablePtr>> CatalogWatch::look(const TableStates& store
   plan_ = plan_capture(connection_, {TableSelection(settings_.tables), stored, server, publishing_,
                                      CaptureRequest::Moment::running});
   reported_.log_new(plan_.findings);
-  return list_schemas(connection_, plan_, publishing_, stored);
+  return list_schemas(connection_, plan_, publishing_, stored, settings_.tables.truncate);
 }
 
 void CatalogWatch::capture() {

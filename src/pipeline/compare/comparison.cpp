@@ -45,10 +45,14 @@ struct Comparison::KeyFacts {
   bool written_later = false;
 };
 
-Comparison::Comparison(TableReader& reader, TopicStore& topics, Router& router, std::stop_token stop)
-    : reader_(reader), topics_(topics), router_(router), stop_(std::move(stop)), pulse_([this] {
-        check_stop(stop_);
-      }) {}
+Comparison::Comparison(TableReader& reader, TopicStore& topics, Router& router, NewColumns new_columns,
+                       std::stop_token stop)
+    : reader_(reader),
+      topics_(topics),
+      router_(router),
+      lacking_is_null_(new_columns == NewColumns::must_be_null),
+      stop_(std::move(stop)),
+      pulse_([this] { check_stop(stop_); }) {}
 
 void Comparison::scan(const TablePtr& table, bool gone,
                       const std::function<void(std::uint64_t)>& on_progress) {
@@ -84,8 +88,9 @@ void Comparison::scan_topic(const TableSchema& table, TableEncoder& encoder) {
     if (!record.value) {
       append_sortable(entry_, tombstone_shape);
     } else {
-      const std::uint8_t shape =
-          encoder.digest_columns(*record.value, digests_) ? shape_of_digests() : unreadable_shape;
+      const std::uint8_t shape = encoder.digest_columns(*record.value, lacking_is_null_, digests_)
+                                     ? shape_of_digests()
+                                     : unreadable_shape;
       append_sortable(entry_, shape);
       append_sortable(entry_, shape == unreadable_shape ? 0 : digest_in(shapes_[shape]));
       entry_ += shown_key(router_.format(), record.key);
@@ -143,7 +148,7 @@ void Comparison::scan_table(const TableSchema& table, const std::function<void(s
 
 void Comparison::add_row(const Batch& batch, TableEncoder& encoder) {
   const std::string_view key = *batch.view(batch.records.front().key);
-  require(encoder.digest_columns(*batch.view(batch.records.front().value), digests_),
+  require(encoder.digest_columns(*batch.view(batch.records.front().value), false, digests_),
           "an encoder reads its own record");
   begin_entry(key, from_table);
   append_sortable(entry_, first_ends_.empty() ? 0 : topics_.partition_of(key, first_ends_.size()));

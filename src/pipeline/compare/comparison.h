@@ -36,7 +36,12 @@ class TableMoved : public Outage {
 // scan. So a key differs for certain if it has no record between E and that point.
 class Comparison {
  public:
-  Comparison(TableReader& reader, TopicStore& topics, Router& router, std::stop_token stop);
+  // What to make of a column that was added since a record was written. After writes that the log has missed,
+  // its value may be one of them.
+  enum class NewColumns : std::uint8_t { ignored, must_be_null };
+
+  Comparison(TableReader& reader, TopicStore& topics, Router& router, NewColumns new_columns,
+             std::stop_token stop);
 
   // Reads the topic and then the table. If `gone` is set, the table must not exist, and counts as empty.
   // `on_progress` gets the rows read so far.
@@ -64,6 +69,7 @@ class Comparison {
   TableReader& reader_;
   TopicStore& topics_;
   Router& router_;
+  bool lacking_is_null_;
   std::stop_token stop_;
   Pulse pulse_;
 

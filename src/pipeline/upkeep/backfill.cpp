@@ -18,6 +18,9 @@ std::optional<Job> job_after(Job job, const ChunkMerger::Chunk& chunk) {
 
 bool continue_backfill(ChunkMerger& merger, TableReader& reader, const TableName& table, Job job,
                        Milliseconds slice) {
+  // A slow condition, or one that few rows meet, must not make a transaction and its lock last long. The cost
+  // of a key is counted in nanoseconds here.
+  ChunkSize keys_examined(150'000'000, 100'000);
   const auto select = [&](const TableDescription& description, std::size_t rows_max) {
     if (job.key_order != description.key_order) {
       job.key_order = description.key_order;
@@ -26,11 +29,8 @@ bool continue_backfill(ChunkMerger& merger, TableReader& reader, const TableName
     }
     job.rows_estimated = description.rows_estimated;
     RowSelection selection{.range = {.after = job.after}, .where = job.where, .rows_max = rows_max};
-    // A condition that few rows meet must not make one transaction, and its lock, last through the whole
-    // table.
-    constexpr std::size_t keys_examined_max = 50'000;
     if (!job.where.empty())
-      selection.range.through = reader.key_after(job.after, keys_examined_max).value_or(KeyCursor());
+      selection.range.through = reader.key_after(job.after, keys_examined.rows()).value_or(KeyCursor());
     return selection;
   };
   const auto step = [&](const ChunkMerger::Chunk& chunk) -> std::function<void(State&)> {
@@ -45,6 +45,8 @@ bool continue_backfill(ChunkMerger& merger, TableReader& reader, const TableName
 
   for (const auto deadline = Clock::now() + slice; Clock::now() < deadline;) {
     const ChunkMerger::Chunk chunk = merger.merge(table, select, step);
+    const std::size_t keys = chunk.last.empty() ? keys_examined.rows() : chunk.rows;
+    keys_examined.learn(keys, std::chrono::nanoseconds(chunk.read_time).count());
     const std::optional<Job> next = job_after(job, chunk);
     if (!next) {
       log::info("backfill: {} is done, {} rows read", table.dotted(), job.rows_read + chunk.rows);

@@ -34,8 +34,10 @@ ChunkMerger::Chunk ChunkMerger::merge(
     if (!description) throw TableMoved(table);
     Chunk chunk{select(*description, size_.rows())};
     Batch batch;
+    const auto begun = Clock::now();
     const bool fits = read_rows(*description, chunk, batch);
     reader_.close();
+    chunk.read_time = Clock::now() - begun;
     if (!fits) continue;
 
     window.narrow_to(batch);

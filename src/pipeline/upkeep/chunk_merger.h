@@ -23,6 +23,7 @@ class ChunkMerger {
     RowSelection selection;
     std::size_t rows = 0;
     KeyCursor last;  // Set if there are selection.rows_max of them.
+    Clock::duration read_time{};
   };
 
   ChunkMerger(TableReader& reader, Router& router, Junction& junction, std::optional<int> rows_per_second,

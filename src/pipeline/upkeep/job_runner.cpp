@@ -56,7 +56,7 @@ void JobRunner::attempt(const TableName& name, const TableState& table) {
     context_.junction.commit({});
   } catch (const TableMoved& moved) {
     // The job stays. If the table is gone for good, the next look at the catalog ends it.
-    log::info("{}; trying again", moved.what());
+    log::debug("{}; trying again", moved.what());
     context_.junction.commit({});
     sleep_for(context_.pipeline.tuning.catalog_interval / 3, context_.stop);
   } catch (const Error& error) {
@@ -72,6 +72,9 @@ void JobRunner::attempt(const TableName& name, const TableState& table) {
 }
 
 void JobRunner::work(const TableName& name, const TableState& table, const Job& job) {
+  // What a reader knows of the publication and of keys is then out of date.
+  const std::uint64_t captures = context_.captures;
+  if (captures != captures_waited_out_) disconnect();
   if (!reader_) {
     reader_ = context_.source.open_table_reader();
     topics_ = context_.pipeline.sink.open_topics(context_.stop);
@@ -83,7 +86,7 @@ void JobRunner::work(const TableName& name, const TableState& table, const Job& 
   }
   // An earlier process may have streamed a commit that is not visible yet; and a transaction that wrote
   // before the log carried its table shows in neither the log nor a read until it ends.
-  if (const std::uint64_t captures = context_.captures; captures != captures_waited_out_) {
+  if (captures != captures_waited_out_) {
     reader_->expect_open_transactions();
     await_expected(*reader_, context_.stop);
     captures_waited_out_ = captures;
@@ -101,6 +104,7 @@ void JobRunner::repair(const TableName& name, const TableState& table, const Job
   const std::optional<TableDescription> found = reader_->open(name);
   if (found) reader_->close();
   if (!found && !table.absent) throw TableMoved(name);
+  if (table.absent && job.requested) throw Failure("the table is not being captured");
   if (found && !table.absent && !topics_) {
     restart_as_backfill(found->schema, job);
     return;
@@ -111,7 +115,8 @@ void JobRunner::repair(const TableName& name, const TableState& table, const Job
   if (topics_ && (gone || !table.absent)) {
     log::info("repair: comparing {} with its topic", name.dotted());
     Repair(*reader_, *topics_, context_.router, context_.junction, *merger_, context_.stop)
-        .run(found ? found->schema : outline_of(name, table, context_.pipeline.settings.source), gone);
+        .run(found ? found->schema : outline_of(name, table, context_.pipeline.settings.source), gone,
+             job.requested ? Comparison::NewColumns::ignored : Comparison::NewColumns::must_be_null);
   }
   context_.junction.commit({.advance = [name, id = job.id, gone](State& state) {
     const bool was_current = find_job(state.tables(), name, id) != nullptr;

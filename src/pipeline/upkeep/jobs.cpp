@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/hash.h"
+#include "base/log.h"
 
 namespace tailrace {
 namespace {
@@ -18,7 +19,8 @@ void note_failure(TableState& table, const std::string& id, const std::string& r
 
 void take_for_table(TableState& table, const Request& request) {
   if (request.kind == Request::Kind::cancel) {
-    fail_jobs(table, "it was cancelled", [](const Job& job) { return job.kind == Job::Kind::backfill; });
+    fail_jobs(table, "it was cancelled",
+              [](const Job& job) { return job.kind == Job::Kind::backfill && job.requested; });
   } else if (table.absent || table.key.empty()) {
     note_failure(table, request.id,
                  table.absent ? "the table is not being captured" : "the table has no key");
@@ -44,6 +46,17 @@ void mark_stale(TableState& table) {
   const bool covered =
       table.jobs.size() > 1 && table.jobs.back().kind == Job::Kind::repair && !table.jobs.back().requested;
   if (!covered) table.jobs.push_back({.kind = Job::Kind::repair, .id = random_id()});
+}
+
+void note_stale(State& state, const TableName& name, const TableState& seen, bool clears) {
+  const auto stored = state.tables().find(name);
+  const bool is_unknown = stored == state.tables().end();
+  if (is_unknown ? !clears || seen.key.empty() : stored->second.absent) return;
+  log::warning("{} will be repaired: its rows changed in a way that the log does not spell out",
+               name.dotted());
+  TableState& table = state.edit_tables().try_emplace(name, seen).first->second;
+  table.absent = is_unknown;
+  mark_stale(table);
 }
 
 bool backfill_in_place_of_snapshot(TableStates& tables) {

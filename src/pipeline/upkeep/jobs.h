@@ -12,6 +12,10 @@ namespace tailrace {
 // Has the table's topic brought in line with it: by a repair, or with no key by a new snapshot.
 void mark_stale(TableState& table);
 
+// For a table of which the log says that it is stale. One that came and went between two looks at the catalog
+// is not in the state: with `clears`, it is entered as `seen` has it, so that its keys are deleted.
+void note_stale(State& state, const TableName& name, const TableState& seen, bool clears);
+
 // Turns what a snapshot has left of each keyed table into a job. False if there is no such table.
 bool backfill_in_place_of_snapshot(TableStates& tables);
 

@@ -38,12 +38,12 @@ Repair::Repair(TableReader& reader, TopicStore& topics, Router& router, Junction
       merger_(merger),
       stop_(std::move(stop)) {}
 
-void Repair::run(const TablePtr& table, bool gone) {
+void Repair::run(const TablePtr& table, bool gone, Comparison::NewColumns new_columns) {
   RecordList extra;
   Sorter cursors(std::size_t{16} << 20U);
   std::array<std::uint64_t, 3> counts{};
   {
-    Comparison comparison(reader_, topics_, router_, stop_);
+    Comparison comparison(reader_, topics_, router_, new_columns, stop_);
     comparison.scan(table, gone, [](std::uint64_t) {});
     junction_.commit({.after = reader_.log_end()});
     compared_ends_ = topics_.settled_ends(router_.topic_for(*table).name);

@@ -14,7 +14,7 @@ class Repair {
 
   // With `gone`, the table does not exist and every key is removed. Throws TableMoved if it has to be begun
   // again.
-  void run(const TablePtr& table, bool gone);
+  void run(const TablePtr& table, bool gone, Comparison::NewColumns new_columns);
 
  private:
   void remove_records(const TablePtr& table, RecordList& extra);

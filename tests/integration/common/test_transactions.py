@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import assert_each_once, assert_refused, changes, crash_inside_a_transaction, ids
+from support import assert_each_once, changes, crash_inside_a_transaction, ids
 
 
 @pytest.mark.parametrize("rows", [500_000, pytest.param(5_000_000, marks=pytest.mark.long)])

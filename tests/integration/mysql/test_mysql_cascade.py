@@ -19,3 +19,10 @@ def test_a_cascade_is_found_and_mended(db, to_kafka):
     gone = ["d", "tombstone"]
     assert ops_by_key(to_kafka.sink.scan(since=bookmark)) == {10: gone, 11: gone, 20: ["r"]}
     assert_mirrors(db, to_kafka, "child")
+
+
+def test_a_table_that_came_and_went_unseen_is_cleared(db, t, to_kafka):
+    to_kafka.catch_up()
+    db.execute("CREATE TABLE a (id int PRIMARY KEY)", "INSERT INTO a VALUES (1)", "DROP TABLE a")
+    to_kafka.catch_up()
+    assert [record.op for record in to_kafka.sink.records("a")] == ["c", "d", "tombstone"]

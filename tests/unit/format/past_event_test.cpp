@@ -11,7 +11,7 @@ using TwoDigests = std::array<std::uint64_t, 2>;
 
 std::optional<TwoDigests> digests_of(std::string_view value) {
   TwoDigests digests{};
-  if (!ColumnDigester({.columns = {{.name = "id"}, {.name = "v"}}}).digest(value, digests))
+  if (!ColumnDigester({.columns = {{.name = "id"}, {.name = "v"}}}).digest(value, false, digests))
     return std::nullopt;
   return digests;
 }

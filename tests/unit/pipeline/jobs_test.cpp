@@ -34,6 +34,13 @@ TEST(Jobs, CancelEndsBackfillsAndLeavesRepairs) {
   EXPECT_THAT(table.failures, testing::ElementsAre(JobFailure{"b", "it was cancelled"}));
 }
 
+TEST(Jobs, CancelLeavesTheFirstReadOfANewTable) {
+  State state = state_with_table();
+  state.edit_tables().at(keyed_name).jobs.push_back({.kind = Job::Kind::backfill, .id = "first"});
+  take_request(state, {Request::Kind::cancel, "c", {keyed_name}});
+  EXPECT_NE(find_job(state.tables(), keyed_name, "first"), nullptr);
+}
+
 TEST(Jobs, AndRequestsSurviveBeingStored) {
   const Request request{Request::Kind::backfill, "b", {keyed_name, {"a.b", "c\"d"}}, "v = 'é'"};
   EXPECT_EQ(decode_request(encode_request(request)), request);
