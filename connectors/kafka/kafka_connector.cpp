@@ -17,8 +17,8 @@ class KafkaConnector final : public SinkConnector {
 
   bool keeps_state() const override { return true; }
 
-  std::unique_ptr<TopicStore> open_topics(std::stop_token stop) override {
-    return open_topic_store(settings_, layout_.control_topic(), std::move(stop));
+  std::unique_ptr<TopicStore> open_topics(const std::stop_token& stop) override {
+    return open_topic_store(settings_, layout_.control_topic(), stop);
   }
 
   std::unique_ptr<Sink> open(std::stop_token stop) override { return open_sink(settings_, layout_, stop); }

@@ -49,7 +49,7 @@ class SinkConnector : public Interface {
   // False if nothing outlives the process, so that there is nothing to resume from.
   virtual bool keeps_state() const = 0;
   // Null unless the sink has topics that can be read back, and takes requests.
-  virtual std::unique_ptr<TopicStore> open_topics(std::stop_token /*stop*/) { return nullptr; }
+  virtual std::unique_ptr<TopicStore> open_topics(const std::stop_token& /*stop*/) { return nullptr; }
 
   // Shuts out any other writer, and settles what it left unfinished.
   virtual std::unique_ptr<Sink> open(std::stop_token stop) = 0;

@@ -117,7 +117,7 @@ void RosterChange::add(const TablePtr& table, const RosterContext& context, bool
 void RosterChange::compare(const TablePtr& table, const TableState& stored, bool lost_topic, Router& router) {
   const char* why = lost_topic ? "its topic is missing" : why_stale(*table, stored);
   if (why) log::warning("{} will be repaired: {}", table->name.dotted(), why);
-  if (why || part_ids(*table) != stored.parts)
+  if (why != nullptr || part_ids(*table) != stored.parts)
     altered_.push_back({table->name, entry_for(table, router), why != nullptr});
   if (table->missed_changes || lost_topic) doubted_.push_back(table->name);
 }

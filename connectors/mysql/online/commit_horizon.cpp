@@ -56,7 +56,7 @@ FilePlace CommitHorizon::load_visible_place() {
 }
 
 bool CommitHorizon::has_no_anonymous_commit() {
-  const auto rows = connection_.query("SHOW GLOBAL STATUS LIKE 'Ongoing\\_anonymous\\_transaction\\_count'");
+  const auto rows = connection_.query("SHOW GLOBAL STATUS LIKE 'Ongoing_anonymous_transaction_count'");
   return !rows.empty() && rows.front().at(1) == "0";
 }
 
