@@ -41,14 +41,22 @@ void Junction::Window::narrow_to(const Batch& batch) {
 }
 
 bool Junction::insert(Insertion insertion) {
-  return hand_over(std::move(insertion)).has_value();
+  // Chunks that queued up for the sink would keep every change behind them waiting.
+  await_commit(last_inserted_);
+  const std::optional<std::uint64_t> count = hand_over(std::move(insertion));
+  last_inserted_ = count.value_or(0);
+  return count.has_value();
 }
 
 bool Junction::commit(Insertion insertion) {
   const std::optional<std::uint64_t> count = hand_over(std::move(insertion));
   if (!count) return false;
-  while (!committer_.wait_until_committed(wait_slice, count)) check_stop(stop_);
+  await_commit(*count);
   return true;
+}
+
+void Junction::await_commit(std::uint64_t delivery_count) {
+  while (!committer_.wait_until_committed(wait_slice, delivery_count)) check_stop(stop_);
 }
 
 std::optional<std::uint64_t> Junction::hand_over(Insertion insertion) {

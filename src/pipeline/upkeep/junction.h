@@ -81,12 +81,14 @@ class Junction {
   };
 
   std::optional<std::uint64_t> hand_over(Insertion insertion);
+  void await_commit(std::uint64_t delivery_count);
 
   Committer& committer_;
   std::stop_token stop_;
   std::atomic<bool> busy_{false};
   std::atomic<bool> watching_{false};
   std::atomic<std::size_t> waiting_count_{0};
+  std::atomic<std::uint64_t> last_inserted_{0};
 
   std::mutex mutex_;
   std::condition_variable_any served_;

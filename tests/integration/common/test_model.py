@@ -138,6 +138,7 @@ def run_and_kill(db, pipeline, model, rare_step):
     request.succeed()
 
 
+@pytest.mark.core
 @pytest.mark.parametrize("kills", [6, pytest.param(24, marks=pytest.mark.long)])
 def test_no_key_goes_back_in_time_and_the_compacted_topic_is_the_table(db, broker, to_kafka, kills):
     seed = int(os.environ.get("TAILRACE_SEED") or random.randrange(1 << 32))

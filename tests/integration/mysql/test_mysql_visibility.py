@@ -1,0 +1,43 @@
+"""A commit that is in the binlog, but not yet visible."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+
+from mirror import assert_mirrors, fill, qualified, rereads
+
+pytestmark = pytest.mark.core
+
+
+@contextmanager
+def replica_that_never_answers(server):
+    mariadb = "MariaDB" in server.description
+    prefix = "rpl_semi_sync_master" if mariadb else "rpl_semi_sync_source"
+    if not mariadb:
+        server.admin(f"INSTALL PLUGIN {prefix} SONAME 'semisync_source.so'")
+    settings = ["timeout = 600000", "wait_point = AFTER_SYNC", "enabled = ON"]
+    server.admin(*(f"SET GLOBAL {prefix}_{setting}" for setting in settings))
+    try:
+        yield
+    finally:
+        server.admin(f"SET GLOBAL {prefix}_enabled = OFF")
+
+
+def test_a_backfill_does_not_overwrite_a_commit_that_is_logged_but_not_visible(server, db, t, to_kafka):
+    fill(db, "t", 1, 3)
+    daemon = to_kafka.stream()
+    with ThreadPoolExecutor(1) as pool, db.connect() as session:
+        with replica_that_never_answers(server):
+            update = pool.submit(session.execute, "UPDATE t SET v = 'new' WHERE id = 1")
+            assert "u" in [record.op for record in to_kafka.wait_for(daemon, 4)]
+            assert db.value("SELECT v FROM t WHERE id = 1") == "old"
+            to_kafka.command("backfill", qualified(db)).succeed()
+            daemon.wait_until(lambda: to_kafka.status()["tables"][0]["jobs"], "the request to be taken")
+            time.sleep(1.5)
+            assert rereads(to_kafka) == []
+        update.result()
+    daemon.wait_until(lambda: sorted(rereads(to_kafka)) == [1, 2, 3], "the backfill")
+    daemon.stop()
+    assert_mirrors(db, to_kafka)
