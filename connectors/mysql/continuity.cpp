@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include "mysql/errors.h"
+#include "mysql/log/event_stream.h"
+#include "mysql/log/socket_dump.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -49,12 +51,29 @@ Findings judge_place(const LogPosition& position, const RetainedLog& log) {
             "point source.host back at that server, or {}; with gtid_mode ON a position holds on any server",
             resync_fix))};
   }
-  const auto file = std::ranges::find(log.files, position.place.file, &FilePlace::file);
-  if (file == log.files.end())
+  if (std::ranges::count(log.files, position.place.file, &FilePlace::file) == 0)
     return log_gap(fmt::format("{} was purged, or the log was reset", position.place.file));
-  if (file->offset < position.place.offset)
-    return log_gap(fmt::format("it ends before {}", position.place.text()));
   return {};
+}
+
+// A log that was reset gives out the same GTIDs again, so only its files show it.
+Findings judge_reset(const LogPosition& position, const RetainedLog& log) {
+  const FilePlace& place = position.place;
+  if (position.server != log.end.server || place.file.empty() || log.files.empty()) return {};
+  const auto file = std::ranges::find(log.files, place.file, &FilePlace::file);
+  if (file == log.files.end()) {
+    if (!log.files.back().is_before(place)) return {};
+    return log_gap(fmt::format("it was reset, and has not reached {} again", place.file));
+  }
+  if (file->offset < place.offset) return log_gap(fmt::format("it ends before {}", place.text()));
+  if (position.file_begun_s != 0 && log.file_begun_s != 0 && position.file_begun_s != log.file_begun_s)
+    return log_gap(fmt::format("it was reset, and {} is not the file that had that name", place.file));
+  return {};
+}
+
+Findings judge_reach(const LogPosition& position, const RetainedLog& log) {
+  if (position.gtids) return judge_gtids(*position.gtids, log);
+  return position.domains ? judge_domains(*position.domains, log) : judge_place(position, log);
 }
 
 }  // namespace
@@ -70,9 +89,25 @@ RetainedLog load_retained_log(Connection& connection, const Server& server) {
   return log;
 }
 
+std::uint32_t load_file_begun_s(const Connection& sibling, const std::string& file,
+                                const std::stop_token& stop) {
+  const LogPosition start{.place = {file, first_event_offset}};
+  try {
+    EventStream stream(std::make_unique<SocketDump>(sibling, start, 0, stop), start);
+    while (stream.file_begun_s() == 0 && !stream.ended()) {
+      check_stop(stop);
+      stream.next(Clock::now() + wait_slice);
+    }
+    return stream.file_begun_s();
+  } catch (const ServerError& error) {
+    if (error.number() != code::log_unreadable) throw;
+    return 0;
+  }
+}
+
 Findings judge_continuity(const LogPosition& position, const RetainedLog& log) {
-  if (position.gtids) return judge_gtids(*position.gtids, log);
-  return position.domains ? judge_domains(*position.domains, log) : judge_place(position, log);
+  const Findings gaps = judge_reach(position, log);
+  return gaps.empty() ? judge_reset(position, log) : gaps;
 }
 
 std::optional<std::uint64_t> bytes_after(const LogPosition& position, const RetainedLog& log) {

@@ -36,6 +36,10 @@ std::string fix_for_error(unsigned number, std::string_view message) {
   if (denies(number)) return "run `tailrace check FILE`, which prints the missing GRANT";
   if (is_outage(number, message)) return "";
   if (number == code::log_unreadable) return resync_fix;
+  if (number == code::out_of_sort_memory) {
+    return "raise the server's sort_buffer_size well above the table's largest row, or give the table a key "
+           "on whole columns, which needs no sort";
+  }
   return "see the server's log, and run `tailrace check FILE`";
 }
 

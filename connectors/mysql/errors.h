@@ -12,6 +12,7 @@ inline constexpr const char* resync_fix =
 
 // The server's error numbers that are acted on.
 namespace code {
+inline constexpr unsigned out_of_sort_memory = 1038;
 inline constexpr unsigned database_denied = 1044;
 inline constexpr unsigned access_denied = 1045;
 inline constexpr unsigned unknown_database = 1049;

@@ -76,6 +76,23 @@ class Surveyor {
     return fmt::format("GRANT {} ON {} TO {};", privileges, on, survey_.server.account);
   }
 
+  Findings find_gaps(const LogPosition& position) {
+    RetainedLog log = load_retained_log(connection_, survey_.server);
+    if (position.file_begun_s != 0 && position.server == log.end.server &&
+        std::ranges::count(log.files, position.place.file, &FilePlace::file) > 0) {
+      log.file_begun_s = load_file_begun_s(connection_, position.place.file, stop_);
+    }
+    return judge_continuity(position, log);
+  }
+
+  void warn_of_filters() {
+    if (status_.only_databases.empty() && status_.ignored_databases.empty()) return;
+    warn(
+        "the server filters its binlog by a session's default database, so a TRUNCATE or DDL that is run "
+        "from another database can be missed",
+        "remove binlog-do-db and binlog-ignore-db from the server's configuration, and restart it");
+  }
+
   void judge_log() {
     if (settings_.source.server_id &&
         std::to_string(*settings_.source.server_id) == survey_.server.variable("server_id")) {
@@ -84,9 +101,8 @@ class Surveyor {
     try {
       status_ = load_log_status(connection_, survey_.server);
       if (!follows_log_) return;
-      const Findings gaps = position_
-                                ? judge_continuity(*position_, load_retained_log(connection_, survey_.server))
-                                : Findings();
+      warn_of_filters();
+      const Findings gaps = position_ ? find_gaps(*position_) : Findings();
       add(gaps);
       if (!gaps.empty()) return;
       // The server refuses the account, or the position, in place of the first event.

@@ -27,7 +27,8 @@ std::vector<std::string> session_settings(Flavor flavor) {
   std::vector<std::string> statements{
       "SET NAMES utf8mb4",
       "SET SESSION character_set_results = binary, time_zone = '+00:00', sql_mode = 'ALLOW_INVALID_DATES', "
-      "sql_select_limit = 18446744073709551615, max_sort_length = 32768, sort_buffer_size = 4194304"};
+      "sql_select_limit = 18446744073709551615, max_sort_length = 32768, "
+      "sort_buffer_size = CAST(GREATEST(@@sort_buffer_size, 4194304) AS UNSIGNED)"};
   if (flavor == Flavor::mysql) {
     // A generated invisible key is in the log whether or not the catalog shows it.
     statements.emplace_back(

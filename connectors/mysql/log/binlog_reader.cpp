@@ -47,6 +47,10 @@ std::optional<LogEvent> BinlogReader::scan(Clock::time_point deadline) {
   const Event* event = stream_.next(deadline);
   if (!event) return LogEvent{};
   check_continuity(*event);
+  if (event->role() == EventRole::group_start) {
+    held_.clear();
+    mapped_.clear();
+  }
   if (scanner_.take(*event, stream_.place().file)) hold(*event);
   if (scanner_.just_ended()) return end_scan();
   // Under GTIDs the server begins at the start of a file.
@@ -67,7 +71,7 @@ void BinlogReader::check_continuity(const Event& event) const {
       throw Failure("there is a gap in the binlog: it never held transactions " + missed.text(), resync_fix);
   }
   const std::uint32_t begun_s = stream_.file_begun_s();
-  if (!from_.gtids && from_.file_begun_s != 0 && begun_s != 0 && begun_s != from_.file_begun_s &&
+  if (from_.file_begun_s != 0 && begun_s != 0 && begun_s != from_.file_begun_s &&
       stream_.place().file == from_.place.file) {
     throw Failure(
         fmt::format("there is a gap in the binlog: it was reset, and {} is not the file that had that name",
@@ -172,8 +176,6 @@ LogEvent BinlogReader::end_delivery() {
   }
   if (position_.domains && group.start.domain_gtid) position_.domains->add(*group.start.domain_gtid);
   note_place();
-  held_.clear();
-  mapped_.clear();
   phase_ = Phase::scanning;
   return {LogEvent::Kind::commit};
 }

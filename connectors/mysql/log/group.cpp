@@ -15,6 +15,8 @@ bool Group::is_undone(std::uint32_t step) const {
 
 bool GroupScanner::take(const Event& event, const std::string& file) {
   just_ended_ = false;
+  // No transaction spans two files: the server crashed while it wrote this one, and rolled it back.
+  if (event.type == EventType::format_description) in_group_ = false;
   const EventRole role = event.role();
   if (role == EventRole::nothing) return false;
   if (role == EventRole::unknown) {
@@ -59,7 +61,8 @@ void GroupScanner::begin(const Event& event, const std::string& file) {
 
 bool GroupScanner::take_statement(const Event& event) {
   using Kind = Statement::Kind;
-  const QueryEvent query = parse_query(event, scratch_);
+  QueryEvent query = parse_query(event, scratch_);
+  query.from_mariadb = group_.start.domain_gtid.has_value();
   Statement statement = classify_statement(query);
   if (group_.thread_id == 0) group_.thread_id = query.thread_id;
   switch (statement.kind) {

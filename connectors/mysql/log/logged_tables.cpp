@@ -68,6 +68,7 @@ Statement LoggedTables::read_statement(QueryEvent query) {
       if (text.kind() == Value::Kind::text) query.text = text.text();
     }
   }
+  query.from_mariadb = server_.codec().flavor == Flavor::mariadb;
   Statement statement = classify_statement(query);
   for (TableName& name : statement.tables) name = normal_table(name);
   return statement;
@@ -80,6 +81,8 @@ TablePtr LoggedTables::follow_statement(const QueryEvent& query) {
     refuse_write(statement);
     return nullptr;
   }
+  // A temporary table hides the real one of its name, but the flag does not say which table it means.
+  if (statement.kind == Kind::truncate && query.uses_temporary_table) statement.kind = Kind::discard_rows;
   if (statement.kind == Kind::truncate) {
     const bool captured = !statement.tables.empty() && captures(statement.tables.front());
     return captured ? schema_for_truncate(statement.tables.front()) : nullptr;

@@ -54,11 +54,19 @@ std::optional<Group> PrepareSearch::advance(Clock::time_point deadline) {
   if (!done && scanner_.just_ended()) {
     // An id can be used again, so in a whole file the last one counts.
     const Group& group = scanner_.group();
-    if (group.ending == Group::Ending::prepare && group.xid == commit_.xid) found_ = group;
+    if (group.ending != Group::Ending::commit && group.xid == commit_.xid) found_ = group;
     done = start.offset != first_event_offset;
   }
   if (!done) return std::nullopt;
-  if (found_) return found_;
+  if (found_ && found_->ending == Group::Ending::prepare) return found_;
+  if (found_ && start.offset == first_event_offset) {
+    throw Failure(
+        fmt::format(
+            "there is a gap in the binlog: XA transaction {} commits at {}, but its rows were not logged",
+            commit_.xid, commit_.place.text()),
+        resync_fix);
+  }
+  found_.reset();
   starts_.pop_back();
   open_next();
   return std::nullopt;

@@ -24,7 +24,7 @@ class Replay {
 };
 
 // Finds the prepare of an XA transaction that commits: at `hint` if it is there, or else in ever older files.
-// Each call handles at most one event. Throws Failure if the log no longer has it.
+// Each call handles at most one event. Throws Failure if the log does not have it.
 class PrepareSearch {
  public:
   PrepareSearch(LogServer& server, const Group& commit, const std::optional<FilePlace>& hint);
@@ -39,7 +39,7 @@ class PrepareSearch {
   std::vector<FilePlace> starts_;  // The last is being read.
   std::optional<EventStream> stream_;
   GroupScanner scanner_;
-  std::optional<Group> found_;
+  std::optional<Group> found_;  // The last prepare, commit or rollback of that id.
 };
 
 }  // namespace tailrace::mysql

@@ -175,8 +175,10 @@ GroupStart parse_group_start(const Event& event) {
 }
 
 QueryEvent parse_query(const Event& event, std::string& scratch) {
+  constexpr unsigned thread_specific = 4;
   ByteReader reader(event.body);
-  QueryEvent query{.thread_id = reader.take_little_endian<std::uint32_t>()};
+  QueryEvent query{.thread_id = reader.take_little_endian<std::uint32_t>(),
+                   .uses_temporary_table = (event.flags & thread_specific) != 0};
   reader.take(4);  // Its duration.
   const std::size_t database_bytes = reader.take_byte();
   reader.take(2);  // Its error.

@@ -111,6 +111,8 @@ struct QueryEvent {
   std::string_view text;
   bool backslash_escapes = true;
   std::uint16_t client_collation = 0;  // Of `text`. 0 if it is not logged.
+  bool uses_temporary_table = false;
+  bool from_mariadb = false;  // The event does not say: its reader sets this.
 };
 // `scratch` holds the text of a compressed one.
 QueryEvent parse_query(const Event& event, std::string& scratch);

@@ -12,7 +12,7 @@ namespace {
 class Classifier {
  public:
   explicit Classifier(const QueryEvent& query)
-      : tokens_(query.text, query.backslash_escapes), database_(query.database) {}
+      : tokens_(query.text, query.backslash_escapes, query.from_mariadb), database_(query.database) {}
 
   Statement run() {
     skip_prefixes();
@@ -120,14 +120,21 @@ class Classifier {
   }
 
   Kind read_alter() {
-    skip_all({"online", "ignore"});
+    tokens_.accept("online");
+    // IGNORE deletes the rows that a new unique index refuses.
+    Kind kind = tokens_.accept("ignore") ? Kind::discard_rows : Kind::define;
+    tokens_.accept("online");
     if (!tokens_.accept("table")) return Kind::other;
     skip_all({"if", "exists"});
     read_table();
-    Kind kind = Kind::define;
-    while (seek({"drop", "truncate", "exchange", "discard", "import", "convert", "rename"})) {
-      const bool renames = tokens_.take().is("rename");
-      if (renames ? !next_is({"column", "index", "key"}) : next_is({"partition", "tablespace", "table"})) {
+    while (seek({"drop", "truncate", "discard", "import", "rename", "table"})) {
+      const Token word = tokens_.take();
+      // TABLE names the other side of an exchanged or converted partition.
+      if (word.is("table") || (word.is("rename") && !next_is({"column", "index", "key"}))) {
+        accept_any({"to", "as", "="});
+        read_table();
+        kind = Kind::discard_rows;
+      } else if (next_is({"partition", "tablespace"})) {
         kind = Kind::discard_rows;
       }
     }
@@ -156,7 +163,7 @@ class Classifier {
       tokens_.take();
       read_table();
     }
-    return Kind::define;
+    return Kind::discard_rows;
   }
 
   Kind read_write() {

@@ -22,7 +22,7 @@ struct Statement {
     write,  // With no tables, it may write to any.
     truncate,
     define,        // The tables may have new definitions.
-    discard_rows,  // The same, and rows may have left them with no row events.
+    discard_rows,  // The same, and rows may have left or joined them with no row events.
     drop_database,
   };
 

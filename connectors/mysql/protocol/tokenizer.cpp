@@ -59,7 +59,7 @@ void Tokenizer::skip_blanks() {
   while (!rest_.empty()) {
     if (is_blank_byte(rest_.front())) {
       rest_.remove_prefix(1);
-    } else if (rest_.starts_with("/*!") || rest_.starts_with("/*M!")) {
+    } else if (rest_.starts_with("/*!") || (mariadb_ && rest_.starts_with("/*M!"))) {
       skip_past("!", 2);
       rest_.remove_prefix(std::min(rest_.find_first_not_of("0123456789"), rest_.size()));
       in_executed_comment_ = true;

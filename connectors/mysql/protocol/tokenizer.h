@@ -23,8 +23,8 @@ struct Token {
 // executes. Double quotes are taken to hold a name.
 class Tokenizer {
  public:
-  Tokenizer(std::string_view text, bool backslash_escapes)
-      : rest_(text), backslash_escapes_(backslash_escapes) {
+  Tokenizer(std::string_view text, bool backslash_escapes, bool mariadb)
+      : rest_(text), backslash_escapes_(backslash_escapes), mariadb_(mariadb) {
     take();
   }
 
@@ -41,6 +41,7 @@ class Tokenizer {
 
   std::string_view rest_;
   bool backslash_escapes_;
+  bool mariadb_;
   bool in_executed_comment_ = false;
   Token next_;
 };

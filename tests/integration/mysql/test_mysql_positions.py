@@ -1,5 +1,6 @@
 """Positions: GTID sets, gaps in the log, replicas and failover."""
 
+import time
 import uuid
 
 import pytest
@@ -65,6 +66,18 @@ def test_a_log_that_lost_unread_changes_is_refused(server, db, t, to_file, loss)
     finding_about(to_file, "problem", "resync")
     assert_refused(to_file.start(), "resync")
     assert not to_file.sink.records()
+
+
+def test_a_reset_log_that_outgrew_the_position_is_refused(server, db, t, to_file):
+    server.reset_log()
+    to_file.catch_up()
+    db.execute("INSERT INTO t VALUES (0, 'a')")
+    to_file.catch_up()
+    time.sleep(1)  # A file's time is in seconds.
+    server.reset_log()
+    db.execute(*(f"INSERT INTO t VALUES ({n}, 'b')" for n in range(1, 9)), "FLUSH BINARY LOGS")
+    finding_about(to_file, "problem", "reset")
+    assert_refused(to_file.start(), "resync")
 
 
 def test_the_position_follows_the_log_while_captured_tables_are_idle(server, db, t, to_file):

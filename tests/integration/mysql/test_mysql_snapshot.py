@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import pytest
 
 from harness.system import wait_until
-from support import freeze_after_a_commit, ids
+from support import assert_refused, freeze_after_a_commit, ids
 
 ROWS = 100_000
 HOLD_MAX_S = 1.5
@@ -167,3 +167,48 @@ def test_ddl_does_not_wait_for_a_stalled_snapshot(db, t, broker, to_kafka):
     records = to_kafka.sink.records()
     assert sorted(record.key["id"] for record in records) == list(range(1, rows + 1))
     assert {record.after.get("w") for record in records} == {None, 3}
+
+
+def test_the_lock_does_not_deadlock_a_transaction_that_writes_two_tables(db, to_file):
+    db.execute("CREATE TABLE a (id int PRIMARY KEY)", "CREATE TABLE b LIKE a")
+    waiting = "SELECT 1 FROM information_schema.processlist WHERE info LIKE 'LOCK TABLES%`b`%'"
+    with db.connect() as session:
+        session.execute("BEGIN", "INSERT INTO b VALUES (1)")
+        daemon = to_file.configure(snapshot={"workers": 2}).start()
+        daemon.wait_until(lambda: db.server.query(waiting), "the lock to wait")
+        session.execute("INSERT INTO a VALUES (2)", "COMMIT")
+    assert sorted(n for _, n in ids(to_file.wait_for(daemon, 2))) == [1, 2]
+
+
+def test_one_worker_misses_no_xa_transaction(on_mariadb, db, t, to_file):
+    done = threading.Event()
+
+    def write():
+        numbers = itertools.count(1)
+        with db.connect() as session:
+            while not done.is_set():
+                session.execute(
+                    f"BEGIN NOT ATOMIC XA START 'w'; INSERT INTO t VALUES ({next(numbers)}, ''); XA END 'w';"
+                    " XA PREPARE 'w'; XA COMMIT 'w'; END"
+                )
+
+    with ThreadPoolExecutor() as pool:
+        writing = pool.submit(write)
+        try:
+            to_file.configure(snapshot={"workers": 1}).start().wait_until_streaming().stop()
+        finally:
+            done.set()
+        writing.result()
+    to_file.catch_up()
+    assert sorted(n for _, n in ids(to_file.sink.scan())) == [n for (n,) in db.query("SELECT id FROM t")]
+
+
+def test_a_row_too_large_to_sort_names_the_setting_that_helps(on_mysql, db, to_file, set_global):
+    db.execute(
+        "CREATE TABLE j (k varchar(300), d json, PRIMARY KEY (k(20)))",
+        "INSERT INTO j VALUES ('a', json_array(repeat('x', 5000000))), ('b', '1')",
+    )
+    assert_refused(to_file.start(), "sort_buffer_size")
+    set_global("sort_buffer_size", 32 << 20)
+    to_file.catch_up()
+    assert [record.key["k"] for record in to_file.sink.records()] == ["a", "b"]

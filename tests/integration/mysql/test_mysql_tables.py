@@ -31,7 +31,7 @@ def test_m15_unusual_ddl_does_not_stop_the_pipeline(db, t, to_file):
 
 
 @pytest.mark.parametrize("running", [False, True], ids=["stopped", "running"])
-def test_the_swap_of_an_online_schema_change_keeps_the_table(db, t, to_file, running):
+def test_the_swap_of_an_online_schema_change_repairs_the_table(db, t, to_file, running):
     db.execute("INSERT INTO t VALUES (1, 'a')")
     daemon = to_file.configure(tables={"exclude": [r"/.*\._.*_(gho|ghc|del|new|old)/"]}).stream()
     to_file.wait_for(daemon, 1)
@@ -50,11 +50,13 @@ def test_the_swap_of_an_online_schema_change_keeps_the_table(db, t, to_file, run
         to_file.wait_for(daemon, 3)
         daemon.stop()
     to_file.catch_up()
-    assert [(record.table, record.op, record.after) for record in to_file.sink.records()] == [
-        ("t", "r", {"id": 1, "v": "a"}),
-        ("t", "c", {"id": 2, "v": "b"}),
-        ("t", "u", {"id": 1, "w": 6, "v": "a"}),
-    ]
+    records = to_file.sink.records()
+    assert {record.table for record in records} == {"t"}
+    repair = records[max(n for n, record in enumerate(records) if record.op == "t") + 1 :]
+    assert {record.key["id"]: record.after for record in repair} == {
+        1: {"id": 1, "w": 6, "v": "a"},
+        2: {"id": 2, "w": 5, "v": "b"},
+    }
 
 
 def test_a_table_created_while_streaming_is_captured(db, t, to_file):

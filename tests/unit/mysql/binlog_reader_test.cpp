@@ -145,6 +145,34 @@ TEST(BinlogReader, APrepareBeforeThePositionIsFoundWithOrWithoutItsPlace) {
   EXPECT_THAT(read_failure(server, {.from = stored}), HasSubstr("purged"));
 }
 
+TEST(BinlogReader, AnEarlierXaTransactionOfTheSameIdIsNotTakenForAnUnloggedOne) {
+  FakeServer server;
+  server.prepare({1});
+  server.rotate("b.000002");
+  server.begin("XA COMMIT X'61',X'',1");
+  server.begin("XA COMMIT X'61',X'',1");
+  EXPECT_THAT(read_failure(server), HasSubstr("not logged"));
+}
+
+TEST(BinlogReader, ATransactionThatItsFileCutsOffIsDropped) {
+  FakeServer server;
+  server.begin();
+  server.insert({1});
+  server.rotate("b.000002");
+  server.add(EventType::format_description, "\1");
+  server.transaction({2});
+  EXPECT_THAT(read_log(server).ids, ElementsAre(2));
+}
+
+TEST(BinlogReader, ATruncateOfATemporaryTableIsNoChange) {
+  FakeServer server;
+  server.gtid(1);
+  server.add(EventType::query, query_body("TRUNCATE t"), 4);
+  const ReadResult result = read_log(server);
+  EXPECT_THAT(result.ids, IsEmpty());
+  EXPECT_EQ(result.position, server.position());
+}
+
 TEST(BinlogReader, ATruncateOfACapturedTableIsAChange) {
   FakeServer server;
   server.begin("TRUNCATE TABLE `d`.t");

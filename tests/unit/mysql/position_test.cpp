@@ -118,6 +118,18 @@ TEST(Continuity, MariadbMustHaveLoggedEveryDomain) {
   EXPECT_THAT(continuity_problem("domains=0-2-9,1-1-1", log), HasSubstr("1-1-1"));
 }
 
+TEST(Continuity, TheFilesShowAResetLogThatOutgrewTheGtids) {
+  const std::string gtids = "gtids=" + first_uuid + ":1-5 ";
+  const RetainedLog log{
+      .end = position_of(gtids + "server=s"), .files = {{"b.000002", 100}}, .file_begun_s = 7};
+  for (const char* place : {"file=b.000003:4", "file=b.000002:101", "file=b.000002:100 begun=6"}) {
+    EXPECT_THAT(continuity_problem(gtids + place + " server=s", log), HasSubstr("gap")) << place;
+    EXPECT_EQ(continuity_problem(gtids + place + " server=t", log), "") << place;
+  }
+  EXPECT_EQ(continuity_problem(gtids + "file=b.000001:900 server=s", log), "");
+  EXPECT_EQ(continuity_problem(gtids + "file=b.000002:100 begun=7 server=s", log), "");
+}
+
 TEST(Continuity, APlaceMustBeInThisServersFiles) {
   const RetainedLog log{.end = position_of("file=b.000003:50 server=s"),
                         .files = {{"b.000002", 100}, {"b.000003", 50}}};
