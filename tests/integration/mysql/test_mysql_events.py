@@ -1,5 +1,6 @@
 """Debezium's recorded records: topics, partitions, key bytes, envelopes, headers and tombstones."""
 
+import re
 import time
 
 import pytest
@@ -17,14 +18,20 @@ def name():
 
 
 @pytest.mark.parametrize("variant", ["plain", "with schemas"])
-def test_records_equal_debeziums(on_mysql, db, to_kafka, variant):
+def test_records_equal_debeziums(on_mysql, server, db, to_kafka, variant):
     db.execute(*EVENTS["setup"])
     to_kafka.configure(sink={"partitions": cases.PARTITIONS}, format={"schemas": variant == "with schemas"})
     daemon = to_kafka.stream()
     db.execute(*(statement for line in EVENTS["changes"] for statement in line.split(";")))
     to_kafka.wait_for(daemon, len(EVENTS[variant]))
     daemon.stop()
-    cases.assert_records_match(to_kafka.sink.records(), EVENTS[variant])
+    recorded = EVENTS[variant]
+    if not server.has_gtids:  # The recording had them.
+        recorded = [
+            record | {"value": record["value"] and re.sub(r'"gtid":"[^"]*"', '"gtid":null', record["value"])}
+            for record in recorded
+        ]
+    cases.assert_records_match(to_kafka.sink.records(), recorded)
 
 
 def test_the_fields_that_vary_tell_the_truth(server, db, t, to_file):
