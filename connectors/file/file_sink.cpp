@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/failpoint.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "pipeline/state_codec.h"
@@ -37,6 +38,7 @@ void FileSink::append(std::string_view bytes) {
   require(!std::exchange(broken_, true), "a file sink is not used after an error");
   check_undisturbed();
   data_->write(written_bytes_, bytes);
+  TAILRACE_FAILPOINT("file.appended");
   written_bytes_ += bytes.size();
   broken_ = false;
 }
@@ -48,11 +50,14 @@ void FileSink::commit(const State& state) {
     tables_revision_ = state.tables_revision();
   }
   if (written_bytes_ > committed_bytes_) data_->sync();
+  TAILRACE_FAILPOINT("file.synced");
   check_undisturbed();
   state_file_.stage(written_bytes_, encode_checkpoint(state.checkpoint), tables_document_);
+  TAILRACE_FAILPOINT("file.staged");
 
   may_cut_back_ = false;
   state_file_.publish();
+  TAILRACE_FAILPOINT("file.published");
   committed_bytes_ = written_bytes_;
   may_cut_back_ = true;
   broken_ = false;

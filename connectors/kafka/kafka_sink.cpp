@@ -3,6 +3,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "base/failpoint.h"
 #include "kafka/producer.h"
 #include "kafka/state_topic.h"
 
@@ -40,11 +41,15 @@ class KafkaSink final : public Sink {
     for (const Record& record : batch.records) {
       if (std::exchange(last, record.topic) != record.topic && !prepared_.contains(last)) prepare({&last, 1});
     }
+    if (TAILRACE_SABOTAGE("kafka.drop-records")) return;
     producer_.send(batch);
+    if (TAILRACE_SABOTAGE("kafka.commit-each-batch")) producer_.commit();
   }
 
   void commit(const State& state) override {
+    if (TAILRACE_SABOTAGE("kafka.records-apart")) producer_.commit();
     state_writer_.write(producer_, state);
+    TAILRACE_FAILPOINT("kafka.checkpoint-written");
     producer_.commit();
   }
 

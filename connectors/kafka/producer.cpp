@@ -198,6 +198,7 @@ void Producer::wait_for_room(rd_kafka_resp_err_t code, const std::string& topic,
 }
 
 void Producer::commit() {
+  if (!in_transaction_) return;
   const int requests_before = client_.end_transaction_requests();
   resume_until_done("commit", rd_kafka_commit_transaction);
   in_transaction_ = false;

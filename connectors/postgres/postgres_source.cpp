@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "base/failpoint.h"
 #include "postgres/log/wal_reader.h"
 #include "postgres/online/online_reader.h"
 #include "postgres/snapshot/exported_snapshot.h"
@@ -51,6 +52,7 @@ void PostgresSource::attach_lasting(Checkpoint& checkpoint, Notes& notes, const 
   // The publication comes first: a slot cannot read log that is older than it.
   publish();
   notes.publication_oid = std::to_string(survey_.publishing.publication->oid);
+  TAILRACE_FAILPOINT("postgres.published");
 
   // With no position, a slot that is there is one that an earlier start made just before it ended.
   const std::optional<Slot> slot = take_over_slot(catalog_, notes.slot);
@@ -84,6 +86,7 @@ CreatedSlot PostgresSource::make_slot(Connection& replication, bool export_snaps
                                     {.temporary = !lasting,
                                      .export_snapshot = export_snapshot,
                                      .failover = lasting && !survey_.server.standby});
+  TAILRACE_FAILPOINT("postgres.slot-made");
   if (slot_.empty()) slot_ = name;
   return created;
 }

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/failpoint.h"
 #include "base/log.h"
 #include "pipeline/key_findings.h"
 #include "pipeline/snapshotter.h"
@@ -48,10 +49,12 @@ void Attempt::claim() {
   sink_ = pipeline_.sink.open(sink_stop_.get_token());
   std::optional<State> stored = sink_->stored_state();
   if (instance_.claimed) check_still_owner(stored);
+  TAILRACE_FAILPOINT("claim.fenced");
 
   if (stored) state_ = std::move(*stored);
   state_.checkpoint.instance = instance_.id;
   commit_state(*sink_, state_);
+  TAILRACE_FAILPOINT("claim.stored");
   if (!std::exchange(instance_.claimed, true)) instance_.presence = pipeline_.sink.announce(instance_.id);
 }
 
@@ -86,7 +89,11 @@ void Attempt::attach() {
   retire_tables(state_, settings_);
   state_.checkpoint.snapshot_only = settings_.snapshot.mode == SnapshotMode::only;
   const std::unique_ptr<TopicStore> topics = pipeline_.sink.open_topics(sink_stop_.get_token());
-  const auto save = [this] { commit_state(*sink_, state_); };
+  const auto save = [this] {
+    TAILRACE_FAILPOINT("attach.unsaved");
+    commit_state(*sink_, state_);
+    TAILRACE_FAILPOINT("attach.saved");
+  };
   if (state_.checkpoint.position) {
     const RosterChange change(state_.tables(), tables, {settings_, router_, topics.get()});
     change.note_doubts(state_);
@@ -147,6 +154,7 @@ void Attempt::take_snapshot() {
     if (has_rows_to_read(state_.tables())) throw;  // The next attempt locks only the others.
     return;
   }
+  TAILRACE_FAILPOINT("snapshot.opened");
   const bool resumed = state_.checkpoint.position || state_.checkpoint.resync;
   if (!state_.checkpoint.position) {
     begin_at(snapshot->position());

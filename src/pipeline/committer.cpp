@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/failpoint.h"
 #include "base/log.h"
 
 namespace tailrace {
@@ -87,6 +88,7 @@ void Committer::take(Delivery& delivery) {
   if (!uncommitted_since_) uncommitted_since_ = Clock::now();
   if (!delivery.topics.empty()) sink_.prepare(delivery.topics);
   sink_.write(delivery.batch);
+  TAILRACE_FAILPOINT("commit.records-written");
   delivery.advance(state_);
   ++taken_;
   whole_ = delivery.whole;
@@ -107,7 +109,9 @@ void Committer::commit() {
         "a source transaction outlasts the sink's transaction timeout: committing its first {} changes",
         state_.checkpoint.split->changes_taken);
   }
+  TAILRACE_FAILPOINT("commit.before");
   commit_state(sink_, state_);
+  TAILRACE_FAILPOINT("commit.after");
   uncommitted_since_.reset();
   urgent_ = false;
   {

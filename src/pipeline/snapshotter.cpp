@@ -4,6 +4,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/failpoint.h"
 #include "base/log.h"
 
 namespace tailrace {
@@ -39,6 +40,7 @@ void Snapshotter::run(const TableStates& tables, std::size_t workers, bool resum
   if (failure_) std::rethrow_exception(failure_);
   check_stop(stop_.get_token());
 
+  TAILRACE_FAILPOINT("snapshot.last-chunk");
   if (!held_.batch.records.empty()) router_.format().mark_last_read(held_.batch);
   submit(std::move(held_), true);
   meter.show_end();
@@ -120,6 +122,7 @@ void Snapshotter::read_range(RangeReader& reader, const SnapshotPlan::Task& task
       ++step.rows;
     }
     if (more) step.reached = reader.cursor();
+    TAILRACE_FAILPOINT("snapshot.chunk-read");
     meter.add(step.rows);
     hand_over(std::move(batch), std::move(step));
     do {

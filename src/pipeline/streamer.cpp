@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/failpoint.h"
 #include "base/log.h"
 #include "pipeline/truncate_sweep.h"
 #include "pipeline/upkeep/jobs.h"
@@ -134,6 +135,7 @@ void Streamer::sweep(const Change& truncate) {
   submit_part(truncate.ordinal, true);
   while (!committer_.wait_until_committed(wait_slice)) stand_by();
 
+  TAILRACE_FAILPOINT("truncate.before-sweep");
   constexpr std::size_t batches_per_commit = 64;
   std::size_t batches = 0;
   const auto hand_on = [&] {
@@ -144,6 +146,7 @@ void Streamer::sweep(const Change& truncate) {
   const std::uint64_t keys =
       sweep_topic(*topics_, router_.topic_for(*truncate.table).name, truncate,
                   encoders_.encoder_for(truncate.table), batch_, hand_on, Pulse([this] { stand_by(); }));
+  TAILRACE_FAILPOINT("truncate.swept");
   junction_.note_truncate(truncate.table->name);  // A window may have opened meanwhile.
   log::info("{} was truncated: deleting {} keys", truncate.table->name.dotted(), keys);
 }
@@ -189,6 +192,7 @@ void Streamer::submit_whole(bool urgent) {
 
 void Streamer::submit_part(std::uint64_t changes_taken, bool urgent) {
   part_submitted_ = true;
+  TAILRACE_FAILPOINT("stream.inside-transaction");
   transaction_start_ = {};
   committer_.submit({.batch = std::exchange(batch_, {}),
                      .advance = step_to(SplitTransaction{log_.transaction_id(), changes_taken}),
@@ -222,6 +226,7 @@ void Streamer::acknowledge() {
   if (commits == acknowledged_commits_) return;
   acknowledged_commits_ = commits;
   if (const auto position = committer_.committed_position()) log_.acknowledge(*position);
+  TAILRACE_FAILPOINT("stream.acknowledged");
 }
 
 }  // namespace tailrace

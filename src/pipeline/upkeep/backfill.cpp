@@ -1,5 +1,6 @@
 #include "pipeline/upkeep/backfill.h"
 
+#include "base/failpoint.h"
 #include "base/log.h"
 #include "pipeline/upkeep/jobs.h"
 
@@ -45,6 +46,7 @@ bool continue_backfill(ChunkMerger& merger, TableReader& reader, const TableName
 
   for (const auto deadline = Clock::now() + slice; Clock::now() < deadline;) {
     const ChunkMerger::Chunk chunk = merger.merge(table, select, step);
+    TAILRACE_FAILPOINT("backfill.chunk-merged");
     const std::size_t keys = chunk.last.empty() ? keys_examined.rows() : chunk.rows;
     keys_examined.learn(keys, std::chrono::nanoseconds(chunk.read_time).count());
     const std::optional<Job> next = job_after(job, chunk);

@@ -1,5 +1,6 @@
 #include "pipeline/upkeep/steward.h"
 
+#include "base/failpoint.h"
 #include "pipeline/table_roster.h"
 #include "pipeline/upkeep/jobs.h"
 
@@ -25,6 +26,7 @@ void Steward::run() {
 void Steward::take_requests() {
   const std::vector<Request> requests = topics_->receive(requests_read_);
   if (requests.empty()) return;
+  TAILRACE_FAILPOINT("request.received");
   context_.junction.commit({.advance = [requests, read = requests_read_](State& state) {
     for (const Request& request : requests) take_request(state, request);
     state.checkpoint.requests_read = read;
