@@ -8,7 +8,7 @@ from certificates import make_certificates
 from harness.mysql import mysql_server
 from harness.mysql_database import PASSWORD, USER
 from harness.process import give_to_server
-from relay import recording_relay
+from harness.proxy import Proxy
 from support import assert_refused, finding_about, ids
 
 
@@ -111,7 +111,7 @@ class TestOnAServerWithoutTls:
 
     @pytest.mark.parametrize("mode", ["disable", "prefer", "require"])
     def test_the_password_never_crosses_the_wire(self, plain_server, plain, mode):
-        with recording_relay(plain_server.port) as (port, sent):
-            plain.configure(source={"port": port, "tls": {"mode": mode}}).command("check").wait()
-        assert mode == "require" or USER.encode() in sent
-        assert PASSWORD.encode() not in sent
+        with Proxy(plain_server.port, recording=True) as proxy:
+            plain.configure(source={"port": proxy.port, "tls": {"mode": mode}}).command("check").wait()
+        assert mode == "require" or USER.encode() in proxy.sent
+        assert PASSWORD.encode() not in proxy.sent
