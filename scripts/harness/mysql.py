@@ -104,6 +104,10 @@ class MysqlServer(Server):
             return session.query(statement)
 
     @property
+    def running(self) -> bool:
+        return self._process is not None
+
+    @property
     def has_gtids(self) -> bool:
         return self.options.get("gtid-mode") != "OFF"
 
