@@ -65,6 +65,7 @@ struct SinkSettings {
   std::map<std::string, std::string> topic_config;
   bool create_topics = true;
   std::map<std::string, std::string> properties;  // Values may be secrets.
+  std::string oauth_token_command;                // Empty if not given. May hold secrets too.
 };
 
 enum class DecimalMode : std::uint8_t { string, precise, real };
