@@ -33,6 +33,8 @@ struct SourceSettings {
   std::optional<std::uint32_t> server_id;  // mysql
   TlsSettings tls;
   std::optional<std::string> start_from;
+  int silence_timeout_s = 10;
+  bool sink_resumes = true;  // If not, losing a session ends the run.
 };
 
 enum class TruncateMode : std::uint8_t { delete_keys, event, skip };

@@ -126,7 +126,7 @@ void read_mysql_keys(const Section& section, SourceSettings& source) {
 SourceSettings read_source(const Field& field, const Settings& settings) {
   const Section section =
       field.section({"type", "host", "port", "user", "password", "password_file", "password_command",
-                     "database", "slot", "publication", "server_id", "tls", "start_from"});
+                     "database", "slot", "publication", "server_id", "tls", "start_from", "silence_timeout"});
   SourceSettings source;
   source.type = section.get("type").choice<SourceType>(
       {{"postgres", SourceType::postgres}, {"mysql", SourceType::mysql}});
@@ -143,6 +143,9 @@ SourceSettings read_source(const Field& field, const Settings& settings) {
     source.port = static_cast<std::uint16_t>(port->integer(1, 65535));
   if (const auto start = section.find("start_from"))
     source.start_from = read_start_from(*start, source.type, settings);
+  if (const auto timeout = section.find("silence_timeout"))
+    source.silence_timeout_s = timeout->integer(3, 3600);
+  source.sink_resumes = settings.sink.type != SinkType::standard_output;
   return source;
 }
 
