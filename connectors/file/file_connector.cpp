@@ -16,7 +16,7 @@ namespace {
 void lock_for_writing(const DiskFile& data) {
   if (data.try_lock()) return;
   throw Failure(fmt::format("another instance is writing to {}", printable(data.path())),
-                "stop it first, or give each pipeline a sink.path of its own");
+                "stop it first, wait for it with --standby, or give each pipeline a sink.path of its own");
 }
 
 bool ends_a_line(const DiskFile& data, std::uint64_t length_bytes) {
@@ -31,18 +31,27 @@ class FileConnector final : public SinkConnector {
 
   std::unique_ptr<Sink> open(std::stop_token) override {
     if (!locked_ || !locked_->is_at_path()) {
-      std::optional<DiskFile> data = DiskFile::open_if_exists(path_, O_RDWR);
-      if (!data) {
-        read_matching_state(nullptr);  // A refusal leaves no empty file behind.
-        data = DiskFile::open(path_, O_RDWR | O_CREAT);
-      }
-      lock_for_writing(*data);
-      locked_ = std::make_shared<const DiskFile>(std::move(*data));
+      DiskFile data = open_data();
+      lock_for_writing(data);
+      locked_ = std::make_shared<const DiskFile>(std::move(data));
     }
     return std::make_unique<FileSink>(locked_, read_matching_state(locked_.get()));
   }
 
-  std::unique_ptr<Presence> announce(const std::string&) override { return nullptr; }
+  // It takes the lock at once, since another standby may be as quick.
+  void await_vacancy(const std::function<void()>& on_wait, const std::stop_token& stop) override {
+    for (; !locked_; check_stop(stop)) {
+      DiskFile data = open_data();
+      if (data.try_lock()) {
+        locked_ = std::make_shared<const DiskFile>(std::move(data));
+        return;
+      }
+      on_wait();
+      sleep_for(wait_slice, stop);
+    }
+  }
+
+  std::unique_ptr<Presence> announce(const std::string&, const std::stop_token&) override { return nullptr; }
 
   std::optional<State> read_state(const std::stop_token&) override {
     return state_file_.read().value_or(Committed{}).state;
@@ -79,6 +88,12 @@ class FileConnector final : public SinkConnector {
   }
 
  private:
+  DiskFile open_data() const {
+    if (std::optional<DiskFile> data = DiskFile::open_if_exists(path_, O_RDWR)) return std::move(*data);
+    read_matching_state(nullptr);  // A refusal leaves no empty file behind.
+    return DiskFile::open(path_, O_RDWR | O_CREAT);
+  }
+
   // Throws Failure unless the state accounts for `data`, which is null if there is no such file.
   Committed read_matching_state(const DiskFile* data) const {
     const std::optional<Committed> committed = state_file_.read();

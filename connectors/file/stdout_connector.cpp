@@ -78,7 +78,7 @@ class StdoutConnector final : public SinkConnector {
   std::unique_ptr<Sink> open(std::stop_token stop) override {
     return std::make_unique<StdoutSink>(fd_, std::move(stop));
   }
-  std::unique_ptr<Presence> announce(const std::string&) override { return nullptr; }
+  std::unique_ptr<Presence> announce(const std::string&, const std::stop_token&) override { return nullptr; }
   std::optional<State> read_state(const std::stop_token&) override { return std::nullopt; }
   bool is_live(const std::stop_token&) override { return false; }
   Findings check(std::span<const Topic* const>, const std::stop_token&) override {

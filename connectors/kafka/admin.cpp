@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <span>
+#include <utility>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -38,6 +39,15 @@ void check_topic_results(std::span<const rd_kafka_topic_result_t*> results, std:
   }
 }
 
+const char* value_in(const rd_kafka_ConfigResource_t* resource, std::string_view name) {
+  std::size_t count = 0;
+  const auto** entries = rd_kafka_ConfigResource_configs(resource, &count);
+  for (const rd_kafka_ConfigEntry_t* entry : std::span(entries, count)) {
+    if (rd_kafka_ConfigEntry_name(entry) == name) return rd_kafka_ConfigEntry_value(entry);
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 Admin::Admin(const SinkSettings& settings, std::stop_token stop)
@@ -54,30 +64,33 @@ std::vector<std::string> Admin::missing(const std::vector<std::string>& topics) 
   return absent;
 }
 
-std::map<std::string, std::string> Admin::cleanup_policies(const std::vector<std::string>& topics) {
-  if (topics.empty()) return {};
-  RequestItems<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> items;
-  for (const std::string& topic : topics) {
-    items.add(rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str()));
-  }
-  rd_kafka_DescribeConfigs(client_.get(), items.pointers.data(), items.pointers.size(),
-                           options_for(RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS).get(), results_.get());
-  const Event result = await_result("read the topics' settings");
-
-  std::map<std::string, std::string> policies;
-  std::size_t count = 0;
-  const auto** resources = rd_kafka_DescribeConfigs_result_resources(result.get(), &count);
-  for (const rd_kafka_ConfigResource_t* resource : std::span(resources, count)) {
-    std::size_t entry_count = 0;
-    const auto** entries = rd_kafka_ConfigResource_configs(resource, &entry_count);
-    for (const rd_kafka_ConfigEntry_t* entry : std::span(entries, entry_count)) {
-      const char* value = rd_kafka_ConfigEntry_value(entry);
-      if (value && std::string_view(rd_kafka_ConfigEntry_name(entry)) == "cleanup.policy") {
-        policies[rd_kafka_ConfigResource_name(resource)] = value;
-      }
+std::map<std::string, std::string> Admin::setting_of(const std::vector<std::string>& topics,
+                                                     std::string_view name) {
+  std::map<std::string, std::string> values;
+  const auto deadline = Clock::now() + std::chrono::seconds(10);
+  for (std::vector<std::string> unanswered = topics; !unanswered.empty();) {
+    RequestItems<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> items;
+    for (const std::string& topic : std::exchange(unanswered, {})) {
+      items.add(rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str()));
     }
+    rd_kafka_DescribeConfigs(client_.get(), items.pointers.data(), items.pointers.size(),
+                             options_for(RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS).get(), results_.get());
+    const Event result = await_result("read the topics' settings");
+
+    std::size_t count = 0;
+    const auto** resources = rd_kafka_DescribeConfigs_result_resources(result.get(), &count);
+    for (const rd_kafka_ConfigResource_t* resource : std::span(resources, count)) {
+      const std::string topic = rd_kafka_ConfigResource_name(resource);
+      if (const char* value = value_in(resource, name)) values[topic] = value;
+      // A topic that was just made reaches each broker in its own time.
+      const rd_kafka_resp_err_t code = rd_kafka_ConfigResource_error(resource);
+      if (code != RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) continue;
+      if (Clock::now() >= deadline) throw_error(code, "read the settings of topic " + topic);
+      unanswered.push_back(topic);
+    }
+    if (!unanswered.empty()) sleep_for(Milliseconds(20), client_.stop());
   }
-  return policies;
+  return values;
 }
 
 void Admin::create(const std::vector<TopicSpec>& topics) {

@@ -25,8 +25,9 @@ class Admin {
   std::vector<std::string> missing(const std::vector<std::string>& topics);
   bool exists(const std::string& topic) { return missing({topic}).empty(); }
 
-  // The cleanup.policy of each of these topics that the client may ask about.
-  std::map<std::string, std::string> cleanup_policies(const std::vector<std::string>& topics);
+  // One setting of each of these topics that the client may ask about. They must exist.
+  std::map<std::string, std::string> setting_of(const std::vector<std::string>& topics,
+                                                std::string_view name);
 
   // These return once the brokers show the result.
   void create(const std::vector<TopicSpec>& topics);

@@ -120,6 +120,17 @@ void Client::ask(std::string_view doing, const std::function<rd_kafka_resp_err_t
   }
 }
 
+std::int64_t Client::await_delivery(std::string_view doing) const {
+  for (;; check_stop(stop_)) {
+    const Event event = poll();
+    if (!event) sleep_for(Milliseconds(1), stop_);
+    if (!event || rd_kafka_event_type(event.get()) != RD_KAFKA_EVENT_DR) continue;
+    const rd_kafka_message_t* report = rd_kafka_event_message_next(event.get());
+    if (report->err != RD_KAFKA_RESP_ERR_NO_ERROR) throw_error(report->err, doing);
+    return report->offset;
+  }
+}
+
 std::map<std::string, int> Client::look_up(rd_kafka_topic_t* only) const {
   // Never "the topics known locally": librdkafka 2.0 lets that request create them.
   const rd_kafka_metadata_t* answer = nullptr;

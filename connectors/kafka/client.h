@@ -54,6 +54,9 @@ class Client {
   // The next report of a failed delivery or a broken connection, if one is waiting.
   Event poll() const { return Event(rd_kafka_queue_poll(events_.get(), 0)); }
 
+  // Waits for the report on the one record under way, and returns its offset.
+  std::int64_t await_delivery(std::string_view doing) const;
+
   // Why a connection last failed, which says more than the timeout that follows.
   std::string last_failure() const;
 

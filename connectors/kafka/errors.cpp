@@ -11,9 +11,8 @@ const char* fix_for(rd_kafka_resp_err_t code) {
   switch (code) {
     case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
     case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE:
-      return "raise the topic's max.message.bytes, which must also be at least batch.size (1000000 unless "
-             "set); for a record past 16 MiB also message.max.bytes and "
-             "queue.buffering.max.kbytes under sink.properties";
+      return "if the topic's max.message.bytes was lowered, start again, which reads it anew; otherwise "
+             "raise it";
     case RD_KAFKA_RESP_ERR_INVALID_RECORD:
       return "a compacted topic takes no record without a key: set its cleanup.policy to delete";
     case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:

@@ -21,10 +21,12 @@ class KafkaConnector final : public SinkConnector {
     return open_topic_store(settings_, layout_.control_topic(), stop);
   }
 
-  std::unique_ptr<Sink> open(std::stop_token stop) override { return open_sink(settings_, layout_, stop); }
+  std::unique_ptr<Sink> open(std::stop_token stop) override {
+    return open_sink(settings_, layout_, batch_bytes_wanted_, stop);
+  }
 
-  std::unique_ptr<Presence> announce(const std::string& instance) override {
-    return start_heartbeat(settings_, layout_.control_topic(), instance);
+  std::unique_ptr<Presence> announce(const std::string& instance, const std::stop_token& stop) override {
+    return start_heartbeat(settings_, layout_.control_topic(), instance, stop);
   }
 
   std::optional<State> read_state(const std::stop_token& stop) override {
@@ -33,26 +35,21 @@ class KafkaConnector final : public SinkConnector {
     return peek_state(reader, layout_.state_topic());
   }
 
-  // Watches for a new beat, so that the machines' clocks do not matter.
   bool is_live(const std::stop_token& stop) override {
-    const std::optional<State> state = read_state(stop);
-    if (!state || !Admin(settings_, stop).exists(layout_.control_topic())) return false;
-    TopicReader reader(settings_, stop);
-    const std::optional<Heartbeat> first = last_heartbeat(reader, layout_.control_topic());
-    std::optional<Heartbeat> last = first;
-    for (const auto deadline = Clock::now() + heartbeat_silence_max; Clock::now() < deadline;) {
-      if (last && last->stopped && last->instance == state->checkpoint.instance) return false;
-      if (last && last != first && !last->stopped) return true;
-      sleep_for(wait_slice * 2, stop);
-      last = last_heartbeat(reader, layout_.control_topic());
-    }
-    return false;
+    return listen(heartbeat_silence_max, [] { return false; }, stop);
+  }
+
+  void await_vacancy(const std::function<void()>& on_wait, const std::stop_token& stop) override {
+    const auto on_beat = [&] {
+      on_wait();
+      return true;
+    };
+    listen(takeover_silence, on_beat, stop);
   }
 
   bool seems_live(const std::stop_token& stop) override {
     if (!Admin(settings_, stop).exists(layout_.control_topic())) return false;
-    TopicReader reader(settings_, stop);
-    const std::optional<Heartbeat> last = last_heartbeat(reader, layout_.control_topic());
+    const std::optional<Heartbeat> last = HeartbeatListener(settings_, layout_.control_topic(), stop).last();
     return last && !last->stopped && Milliseconds(wall_time_ms() - last->time_ms) < heartbeat_silence_max;
   }
 
@@ -77,8 +74,31 @@ class KafkaConnector final : public SinkConnector {
   }
 
  private:
+  // Returns false once the pipeline's owner has said that it stopped, or nobody has been heard for
+  // `silence_max`; true if `on_beat` says not to go on. Only new beats count, so clocks do not matter.
+  bool listen(Milliseconds silence_max, const std::function<bool()>& on_beat, const std::stop_token& stop) {
+    const auto owner = [&]() -> std::optional<std::string> {
+      const std::optional<State> state = read_state(stop);
+      return state ? std::optional(state->checkpoint.instance) : std::nullopt;
+    };
+    if (!Admin(settings_, stop).exists(layout_.control_topic()) || !owner()) return false;
+    HeartbeatListener listener(settings_, layout_.control_topic(), stop);
+    const auto owner_has_stopped = [&] {
+      return listener.last() && listener.last()->stopped && listener.last()->instance == owner();
+    };
+    if (owner_has_stopped()) return false;
+    while (listener.silence() < silence_max) {
+      check_stop(stop);
+      if (!listener.listen()) continue;
+      if (owner_has_stopped()) return false;
+      if (!listener.last()->stopped && !on_beat()) return true;
+    }
+    return false;
+  }
+
   const SinkSettings& settings_;
   TopicLayout layout_;
+  std::atomic<std::size_t> batch_bytes_wanted_{0};
 };
 
 }  // namespace

@@ -1,22 +1,26 @@
 #include "kafka/kafka_sink.h"
 
+#include <array>
 #include <unordered_set>
 #include <utility>
 
 #include "base/failpoint.h"
 #include "kafka/producer.h"
 #include "kafka/state_topic.h"
+#include "kafka/topic_limits.h"
 
 namespace tailrace::kafka {
 namespace {
 
 class KafkaSink final : public Sink {
  public:
-  KafkaSink(const SinkSettings& settings, const TopicLayout& layout, const std::stop_token& stop)
+  KafkaSink(const SinkSettings& settings, const TopicLayout& layout,
+            std::atomic<std::size_t>& batch_bytes_wanted, const std::stop_token& stop)
       : settings_(settings),
         layout_(layout),
         stop_(stop),
-        producer_(settings, layout.transactional_id(), stop),
+        producer_(settings, layout.transactional_id(), batch_bytes_wanted, stop),
+        limits_(producer_, batch_bytes_wanted),
         state_writer_(layout.state_topic()) {
     producer_.warm_up({layout.state_topic()});
     TopicReader reader(settings, stop);
@@ -26,14 +30,8 @@ class KafkaSink final : public Sink {
   std::optional<State> stored_state() override { return stored_; }
 
   void prepare(std::span<const Topic* const> topics) override {
-    Admin admin(settings_, stop_);
-    layout_.establish(admin, layout_.data_topics(topics));
-    std::vector<std::string> names;
-    for (const Topic* topic : topics) {
-      prepared_.insert(topic);
-      names.push_back(topic->name);
-    }
-    producer_.warm_up(names);
+    producer_.warm_up(establish(topics));
+    prepared_.insert(topics.begin(), topics.end());
   }
 
   void write(const Batch& batch) override {
@@ -55,11 +53,28 @@ class KafkaSink final : public Sink {
 
   std::optional<Milliseconds> uncommitted_max() const override { return producer_.transaction_timeout() / 2; }
 
+  RecordLimit record_limit(const Topic& topic, Clock::duration age_max) override {
+    if (auto limit = limits_.known(topic.name, age_max)) return std::move(*limit);
+    establish(std::array{&topic});
+    return limits_.known(topic.name, Clock::duration::max()).value_or(RecordLimit{});
+  }
+
  private:
+  // Returns their names. Any thread may call.
+  std::vector<std::string> establish(std::span<const Topic* const> topics) {
+    Admin admin(settings_, stop_);
+    layout_.establish(admin, layout_.data_topics(topics));
+    std::vector<std::string> names;
+    for (const Topic* topic : topics) names.push_back(topic->name);
+    limits_.learn(admin, names);
+    return names;
+  }
+
   const SinkSettings& settings_;
   const TopicLayout& layout_;
   std::stop_token stop_;
   Producer producer_;
+  TopicLimits limits_;
   StateWriter state_writer_;
   std::optional<State> stored_;
   std::unordered_set<const Topic*> prepared_;
@@ -68,10 +83,10 @@ class KafkaSink final : public Sink {
 }  // namespace
 
 std::unique_ptr<Sink> open_sink(const SinkSettings& settings, const TopicLayout& layout,
-                                const std::stop_token& stop) {
+                                std::atomic<std::size_t>& batch_bytes_wanted, const std::stop_token& stop) {
   Admin admin(settings, stop);
   layout.establish(admin, layout.own_topics());
-  return std::make_unique<KafkaSink>(settings, layout, stop);
+  return std::make_unique<KafkaSink>(settings, layout, batch_bytes_wanted, stop);
 }
 
 }  // namespace tailrace::kafka

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <stop_token>
 
@@ -10,6 +11,6 @@ namespace tailrace::kafka {
 
 // Records and state go into one Kafka transaction.
 std::unique_ptr<Sink> open_sink(const SinkSettings& settings, const TopicLayout& layout,
-                                const std::stop_token& stop);
+                                std::atomic<std::size_t>& batch_bytes_wanted, const std::stop_token& stop);
 
 }  // namespace tailrace::kafka

@@ -74,14 +74,7 @@ class KafkaTopics final : public TopicStore {
                          nullptr) != 0) {
       throw_error(rd_kafka_last_error(), "send the request");
     }
-    for (;; check_stop(stop_)) {
-      const Event event = client.poll();
-      if (!event) sleep_for(Milliseconds(2), stop_);
-      if (!event || rd_kafka_event_type(event.get()) != RD_KAFKA_EVENT_DR) continue;
-      const rd_kafka_message_t* report = rd_kafka_event_message_next(event.get());
-      if (report->err != RD_KAFKA_RESP_ERR_NO_ERROR) throw_error(report->err, "send the request");
-      return report->offset + 1;
-    }
+    return client.await_delivery("send the request") + 1;
   }
 
   std::vector<Request> receive(std::int64_t& read) override {

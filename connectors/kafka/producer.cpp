@@ -22,6 +22,14 @@ const Properties producer_defaults{
     {"transaction.timeout.ms", "600000"},
 };
 
+Properties fixed_properties(const std::string& transactional_id, std::size_t batch_bytes) {
+  Properties fixed{{"transactional.id", transactional_id},
+                   {"partitioner", "murmur2_random"},
+                   {"delivery.report.only.error", "true"}};
+  if (batch_bytes > 0) fixed["batch.size"] = std::to_string(batch_bytes);
+  return fixed;
+}
+
 // With no key there is no reason to spread records, and one partition keeps their order.
 int partition_for(const Record& record) {
   if (record.partition >= 0) return record.partition;
@@ -78,11 +86,9 @@ class Producer::StallGuard {
   Clock::time_point moved_at_;
 };
 
-Producer::Producer(const SinkSettings& settings, const std::string& transactional_id, std::stop_token stop)
-    : client_(RD_KAFKA_PRODUCER, settings, producer_defaults,
-              {{"transactional.id", transactional_id},
-               {"partitioner", "murmur2_random"},
-               {"delivery.report.only.error", "true"}},
+Producer::Producer(const SinkSettings& settings, const std::string& transactional_id, std::size_t batch_bytes,
+                   std::stop_token stop)
+    : client_(RD_KAFKA_PRODUCER, settings, producer_defaults, fixed_properties(transactional_id, batch_bytes),
               std::move(stop)),
       transaction_timeout_(std::stoll(client_.property("transaction.timeout.ms"))) {
   // Without a connection the search for the coordinator waits for a timer of half a second.
@@ -190,7 +196,7 @@ void Producer::wait_for_room(rd_kafka_resp_err_t code, const std::string& topic,
                              const rd_kafka_message_t& message, StallGuard& guard) {
   check_reports();
   if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL) throw_undelivered(code, topic, message);
-  if (message.len > std::stoull(client_.property("queue.buffering.max.kbytes")) * 1024) {
+  if (message.len > number("queue.buffering.max.kbytes") * 1024) {
     throw_undelivered(RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE, topic, message);
   }
   guard.check("write");

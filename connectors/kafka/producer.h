@@ -14,7 +14,9 @@ namespace tailrace::kafka {
 // After any exception it must be destroyed. For one thread at a time.
 class Producer {
  public:
-  Producer(const SinkSettings& settings, const std::string& transactional_id, std::stop_token stop);
+  // Unless it is 0, `batch_bytes` overrides batch.size.
+  Producer(const SinkSettings& settings, const std::string& transactional_id, std::size_t batch_bytes,
+           std::stop_token stop);
   Producer(const Producer&) = delete;
   Producer& operator=(const Producer&) = delete;
   ~Producer();
@@ -29,6 +31,7 @@ class Producer {
   void commit();
 
   Milliseconds transaction_timeout() const { return transaction_timeout_; }
+  std::size_t number(const char* property) const { return std::stoull(client_.property(property)); }
 
  private:
   class StallGuard;

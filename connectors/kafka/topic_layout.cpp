@@ -57,7 +57,7 @@ TopicLayout::Survey TopicLayout::survey(Admin& admin, const std::vector<TopicSpe
   const std::vector<std::string> missing_list = admin.missing(names);
   const std::set<std::string> missing(missing_list.begin(), missing_list.end());
   std::erase_if(names, [&](const std::string& name) { return missing.contains(name); });
-  const auto policies = admin.cleanup_policies(names);
+  const auto policies = admin.setting_of(names, cleanup_policy);
 
   Survey survey;
   for (const TopicSpec& topic : wanted) {

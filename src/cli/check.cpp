@@ -59,9 +59,10 @@ int check(const Wiring& wiring, const std::stop_token& stop) {
     check_state_fits(state, wiring.settings);
   });
 
-  Router router(wiring.settings.name, *wiring.format);
+  Router router(wiring.settings, *wiring.format);
   router.expect_keys(state.tables());
   std::vector<const Topic*> topics;
+  if (router.dead_letters() != nullptr) topics.push_back(router.dead_letters());
   for (const TablePtr& table : source.tables) {
     report.attempt([&] {
       topics.push_back(&router.topic_for(*table));

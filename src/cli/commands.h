@@ -9,6 +9,11 @@
 // Each command returns its exit code, or throws Error. Results go to standard output.
 namespace tailrace::cli {
 
+struct RunOptions {
+  bool until_caught_up = false;
+  bool standby = false;
+};
+
 struct BackfillOptions {
   std::vector<std::string> tables;
   std::string where;
@@ -22,7 +27,7 @@ struct VerifyOptions {
   bool as_json = false;
 };
 
-int run(const Wiring& wiring, bool until_caught_up, const std::stop_token& stop);
+int run(const Wiring& wiring, const RunOptions& options, const std::stop_token& stop);
 int check(const Wiring& wiring, const std::stop_token& stop);
 int status(const Wiring& wiring, bool as_json, const std::stop_token& stop);
 int backfill(const Wiring& wiring, const BackfillOptions& options, const std::stop_token& stop);

@@ -30,10 +30,12 @@ int dispatch(int argc, char** argv) {
     command->add_flag("-v,--verbose", verbose, "Log details too");
     return command;
   };
-  bool until_caught_up = false;
+  RunOptions run_options;
   CLI::App* run_command = add_command("run", "Snapshot if needed, then stream");
-  run_command->add_flag("--until-caught-up", until_caught_up,
+  run_command->add_flag("--until-caught-up", run_options.until_caught_up,
                         "Exit once all that was committed at the start is delivered");
+  run_command->add_flag("--standby", run_options.standby,
+                        "Wait until no other instance is live, and again if one takes over");
   const CLI::App* check_command =
       add_command("check", "Check the file, the database and the sink, changing nothing");
   bool as_json = false;
@@ -71,7 +73,7 @@ int dispatch(int argc, char** argv) {
 
   const std::stop_token stop = stop_on_signals(run_command->parsed() ? 0 : exit_failure);
   const Wiring wiring(file);
-  if (run_command->parsed()) return run(wiring, until_caught_up, stop);
+  if (run_command->parsed()) return run(wiring, run_options, stop);
   if (check_command->parsed()) return check(wiring, stop);
   if (status_command->parsed()) return status(wiring, as_json, stop);
   if (backfill_command->parsed()) return backfill(wiring, backfill_options, stop);

@@ -5,9 +5,19 @@
 
 namespace tailrace::cli {
 
-int run(const Wiring& wiring, bool until_caught_up, const std::stop_token& stop) {
+int run(const Wiring& wiring, const RunOptions& options, const std::stop_token& stop) {
+  if (options.standby && !wiring.sink->keeps_state()) {
+    throw UsageError("--standby needs a stored position to take over, and this sink keeps none",
+                     "use the Kafka or the file sink");
+  }
   log::info("tailrace {} runs pipeline {}", version(), wiring.settings.name);
-  run_pipeline({wiring.settings, *wiring.source, *wiring.format, *wiring.sink, until_caught_up}, stop);
+  run_pipeline({.settings = wiring.settings,
+                .source = *wiring.source,
+                .format = *wiring.format,
+                .sink = *wiring.sink,
+                .until_caught_up = options.until_caught_up,
+                .standby = options.standby},
+               stop);
   log::info("stopped");
   return 0;
 }

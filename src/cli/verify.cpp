@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/hash.h"
 #include "base/log.h"
 #include "cli/commands.h"
@@ -15,7 +17,7 @@ class Verifier {
         pipeline_(pipeline),
         live_(live),
         stop_(std::move(stop)),
-        router_(wiring.settings.name, *wiring.format),
+        router_(wiring.settings, *wiring.format),
         reader_(wiring.source->open_table_reader(pipeline.state(), stop_)) {
     router_.expect_keys(pipeline.state().tables());
   }
@@ -113,8 +115,13 @@ int verify(const Wiring& wiring, const VerifyOptions& options, const std::stop_t
   if (options.repair && !repair.tables.empty()) {
     log::info("asking the pipeline to repair {} table(s)", repair.tables.size());
     pipeline.send_and_await(repair);
-    report.repaired = true;
-    if (!options.as_json) fmt::print("repaired\n");
+    // A row that goes to the dead letters is as wrong as it was.
+    report.repaired = wiring.settings.sink.on_bad_record == BadRecordMode::stop ||
+                      std::ranges::none_of(repair.tables, [&](const TableName& table) {
+                        return verifier.verify(table).differs();
+                      });
+    if (!report.repaired) log::error("some rows still differ: the dead letters say why");
+    if (report.repaired && !options.as_json) fmt::print("repaired\n");
   }
   if (options.as_json) print_json(report);
   return !abandoned && (repair.tables.empty() || report.repaired) ? 0 : 1;

@@ -57,9 +57,11 @@ struct BackfillSettings {
 };
 
 enum class SinkType : std::uint8_t { kafka, file, standard_output };
+enum class BadRecordMode : std::uint8_t { stop, dead_letter };
 
 struct SinkSettings {
   SinkType type = SinkType::kafka;
+  BadRecordMode on_bad_record = BadRecordMode::stop;
   std::string path;     // file
   std::string brokers;  // kafka, as are the rest; separated by commas
   std::optional<int> partitions;

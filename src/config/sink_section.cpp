@@ -89,7 +89,10 @@ SinkSettings read_sink(const Field& field) {
   }
   if (sink.type == SinkType::file) sink.path = section.get("path").text();
   if (sink.type == SinkType::kafka) read_kafka_sink(section, sink);
-  if (const auto policy = section.find("on_bad_record")) policy->one_of({"stop"});
+  if (const auto mode = section.find("on_bad_record")) {
+    sink.on_bad_record = mode->choice<BadRecordMode>(
+        {{"stop", BadRecordMode::stop}, {"dead-letter", BadRecordMode::dead_letter}});
+  }
   return sink;
 }
 

@@ -1,5 +1,6 @@
 #include "format/encoder.h"
 
+#include "format/dead_letter.h"
 #include "format/debezium_json.h"
 #include "format/past_event.h"
 
@@ -16,10 +17,12 @@ class DebeziumJsonFormat final : public Format {
                                                          topic);
   }
 
-  void mark_last_read(Batch& batch) const override {
-    require(!batch.records.empty() && !batch.records.back().value.is_null(), "a snapshot ends with a record");
-    const Slice value = batch.records.back().value;
-    format::mark_snapshot_end({batch.bytes.data() + value.offset, value.size});
+  void mark_last_read(Batch& batch, const Record& read) const override {
+    format::mark_snapshot_end({batch.bytes.data() + read.value.offset, read.value.size});
+  }
+
+  void write_dead_letter(Buffer& out, const DeadLetter& letter) const override {
+    format::write_dead_letter(out, letter, pipeline_name_, source_);
   }
 
   std::string_view key_text(std::string_view key) const override { return format::payload_of(key); }

@@ -13,10 +13,27 @@
 
 namespace tailrace {
 
-// A value that the format cannot represent. The message names table, key and column.
+// A change that can have no record, since the format cannot represent one of its values. The message names
+// table, key and column.
 class BadRecord : public Failure {
  public:
   using Failure::Failure;
+};
+
+// Or since its topic would refuse it.
+class TooLarge : public BadRecord {
+ public:
+  using BadRecord::BadRecord;
+};
+
+struct DeadLetter {
+  // What `topic` got of the change all the same.
+  enum class Delivered : std::uint8_t { nothing, without_old_row, removal };
+
+  const Change& change;
+  const Topic& topic;
+  const BadRecord& fault;
+  Delivered delivered = Delivered::nothing;
 };
 
 // A record that a topic holds. Anyone may have written it.
@@ -55,8 +72,10 @@ class Format : public Interface {
   // `topic` must outlive the encoder's records.
   virtual std::unique_ptr<TableEncoder> encoder_for(TablePtr table, const Topic& topic) const = 0;
 
-  // Marks the batch's last record, which is a read, as the end of the snapshot.
-  virtual void mark_last_read(Batch& batch) const = 0;
+  // Marks one of the batch's records, which is a read, as the end of the snapshot.
+  virtual void mark_last_read(Batch& batch, const Record& read) const = 0;
+
+  virtual void write_dead_letter(Buffer& out, const DeadLetter& letter) const = 0;
 
   // The part of a key that tells a person which row it is.
   virtual std::string_view key_text(std::string_view key) const = 0;

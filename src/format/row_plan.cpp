@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "format/encoder.h"
+#include "format/row_description.h"
 #include "format/stand_in.h"
 
 namespace tailrace::format {
@@ -15,54 +16,8 @@ bool is_gap(const Value& value) {
   return value.kind() == Value::Kind::absent || value.kind() == Value::Kind::unchanged;
 }
 
-const Value& known_value(Row row, Row old_row, std::size_t index) {
-  const bool in_old_row =
-      row[index].kind() == Value::Kind::unchanged && !old_row.empty() && !is_gap(old_row[index]);
-  return in_old_row ? old_row[index] : row[index];
-}
-
-std::string describe_text(std::string_view text) {
-  constexpr std::size_t shown_bytes_max = 100;
-  if (is_utf8(text)) {
-    std::string_view shown = text.substr(0, shown_bytes_max);
-    while (!is_utf8(shown)) shown.remove_suffix(1);
-    return fmt::format("'{}'{}", printable(shown), shown.size() < text.size() ? "..." : "");
-  }
-  std::string hex = "0x";
-  for (const char byte : text.substr(0, shown_bytes_max / 2))
-    hex += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  return text.size() > shown_bytes_max / 2 ? hex + "..." : hex;
-}
-
-std::string describe_value(const Value& value, const Type& type) {
-  switch (value.kind()) {
-    case Value::Kind::null:
-      return "null";
-    case Value::Kind::boolean:
-      return value.boolean() ? "true" : "false";
-    case Value::Kind::integer:
-      return type.kind == TypeKind::uint64 ? std::to_string(static_cast<std::uint64_t>(value.integer()))
-                                           : std::to_string(value.integer());
-    case Value::Kind::real:
-      return fmt::format("{}", value.real());
-    case Value::Kind::text:
-      return describe_text(value.text());
-    case Value::Kind::list:
-      return fmt::format("({} items)", value.list().size());
-    default:
-      return "?";
-  }
-}
-
-// "table public.t, key (id=1), column v".
 std::string describe_cell(const TableSchema& table, Row row, Row old_row, std::size_t index) {
-  std::vector<std::string> parts;
-  parts.reserve(table.key.size());
-  for (const std::size_t key : table.key)
-    parts.push_back(printable(table.columns[key].name) + '=' +
-                    describe_value(known_value(row, old_row, key), table.columns[key].type));
-  return fmt::format("table {}, {}, column {}", printable(table.name.dotted()),
-                     parts.empty() ? "no key" : "key (" + join(parts, ", ") + ')',
+  return fmt::format("{}, column {}", describe_row(table, row, old_row),
                      printable(table.columns[index].name));
 }
 

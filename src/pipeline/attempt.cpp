@@ -18,7 +18,7 @@ Attempt::Attempt(const Pipeline& pipeline, Instance& instance, std::stop_token s
       settings_(pipeline.settings),
       instance_(instance),
       stop_(std::move(stop)),
-      router_(settings_.name, pipeline.format) {}
+      router_(settings_, pipeline.format) {}
 
 void Attempt::run() {
   const std::stop_callback stop_source(stop_, [this] { source_stop_.request_stop(); });
@@ -45,30 +45,20 @@ void Attempt::run() {
 
 void Attempt::claim() {
   // Opening the sink shuts out whoever holds it, so look first: it may be this instance's successor.
-  if (instance_.claimed) check_still_owner(pipeline_.sink.read_state(sink_stop_.get_token()));
+  if (instance_.predecessor) instance_.check_not_replaced(pipeline_.sink.read_state(sink_stop_.get_token()));
   sink_ = pipeline_.sink.open(sink_stop_.get_token());
+  router_.write_to(*sink_);
   std::optional<State> stored = sink_->stored_state();
-  if (instance_.claimed) check_still_owner(stored);
+  instance_.check_not_replaced(stored);
+  if (!instance_.predecessor) instance_.predecessor = stored ? stored->checkpoint.instance : "";
   TAILRACE_FAILPOINT("claim.fenced");
 
   if (stored) state_ = std::move(*stored);
   state_.checkpoint.instance = instance_.id;
   commit_state(*sink_, state_);
   TAILRACE_FAILPOINT("claim.stored");
-  if (!std::exchange(instance_.claimed, true)) instance_.presence = pipeline_.sink.announce(instance_.id);
-}
-
-void Attempt::check_still_owner(const std::optional<State>& stored) const {
-  if (!stored) {
-    throw Failure("the stored state vanished while the pipeline ran",
-                  "if that was meant, remove the pipeline's slot and start again with a snapshot");
-  }
-  if (stored->checkpoint.instance != instance_.id) {
-    throw Error(
-        ErrorKind::replaced,
-        fmt::format("instance {} has taken over pipeline {}", stored->checkpoint.instance, settings_.name),
-        "run one instance for each pipeline name");
-  }
+  instance_.claimed = true;
+  if (!instance_.presence) instance_.presence = pipeline_.sink.announce(instance_.id, sink_stop_.get_token());
 }
 
 void Attempt::attach() {
@@ -127,6 +117,7 @@ void Attempt::prepare_topics(const std::vector<TablePtr>& tables) {
   std::vector<const Topic*> topics;
   topics.reserve(tables.size());
   for (const TablePtr& table : tables) topics.push_back(&router_.topic_for(*table));
+  if (router_.dead_letters() != nullptr) topics.push_back(router_.dead_letters());
   sink_->prepare(topics);
 }
 

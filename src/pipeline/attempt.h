@@ -6,21 +6,12 @@
 #include <string>
 
 #include "pipeline/committer.h"
+#include "pipeline/instance.h"
 #include "pipeline/pipeline.h"
 #include "pipeline/router.h"
 #include "pipeline/upkeep/junction.h"
 
 namespace tailrace {
-
-// What a process carries from one attempt to the next.
-struct Instance {
-  std::string id;
-  bool claimed = false;    // It has committed a checkpoint under its id.
-  bool connected = false;  // It has reached both the sink and the source.
-  bool resync_stored = false;
-  std::optional<Position> caught_up_at;
-  std::unique_ptr<Presence> presence;
-};
 
 // One life of the sink and of the source connection, from the stored state to the first error. A first start,
 // a restart after a crash and the recovery from any outage all take this one path.
@@ -33,7 +24,7 @@ class Attempt {
 
  private:
   void claim();
-  void check_still_owner(const std::optional<State>& stored) const;
+
   void attach();
   void prepare_topics(const std::vector<TablePtr>& tables);
   void capture();

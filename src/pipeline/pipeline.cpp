@@ -1,41 +1,113 @@
 #include "pipeline/pipeline.h"
 
 #include <algorithm>
+#include <random>
+#include <utility>
 
-#include "base/hash.h"
 #include "base/log.h"
 #include "pipeline/attempt.h"
 
 namespace tailrace {
+namespace {
+
+// Makes one attempt after another.
+class Runner {
+ public:
+  Runner(const Pipeline& pipeline, std::stop_token stop)
+      : pipeline_(pipeline), tuning_(pipeline.tuning), stop_(std::move(stop)) {}
+
+  void run() {
+    for (Milliseconds delay = tuning_.retry_delay_min;;
+         delay = std::min(delay * 2, tuning_.retry_delay_max)) {
+      const auto begun = Clock::now();
+      try {
+        if (pipeline_.standby && !instance_.claimed) stand_by();
+        attempt();
+        return;
+      } catch (const Error& error) {
+        if (Clock::now() - begun > tuning_.retry_delay_max * 2) delay = tuning_.retry_delay_min;
+        if (error.kind() == ErrorKind::replaced && pipeline_.standby) {
+          log::warning("{}", error.what());
+          instance_ = {.connected = instance_.connected};
+        } else if (error.kind() != ErrorKind::outage) {
+          throw;
+        } else if (!stop_.stop_requested()) {
+          if (!is_worth_retrying(error)) throw;
+          back_off(error, delay);
+        }
+      }
+      check_stop(stop_);
+    }
+  }
+
+ private:
+  void stand_by() {
+    bool waiting = false;
+    const auto on_wait = [&] {
+      if (std::exchange(waiting, true)) return;
+      // A standby that cannot log in should say so now, and not when it is needed.
+      if (!instance_.connected) pipeline_.source.connect(stop_);
+      instance_.connected = true;
+      log::info("standing by: another instance is live");
+    };
+    pipeline_.sink.await_vacancy(on_wait, stop_);
+    // Whoever came in the meantime has gone silent too.
+    instance_.predecessor.reset();
+    if (waiting) log::info("the other instance has stopped or fallen silent: taking over");
+  }
+
+  void attempt() {
+    try {
+      Attempt(pipeline_, instance_, stop_).run();
+    } catch (const Error& error) {
+      // An instance that wakes finds the database as its successor has left it, which may look broken.
+      if (error.kind() == ErrorKind::failure || !instance_.connected) prefer_replacement();
+      throw;
+    }
+  }
+
+  void prefer_replacement() const {
+    try {
+      if (instance_.predecessor) instance_.check_not_replaced(pipeline_.sink.read_state(stop_));
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::replaced) throw;
+    }
+  }
+
+  bool is_worth_retrying(const Error& outage) const {
+    // A newcomer may be shut out by the instance that it is replacing.
+    if (!instance_.connected && dynamic_cast<const ShutOut*>(&outage) == nullptr) return false;
+    if (pipeline_.sink.keeps_state()) return true;
+    throw Failure(outage.what(),
+                  "this sink keeps no position to resume from: run again for a new snapshot, "
+                  "or use the file or Kafka sink");
+  }
+
+  void back_off(const Error& outage, Milliseconds delay) {
+    if (dynamic_cast<const ShutOut*>(&outage) != nullptr) {
+      // Two that shut each other out must not come back together.
+      const Milliseconds spread(std::random_device()() % (tuning_.successor_grace.count() / 4 + 1));
+      if (instance_.claimed || pipeline_.standby) delay = std::max(delay, tuning_.successor_grace);
+      delay += spread;
+    }
+    log::warning("{}; starting again from the stored position in {} ms{}{}", outage.what(), delay.count(),
+                 outage.fix().empty() ? "" : "; if this lasts: ", outage.fix());
+    sleep_for(delay, stop_);
+  }
+
+  const Pipeline& pipeline_;
+  const Tuning& tuning_;
+  std::stop_token stop_;
+  Instance instance_;
+};
+
+}  // namespace
 
 void run_pipeline(const Pipeline& pipeline, const std::stop_token& stop) {
-  const Tuning& tuning = pipeline.tuning;
-  Instance instance{.id = random_id()};
-  for (Milliseconds delay = tuning.retry_delay_min;; delay = std::min(delay * 2, tuning.retry_delay_max)) {
-    const auto begun = Clock::now();
-    try {
-      Attempt(pipeline, instance, stop).run();
-      return;
-    } catch (const Interrupted&) {
-      require(stop.stop_requested(), "an attempt is interrupted only by a stop");
-      return;
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::outage) throw;
-      if (stop.stop_requested()) return;
-      // A newcomer may be shut out by the instance that it is replacing.
-      const bool shut_out = dynamic_cast<const ShutOut*>(&error) != nullptr;
-      if (!instance.connected && !shut_out) throw;
-      if (!pipeline.sink.keeps_state()) {
-        throw Failure(error.what(),
-                      "this sink keeps no position to resume from: run again for a new snapshot, "
-                      "or use the file or Kafka sink");
-      }
-      if (Clock::now() - begun > tuning.retry_delay_max * 2) delay = tuning.retry_delay_min;
-      if (shut_out && instance.claimed) delay = std::max(delay, tuning.successor_grace);
-      log::warning("{}; starting again from the stored position in {} ms{}{}", error.what(), delay.count(),
-                   error.fix().empty() ? "" : "; if this lasts: ", error.fix());
-    }
-    if (!sleep_for(delay, stop)) return;
+  try {
+    Runner(pipeline, stop).run();
+  } catch (const Interrupted&) {
+    require(stop.stop_requested(), "an attempt is interrupted only by a stop");
   }
 }
 

@@ -16,9 +16,10 @@ struct Pipeline {
   const Format& format;
   SinkConnector& sink;
   bool until_caught_up = false;
-  bool resync =
-      false;  // Give up the stored position, and repair every table from the present end of the log.
+  // Give up the stored position, and repair every table from the present end of the log.
+  bool resync = false;
   Tuning tuning;
+  bool standby = false;  // Run only while no other instance is live.
 };
 
 // Runs until the work is done or `stop` fires, riding out every outage after the first connect. Throws Error.

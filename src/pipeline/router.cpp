@@ -24,6 +24,12 @@ std::string describe_key(const std::vector<std::string>& names) {
 
 }  // namespace
 
+Router::Router(const Settings& settings, const Format& format) : prefix_(settings.name), format_(format) {
+  // A table's topic has one more dot.
+  if (settings.sink.on_bad_record == BadRecordMode::dead_letter)
+    dead_letters_ = {prefix_ + ".dead-letter", false};
+}
+
 const Topic& Router::topic_for(const TableSchema& table) {
   const std::string name = topic_name(prefix_, table.name);
   const std::scoped_lock lock(mutex_);
@@ -62,6 +68,16 @@ void Router::forget_key(const TableName& table) {
 }
 
 std::unique_ptr<TableEncoder> Router::encoder_for(const TablePtr& table) {
+  auto encoder = unguarded_encoder_for(table);
+  return guard_ ? guard_->guard(std::move(encoder), topic_for(*table)) : std::move(encoder);
+}
+
+std::unique_ptr<TableEncoder> Router::remover_for(const TablePtr& table) {
+  auto encoder = format_.encoder_for(table, topic_for(*table));
+  return guard_ ? guard_->guard(std::move(encoder), topic_for(*table)) : std::move(encoder);
+}
+
+std::unique_ptr<TableEncoder> Router::unguarded_encoder_for(const TablePtr& table) {
   auto encoder = format_.encoder_for(table, topic_for(*table));
   const std::scoped_lock lock(mutex_);
   const TableState& stored =

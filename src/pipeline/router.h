@@ -7,14 +7,20 @@
 
 #include "format/encoder.h"
 #include "model/state.h"
+#include "pipeline/record_guard.h"
 
 namespace tailrace {
 
 // Gives each table its topic and its encoders. It must outlive the sink. Any thread may call.
 class Router {
  public:
-  Router(std::string pipeline_name, const Format& format)
-      : prefix_(std::move(pipeline_name)), format_(format) {}
+  Router(const Settings& settings, const Format& format);
+
+  // From now on encoder_for() applies sink.on_bad_record. Call it before other threads call anything.
+  void write_to(Sink& sink) { guard_.emplace(sink, format_, dead_letters()); }
+
+  // Null if a bad record stops the pipeline.
+  const Topic* dead_letters() const { return dead_letters_ ? &*dead_letters_ : nullptr; }
 
   // Throws Failure if another table has the same topic.
   const Topic& topic_for(const TableSchema& table);
@@ -31,6 +37,10 @@ class Router {
 
   // Throws Failure if the table's key is no longer the one in its topic.
   std::unique_ptr<TableEncoder> encoder_for(const TablePtr& table);
+  // The same, for records that are not written anywhere.
+  std::unique_ptr<TableEncoder> unguarded_encoder_for(const TablePtr& table);
+  // For removing keys, whichever kind the topic holds.
+  std::unique_ptr<TableEncoder> remover_for(const TablePtr& table);
 
   const Format& format() const { return format_; }
 
@@ -42,6 +52,8 @@ class Router {
 
   const std::string prefix_;
   const Format& format_;
+  std::optional<Topic> dead_letters_;
+  std::optional<RecordGuard> guard_;
   std::mutex mutex_;
   std::map<std::string, Route> routes_;  // By collision key.
   TableStates expected_;

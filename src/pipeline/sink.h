@@ -5,6 +5,8 @@
 #include <span>
 #include <stop_token>
 
+#include <functional>
+#include <limits>
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/interface.h"
@@ -19,6 +21,12 @@ namespace tailrace {
 class ShutOut : public Outage {
  public:
   using Outage::Outage;
+};
+
+// The most that one record's key, value and headers may hold together.
+struct RecordLimit {
+  std::size_t bytes = std::numeric_limits<std::size_t>::max();
+  std::string setting;  // The one to raise.
 };
 
 // The exclusive right to write, for one attempt. One thread at a time may call. After any exception the only
@@ -38,6 +46,9 @@ class Sink : public Interface {
 
   // How long writes may stay uncommitted, if there is a limit.
   virtual std::optional<Milliseconds> uncommitted_max() const = 0;
+
+  // As it was at most `age_max` ago. It may have to make the topic. Any thread may call this, at any time.
+  virtual RecordLimit record_limit(const Topic& /*topic*/, Clock::duration /*age_max*/) { return {}; }
 };
 
 // Tells others that an instance is live, for as long as it exists.
@@ -54,8 +65,11 @@ class SinkConnector : public Interface {
   // Shuts out any other writer, and settles what it left unfinished.
   virtual std::unique_ptr<Sink> open(std::stop_token stop) = 0;
 
-  // Called once, after the first open(). May return null.
-  virtual std::unique_ptr<Presence> announce(const std::string& instance) = 0;
+  // Called after open(), when an instance begins to run the pipeline. May return null.
+  virtual std::unique_ptr<Presence> announce(const std::string& instance, const std::stop_token& stop) = 0;
+
+  // Returns once no other instance is live. Calls `on_wait` each time that it finds one.
+  virtual void await_vacancy(const std::function<void()>& /*on_wait*/, const std::stop_token& /*stop*/) {}
 
   // These change nothing, and disturb no writer.
   virtual std::optional<State> read_state(const std::stop_token& stop) = 0;

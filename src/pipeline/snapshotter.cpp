@@ -41,7 +41,7 @@ void Snapshotter::run(const TableStates& tables, std::size_t workers, bool resum
   check_stop(stop_.get_token());
 
   TAILRACE_FAILPOINT("snapshot.last-chunk");
-  if (!held_.batch.records.empty()) router_.format().mark_last_read(held_.batch);
+  if (const Record* read = last_read(held_.batch)) router_.format().mark_last_read(held_.batch, *read);
   submit(std::move(held_), true);
   meter.show_end();
 }
@@ -133,8 +133,23 @@ void Snapshotter::read_range(RangeReader& reader, const SnapshotPlan::Task& task
 
 void Snapshotter::hand_over(Batch batch, RangeStep step) {
   const std::scoped_lock lock(mutex_);
-  if (!batch.records.empty()) submit(std::exchange(held_, {.batch = std::move(batch)}), false);
+  if (last_read(batch) == nullptr && held_.batch.bytes.size() < 2 * tuning_.batch_bytes_max) {
+    for (const Record& letter : batch.records) {
+      const std::size_t start = held_.batch.bytes.size();
+      held_.batch.bytes.append(*batch.view(letter.value));
+      held_.batch.records.push_back({.topic = letter.topic, .value = held_.batch.slice_from(start)});
+    }
+  } else if (!batch.records.empty()) {
+    submit(std::exchange(held_, {.batch = std::move(batch)}), false);
+  }
   held_.steps.push_back(std::move(step));
+}
+
+const Record* Snapshotter::last_read(const Batch& batch) const {
+  const auto found = std::find_if(batch.records.rbegin(), batch.records.rend(), [&](const Record& record) {
+    return record.topic != router_.dead_letters();
+  });
+  return found == batch.records.rend() ? nullptr : &*found;
 }
 
 void Snapshotter::submit(Chunk chunk, bool urgent) {

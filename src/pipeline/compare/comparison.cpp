@@ -4,6 +4,7 @@
 
 #include "base/byte_reader.h"
 #include "base/clock.h"
+#include "format/row_description.h"
 #include "pipeline/chunk_size.h"
 
 namespace tailrace {
@@ -29,6 +30,18 @@ std::string_view take_counted(ByteReader& in) {
 std::string_view shown_key(const Format& format, std::string_view key) {
   constexpr std::size_t shown_bytes_max = 200;
   return format.key_text(key).substr(0, shown_bytes_max);
+}
+
+// If the key is the bad part, words take its place.
+std::string_view key_of_bad_row(const Change& row, TableEncoder& encoder, Batch& batch) {
+  try {
+    std::vector<Value> cells;
+    encoder.encode(removal_by_key(row, row.after, cells), batch);
+    return *batch.view(batch.records.front().key);
+  } catch (const BadRecord&) {
+    batch.bytes.append(format::describe_row(row));
+    return batch.bytes.view();
+  }
 }
 
 bool has_same_columns(const TableSchema& a, const TableSchema& b) {
@@ -127,15 +140,14 @@ void Comparison::scan_table(const TableSchema& table, const std::function<void(s
       throw TableMoved(table.name);
     }
     key_order = now->key_order;
-    const auto encoder = router_.encoder_for(now->schema);
+    const auto encoder = router_.unguarded_encoder_for(now->schema);
     selection.rows_max = size.rows();
     reader_.select(selection);
     std::size_t rows = 0;
     std::size_t bytes = 0;
     while (const Change* row = reader_.next()) {
       batch.truncate({});
-      encoder->encode(*row, batch);
-      add_row(batch, *encoder);
+      add_row(*row, *encoder, batch);
       bytes += batch.bytes.size();
       if (++rows == selection.rows_max) selection.range.after = reader_.cursor();
     }
@@ -146,10 +158,17 @@ void Comparison::scan_table(const TableSchema& table, const std::function<void(s
   }
 }
 
-void Comparison::add_row(const Batch& batch, TableEncoder& encoder) {
-  const std::string_view key = *batch.view(batch.records.front().key);
-  require(encoder.digest_columns(*batch.view(batch.records.front().value), false, digests_),
-          "an encoder reads its own record");
+void Comparison::add_row(const Change& row, TableEncoder& encoder, Batch& batch) {
+  std::string_view key;
+  try {
+    encoder.encode(row, batch);
+    key = *batch.view(batch.records.front().key);
+    require(encoder.digest_columns(*batch.view(batch.records.front().value), false, digests_),
+            "an encoder reads its own record");
+  } catch (const BadRecord&) {
+    key = key_of_bad_row(row, encoder, batch);
+    std::ranges::fill(digests_, 1);  // It equals no record.
+  }
   begin_entry(key, from_table);
   append_sortable(entry_, first_ends_.empty() ? 0 : topics_.partition_of(key, first_ends_.size()));
   append_sortable(entry_, rows_++);

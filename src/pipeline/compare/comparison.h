@@ -60,7 +60,7 @@ class Comparison {
 
   void scan_topic(const TableSchema& table, TableEncoder& encoder);
   void scan_table(const TableSchema& table, const std::function<void(std::uint64_t)>& on_progress);
-  void add_row(const Batch& batch, TableEncoder& encoder);
+  void add_row(const Change& row, TableEncoder& encoder, Batch& batch);
   std::uint8_t shape_of_digests();
   std::uint64_t digest_in(const std::vector<bool>& shape) const;
   void begin_entry(std::string_view key, char origin);

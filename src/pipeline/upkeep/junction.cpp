@@ -34,7 +34,9 @@ void Junction::Window::note_locked(std::string_view key) {
 void Junction::Window::narrow_to(const Batch& batch) {
   std::vector<Hash128> keys;
   keys.reserve(batch.records.size());
-  for (const Record& record : batch.records) keys.push_back(hash128(*batch.view(record.key)));
+  for (const Record& record : batch.records) {
+    if (const auto key = batch.view(record.key)) keys.push_back(hash128(*key));
+  }
   std::ranges::sort(keys);
   const std::scoped_lock lock(junction_.mutex_);
   keys_ = std::move(keys);
@@ -92,7 +94,8 @@ void Junction::serve(const LogReader& log, const std::function<void()>& make_way
       if (insertion.after && !log.has_reached(*insertion.after)) return false;
       if (window != nullptr && !window->written_.empty()) {
         std::erase_if(insertion.batch.records, [&](const Record& record) {
-          return window->written_.contains(hash128(*insertion.batch.view(record.key)));
+          const auto key = insertion.batch.view(record.key);
+          return key && window->written_.contains(hash128(*key));
         });
       }
       make_way();

@@ -92,8 +92,9 @@ void Repair::remove_round(const TablePtr& table, const std::vector<RecordPlace>&
                      return true;
                    });
 
-  const auto encoder = router_.format().encoder_for(table, topic);
-  const Change cause = reader_.blank_read();
+  const auto encoder = router_.remover_for(table);
+  Change cause = reader_.blank_read();
+  cause.table = table;
   Batch batch;
   const auto hand_over = [&] {
     if (!junction_.insert({.batch = std::exchange(batch, {}), .window = &window}))

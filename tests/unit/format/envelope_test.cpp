@@ -58,7 +58,7 @@ TEST(Envelope, MarkingTheLastReadSparesLookalikesInDataAndNames) {
     (schemas ? expected["payload"] : expected)["source"]["snapshot"] = "last";
     const Json first = encoding.event(0);
 
-    encoding.format->mark_last_read(encoding.batch);
+    encoding.format->mark_last_read(encoding.batch, encoding.batch.records.back());
     EXPECT_EQ(encoding.event(0), first);
     EXPECT_EQ(encoding.event(1), expected);
   }

@@ -33,7 +33,7 @@ class Store final : public SinkConnector {
     return std::make_unique<Writer>(*this);
   }
 
-  std::unique_ptr<Presence> announce(const std::string&) override { return nullptr; }
+  std::unique_ptr<Presence> announce(const std::string&, const std::stop_token&) override { return nullptr; }
   std::optional<State> read_state(const std::stop_token&) override { return state; }
   bool is_live(const std::stop_token&) override { return false; }
   Findings check(std::span<const Topic* const>, const std::stop_token&) override { return {}; }

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "format/encoder.h"
+
+namespace tailrace::format {
+
+// Appends the JSON that docs/bad-records.md describes. It is JSON under every format, and at most 32 KiB.
+void write_dead_letter(Buffer& out, const DeadLetter& letter, const std::string& pipeline_name,
+                       const SourceInfo& source);
+
+}  // namespace tailrace::format

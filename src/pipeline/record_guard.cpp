@@ -1,0 +1,191 @@
+#include "pipeline/record_guard.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "format/row_description.h"
+
+namespace tailrace {
+namespace {
+
+using Delivered = DeadLetter::Delivered;
+
+std::size_t text_bytes(Row row) {
+  std::size_t bytes = 0;
+  for (const Value& value : row) {
+    if (value.kind() == Value::Kind::text) bytes += value.text().size();
+    if (value.kind() == Value::Kind::list) bytes += text_bytes(value.list());
+  }
+  return bytes;
+}
+
+std::size_t size_of(const Record& record, const Batch& batch) {
+  std::size_t bytes = record.key.size + record.value.size;
+  for (const Header& header : std::span(batch.headers).subspan(record.first_header, record.header_count)) {
+    bytes += header.name.size() + header.value.size;
+  }
+  return bytes;
+}
+
+bool is_same(const Value& a, const Value& b) {
+  if (a.kind() != b.kind()) return false;
+  switch (a.kind()) {
+    case Value::Kind::text:
+      return a.text() == b.text();
+    case Value::Kind::list:
+      return std::ranges::equal(a.list(), b.list(), is_same);
+    case Value::Kind::real:
+      return std::bit_cast<std::uint64_t>(a.real()) == std::bit_cast<std::uint64_t>(b.real());
+    case Value::Kind::boolean:
+    case Value::Kind::integer:
+      return a.integer() == b.integer();
+    default:
+      return a.is_null();
+  }
+}
+
+}  // namespace
+
+Change removal_by_key(const Change& change, Row row, std::vector<Value>& cells) {
+  cells.assign(row.size(), Value::absent());
+  for (const std::size_t index : change.table->key) cells[index] = row[index];
+  Change removal = change;
+  removal.operation = Operation::remove;
+  removal.before = cells;
+  removal.after = {};
+  removal.reread = {};
+  return removal;
+}
+
+class RecordGuard::Encoder final : public TableEncoder {
+ public:
+  Encoder(RecordGuard& guard, std::unique_ptr<TableEncoder> inner, const Topic& topic)
+      : guard_(guard), inner_(std::move(inner)), topic_(topic) {}
+
+  void encode(const Change& change, Batch& batch) override {
+    try {
+      encode_within_limit(change, batch);
+    } catch (const BadRecord& fault) {
+      if (guard_.dead_letters_ == nullptr) {
+        throw BadRecord(fault.what(), fault.fix() + "; or set sink.on_bad_record to dead-letter");
+      }
+      guard_.post({change, topic_, fault, salvage(change, batch)}, batch);
+    }
+  }
+
+  // The delete repeats a row that the topic took, with a few bytes more.
+  void encode_removal(const Change& cause, const PastRecord& last, Batch& batch) override {
+    const std::size_t first = batch.records.size();
+    inner_->encode_removal(cause, last, batch);
+    const std::size_t bytes = size_of(batch.records[first], batch);
+    if (batch.records[first].value.is_null() || fits(bytes)) return;
+    const std::string row =
+        fmt::format("table {}, key {}", printable(cause.table->name.dotted()),
+                    printable(guard_.format_.key_text(last.key).substr(0, shown_key_bytes_max)));
+    if (guard_.dead_letters_ == nullptr) throw too_large(row, bytes);
+    batch.records.erase(batch.records.begin() + static_cast<std::ptrdiff_t>(first));
+    Change removal = cause;
+    removal.operation = Operation::remove;
+    removal.before = {};
+    guard_.post({removal, topic_, too_large(row, bytes), Delivered::removal}, batch);
+  }
+
+  std::string key_signature() const override { return inner_->key_signature(); }
+
+  bool digest_columns(std::string_view value, bool lacking_is_null,
+                      std::span<std::uint64_t> digests) override {
+    return inner_->digest_columns(value, lacking_is_null, digests);
+  }
+
+ private:
+  static constexpr std::size_t shown_key_bytes_max = 400;
+
+  void encode_within_limit(const Change& change, Batch& batch) {
+    // A huge row is not even encoded, which could take six times its size. No encoding halves one.
+    constexpr std::size_t huge_bytes = std::size_t{4} << 20U;
+    const std::size_t row_bytes = std::max(text_bytes(change.before), text_bytes(change.after));
+    if (row_bytes > huge_bytes && !fits(row_bytes / 2)) [[unlikely]]
+      throw too_large(format::describe_row(change), row_bytes);
+
+    const Batch::Mark start = batch.mark();
+    inner_->encode(change, batch);
+    for (const Record& record : std::span(batch.records).subspan(start.records)) {
+      const std::size_t bytes = size_of(record, batch);
+      if (fits(bytes)) [[likely]]
+        continue;
+      batch.truncate(start);
+      throw too_large(format::describe_row(change), bytes);
+    }
+  }
+
+  // The limit is asked for again before it is held against a record: it may have been raised.
+  bool fits(std::size_t bytes) {
+    if (bytes <= limit_.bytes) return true;
+    limit_ = guard_.sink_.record_limit(topic_, Clock::duration::max());
+    if (bytes > limit_.bytes) limit_ = guard_.sink_.record_limit(topic_, std::chrono::seconds(1));
+    return bytes <= limit_.bytes;
+  }
+
+  TooLarge too_large(const std::string& row, std::size_t bytes) const {
+    return TooLarge(fmt::format("{}: a record of {} bytes ({}) is too large for topic {}, which takes {}",
+                                row, bytes, describe_bytes(bytes), topic_.name, limit_.bytes),
+                    "raise " + limit_.setting);
+  }
+
+  bool try_encode(const Change& change, Batch& batch) {
+    try {
+      encode_within_limit(change, batch);
+      return true;
+    } catch (const BadRecord&) {
+      return false;
+    }
+  }
+
+  // A bad old row must not keep its correction out of the topic, nor a key that is gone in it.
+  Delivered salvage(const Change& change, Batch& batch) {
+    const std::vector<std::size_t>& key = change.table->key;
+    if (change.before.empty() || key.empty()) return Delivered::nothing;
+    std::vector<Value> old_cells;
+    const Change removal = removal_by_key(change, change.before, old_cells);
+    if (change.operation == Operation::remove) {
+      return try_encode(removal, batch) ? Delivered::without_old_row : Delivered::nothing;
+    }
+
+    std::vector<Value> cells;
+    for (std::size_t i = 0; i < change.after.size(); ++i)
+      cells.push_back(format::known_value(change.after, change.before, i));
+    Change rest = change;
+    rest.after = cells;
+    rest.before = {};
+    if (std::ranges::all_of(key, [&](std::size_t i) { return is_same(cells[i], change.before[i]); })) {
+      return try_encode(rest, batch) ? Delivered::without_old_row : Delivered::nothing;
+    }
+    const bool removed = try_encode(removal, batch);
+    rest.operation = Operation::insert;
+    if (try_encode(rest, batch)) return Delivered::without_old_row;
+    return removed ? Delivered::removal : Delivered::nothing;
+  }
+
+  RecordGuard& guard_;
+  std::unique_ptr<TableEncoder> inner_;
+  const Topic& topic_;
+  RecordLimit limit_{.bytes = 0};  // Until the first record.
+};
+
+std::unique_ptr<TableEncoder> RecordGuard::guard(std::unique_ptr<TableEncoder> encoder, const Topic& topic) {
+  return std::make_unique<Encoder>(*this, std::move(encoder), topic);
+}
+
+void RecordGuard::post(const DeadLetter& letter, Batch& batch) {
+  const std::size_t start = batch.bytes.size();
+  format_.write_dead_letter(batch.bytes, letter);
+  batch.records.push_back({.topic = dead_letters_, .value = batch.slice_from(start)});
+  constexpr std::uint64_t all_logged_max = 10;
+  if (const std::uint64_t count = ++posted_; count <= all_logged_max || std::has_single_bit(count)) {
+    log::warning("dead letter {} goes to {}: {}", count, dead_letters_->name, letter.fault.what());
+  }
+}
+
+}  // namespace tailrace
