@@ -28,7 +28,7 @@ _DEFAULTS: Options = {
     "binlog-format": "ROW",
     "binlog-row-metadata": "FULL",
     "character-set-server": "utf8mb4",
-    "max-allowed-packet": "64M",
+    "max-allowed-packet": "512M",
     "innodb-buffer-pool-size": "512M",
     "performance-schema": "OFF",
     # Tests kill processes and never the machine, so nothing is lost by these.

@@ -15,8 +15,10 @@ from harness.source import Database
 from harness.system import ROOT, HarnessError, Json
 
 
-def program() -> Path:
+def program(*, failpoints: bool = False) -> Path:
     path = Path(os.environ.get("TAILRACE_BIN") or ROOT / "build/tailrace").resolve()
+    if failpoints:
+        path = path.with_name("tailrace-failpoints")
     if not path.exists():
         raise HarnessError(f"{path} does not exist; build it, or set TAILRACE_BIN")
     return path
@@ -39,7 +41,8 @@ class Tailrace(Process):
 
     def __init__(self, arguments: list[str], log: Path, env: Mapping[str, str] | None = None) -> None:
         self._stdout = log.with_suffix(".out")
-        super().__init__([program(), *arguments], log, stdout=self._stdout, env=env)
+        failpoints = "TAILRACE_FAILPOINT" in (env or {})
+        super().__init__([program(failpoints=failpoints), *arguments], log, stdout=self._stdout, env=env)
 
     @property
     def stdout(self) -> str:
@@ -103,6 +106,14 @@ class Pipeline:
 
     def start(self) -> Tailrace:
         return self.command("run")
+
+    def start_armed(self, failpoint: str) -> Tailrace:
+        """Starts the program that has failpoints, with these armed."""
+        self.env["TAILRACE_FAILPOINT"] = failpoint
+        try:
+            return self.start()
+        finally:
+            del self.env["TAILRACE_FAILPOINT"]
 
     def stream(self) -> Tailrace:
         """Starts the daemon, and returns once any snapshot is over."""

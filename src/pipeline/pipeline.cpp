@@ -86,7 +86,7 @@ class Runner {
   void back_off(const Error& outage, Milliseconds delay) {
     if (dynamic_cast<const ShutOut*>(&outage) != nullptr) {
       // Two that shut each other out must not come back together.
-      const Milliseconds spread(std::random_device()() % (tuning_.successor_grace.count() / 4 + 1));
+      const Milliseconds spread(std::random_device{}() % (tuning_.successor_grace.count() / 4 + 1));
       if (instance_.claimed || pipeline_.standby) delay = std::max(delay, tuning_.successor_grace);
       delay += spread;
     }
