@@ -21,10 +21,18 @@ struct TlsSettings {
   std::string key;
 };
 
+struct Address {
+  std::string host;
+  std::uint16_t port = 0;
+
+  bool operator==(const Address&) const = default;
+};
+
 struct SourceSettings {
   SourceType type = SourceType::postgres;
   std::string host = "127.0.0.1";
   std::uint16_t port = 5432;
+  std::vector<Address> hosts;  // If there are any, a connector is given each in turn as host and port.
   std::string user;
   Secret password;
   std::string database;  // postgres, as are the next two
