@@ -109,7 +109,7 @@ def test_rows_of_100_mb_take_bounded_memory(db, wide, to_kafka, fate):
     db.execute("UPDATE t SET n = 1 WHERE id = 0", "UPDATE t SET n = 1 WHERE id = 1")
     to_kafka.command("backfill", qualified(db), "--wait").succeed(300)
     print(f"peak memory: {daemon.peak_memory_mib():.0f} MiB")
-    assert daemon.peak_memory_mib() < 1200
+    assert daemon.peak_memory_mib() < 1100
 
     records = [(r.table, r.after and len(r.after.get("v", ""))) for r in to_kafka.sink.scan()]
     assert records == [("t", size) if fate == "delivered" else ("dead-letter", 0)] * (4 * rows + 2)
