@@ -24,10 +24,18 @@ _client_log.addHandler(logging.NullHandler())
 _client_log.propagate = False
 
 
+def new_cluster_id() -> str:
+    return base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+
+
 class Broker:
+    """`changes` replace or add to its properties. Its first listener must be a plain one, for the harness."""
+
     description = "Kafka"
 
-    def __init__(self, folder: Path, *, long_running: bool) -> None:
+    def __init__(
+        self, folder: Path, *, long_running: bool, changes: Json | None = None, cluster_id: str | None = None
+    ) -> None:
         jars = cache() / "kafka"
         if not (jars / "pom.xml").exists():
             raise HarnessError("found no Kafka; run scripts/setup --kafka")
@@ -35,7 +43,6 @@ class Broker:
         self._process: Process | None = None
         self._admin: AdminClient | None = None
         self._starts = 0
-        self.address = f"{HOST}:{free_port()}"
         self._java = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-cp", f"{jars}/*"]
         self._java.append(f"-Djava.io.tmpdir={folder}")
         if not long_running:
@@ -47,7 +54,7 @@ class Broker:
             "node.id": 1,
             "controller.quorum.voters": f"1@{controller}",
             "controller.listener.names": "CONTROLLER",
-            "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{controller}",
+            "listeners": f"PLAINTEXT://{HOST}:{free_port()},CONTROLLER://{controller}",
             "log.dirs": folder / "data",
             "auto.create.topics.enable": "false",
             "offsets.topic.num.partitions": 1,
@@ -60,18 +67,30 @@ class Broker:
             # After a crash, the controller admits the broker only once its old session has run out.
             "broker.heartbeat.interval.ms": 500,
             "broker.session.timeout.ms": 6000,
-        }
+        } | (changes or {})
+        self.address = str(properties["listeners"]).split(",")[0].partition("://")[2]
         self._properties = folder / "server.properties"
         self._properties.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
-        cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        arguments = ["format", f"--cluster-id={cluster_id}", f"--config={self._properties}"]
+        arguments = [
+            "format",
+            f"--cluster-id={cluster_id or new_cluster_id()}",
+            f"--config={self._properties}",
+        ]
         run([*self._java, "kafka.tools.StorageTool", *arguments], folder / "format.log")
 
     def start(self) -> None:
+        self.launch()
+        self.wait_until_started()
+
+    def launch(self) -> None:
         self._starts += 1
         log = self._folder / f"kafka-{self._starts}.log"
         self._process = Process([*self._java, "kafka.Kafka", self._properties], log)
-        self._process.wait_for_log("Kafka Server started", timeout_s=120)
+
+    def wait_until_started(self) -> None:
+        if self._process is None:
+            raise HarnessError("the broker is stopped")
+        self._process.wait_for_log("Kafka Server started", timeout_s=240)
         self._admin = AdminClient(self.client_settings())
 
     def stop(self, *, crash: bool = False) -> None:

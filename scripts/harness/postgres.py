@@ -117,7 +117,10 @@ class PostgresServer(Server):
         finally:
             database.disconnect()
             if self._process:
-                wait_until(lambda: self._try_to_drop(name), f"the database {name} to be free")
+                self.drop_database(name)
+
+    def drop_database(self, name: str) -> None:
+        wait_until(lambda: self._try_to_drop(name), f"the database {name} to be free")
 
     def _try_to_drop(self, name: str) -> bool:
         slots = f"FROM pg_replication_slots WHERE database = '{name}'"

@@ -114,10 +114,24 @@ class Process:
     def wait_for_log(self, text: str, timeout_s: float = 60) -> None:
         self.wait_until(lambda: text in self.log, f"{text!r} in the log", timeout_s)
 
+    @property
+    def pid(self) -> int:
+        return self._child.pid
+
+    @property
+    def frozen(self) -> bool:
+        return self.running and self._status("State") == "T"
+
+    def memory_mib(self) -> float:
+        """The resident set. The process must be running."""
+        return int(self._status("VmRSS")) / 1024
+
     def peak_memory_mib(self) -> float:
         """The resident set's high-water mark. The process must be running."""
-        status = Path(f"/proc/{self._child.pid}/status").read_text()
-        return int(status.split("VmHWM:")[1].split()[0]) / 1024
+        return int(self._status("VmHWM")) / 1024
+
+    def _status(self, field: str) -> str:
+        return Path(f"/proc/{self.pid}/status").read_text().split(f"\n{field}:")[1].split()[0]
 
     def cpu_s(self) -> float:
         """User and system time of all threads. The process must be running."""

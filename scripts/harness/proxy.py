@@ -128,6 +128,9 @@ class Proxy:
                 self.sent.extend(piece)
             yield piece
 
+    def _server_pieces(self, link: Link) -> Iterator[bytes]:
+        return _pieces(link.server)
+
     def _accept(self) -> None:
         while True:
             try:
@@ -148,7 +151,7 @@ class Proxy:
         link.flowing.wait()
         if not link.is_cut and link.server.connect_ex((HOST, self.server_port)) == 0:
             answers = threading.Thread(
-                target=self._forward, args=[link, _pieces(link.server), link.client], daemon=True
+                target=self._forward, args=[link, self._server_pieces(link), link.client], daemon=True
             )
             answers.start()
             self._forward(link, self._client_pieces(link), link.server)

@@ -58,6 +58,16 @@ setup_option_for() {
   esac
 }
 
+# The same for the --source among these arguments, or for PostgreSQL if there is none.
+setup_option_among() {
+  local database=postgres previous='' argument
+  for argument in "$@"; do
+    [[ $previous == --source || $argument == --source=* ]] && database=${argument#--source=}
+    previous=$argument
+  done
+  setup_option_for "$database" || fail "unknown source $database"
+}
+
 # configure FOLDER [OPTION...]. A folder that is configured already keeps its generator.
 configure() {
   local folder=$1 generator=(-G Ninja)
@@ -66,10 +76,11 @@ configure() {
   quietly cmake -S "$root" -B "$folder" "${generator[@]}" "$@"
 }
 
-# Builds the program alone, unless TAILRACE_BIN names one.
+# Builds the program, and any other targets that are given, unless TAILRACE_BIN names one.
+# shellcheck disable=SC2120 # Most callers want the program alone.
 build_program() {
   [[ -n ${TAILRACE_BIN:-} ]] && return
   step "Building tailrace"
   configure "$root/build"
-  cmake --build "$root/build" --parallel "$(nproc)" --target tailrace >&2
+  cmake --build "$root/build" --parallel "$(nproc)" --target tailrace "$@" >&2
 }

@@ -17,3 +17,17 @@ else()
 endif()
 target_compile_definitions(tailrace-failpoints PRIVATE TAILRACE_FAILPOINTS)
 target_link_libraries(tailrace-failpoints PRIVATE tailrace_cli CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+# chaos_test(NAME LABEL python-argument...)
+function(chaos_test name label)
+  add_test(NAME chaos.${name} COMMAND ${PROJECT_SOURCE_DIR}/scripts/python -u ${ARGN}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(chaos.${name} PROPERTIES
+    ENVIRONMENT TAILRACE_BIN=${PROJECT_BINARY_DIR}/tailrace LABELS ${label} TIMEOUT 1800 COST 90)
+endfunction()
+
+chaos_test(itself integration -m pytest -p no:cacheprovider .)
+foreach(source postgres mysql)
+  chaos_test(${source} integration main.py --source ${source} --small --seed 1 --faults 10)
+  chaos_test(${source}.long long main.py --source ${source} --faults 40)
+endforeach()

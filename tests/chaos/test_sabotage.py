@@ -1,0 +1,85 @@
+"""With the commit protocol broken on purpose, the suite must fail, and say how."""
+
+import signal
+
+import pytest
+
+from failpoints import names_in_source
+from faults import late_commit
+from harness.pipeline import program
+from harness.system import temporary_folder
+from judge import Violation
+from rig import build_rig
+from trial import ViolationError, open_trial
+
+
+@pytest.fixture(scope="module")
+def rig():
+    with build_rig("postgres", small=True) as built:
+        yield built
+
+
+def commit_records_apart(trial):
+    daemon = trial.start(failpoints="kafka.records-apart sabotage 1 kafka.checkpoint-written kill 20")
+    assert daemon.wait(180) == -signal.SIGKILL
+    trial.daemon = None
+
+
+def commit_each_batch(trial):
+    trial.start(failpoints="kafka.commit-each-batch sabotage 1")
+    trial.wait_for_progress()
+    trial.workload.large_wanted.set()
+    trial.wait_until(lambda: not trial.workload.large_wanted.is_set(), "a large transaction")
+    trial.workload.close()
+    trial.wait_until(lambda: trial.pipeline.status()["lag_bytes"] == 0, "the pipeline to catch up")
+
+
+def drop_records(trial):
+    trial.workload.large_wanted.set()
+    trial.start(failpoints="kafka.drop-records sabotage 1")
+    for _ in range(5):
+        trial.wait_for_progress()
+
+
+def trust_a_resent_commit(trial):
+    trial.start(failpoints="kafka.trust-resent-commit sabotage 1")
+    for _ in range(3):
+        trial.wait_for_progress()
+        with late_commit(trial):
+            pass
+
+
+SABOTAGE = {
+    "kafka.records-apart": (commit_records_apart, Violation.REPEATED),
+    "kafka.commit-each-batch": (commit_each_batch, Violation.TORN),
+    "kafka.drop-records": (drop_records, Violation.LOST),
+    "kafka.trust-resent-commit": (trust_a_resent_commit, Violation.REPEATED),
+}
+
+
+@pytest.mark.parametrize("name", names_in_source("TAILRACE_SABOTAGE"))
+def test_the_judge_notices_and_the_evidence_stays(rig, name):
+    sabotage, violation = SABOTAGE[name]
+
+    def run(folder):
+        with open_trial(rig, folder, "1") as trial:
+            trial.finish_snapshot()
+            trial.wait_for_progress()
+            trial.kill()
+            sabotage(trial)
+            trial.conclude()
+
+    with temporary_folder("sabotage") as parent:
+        folder = parent / name.partition(".")[2].replace("-", "_")
+        with pytest.raises(ViolationError) as caught:
+            run(folder)
+        assert violation in caught.value.verdict.violations
+        for evidence in ("journal.log", "history.txt", "records.txt", "broker-0/kafka-1.log"):
+            assert (folder / evidence).stat().st_size > 0
+
+
+def test_the_release_program_has_no_failpoint():
+    release, armable = program().read_bytes(), program(failpoints=True).read_bytes()
+    for word in ["TAILRACE_FAILPOINT", *names_in_source(), *names_in_source("TAILRACE_SABOTAGE")]:
+        assert word.encode() in armable
+        assert word.encode() not in release
