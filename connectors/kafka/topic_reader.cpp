@@ -1,6 +1,7 @@
 #include "kafka/topic_reader.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/clock.h"
 #include "kafka/errors.h"
@@ -55,16 +56,29 @@ std::size_t TopicReader::partition_count(const std::string& topic) {
 }
 
 TopicReader::Bounds TopicReader::bounds(const std::string& topic, int partition) {
-  Bounds bounds;
+  const std::int64_t first = offset_of(topic, partition, RD_KAFKA_OFFSET_BEGINNING);
+  return {first, offset_of(topic, partition, RD_KAFKA_OFFSET_END)};
+}
+
+// Not through rd_kafka_query_watermark_offsets, which in most releases of librdkafka ignores its timeout.
+std::int64_t TopicReader::offset_of(const std::string& topic, int partition, std::int64_t edge) {
+  const Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy> list(
+      rd_kafka_topic_partition_list_new(1));
+  rd_kafka_topic_partition_t& entry =
+      *rd_kafka_topic_partition_list_add(list.get(), topic.c_str(), partition);
+  bool is_retry = false;
   client_.ask("find the end of topic " + topic, [&](int timeout_ms) {
-    const rd_kafka_resp_err_t code = rd_kafka_query_watermark_offsets(client_.get(), topic.c_str(), partition,
-                                                                      &bounds.first, &bounds.end, timeout_ms);
+    // The partition may have another leader, which older releases do not ask for by themselves.
+    if (std::exchange(is_retry, true)) client_.look_up(client_.topic(topic));
+    entry.offset = edge;
+    rd_kafka_resp_err_t code = rd_kafka_offsets_for_times(client_.get(), list.get(), timeout_ms);
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) code = entry.err;
     // A topic that was just made reaches each broker in its own time.
     const bool too_early =
         code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART || code == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION;
     return too_early ? RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE : code;
   });
-  return bounds;
+  return entry.offset;
 }
 
 void TopicReader::read(const std::string& topic, int partition, Bounds bounds,
@@ -84,7 +98,7 @@ void TopicReader::read(const std::string& topic, int partition, Bounds bounds,
       }
       // Once its queue was full, librdkafka before 2.2 fetches again only after a second, or with the next
       // request.
-      this->bounds(topic, partition);
+      offset_of(topic, partition, RD_KAFKA_OFFSET_END);
       continue;
     }
     const bool at_end = message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF;

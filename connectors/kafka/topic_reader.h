@@ -42,6 +42,8 @@ class TopicReader {
   Properties read_latest(const std::string& topic, const std::function<bool(const Properties&)>& enough);
 
  private:
+  std::int64_t offset_of(const std::string& topic, int partition, std::int64_t edge);
+
   Client client_;
 };
 

@@ -1,6 +1,7 @@
 """The daemon outlives its servers, and one instance at a time writes."""
 
 import signal
+import time
 
 import pytest
 
@@ -98,7 +99,9 @@ def test_sigterm_ends_a_snapshot_with_0_and_it_resumes(db, t, pipeline):
 @pytest.mark.sourceless
 def test_sigterm_is_prompt_while_the_broker_is_silent(db, t, broker, to_kafka):
     daemon = to_kafka.stream()
+    time.sleep(1)  # From now on it keeps asking for the end of the control topic.
     with broker.frozen():
+        time.sleep(1)
         db.execute("INSERT INTO t VALUES (1, 'a')")
         daemon.stop()
     to_kafka.catch_up()
