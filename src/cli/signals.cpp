@@ -8,7 +8,9 @@
 namespace tailrace::cli {
 
 std::stop_token stop_on_signals(int forced_exit_code) {
+  // The write then fails, and the error says why.
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGTERM);
