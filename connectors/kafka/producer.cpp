@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/failpoint.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "kafka/errors.h"
@@ -212,7 +213,8 @@ void Producer::commit() {
   check_reports();
   // librdkafka keeps its epoch from one transaction to the next, so a request that is still on its way could
   // commit a part of the next one. A new producer has a new epoch.
-  if (client_.end_transaction_requests() - requests_before > 1) {
+  if (client_.end_transaction_requests() - requests_before > 1 &&
+      !TAILRACE_SABOTAGE("kafka.trust-resent-commit")) {
     throw Outage("Kafka: a commit had to be sent twice");
   }
 }
