@@ -101,9 +101,12 @@ def _crash_database(trial: Trial, _: Tailrace, __: random.Random) -> None:
     trial.rig.restart_primary(crash=True)
 
 
-def _fail_over(trial: Trial, _: Tailrace, __: random.Random) -> None:
-    assert trial.rig.pair
-    trial.rig.pair.fail_over()
+def _fail_over(trial: Trial, rng: random.Random) -> Phase | None:
+    pair = trial.rig.pair
+    assert pair
+    trial.working_daemon()
+    pair.wait_for_standby()  # A new slot may not be ready there until the phase is another.
+    return _at_work(lambda *_: pair.fail_over())(trial, rng)
 
 
 def _lose_broker(*, by_freezing: bool) -> Harm:
@@ -229,7 +232,7 @@ def outside_faults(*, can_fail_over: bool) -> list[Fault]:
         *_network_faults("kafka", KAFKA),
     ]
     if can_fail_over:
-        faults.append(Fault("database failover", _at_work(_fail_over), 2, slow=True))
+        faults.append(Fault("database failover", _fail_over, 2, slow=True))
     if may_mount():
         faults.append(Fault("full disk", _at_work(_fill_disk), 4, FILE))
     return faults
