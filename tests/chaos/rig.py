@@ -70,6 +70,7 @@ class Rig:
             yield database
         if self.pair and isinstance(self.primary, PostgresServer):
             self.primary.drop_database(name)
+            self.pair.rejoin()  # A standby dies of that drop if it is just then copying the database's slot.
         elif self.pair:
             self.primary.admin(f"DROP DATABASE {name}")
 
