@@ -14,6 +14,7 @@ source:
   database: shop
   # slot: tailrace_shop           # Both default to tailrace_<name>.
   # publication: tailrace_shop
+  # silence_timeout: 10           # Seconds until a connection that is silent, and not at work, is replaced.
   tls:
     mode: prefer                  # prefer | disable | require | verify-ca | verify-full
     # ca: /etc/tailrace/ca.pem

@@ -13,7 +13,11 @@
 namespace tailrace::mysql {
 namespace {
 
-constexpr Milliseconds answer_time_max{60'000};
+// No limit is the most that the server takes on every system.
+std::string lease_settings(std::chrono::seconds lease) {
+  return fmt::format("wait_timeout = {0}, net_read_timeout = {0}, net_write_timeout = {0}",
+                     lease.count() > 0 ? lease.count() : 2'147'483);
+}
 
 std::string address_of(const SourceSettings& settings) {
   if (settings.host.starts_with('/')) return "unix://" + settings.host;
@@ -54,16 +58,28 @@ struct Connection::Session {
 };
 
 Connection::Connection(const SourceSettings& settings, const std::stop_token& stop)
+    : Connection(settings, stop, Unwatched{}) {
+  wire_.silence().set_inquiry([this, stop] {
+    Connection other(settings_, stop, Unwatched{});
+    return look_at(other, thread_);
+  });
+}
+
+Connection::Connection(const SourceSettings& settings, const std::stop_token& stop, Unwatched)
     : settings_(settings), wire_(settings, stop), session_(std::make_unique<Session>()) {
   connect(stop);
   wire_.established();
   prepare_session();
-  wire_.set_silence_max(answer_time_max);
 }
 
 Connection::~Connection() {
   // The library would read an unfinished result to its end.
   if (session_->result) wire_.sever();
+  note_closed(std::move(thread_));
+}
+
+void Connection::set_lease(std::chrono::seconds lease) {
+  query("SET SESSION " + lease_settings(lease));
 }
 
 void Connection::connect(const std::stop_token& stop) {
@@ -91,21 +107,21 @@ void Connection::prepare_session() {
   flavor_ = mariadb ? Flavor::mariadb : Flavor::mysql;
   for (const std::string& statement : session_settings(flavor_)) query(statement);
   // A stalled sink must not end the session, and no server-wide default may cut a result short.
-  query(
-      fmt::format("SET SESSION net_write_timeout = 86400, wait_timeout = 2147483, lock_wait_timeout = 10, "
-                  "sql_big_selects = 1, {} = 0",
-                  mariadb ? "max_statement_time" : "max_execution_time"));
+  query(fmt::format("SET SESSION {}, lock_wait_timeout = 10, sql_big_selects = 1, {} = 0", lease_settings({}),
+                    mariadb ? "max_statement_time" : "max_execution_time"));
   // Else the server would cache the statistics that are asked for, and give stale ones.
   if (!mariadb && version_ >= 80003) query("SET SESSION information_schema_stats_expiry = 0");
-  const TextRow row =
-      query(mariadb ? "SELECT CONNECTION_ID(), @@server_id" : "SELECT CONNECTION_ID(), @@server_uuid").at(0);
-  thread_id_ = parse_integer<std::uint64_t>(row.at(0).value_or("")).value_or(0);
-  server_ = row.at(1).value_or("");
+  const TextRow row = query(fmt::format("SELECT CONNECTION_ID(), {}, UNIX_TIMESTAMP()",
+                                        mariadb ? "@@server_id" : "@@server_uuid"))
+                          .at(0);
+  thread_ = {.id = parse_integer<std::uint64_t>(row.at(0).value_or("")).value_or(0),
+             .server = row.at(1).value_or(""),
+             .connected_s = parse_integer<std::int64_t>(row.at(2).value_or("")).value_or(0)};
 }
 
 std::unique_ptr<Connection> Connection::open_another(const std::stop_token& stop) const {
   auto other = std::make_unique<Connection>(settings_, stop);
-  if (other->server_ != server_) {
+  if (other->server() != server()) {
     throw Outage("another MySQL server answers at this address now",
                  "point source.host at one server, not at a balancer over several");
   }

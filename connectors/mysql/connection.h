@@ -7,12 +7,14 @@
 #include <vector>
 #include "config/settings.h"
 #include "mysql/codec/snapshot_row_decoder.h"
+#include "mysql/server_thread.h"
 #include "mysql/wire.h"
 
 namespace tailrace::mysql {
 
 // One session, through Connector/C++. For one thread at a time. Its calls throw ServerError, Outage or
-// Interrupted; after either of the last two it is of no further use.
+// Interrupted; after either of the last two it is of no further use. A wait ends in an outage once the server
+// is silent and not at work.
 class Connection {
  public:
   // `settings` must outlive it.
@@ -29,9 +31,14 @@ class Connection {
   // 80403 for 8.4.3.
   int version() const { return version_; }
   // Tells servers apart: MySQL's server_uuid, or MariaDB's server_id.
-  const std::string& server() const { return server_; }
-  std::uint64_t thread_id() const { return thread_id_; }
+  const std::string& server() const { return thread_.server; }
+  std::uint64_t thread_id() const { return thread_.id; }
   Wire& wire() { return wire_; }
+  SilenceLimits limits() const { return SilenceLimits(settings_); }
+
+  // Has the server end the session once it has waited this long for this client. Zero, as at first, is no
+  // limit.
+  void set_lease(std::chrono::seconds lease);
 
   std::vector<TextRow> query(const std::string& sql);
   // The first cell of the first row, or nothing if there is none or it is null.
@@ -47,6 +54,10 @@ class Connection {
  private:
   struct Session;
 
+  struct Unwatched {};
+
+  Connection(const SourceSettings& settings, const std::stop_token& stop, Unwatched);
+
   void connect(const std::stop_token& stop);
   void prepare_session();
 
@@ -55,8 +66,7 @@ class Connection {
   std::unique_ptr<Session> session_;
   Flavor flavor_ = Flavor::mysql;
   int version_ = 0;
-  std::string server_;
-  std::uint64_t thread_id_ = 0;
+  ServerThread thread_;
 };
 
 }  // namespace tailrace::mysql

@@ -1,5 +1,6 @@
 #include "mysql/mysql_source.h"
 
+#include <functional>
 #include "mysql/log/binlog_reader.h"
 #include "mysql/online/catalog_watch.h"
 #include "mysql/online/online_reader.h"
@@ -14,7 +15,9 @@ MysqlSource::MysqlSource(const Settings& settings, std::atomic<std::uint64_t>& z
       catalog_(settings.source, stop_),
       charsets_(catalog_.flavor(), [this](const std::string& sql) { return catalog_.query(sql); }),
       codec_{catalog_.flavor(), charsets_, zero_dates},
-      log_server_(catalog_, survey_.server, codec_, settings.source.server_id, stop_) {}
+      log_server_(catalog_, survey_.server, codec_, settings.source.server_id, stop_) {
+  end_closed_threads(catalog_);
+}
 
 SourceReport MysqlSource::check(const State* state) {
   survey_ = survey_database(catalog_, settings_, state, codec_, stop_);
@@ -35,7 +38,18 @@ void MysqlSource::attach(Checkpoint& checkpoint, const std::function<void()>& /*
 
 std::unique_ptr<Snapshot> MysqlSource::open_snapshot() {
   return std::make_unique<MysqlSnapshot>(catalog_, survey_.server, survey_.to_read, codec_,
-                                         settings_.snapshot.workers, stop_);
+                                         settings_.snapshot.workers,
+                                         std::bind_front(&MysqlSource::find_written, this), stop_);
+}
+
+std::set<TableName> MysqlSource::find_written(const LogPosition& from, const LogPosition& until) {
+  const std::unique_ptr<LogReader> log = open_log(from.stored(), until.stored());
+  for (std::set<TableName> written;; check_stop(stop_)) {
+    const LogEvent event = log->next(wait_slice);
+    if (event.kind == LogEvent::Kind::finished) return written;
+    if (event.kind == LogEvent::Kind::change) written.insert(event.change->table->name);
+    if (event.kind == LogEvent::Kind::stale) written.insert(*event.table);
+  }
 }
 
 std::unique_ptr<LogReader> MysqlSource::open_log(const Position& from, const std::optional<Position>& until) {

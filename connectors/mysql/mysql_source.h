@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <optional>
+#include <set>
 #include "mysql/log/live_server.h"
 #include "mysql/survey.h"
 #include "pipeline/source.h"
@@ -25,6 +26,8 @@ class MysqlSource final : public Source {
   std::unique_ptr<TableWatch> watch_tables() override;
 
  private:
+  std::set<TableName> find_written(const LogPosition& from, const LogPosition& until);
+
   const Settings& settings_;
   std::stop_token stop_;
   Connection catalog_;

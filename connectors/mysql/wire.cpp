@@ -10,6 +10,7 @@
 #include <sys/socket.h>
 #include <algorithm>
 #include <cerrno>
+#include <utility>
 #include "base/byte_reader.h"
 #include "mysql/errors.h"
 
@@ -89,12 +90,16 @@ void block_briefly(int socket) {
 
 }  // namespace
 
-Wire::Call::Call(Wire& wire) {
-  calling_wire = &wire;
-}
+Wire::Call::Call(Wire& wire) : outer_(std::exchange(calling_wire, &wire)) {}
 
 Wire::Call::~Call() {
-  calling_wire = nullptr;
+  calling_wire = outer_;
+}
+
+Wire::Wire(const SourceSettings& settings, std::stop_token stop)
+    : settings_(settings),
+      stop_(std::move(stop)),
+      silence_(fmt::format("MySQL at {}:{}", settings.host, settings.port), SilenceLimits(settings).silence) {
 }
 
 void Wire::configure(MYSQL* handle) {
@@ -136,15 +141,18 @@ void Wire::note_received(std::string_view bytes) {
 
 bool Wire::wait(int socket, bool to_read) {
   if (!socket_.is_open()) block_briefly(socket);
-  const auto limit = std::min(Clock::now() + silence_max_, deadline_.value_or(Clock::time_point::max()));
   pollfd request{.fd = socket, .events = static_cast<short>(to_read ? POLLIN : POLLOUT)};
-  while (!stop_.stop_requested()) {
-    const auto left = std::chrono::ceil<Milliseconds>(limit - Clock::now());
-    const Milliseconds slice = std::clamp(left, Milliseconds::zero(), wait_slice);
-    if (::poll(&request, 1, static_cast<int>(slice.count())) > 0) return true;
-    if (left <= Milliseconds::zero()) break;
+  try {
+    for (silence_.reset(); !given_up_; silence_.check()) {
+      check_stop(stop_);
+      const auto left = deadline_ ? std::chrono::ceil<Milliseconds>(*deadline_ - Clock::now()) : wait_slice;
+      const Milliseconds slice = std::clamp(left, Milliseconds::zero(), wait_slice);
+      if (::poll(&request, 1, static_cast<int>(slice.count())) > 0) return true;
+      if (left <= Milliseconds::zero()) throw Overdue();
+    }
+  } catch (...) {
+    given_up_ = std::current_exception();
   }
-  gave_up_ = true;
   return false;
 }
 
@@ -173,10 +181,7 @@ void Wire::throw_if_given_up() const {
     throw Outage(fmt::format("MySQL at {}:{} does not offer TLS", settings_.host, settings_.port),
                  "give the server a certificate, or set source.tls.mode to prefer");
   }
-  if (!gave_up_) return;
-  if (deadline_ && Clock::now() >= *deadline_) throw Overdue();
-  throw Outage(fmt::format("MySQL at {}:{} has been silent for {} s", settings_.host, settings_.port,
-                           silence_max_.count() / 1000));
+  if (given_up_) std::rethrow_exception(given_up_);
 }
 
 void Wire::throw_if_failed() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -7,6 +8,7 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "config/settings.h"
+#include "pipeline/silence.h"
 
 struct st_mysql;  // NOLINT(readability-identifier-naming): the C client's name.
 
@@ -23,12 +25,15 @@ class Wire {
     Call(const Call&) = delete;
     Call& operator=(const Call&) = delete;
     ~Call();
+
+   private:
+    Wire* outer_;  // An inquiry runs inside the wait that it is about.
   };
 
-  Wire(const SourceSettings& settings, std::stop_token stop) : settings_(settings), stop_(std::move(stop)) {}
+  Wire(const SourceSettings& settings, std::stop_token stop);
 
   void set_deadline(std::optional<Clock::time_point> deadline) { deadline_ = deadline; }
-  void set_silence_max(Milliseconds silence_max) { silence_max_ = silence_max; }
+  SilenceWatch& silence() { return silence_; }
 
   // After the library has connected. Throws Outage if the connection lacks the TLS that was asked for.
   void established();
@@ -54,10 +59,10 @@ class Wire {
   const SourceSettings& settings_;
   std::stop_token stop_;
   std::optional<Clock::time_point> deadline_;
-  Milliseconds silence_max_{10'000};
+  SilenceWatch silence_;
   st_mysql* handle_ = nullptr;
-  Descriptor socket_;  // A duplicate: the library closes its own on any error.
-  bool gave_up_ = false;
+  Descriptor socket_;                    // A duplicate: the library closes its own on any error.
+  std::exception_ptr given_up_;          // Why a wait ended. It cannot be thrown through the C client.
   std::optional<std::string> greeting_;  // What has come of it, until it is judged.
   bool lacks_tls_ = false;
 };

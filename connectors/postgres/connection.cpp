@@ -12,8 +12,6 @@
 namespace tailrace::postgres {
 namespace {
 
-constexpr std::chrono::seconds connect_time_max{10};
-
 // Set after connecting, since PGTZ and its like would override startup options. The join leaves out those
 // that this version lacks. SQL_ASCII cannot be converted, so its bytes are fetched as they are and checked
 // here.
@@ -23,8 +21,9 @@ constexpr const char* session_setup = R"(
     ('DateStyle', 'ISO, MDY'), ('IntervalStyle', 'postgres'), ('TimeZone', 'UTC'), ('extra_float_digits', '3'),
     ('bytea_output', 'hex'), ('row_security', 'off'), ('jit', 'off'), ('max_parallel_workers_per_gather', '0'),
     ('statement_timeout', '0'), ('lock_timeout', '0'), ('transaction_timeout', '0'), ('idle_session_timeout', '0'),
-    ('idle_in_transaction_session_timeout', '0'), ('client_min_messages', 'warning'),
-    ('default_transaction_isolation', 'read committed'),
+    ('idle_in_transaction_session_timeout', '{lease_ms}'), ('tcp_user_timeout', '{send_lease_ms}'),
+    ('tcp_keepalives_idle', '30'), ('tcp_keepalives_interval', '10'), ('wal_sender_timeout', '{stream_lease_ms}'),
+    ('client_min_messages', 'warning'), ('default_transaction_isolation', 'read committed'),
     ('client_encoding',
      CASE pg_catalog.current_setting('server_encoding') WHEN 'SQL_ASCII' THEN 'SQL_ASCII' ELSE 'UTF8' END)
   ) AS session (name, wanted) JOIN pg_catalog.pg_settings USING (name))";
@@ -58,11 +57,34 @@ void Connection::Free::operator()(char* data) const {
 }
 
 Connection::Connection(const SourceSettings& settings, Mode mode, std::stop_token stop)
-    : stop_(std::move(stop)) {
+    : stop_(std::move(stop)), silence_("PostgreSQL", SilenceLimits(settings).silence) {
   connect(settings, mode);
   PQsetNoticeReceiver(connection_.get(), on_notice, this);
   PQsetnonblocking(connection_.get(), 1);
-  query(session_setup);
+  prepare_session(SilenceLimits(settings), mode);
+  if (mode == Mode::inquiry) return;
+  backend_ = Backend::of(*this);
+  silence_.set_inquiry([this, &settings] {
+    Connection other(settings, Mode::inquiry, stop_);
+    return look_at(other, *backend_, is_streaming_);
+  });
+}
+
+Connection::~Connection() {
+  if (backend_) note_closed(std::move(*backend_));
+}
+
+void Connection::prepare_session(const SilenceLimits& limits, Mode mode) {
+  // A stream may go unread for long. Status updates go on meanwhile, except during an inquiry.
+  const Milliseconds lease = limits.short_lease;
+  query(fmt::format(session_setup, fmt::arg("lease_ms", lease.count()),
+                    fmt::arg("send_lease_ms", mode == Mode::replication ? 0 : lease.count()),
+                    fmt::arg("stream_lease_ms", Milliseconds(limits.silence * 6).count())));
+}
+
+void Connection::set_lease(std::chrono::seconds lease, bool local) {
+  query(fmt::format("SET {0} idle_in_transaction_session_timeout = {1}; SET {0} tcp_user_timeout = {1}",
+                    local ? "LOCAL" : "SESSION", Milliseconds(lease).count()));
 }
 
 void Connection::connect(const SourceSettings& settings, Mode mode) {
@@ -94,12 +116,13 @@ void Connection::connect(const SourceSettings& settings, Mode mode) {
   values.push_back(nullptr);
   connection_.reset(PQconnectStartParams(keywords.data(), values.data(), 0));
 
-  const auto deadline = Clock::now() + connect_time_max;
+  const auto deadline = Clock::now() + SilenceLimits(settings).silence;
   for (auto status = PGRES_POLLING_WRITING; status != PGRES_POLLING_OK;) {
     if (PQstatus(connection_.get()) == CONNECTION_BAD)
       throw connect_error(settings, PQerrorMessage(connection_.get()));
     check_stop(stop_);
-    if (Clock::now() >= deadline) throw connect_error(settings, "no answer in 10 s");
+    if (Clock::now() >= deadline)
+      throw connect_error(settings, fmt::format("no answer in {} s", settings.silence_timeout_s));
     if (poll_socket(status == PGRES_POLLING_READING ? POLLIN : POLLOUT, wait_slice)) {
       status = PQconnectPoll(connection_.get());
     }
@@ -144,10 +167,11 @@ Result Connection::query_one(const std::string& sql) {
 }
 
 Result Connection::finish_query() {
+  silence_.reset();
   for (int unsent = PQflush(connection_.get()); unsent != 0; unsent = PQflush(connection_.get())) {
     if (unsent < 0) throw_lost();
     check_stop(stop_);
-    if (poll_socket(POLLIN | POLLOUT, wait_slice)) receive();
+    if (wait_for(POLLIN | POLLOUT, wait_slice)) receive();
   }
   return collect_results();
 }
@@ -170,6 +194,7 @@ Result Connection::collect_results() {
     if (!next.get()) return last;
     const ExecStatusType status = PQresultStatus(next.get());
     copy_ended_ = status != PGRES_COPY_OUT && status != PGRES_COPY_BOTH;
+    is_streaming_ = status == PGRES_COPY_BOTH;
     // The server has ended its side of a two-way COPY.
     if (status == PGRES_COPY_IN || !copy_ended_) return next;
     last = std::move(next);
@@ -183,6 +208,7 @@ std::span<char> Connection::take_copy_data() {
   copy_data_.reset(data);
   if (skipped_publication_) [[unlikely]]
     throw ServerError("42704", *skipped_publication_);
+  if (size != 0) silence_.reset();
   if (size >= 0) return {data, static_cast<std::size_t>(size)};
   if (size != -1) throw_lost();
   copy_ended_ = true;
@@ -191,11 +217,23 @@ std::span<char> Connection::take_copy_data() {
 }
 
 void Connection::receive() {
+  // A part of a message is a sign of life too, and libpq does not tell of it.
+  if (silence_.is_silent() && poll_socket(POLLIN, Milliseconds::zero())) silence_.reset();
   if (PQconsumeInput(connection_.get()) == 0) throw_lost();
 }
 
-bool Connection::wait_for_input(Milliseconds wait) const {
-  return poll_socket(POLLIN, wait);
+bool Connection::wait_for_input(Milliseconds wait) {
+  return wait_for(POLLIN, wait);
+}
+
+bool Connection::wait_for(short events, Milliseconds wait) {
+  const bool ready = poll_socket(events, wait);
+  if (ready) {
+    silence_.reset();
+  } else {
+    silence_.check();
+  }
+  return ready;
 }
 
 void Connection::send_copy_data(std::string_view bytes) {

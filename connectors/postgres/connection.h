@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "config/settings.h"
+#include "postgres/backend.h"
 #include "postgres/result.h"
 
 struct pg_conn;
@@ -17,14 +18,21 @@ namespace tailrace::postgres {
 inline constexpr const char* application_name = "tailrace";
 
 // A libpq connection whose every wait heeds a stop token, with the session settings that ColumnCodec needs.
-// Calls throw ServerError, Outage or Interrupted. For one thread at a time.
+// A wait ends in an outage once the server is silent and not at work. Calls throw ServerError, Outage or
+// Interrupted. For one thread at a time.
 class Connection {
  public:
-  enum class Mode : std::uint8_t { ordinary, replication };
+  enum class Mode : std::uint8_t {
+    ordinary,
+    replication,
+    inquiry,  // Asks why another connection is silent. Nothing asks about this one.
+  };
 
+  // `settings` must outlive it.
   Connection(const SourceSettings& settings, Mode mode, std::stop_token stop);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
+  ~Connection();
 
   int server_version() const;  // 170002 for 17.2.
   int backend_pid() const;
@@ -37,13 +45,17 @@ class Connection {
   // The same, but the server refuses more than one statement: for SQL with a part that a user wrote.
   Result query_one(const std::string& sql);
 
+  // Has the server end the session once it has waited this long for this client, inside a transaction or to
+  // send. It begins with the short lease. With `local`, that lasts as SET LOCAL does.
+  void set_lease(std::chrono::seconds lease, bool local);
+
   // The next message that has arrived, or an empty span. It lasts until the next call. Never waits.
   std::span<char> take_copy_data();
   bool copy_ended() const { return copy_ended_; }
   // Reads what the socket holds, if anything.
   void receive();
-  // False if nothing came.
-  bool wait_for_input(Milliseconds wait) const;
+  // False if nothing came. Only for when something is due: a lasting silence throws.
+  bool wait_for_input(Milliseconds wait);
   void send_copy_data(std::string_view bytes);
 
  private:
@@ -57,15 +69,20 @@ class Connection {
   static void on_notice(void* self, const pg_result* notice);
 
   void connect(const SourceSettings& settings, Mode mode);
+  void prepare_session(const SilenceLimits& limits, Mode mode);
+  bool wait_for(short events, Milliseconds wait);
   bool poll_socket(short events, Milliseconds wait) const;
   Result collect_results();
   Result finish_query();
   [[noreturn]] void throw_lost() const;
 
   std::stop_token stop_;
+  SilenceWatch silence_;
+  std::optional<Backend> backend_;
   std::unique_ptr<pg_conn, Finish> connection_;
   std::unique_ptr<char, Free> copy_data_;
   bool copy_ended_ = true;
+  bool is_streaming_ = false;
   std::optional<std::string> skipped_publication_;
 };
 

@@ -11,7 +11,10 @@ PassingPublication::PassingPublication(const SourceSettings& settings, const Con
 
 PassingPublication::~PassingPublication() {
   try {
-    Connection connection(settings_, Connection::Mode::ordinary, {});
+    // No stop can cut this short, so it must end well within the time that a stop may take.
+    SourceSettings hurried = settings_;
+    hurried.silence_timeout_s = 3;
+    Connection connection(hurried, Connection::Mode::ordinary, {});
     drop_publication(connection, name_);
   } catch (const Error& error) {
     log::warning("publication {} stays until the next run or `tailrace drop`: {}", name_, error.what());

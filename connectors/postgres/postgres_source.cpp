@@ -16,7 +16,9 @@ PostgresSource::PostgresSource(const Settings& settings, Retention retention, st
       retention_(retention),
       stop_(std::move(stop)),
       catalog_(settings.source, Connection::Mode::ordinary, stop_),
-      filter_(settings.tables) {}
+      filter_(settings.tables) {
+  end_closed_backends(catalog_);
+}
 
 std::unique_ptr<Connection> PostgresSource::connect_for_replication() const {
   return std::make_unique<Connection>(settings_.source, Connection::Mode::replication, stop_);

@@ -26,7 +26,7 @@ integration_test(mysql-nogtid integration --source mysql-nogtid -m "core and ${u
 integration_test(mariadb integration --source mariadb -m "${usual}" -k "core or test_mysql_" common mysql)
 integration_test(mysql.long long --source mysql -m "long and not sourceless" common mysql)
 foreach(source mysql-nogtid mariadb)
-  integration_test(${source}.long long --source ${source} -m "long and not sourceless" common/test_kills.py)
+  integration_test(${source}.long long --source ${source} -m "long and not sourceless" common/test_kills.py common/test_silence.py mysql)
 endforeach()
 foreach(version 8.0 9)
   integration_test(mysql-${version} versions --source mysql-${version} -m "core and ${usual}" common mysql)

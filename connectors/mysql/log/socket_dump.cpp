@@ -3,22 +3,11 @@
 #include <cstring>
 #include "base/error.h"
 #include "mysql/protocol/dump_request.h"
-#include "mysql/protocol/events.h"
 
 namespace tailrace::mysql {
 namespace {
 
 constexpr std::size_t read_ahead_bytes = std::size_t{1} << 20U;
-// Ten heartbeats.
-constexpr Milliseconds log_silence_max{10'000};
-
-// Until MariaDB sends one of these, it may be searching a file for the position, with no heartbeats.
-bool shows_position_found(std::string_view event) {
-  if (event.size() < event_header_bytes) return false;
-  const Event header = parse_event(event);
-  return header.type == EventType::heartbeat || header.role() == EventRole::group_start ||
-         (header.type == EventType::domain_gtid_list && header.is_artificial());
-}
 
 }  // namespace
 
@@ -48,17 +37,13 @@ SocketDump::~SocketDump() {
 
 void SocketDump::receive(const std::stop_token& closing) {
   Wire& wire = connection_->wire();
-  for (bool searching = true; !closing.stop_requested();) {
+  while (!closing.stop_requested()) {
     std::string_view packet = wire.read_packet();
     if (!packet.starts_with('\0')) {
       if (follows_) throw Outage("MySQL stopped sending its binlog");
       return;
     }
     packet.remove_prefix(1);
-    if (searching && (connection_->flavor() == Flavor::mysql || shows_position_found(packet))) {
-      searching = false;
-      wire.set_silence_max(log_silence_max);
-    }
 
     std::unique_lock lock(mutex_);
     if (!emptied_.wait(lock, closing, [&] { return received_.size() < read_ahead_bytes; })) return;

@@ -23,6 +23,7 @@ OnlineReader::OnlineReader(std::unique_ptr<Connection> connection, std::atomic<s
 
 // The transaction's view is made by its first read of rows, and so after the lock.
 bool OnlineReader::begin_with_lock(const TableName& table) {
+  connection_.set_lease(connection_.limits().short_lease);
   for (;; check_stop(stop_)) {
     try {
       connection_.query("START TRANSACTION READ ONLY");
@@ -39,9 +40,9 @@ bool OnlineReader::begin_with_lock(const TableName& table) {
 std::optional<TableDescription> OnlineReader::open(const TableName& table) {
   // A writer holds its lock on the table until its commit is visible.
   if (horizon_.needs_lock() && load_table(connection_, table))
-    begin_consistent_read(connection_, server_, {table}, 0, stop_);
-  if (!begin_with_lock(table)) return std::nullopt;
-  std::optional<CatalogTable> catalog = load_table(connection_, table);
+    begin_consistent_read(connection_, server_, {table}, 0, {}, stop_);
+  std::optional<CatalogTable> catalog =
+      begin_with_lock(table) ? load_table(connection_, table) : std::nullopt;
   if (!catalog || !catalog->holds_rows()) {
     close();
     return std::nullopt;
@@ -49,6 +50,11 @@ std::optional<TableDescription> OnlineReader::open(const TableName& table) {
   table_.emplace(std::move(*catalog), keys_[table], session_.codec);
   rows_.emplace(blank_read());
   return TableDescription{table_->decoder().schema(), table_->key_order(), table_->catalog().rows_estimated};
+}
+
+void OnlineReader::close() {
+  connection_.query("COMMIT");
+  connection_.set_lease({});
 }
 
 std::optional<KeyCursor> OnlineReader::key_after(const KeyCursor& after, std::size_t count) {

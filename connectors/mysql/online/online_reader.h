@@ -28,7 +28,7 @@ class OnlineReader final : public TableReader {
   void select(const RowSelection& selection) override;
   const Change* next() override { return rows_->next(); }
   KeyCursor cursor() const override { return rows_->cursor(); }
-  void close() override { connection_.query("COMMIT"); }
+  void close() override;
   Position log_end() override;
   Change blank_read() override;
 

@@ -43,7 +43,7 @@ class MysqlSnapshot::Reader final : public RangeReader {
 
 MysqlSnapshot::MysqlSnapshot(const Connection& sibling, const Server& server,
                              const std::map<TableName, ColumnNames>& tables, const CodecContext& context,
-                             std::size_t workers, std::stop_token stop)
+                             std::size_t workers, const FindWritten& find_written, std::stop_token stop)
     : stop_(std::move(stop)), control_(sibling.open_another(stop_)), sentry_(sibling.open_another(stop_)) {
   // Read before the position is taken and compared after it, a definition is also that of the position.
   std::vector<TableName> names;
@@ -53,7 +53,7 @@ MysqlSnapshot::MysqlSnapshot(const Connection& sibling, const Server& server,
     tables_.try_emplace(name, std::move(*table), key, context);
     names.push_back(name);
   }
-  ConsistentRead read = begin_consistent_read(*control_, server, names, workers, stop_);
+  ConsistentRead read = begin_consistent_read(*control_, server, names, workers, find_written, stop_);
   position_ = std::move(read.position);
   sessions_.emplace(std::move(read.sessions));
 
@@ -87,6 +87,8 @@ std::unique_ptr<RangeReader> MysqlSnapshot::open_reader() {
 
 void MysqlSnapshot::hold(Connection& session, const KeyedTable& table) {
   const TableName& name = table.catalog().name;
+  // A slow sink can outlast the short lease, and a table with no key would then begin again for ever.
+  if (!table.key().columns.empty()) session.set_lease(session.limits().short_lease);
   try {
     session.query(fmt::format("SELECT 1 FROM {} LIMIT 0", sql_name(name)));
   } catch (const ServerError& error) {

@@ -17,7 +17,7 @@ class MysqlSnapshot final : public Snapshot {
   // `tables` are those that may be read, each with its key so far.
   MysqlSnapshot(const Connection& sibling, const Server& server,
                 const std::map<TableName, ColumnNames>& tables, const CodecContext& context,
-                std::size_t workers, std::stop_token stop);
+                std::size_t workers, const FindWritten& find_written, std::stop_token stop);
 
   Position position() const override { return position_.stored(); }
   Table describe(const TableName& table) override;

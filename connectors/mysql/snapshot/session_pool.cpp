@@ -29,8 +29,6 @@ bool is_contended(Connection& sentry, const TableName& table) {
 SessionPool::SessionPool(std::vector<std::unique_ptr<Connection>> sessions) {
   for (auto& session : sessions) {
     session->query("SAVEPOINT unlocked");
-    // The server may have to sort a table before its first row. A dead server fails the sentry long before.
-    session->wire().set_silence_max(std::chrono::hours(6));
     slots_.push_back({std::move(session)});
   }
 }
@@ -48,6 +46,7 @@ Connection& SessionPool::borrow(const TableName& table, const std::stop_token& s
 
 void SessionPool::give_back(Connection& session) {
   session.query("ROLLBACK TO SAVEPOINT unlocked");
+  session.set_lease(session.limits().long_lease);
   const std::scoped_lock lock(mutex_);
   std::ranges::find(slots_, &session, [](const Slot& slot) { return slot.session.get(); })->table.reset();
   returned_.notify_one();

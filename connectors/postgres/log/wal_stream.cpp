@@ -33,10 +33,10 @@ std::optional<pgoutput::Frame> WalStream::next(Milliseconds nap_time, Millisecon
     const auto waited = Clock::now() - begun;
     if (waited < nap_time) {
       std::this_thread::sleep_for(std::chrono::microseconds(300));
-    } else if (waited >= wait ||
-               !connection_->wait_for_input(std::chrono::ceil<Milliseconds>(wait - waited))) {
-      return std::nullopt;
+      continue;
     }
+    const Milliseconds left = std::max(std::chrono::ceil<Milliseconds>(wait - waited), Milliseconds::zero());
+    if (!connection_->wait_for_input(left) || left == Milliseconds::zero()) return std::nullopt;
   }
 }
 

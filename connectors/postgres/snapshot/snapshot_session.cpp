@@ -10,7 +10,8 @@ namespace tailrace::postgres {
 
 SnapshotSession::SnapshotSession(const SourceSettings& settings, const std::string& snapshot_name,
                                  std::stop_token stop)
-    : connection_(settings, Connection::Mode::ordinary, std::move(stop)) {
+    : limits_(settings), connection_(settings, Connection::Mode::ordinary, std::move(stop)) {
+  connection_.set_lease(limits_.long_lease, false);
   try {
     // Otherwise a long sort would keep its locks after this process has gone.
     connection_.query("SET client_connection_check_interval = 500");
@@ -32,6 +33,8 @@ std::string SnapshotSession::export_again() {
 
 void SnapshotSession::lock(const CapturedTable& table) {
   connection_.query("SAVEPOINT locked");
+  // A slow sink can outlast the short lease, and a table with no key would then begin again for ever.
+  if (!table.key.columns.empty()) connection_.set_lease(limits_.short_lease, true);
   if (!lock_table(connection_, table.catalog, table.columns) || !has_same_files(table.catalog)) {
     throw Outage(table.catalog.name.dotted() + " was altered or rewritten after the snapshot was taken");
   }

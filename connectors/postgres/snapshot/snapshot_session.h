@@ -24,6 +24,7 @@ class SnapshotSession {
  private:
   bool has_same_files(const CatalogTable& table);
 
+  SilenceLimits limits_;
   Connection connection_;
 };
 

@@ -130,6 +130,13 @@ TEST(Load, RefusesPropertiesThatExactlyOnceRestsOn) {
   }
 }
 
+TEST(Load, TakesTheSilenceTimeoutInWholeSeconds) {
+  EXPECT_EQ(parsed(minimal_yaml).source.silence_timeout_s, 10);
+  EXPECT_EQ(parsed(with_source("silence_timeout: 3")).source.silence_timeout_s, 3);
+  for (const std::string wrong : {"2", "3601", "10s"})
+    EXPECT_THAT(refusal(with_source("silence_timeout: " + wrong)), HasSubstr("from 3 to 3600"));
+}
+
 TEST(Load, RefusesAStartPositionThatCannotBeUsed) {
   EXPECT_THAT(refusal(with_source("start_from: 1234")), HasSubstr("is not an LSN"));
   EXPECT_THAT(refusal(with_source("start_from: 0/1") + "snapshot: {mode: only}"), HasSubstr("mode only"));
