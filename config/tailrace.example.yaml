@@ -44,6 +44,7 @@ sink:
   #   sasl.mechanism: SCRAM-SHA-512
   #   sasl.username: tailrace
   #   sasl.password: ${KAFKA_PASSWORD}
+  # oauth_token_command: get-token  # For OAUTHBEARER, in place of the last three: see docs/security.md.
 
 format:
   schemas: false                  # true wraps keys and values as {schema, payload}.

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "kafka/acl.h"
 #include "kafka/errors.h"
 
 namespace tailrace::kafka {
@@ -29,10 +30,13 @@ struct RequestItems {
 };
 
 void check_topic_results(std::span<const rd_kafka_topic_result_t*> results, std::string_view verb,
-                         rd_kafka_resp_err_t harmless) {
+                         const char* operation, rd_kafka_resp_err_t harmless, const Login& login) {
   for (const rd_kafka_topic_result_t* result : results) {
     const rd_kafka_resp_err_t code = rd_kafka_topic_result_error(result);
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR || code == harmless) continue;
+    if (code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED) {
+      throw lack_of({{operation}, rd_kafka_topic_result_name(result)}, login);
+    }
     const char* detail = rd_kafka_topic_result_error_string(result);
     throw_error(code, fmt::format("{} topic {}", verb, rd_kafka_topic_result_name(result)),
                 detail ? detail : "");
@@ -55,6 +59,12 @@ Admin::Admin(const SinkSettings& settings, std::stop_token stop)
       results_(rd_kafka_queue_new(client_.get())) {}
 
 std::vector<std::string> Admin::missing(const std::vector<std::string>& topics) {
+  std::vector<std::string> absent = unlisted(topics);
+  std::erase_if(absent, [&](const std::string& topic) { return exists(topic); });
+  return absent;
+}
+
+std::vector<std::string> Admin::unlisted(const std::vector<std::string>& topics) {
   if (topics.empty()) return {};
   const auto ready = client_.look_up();
   std::vector<std::string> absent;
@@ -65,7 +75,8 @@ std::vector<std::string> Admin::missing(const std::vector<std::string>& topics) 
 }
 
 std::map<std::string, std::string> Admin::setting_of(const std::vector<std::string>& topics,
-                                                     std::string_view name) {
+                                                     std::string_view name,
+                                                     std::set<std::string>* forbidden) {
   std::map<std::string, std::string> values;
   const auto deadline = Clock::now() + std::chrono::seconds(10);
   for (std::vector<std::string> unanswered = topics; !unanswered.empty();) {
@@ -82,8 +93,9 @@ std::map<std::string, std::string> Admin::setting_of(const std::vector<std::stri
     for (const rd_kafka_ConfigResource_t* resource : std::span(resources, count)) {
       const std::string topic = rd_kafka_ConfigResource_name(resource);
       if (const char* value = value_in(resource, name)) values[topic] = value;
-      // A topic that was just made reaches each broker in its own time.
       const rd_kafka_resp_err_t code = rd_kafka_ConfigResource_error(resource);
+      if (forbidden && code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED) forbidden->insert(topic);
+      // A topic that was just made reaches each broker in its own time.
       if (code != RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) continue;
       if (Clock::now() >= deadline) throw_error(code, "read the settings of topic " + topic);
       unanswered.push_back(topic);
@@ -121,7 +133,8 @@ void Admin::request_creation(const std::vector<TopicSpec>& topics, bool validate
     const Event result = await_result("create topics");
     std::size_t count = 0;
     const auto** results = rd_kafka_CreateTopics_result_topics(result.get(), &count);
-    check_topic_results({results, count}, "create", RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS);
+    check_topic_results({results, count}, "create", "Create", RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS,
+                        login());
   }
 }
 
@@ -133,7 +146,7 @@ void Admin::remove(const std::vector<std::string>& topics) {
   const Event result = await_result("delete topics");
   std::size_t count = 0;
   const auto** results = rd_kafka_DeleteTopics_result_topics(result.get(), &count);
-  check_topic_results({results, count}, "delete", RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART);
+  check_topic_results({results, count}, "delete", "Delete", RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART, login());
   await_missing_count(topics, topics.size());
 }
 
@@ -157,7 +170,7 @@ Event Admin::await_result(std::string_view doing) {
 
 void Admin::await_missing_count(const std::vector<std::string>& topics, std::size_t count) {
   const auto deadline = Clock::now() + Milliseconds(admin_timeout_ms);
-  while (missing(topics).size() != count) {
+  while (unlisted(topics).size() != count) {
     if (Clock::now() >= deadline)
       throw_error(RD_KAFKA_RESP_ERR__TIMED_OUT, "see the change to " + topics.front());
     sleep_for(Milliseconds(10), client_.stop());

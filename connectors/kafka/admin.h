@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,12 +23,15 @@ class Admin {
  public:
   Admin(const SinkSettings& settings, std::stop_token stop);
 
-  std::vector<std::string> missing(const std::vector<std::string>& topics);
-  bool exists(const std::string& topic) { return missing({topic}).empty(); }
+  const Login& login() const { return client_.login(); }
 
-  // One setting of each of these topics that the client may ask about. They must exist.
-  std::map<std::string, std::string> setting_of(const std::vector<std::string>& topics,
-                                                std::string_view name);
+  // These throw Failure for a topic that is hidden by a missing ACL.
+  std::vector<std::string> missing(const std::vector<std::string>& topics);
+  bool exists(const std::string& topic) { return client_.partition_count(topic) > 0; }
+
+  // One setting of each of these topics, which must exist. Those that an ACL withholds go to `forbidden`.
+  std::map<std::string, std::string> setting_of(const std::vector<std::string>& topics, std::string_view name,
+                                                std::set<std::string>* forbidden = nullptr);
 
   // These return once the brokers show the result.
   void create(const std::vector<TopicSpec>& topics);
@@ -39,6 +43,7 @@ class Admin {
  private:
   using Options = Owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy>;
 
+  std::vector<std::string> unlisted(const std::vector<std::string>& topics);
   Options options_for(rd_kafka_admin_op_t operation);
   void request_creation(const std::vector<TopicSpec>& topics, bool validate_only);
   Event await_result(std::string_view doing);

@@ -1,11 +1,13 @@
 #include "kafka/client.h"
 
+#include <fmt/core.h>
+
 #include <array>
 #include <span>
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/log.h"
+#include "kafka/acl.h"
 #include "kafka/errors.h"
 
 namespace tailrace::kafka {
@@ -39,7 +41,7 @@ bool is_unanswered(rd_kafka_resp_err_t code) {
 
 Client::Client(rd_kafka_type_t type, const SinkSettings& settings, const Properties& defaults,
                const Properties& fixed, std::stop_token stop)
-    : stop_(std::move(stop)), brokers_(settings.brokers) {
+    : stop_(std::move(stop)), login_(settings), log_(login_) {
   Owned<rd_kafka_conf_t, rd_kafka_conf_destroy> conf(rd_kafka_conf_new());
   set_properties(conf.get(), {{"client.id", "tailrace"},
                               {"socket.nagle.disable", "true"},
@@ -49,20 +51,27 @@ Client::Client(rd_kafka_type_t type, const SinkSettings& settings, const Propert
                               {"topic.metadata.refresh.fast.interval.ms", "50"}});
   set_properties(conf.get(), defaults);
   set_properties(conf.get(), settings.properties);
-  set_properties(conf.get(),
-                 {{"bootstrap.servers", settings.brokers}, {"allow.auto.create.topics", "false"}});
+  // The log is where failures are explained.
+  set_properties(conf.get(), {{"bootstrap.servers", settings.brokers},
+                              {"allow.auto.create.topics", "false"},
+                              {"log_level", "6"},
+                              {"log.queue", "false"},
+                              {"log.thread.name", "true"}});
   set_properties(conf.get(), fixed);
-  rd_kafka_conf_set_opaque(conf.get(), this);
-  rd_kafka_conf_set_log_cb(conf.get(), on_log);
+  log_.listen(conf.get());
   // With reports as events a flush waits on a condition; otherwise it polls in steps of 10 ms.
   if (type == RD_KAFKA_PRODUCER) rd_kafka_conf_set_events(conf.get(), RD_KAFKA_EVENT_DR);
-  rd_kafka_conf_interceptor_add_on_new(conf.get(), "tailrace", on_new, this);
+  const bool counts_requests = fixed.contains("transactional.id");
+  if (counts_requests) rd_kafka_conf_interceptor_add_on_new(conf.get(), "tailrace", on_new, this);
 
   ErrorText error{};
   handle_.reset(rd_kafka_new(type, conf.get(), error.data(), error.size()));
-  if (!handle_) throw UsageError(fmt::format("sink.properties: {}", error.data()), "correct that property");
-  std::ignore = conf.release();
+  // After a failure, most releases of librdkafka have freed the interceptors, and would do so again with the
+  // rest. The leak is rare: clients without one come first, and meet a bad certificate or key before.
+  if (handle_ || counts_requests) std::ignore = conf.release();
+  if (!handle_) throw_set_up_error(error.data(), login_);
   events_.reset(rd_kafka_queue_get_main(get()));
+  if (login_.tokens()) token_supply_.emplace(*login_.tokens(), get(), stop_);
 }
 
 rd_kafka_resp_err_t Client::on_new(rd_kafka_t* handle, const rd_kafka_conf_t*, void* self, char*,
@@ -73,23 +82,6 @@ rd_kafka_resp_err_t Client::on_new(rd_kafka_t* handle, const rd_kafka_conf_t*, v
     return RD_KAFKA_RESP_ERR_NO_ERROR;
   };
   return rd_kafka_interceptor_add_on_request_sent(handle, "tailrace", count, self);
-}
-
-void Client::on_log(const rd_kafka_t* handle, int, const char* facility, const char* text) {
-  log::debug("librdkafka {}: {}", facility, text);
-  if (std::string_view(facility) != "FAIL") return;
-  std::string_view reason = text;
-  if (const auto thread_end = reason.find("]: "); thread_end != std::string_view::npos) {
-    reason.remove_prefix(thread_end + 3);
-  }
-  auto* const client = static_cast<Client*>(rd_kafka_opaque(handle));
-  const std::scoped_lock lock(client->mutex_);
-  client->last_failure_ = reason.substr(0, reason.rfind(" (after "));
-}
-
-std::string Client::last_failure() const {
-  const std::scoped_lock lock(mutex_);
-  return last_failure_.empty() ? "no answer from " + brokers_ : last_failure_;
 }
 
 rd_kafka_topic_t* Client::topic(const std::string& name) {
@@ -115,19 +107,27 @@ void Client::ask(std::string_view doing, const std::function<rd_kafka_resp_err_t
     const rd_kafka_resp_err_t code = request(timeout_ms);
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return;
     if (!is_unanswered(code)) throw_error(code, doing);
-    if (Clock::now() >= deadline) throw_error(code, doing, last_failure());
+    if (const Diagnosis found = log_.diagnosis(); found.certain || Clock::now() >= deadline) {
+      if (found.fix.empty()) throw_error(code, doing, found.cause);
+      throw Outage(fmt::format("Kafka: cannot {}: {}", doing, found.cause), found.fix);
+    }
     sleep_for(Milliseconds(20), stop_);
   }
 }
 
-std::int64_t Client::await_delivery(std::string_view doing) const {
+std::int64_t Client::await_delivery(const std::string& topic, int produced) const {
+  const auto check = [&](rd_kafka_resp_err_t code) {
+    check_write_access(topic, code);
+    if (code != RD_KAFKA_RESP_ERR_NO_ERROR) throw_error(code, "write to topic " + topic);
+  };
+  if (produced != 0) check(rd_kafka_last_error());
   for (;; check_stop(stop_)) {
     const Event event = poll();
     if (!event) sleep_for(Milliseconds(1), stop_);
-    if (!event || rd_kafka_event_type(event.get()) != RD_KAFKA_EVENT_DR) continue;
-    const rd_kafka_message_t* report = rd_kafka_event_message_next(event.get());
-    if (report->err != RD_KAFKA_RESP_ERR_NO_ERROR) throw_error(report->err, doing);
-    return report->offset;
+    const bool reported = event && rd_kafka_event_type(event.get()) == RD_KAFKA_EVENT_DR;
+    const rd_kafka_message_t* report = reported ? rd_kafka_event_message_next(event.get()) : nullptr;
+    check(report ? report->err : RD_KAFKA_RESP_ERR_NO_ERROR);
+    if (report) return report->offset;
   }
 }
 
@@ -140,9 +140,33 @@ std::map<std::string, int> Client::look_up(rd_kafka_topic_t* only) const {
 
   std::map<std::string, int> ready;
   for (const rd_kafka_metadata_topic_t& topic : std::span(metadata->topics, metadata->topic_cnt)) {
+    if (topic.err == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED) {
+      // Whoever looks for a topic also reads it.
+      throw lack_of({{"Describe", "Read"}, topic.topic}, login_);
+    }
     if (topic.partition_cnt > 0) ready.emplace(topic.topic, topic.partition_cnt);
   }
   return ready;
+}
+
+int Client::partition_count(const std::string& name) const {
+  const Owned<rd_kafka_topic_t, rd_kafka_topic_destroy> topic(
+      rd_kafka_topic_new(get(), name.c_str(), nullptr));
+  if (!topic) throw_error(rd_kafka_last_error(), "use topic " + name);
+  return look_up(topic.get())[name];
+}
+
+void Client::check_write_access(const std::string& topic, rd_kafka_resp_err_t code) const {
+  const rd_kafka_resp_err_t fatal = rd_kafka_fatal_error(get(), nullptr, 0);
+  if (fatal == RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED) {
+    throw lack_of({{"Write"}, property("transactional.id"), Acl::Resource::transactional_id}, login_);
+  }
+  if (const auto forbidden = log_.forbidden_topic()) throw lack_of({{"Write"}, *forbidden}, login_);
+  // The brokers give no producer id to a client that may write to no topic at all.
+  if (code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED ||
+      (fatal == RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED && !topic.empty())) {
+    throw lack_of({{"Write"}, topic}, login_);
+  }
 }
 
 }  // namespace tailrace::kafka

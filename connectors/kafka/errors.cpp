@@ -16,11 +16,9 @@ const char* fix_for(rd_kafka_resp_err_t code) {
     case RD_KAFKA_RESP_ERR_INVALID_RECORD:
       return "a compacted topic takes no record without a key: set its cleanup.policy to delete";
     case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
-      return "grant this client Describe, DescribeConfigs, Read, Write and Create on the pipeline's topics";
     case RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED:
-      return "grant this client Describe and Write on the transactional id tailrace.<name>";
     case RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED:
-      return "grant this client IdempotentWrite on the cluster";
+      return "grant this client the ACLs that docs/security.md lists";
     case RD_KAFKA_RESP_ERR_INVALID_TRANSACTION_TIMEOUT:
       return "set transaction.timeout.ms under sink.properties to at most the broker's "
              "transaction.max.timeout.ms";

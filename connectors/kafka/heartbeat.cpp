@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "base/error.h"
-#include "kafka/errors.h"
+#include "base/log.h"
 
 namespace tailrace::kafka {
 namespace {
@@ -15,50 +15,83 @@ constexpr int heartbeat_version = 1;
 
 class HeartbeatThread final : public Presence {
  public:
-  HeartbeatThread(const SinkSettings& settings, const std::string& topic, std::string instance,
+  HeartbeatThread(const SinkSettings& settings, std::string topic, std::string instance,
                   const std::stop_token& stop)
-      : client_(RD_KAFKA_PRODUCER, settings, {}, {{"linger.ms", "0"}, {"message.timeout.ms", "4000"}}, stop),
-        topic_(client_.topic(topic)),
-        instance_(std::move(instance)) {
-    client_.look_up(topic_);
-    if (!beat(false)) throw_error(rd_kafka_last_error(), "write to topic " + topic);
-    client_.await_delivery("write to topic " + topic);
+      : settings_(settings), topic_(std::move(topic)), instance_(std::move(instance)) {
+    connect(stop);
     thread_ = std::jthread([this](const std::stop_token& ended) { run(ended); });
   }
 
  private:
+  // Returns once a first beat is delivered.
+  void connect(const std::stop_token& stop) {
+    auto client =
+        std::make_unique<Client>(RD_KAFKA_PRODUCER, settings_, Properties{},
+                                 Properties{{"linger.ms", "0"}, {"message.timeout.ms", "4000"}}, stop);
+    client->look_up(client->topic(topic_));
+    client->await_delivery(topic_, beat(*client, false));
+    client_ = std::move(client);
+  }
+
   // A beat that fails is not made up for: that is what silence means.
   void run(const std::stop_token& ended) {
     constexpr std::chrono::milliseconds farewell_max{500};
     while (sleep_for(heartbeat_interval, ended)) {
-      discard_reports();
-      beat(false);
+      if (take_reports()) {
+        beat(*client_, false);
+      } else {
+        reconnect(ended);
+      }
     }
-    beat(true);
+    beat(*client_, true);
     for (const auto deadline = Clock::now() + farewell_max;
-         rd_kafka_flush(client_.get(), 2) != RD_KAFKA_RESP_ERR_NO_ERROR && Clock::now() < deadline;) {
-      discard_reports();
+         rd_kafka_flush(client_->get(), 2) != RD_KAFKA_RESP_ERR_NO_ERROR && Clock::now() < deadline;) {
+      take_reports();
     }
   }
 
-  void discard_reports() {
-    while (client_.poll()) {
-    }
+  // Only a new client reads the certificates again.
+  void reconnect(const std::stop_token& ended) {
+    std::string reported;
+    do {
+      try {
+        connect(ended);
+        return;
+      } catch (const Interrupted&) {
+        return;
+      } catch (const Error& error) {
+        // The pipeline reports an outage itself.
+        if (error.kind() == ErrorKind::outage || reported == error.what()) continue;
+        reported = error.what();
+        log::error("this instance cannot show that it is live: {}; fix: {}", reported, error.fix());
+      }
+    } while (sleep_for(heartbeat_interval / 2, ended));
   }
 
-  bool beat(bool stopped) {
+  // False if a beat has failed.
+  bool take_reports() {
+    bool delivered = true;
+    while (const Event event = client_->poll()) {
+      if (rd_kafka_event_type(event.get()) != RD_KAFKA_EVENT_DR) continue;
+      if (rd_kafka_event_message_next(event.get())->err != RD_KAFKA_RESP_ERR_NO_ERROR) delivered = false;
+    }
+    return delivered;
+  }
+
+  int beat(Client& client, bool stopped) {
     const nlohmann::json beat{{"version", heartbeat_version},
                               {"instance", instance_},
                               {"time_ms", wall_time_ms()},
                               {"stopped", stopped}};
     std::string value = beat.dump();
-    return rd_kafka_produce(topic_, 0, RD_KAFKA_MSG_F_COPY, value.data(), value.size(), heartbeat_key.data(),
-                            heartbeat_key.size(), nullptr) == 0;
+    return rd_kafka_produce(client.topic(topic_), 0, RD_KAFKA_MSG_F_COPY, value.data(), value.size(),
+                            heartbeat_key.data(), heartbeat_key.size(), nullptr);
   }
 
-  Client client_;
-  rd_kafka_topic_t* topic_;
+  const SinkSettings& settings_;
+  std::string topic_;
   std::string instance_;
+  std::unique_ptr<Client> client_;
   std::jthread thread_;
 };
 

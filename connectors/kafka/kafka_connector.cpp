@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/error.h"
+#include "kafka/access_check.h"
 #include "kafka/heartbeat.h"
 #include "kafka/kafka_sink.h"
 #include "kafka/kafka_topics.h"
@@ -13,7 +16,8 @@ namespace {
 
 class KafkaConnector final : public SinkConnector {
  public:
-  explicit KafkaConnector(const Settings& settings) : settings_(settings.sink), layout_(settings) {}
+  explicit KafkaConnector(const Settings& settings)
+      : settings_(settings.sink), login_(settings.sink), layout_(settings) {}
 
   bool keeps_state() const override { return true; }
 
@@ -66,6 +70,7 @@ class KafkaConnector final : public SinkConnector {
     } catch (const Error& error) {
       survey.findings.push_back(Finding::problem(error.what(), error.fix()));
     }
+    std::ranges::move(check_access(settings_, wanted, stop), std::back_inserter(survey.findings));
     return survey.findings;
   }
 
@@ -97,6 +102,7 @@ class KafkaConnector final : public SinkConnector {
   }
 
   const SinkSettings& settings_;
+  Login login_;  // Keeps the token from one client to the next.
   TopicLayout layout_;
   std::atomic<std::size_t> batch_bytes_wanted_{0};
 };

@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "kafka/errors.h"
 #include "kafka/topic_reader.h"
 #include "pipeline/state_codec.h"
 
@@ -70,11 +69,9 @@ class KafkaTopics final : public TopicStore {
     client.look_up(topic);
     const std::string key = std::string(request_key_prefix) + request.id;
     std::string value = encode_request(request);
-    if (rd_kafka_produce(topic, 0, RD_KAFKA_MSG_F_COPY, value.data(), value.size(), key.data(), key.size(),
-                         nullptr) != 0) {
-      throw_error(rd_kafka_last_error(), "send the request");
-    }
-    return client.await_delivery("send the request") + 1;
+    const int produced = rd_kafka_produce(topic, 0, RD_KAFKA_MSG_F_COPY, value.data(), value.size(),
+                                          key.data(), key.size(), nullptr);
+    return client.await_delivery(control_topic_, produced) + 1;
   }
 
   std::vector<Request> receive(std::int64_t& read) override {

@@ -196,6 +196,7 @@ void Producer::send_with_headers(const Batch& batch, const Record& record) {
 void Producer::wait_for_room(rd_kafka_resp_err_t code, const std::string& topic,
                              const rd_kafka_message_t& message, StallGuard& guard) {
   check_reports();
+  client_.check_write_access(topic, code);
   if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL) throw_undelivered(code, topic, message);
   if (message.len > number("queue.buffering.max.kbytes") * 1024) {
     throw_undelivered(RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE, topic, message);
@@ -239,8 +240,11 @@ void Producer::check_reports() {
       if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR && (!culprit || message->len > culprit->len))
         culprit = message;
     }
-    if (culprit) throw_undelivered(culprit->err, rd_kafka_topic_name(culprit->rkt), *culprit);
+    if (!culprit) continue;
+    client_.check_write_access(rd_kafka_topic_name(culprit->rkt), culprit->err);
+    throw_undelivered(culprit->err, rd_kafka_topic_name(culprit->rkt), *culprit);
   }
+  client_.check_write_access();
 }
 
 }  // namespace tailrace::kafka

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "kafka/acl.h"
 
 namespace tailrace::kafka {
 namespace {
@@ -57,11 +58,16 @@ TopicLayout::Survey TopicLayout::survey(Admin& admin, const std::vector<TopicSpe
   const std::vector<std::string> missing_list = admin.missing(names);
   const std::set<std::string> missing(missing_list.begin(), missing_list.end());
   std::erase_if(names, [&](const std::string& name) { return missing.contains(name); });
-  const auto policies = admin.setting_of(names, cleanup_policy);
+  std::set<std::string> forbidden;
+  const auto policies = admin.setting_of(names, cleanup_policy, &forbidden);
 
   Survey survey;
   for (const TopicSpec& topic : wanted) {
-    if (const auto policy = policies.find(topic.name); policy != policies.end()) {
+    if (forbidden.contains(topic.name)) {
+      const Failure lack = lack_of({{"DescribeConfigs"}, topic.name}, admin.login());
+      survey.findings.push_back(
+          Finding::warning(fmt::format("{}, so its cleanup.policy is not checked", lack.what()), lack.fix()));
+    } else if (const auto policy = policies.find(topic.name); policy != policies.end()) {
       if (auto finding = judge_policy(topic, policy->second)) survey.findings.push_back(std::move(*finding));
     } else if (missing.contains(topic.name) && settings_.sink.create_topics) {
       survey.to_create.push_back(topic);

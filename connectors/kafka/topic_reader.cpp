@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/clock.h"
+#include "kafka/acl.h"
 #include "kafka/errors.h"
 
 namespace tailrace::kafka {
@@ -20,8 +21,7 @@ class Fetching {
   Fetching& operator=(const Fetching&) = delete;
   ~Fetching() { rd_kafka_consume_stop(topic_, partition_); }
 
-  Owned<rd_kafka_message_t, rd_kafka_message_destroy> next() const {
-    constexpr int wait_ms = 5;
+  Owned<rd_kafka_message_t, rd_kafka_message_destroy> next(int wait_ms = 5) const {
     return {rd_kafka_consume(topic_, partition_, wait_ms), {}};
   }
 
@@ -52,7 +52,11 @@ TopicReader::TopicReader(const SinkSettings& settings, std::stop_token stop, boo
               std::move(stop)) {}
 
 std::size_t TopicReader::partition_count(const std::string& topic) {
-  return client_.look_up(client_.topic(topic))[topic];
+  return client_.partition_count(topic);
+}
+
+void TopicReader::check_access(rd_kafka_resp_err_t code, const std::string& topic) const {
+  if (code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED) throw lack_of({{"Read"}, topic}, client_.login());
 }
 
 TopicReader::Bounds TopicReader::bounds(const std::string& topic, int partition) {
@@ -73,12 +77,25 @@ std::int64_t TopicReader::offset_of(const std::string& topic, int partition, std
     entry.offset = edge;
     rd_kafka_resp_err_t code = rd_kafka_offsets_for_times(client_.get(), list.get(), timeout_ms);
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) code = entry.err;
+    check_access(code, topic);
     // A topic that was just made reaches each broker in its own time.
     const bool too_early =
         code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART || code == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION;
     return too_early ? RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE : code;
   });
   return entry.offset;
+}
+
+void TopicReader::try_reading(const std::string& topic) {
+  rd_kafka_topic_t* const handle = client_.topic(topic);
+  client_.look_up(handle);
+  const Fetching fetching(handle, 0, bounds(topic, 0).end);
+  client_.ask("read topic " + topic, [&](int timeout_ms) {
+    const auto message = fetching.next(timeout_ms);
+    if (!message) return RD_KAFKA_RESP_ERR__TIMED_OUT;
+    check_access(message->err, topic);
+    return message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF ? RD_KAFKA_RESP_ERR_NO_ERROR : message->err;
+  });
 }
 
 void TopicReader::read(const std::string& topic, int partition, Bounds bounds,
@@ -101,6 +118,7 @@ void TopicReader::read(const std::string& topic, int partition, Bounds bounds,
       offset_of(topic, partition, RD_KAFKA_OFFSET_END);
       continue;
     }
+    check_access(message->err, topic);
     const bool at_end = message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
     if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR && !at_end) {
       throw_error(message->err, "read topic " + topic, rd_kafka_message_errstr(message.get()));

@@ -33,6 +33,9 @@ class TopicReader {
 
   Bounds bounds(const std::string& topic, int partition);
 
+  // Throws as read() would, even if the topic is empty.
+  void try_reading(const std::string& topic);
+
   // Until `visit` returns false.
   void read(const std::string& topic, int partition, Bounds bounds,
             const std::function<bool(const StoredRecord&)>& visit);
@@ -43,6 +46,7 @@ class TopicReader {
 
  private:
   std::int64_t offset_of(const std::string& topic, int partition, std::int64_t edge);
+  void check_access(rd_kafka_resp_err_t code, const std::string& topic) const;
 
   Client client_;
 };

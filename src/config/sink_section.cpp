@@ -4,14 +4,15 @@
 #include <array>
 
 #include "base/text.h"
+#include "config/names.h"
 #include "config/sections.h"
 #include "config/text_input.h"
 
 namespace tailrace::config {
 namespace {
 
-constexpr std::array kafka_sink_keys{"brokers",      "partitions",    "replication_factor",
-                                     "topic_config", "create_topics", "properties"};
+constexpr std::array kafka_sink_keys{"brokers",       "partitions", "replication_factor", "topic_config",
+                                     "create_topics", "properties", "oauth_token_command"};
 
 std::string read_brokers(const Field& field) {
   std::vector<std::string> brokers;
@@ -47,6 +48,33 @@ void check_property(const Field& property) {
   }
 }
 
+// Without a token librdkafka would wait for ever, and without SASL it would never send one.
+void read_token_command(const Section& section, SinkSettings& sink) {
+  const auto property = [&](const char* name) {
+    const auto found = sink.properties.find(name);
+    return found == sink.properties.end() ? std::string() : found->second;
+  };
+  const std::string mechanism =
+      property(sink.properties.contains("sasl.mechanisms") ? "sasl.mechanisms" : "sasl.mechanism");
+  const bool library_gets_tokens = lower_case(property("sasl.oauthbearer.method")) == "oidc" ||
+                                   !property("enable.sasl.oauthbearer.unsecure.jwt").empty();
+  const auto command = section.find("oauth_token_command");
+  if (!command) {
+    if (mechanism != "OAUTHBEARER" || library_gets_tokens) return;
+    section.get("properties")
+        .refuse("asks for OAUTHBEARER, but nothing gives a token", "add sink.oauth_token_command");
+  }
+  sink.oauth_token_command = command->secret_text();
+  if (trimmed(sink.oauth_token_command).empty()) command->refuse("is empty", "give a command, or remove it");
+  if (!lower_case(property("security.protocol")).starts_with("sasl_")) {
+    command->refuse("needs SASL", "set security.protocol: SASL_SSL under sink.properties");
+  }
+  if (library_gets_tokens || (!mechanism.empty() && mechanism != "OAUTHBEARER")) {
+    command->refuse("is a second way to log in", "remove it, or the sasl settings under sink.properties");
+  }
+  if (mechanism.empty()) sink.properties["sasl.mechanisms"] = "OAUTHBEARER";
+}
+
 void read_kafka_sink(const Section& section, SinkSettings& sink) {
   sink.brokers = read_brokers(section.get("brokers"));
   if (const auto partitions = section.find("partitions")) sink.partitions = partitions->integer(1, 100'000);
@@ -62,6 +90,7 @@ void read_kafka_sink(const Section& section, SinkSettings& sink) {
       sink.properties[property.key()] = property.secret_text();
     }
   }
+  read_token_command(section, sink);
 }
 
 void refuse_unless_type(const Section& section, std::string_view key, std::string_view type) {

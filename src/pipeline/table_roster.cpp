@@ -85,7 +85,9 @@ RosterChange::RosterChange(const TableStates& stored, const std::vector<TablePtr
   for (const TablePtr& table : found) {
     present.insert(table->name);
     const Topic& topic = context.router.topic_for(*table);
-    const bool has_topic = existing.contains(topic.name);
+    // The list leaves out a topic that this client may not see, but asking for it by name is refused.
+    const bool has_topic = existing.contains(topic.name) ||
+                           (context.topics != nullptr && !context.topics->readable_ends(topic.name).empty());
     if (context.topics && !has_topic) missing_topics_.push_back(&topic);
     if (const auto entry = stored.find(table->name); entry != stored.end()) {
       compare(table, entry->second, context.topics != nullptr && !has_topic, context.router);

@@ -15,6 +15,10 @@ integration_test(postgres.common integration --source postgres -m "not long" com
 integration_test(postgres.own integration --source postgres -m "not long" postgres)
 integration_test(postgres.long long --source postgres -m long common postgres)
 
+integration_test(security integration --source postgres -m "not long" security)
+integration_test(security.long long --source postgres -m long security)
+integration_test(security.mysql long --source mysql -k "database_login or (no_command and not scram)" security)
+
 set(usual "not long and not sourceless")
 foreach(version RANGE 13 18)
   integration_test(postgres-${version} versions --source postgres-${version} -m "core and ${usual}" common postgres)

@@ -41,7 +41,7 @@ TEST(Examples, TheMysqlExampleFileLoads) {
 
 TEST(Examples, EveryWholeFileInTheManualLoads) {
   std::size_t count = 0;
-  for (const char* page : {"README.md", "docs/configuration.md", "docs/mysql.md"}) {
+  for (const char* page : {"README.md", "docs/configuration.md", "docs/mysql.md", "docs/security.md"}) {
     for (const std::string& yaml : configurations_in(repository / page)) {
       set_variables_of(yaml);
       EXPECT_NO_THROW(parse_settings(page, yaml)) << yaml;
