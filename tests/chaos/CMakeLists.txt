@@ -28,6 +28,6 @@ endfunction()
 
 chaos_test(itself integration -m pytest -p no:cacheprovider .)
 foreach(source postgres mysql)
-  chaos_test(${source} integration main.py --source ${source} --small --seed 1 --faults 10)
+  chaos_test(${source} integration main.py --source ${source} --small --per-phase 2 --seed 1 --faults 10)
   chaos_test(${source}.long long main.py --source ${source} --faults 40)
 endforeach()

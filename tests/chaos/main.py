@@ -33,7 +33,8 @@ def parse_arguments(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("--faults", type=int, default=100, help="play rounds until so many have fired")
     parser.add_argument("--round", type=int, help="play this round alone")
     parser.add_argument("--only", default="", metavar="TEXT", help="only faults whose names hold this")
-    parser.add_argument("--small", action="store_true", help="one broker, no standby, short rounds")
+    parser.add_argument("--small", action="store_true", help="one broker, no standby, only quick faults")
+    parser.add_argument("--per-phase", type=int, default=8, help="faults in each phase of a round")
     parser.add_argument("--minutes", type=float, help="of the outage (5) or the soak (30)")
     return parser.parse_args(arguments)
 
@@ -51,18 +52,20 @@ def inject_faults(rig: Rig, folder: Path, options: argparse.Namespace) -> None:
         print("No tmpfs can be mounted here, so a limit on the file's size stands in for a full disk.")
 
     tally, begun, alone = Tally(), time.monotonic(), options.round
-    for plan in deal(faults, options.seed, per_phase=2 if options.small else 8):
-        if alone not in (None, plan.number):
-            continue
-        options.round = plan.number
-        play(rig, folder, options.seed, plan, tally)
-        took_s = time.monotonic() - begun
-        print(f"round {plan.number}, {plan.sink}: {tally.fired.total()} faults so far, in {took_s:.0f} s")
-        if alone or tally.fired.total() >= options.faults:
-            break
+    rounds = deal(faults, options.seed, options.per_phase)
+    try:
+        for plan in (each for each in rounds if alone in (None, each.number)):
+            options.round = plan.number
+            play(rig, folder, options.seed, plan, tally)
+            print(f"round {plan.number}: {tally.fired.total()} faults, {time.monotonic() - begun:.0f} s in")
+            if alone or tally.fired.total() >= options.faults:
+                break
+    finally:
+        if tally.rounds:
+            print(tally.table())
+            print(f"{tally.rounds} round(s) had no violation:", end=" ")
+            print(f"{tally.records:,} records of {tally.transactions:,} transactions")
     options.round = alone
-    print(tally.table())
-    print(f"no violation in {tally.records:,} records of {tally.transactions:,} transactions")
     never = [fault.name for fault in faults if not any(tally.by_phase(fault.name))]
     if never and tally.fired.total() >= FAULTS_FOR_EVERY_KIND:
         raise HarnessError(f"these faults never fired: {', '.join(never)}")
@@ -72,6 +75,7 @@ def replay_command(options: argparse.Namespace) -> str:
     words = ["tests/chaos/run", options.trial, f"--source={options.source}", f"--seed={options.seed}"]
     if options.trial == "faults":
         words.append(f"--round={options.round}" if options.round else f"--faults={options.faults}")
+        words.append(f"--per-phase={options.per_phase}")
     words += ["--small"] * options.small
     words += [f"--{name}={getattr(options, name)}" for name in ("only", "minutes") if getattr(options, name)]
     return shlex.join(words)

@@ -129,7 +129,7 @@ def _shortened(value: object) -> object:
 
 @contextmanager
 def open_trial(
-    rig: Rig, folder: Path, seed: str, *, to_file: bool = False, transactions_per_s: float = 20
+    rig: Rig, folder: Path, seed: str, *, to_file: bool = False, transactions_per_s: float = 12
 ) -> Iterator[Trial]:
     """The folder is made, and gives the pipeline its name. It stays, with the evidence, if anything fails."""
     folder.mkdir()
