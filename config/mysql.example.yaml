@@ -7,6 +7,7 @@ source:
   type: mysql                     # For MariaDB too.
   host: ${DB_HOST:-127.0.0.1}
   port: 3306
+  # hosts: [db1:3306, db2:3306]   # in place of host and port: the primary among them is read
   user: cdc
   password: ${DB_PASSWORD:-}
   tls:

@@ -7,6 +7,7 @@ source:
   type: postgres
   host: ${DB_HOST:-127.0.0.1}     # From the environment, with a default.
   port: 5432
+  # hosts: [db1:5432, db2:5432]   # in place of host and port: the primary among them is read
   user: cdc
   password: ${DB_PASSWORD:-}      # Or one of these two, which are read again on every connect:
   # password_file: /run/secrets/db_password

@@ -15,16 +15,21 @@ struct RetainedLog {
   GtidSet purged;                  // MySQL
   std::string binlog_state;        // MariaDB
   std::uint32_t file_begun_s = 0;  // Of the position's file. 0 if it is not known.
+  DomainGtids applied;             // MariaDB's gtid_slave_pos.
 };
 
 RetainedLog load_retained_log(Connection& connection, const Server& server);
 
-// When that file of the binlog was begun, or 0 if the server cannot send it.
-std::uint32_t load_file_begun_s(const Connection& sibling, const std::string& file,
-                                const std::stop_token& stop);
+// Whether MariaDB, which lists this as lying before `position`, has the history that was read.
+Findings judge_history(const LogPosition& position, const DomainHistory& listed);
 
 // Whether that log goes on from `position`.
 Findings judge_continuity(const LogPosition& position, const RetainedLog& log);
+
+// Asks the server for all that these two judge. Throws Outage if it is a replica that may yet catch up, and
+// ServerError if it refuses the position.
+Findings find_gaps(Connection& connection, const Server& server, const LogPosition& position,
+                   const std::optional<SplitTransaction>& split, const std::stop_token& stop);
 
 // The bytes of log after `position`, if its place is one in these files.
 std::optional<std::uint64_t> bytes_after(const LogPosition& position, const RetainedLog& log);

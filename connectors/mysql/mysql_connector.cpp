@@ -1,5 +1,6 @@
 #include "mysql/mysql_connector.h"
 
+#include <fmt/core.h>
 #include "base/error.h"
 #include "mysql/continuity.h"
 #include "mysql/mysql_source.h"
@@ -44,7 +45,15 @@ class MysqlConnector final : public SourceConnector {
   }
 
   bool is_at_or_past(const Position& position, const Position& other) const override {
-    return LogPosition::of(position).contains(LogPosition::of(other));
+    const LogPosition own = LogPosition::of(position);
+    const LogPosition end = LogPosition::of(other);
+    // Places in two servers' files cannot be compared, now or later.
+    if (!end.has_gtids() && own.server != end.server) {
+      throw Failure(
+          fmt::format("the pipeline reads server {}, and this command server {}", own.server, end.server),
+          "run it again once the failover is over, with the pipeline's configuration");
+    }
+    return own.contains(end);
   }
 
   std::vector<std::string> drop(const Checkpoint& checkpoint, const std::stop_token& /*stop*/) override {

@@ -57,12 +57,15 @@ Findings judge_log_settings(const Server& server) {
   return findings;
 }
 
+std::string log_applied_fix(const Server& server) {
+  return fmt::format("set {} in the server's configuration, and restart it",
+                     server.flavor == Flavor::mariadb ? "log_slave_updates" : "log_replica_updates");
+}
+
 Findings judge_replica(Connection& connection, const Server& server) {
-  if (server.variable("log_slave_updates") == "ON" || server.variable("log_replica_updates") == "ON")
-    return {};
+  if (server.logs_what_it_applies()) return {};
   const bool mariadb = server.flavor == Flavor::mariadb;
-  const std::string fix = fmt::format("set {} in the server's configuration, and restart it",
-                                      mariadb ? "log_slave_updates" : "log_replica_updates");
+  const std::string fix = log_applied_fix(server);
   try {
     const char* const mysql_query = server.version >= 80022 ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS";
     if (connection.query(mariadb ? "SHOW ALL SLAVES STATUS" : mysql_query).empty()) return {};

@@ -11,6 +11,8 @@ Findings judge_server(const Server& server);
 // The settings that decide what the binlog holds, and for how long.
 Findings judge_log_settings(const Server& server);
 
+std::string log_applied_fix(const Server& server);
+
 // Whether a replica logs what it applies.
 Findings judge_replica(Connection& connection, const Server& server);
 

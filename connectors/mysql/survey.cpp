@@ -26,6 +26,7 @@ class Surveyor {
         reads_new_tables_(settings.snapshot.mode != SnapshotMode::never) {
     if (state && state->checkpoint.position) {
       position_ = LogPosition::of(*state->checkpoint.position);
+      split_ = state->checkpoint.split;
       stored_ = state->tables();
       has_run_ = true;
     } else if (state && state->checkpoint.resync) {
@@ -76,15 +77,6 @@ class Surveyor {
     return fmt::format("GRANT {} ON {} TO {};", privileges, on, survey_.server.account);
   }
 
-  Findings find_gaps(const LogPosition& position) {
-    RetainedLog log = load_retained_log(connection_, survey_.server);
-    if (position.file_begun_s != 0 && position.server == log.end.server &&
-        std::ranges::count(log.files, position.place.file, &FilePlace::file) > 0) {
-      log.file_begun_s = load_file_begun_s(connection_, position.place.file, stop_);
-    }
-    return judge_continuity(position, log);
-  }
-
   void warn_of_filters() {
     if (status_.only_databases.empty() && status_.ignored_databases.empty()) return;
     warn(
@@ -102,7 +94,8 @@ class Surveyor {
       status_ = load_log_status(connection_, survey_.server);
       if (!follows_log_) return;
       warn_of_filters();
-      const Findings gaps = position_ ? find_gaps(*position_) : Findings();
+      const Findings gaps =
+          position_ ? find_gaps(connection_, survey_.server, *position_, split_, stop_) : Findings();
       add(gaps);
       if (!gaps.empty()) return;
       // The server refuses the account, or the position, in place of the first event.
@@ -218,6 +211,7 @@ class Surveyor {
   bool reads_new_tables_;
   bool has_run_ = false;
   std::optional<LogPosition> position_;
+  std::optional<SplitTransaction> split_;
   TableStates stored_;
   LogStatus status_;
   std::set<std::string> lock_judged_;

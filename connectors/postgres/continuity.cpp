@@ -2,58 +2,98 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <sstream>
+#include <vector>
 
 #include "base/text.h"
 #include "postgres/errors.h"
 
 namespace tailrace::postgres {
+namespace {
 
-ServerIdentity identify_server(Connection& replication, const Notes& notes) {
+struct Fork {
+  std::string parent;
+  std::string lsn;
+};
+
+// Oldest first.
+std::vector<Fork> forks_in(std::string_view timeline_history) {
+  std::vector<Fork> forks;
+  std::istringstream lines{std::string(timeline_history)};
+  for (std::string line; std::getline(lines, line);) {
+    Fork fork;
+    std::istringstream(line) >> fork.parent >> fork.lsn;
+    if (Lsn::parse(fork.lsn)) forks.push_back(std::move(fork));
+  }
+  return forks;
+}
+
+Findings wrong_server(std::string text) {
+  return {Finding::problem(std::move(text),
+                           fmt::format("point the configuration at the right server, or {}", resync_fix))};
+}
+
+// Standbys that are promoted without knowing of each other take the same number.
+Findings twin_timeline(const Notes& notes, Lsn position) {
+  return wrong_server(fmt::format(
+      "the server's timeline {} is not the one that was read, but comes from another promotion: it lacks "
+      "changes that were published up to {}",
+      notes.timeline, position.text()));
+}
+
+}  // namespace
+
+ServerIdentity identify_server(Connection& replication) {
   const Result result = replication.query("IDENTIFY_SYSTEM");
   const ResultRow& row = result.first();
   ServerIdentity server{row.text("systemid"), row.text("timeline"), row.text("dbname"),
                         Lsn::of(row.text("xlogpos"))};
-  // The first timeline has no history.
-  if (!notes.timeline.empty() && server.timeline != notes.timeline && server.timeline != "1") {
+  if (server.timeline == "1") return server;
+  try {
     server.timeline_history = replication.query(fmt::format("TIMELINE_HISTORY {}", row.integer("timeline")))
                                   .first()
                                   .text("content");
+  } catch (const ServerError& error) {
+    // Without its history the timeline can still be read, though not entered from another.
+    constexpr std::string_view undefined_file = "58P01";
+    if (error.code() != undefined_file) throw;
   }
   return server;
 }
 
 std::optional<Lsn> fork_of(std::string_view timeline_history, std::string_view timeline) {
-  std::istringstream lines{std::string(timeline_history)};
-  for (std::string line; std::getline(lines, line);) {
-    std::string parent;
-    std::string fork;
-    std::istringstream(line) >> parent >> fork;
-    if (parent == timeline) return Lsn::parse(fork);
+  for (const Fork& fork : forks_in(timeline_history)) {
+    if (fork.parent == timeline) return Lsn::parse(fork.lsn);
   }
   return std::nullopt;
 }
 
+std::string start_of(std::string_view timeline_history, std::string_view timeline) {
+  std::string start;
+  for (const Fork& fork : forks_in(timeline_history)) {
+    if (fork.parent == timeline) break;
+    start = fork.lsn;
+  }
+  return start;
+}
+
 Findings judge_identity(const ServerIdentity& server, const Notes& notes, std::optional<Lsn> position) {
   if (!position || notes.system_id.empty()) return {};
-  const auto problem = [](std::string text) -> Findings {
-    return {Finding::problem(std::move(text),
-                             fmt::format("point the configuration at the right server, or {}", resync_fix))};
-  };
   if (server.system_id != notes.system_id) {
-    return problem(
+    return wrong_server(
         fmt::format("this is another PostgreSQL cluster: its system identifier is {}, and the stored "
                     "position belongs to {}",
                     server.system_id, notes.system_id));
   }
   if (server.database != notes.database) {
-    return problem(
+    return wrong_server(
         fmt::format("the stored position belongs to database {}, not {}", notes.database, server.database));
   }
   if (server.timeline != notes.timeline) {
     const std::optional<Lsn> fork = fork_of(server.timeline_history, notes.timeline);
     if (!fork || *fork < *position) {
-      return problem(
+      return wrong_server(
           fmt::format("the server is on timeline {}, which {}: it lacks changes that were published up to {}",
                       server.timeline,
                       fork ? fmt::format("left timeline {} at {}", notes.timeline, fork->text())
@@ -61,12 +101,37 @@ Findings judge_identity(const ServerIdentity& server, const Notes& notes, std::o
                       position->text()));
     }
   }
+  const std::string begun = start_of(server.timeline_history, notes.timeline);
+  if (!begun.empty() && !notes.timeline_begun.empty() && begun != notes.timeline_begun &&
+      *position > std::min(Lsn::of(begun), Lsn::of(notes.timeline_begun))) {
+    return twin_timeline(notes, *position);
+  }
   if (server.flushed < *position) {
-    return problem(
+    return wrong_server(
         fmt::format("the server's log ends at {}, before the stored position {}: it lacks changes that "
                     "were published",
                     server.flushed.text(), position->text()));
   }
+  return {};
+}
+
+Findings judge_promotion(const ServerIdentity& server, const std::string& address, const Notes& notes,
+                         const std::optional<Slot>& slot, Lsn position) {
+  if (notes.timeline.empty()) return {};
+  if (server.timeline != notes.timeline) {
+    if (slot) return {};
+    return {Finding::problem(
+        fmt::format(
+            "there is a gap in the log: this server was promoted with no ready copy of slot {}, so the "
+            "changes after {} are gone",
+            notes.slot, position.text()),
+        fmt::format("{}; and see docs/failover.md before the next failover", resync_fix))};
+  }
+  // Two timelines can begin at one point too. Then only the slot shows that this one was never read.
+  const std::optional<Lsn> begun = Lsn::parse(notes.timeline_begun);
+  if (begun && address != notes.address && position > *begun && slot && slot->synced &&
+      slot->confirmed <= begun)
+    return twin_timeline(notes, position);
   return {};
 }
 

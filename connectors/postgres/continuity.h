@@ -16,15 +16,22 @@ struct ServerIdentity {
   std::string timeline;
   std::string database;
   Lsn flushed;
-  std::string timeline_history;  // Fetched only if the timeline is not the noted one.
+  std::string timeline_history;  // Empty on the first timeline.
 };
 
-ServerIdentity identify_server(Connection& replication, const Notes& notes);
+ServerIdentity identify_server(Connection& replication);
 
 // Where the history says that the log left this timeline; nothing if it is no ancestor.
 std::optional<Lsn> fork_of(std::string_view timeline_history, std::string_view timeline);
 
+// Where the history says that this timeline, an ancestor or its own, left its parent. Empty for the first.
+std::string start_of(std::string_view timeline_history, std::string_view timeline);
+
 Findings judge_identity(const ServerIdentity& server, const Notes& notes, std::optional<Lsn> position);
+
+// What a promotion can have done to the slot. `address` is the one that led to the server.
+Findings judge_promotion(const ServerIdentity& server, const std::string& address, const Notes& notes,
+                         const std::optional<Slot>& slot, Lsn position);
 
 // For a slot that must exist, and still hold everything after `position`.
 Findings judge_slot(const std::optional<Slot>& slot, const std::string& name, const std::string& database,

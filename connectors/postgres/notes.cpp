@@ -11,7 +11,10 @@ Notes Notes::from(const std::map<std::string, std::string>& stored) {
           .slot_made = get("slot_made") == "true",
           .publication = get("publication"),
           .publication_made = get("publication_made") == "true",
-          .publication_oid = get("publication_oid")};
+          .publication_oid = get("publication_oid"),
+          .timeline_begun = get("timeline_begun"),
+          .address = get("address"),
+          .on_standby = get("on_standby") == "true"};
 }
 
 std::map<std::string, std::string> Notes::stored() const {
@@ -22,7 +25,10 @@ std::map<std::string, std::string> Notes::stored() const {
           {"slot_made", slot_made ? "true" : "false"},
           {"publication", publication},
           {"publication_made", publication_made ? "true" : "false"},
-          {"publication_oid", publication_oid}};
+          {"publication_oid", publication_oid},
+          {"timeline_begun", timeline_begun},
+          {"address", address},
+          {"on_standby", on_standby ? "true" : "false"}};
 }
 
 }  // namespace tailrace::postgres

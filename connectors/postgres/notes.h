@@ -15,6 +15,9 @@ struct Notes {
   std::string publication;  // Likewise.
   bool publication_made = false;
   std::string publication_oid;
+  std::string timeline_begun;  // Where it left its parent. The first has none.
+  std::string address;
+  bool on_standby = false;
 
   static Notes from(const std::map<std::string, std::string>& stored);
   std::map<std::string, std::string> stored() const;

@@ -76,7 +76,7 @@ class PostgresConnector final : public SourceConnector {
   void check_same_database(const Notes& notes, const std::stop_token& stop) const {
     if (notes.system_id.empty()) return;
     Connection replication(settings_.source, Connection::Mode::replication, stop);
-    const ServerIdentity server = identify_server(replication, {});
+    const ServerIdentity server = identify_server(replication);
     if (server.system_id == notes.system_id && server.database == notes.database) return;
     throw Failure(
         fmt::format("the stored state belongs to database {} of cluster {}, and this is {} of {}",

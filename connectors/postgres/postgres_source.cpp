@@ -21,7 +21,9 @@ PostgresSource::PostgresSource(const Settings& settings, Retention retention, st
 }
 
 std::unique_ptr<Connection> PostgresSource::connect_for_replication() const {
-  return std::make_unique<Connection>(settings_.source, Connection::Mode::replication, stop_);
+  auto replication = std::make_unique<Connection>(settings_.source, Connection::Mode::replication, stop_);
+  ensure_same_server(*replication, survey_.server);
+  return replication;
 }
 
 std::vector<TablePtr> PostgresSource::discover(const State& state) {
@@ -36,6 +38,9 @@ void PostgresSource::attach(Checkpoint& checkpoint, const std::function<void()>&
   Notes notes = Notes::from(checkpoint.source);
   notes.system_id = survey_.identity.system_id;
   notes.timeline = survey_.identity.timeline;
+  notes.timeline_begun = start_of(survey_.identity.timeline_history, notes.timeline);
+  notes.address = survey_.address;
+  notes.on_standby = survey_.server.standby;
   notes.database = survey_.identity.database;
   if (retention_ == Retention::lasting) attach_lasting(checkpoint, notes, save);
   if (retention_ == Retention::process) attach_for_process();
@@ -113,25 +118,25 @@ std::unique_ptr<LogReader> PostgresSource::open_log(const Position& from,
   if (!replication) {
     take_over_slot(catalog_, slot_);
     replication = connect_for_replication();
-    // The address may lead to another server than it did when the attempt began.
-    const ServerIdentity server = identify_server(*replication, {});
-    if (server.system_id != survey_.identity.system_id || server.timeline != survey_.identity.timeline) {
-      throw Outage("another PostgreSQL server answers at this address now");
-    }
   }
+  std::optional<TimelineGuard> timeline;
+  if (survey_.server.standby && retention_ == Retention::lasting)
+    timeline.emplace(connect_for_replication(), survey_.identity.timeline);
   auto stream = std::make_unique<WalStream>(std::move(replication), slot_, survey_.publishing.name, start);
   // The server starts from the slot's own position if that is later, and says nothing. Now that the slot is
   // held, nobody else can move it.
   heed(judge_slot(load_slot(catalog_, slot_), slot_, survey_.server.database, start));
 
-  return std::make_unique<WalReader>(std::move(stream), Relations(catalog_, filter_, stored_), catalog_,
-                                     streamed_, start,
-                                     until ? std::optional(Lsn::of(until->text)) : std::nullopt);
+  return std::make_unique<WalReader>(
+      std::move(stream), Relations(catalog_, filter_, stored_), catalog_, streamed_, start,
+      until ? std::optional(Lsn::of(until->text)) : std::nullopt, std::move(timeline));
 }
 
 std::unique_ptr<TableReader> PostgresSource::open_table_reader() {
-  return std::make_unique<OnlineReader>(settings_.source, survey_.publishing.name, stored_, &streamed_,
-                                        stop_);
+  auto reader =
+      std::make_unique<OnlineReader>(settings_.source, survey_.publishing.name, stored_, &streamed_, stop_);
+  ensure_same_server(reader->connection(), survey_.server);
+  return reader;
 }
 
 std::unique_ptr<TableWatch> PostgresSource::watch_tables() {

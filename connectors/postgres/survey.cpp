@@ -6,6 +6,7 @@
 
 #include "postgres/errors.h"
 #include "postgres/sql.h"
+#include "postgres/standbys.h"
 #include "postgres/table_parts.h"
 
 namespace tailrace::postgres {
@@ -21,6 +22,9 @@ class Surveyor {
     if (request.state && request.state->checkpoint.position) {
       position_ = Lsn::of(request.state->checkpoint.position->text);
       stored_ = request.state->tables();
+      published_ = position_;
+      // A split transaction is named by where its commit record begins.
+      if (const auto& split = request.state->checkpoint.split) published_ = Lsn{Lsn::of(split->id).value + 1};
     }
     resync_ = request.state != nullptr && request.state->checkpoint.resync;
     if (!position_ && !resync_) start_ = configured_start(source_);
@@ -30,12 +34,14 @@ class Surveyor {
     survey_.server = load_server(connection_);
     const bool lasting = request_.retention == Retention::lasting;
     const std::optional<Slot> slot = lasting ? load_slot(connection_, source_.slot) : std::nullopt;
+    if (lasting) await_promotion(slot);
     add(judge_server(survey_.server, slot || position_ ? 0 : 1));
     if (!has_problem()) identify();
     if (survey_.server.version < 130000) return std::move(survey_);
     if (request_.retention != Retention::none) {
       add(judge_synchronous_standbys(connection_));
       if (lasting && request_.state) judge_own_slot(slot);
+      if (lasting) judge_failover(slot);
       judge_publication();
     }
 
@@ -68,10 +74,35 @@ class Surveyor {
     return reads_rows ? Moment::first_start : Moment::first_start_without_snapshot;
   }
 
+  // An address can move to a standby a moment before that is promoted.
+  void await_promotion(const std::optional<Slot>& slot) const {
+    if (!survey_.server.standby || !(slot ? slot->synced : position_ && !notes_.on_standby)) return;
+    throw Outage(
+        fmt::format("the server is a standby, where the primary's slot {} cannot be read", source_.slot),
+        "promote it, point source.host at the primary, or list both in source.hosts");
+  }
+
+  void judge_failover(const std::optional<Slot>& slot) {
+    const Server& server = survey_.server;
+    if (server.standby || server.version < failover_slots_version) return;
+    survey_.awaits_standbys = !slot || slot->failover;
+    if (survey_.awaits_standbys) {
+      add(judge_awaited_standbys(connection_));
+    } else if (server.has_physical_slots || source_.hosts.size() > 1) {
+      add({Finding::warning(
+          fmt::format("slot {} is not a failover slot, so no standby keeps a copy of it", source_.slot),
+          fmt::format("with the pipeline stopped, in psql with replication=database: ALTER_REPLICATION_SLOT "
+                      "{} (FAILOVER true);",
+                      sql::name(source_.slot)))});
+    }
+  }
+
   void identify() {
     Connection replication(source_, Connection::Mode::replication, connection_.stop());
-    survey_.identity = identify_server(replication, notes_);
-    add(judge_identity(survey_.identity, notes_, position_));
+    ensure_same_server(replication, survey_.server);
+    survey_.identity = identify_server(replication);
+    survey_.address = fmt::format("{}:{}", source_.host, source_.port);
+    add(judge_identity(survey_.identity, notes_, published_));
     if (start_ && *start_ > survey_.identity.flushed) {
       problem(fmt::format("source.start_from is {}, past the end of the log at {}", start_->text(),
                           survey_.identity.flushed.text()),
@@ -85,6 +116,11 @@ class Surveyor {
       problem(fmt::format("source.slot is {}, but this pipeline has slot {}", source_.slot, notes_.slot),
               "set source.slot back, or run `tailrace drop FILE --yes` to start again");
     } else if (from) {
+      if (position_ && !has_problem()) {
+        const Findings gaps = judge_promotion(survey_.identity, survey_.address, notes_, slot, *published_);
+        add(gaps);
+        if (!gaps.empty()) return;
+      }
       // A running instance has confirmed more since its state was read.
       if (slot && slot->holder_pid != 0 && !request_.exclusive) slot->confirmed = from;
       add(judge_slot(slot, source_.slot, survey_.server.database, *from));
@@ -140,7 +176,8 @@ class Surveyor {
   const SourceSettings& source_;
   const Notes notes_;
   std::optional<Lsn> position_;
-  std::optional<Lsn> start_;  // If it applies.
+  std::optional<Lsn> published_;  // How far the log must reach to hold all that was published.
+  std::optional<Lsn> start_;      // If it applies.
   bool resync_ = false;
   TableStates stored_;
   Survey survey_;

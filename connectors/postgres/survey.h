@@ -18,6 +18,8 @@ enum class Retention : std::uint8_t {
 struct Survey {
   Server server;
   ServerIdentity identity;
+  std::string address;
+  bool awaits_standbys = false;  // The slot is, or will be, a failover slot.
   Publishing publishing;
   CapturePlan plan;
   std::vector<TablePtr> schemas;

@@ -26,7 +26,7 @@ class Pair(ABC, Generic[S]):
     def database(self, name: str) -> Iterator[PostgresDatabase | MysqlDatabase]:
         """An empty database, whose statements and `settings()` go to the primary of the moment.
 
-        It stays on the servers, with what a pipeline made in it, for as long as the pair lasts.
+        It stays on the servers, with what a pipeline made in it, until `reset()`.
         """
         database = self._create_database(name)
         self._databases.append(database)
@@ -75,6 +75,10 @@ class Pair(ABC, Generic[S]):
     @abstractmethod
     def rejoin(self) -> None:
         """Has the standby, running or not, follow the primary. MySQL's must hold no writes of its own."""
+
+    @abstractmethod
+    def reset(self) -> None:
+        """Makes it a sound pair with no databases again, whatever was done to it."""
 
     @abstractmethod
     def _promote_standby(self) -> None: ...

@@ -13,6 +13,9 @@ from harness.system import HOST, wait_until
 # A server that comes back must not pass for a primary, nor follow anyone, until it is told to.
 _OPTIONS: Options = {"read-only": "ON", "skip-slave-start": "ON", "innodb-buffer-pool-size": "128M"}
 
+_DATABASES = """SELECT schema_name FROM information_schema.schemata
+                WHERE schema_name NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')"""
+
 
 class _ReplicatedDatabase(MysqlDatabase):
     def __init__(self, pair: "MysqlPair", name: str) -> None:
@@ -55,6 +58,7 @@ class MysqlPair(Pair[MysqlServer]):
         standby.admin("SET GLOBAL read_only = ON", "STOP REPLICA")
         word = "MASTER" if primary.mariadb else "SOURCE"
         link = {"HOST": HOST, "PORT": primary.port, "USER": USER, "PASSWORD": PASSWORD, "CONNECT_RETRY": 1}
+        link["HEARTBEAT_PERIOD"] = 0.2  # The primary notices only then that the replica has left.
         if not primary.has_gtids:
             link["LOG_FILE"], link["LOG_POS"] = primary.log_end()
         elif not primary.mariadb:
@@ -68,6 +72,19 @@ class MysqlPair(Pair[MysqlServer]):
         else:
             standby.admin(f"CHANGE REPLICATION SOURCE TO {options}, GET_SOURCE_PUBLIC_KEY = 1")
         standby.admin("START REPLICA")
+
+    def reset(self) -> None:
+        for server in (self.primary, self.standby):
+            if not server.running:
+                server.start()
+            server.admin("STOP REPLICA", "RESET REPLICA ALL", "SET GLOBAL read_only = OFF")
+            for (name,) in server.query(_DATABASES):
+                server.admin("SET lock_wait_timeout = 30", f"DROP DATABASE {name}")
+        for server in (self.primary, self.standby):
+            server.reset_log()
+            if server.mariadb:
+                server.admin("SET GLOBAL gtid_slave_pos = ''")
+        self.rejoin()
 
     @contextmanager
     def _nothing_read_can_be_lost(self) -> Iterator[None]:

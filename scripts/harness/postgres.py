@@ -91,6 +91,10 @@ class PostgresServer(Server):
             self._process.kill()
         self._process = None
 
+    @property
+    def running(self) -> bool:
+        return self._process is not None
+
     def connect(self, database: str = "postgres", user: str = SUPERUSER) -> Connection:
         return psycopg.connect(
             hostaddr=HOST,

@@ -13,6 +13,8 @@ from harness.system import HOST, temporary_folder, wait_until
 
 STANDBY_SLOT = "standby"
 
+_DATABASES = f"SELECT datname::text FROM pg_database WHERE datdba = '{OWNER}'::regrole"
+
 
 def value(server: PostgresServer, statement: str) -> Any:
     with server.connect() as connection:
@@ -42,6 +44,9 @@ class PostgresPair(Pair[PostgresServer]):
     def wait_for_standby(self) -> None:
         if self.syncs_slots:
             wait_until(self._slots_are_ready, "the slots to be ready on the standby", 120, interval_s=0.1)
+        self.wait_for_replay()
+
+    def wait_for_replay(self) -> None:
         end = value(self.primary, "SELECT pg_current_wal_flush_lsn()")
         replayed = f"SELECT pg_last_wal_replay_lsn() >= '{end}'"
         wait_until(lambda: value(self.standby, replayed), "the standby to catch up", 120)
@@ -82,6 +87,13 @@ class PostgresPair(Pair[PostgresServer]):
             settings.write("hot_standby_feedback = on\nwal_receiver_status_interval = 1\n")
         (standby.data / "standby.signal").touch()
         standby.start()
+
+    def reset(self) -> None:
+        if not self.primary.running:
+            self.primary.start()
+        for name in value(self.primary, f"SELECT array({_DATABASES})"):
+            self.primary.drop_database(name)
+        self.rejoin()
 
     def _promote_standby(self) -> None:
         self.standby.admin("SELECT pg_promote(false)")

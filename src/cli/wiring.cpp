@@ -5,7 +5,10 @@
 #include "file/stdout_connector.h"
 #include "kafka/kafka_connector.h"
 #include "mysql/mysql_connector.h"
+#include "mysql/replicas.h"
+#include "pipeline/hosts/host_list.h"
 #include "postgres/postgres_connector.h"
+#include "postgres/standbys.h"
 
 namespace tailrace::cli {
 namespace {
@@ -17,8 +20,10 @@ std::unique_ptr<SinkConnector> make_sink(const Settings& settings) {
 }
 
 std::unique_ptr<SourceConnector> make_source(const Settings& settings, bool can_resume) {
-  if (settings.source.type == SourceType::mysql) return mysql::make_connector(settings);
-  return postgres::make_connector(settings, can_resume);
+  if (settings.source.type == SourceType::mysql)
+    return connect_to_hosts(settings, {mysql::make_connector, mysql::open_role_probe, mysql::judge_standby});
+  const auto make = [can_resume](const Settings& own) { return postgres::make_connector(own, can_resume); };
+  return connect_to_hosts(settings, {make, postgres::open_role_probe, postgres::judge_standby});
 }
 
 }  // namespace

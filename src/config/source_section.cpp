@@ -6,20 +6,10 @@
 #include "base/text.h"
 #include "config/names.h"
 #include "config/sections.h"
+#include "config/source_hosts.h"
 
 namespace tailrace::config {
 namespace {
-
-std::string read_host(const Field& field) {
-  std::string host = field.text();
-  if (host.starts_with('/')) return host;
-  if (std::ranges::count(host, ':') == 1 || host.find_first_of("/@ =") != std::string::npos) {
-    field.refuse("must be only a host name, an address or a socket's path",
-                 "give port, user, password and database as keys of their own");
-  }
-  if (host.starts_with('[') && host.ends_with(']')) return host.substr(1, host.size() - 2);
-  return host;
-}
 
 Secret read_password(const Section& source) {
   constexpr std::array ways{std::pair{"password", Secret::From::literal},
@@ -125,12 +115,11 @@ void read_mysql_keys(const Section& section, SourceSettings& source) {
 
 SourceSettings read_source(const Field& field, const Settings& settings) {
   const Section section =
-      field.section({"type", "host", "port", "user", "password", "password_file", "password_command",
+      field.section({"type", "host", "port", "hosts", "user", "password", "password_file", "password_command",
                      "database", "slot", "publication", "server_id", "tls", "start_from", "silence_timeout"});
   SourceSettings source;
   source.type = section.get("type").choice<SourceType>(
       {{"postgres", SourceType::postgres}, {"mysql", SourceType::mysql}});
-  if (const auto host = section.find("host")) source.host = read_host(*host);
   source.user = section.get("user").text();
   source.password = read_password(section);
   if (const auto tls = section.find("tls")) source.tls = read_tls(*tls);
@@ -139,8 +128,7 @@ SourceSettings read_source(const Field& field, const Settings& settings) {
   } else {
     read_mysql_keys(section, source);
   }
-  if (const auto port = section.find("port"))
-    source.port = static_cast<std::uint16_t>(port->integer(1, 65535));
+  read_addresses(section, source);
   if (const auto start = section.find("start_from"))
     source.start_from = read_start_from(*start, source.type, settings);
   if (const auto timeout = section.find("silence_timeout"))

@@ -110,7 +110,8 @@ void Attempt::attach() {
   instance_.resync_stored = true;
   router_.expect_keys(state_.tables());
 
-  if (pipeline_.until_caught_up && !instance_.caught_up_at) instance_.caught_up_at = source_->log_end();
+  // Anew in each attempt: after a failover, the old server's end may never be reached.
+  if (pipeline_.until_caught_up) instance_.caught_up_at = source_->log_end();
 }
 
 void Attempt::prepare_topics(const std::vector<TablePtr>& tables) {

@@ -35,3 +35,8 @@ endforeach()
 foreach(version 8.0 9)
   integration_test(mysql-${version} versions --source mysql-${version} -m "core and ${usual}" common mysql)
 endforeach()
+
+integration_test(failover integration --source mariadb -m "not long" failover)
+foreach(source postgres-17 mysql mariadb)
+  integration_test(failover.${source} long --source ${source} failover)
+endforeach()

@@ -15,7 +15,7 @@ from harness.pipeline import Pipeline
 from harness.sources import source_server
 from harness.system import temporary_folder, unwind_on_signals
 
-pytest.register_assert_rewrite("support", "cases", "mirror", "tripwire")
+pytest.register_assert_rewrite("support", "cases", "mirror", "promotion", "tripwire")
 
 _numbers = itertools.count(1)
 _PIPELINES = pytest.StashKey[list[Pipeline]]()

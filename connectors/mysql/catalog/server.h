@@ -19,6 +19,9 @@ struct Server {
   // Empty if this server has none of that name.
   std::string variable(const std::string& name) const;
   bool has_gtids() const { return variable("gtid_mode") == "ON"; }
+  bool logs_what_it_applies() const {
+    return variable("log_slave_updates") == "ON" || variable("log_replica_updates") == "ON";
+  }
   bool folds_case() const { return variable("lower_case_table_names") != "0"; }
 };
 

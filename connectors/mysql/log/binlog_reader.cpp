@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+#include "mysql/continuity.h"
 #include "mysql/errors.h"
 
 namespace tailrace::mysql {
@@ -10,9 +11,11 @@ BinlogReader::BinlogReader(LogServer& server, LoggedTables tables, const LogPosi
                            std::optional<LogPosition> until, std::size_t held_bytes_max)
     : server_(server),
       tables_(std::move(tables)),
-      from_(from.server == server.identity()
-                ? from
-                : LogPosition{.gtids = from.gtids, .domains = from.domains, .server = server.identity()}),
+      from_(from.server == server.identity() ? from
+                                             : LogPosition{.gtids = from.gtids,
+                                                           .domains = from.domains,
+                                                           .seen = from.seen,
+                                                           .server = server.identity()}),
       until_(std::move(until)),
       held_bytes_max_(held_bytes_max),
       position_(from_),
@@ -47,6 +50,7 @@ std::optional<LogEvent> BinlogReader::scan(Clock::time_point deadline) {
   const Event* event = stream_.next(deadline);
   if (!event) return LogEvent{};
   check_continuity(*event);
+  if (event->type == EventType::domain_gtid_list && position_.domains) take_gtid_list(*event);
   if (event->role() == EventRole::group_start) {
     held_.clear();
     mapped_.clear();
@@ -78,6 +82,12 @@ void BinlogReader::check_continuity(const Event& event) const {
                     from_.place.file),
         resync_fix);
   }
+}
+
+void BinlogReader::take_gtid_list(const Event& event) {
+  listed_.add(DomainHistory::decode(event.body));
+  heed(judge_history(position_, listed_));
+  position_.seen.learn(listed_, *position_.domains);
 }
 
 void BinlogReader::hold(const Event& event) {
@@ -174,7 +184,7 @@ LogEvent BinlogReader::end_delivery() {
     if (group.start.number == 0) throw Outage("the server has begun to log transactions with no GTID");
     position_.gtids->add(group.start.source, group.start.number);
   }
-  if (position_.domains && group.start.domain_gtid) position_.domains->add(*group.start.domain_gtid);
+  if (position_.domains && group.start.domain_gtid) position_.add(*group.start.domain_gtid);
   note_place();
   phase_ = Phase::scanning;
   return {LogEvent::Kind::commit};

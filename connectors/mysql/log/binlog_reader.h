@@ -44,6 +44,7 @@ class BinlogReader final : public LogReader {
   void hold(const Event& event);
   void note_place();
   void check_continuity(const Event& event) const;
+  void take_gtid_list(const Event& event);
   std::optional<LogEvent> end_scan();
   LogEvent begin_delivery(const Group& content, const HeldEvents* events);
   LogEvent end_delivery();
@@ -54,7 +55,8 @@ class BinlogReader final : public LogReader {
   const std::optional<LogPosition> until_;
   const std::size_t held_bytes_max_;
   LogPosition position_;
-  bool placed_ = false;  // position_.place is what this server says, and no longer a stored hint.
+  bool placed_ = false;   // position_.place is what this server says, and no longer a stored hint.
+  DomainHistory listed_;  // The first file's list, and those of what the server passed over after it.
 
   Phase phase_ = Phase::scanning;
   EventStream stream_;

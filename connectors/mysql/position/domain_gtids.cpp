@@ -30,6 +30,11 @@ std::optional<DomainGtids> DomainGtids::parse(std::string_view text) {
   return position;
 }
 
+std::optional<DomainGtid> DomainGtids::last_of(std::uint32_t domain) const {
+  const auto found = last_.find(domain);
+  return found == last_.end() ? std::nullopt : std::optional(found->second);
+}
+
 bool DomainGtids::contains(const DomainGtids& other) const {
   return std::ranges::all_of(other.last_, [&](const auto& entry) {
     const auto own = last_.find(entry.first);

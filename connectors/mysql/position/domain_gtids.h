@@ -32,6 +32,7 @@ class DomainGtids {
   static std::optional<DomainGtids> parse(std::string_view text);
 
   void add(const DomainGtid& gtid) { last_[gtid.domain] = gtid; }
+  std::optional<DomainGtid> last_of(std::uint32_t domain) const;
 
   // Whether every transaction up to `other` is sure to lie before this position.
   bool contains(const DomainGtids& other) const;

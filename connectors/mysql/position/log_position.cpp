@@ -46,6 +46,7 @@ bool read_position_field(LogPosition& position, std::string_view field) {
   const std::string_view value = field.substr(equals + 1);
   if (name == "gtids") return (position.gtids = GtidSet::parse(value)).has_value();
   if (name == "domains") return (position.domains = DomainGtids::parse(value)).has_value();
+  if (name == "seen") return !(position.seen = DomainHistory::parse(value).value_or(DomainHistory())).empty();
   if (name == "server") return !(position.server = value).empty();
   if (name == "begun") return (position.file_begun_s = parse_integer<std::uint32_t>(value).value_or(0)) != 0;
   if (name == "file") return !(position.place = unescaped_place(value).value_or(FilePlace{})).file.empty();
@@ -97,6 +98,7 @@ Position LogPosition::stored() const {
   std::vector<std::string> fields;
   if (gtids) fields.push_back("gtids=" + gtids->text());
   if (domains) fields.push_back("domains=" + domains->text());
+  if (!seen.empty()) fields.push_back("seen=" + seen.text());
   if (!place.file.empty()) fields.push_back("file=" + escaped_place(place));
   if (file_begun_s != 0) fields.push_back(fmt::format("begun={}", file_begun_s));
   if (!server.empty()) fields.push_back("server=" + server);
@@ -107,6 +109,11 @@ Position LogPosition::stored() const {
   for (const auto& [xid, start] : oldest)
     fields.push_back(fmt::format("xa={}@{}", xid, escaped_place(start)));
   return {join(fields, " ")};
+}
+
+void LogPosition::add(const DomainGtid& gtid) {
+  if (seen.has_domain(gtid.domain) || !domains->last_of(gtid.domain)) seen.add(gtid);
+  domains->add(gtid);
 }
 
 bool LogPosition::contains(const LogPosition& other) const {

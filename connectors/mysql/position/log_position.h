@@ -7,6 +7,7 @@
 #include <string_view>
 #include "model/state.h"
 #include "mysql/position/domain_gtids.h"
+#include "mysql/position/domain_history.h"
 #include "mysql/position/gtid_set.h"
 
 namespace tailrace::mysql {
@@ -35,6 +36,7 @@ struct LogPosition {
   // With either of these the position holds on any server, and all the rest are hints.
   std::optional<GtidSet> gtids;
   std::optional<DomainGtids> domains;
+  DomainHistory seen;  // All that lies before `domains`, in those of them where that is known.
 
   std::string server;  // Whose files the rest speak of.
   FilePlace place;
@@ -47,6 +49,8 @@ struct LogPosition {
   static std::optional<LogPosition> parse_start(std::string_view text);
 
   Position stored() const;
+
+  void add(const DomainGtid& gtid);
 
   bool has_gtids() const { return gtids || domains; }
   // Whether every transaction before `other` is sure to lie before this too.

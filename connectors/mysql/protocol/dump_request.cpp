@@ -31,8 +31,11 @@ DumpRequest request_dump(const LogPosition& from, std::uint32_t server_id) {
     out += set;
     return request;
   }
-  if (from.domains)
-    request.statements.push_back(fmt::format("SET @slave_connect_state = '{}'", from.domains->text()));
+  if (from.domains) {
+    // Unless it is strict, a server that lacks the GTID goes on from the next higher one.
+    request.statements.push_back(
+        fmt::format("SET @slave_connect_state = '{}', @slave_gtid_strict_mode = 1", from.domains->text()));
+  }
   const bool names_offset = !from.domains && from.place.offset <= std::numeric_limits<std::uint32_t>::max();
   request.command = dump_by_file;
   append_little_endian(out, names_offset ? from.place.offset : first_event_offset, 4);

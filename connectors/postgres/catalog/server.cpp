@@ -4,6 +4,7 @@
 
 #include <cctype>
 
+#include "base/error.h"
 #include "postgres/sql.h"
 
 namespace tailrace::postgres {
@@ -13,7 +14,7 @@ constexpr int oldest_version = 130000;
 
 constexpr const char* server_query = R"(
   SELECT current_setting('server_version') AS version, rolname, current_database() AS database,
-    current_setting('wal_level') AS wal_level, pg_is_in_recovery() AS standby,
+    current_setting('wal_level') AS wal_level, pg_is_in_recovery() AS standby, pg_postmaster_start_time() AS started,
     rolsuper OR rolreplication
       OR EXISTS (SELECT FROM pg_roles WHERE rolname = 'rds_replication' AND pg_has_role(oid, 'MEMBER')) AS may_replicate,
     has_database_privilege(current_database(), 'CREATE') AS may_publish,
@@ -29,6 +30,7 @@ Server load_server(Connection& connection) {
   const ResultRow& row = result.first();
   Server server{.version = connection.server_version(),
                 .version_text = row.text("version"),
+                .started = row.text("started"),
                 .role = row.text("rolname"),
                 .database = row.text("database"),
                 .wal_level = row.text("wal_level"),
@@ -40,6 +42,12 @@ Server load_server(Connection& connection) {
                 .has_physical_slots = row.flag("has_physical_slots")};
   if (!row.is_null("synchronized")) server.synchronized_standby_slots = row.text("synchronized");
   return server;
+}
+
+void ensure_same_server(Connection& connection, const Server& server) {
+  if (connection.query("SELECT pg_postmaster_start_time()").first().text(0) == server.started) return;
+  throw Outage("PostgreSQL was restarted, or another server answers at this address now",
+               "point source.host at one server, not at a balancer over several; list those in source.hosts");
 }
 
 Findings judge_server(const Server& server, int slots_wanted) {
@@ -68,7 +76,7 @@ Findings judge_server(const Server& server, int slots_wanted) {
         "no replication slot is spare, and an interrupted snapshot needs one for a moment to resume",
         more_slots));
   }
-  if (server.has_physical_slots && server.synchronized_standby_slots == "") {
+  if (!server.standby && server.has_physical_slots && server.synchronized_standby_slots == "") {
     findings.push_back(Finding::warning(
         "synchronized_standby_slots is empty, so a change can be published that a promoted standby never got",
         "ALTER SYSTEM SET synchronized_standby_slots = '<the standbys' slots>'; SELECT pg_reload_conf();"));

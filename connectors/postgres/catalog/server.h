@@ -13,6 +13,7 @@ namespace tailrace::postgres {
 struct Server {
   int version = 0;
   std::string version_text;
+  std::string started;  // Tells it from any other server.
   std::string role;
   std::string database;
   std::string wal_level;
@@ -26,6 +27,9 @@ struct Server {
 };
 
 Server load_server(Connection& connection);
+
+// Throws Outage if the address has led this connection to another server.
+void ensure_same_server(Connection& connection, const Server& server);
 
 // What stands in the way of logical replication. `slots_wanted` are yet to be made.
 Findings judge_server(const Server& server, int slots_wanted);

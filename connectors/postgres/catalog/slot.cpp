@@ -13,7 +13,8 @@ std::optional<Slot> load_slot(Connection& connection, const std::string& name) {
   const Result found = connection.query(
       fmt::format("SELECT database, plugin, active_pid, confirmed_flush_lsn, restart_lsn, wal_status = 'lost'"
                   " OR to_jsonb(s) ->> 'conflicting' = 'true' OR to_jsonb(s) ->> 'invalidation_reason' IS "
-                  "NOT NULL AS invalidated"
+                  "NOT NULL AS invalidated, temporary, to_jsonb(s) ->> 'failover' = 'true' AS failover,"
+                  " to_jsonb(s) ->> 'synced' = 'true' AS synced"
                   " FROM pg_replication_slots s WHERE slot_name = {}",
                   sql::text(name)));
   if (found.empty()) return std::nullopt;
@@ -23,7 +24,10 @@ std::optional<Slot> load_slot(Connection& connection, const std::string& name) {
               .holder_pid = static_cast<int>(row.integer("active_pid")),
               .invalidated = row.flag("invalidated"),
               .confirmed = Lsn::parse(row.text("confirmed_flush_lsn")),
-              .restart = Lsn::parse(row.text("restart_lsn"))};
+              .restart = Lsn::parse(row.text("restart_lsn")),
+              .temporary = row.flag("temporary"),
+              .failover = row.flag("failover"),
+              .synced = row.flag("synced")};
 }
 
 std::optional<Slot> take_over_slot(Connection& connection, const std::string& name) {
@@ -47,9 +51,8 @@ std::optional<Slot> take_over_slot(Connection& connection, const std::string& na
 }
 
 CreatedSlot create_slot(Connection& replication, const std::string& name, SlotOptions options) {
-  constexpr int failover_version = 170000;
   std::string tail = options.export_snapshot ? "EXPORT_SNAPSHOT" : "NOEXPORT_SNAPSHOT";
-  if (options.failover && replication.server_version() >= failover_version) {
+  if (options.failover && replication.server_version() >= failover_slots_version) {
     tail = fmt::format("(SNAPSHOT '{}', FAILOVER true)", options.export_snapshot ? "export" : "nothing");
   }
   log::info("creating {}slot {}, once the transactions now writing have ended",

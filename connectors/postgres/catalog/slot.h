@@ -8,6 +8,8 @@
 
 namespace tailrace::postgres {
 
+inline constexpr int failover_slots_version = 170000;
+
 struct Slot {
   std::string database;
   std::string plugin;
@@ -15,6 +17,9 @@ struct Slot {
   bool invalidated = false;
   std::optional<Lsn> confirmed;  // Not known while it is being made.
   std::optional<Lsn> restart;
+  bool temporary = false;
+  bool failover = false;
+  bool synced = false;  // It was made as a standby's copy of the primary's.
 };
 
 std::optional<Slot> load_slot(Connection& connection, const std::string& name);

@@ -13,14 +13,16 @@ using EventKind = LogEvent::Kind;
 constexpr Milliseconds backlog_pause_max{20};
 
 WalReader::WalReader(std::unique_ptr<WalStream> stream, Relations relations, Connection& catalog,
-                     StreamedTransactions& streamed, Lsn from, std::optional<Lsn> until)
+                     StreamedTransactions& streamed, Lsn from, std::optional<Lsn> until,
+                     std::optional<TimelineGuard> timeline)
     : stream_(std::move(stream)),
       relations_(std::move(relations)),
       catalog_(catalog),
       streamed_(streamed),
       frames_(*stream_, relations_, catalog, streamed),
       position_(from),
-      until_(until) {}
+      until_(until),
+      timeline_(std::move(timeline)) {}
 
 LogEvent WalReader::next(Milliseconds wait) {
   try {
@@ -69,6 +71,7 @@ LogEvent WalReader::read(Milliseconds wait) {
 }
 
 WalReader::Outcome WalReader::on_keepalive(const pgoutput::Frame& frame) {
+  if (timeline_) timeline_->admit(frame.lsn);
   // Every transaction that commits before this point has been sent.
   if (!transaction_) position_ = std::max(position_, std::min(frame.lsn, until_.value_or(frame.lsn)));
   // Other tables' writes bring a keepalive each, so the socket may never fall silent.
@@ -100,6 +103,7 @@ WalReader::Outcome WalReader::on(const pgoutput::Begin& begin, const pgoutput::F
   constexpr std::int64_t behind_us = 500'000;
   if (transaction_) throw Malformed("a transaction begins inside another");
   if (begin.commit_lsn < position_) throw Malformed("a transaction comes again");
+  if (timeline_) timeline_->admit({begin.commit_lsn.value + 1});
   if (until_ && begin.commit_lsn >= *until_) {
     position_ = *until_;
     return LogEvent{EventKind::finished};

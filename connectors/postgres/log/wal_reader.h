@@ -7,6 +7,7 @@
 #include "pipeline/source.h"
 #include "postgres/log/frame_source.h"
 #include "postgres/log/relations.h"
+#include "postgres/log/timeline_guard.h"
 #include "postgres/log/wal_stream.h"
 #include "postgres/origin_fields.h"
 
@@ -16,7 +17,8 @@ namespace tailrace::postgres {
 class WalReader final : public LogReader {
  public:
   WalReader(std::unique_ptr<WalStream> stream, Relations relations, Connection& catalog,
-            StreamedTransactions& streamed, Lsn from, std::optional<Lsn> until);
+            StreamedTransactions& streamed, Lsn from, std::optional<Lsn> until,
+            std::optional<TimelineGuard> timeline);
 
   LogEvent next(Milliseconds wait) override;
   Position position() const override { return position_.position(); }
@@ -51,6 +53,7 @@ class WalReader final : public LogReader {
 
   Lsn position_;
   const std::optional<Lsn> until_;
+  std::optional<TimelineGuard> timeline_;  // On a standby.
   std::optional<pgoutput::Begin> transaction_;
   std::uint64_t changes_seen_ = 0;
   bool behind_ = false;  // The last transaction was sent long after its commit.

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 #include "postgres/errors.h"
+#include "postgres/standbys.h"
 #include "postgres/table_parts.h"
 
 namespace tailrace::postgres {
@@ -44,9 +45,14 @@ CatalogWatch::CatalogWatch(const Settings& settings, const Survey& survey, Captu
       filter_(filter),
       connection_(settings.source, Connection::Mode::ordinary, std::move(stop)),
       publishing_(survey.publishing),
-      reported_(survey.findings) {}
+      reported_(survey.findings),
+      awaits_standbys_(survey.awaits_standbys),
+      standbys_reported_(survey.findings) {
+  ensure_same_server(connection_, survey.server);
+}
 
 std::optional<std::vector<TablePtr>> CatalogWatch::look(const TableStates& stored) {
+  if (awaits_standbys_) standbys_reported_.log_new(judge_awaited_standbys(connection_));
   const std::string fingerprint = connection_.query(fingerprint_query).first().text(0);
   if (std::exchange(fingerprint_, fingerprint) == fingerprint) return std::nullopt;
 

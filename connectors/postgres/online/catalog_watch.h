@@ -45,6 +45,8 @@ class CatalogWatch final : public TableWatch {
   CapturePlan plan_;
   std::string fingerprint_;
   FindingLog reported_;
+  const bool awaits_standbys_;
+  FindingLog standbys_reported_;
 };
 
 }  // namespace tailrace::postgres

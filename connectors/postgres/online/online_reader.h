@@ -17,6 +17,8 @@ class OnlineReader final : public TableReader {
   OnlineReader(const SourceSettings& settings, std::string publication, TableStates stored,
                StreamedTransactions* streamed, std::stop_token stop);
 
+  Connection& connection() { return connection_; }
+
   void expect_streamed() override;
   void expect_open_transactions() override;
   bool sees_expected() override;

@@ -25,6 +25,18 @@ TEST(Continuity, FollowsANewTimelineOnlyIfItForkedAtOrAfterThePosition) {
   EXPECT_THAT(verdict_on(promoted, "2", "0/100"), testing::HasSubstr("does not descend"));
 }
 
+TEST(Continuity, ATimelineOfTheSameNumberMustHaveBegunAtTheSamePoint) {
+  const Notes notes{.system_id = "7", .timeline = "2", .database = "db", .timeline_begun = "0/300"};
+  const auto on = [&](const char* timeline, const char* history, const char* position) {
+    return verdict(
+        judge_identity({"7", timeline, "db", Lsn::of("0/900"), history}, notes, Lsn::of(position)));
+  };
+  EXPECT_EQ(on("2", "1\t0/300\tx\n", "0/400"), "sound");
+  EXPECT_EQ(on("2", "1\t0/200\tx\n", "0/200"), "sound");
+  EXPECT_THAT(on("2", "1\t0/200\tx\n", "0/400"), testing::HasSubstr("another promotion"));
+  EXPECT_THAT(on("3", "1\t0/200\tx\n2\t0/500\tx\n", "0/400"), testing::HasSubstr("another promotion"));
+}
+
 TEST(Continuity, RefusesAnotherClusterOrARestoredOne) {
   EXPECT_THAT(verdict_on({"8", "1", "db", Lsn::of("0/900")}, "1", "0/1"),
               testing::HasSubstr("another PostgreSQL cluster"));

@@ -1,0 +1,56 @@
+#include "pipeline/hosts/elected_source.h"
+
+namespace tailrace {
+namespace {
+
+class ElectedLog final : public LogReader {
+ public:
+  ElectedLog(std::unique_ptr<LogReader> log, const HostPoll& poll) : log_(std::move(log)), poll_(poll) {}
+
+  LogEvent next(Milliseconds wait) override {
+    poll_.confirm();
+    return log_->next(wait);
+  }
+  Position position() const override { return log_->position(); }
+  std::string transaction_id() const override { return log_->transaction_id(); }
+  bool has_reached(const Position& position) const override { return log_->has_reached(position); }
+  void acknowledge(const Position& position) override { log_->acknowledge(position); }
+  void keep_alive() override { log_->keep_alive(); }
+
+ private:
+  std::unique_ptr<LogReader> log_;
+  const HostPoll& poll_;
+};
+
+// A snapshot may go on: it holds the rows of one position, which the next primary must prove that it has.
+class ElectedSource final : public Source {
+ public:
+  ElectedSource(std::unique_ptr<Source> source, std::unique_ptr<HostPoll> poll)
+      : poll_(std::move(poll)), source_(std::move(source)) {}
+
+  std::vector<TablePtr> discover(const State& state) override { return source_->discover(state); }
+  void attach(Checkpoint& checkpoint, const std::function<void()>& save) override {
+    poll_->confirm();
+    source_->attach(checkpoint, save);
+  }
+  std::unique_ptr<Snapshot> open_snapshot() override { return source_->open_snapshot(); }
+  Position begin_log() override { return source_->begin_log(); }
+  Position log_end() override { return source_->log_end(); }
+  std::unique_ptr<LogReader> open_log(const Position& from, const std::optional<Position>& until) override {
+    return std::make_unique<ElectedLog>(source_->open_log(from, until), *poll_);
+  }
+  std::unique_ptr<TableReader> open_table_reader() override { return source_->open_table_reader(); }
+  std::unique_ptr<TableWatch> watch_tables() override { return source_->watch_tables(); }
+
+ private:
+  std::unique_ptr<HostPoll> poll_;
+  std::unique_ptr<Source> source_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> while_elected(std::unique_ptr<Source> source, std::unique_ptr<HostPoll> poll) {
+  return std::make_unique<ElectedSource>(std::move(source), std::move(poll));
+}
+
+}  // namespace tailrace

@@ -1,0 +1,128 @@
+"""Failover slots and timelines."""
+
+import shutil
+
+import pytest
+
+from harness.postgres import PostgresDatabase
+from harness.postgres_pair import alter_system, value
+from harness.process import run
+from harness.proxy import Proxy
+from harness.system import wait_until
+from mirror import create
+from promotion import assert_resync_mends, assert_stops, crash_and_promote, created, insert, make_ready
+from support import faults, finding_about, freeze_after_a_commit, ids
+
+pytestmark = pytest.mark.long
+
+
+def test_a_failover_during_the_first_snapshot_finds_no_ready_slot(pair, db, to_kafka):
+    alter_system(pair.standby, sync_replication_slots="off")  # Whether it is in time is up to chance.
+    create(db, "t", 100_000)
+    freeze_after_a_commit(to_kafka.configure(snapshot={"workers": 1})).crash()
+    assert "resync" in finding_about(to_kafka, "warning", "not ready").text
+    db.execute("DELETE FROM t WHERE id = 1")
+    pair.wait_for_replay()
+    crash_and_promote(pair)
+    assert_stops(to_kafka, "no ready copy")
+    assert_resync_mends(db, to_kafka)
+
+
+def test_check_names_each_setting_that_a_failover_needs_and_its_fix_works(pair, db, t, to_file):
+    make_ready(pair, to_file)
+    assert not faults(to_file)
+    for server, name, wrong, word in [
+        (pair.standby, "sync_replication_slots", "off", "sync_replication_slots is off"),
+        (pair.standby, "hot_standby_feedback", "off", "hot_standby_feedback is off"),
+        (pair.primary, "synchronized_standby_slots", "", "is not in the primary's"),
+    ]:
+        right = value(server, f"SHOW {name}")
+        alter_system(server, **{name: wrong})
+        server.admin(*finding_about(to_file, "warning", word).fix.partition(": ")[2].split("; "))
+        wait_until(lambda s=server, n=name, r=right: value(s, f"SHOW {n}") == r, "the fix to take hold")
+
+
+def test_nothing_is_published_ahead_of_the_standby_and_the_log_says_why(pair, db, t, to_file):
+    daemon = to_file.stream()
+    pair.standby.stop()
+    insert(db, 1)
+    daemon.wait_for_log("synchronized_standby_slots names standby, which no standby is reading")
+    assert not to_file.sink.records(settled=False)
+    pair.standby.start()
+    assert ids(to_file.wait_for(daemon, 1)) == created(1)
+
+
+def test_an_adopted_slot_that_is_no_failover_slot_is_named(pair, db, name, t, to_file):
+    db.execute(f"CREATE PUBLICATION tailrace_{name} FOR TABLE t")
+    start = db.value(
+        f"SELECT lsn::text FROM pg_create_logical_replication_slot('tailrace_{name}', 'pgoutput')"
+    )
+    to_file.configure(source={"start_from": start})
+    assert "ALTER_REPLICATION_SLOT" in finding_about(to_file, "warning", "not a failover slot").fix
+
+
+def test_an_address_that_moves_before_the_promotion_is_waited_for(pair, db, t, make_pipeline):
+    with Proxy(pair.primary.port) as address:
+        pipeline = make_pipeline("file").configure(source={"port": address.port})
+        daemon = pipeline.stream()
+        pair.wait_for_standby()
+        address.server_port = pair.standby.port
+        pair.primary.stop(crash=True)
+        daemon.wait_for_log("the server is a standby")
+        pair.promote()
+        pair.rejoin()
+        insert(db, 1)
+        assert ids(pipeline.wait_for(daemon, 1)) == created(1)
+
+
+def test_a_backfill_never_reads_another_server_than_the_stream(pair, db, t, broker, make_pipeline):
+    with Proxy(pair.primary.port) as address:
+        pipeline = make_pipeline("kafka").configure(source={"port": address.port})
+        daemon = pipeline.stream()
+        pair.wait_for_standby()
+        address.server_port = pair.standby.port
+        pipeline.command("backfill", "public.t").succeed()
+        daemon.wait_for_log("another server answers at this address")
+
+
+def test_a_standby_that_is_promoted_while_it_is_read_goes_on(pair, db, name, t, make_pipeline):
+    db.execute(f"CREATE PUBLICATION tailrace_{name} FOR TABLE t")
+    pair.wait_for_standby()
+    pipeline = make_pipeline("file", PostgresDatabase(pair.standby, name))
+    daemon = pipeline.start()
+
+    def streaming():  # A standby can make a slot only at such a record.
+        pair.primary.admin("SELECT pg_log_standby_snapshot()")
+        return daemon.streaming
+
+    daemon.wait_until(streaming, "streaming to begin", interval_s=0.2)
+    insert(db, 1)
+    pipeline.wait_for(daemon, 1)
+    crash_and_promote(pair)
+    insert(db, 2)
+    pipeline.wait_for(daemon, 2)
+    daemon.stop()
+    insert(db, 3)
+    pipeline.catch_up()
+    assert ids(pipeline.sink.records()) == created(1, 2, 3)
+
+
+def test_a_second_standby_promoted_to_the_same_timeline_is_refused(pair, db, t, to_file):
+    make_ready(pair, to_file)
+    pair.wait_for_standby()
+    pair.cut_off_standby()
+    pair.primary.stop(crash=True)
+    pair.standby.stop()
+    twin = pair.primary  # Its files are replaced with the standby's.
+    shutil.rmtree(twin.data)
+    run(["cp", "--archive", pair.standby.data, twin.data], twin.folder / "copy.log")
+    pair.standby.start()
+    pair.promote()
+    alter_system(pair.primary, synchronized_standby_slots="")
+    insert(db, 1)
+    to_file.catch_up()
+
+    twin.start()
+    crash_and_promote(pair)
+    insert(db, *range(2, 100))
+    assert_stops(to_file, "another promotion")
