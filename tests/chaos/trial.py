@@ -97,7 +97,7 @@ class Trial:
         self.working_daemon()
         self.workload.close()
         self.kill()
-        self.pipeline.configure(backfill={"rows_per_second": None}).catch_up(PATIENCE_S)
+        self._catch_up()
         verdict = judge(self.workload.history, self.pipeline.sink.scan(), self.workload.final_rows())
         if verdict.violations:
             raise ViolationError(verdict)
@@ -106,6 +106,18 @@ class Trial:
             if password in process.log:
                 raise process.failure("logged the password")
         return verdict
+
+    def _catch_up(self) -> None:
+        """A backlog may take any time, as long as it shrinks."""
+        self.pipeline.configure(backfill={"rows_per_second": None})
+        begun, daemon = time.time(), self.start("--until-caught-up")
+        while daemon.running:
+            since = time.time() - PATIENCE_S
+            if not self.stored.advanced_since(since) and since > begun:
+                raise daemon.failure(f"committed nothing for {PATIENCE_S} s")
+            time.sleep(0.02)
+        daemon.succeed()
+        self.daemon = None
 
     def keep_evidence(self, folder: Path) -> None:
         self.rig.copy_logs(folder)

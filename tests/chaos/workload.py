@@ -120,7 +120,7 @@ class Workload:
         self, writer: int, script: Script, rng: random.Random
     ) -> Callable[[], tuple[Transaction, list[str]]]:
         luck = rng.random()
-        if writer == 0 and (luck < 0.015 or self.truncate_wanted.is_set()):
+        if writer == 0 and (luck < 0.006 or self.truncate_wanted.is_set()):
             self.truncate_wanted.clear()
             return script.truncate
         if luck > 0.996 or (writer == 0 and self.large_wanted.is_set()):
