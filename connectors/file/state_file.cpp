@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "file/disk_file.h"
 #include "pipeline/state_codec.h"
+#include "pipeline/stored_json.h"
 
 namespace tailrace::file {
 namespace {
@@ -19,24 +20,14 @@ using Json = nlohmann::json;
 
 constexpr std::uint64_t state_file_version = 1;
 constexpr std::uint64_t state_file_bytes_max = 256UL * 1024 * 1024;
-constexpr int state_file_depth_max = 16;
 
 Failure damaged(std::string_view why) {
   return Failure(fmt::format("the state file is damaged: {}", why),
                  "restore it, or remove the pipeline's slot, state file and data file to start again");
 }
 
-std::uint64_t unsigned_at(const Json& document, const char* name) {
-  const Json& value = document.at(name);
-  if (!value.is_number_unsigned()) throw damaged(fmt::format("its {} is not a whole number from 0 up", name));
-  return value.get<std::uint64_t>();
-}
-
-Committed decode_committed(const std::string& text) {
-  const Json document = Json::parse(text, [](int depth, Json::parse_event_t, Json&) {
-    if (depth > state_file_depth_max) throw damaged("it is nested too deeply");
-    return true;
-  });
+Committed committed_of(std::string_view text) {
+  const Json document = parse_stored_json(text);
   const std::uint64_t version = unsigned_at(document, "version");
   if (version == 0) throw damaged("its version is not valid");
   if (version > state_file_version) {
@@ -60,14 +51,18 @@ Committed read_committed(const DiskFile& file) {
   const std::uint64_t bytes = file.size_bytes();
   if (bytes > state_file_bytes_max)
     throw damaged("it is larger than " + describe_bytes(state_file_bytes_max));
-  try {
-    return decode_committed(file.read(0, bytes));
-  } catch (const Json::exception& error) {
-    throw damaged(printable(std::string_view(error.what()).substr(0, 200)));
-  }
+  return decode_committed(file.read(0, bytes));
 }
 
 }  // namespace
+
+Committed decode_committed(std::string_view text) {
+  try {
+    return committed_of(text);
+  } catch (const Json::exception& error) {
+    throw damaged(describe_damage(error));
+  }
+}
 
 std::optional<Committed> StateFile::read() const {
   const std::optional<DiskFile> file = DiskFile::open_if_exists(path_, O_RDONLY);

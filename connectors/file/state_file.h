@@ -15,6 +15,9 @@ struct Committed {
   std::optional<State> state;      // None before the first commit.
 };
 
+// From the content of a state file. Throws Failure.
+Committed decode_committed(std::string_view text);
+
 // <data path>.state, described in docs/stored-formats.md. Anyone may read it; changing it needs the data
 // file's lock.
 class StateFile {

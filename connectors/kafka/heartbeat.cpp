@@ -6,6 +6,8 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "kafka/errors.h"
+#include "pipeline/stored_json.h"
 
 namespace tailrace::kafka {
 namespace {
@@ -97,8 +99,8 @@ class HeartbeatThread final : public Presence {
 
 Heartbeat parse_heartbeat(std::string_view text, const std::string& topic) {
   try {
-    const auto json = nlohmann::json::parse(text);
-    return {json.at("instance"), json.at("time_ms"), json.at("stopped")};
+    const auto json = parse_stored_json(text);
+    return {json.at("instance"), signed_at(json, "time_ms"), json.at("stopped")};
   } catch (const nlohmann::json::exception&) {
     throw Failure("the last heartbeat in topic " + topic + " cannot be read",
                   "let only tailrace write to that topic, and use the release that runs the pipeline");

@@ -1,9 +1,12 @@
 #include "postgres/row_decoder.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/byte_reader.h"
 #include "base/error.h"
+#include "base/text.h"
 
 namespace tailrace::postgres {
 namespace {
@@ -27,6 +30,16 @@ Row labels_in(const Value& value, const Type& type) {
   return value.kind() == Value::Kind::list ? value.list() : Row();
 }
 
+// A SQL_ASCII database takes any bytes in a name, and an event with those would not be JSON.
+void check_names(const TableSchema& table) {
+  if (is_utf8(table.database) && is_utf8(table.name.dotted()) &&
+      std::ranges::all_of(table.columns, is_utf8, &Column::name))
+    return;
+  throw Failure(fmt::format("table {}, one of its columns or its database has a name that is not UTF-8",
+                            printable(table.name.dotted())),
+                "rename it, or list the table under tables.exclude");
+}
+
 }  // namespace
 
 RowDecoder::RowDecoder(TableSchema head, const std::vector<CatalogColumn>& columns,
@@ -44,6 +57,7 @@ RowDecoder::RowDecoder(TableSchema head, const std::vector<CatalogColumn>& colum
     head.key.push_back(column - columns.begin());
     head.columns[head.key.back()].nullable = false;
   }
+  check_names(head);
   schema_ = std::make_shared<const TableSchema>(std::move(head));
 }
 

@@ -13,7 +13,8 @@ namespace tailrace::postgres {
 // snapshot and the log alike. Any thread may decode.
 class RowDecoder {
  public:
-  // `head` has all but the columns and the key. The key's columns must be among `columns`.
+  // `head` has all but the columns and the key. The key's columns must be among `columns`. Throws Failure for
+  // a name that is not UTF-8.
   RowDecoder(TableSchema head, const std::vector<CatalogColumn>& columns, const std::vector<std::string>& key,
              const TypeCatalog& types);
 

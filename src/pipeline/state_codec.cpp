@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "pipeline/stored_json.h"
 
 namespace tailrace {
 namespace {
@@ -15,7 +16,6 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr int state_version = 1;
-constexpr int state_depth_max = 16;
 constexpr std::array<std::string_view, 3> request_kind_names{"backfill", "repair", "cancel"};
 
 template <typename Read>
@@ -25,11 +25,8 @@ auto decode_document(std::string_view text, std::string_view what, Read read) {
                    "restore it, or remove the pipeline's state and slot to start again with a snapshot");
   };
   try {
-    const Json document = Json::parse(text, [&](int depth, Json::parse_event_t, Json&) {
-      if (depth > state_depth_max) throw damaged("it is nested too deeply");
-      return true;
-    });
-    const auto version = document.at("version").get<std::int64_t>();
+    const Json document = parse_stored_json(text);
+    const std::int64_t version = signed_at(document, "version");
     if (version < 1) throw damaged("its version is not valid");
     if (version > state_version) {
       throw Failure(fmt::format("the stored {} has version {}, and this release reads up to version {}", what,
@@ -38,7 +35,7 @@ auto decode_document(std::string_view text, std::string_view what, Read read) {
     }
     return read(document);
   } catch (const Json::exception& error) {
-    throw damaged(error.what());
+    throw damaged(describe_damage(error));
   }
 }
 
@@ -65,14 +62,13 @@ SnapshotProgress decode_progress(const Json& json) {
     progress.ranges.push_back({range.at("after").get<KeyCursor>(), range.at("through").get<KeyCursor>()});
   }
   json.at("key_order").get_to(progress.key_order);
-  json.at("rows_read").get_to(progress.rows_read);
-  json.at("rows_estimated").get_to(progress.rows_estimated);
+  progress.rows_read = unsigned_at(json, "rows_read");
+  progress.rows_estimated = unsigned_at(json, "rows_estimated");
   return progress;
 }
 
 Job::Kind job_kind_named(const Json& name) {
-  if (name != "backfill" && name != "repair")
-    throw Json::other_error::create(500, "unknown kind of job", &name);
+  if (name != "backfill" && name != "repair") reject_stored_json("unknown kind of job");
   return name == "backfill" ? Job::Kind::backfill : Job::Kind::repair;
 }
 
@@ -99,8 +95,8 @@ void decode_upkeep(const Json& json, TableState& table) {
   table.absent = json.value("absent", false);
   for (const Json& job : json.value("jobs", Json::array_t())) {
     table.jobs.push_back({job_kind_named(job.at("kind")), job.at("id"), job.at("requested"), job.at("where"),
-                          job.at("after"), job.at("key_order"), job.at("rows_read"),
-                          job.at("rows_estimated")});
+                          job.at("after"), job.at("key_order"), unsigned_at(job, "rows_read"),
+                          unsigned_at(job, "rows_estimated")});
   }
   for (const Json& failure : json.value("failures", Json::array_t())) {
     table.failures.push_back({failure.at("id"), failure.at("reason")});
@@ -139,19 +135,19 @@ Checkpoint decode_checkpoint(std::string_view json) {
   return decode_document(json, "checkpoint", [](const Json& document) {
     Checkpoint checkpoint;
     document.at("instance").get_to(checkpoint.instance);
-    document.at("written_at_ms").get_to(checkpoint.written_at_ms);
+    checkpoint.written_at_ms = signed_at(document, "written_at_ms");
     if (const Json& position = document.at("position"); !position.is_null()) {
       checkpoint.position = Position{position.get<std::string>()};
     }
     if (const auto split = document.find("split"); split != document.end()) {
-      checkpoint.split = SplitTransaction{split->at("transaction").get<std::string>(),
-                                          split->at("changes_taken").get<std::uint64_t>()};
+      checkpoint.split =
+          SplitTransaction{split->at("transaction").get<std::string>(), unsigned_at(*split, "changes_taken")};
     }
-    document.at("source_time_us").get_to(checkpoint.source_time_us);
+    checkpoint.source_time_us = signed_at(document, "source_time_us");
     document.at("snapshot_only").get_to(checkpoint.snapshot_only);
     document.at("source").get_to(checkpoint.source);
     checkpoint.resync = document.value("resync", false);
-    checkpoint.requests_read = document.value("requests_read", std::int64_t{0});
+    if (document.contains("requests_read")) checkpoint.requests_read = signed_at(document, "requests_read");
     return checkpoint;
   });
 }
@@ -175,8 +171,9 @@ TableStates decode_tables(std::string_view json) {
   return decode_document(json, "table list", [](const Json& document) {
     TableStates tables;
     for (const Json& entry : array_at(document, "tables")) {
-      TableState& table =
-          tables[{entry.at("schema").get<std::string>(), entry.at("table").get<std::string>()}];
+      const TableName name{entry.at("schema").get<std::string>(), entry.at("table").get<std::string>()};
+      if (tables.contains(name)) reject_stored_json("it lists a table twice");
+      TableState& table = tables[name];
       entry.at("id").get_to(table.id);
       entry.at("key").get_to(table.key);
       entry.at("key_signature").get_to(table.key_signature);
@@ -203,8 +200,7 @@ std::string encode_request(const Request& request) {
 Request decode_request(std::string_view json) {
   return decode_document(json, "request", [](const Json& document) {
     const auto* const kind = std::ranges::find(request_kind_names, document.at("kind").get<std::string>());
-    if (kind == request_kind_names.end())
-      throw Json::other_error::create(500, "unknown kind of request", &document);
+    if (kind == request_kind_names.end()) reject_stored_json("unknown kind of request");
     Request request{.kind = static_cast<Request::Kind>(kind - request_kind_names.begin()),
                     .id = document.at("id"),
                     .where = document.at("where")};

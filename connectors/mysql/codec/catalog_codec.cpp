@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "mysql/codec/hex.h"
+#include "mysql/codec/packed_decimal.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -189,6 +190,8 @@ ColumnCodec codec_of_catalog(const TableName& table, const CatalogColumn& column
       codec.is_unsigned = column.column_type.find("unsigned") != std::string::npos;
       break;
     case Family::decimal:
+      if (column.scale < 0 || column.scale > column.precision || column.precision > int{decimal_digits_max})
+        throw Malformed("the catalog has a DECIMAL of an impossible size");
       codec.length = column.precision;
       codec.decimals = column.scale;
       break;

@@ -1,13 +1,12 @@
 #include "mysql/codec/mariadb_values.h"
 
 #include <fmt/core.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <array>
-#include <new>
 
 #include "base/byte_reader.h"
+#include "mysql/protocol/compression.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -75,27 +74,14 @@ std::string_view inet6_text(std::string_view bytes, Arena& arena) {
 // The first byte has the method in its upper half, a bit for deflate without zlib's frame, and the size of
 // the original length.
 std::string_view uncompressed_column(std::string_view bytes, Arena& arena) {
-  constexpr std::uint64_t deflate_ratio_max = 1032;
   if (bytes.empty()) return bytes;
   ByteReader reader(bytes);
   const unsigned header = reader.take_byte();
   if (header >> 4U == 0) return reader.rest();
   if (header >> 4U != 8 || (header & 7U) > 4) throw Malformed("a column is compressed in an unknown way");
   const auto size = reader.take_big_endian<std::uint32_t>(header & 7U);
-  if (size > reader.rest().size() * deflate_ratio_max)
-    throw Malformed("a compressed column has a wrong size");
-
-  char* const content = arena.allocate(size);
-  z_stream stream{};
-  stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(reader.rest().data()));
-  stream.avail_in = static_cast<uInt>(reader.rest().size());
-  stream.next_out = reinterpret_cast<Bytef*>(content);
-  stream.avail_out = size;
-  if (inflateInit2(&stream, (header & 8U) != 0 ? -MAX_WBITS : MAX_WBITS) != Z_OK) throw std::bad_alloc();
-  const int status = inflate(&stream, Z_FINISH);
-  inflateEnd(&stream);
-  if (status != Z_STREAM_END || stream.avail_out != 0) throw Malformed("a compressed column is damaged");
-  return {content, size};
+  return inflate_exactly(reader.rest(), (header & 8U) != 0 ? Deflated::bare : Deflated::with_frame, size,
+                         [&] { return arena.allocate(size); });
 }
 
 }  // namespace tailrace::mysql

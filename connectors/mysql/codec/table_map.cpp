@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bitset>
 
 #include "base/byte_reader.h"
 #include "base/text.h"
@@ -11,6 +12,7 @@ namespace tailrace::mysql {
 namespace {
 
 constexpr std::size_t mapped_columns_max = 8192;
+constexpr std::size_t column_labels_max = 65'535;
 
 // The kinds of optional metadata. Each lists only the columns that it applies to.
 enum class Metadata : std::uint8_t {
@@ -155,8 +157,9 @@ void take_collations(ByteReader& reader, const ColumnList& columns, bool with_de
 
 void take_labels(ByteReader& reader, const ColumnList& columns) {
   for (MappedColumn* column : columns) {
-    for (std::uint64_t left = reader.take_packed_integer(); left > 0; --left)
-      column->labels.emplace_back(take_counted(reader));
+    const std::uint64_t count = reader.take_packed_integer();
+    if (count > column_labels_max) throw Malformed("a column has too many labels");
+    while (column->labels.size() < count) column->labels.emplace_back(take_counted(reader));
   }
 }
 
@@ -192,6 +195,7 @@ void take_metadata(Metadata kind, ByteReader reader, TableMap& map, Flavor flavo
     case Metadata::primary_key:
     case Metadata::prefixed_primary_key:
       while (!reader.at_end()) {
+        if (key.size() == map.columns.size()) throw Malformed("its key has more columns than the table");
         key.push_back(take_index(reader, map.columns.size()));
         if (kind == Metadata::prefixed_primary_key) reader.take_packed_integer();
       }
@@ -225,11 +229,12 @@ TableMap parse_table_map(std::string_view body, Flavor flavor) {
   if (!layouts.at_end()) throw Malformed("its column sizes do not match its columns");
 
   std::vector<std::size_t> key;
-  while (!reader.at_end()) {
-    const auto kind = static_cast<Metadata>(reader.take_byte());
-    take_metadata(kind, ByteReader(take_counted(reader)), map, flavor, key);
+  for (std::bitset<256> seen; !reader.at_end();) {
+    const std::uint8_t kind = reader.take_byte();
+    if (seen[kind]) throw Malformed("it has one kind of metadata twice");
+    seen.set(kind);
+    take_metadata(static_cast<Metadata>(kind), ByteReader(take_counted(reader)), map, flavor, key);
   }
-  if (key.size() > map.columns.size()) throw Malformed("its key has more columns than the table");
   for (const std::size_t index : key) map.primary_key.push_back(map.columns[index].name);
   return map;
 }

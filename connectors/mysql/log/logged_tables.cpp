@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "mysql/codec/charset.h"
+#include "mysql/codec/column_codec.h"
 #include "mysql/codec/snapshot_row_decoder.h"
 
 namespace tailrace::mysql {
@@ -60,13 +60,13 @@ std::shared_ptr<const LoggedTables::Decoding> LoggedTables::decoding_for(std::st
 
 Statement LoggedTables::read_statement(QueryEvent query) {
   // The text is in the client's character set, of which some have quotes and backslashes as second bytes.
-  Arena arena;
+  std::string converted;
   const auto is_high = [](char c) { return static_cast<std::uint8_t>(c) >= 0x80; };
-  if (query.client_collation != 0 && std::ranges::any_of(query.text, is_high)) {
-    if (const auto charset = server_.codec().charsets.of_collation(query.client_collation)) {
-      const Value text = charset->to_utf8(query.text, arena);
-      if (text.kind() == Value::Kind::text) query.text = text.text();
-    }
+  if (std::ranges::any_of(query.text, is_high)) {
+    const auto charset =
+        query.client_collation != 0 ? server_.codec().charsets.of_collation(query.client_collation) : nullptr;
+    // A comment or a literal can hold any bytes, which must not keep the names from being converted.
+    query.text = converted = (charset ? charset : utf8_charset())->to_catalog_text(query.text);
   }
   query.from_mariadb = server_.codec().flavor == Flavor::mariadb;
   Statement statement = classify_statement(query);

@@ -61,7 +61,7 @@ bool GtidSet::add_text(std::string_view entry) {
     const auto first = parse_integer<std::uint64_t>(part.substr(0, dash));
     const auto last =
         dash == std::string_view::npos ? first : parse_integer<std::uint64_t>(part.substr(dash + 1));
-    if (!first || !last || *first == 0 || *first > *last || *last > gtid_number_max) return false;
+    if (!first || !last || !can_hold(source, *first, *last)) return false;
     add(source, *first, *last);
   }
   return true;
@@ -80,11 +80,15 @@ GtidSet GtidSet::decode(std::string_view bytes) {
     for (std::uint64_t intervals = reader.take_little_endian(); intervals > 0; --intervals) {
       const std::uint64_t first = reader.take_little_endian();
       const std::uint64_t end = reader.take_little_endian();
-      if (first == 0 || end <= first) throw Malformed("an interval of GTIDs is empty");
+      if (!can_hold(source, first, end - 1)) throw Malformed("a set of GTIDs has a wrong interval or tag");
       set.add(source, first, end - 1);
     }
   }
   return set;
+}
+
+bool GtidSet::can_hold(const GtidSource& source, std::uint64_t first, std::uint64_t last) {
+  return first > 0 && first <= last && last <= gtid_number_max && (source.tag.empty() || is_tag(source.tag));
 }
 
 void GtidSet::add(const GtidSource& source, std::uint64_t first, std::uint64_t last) {
@@ -115,8 +119,9 @@ GtidSet GtidSet::without(const GtidSet& other) const {
     const auto found = other.sources_.find(source);
     const auto holes = found == other.sources_.end() ? std::span<const Interval>() : found->second;
     for (Interval left : intervals) {
-      for (const Interval& hole : holes) {
-        if (hole.last < left.first || hole.first > left.last) continue;
+      const auto from = std::ranges::lower_bound(holes, left.first, {}, &Interval::last);
+      for (const Interval& hole : std::span(from, holes.end())) {
+        if (hole.first > left.last) break;
         if (hole.first > left.first) rest.add(source, left.first, hole.first - 1);
         left.first = hole.last + 1;
       }

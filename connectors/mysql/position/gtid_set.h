@@ -31,6 +31,9 @@ class GtidSet {
   // As a Previous_gtids event holds it. Throws Malformed.
   static GtidSet decode(std::string_view bytes);
 
+  // Whether the text of a set could hold these transactions. add() takes no others.
+  static bool can_hold(const GtidSource& source, std::uint64_t first, std::uint64_t last);
+
   void add(const GtidSource& source, std::uint64_t first, std::uint64_t last);
   void add(const GtidSource& source, std::uint64_t number) { add(source, number, number); }
 

@@ -4,27 +4,60 @@
 #include <zstd.h>
 #include <algorithm>
 #include <new>
+#include <span>
 #include "base/byte_reader.h"
 #include "mysql/protocol/events.h"
 
 namespace tailrace::mysql {
+namespace {
+
+// Memory follows what is there, in steps of this, and not what a header claims.
+constexpr std::size_t inflation_step_bytes = std::size_t{1} << 20U;
+
+// Whether `input` holds just `size` bytes. They are written to `room`, over and over if it is smaller.
+bool inflates_to(std::string_view input, Deflated form, std::size_t size, std::span<char> room) {
+  z_stream stream{};
+  stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(input.data()));
+  stream.avail_in = static_cast<uInt>(input.size());
+  if (inflateInit2(&stream, form == Deflated::bare ? -MAX_WBITS : MAX_WBITS) != Z_OK) throw std::bad_alloc();
+  int status = Z_OK;
+  while (status == Z_OK) {
+    stream.next_out = reinterpret_cast<Bytef*>(room.data());
+    stream.avail_out = static_cast<uInt>(std::min(room.size(), size - stream.total_out));
+    status = inflate(&stream, Z_NO_FLUSH);
+  }
+  inflateEnd(&stream);
+  return status == Z_STREAM_END && stream.total_out == size;
+}
+
+}  // namespace
+
+std::string_view inflate_exactly(std::string_view input, Deflated form, std::size_t size,
+                                 const std::function<char*()>& allocate) {
+  constexpr std::size_t deflate_ratio_max = 1032;
+  if (size > event_bytes_max || size > input.size() * deflate_ratio_max)
+    throw Malformed("compressed bytes claim a wrong size");
+  const auto inflate_into = [&](std::span<char> room) {
+    if (!inflates_to(input, form, size, room)) throw Malformed("compressed bytes are damaged");
+  };
+  if (size > inflation_step_bytes) {
+    std::string trial(inflation_step_bytes, '\0');
+    inflate_into(trial);
+  }
+  char* const content = allocate();
+  inflate_into({content, size});
+  return {content, size};
+}
 
 std::string_view inflate_event_part(std::string_view bytes, std::string& out) {
-  constexpr std::size_t zlib_ratio_max = 1032;
   ByteReader reader(bytes);
   const std::uint8_t header = reader.take_byte();
   if ((header & 0xf0U) != 0x80U) throw Malformed("an event is compressed by an unknown method");
   const std::size_t size = reader.take_big_endian(header & 7U);
-  const std::string_view input = reader.rest();
-  if (size > event_bytes_max || size > input.size() * zlib_ratio_max) {
-    throw Malformed("a compressed event claims an impossible size");
-  }
-  out.resize(size);
-  uLongf written = size;
-  const int status = ::uncompress(reinterpret_cast<Bytef*>(out.data()), &written,
-                                  reinterpret_cast<const Bytef*>(input.data()), input.size());
-  if (status != Z_OK || written != size) throw Malformed("a compressed event is damaged");
-  return out;
+  return inflate_exactly(reader.rest(), Deflated::with_frame, size, [&] {
+    out.resize(size);
+    return out.data();
+  });
 }
 
 void PayloadReader::Free::operator()(ZSTD_DCtx* context) const {
@@ -70,10 +103,8 @@ void PayloadReader::fill(std::size_t size) {
     input_.remove_prefix(part.size());
     return;
   }
-  // In steps, so that memory follows what is there and not what a header claims.
-  constexpr std::size_t step_bytes = std::size_t{1} << 20U;
   while (event_.size() < size && (!input_.empty() || frame_open_)) {
-    const std::size_t room = std::min(size - event_.size(), step_bytes);
+    const std::size_t room = std::min(size - event_.size(), inflation_step_bytes);
     char* const start = event_.reserve(room);
     ZSTD_outBuffer out{start, room, 0};
     ZSTD_inBuffer in{input_.data(), input_.size(), 0};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -12,6 +13,13 @@ namespace tailrace::mysql {
 
 // No server logs a larger event.
 inline constexpr std::size_t event_bytes_max = std::size_t{1} << 31U;
+
+enum class Deflated : std::uint8_t { with_frame, bare };
+
+// Inflates `input`, which is said to hold `size` bytes, into the room that `allocate` gives for them. More
+// than 1 MiB is asked for only once the input has been seen to hold it. Throws Malformed.
+std::string_view inflate_exactly(std::string_view input, Deflated form, std::size_t size,
+                                 const std::function<char*()>& allocate);
 
 // The compressed tail of one of MariaDB's events, inflated into `out`. Throws Malformed.
 std::string_view inflate_event_part(std::string_view bytes, std::string& out);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+#include "base/text.h"
 #include "mysql/codec/hex.h"
 #include "mysql/protocol/bytes.h"
 #include "mysql/protocol/compression.h"
@@ -166,12 +167,20 @@ Event parse_event(std::string_view bytes) {
 FilePlace parse_rotate(std::string_view body) {
   ByteReader reader(body);
   const std::uint64_t offset = reader.take_little_endian();
-  return {std::string(reader.rest()), offset};
+  // Events name the file, and the next start must be able to read the place.
+  const auto place = FilePlace::parse(FilePlace{std::string(reader.rest()), offset}.text());
+  if (!place || !is_utf8(place->file))
+    throw Malformed("a rotation names no binlog file, or one whose name is not UTF-8");
+  return *place;
 }
 
 GroupStart parse_group_start(const Event& event) {
   if (event.type == EventType::domain_gtid) return parse_domain_gtid(event);
-  return event.type == EventType::tagged_gtid ? parse_tagged_gtid(event.body) : parse_plain_gtid(event);
+  GroupStart start =
+      event.type == EventType::tagged_gtid ? parse_tagged_gtid(event.body) : parse_plain_gtid(event);
+  if (start.number != 0 && !GtidSet::can_hold(start.source, start.number, start.number))
+    throw Malformed("a GTID has a wrong number or tag");
+  return start;
 }
 
 QueryEvent parse_query(const Event& event, std::string& scratch) {
@@ -186,6 +195,7 @@ QueryEvent parse_query(const Event& event, std::string& scratch) {
   if (event.type == EventType::execute_load) reader.take(13);
   read_status_variables(reader.take(variables_bytes), query);
   query.database = reader.take(database_bytes);
+  if (!is_utf8(query.database)) throw Malformed("a name is not UTF-8");
   reader.take(1);
   query.text =
       event.type == EventType::compressed_query ? inflate_event_part(reader.rest(), scratch) : reader.rest();
@@ -193,11 +203,13 @@ QueryEvent parse_query(const Event& event, std::string& scratch) {
 }
 
 XaPrepare parse_xa_prepare(std::string_view body) {
+  constexpr std::uint32_t part_bytes_max = 64;
   ByteReader reader(body);
   const bool one_phase = reader.take_byte() != 0;
   const auto format = reader.take_little_endian<std::int32_t>();
   const auto global_bytes = reader.take_little_endian<std::uint32_t>();
   const auto branch_bytes = reader.take_little_endian<std::uint32_t>();
+  if (std::max(global_bytes, branch_bytes) > part_bytes_max) throw Malformed("an XA id is too long");
   const std::string global = to_hex(reader.take(global_bytes));
   return {one_phase, xid_text(global, to_hex(reader.take(branch_bytes)), format)};
 }

@@ -188,7 +188,7 @@ class Classifier {
 
   // Takes too many names rather than too few.
   void read_table_references(Words ends) {
-    int depth = 0;
+    std::int64_t depth = 0;
     for (bool table_follows = true; !tokens_.at_end() && (depth > 0 || !next_is(ends));) {
       if (table_follows && tokens_.peek().is_name()) {
         read_table();

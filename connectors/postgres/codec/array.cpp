@@ -1,7 +1,5 @@
 #include "postgres/codec/array.h"
 
-#include <algorithm>
-
 #include "postgres/codec/scanner.h"
 
 namespace tailrace::postgres::codec {
@@ -12,6 +10,21 @@ Value scan_array_item(Scanner& scanner, char delimiter, Arena& arena) {
   const std::string_view bare = scanner.until(delimiter, '}');
   scanner.check(!bare.empty());
   return bare == "NULL" ? Value{} : Value::of_text(bare);
+}
+
+// A delimiter inside quotes must cost no memory: one long item can be full of them.
+std::size_t count_array_items(std::string_view text, char delimiter) {
+  std::size_t count = 1;
+  bool quoted = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '"') quoted = !quoted;
+    if (quoted && text[at] == '\\') {
+      ++at;
+    } else if (!quoted && text[at] == delimiter) {
+      ++count;
+    }
+  }
+  return count;
 }
 
 }  // namespace
@@ -27,12 +40,10 @@ ArrayItems split_array(std::string_view text, char delimiter, Arena& arena) {
   if (scanner.rest().starts_with('{')) return {ArrayItems::Outcome::multidimensional};
   if (scanner.rest() == "}") return {};
 
-  // Quoted items may hold delimiters too, so this is an upper bound.
-  const std::span<Value> items =
-      arena.values(static_cast<std::size_t>(std::ranges::count(text, delimiter)) + 1);
+  const std::span<Value> items = arena.values(count_array_items(scanner.rest(), delimiter));
   std::size_t count = 0;
   items[count++] = scan_array_item(scanner, delimiter, arena);
-  while (scanner.has_more() && scanner.take(delimiter))
+  while (count < items.size() && scanner.has_more() && scanner.take(delimiter))
     items[count++] = scan_array_item(scanner, delimiter, arena);
   scanner.expect('}');
   if (!scanner.finished()) return {ArrayItems::Outcome::malformed};

@@ -1,6 +1,7 @@
 #include "postgres/codec/column_codec.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "base/text.h"
 #include "postgres/codec/array.h"
@@ -36,6 +37,8 @@ ColumnCodec::ColumnCodec(const TypeCatalog& catalog, Oid type, int modifier, int
       break;
     case TypeDefinition::Form::enumeration:
       type_ = {.kind = TypeKind::enumeration, .labels = definition.labels};
+      // No schema can list such a label, and a value that has it is invalid.
+      std::erase_if(type_.labels, std::not_fn(is_utf8));
       computed_default_ = "";
       break;
     case TypeDefinition::Form::array:

@@ -9,6 +9,10 @@
 namespace tailrace::postgres::codec {
 namespace {
 
+// PostgreSQL's 131,072 digits before the point and 16,383 after it, with room for a sign and the point. A
+// precise decimal takes time in the square of its digits.
+constexpr std::size_t number_bytes_max = 131'072 + 16'383 + 2;
+
 template <typename Integer>
 Value integer_value(std::string_view text) {
   const std::optional<Integer> value = parse_integer<Integer>(text);
@@ -67,6 +71,7 @@ Value decode_real(std::string_view text, const Type& type, Arena&) {
 }
 
 Value decode_numeric(std::string_view text, const Type& type, Arena& arena) {
+  if (text.size() > number_bytes_max) return Value::invalid("it has more digits than a numeric can");
   const std::optional<std::size_t> decimals = count_decimals(text);
   if (!decimals) {
     const bool special = text == "NaN" || text == "Infinity" || text == "-Infinity";
@@ -81,7 +86,8 @@ Value decode_numeric(std::string_view text, const Type& type, Arena& arena) {
 Value decode_money(std::string_view text, const Type& type, Arena& arena) {
   const auto scale = static_cast<std::size_t>(std::max(type.scale, 0));
   auto digits_left = static_cast<std::size_t>(std::ranges::count_if(text, is_digit));
-  if (digits_left <= scale) return Value::invalid("it is not an amount of money");
+  if (digits_left <= scale || text.size() > number_bytes_max)
+    return Value::invalid("it is not an amount of money");
 
   char* const start = arena.allocate(digits_left + 2);
   char* next = start;

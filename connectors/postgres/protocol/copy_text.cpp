@@ -41,6 +41,7 @@ void split_copy_line(std::span<char> line, std::size_t column_count, Cells& cell
 
   std::size_t backslash = text.find('\\');
   for (std::size_t start = 0; start <= text.size();) {
+    if (cells.size() == column_count) throw Malformed("it has too many columns");
     const std::size_t end = std::min(text.find('\t', start), text.size());
     if (backslash < end) {
       cells.push_back(unescape_copy_field(line.subspan(start, end - start)));
@@ -50,7 +51,7 @@ void split_copy_line(std::span<char> line, std::size_t column_count, Cells& cell
     }
     start = end + 1;
   }
-  if (cells.size() != column_count) throw Malformed("it has the wrong number of columns");
+  if (cells.size() < column_count) throw Malformed("it has too few columns");
 }
 
 }  // namespace tailrace::postgres

@@ -4,6 +4,7 @@
 #include <zlib.h>
 #include <deque>
 #include "base/error.h"
+#include "codec_fixture.h"
 #include "mysql/log/binlog_reader.h"
 #include "mysql/protocol/bytes.h"
 
@@ -145,7 +146,7 @@ class FakeServer final : public LogServer {
 
   std::string identity_ = "here";
   std::uint64_t number_ = 0;
-  Charsets charsets_{Flavor::mysql, [](const std::string&) { return std::vector<TextRow>(); }};
+  Charsets charsets_{Flavor::mysql, codec_test::answer_charset_query};
   std::atomic<std::uint64_t> zero_dates_ = 0;
 };
 

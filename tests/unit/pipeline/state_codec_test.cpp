@@ -55,5 +55,51 @@ TEST(StateCodec, RefusesDamage) {
   EXPECT_THAT([] { decode_tables(std::string(100'000, '[')); }, refused_with("nested too deeply"));
 }
 
+std::string fixture_with(const std::string& name, const std::string& old_text, const std::string& new_text) {
+  std::string text = state_fixture(name);
+  return text.replace(text.find(old_text), old_text.size(), new_text);
+}
+
+TEST(StateCodec, RefusesANumberThatItWouldHaveToBend) {
+  for (const char* number : {"-1", "1.5", "1e300", "18446744073709551616", "true"}) {
+    EXPECT_THAT([&] { decode_checkpoint(fixture_with("checkpoint.json", "1500", number)); },
+                refused_with("changes_taken is not a whole number"));
+    EXPECT_THAT([&] { decode_tables(fixture_with("tables.json", "900", number)); },
+                refused_with("rows_estimated is not a whole number"));
+  }
+  EXPECT_THAT([] { decode_checkpoint(fixture_with("checkpoint.json", "412", "9223372036854775808")); },
+              refused_with("requests_read is not a whole number"));
+  EXPECT_THAT([] { decode_request(R"({"version":1.5})"); }, refused_with("version is not a whole number"));
+}
+
+TEST(StateCodec, RefusesATableThatIsListedTwice) {
+  EXPECT_THAT([] { decode_tables(fixture_with("tables.json", R"("old")", R"("line")")); },
+              refused_with("a table twice"));
+}
+
+TEST(StateCodec, RefusesBytesAfterAZeroByte) {
+  EXPECT_THAT([] { decode_request(state_fixture("request.json") + '\0' + "more"); },
+              refused_with("zero byte"));
+}
+
+TEST(StateCodec, ARefusalQuotesLittleAndOnlyText) {
+  EXPECT_THAT([] { decode_request("\"\xff"); }, refused_with("'\"?'"));
+  EXPECT_THAT([] { decode_request('"' + std::string(100'000, 'a')); },
+              testing::ThrowsMessage<Failure>(testing::SizeIs(testing::Lt(300))));
+}
+
+TEST(StateCodec, BracketsInTextAreNoNesting) {
+  const Request request{.where = "\\\"" + std::string(100, '[')};
+  EXPECT_EQ(decode_request(encode_request(request)), request);
+}
+
+// In quadratic time this takes minutes, and so fails by the test's time limit.
+TEST(StateCodec, ALongListIsReadInLinearTime) {
+  std::string list;
+  for (int i = 0; i < 400'000; ++i) list += "{},";
+  EXPECT_THAT([&] { decode_tables(R"({"version":2,"tables":[)" + list + "{}]}"); },
+              refused_with("has version 2"));
+}
+
 }  // namespace
 }  // namespace tailrace
