@@ -3,8 +3,10 @@ project(tailrace VERSION 0.1.0 LANGUAGES CXX)
 
 option(TAILRACE_TESTS "Build the tests" ON)
 option(TAILRACE_WERROR "Treat compiler warnings as errors" OFF)
+set(TAILRACE_SANITIZE "" CACHE STRING "Build with a sanitizer: address or thread")
 
 include(cmake/toolchain.cmake)
+include(cmake/sanitizers.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/library.cmake)
 

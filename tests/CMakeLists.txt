@@ -1,3 +1,5 @@
 add_subdirectory(unit)
 add_subdirectory(integration)
 add_subdirectory(chaos)
+add_subdirectory(sanitize)
+add_subdirectory(fuzz)

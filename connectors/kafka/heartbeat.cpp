@@ -6,7 +6,6 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "kafka/errors.h"
 #include "pipeline/stored_json.h"
 
 namespace tailrace::kafka {

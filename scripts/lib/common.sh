@@ -84,3 +84,8 @@ build_program() {
   configure "$root/build"
   cmake --build "$root/build" --parallel "$(nproc)" --target tailrace "$@" >&2
 }
+
+# configure_sanitized address|thread: configures build-address or build-thread.
+configure_sanitized() {
+  configure "$root/build-$1" -DCMAKE_CXX_COMPILER=clang++-19 -DTAILRACE_SANITIZE="$1"
+}

@@ -6,8 +6,14 @@
 namespace tailrace {
 namespace {
 
+#ifdef TAILRACE_ADDRESS_SANITIZER
+// Each allocation gets a block of its own, which reset() frees, so that an overrun or a stale view shows.
+constexpr std::size_t block_bytes_min = 1;
+constexpr std::size_t kept_bytes_max = 1;
+#else
 constexpr std::size_t block_bytes_min = std::size_t{16} << 10U;
 constexpr std::size_t kept_bytes_max = std::size_t{1} << 20U;
+#endif
 
 }  // namespace
 

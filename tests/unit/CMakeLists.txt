@@ -15,5 +15,5 @@ foreach(name IN LISTS entries)
   target_compile_definitions(${name}_test PRIVATE TAILRACE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_libraries(${name}_test PRIVATE
     tailrace_${name} tailrace_format nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
-  gtest_discover_tests(${name}_test TEST_PREFIX "unit.${name}." PROPERTIES LABELS unit TIMEOUT 60)
+  gtest_discover_tests(${name}_test TEST_PREFIX "unit.${name}." DISCOVERY_TIMEOUT 60 PROPERTIES LABELS unit TIMEOUT 60)
 endforeach()

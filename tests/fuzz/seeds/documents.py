@@ -1,0 +1,67 @@
+"""Stored state, events from a topic, and configuration files: the samples that the repository has."""
+
+import json
+import re
+
+from seeds import ROOT, made_of
+
+STORED = [
+    "state-v1/checkpoint.json",
+    "state-v1/tables.json",
+    "state-v1/request.json",
+    "file-state-v1/out.jsonl.state",
+]
+JSON_WORDS = [
+    "null",
+    "true",
+    "-1",
+    "1.5",
+    "1e300",
+    "18446744073709551615",
+    "[]",
+    "{}",
+    '""',
+    "\\ud83d",
+    '"resync":',
+]
+YAML_WORDS = [
+    "&a ",
+    "*a",
+    "<<: ",
+    "!!str ",
+    "? ",
+    "- ",
+    "---\n",
+    "|\n",
+    ">-\n",
+    "${A:-",
+    "$${",
+    "\n  ",
+    "\u00a0",
+    "“",
+]
+KEYS = re.findall(r"(?m)^\| `([a-z_]+)` \|", (ROOT / "docs/configuration.md").read_text())
+
+
+def state_inputs():
+    for kind, name in enumerate(STORED):
+        yield made_of(kind, (ROOT / "tests/fixtures" / name).read_bytes())
+    event = {"before": None, "after": {"id": 1, "v": ['a"}', {"b": 1.5}]}, "op": "c"}
+    yield made_of(4, json.dumps(event))
+    yield made_of(4, json.dumps({"schema": {"type": "struct"}, "payload": event}))
+
+
+def config_inputs():
+    for example in sorted(ROOT.glob("config/*.yaml")):
+        text = re.sub(r"(?m)^( *)# ( *[\w.]+:( |$))", r"\1\2", example.read_text())
+        yield made_of(0, re.sub(r" *# .*", "", text))
+        yield made_of(0, re.sub(r" *# .*", "", example.read_text()))
+    yield made_of(
+        0, "name: a\nsource: {<<: &s {user: u}, type: mysql, server_id: 5}\nsink: {type: file, path: f}"
+    )
+
+
+TARGETS = {
+    "state": (state_inputs, [*JSON_WORDS, '"after":', '"payload":', "__debezium_unavailable_value"]),
+    "config": (config_inputs, [*YAML_WORDS, *(f"{key}: " for key in KEYS)]),
+}

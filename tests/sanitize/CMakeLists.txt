@@ -1,0 +1,25 @@
+add_library(c11_threads OBJECT c11_threads.cpp)
+if(NOT TAILRACE_SANITIZE)
+  set_target_properties(c11_threads PROPERTIES EXCLUDE_FROM_ALL ON)  # Only the linter looks at it.
+  return()
+endif()
+
+target_link_libraries(tailrace PRIVATE c11_threads)
+target_sources(tailrace_base PRIVATE fmt_instance.cpp)
+set_source_files_properties(fmt_instance.cpp TARGET_DIRECTORY tailrace_base PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# One program serves as both: it has its failpoints.
+target_sources(tailrace_base PRIVATE ../chaos/failpoint.cpp)
+file(CREATE_LINK tailrace ${PROJECT_BINARY_DIR}/tailrace-failpoints SYMBOLIC)
+
+# Every thread and every parser at work, through kills and outages. What only repeats these is left out.
+# sanitized_test(SOURCE MARKERS file...), with files from tests/integration.
+function(sanitized_test source markers)
+  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/tests/integration/)
+  integration_test(${source}.sanitized sanitized --source ${source} -m "not long${markers}" ${ARGN})
+endfunction()
+
+set(common kills model backfill verify outages random_rows)
+list(TRANSFORM common REPLACE ".+" "common/test_\\0.py")
+sanitized_test(postgres "" ${common} common/test_truncate.py common/test_resync.py common/test_commands.py
+  postgres/test_postgres_types.py postgres/test_postgres_toast.py)
+sanitized_test(mysql " and not sourceless" ${common} mysql/test_mysql_types.py mysql/test_mysql_log.py)
