@@ -91,6 +91,7 @@ def test_a_new_primary_that_lacks_what_was_published_stops_the_pipeline_and_resy
     insert(db, 6)
     create(db, "lost", 1)
     daemon.wait_until(lambda: to_kafka.sink.records("lost", settled=False), "the new table", interval_s=0.2)
+    daemon.wait_until(lambda: len(to_kafka.status()["tables"]) == 2, "the state to list it", interval_s=0.2)
     crash_and_promote(pair)
     # The new log outgrows the old one, so no comparison of numbers alone can tell.
     insert(db, *range(10, 400))
