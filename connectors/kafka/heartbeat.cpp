@@ -14,6 +14,20 @@ namespace {
 const std::string heartbeat_key = "heartbeat";
 constexpr int heartbeat_version = 1;
 
+std::unique_ptr<Client> open_producer(const SinkSettings& settings, const std::string& topic,
+                                      const std::stop_token& stop) {
+  auto client =
+      std::make_unique<Client>(RD_KAFKA_PRODUCER, settings, Properties{},
+                               Properties{{"linger.ms", "0"}, {"message.timeout.ms", "4000"}}, stop);
+  client->look_up(client->topic(topic));
+  return client;
+}
+
+int produce(Client& client, const std::string& topic, std::string_view key, std::string value) {
+  return rd_kafka_produce(client.topic(topic), 0, RD_KAFKA_MSG_F_COPY, value.data(), value.size(), key.data(),
+                          key.size(), nullptr);
+}
+
 class HeartbeatThread final : public Presence {
  public:
   HeartbeatThread(const SinkSettings& settings, std::string topic, std::string instance,
@@ -26,10 +40,7 @@ class HeartbeatThread final : public Presence {
  private:
   // Returns once a first beat is delivered.
   void connect(const std::stop_token& stop) {
-    auto client =
-        std::make_unique<Client>(RD_KAFKA_PRODUCER, settings_, Properties{},
-                                 Properties{{"linger.ms", "0"}, {"message.timeout.ms", "4000"}}, stop);
-    client->look_up(client->topic(topic_));
+    auto client = open_producer(settings_, topic_, stop);
     client->await_delivery(topic_, beat(*client, false));
     client_ = std::move(client);
   }
@@ -84,9 +95,7 @@ class HeartbeatThread final : public Presence {
                               {"instance", instance_},
                               {"time_ms", wall_time_ms()},
                               {"stopped", stopped}};
-    std::string value = beat.dump();
-    return rd_kafka_produce(client.topic(topic_), 0, RD_KAFKA_MSG_F_COPY, value.data(), value.size(),
-                            heartbeat_key.data(), heartbeat_key.size(), nullptr);
+    return produce(client, topic_, heartbeat_key, beat.dump());
   }
 
   const SinkSettings& settings_;
@@ -111,6 +120,11 @@ Heartbeat parse_heartbeat(std::string_view text, const std::string& topic) {
 std::unique_ptr<Presence> start_heartbeat(const SinkSettings& settings, const std::string& topic,
                                           const std::string& instance, const std::stop_token& stop) {
   return std::make_unique<HeartbeatThread>(settings, topic, instance, stop);
+}
+
+void probe_topic(const SinkSettings& settings, const std::string& topic, const std::stop_token& stop) {
+  const auto client = open_producer(settings, topic, stop);
+  client->await_delivery(topic, produce(*client, topic, "probe", "null"));
 }
 
 HeartbeatListener::HeartbeatListener(const SinkSettings& settings, std::string topic, std::stop_token stop)

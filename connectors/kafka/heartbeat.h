@@ -26,6 +26,9 @@ struct Heartbeat {
 std::unique_ptr<Presence> start_heartbeat(const SinkSettings& settings, const std::string& topic,
                                           const std::string& instance, const std::stop_token& stop);
 
+// Returns once the topic has taken a record, and so would have shown any earlier beat. Throws Outage.
+void probe_topic(const SinkSettings& settings, const std::string& topic, const std::stop_token& stop);
+
 class HeartbeatListener {
  public:
   HeartbeatListener(const SinkSettings& settings, std::string topic, std::stop_token stop);

@@ -40,15 +40,11 @@ class KafkaConnector final : public SinkConnector {
   }
 
   bool is_live(const std::stop_token& stop) override {
-    return listen(heartbeat_silence_max, [] { return false; }, stop);
+    return listen(Purpose::ask, [] {}, stop);
   }
 
   void await_vacancy(const std::function<void()>& on_wait, const std::stop_token& stop) override {
-    const auto on_beat = [&] {
-      on_wait();
-      return true;
-    };
-    listen(takeover_silence, on_beat, stop);
+    listen(Purpose::take_over, on_wait, stop);
   }
 
   bool seems_live(const std::stop_token& stop) override {
@@ -79,9 +75,11 @@ class KafkaConnector final : public SinkConnector {
   }
 
  private:
-  // Returns false once the pipeline's owner has said that it stopped, or nobody has been heard for
-  // `silence_max`; true if `on_beat` says not to go on. Only new beats count, so clocks do not matter.
-  bool listen(Milliseconds silence_max, const std::function<bool()>& on_beat, const std::stop_token& stop) {
+  enum class Purpose : std::uint8_t { ask, take_over };
+
+  // Returns false once the pipeline's owner has said that it stopped, or nobody has been heard for long; to
+  // one who only asks, true at the first beat. Only new beats count, so clocks do not matter.
+  bool listen(Purpose purpose, const std::function<void()>& on_beat, const std::stop_token& stop) {
     const auto owner = [&]() -> std::optional<std::string> {
       const std::optional<State> state = read_state(stop);
       return state ? std::optional(state->checkpoint.instance) : std::nullopt;
@@ -92,11 +90,20 @@ class KafkaConnector final : public SinkConnector {
       return listener.last() && listener.last()->stopped && listener.last()->instance == owner();
     };
     if (owner_has_stopped()) return false;
-    while (listener.silence() < silence_max) {
+    const bool asks = purpose == Purpose::ask;
+    for (bool probed = false; listener.silence() < (asks ? heartbeat_silence_max : takeover_silence);) {
       check_stop(stop);
+      // The silence may be the topic's, as while one of its replicas is away.
+      if (!asks && !probed && listener.silence() >= takeover_silence - heartbeat_silence_max) {
+        probe_topic(settings_, layout_.control_topic(), stop);
+        probed = true;
+      }
       if (!listener.listen()) continue;
+      probed = false;
       if (owner_has_stopped()) return false;
-      if (!listener.last()->stopped && !on_beat()) return true;
+      if (listener.last()->stopped) continue;
+      if (asks) return true;
+      on_beat();
     }
     return false;
   }

@@ -55,7 +55,13 @@ class KafkaSink final : public Sink {
 
   RecordLimit record_limit(const Topic& topic, Clock::duration age_max) override {
     if (auto limit = limits_.known(topic.name, age_max)) return std::move(*limit);
-    establish(std::array{&topic});
+    if (limits_.known(topic.name, Clock::duration::max())) {
+      // A topic that was deleted must stay missing, so that the next attempt fills it again.
+      Admin admin(settings_, stop_);
+      limits_.learn(admin, {topic.name});
+    } else {
+      establish(std::array{&topic});
+    }
     return limits_.known(topic.name, Clock::duration::max()).value_or(RecordLimit{});
   }
 

@@ -111,12 +111,14 @@ void Connection::prepare_session() {
                     mariadb ? "max_statement_time" : "max_execution_time"));
   // Else the server would cache the statistics that are asked for, and give stale ones.
   if (!mariadb && version_ >= 80003) query("SET SESSION information_schema_stats_expiry = 0");
-  const TextRow row = query(fmt::format("SELECT CONNECTION_ID(), {}, UNIX_TIMESTAMP()",
-                                        mariadb ? "@@server_id" : "@@server_uuid"))
-                          .at(0);
+  const TextRow row =
+      query(fmt::format("SELECT CONNECTION_ID(), {}, UNIX_TIMESTAMP(), CONCAT(@@hostname, ':', @@port)",
+                        mariadb ? "@@server_id" : "@@server_uuid"))
+          .at(0);
   thread_ = {.id = parse_integer<std::uint64_t>(row.at(0).value_or("")).value_or(0),
              .server = row.at(1).value_or(""),
-             .connected_s = parse_integer<std::int64_t>(row.at(2).value_or("")).value_or(0)};
+             .connected_s = parse_integer<std::int64_t>(row.at(2).value_or("")).value_or(0),
+             .machine = row.at(3).value_or("")};
 }
 
 std::unique_ptr<Connection> Connection::open_another(const std::stop_token& stop) const {

@@ -37,9 +37,12 @@ void MysqlSource::attach(Checkpoint& checkpoint, const std::function<void()>& /*
 }
 
 std::unique_ptr<Snapshot> MysqlSource::open_snapshot() {
+  // With no stream to follow, the log may be unreadable, and one session is consistent without it.
+  FindWritten proof;
+  if (settings_.snapshot.mode != SnapshotMode::only)
+    proof = std::bind_front(&MysqlSource::find_written, this);
   return std::make_unique<MysqlSnapshot>(catalog_, survey_.server, survey_.to_read, codec_,
-                                         settings_.snapshot.workers,
-                                         std::bind_front(&MysqlSource::find_written, this), stop_);
+                                         settings_.snapshot.workers, proof, stop_);
 }
 
 std::set<TableName> MysqlSource::find_written(const LogPosition& from, const LogPosition& until) {

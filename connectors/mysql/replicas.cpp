@@ -71,6 +71,11 @@ Findings judge_standby(const SourceSettings& standby, const SourceSettings& prim
         "it leaves what it applies out of its binlog, so a failover would need `tailrace resync`",
         log_applied_fix(server)));
   }
+  if (const auto read_only = own.query_cell("SELECT @@read_only"); read_only == "0" || read_only == "OFF") {
+    findings.push_back(
+        Finding::warning("it takes writes, so it would pass for the primary whenever that restarts",
+                         "there: SET GLOBAL read_only = ON; and the same in its configuration"));
+  }
   if (!is_applying(own))
     findings.push_back(Finding::warning("it is not applying the primary's changes", "there: START REPLICA;"));
 

@@ -22,12 +22,13 @@ std::int64_t number_in(const std::optional<std::string>& cell) {
 
 // The id, command and state of those that still exist.
 std::vector<TextRow> list_threads(Connection& other, const std::vector<ServerThread>& threads) {
-  const std::int64_t now_s = number_in(other.query_cell("SELECT UNIX_TIMESTAMP()"));
+  const TextRow here = other.query("SELECT UNIX_TIMESTAMP(), CONCAT(@@hostname, ':', @@port)").at(0);
+  const std::int64_t now_s = number_in(here.at(0));
   const std::vector<TextRow> uptime = other.query("SHOW GLOBAL STATUS LIKE 'Uptime'");
   const std::int64_t started_s = now_s - (uptime.empty() ? 0 : number_in(uptime.front().at(1)));
   std::string ids = "NULL";
   for (const ServerThread& thread : threads) {
-    if (thread.server == other.server() && thread.connected_s >= started_s)
+    if (thread.server == other.server() && thread.machine == here.at(1) && thread.connected_s >= started_s)
       ids += fmt::format(", {}", thread.id);
   }
   // Unlike the table in performance_schema, this one is always there.

@@ -14,6 +14,7 @@ struct ServerThread {
   std::uint64_t id = 0;
   std::string server;
   std::int64_t connected_s = 0;  // By the server's clock.
+  std::string machine;           // Nodes of a MariaDB cluster may share their id.
 
   bool operator==(const ServerThread&) const = default;
 };

@@ -9,8 +9,8 @@ namespace tailrace::postgres {
 namespace {
 
 bool is_outage(std::string_view code) {
-  // Connection, rollback, resources, operator intervention; object in use, lock not available.
-  constexpr std::array prefixes{"08", "40", "53", "57", "55006", "55P03"};
+  // Connection, rollback, resources, operator intervention; object in use, lock not available, idle too long.
+  constexpr std::array prefixes{"08", "40", "53", "57", "55006", "55P03", "25P03"};
   return code != "08P01" &&
          std::ranges::any_of(prefixes, [&](const char* prefix) { return code.starts_with(prefix); });
 }

@@ -155,7 +155,10 @@ void Attempt::take_snapshot() {
               snapshot->position().text);
     log_ = source_->open_log(*state_.checkpoint.position, snapshot->position());
     Junction unused(*committer_, source_stop_.get_token());
-    stream(unused, [] { return false; });
+    stream(unused, [&] {
+      snapshot->watch();
+      return false;
+    });
   }
   Snapshotter(*snapshot, router_, *committer_, pipeline_.tuning, source_stop_)
       .run(state_.tables(), settings_.snapshot.workers, resumed);

@@ -88,7 +88,7 @@ class Snapshot : public Interface {
   // Any thread may call, once for each worker.
   virtual std::unique_ptr<RangeReader> open_reader() = 0;
 
-  // Called every wait_slice while readers are open. Gives the read up if it holds up the database's own work.
+  // Called about every wait_slice. Gives the read up if it holds up the database's own work.
   virtual void watch() = 0;
 
   // A read with no row, for an event about a whole table.

@@ -168,9 +168,11 @@ void Streamer::on_commit() {
 }
 
 void Streamer::on_quiet() {
-  const bool idle_position_due = !in_transaction_ &&
-                                 Clock::now() - submitted_at_ >= tuning_.idle_commit_interval &&
-                                 log_.position() != submitted_position_;
+  // A position that stands still is committed too, less often: only a commit shows that the sink is lost.
+  const auto idle = Clock::now() - submitted_at_;
+  const bool idle_position_due =
+      !in_transaction_ && idle >= tuning_.idle_commit_interval &&
+      (log_.position() != submitted_position_ || idle >= 3 * tuning_.idle_commit_interval);
   if (holds_whole_transactions() || idle_position_due || (!in_transaction_ && !stale_.empty())) {
     submit_whole(true);
     wait_for_room();

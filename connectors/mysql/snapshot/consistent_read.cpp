@@ -50,6 +50,11 @@ class ReadOpener {
       std::optional<Begun> begun = begin(sessions);
       if (!begun) break;
       if (begun->locked == tables_.size()) return std::move(begun->read);
+      if (!find_written_) {
+        log::info("snapshot: there are more tables than locks, so one worker reads them all");
+        begun->read.sessions.resize(1);
+        return std::move(begun->read);
+      }
       // The writers that were held up catch up, and the server frees the lockers' connections.
       sleep_for(wait_slice + begun->held, stop_);
       if (others_were_still(*begun)) return std::move(begun->read);

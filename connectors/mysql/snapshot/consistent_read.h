@@ -16,7 +16,8 @@ struct ConsistentRead {
   std::vector<std::unique_ptr<Connection>> sessions;
 };
 
-// The tables that the binlog shows to have changed between two positions.
+// The tables that the binlog shows to have changed between two positions. Empty if no exact position is
+// needed.
 using FindWritten = std::function<std::set<TableName>(const LogPosition& from, const LogPosition& until)>;
 
 // Locks the tables for as long as it takes to begin the transactions, and holds no writer up for more than a

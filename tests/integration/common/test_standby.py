@@ -7,6 +7,7 @@ import pytest
 
 from harness.checker import check
 from harness.system import wait_until
+from harness.topic_edits import reconfigure
 from support import assert_refused, ids
 
 TAKEOVER_S = 20
@@ -93,6 +94,27 @@ def test_a_supervised_pair_settles_and_stays_settled(db, broker, to_kafka):
     for daemon in (active, other):
         daemon.stop()
     assert_sound(bank, to_kafka)
+
+
+@pytest.mark.long
+@pytest.mark.sourceless
+def test_a_control_topic_that_takes_no_beat_causes_no_takeover(db, t, broker, to_kafka):
+    first = to_kafka.stream()
+    second = standby(to_kafka)
+    owner = to_kafka.status()["instance"]
+    reconfigure(broker, f"_tailrace.{to_kafka.name}.control", {"max.message.bytes": "20"})
+    assert second.wait() == 1
+    assert "taking over" not in second.log
+    db.execute("INSERT INTO t VALUES (1, 'a')")
+    to_kafka.wait_for(first, 1)
+    assert to_kafka.status()["instance"] == owner
+
+
+@pytest.mark.long
+def test_an_idle_instance_learns_that_it_was_replaced(db, t, to_kafka):
+    first = to_kafka.stream()
+    to_kafka.stream()
+    assert first.wait(20) == 3
 
 
 @pytest.mark.long

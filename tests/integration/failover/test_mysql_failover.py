@@ -33,6 +33,7 @@ def test_a_demoted_primary_is_left_for_its_successor(pair, db, t, to_file):
 def test_a_replica_that_is_not_read_only_does_not_pass_for_the_primary(pair, db, t, to_file):
     pair.standby.admin("SET GLOBAL read_only = OFF")
     assert f"reading from 127.0.0.1:{pair.primary.port}" in to_file.catch_up().log
+    assert "read_only = ON" in finding_about(to_file, "warning", "pass for the primary").fix
 
 
 @long
