@@ -36,6 +36,18 @@ def test_no_writer_is_a_deadlock_victim(db, to_file, limit_connections, count, c
     assert sorted(n for _, n in ids(to_file.wait_for(daemon, 2))) == [1, 2]
 
 
+def test_a_snapshot_alone_of_many_tables_needs_no_binlog(db, to_file):
+    tables = create_tables(db, 20)
+    db.execute(*(f"INSERT INTO {table} VALUES ({n})" for n, table in enumerate(tables)))
+    user = db.settings()["user"]
+    db.execute(f"REVOKE REPLICATION SLAVE ON *.* FROM {user}")
+    try:
+        to_file.configure(snapshot={"mode": "only"}).catch_up()
+    finally:
+        db.execute(f"GRANT REPLICATION SLAVE ON *.* TO {user}")
+    assert sorted(ids(to_file.sink.records())) == [("r", n) for n in range(20)]
+
+
 @pytest.mark.parametrize("busy", [3, pytest.param(20, marks=pytest.mark.long)])
 @pytest.mark.core
 def test_no_write_slips_past_tables_that_are_not_locked(db, to_file, rng, busy):
