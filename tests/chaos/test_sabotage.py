@@ -57,7 +57,13 @@ SABOTAGE = {
 }
 
 
-@pytest.mark.parametrize("name", names_in_source("TAILRACE_SABOTAGE"))
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[] if name == "kafka.records-apart" else pytest.mark.long)
+        for name in names_in_source("TAILRACE_SABOTAGE")
+    ],
+)
 def test_the_judge_notices_and_the_evidence_stays(rig, name):
     sabotage, violation = SABOTAGE[name]
 
