@@ -19,6 +19,7 @@ void ClientLog::listen(rd_kafka_conf_t* conf) {
                              static_cast<ClientLog*>(rd_kafka_opaque(handle))->take(level, facility, text);
                            });
   // Only looks on: OpenSSL's verdict stands.
+  // NOLINTNEXTLINE(readability-non-const-parameter): the signature is librdkafka's.
   rd_kafka_conf_set_ssl_cert_verify_cb(conf, [](rd_kafka_t*, const char*, std::int32_t, int* error, int,
                                                 const char*, std::size_t, char*, std::size_t, void* self) {
     if (*error == 0) return 1;

@@ -129,9 +129,9 @@ class RecordGuard::Encoder final : public TableEncoder {
   }
 
   TooLarge too_large(const std::string& row, std::size_t bytes) const {
-    return TooLarge(fmt::format("{}: a record of {} bytes ({}) is too large for topic {}, which takes {}",
+    return TooLarge{fmt::format("{}: a record of {} bytes ({}) is too large for topic {}, which takes {}",
                                 row, bytes, describe_bytes(bytes), topic_.name, limit_.bytes),
-                    "raise " + limit_.setting);
+                    "raise " + limit_.setting};
   }
 
   bool try_encode(const Change& change, Batch& batch) {
@@ -154,6 +154,7 @@ class RecordGuard::Encoder final : public TableEncoder {
     }
 
     std::vector<Value> cells;
+    cells.reserve(change.after.size());
     for (std::size_t i = 0; i < change.after.size(); ++i)
       cells.push_back(format::known_value(change.after, change.before, i));
     Change rest = change;

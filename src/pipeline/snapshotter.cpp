@@ -146,10 +146,10 @@ void Snapshotter::hand_over(Batch batch, RangeStep step) {
 }
 
 const Record* Snapshotter::last_read(const Batch& batch) const {
-  const auto found = std::find_if(batch.records.rbegin(), batch.records.rend(), [&](const Record& record) {
-    return record.topic != router_.dead_letters();
-  });
-  return found == batch.records.rend() ? nullptr : &*found;
+  for (std::size_t end = batch.records.size(); end > 0; --end) {
+    if (batch.records[end - 1].topic != router_.dead_letters()) return &batch.records[end - 1];
+  }
+  return nullptr;
 }
 
 void Snapshotter::submit(Chunk chunk, bool urgent) {

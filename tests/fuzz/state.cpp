@@ -17,6 +17,7 @@ namespace {
 bool keeps_values(const nlohmann::json& read, const nlohmann::json& written) {
   if (written.is_array()) return read.is_array() && read.size() == written.size();
   if (!written.is_object()) return read.dump() == written.dump();
+  // NOLINTNEXTLINE(readability-use-anyofallof): items() is no standard range.
   for (const auto& item : written.items()) {
     if (read.contains(item.key()) && !keeps_values(read[item.key()], item.value())) return false;
   }
