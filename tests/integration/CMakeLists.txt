@@ -24,9 +24,16 @@ foreach(version RANGE 13 18)
   integration_test(postgres-${version} versions --source postgres-${version} -m "core and ${usual}" common postgres)
 endforeach()
 
-integration_test(mysql.common integration --source mysql -m "${usual}" common)
-integration_test(mysql.own integration --source mysql -m "${usual}" mysql)
-integration_test(mysql-nogtid integration --source mysql-nogtid -m "core and ${usual}" common mysql)
+# The shared logic has run on PostgreSQL, so most of it runs on MySQL only with the long tests.
+set(quick "core or test_backfill or test_commands or m23 or m24")
+integration_test(mysql.common integration --source mysql -m "${usual}" -k "${quick}" common)
+integration_test(mysql.common.rest long --source mysql -m "${usual}" -k "not (${quick})" common)
+set(slow "resumes_where_it_was_interrupted or stalled_snapshot")  # MariaDB has these in every run.
+integration_test(mysql.own integration --source mysql -m "${usual}" -k "not (${slow})" mysql)
+integration_test(mysql.own.rest long --source mysql -m "${usual}" -k "${slow}" mysql)
+integration_test(mysql-nogtid integration --source mysql-nogtid -m "core and ${usual}" -k test_mysql_positions mysql)
+integration_test(mysql-nogtid.rest long --source mysql-nogtid -m "core and ${usual}" -k "not test_mysql_positions"
+  common mysql)
 integration_test(mariadb integration --source mariadb -m "${usual}" -k "core or test_mysql_" common mysql)
 integration_test(mysql.long long --source mysql -m "long and not sourceless" common mysql)
 foreach(source mysql-nogtid mariadb)

@@ -50,7 +50,8 @@ def test_nothing_is_lost_repeated_reordered_or_torn(db, pipeline, rng, scale, ki
     # A quarter of the kills fall in start-up, which is also recovery; the others split evenly.
     half = ["start"] * (kills // 8) + ["run"] * (kills // 2 - kills // 8)
     hits = 0
-    with bank.load(transactions_per_s=500):
+    # Writers that fall behind never pause, and MySQL's snapshot then gives way to a backfill.
+    with bank.load(transactions_per_s=50 * scale):
         for moment in rng.sample(half, len(half)):
             if moment == "start":
                 kill_during_start(pipeline, rng)

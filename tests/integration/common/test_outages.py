@@ -31,7 +31,8 @@ def test_restarts_of_the_database_are_ridden_out(server, db, to_kafka):
     assert not verdict.faults, verdict.examples
 
 
-@pytest.mark.parametrize("crash", [True, pytest.param(False, marks=pytest.mark.long)], ids=["crash", "clean"])
+@pytest.mark.long
+@pytest.mark.parametrize("crash", [True, False], ids=["crash", "clean"])
 @pytest.mark.sourceless
 def test_a_restart_of_the_broker_is_ridden_out(db, broker, to_kafka, crash):
     bank = db.create_bank(1)
