@@ -5,30 +5,26 @@ The exit code is 1 if memory or latency passes its limit.
 """
 
 import argparse
-import itertools
 import os
 import statistics
 import sys
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 
 import orjson
-from confluent_kafka import Consumer, TopicPartition
 
 from harness.kafka import Broker, kafka_broker
 from harness.kafka_sink import KafkaSink
-from harness.pipeline import Pipeline, Tailrace
+from harness.pipeline import Pipeline
 from harness.source import Database
 from harness.sources import source_server
 from harness.system import HarnessError, temporary_folder, unwind_on_signals
+from ticker import TICKS, Ticker
 
 MEMORY_MIB_MAX = 256
 LATENCY_P99_S_MAX = 1
 ROWS_PER_TRANSACTION = 100_000
-TICK_S = 0.01
 TIMEOUT_S = 3600
 
 
@@ -44,10 +40,8 @@ class Bench:
     def __init__(self, database: Database, pipeline: Pipeline, sink: KafkaSink, keys: int) -> None:
         self.database, self.pipeline, self.sink, self.keys = database, pipeline, sink, keys
         self.items = f"{database.namespace}.items"
-        self._tick_ids = itertools.count(1)
-        database.execute(
-            "CREATE TABLE items (id int PRIMARY KEY, v int)", "CREATE TABLE ticks (id int PRIMARY KEY)"
-        )
+        self.ticker = Ticker(database)
+        database.execute("CREATE TABLE items (id int PRIMARY KEY, v int)")
         for first in range(1, keys + 1, ROWS_PER_TRANSACTION):
             last = min(first + ROWS_PER_TRANSACTION - 1, keys)
             database.execute(f"INSERT INTO items SELECT n, n FROM {database.series(first, last)}")
@@ -72,34 +66,21 @@ class Bench:
     def backfill(self) -> tuple[Cost, list[float]]:
         """Also returns each tick's latency in seconds."""
         daemon = self.pipeline.stream()
-        sent: dict[int, float] = {}
-        arrived: dict[int, float] = {}
-        done = threading.Event()
-        with ThreadPoolExecutor() as pool:
-            listener = pool.submit(self._listen, arrived, done)
-            try:
-                self._await_tick(daemon, arrived)  # So that the consumer's own start is not counted.
-                began = time.monotonic()
-                request = self.pipeline.command("backfill", self.items, "--wait")
-                while request.running:
-                    now = time.monotonic()
-                    sent[self._tick()] = now
-                    time.sleep(TICK_S)
-                cost = Cost(time.monotonic() - began, daemon.peak_memory_mib())
-                request.succeed()
-                self._await_tick(daemon, arrived)
-            finally:
-                done.set()
-                listener.result()
+        with self.ticker.listening(self.sink.broker, self._topic(TICKS), daemon.ensure_running):
+            began = time.monotonic()
+            request = self.pipeline.command("backfill", self.items, "--wait")
+            latencies = self.ticker.tick_while(lambda: request.running, per_s=100)
+            cost = Cost(time.monotonic() - began, daemon.peak_memory_mib())
+            request.succeed()
         daemon.stop()
-        return cost, [arrived[tick] - at for tick, at in sent.items()]
+        return cost, latencies
 
     def truncate(self) -> Cost:
         daemon = self.pipeline.stream()
         bookmark, began = self.sink.bookmark(), time.monotonic()
-        ticks = [(self._topic("ticks"), 0)]
+        ticks = [(self._topic(TICKS), 0)]
         self.database.execute("TRUNCATE TABLE items")
-        self._tick()
+        self.ticker.tick()
         daemon.wait_until(
             lambda: self.sink.broker.ends(ticks, committed=True)[ticks[0]] > bookmark[ticks[0]],
             "the change that follows the TRUNCATE",
@@ -118,23 +99,6 @@ class Bench:
 
     def _topic(self, table: str) -> str:
         return f"{self.pipeline.name}.{self.database.namespace}.{table}"
-
-    def _tick(self) -> int:
-        tick = next(self._tick_ids)
-        self.database.execute(f"INSERT INTO ticks VALUES ({tick})")
-        return tick
-
-    def _await_tick(self, daemon: Tailrace, arrived: dict[int, float]) -> None:
-        tick = self._tick()
-        daemon.wait_until(lambda: tick in arrived, "a change")
-
-    def _listen(self, arrived: dict[int, float], done: threading.Event) -> None:
-        settings = {"group.id": "bench", "isolation.level": "read_committed", "enable.auto.commit": False}
-        with closing(Consumer(self.sink.broker.client_settings() | settings)) as consumer:
-            consumer.assign([TopicPartition(self._topic("ticks"), 0, 0)])
-            while not done.is_set():
-                if (message := consumer.poll(0.1)) is not None and (key := message.key()):
-                    arrived[orjson.loads(key)["id"]] = time.monotonic()
 
 
 def report(work: str, keys: int, cost: Cost, remark: str = "") -> bool:
@@ -160,7 +124,7 @@ def measure(database: Database, broker: Broker, keys: int) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="tests/bench/run upkeep", description=__doc__)
+    parser = argparse.ArgumentParser(prog="scripts/bench upkeep", description=__doc__)
     parser.add_argument("--source", default="postgres", help="the database, such as mysql or postgres-17")
     parser.add_argument(
         "--keys", type=int, nargs="+", default=[1_000_000, 10_000_000], help="default: %(default)s"

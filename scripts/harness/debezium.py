@@ -1,0 +1,137 @@
+"""Debezium on a Kafka Connect worker of its own, with exactly-once delivery."""
+
+import json
+import urllib.error
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from harness.kafka import Broker
+from harness.mysql_database import PASSWORD, MysqlDatabase
+from harness.process import Process
+from harness.source import Database
+from harness.system import HOST, HarnessError, Json, cache, free_port, temporary_folder
+
+_MYSQL_USER = "debezium"
+_MYSQL_GRANTS = "SELECT, RELOAD, SHOW DATABASES, REPLICATION SLAVE, REPLICATION CLIENT"
+_TIMEOUT_S = 600
+_http = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def connector_for(database: Database, broker: Broker, name: str) -> Json:
+    """A connector that captures the whole database, into topics named as a pipeline of that name would."""
+    source = database.settings()
+    common = {
+        "topic.prefix": name,
+        "exactly.once.support": "required",
+        "database.hostname": source["host"],
+        "database.port": source["port"],
+        "database.user": source["user"],
+        "database.password": source["password"],
+    }
+    if not isinstance(database, MysqlDatabase):
+        return common | {
+            "connector.class": "io.debezium.connector.postgresql.PostgresConnector",
+            "database.dbname": database.name,
+            "plugin.name": "pgoutput",
+            "slot.name": name,
+            "publication.name": name,
+            "publication.autocreate.mode": "filtered",
+        }
+    database.server.admin(
+        "SET sql_log_bin = 0",
+        f"CREATE USER IF NOT EXISTS {_MYSQL_USER} IDENTIFIED BY '{PASSWORD}'",
+        f"GRANT {_MYSQL_GRANTS} ON *.* TO {_MYSQL_USER}",
+    )
+    return common | {
+        "connector.class": "io.debezium.connector.mysql.MySqlConnector",
+        "database.user": _MYSQL_USER,
+        "database.server.id": 5400,
+        "database.include.list": database.name,
+        "include.schema.changes": False,
+        "schema.history.internal.kafka.bootstrap.servers": broker.address,
+        "schema.history.internal.kafka.topic": f"_history.{name}",
+    }
+
+
+class Worker:
+    def __init__(self, folder: Path, broker: Broker, java_options: list[str]) -> None:
+        jars = cache() / "debezium"
+        if not (jars / "pom.xml").exists():
+            raise HarnessError("found no Debezium; run scripts/setup --debezium")
+        self._url = f"http://{HOST}:{free_port()}"
+        group = f"_{folder.name}"
+        properties: Json = {
+            "bootstrap.servers": broker.address,
+            "group.id": group,
+            "listeners": self._url,
+            "rest.advertised.host.name": HOST,
+            "key.converter": "org.apache.kafka.connect.json.JsonConverter",
+            "value.converter": "org.apache.kafka.connect.json.JsonConverter",
+            "exactly.once.source.support": "enabled",
+            "plugin.discovery": "service_load",
+            "offset.storage.partitions": 1,
+            "status.storage.partitions": 1,
+        }
+        for store in ("config", "offset", "status"):
+            properties[f"{store}.storage.topic"] = f"{group}.{store}"
+            properties[f"{store}.storage.replication.factor"] = 1
+        file = folder / "worker.properties"
+        file.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
+        java = ["java", *java_options, "-XX:-UsePerfData", f"-Djava.io.tmpdir={folder}", "-cp", f"{jars}/*"]
+        self.process = Process(
+            [*java, "org.apache.kafka.connect.cli.ConnectDistributed", file], folder / "worker.log"
+        )
+
+    def create(self, name: str, connector: Json) -> None:
+        config = {key: v if isinstance(v, str) else json.dumps(v) for key, v in connector.items()}
+        self._change("PUT", f"{name}/config", config)
+
+    def stop(self, name: str) -> None:
+        """Ends the connector's task, and keeps its offsets."""
+        self._change("PUT", f"{name}/stop")
+        self.process.wait_until(lambda: not self._tasks(name), "the task to end", _TIMEOUT_S, 0.1)
+
+    def resume(self, name: str) -> None:
+        self._change("PUT", f"{name}/resume")
+
+    def delete(self, name: str) -> None:
+        self.stop(name)
+        self._change("DELETE", name)
+
+    def ensure_sound(self, name: str) -> None:
+        for task in self._tasks(name):
+            if task["state"] == "FAILED":
+                raise HarnessError(f"Debezium's task failed: {task['trace'][:2000]}")
+
+    def _tasks(self, name: str) -> list[Json]:
+        answer = self._ask("GET", f"{name}/status")
+        return list(answer[0]["tasks"]) if answer else []
+
+    def _change(self, method: str, path: str, body: Json | None = None) -> None:
+        self.process.wait_until(lambda: self._ask(method, path, body), "Connect to answer", _TIMEOUT_S, 0.05)
+
+    def _ask(self, method: str, path: str, body: Json | None = None) -> list[Any]:
+        """The answer in a list, which is empty while the worker is starting or rebalancing."""
+        data = None if body is None else json.dumps(body).encode()
+        headers = {"Content-Type": "application/json"}
+        request = urllib.request.Request(f"{self._url}/connectors/{path}", data, headers, method=method)
+        try:
+            with _http.open(request, timeout=_TIMEOUT_S) as response:
+                return [json.loads(response.read() or "null")]
+        except urllib.error.HTTPError as error:
+            if error.code in (404, 409, 503):
+                return []
+            raise HarnessError(f"Connect refused {method} {path}: {error.read().decode()}") from None
+        except OSError:
+            return []
+
+
+@contextmanager
+def connect_worker(broker: Broker, java_options: list[str]) -> Iterator[Worker]:
+    with temporary_folder("connect") as folder:
+        worker = Worker(folder, broker, java_options)
+        with worker.process:
+            yield worker

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <chrono>
+#include <span>
+#include <string>
+
+// The least work that a client of each server can do. None of tailrace's code is in it.
+namespace ceiling {
+
+using Arguments = std::span<const std::string>;
+using Clock = std::chrono::steady_clock;
+
+// Each returns the time from its first row to its last, or throws.
+Clock::duration read_postgres_tables(Arguments tables);
+Clock::duration read_postgres_log(Arguments slot);  // Drops the slot. The publication has its name.
+Clock::duration read_mysql_tables(Arguments tables);
+Clock::duration read_mysql_log(Arguments file_and_offset);
+Clock::duration produce(Arguments brokers_topic_file_count);
+
+// The environment's SOURCE_HOST and the like.
+const char* source(const std::string& key);
+
+void expect(bool holds, const char* otherwise);
+
+}  // namespace ceiling

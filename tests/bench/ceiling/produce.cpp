@@ -1,0 +1,80 @@
+#include <librdkafka/rdkafka.h>
+
+#include <array>
+#include <fstream>
+#include <map>
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include "ceiling.h"
+
+namespace ceiling {
+namespace {
+
+constexpr int timeout_ms = 60'000;
+
+void expect_no(const rd_kafka_error_t* error) {
+  if (error != nullptr) expect(false, rd_kafka_error_string(error));
+}
+
+rd_kafka_t* new_producer(const std::string& brokers) {
+  const std::map<std::string, std::string> properties{{"bootstrap.servers", brokers},
+                                                      {"transactional.id", "ceiling"},
+                                                      {"compression.type", "lz4"},
+                                                      {"linger.ms", "5"},
+                                                      {"batch.size", "1000000"},
+                                                      {"socket.nagle.disable", "true"},
+                                                      {"delivery.report.only.error", "true"}};
+  std::array<char, 512> error{};
+  rd_kafka_conf_t* const conf = rd_kafka_conf_new();
+  for (const auto& [name, value] : properties) {
+    const auto result = rd_kafka_conf_set(conf, name.c_str(), value.c_str(), error.data(), error.size());
+    expect(result == RD_KAFKA_CONF_OK, error.data());
+  }
+  rd_kafka_conf_set_events(conf, RD_KAFKA_EVENT_DR);
+  rd_kafka_t* const producer = rd_kafka_new(RD_KAFKA_PRODUCER, conf, error.data(), error.size());
+  expect(producer != nullptr, error.data());
+  return producer;
+}
+
+}  // namespace
+
+// The file holds keys and values, a line each. They are not copied.
+Clock::duration produce(Arguments brokers_topic_file_count) {
+  std::vector<std::string> lines;
+  std::ifstream file(brokers_topic_file_count[2]);
+  for (std::string line; std::getline(file, line);) lines.push_back(line);
+  expect(!lines.empty() && lines.size() % 2 == 0, "the file holds no records");
+  const std::size_t count = std::stoull(brokers_topic_file_count[3]);
+
+  const std::unique_ptr<rd_kafka_t, decltype(&rd_kafka_destroy)> producer(
+      new_producer(brokers_topic_file_count[0]), rd_kafka_destroy);
+  const std::unique_ptr<rd_kafka_topic_t, decltype(&rd_kafka_topic_destroy)> topic(
+      rd_kafka_topic_new(producer.get(), brokers_topic_file_count[1].c_str(), nullptr),
+      rd_kafka_topic_destroy);
+  expect_no(rd_kafka_init_transactions(producer.get(), timeout_ms));
+  const rd_kafka_metadata_t* metadata = nullptr;
+  expect(rd_kafka_metadata(producer.get(), 0, topic.get(), &metadata, timeout_ms) == 0, "no metadata came");
+  rd_kafka_metadata_destroy(metadata);
+
+  constexpr std::size_t transaction_records = 100'000;
+  const auto begun = Clock::now();
+  for (std::size_t sent = 0; sent < count;) {
+    expect_no(rd_kafka_begin_transaction(producer.get()));
+    for (const std::size_t end = std::min(count, sent + transaction_records); sent < end; ++sent) {
+      const std::string& key = lines[sent * 2 % lines.size()];
+      std::string& value = lines[sent * 2 % lines.size() + 1];
+      while (rd_kafka_produce(topic.get(), 0, 0, value.data(), value.size(), key.data(), key.size(),
+                              nullptr) != 0) {
+        expect(rd_kafka_last_error() == RD_KAFKA_RESP_ERR__QUEUE_FULL,
+               rd_kafka_err2str(rd_kafka_last_error()));
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      }
+    }
+    expect_no(rd_kafka_commit_transaction(producer.get(), timeout_ms));
+  }
+  return Clock::now() - begun;
+}
+
+}  // namespace ceiling

@@ -1,0 +1,160 @@
+"""The tables and rows that are measured."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from harness.source import Database
+
+ROWS_PER_TRANSACTION = 1000
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    rows: int
+    key: str | None = "id"  # It counts from 1. None where a row is changed many times.
+
+
+class Workload:
+    """Its tables are made empty, and filled while the tools are stopped."""
+
+    name: str
+    rows: int  # At scale 1.
+    schemas = False
+    phases: tuple[str, ...] = ("stream", "snapshot")
+
+    def __init__(self, database: Database, scale: float) -> None:
+        self.database = database
+        self.mysql = database.settings()["type"] == "mysql"
+        self.rows = max(1, round(self.rows * scale))
+
+    def create(self) -> list[str]:
+        """Returns the tables' names."""
+        raise NotImplementedError
+
+    def fill(self) -> list[Table]:
+        raise NotImplementedError
+
+    def _transactions(self, rows: int) -> Iterator[tuple[int, int]]:
+        for first in range(1, rows + 1, ROWS_PER_TRANSACTION):
+            yield first, min(first + ROWS_PER_TRANSACTION - 1, rows)
+
+
+class Narrow(Workload):
+    name = "narrow"
+    rows = 2_000_000
+
+    def create(self) -> list[str]:
+        self.database.create_orders()
+        return ["orders"]
+
+    def fill(self) -> list[Table]:
+        for first, last in self._transactions(self.rows):
+            self.database.insert_orders(first, last)
+        return [Table("orders", self.rows)]
+
+
+class WithSchemas(Narrow):
+    name = "schemas"
+    rows = 500_000
+    schemas = True
+
+
+class Bank(Workload):
+    """pgbench's transaction: four statements of one row each. On MySQL, sysbench runs it."""
+
+    name = "pgbench"
+    rows = 400_000
+    phases = ("stream",)
+
+    def create(self) -> list[str]:
+        self._bank = self.database.create_bank(1)
+        return [self._bank.ledger, *(balances.table for balances in self._bank.balances)]
+
+    def fill(self) -> list[Table]:
+        bank = self._bank
+        with bank.load(transactions_per_s=1_000_000):
+            while (
+                self.database.value(f"SELECT max({bank.ledger_key}) FROM {bank.ledger}") or 0
+            ) < self.rows / 4:
+                time.sleep(0.2)
+        count = self.database.value(f"SELECT count(*) FROM {bank.ledger}")
+        return [Table(name, count, None) for name in (bank.ledger, *(each.table for each in bank.balances))]
+
+
+class Wide(Workload):
+    name = "100-columns"
+    rows = 300_000
+
+    def create(self) -> list[str]:
+        columns = ", ".join(f"c{i} {kind}" for i, (kind, _) in enumerate(self._columns()))
+        self.database.execute(f"CREATE TABLE wide (id int PRIMARY KEY, {columns})")
+        return ["wide"]
+
+    def fill(self) -> list[Table]:
+        values = ", ".join(value for _, value in self._columns())
+        for first, last in self._transactions(self.rows):
+            self.database.execute(
+                f"INSERT INTO wide SELECT n, {values} FROM {self.database.series(first, last)}"
+            )
+        return [Table("wide", self.rows)]
+
+    def _columns(self) -> list[tuple[str, str]]:
+        moment = "datetime(6)" if self.mysql else "timestamp"
+        kinds = [
+            ("int", "n % 1000 + {i}"),
+            ("varchar(40)", "concat('value ', n * {i})"),
+            ("bigint", "n * {i}"),
+            ("decimal(12,2)", "(n + {i}) / 100.0"),
+            (moment, "localtimestamp(6)"),
+        ]
+        return [(kinds[i % 5][0], kinds[i % 5][1].format(i=i)) for i in range(99)]
+
+
+class Documents(Workload):
+    name = "10-kB-json"
+    rows = 50_000
+
+    def create(self) -> list[str]:
+        self.database.execute(
+            f"CREATE TABLE docs (id int PRIMARY KEY, doc {'json' if self.mysql else 'jsonb'})"
+        )
+        return ["docs"]
+
+    def fill(self) -> list[Table]:
+        # 155 objects of 66 bytes, which differ in every row.
+        if self.mysql:
+            item = "json_object('sku', md5(concat(n, '/', i)), 'count', i, 'ok', true)"
+            items = "JSON_TABLE('" + str(list(range(155))) + "', '$[*]' COLUMNS (i int PATH '$')) AS items"
+            document = f"json_arrayagg({item})"
+        else:
+            items = "generate_series(0, 154) AS i"
+            document = "jsonb_agg(jsonb_build_object('sku', md5(concat(n, '/', i)), 'count', i, 'ok', true))"
+        for first, last in self._transactions(self.rows):
+            rows = self.database.series(first, last)
+            self.database.execute(f"INSERT INTO docs SELECT n, {document} FROM {rows}, {items} GROUP BY n")
+        return [Table("docs", self.rows)]
+
+
+class ManyTables(Workload):
+    name = "2000-tables"
+    rows = 1_000_000
+
+    def create(self) -> list[str]:
+        self._names = [f"t{i}" for i in range(min(2000, self.rows // 500))]
+        for name in self._names:
+            self.database.execute(f"CREATE TABLE {name} (id int PRIMARY KEY, amount int, note text)")
+        return self._names
+
+    def fill(self) -> list[Table]:
+        """Goes round the tables five times."""
+        step = self.rows // len(self._names) // 5
+        for first in range(1, 5 * step, step):
+            rows = self.database.series(first, first + step - 1)
+            for name in self._names:
+                self.database.execute(f"INSERT INTO {name} SELECT n, n, md5(concat(n, '{name}')) FROM {rows}")
+        return [Table(name, 5 * step) for name in self._names]
+
+
+WORKLOADS = {kind.name: kind for kind in (Narrow, Bank, Wide, Documents, ManyTables, WithSchemas)}
