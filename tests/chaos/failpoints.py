@@ -21,6 +21,7 @@ _FILE_ONLY = ("file.",)
 _KAFKA_ONLY = ("kafka.", "truncate.", "backfill.", "request.")
 _IN_SNAPSHOT = ("snapshot.", "postgres.slot-made")
 _AFTER_SNAPSHOT = ("stream.", "truncate.", "request.")
+_IN_EVERY_COMMIT = ("file.", "kafka.")
 _FREQUENT = (
     "commit.",
     "file.",
@@ -60,6 +61,8 @@ def _inject(name: str, action: str, trial: Trial, rng: random.Random) -> Phase |
     visit = rng.randint(1, 2 if name.startswith("attach.") else 5) if name.startswith(_FREQUENT) else 1
     if name.startswith("attach.") and trial.pipeline.settings["source"]["type"] == "mysql":
         visit = 1
+    if action == "outage" and name.startswith(_IN_EVERY_COMMIT):
+        visit += 2  # Past the commits that come before the first connection, where an outage is fatal.
     daemon = trial.start(failpoints=f"{name} {action} {visit}")
     _provoke(name, trial)
     phase = _wait_for_firing(name, f"failpoint {name}: {action}", trial, daemon)
