@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "config/names.h"
 #include "config/sections.h"
-#include "config/table_pattern.h"
 #include "config/text_input.h"
 
 namespace tailrace {
@@ -40,32 +39,6 @@ std::string read_name(const Field& field) {
   return name;
 }
 
-std::vector<std::string> read_patterns(const Field& field) {
-  std::vector<std::string> patterns;
-  for (const Field& item : field.items()) {
-    const std::string text = item.text();
-    try {
-      patterns.push_back(TablePattern(text).text());
-    } catch (const UsageError& error) {
-      item.refuse(fmt::format("is wrong: {}", error.what()), error.fix());
-    }
-  }
-  return patterns;
-}
-
-TableSettings read_tables(const Field& field) {
-  const Section section = field.section({"include", "exclude", "truncate"});
-  TableSettings tables;
-  if (const auto include = section.find("include")) tables.include = read_patterns(*include);
-  if (const auto exclude = section.find("exclude")) tables.exclude = read_patterns(*exclude);
-  if (const auto truncate = section.find("truncate")) {
-    tables.truncate = truncate->choice<TruncateMode>({{"delete", TruncateMode::delete_keys},
-                                                      {"event", TruncateMode::event},
-                                                      {"skip", TruncateMode::skip}});
-  }
-  return tables;
-}
-
 SnapshotSettings read_snapshot(const Field& field) {
   const Section section = field.section({"mode", "workers"});
   SnapshotSettings snapshot;
@@ -85,32 +58,24 @@ BackfillSettings read_backfill(const Field& field) {
   return backfill;
 }
 
-FormatSettings read_format(const Field& field) {
-  const Section section = field.section({"type", "encoding", "schemas", "decimals"});
-  FormatSettings format;
-  if (const auto type = section.find("type")) type->one_of({"debezium"});
-  if (const auto encoding = section.find("encoding")) encoding->one_of({"json"});
-  if (const auto schemas = section.find("schemas")) format.schemas = schemas->boolean();
-  if (const auto decimals = section.find("decimals")) {
-    format.decimals = decimals->choice<DecimalMode>(
-        {{"string", DecimalMode::string}, {"precise", DecimalMode::precise}, {"double", DecimalMode::real}});
-  }
-  return format;
-}
-
 }  // namespace
 
 Settings parse_settings(const std::string& file, std::string_view text) {
   const Section root = Field(file, config::parse_document(file, text))
-                           .section({"name", "source", "tables", "snapshot", "backfill", "sink", "format"});
+                           .section({"name", "source", "tables", "snapshot", "backfill", "sink", "format", "topics"});
   Settings settings;
   settings.name = read_name(root.get("name"));
-  if (const auto tables = root.find("tables")) settings.tables = read_tables(*tables);
+  if (const auto tables = root.find("tables")) settings.tables = config::read_tables(*tables);
   if (const auto snapshot = root.find("snapshot")) settings.snapshot = read_snapshot(*snapshot);
   if (const auto backfill = root.find("backfill")) settings.backfill = read_backfill(*backfill);
-  if (const auto format = root.find("format")) settings.format = read_format(*format);
   settings.sink = config::read_sink(root.get("sink"));
   settings.source = config::read_source(root.get("source"), settings);
+  if (const auto format = root.find("format")) settings.format = config::read_format(*format, settings);
+  if (const auto topics = root.find("topics")) settings.topics = config::read_topics(*topics, settings);
+  if (settings.tables.truncate == TruncateMode::event && !settings.format.has_truncate_events()) {
+    root.get("tables").refuse("has truncate: event, which only the debezium format can write",
+                              "choose delete or skip");
+  }
   return settings;
 }
 

@@ -51,6 +51,14 @@ void Field::refuse(std::string_view predicate, std::string fix) const {
             std::move(fix));
 }
 
+void Field::check(const std::function<void()>& use) const {
+  try {
+    use();
+  } catch (const UsageError& error) {
+    refuse(fmt::format("is wrong: {}", error.what()), error.fix());
+  }
+}
+
 void Field::refuse_value(std::string_view expected, std::string fix) const {
   // As written, so that nothing from the environment is shown.
   const std::string& written = entry_.value->text;

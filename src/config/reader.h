@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "config/document.h"
+#include <functional>
 
 // Typed access to a document. Whatever does not fit throws UsageError with the file, the line and the key.
 namespace tailrace::config {
@@ -30,6 +31,12 @@ class Field {
   std::string secret_text() const;
   int integer(int min, int max) const;
   bool boolean() const;
+
+  bool is_list() const { return entry_.value->kind == YamlNode::Kind::list; }
+  bool is_mapping() const { return entry_.value->kind == YamlNode::Kind::mapping; }
+
+  // Refuses the value if `use` throws UsageError.
+  void check(const std::function<void()>& use) const;
 
   // The index of the name that it holds, in any case.
   std::size_t one_of(const Names& names) const;

@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "config/secret.h"
+#include "config/format_settings.h"
+#include "config/rule_settings.h"
 
 // The configuration file, typed and validated. docs/configuration.md describes each key.
 namespace tailrace {
@@ -28,6 +30,14 @@ struct Address {
   bool operator==(const Address&) const = default;
 };
 
+// The first part of the transaction after start_from, which another tool has delivered.
+struct SentPart {
+  std::string at;                 // postgres: the last change's LSN. mysql: the transaction's file:offset.
+  std::uint32_t transaction = 0;  // postgres
+  std::uint32_t event = 0;        // mysql: the last one, counted from 0.
+  std::uint32_t rows = 0;         // At that LSN, or in that event.
+};
+
 struct SourceSettings {
   SourceType type = SourceType::postgres;
   std::string host = "127.0.0.1";
@@ -41,6 +51,8 @@ struct SourceSettings {
   std::optional<std::uint32_t> server_id;  // mysql
   TlsSettings tls;
   std::optional<std::string> start_from;
+  std::optional<SentPart> already_sent;
+  bool adopt = false;  // postgres: the slot and the publication count as made by this pipeline.
   int silence_timeout_s = 10;
   bool sink_resumes = true;  // If not, losing a session ends the run.
 };
@@ -51,6 +63,8 @@ struct TableSettings {
   std::vector<std::string> include;  // Empty: all user tables.
   std::vector<std::string> exclude;
   TruncateMode truncate = TruncateMode::delete_keys;
+  std::vector<Rule> rules;
+  std::string mask_key;  // A secret.
 };
 
 enum class SnapshotMode : std::uint8_t { initial, never, only };
@@ -80,13 +94,6 @@ struct SinkSettings {
   std::string oauth_token_command;                // Empty if not given. May hold secrets too.
 };
 
-enum class DecimalMode : std::uint8_t { string, precise, real };
-
-struct FormatSettings {
-  bool schemas = false;
-  DecimalMode decimals = DecimalMode::string;
-};
-
 struct Settings {
   std::string name;
   SourceSettings source;
@@ -95,6 +102,7 @@ struct Settings {
   BackfillSettings backfill;
   SinkSettings sink;
   FormatSettings format;
+  TopicSettings topics;
 };
 
 }  // namespace tailrace

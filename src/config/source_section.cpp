@@ -11,23 +11,6 @@
 namespace tailrace::config {
 namespace {
 
-Secret read_password(const Section& source) {
-  constexpr std::array ways{std::pair{"password", Secret::From::literal},
-                            std::pair{"password_file", Secret::From::file},
-                            std::pair{"password_command", Secret::From::command}};
-  Secret password;
-  for (const auto& [key, from] : ways) {
-    const std::optional<Field> field = source.find(key);
-    if (!field) continue;
-    if (password.is_set()) {
-      field->refuse("is a second way to get the password",
-                    "keep one of password, password_file and password_command");
-    }
-    password = Secret(from, from == Secret::From::file ? field->text() : field->secret_text());
-  }
-  return password;
-}
-
 std::string read_postgres_name(const Field& field) {
   std::string name = field.text();
   if (name.size() > postgres_name_bytes_max) {
@@ -63,6 +46,28 @@ TlsSettings read_tls(const Field& field) {
   return tls;
 }
 
+std::string read_lsn(const Field& field) {
+  std::string lsn = field.text();
+  const std::size_t slash = lsn.find('/');
+  if (slash == std::string::npos || !parse_integer<std::uint32_t>(lsn.substr(0, slash), 16) ||
+      !parse_integer<std::uint32_t>(lsn.substr(slash + 1), 16)) {
+    field.refuse("is not an LSN", "write it as PostgreSQL prints it, such as 16/B374D848");
+  }
+  return lsn;
+}
+
+SentPart read_sent_part(const Field& field, SourceType type) {
+  const bool postgres = type == SourceType::postgres;
+  const Section section = field.section({"at", postgres ? "transaction" : "event", "rows"});
+  const auto number = [&](std::string_view key) {
+    const auto value = parse_integer<std::uint32_t>(section.get(key).text());
+    if (!value) section.get(key).refuse("must be a whole number from 0 to 4294967295", "correct it");
+    return *value;
+  };
+  if (postgres) return {.at = read_lsn(section.get("at")), .transaction = number("transaction"), .rows = number("rows")};
+  return {.at = section.get("at").text(), .event = number("event"), .rows = number("rows")};
+}
+
 std::string read_start_from(const Field& field, SourceType type, const Settings& settings) {
   if (type == SourceType::postgres && settings.sink.type == SinkType::standard_output) {
     field.refuse("cannot be used with the stdout sink, whose temporary slot starts at the present",
@@ -72,14 +77,7 @@ std::string read_start_from(const Field& field, SourceType type, const Settings&
     field.refuse("cannot be used with snapshot.mode only, which reads no log", "remove one of the two");
   }
   // Only the MySQL connector can read its positions.
-  if (type == SourceType::mysql) return field.text();
-  std::string lsn = field.text();
-  const std::size_t slash = lsn.find('/');
-  if (slash == std::string::npos || !parse_integer<std::uint32_t>(lsn.substr(0, slash), 16) ||
-      !parse_integer<std::uint32_t>(lsn.substr(slash + 1), 16)) {
-    field.refuse("is not an LSN", "write it as PostgreSQL prints it, such as 16/B374D848");
-  }
-  return lsn;
+  return type == SourceType::mysql ? field.text() : read_lsn(field);
 }
 
 void read_postgres_keys(const Section& section, const Settings& settings, SourceSettings& source) {
@@ -92,7 +90,7 @@ void read_postgres_keys(const Section& section, const Settings& settings, Source
 }
 
 void read_mysql_keys(const Section& section, SourceSettings& source) {
-  for (const std::string_view key : {"database", "slot", "publication"}) {
+  for (const std::string_view key : {"database", "slot", "publication", "adopt"}) {
     if (const auto field = section.find(key)) {
       field->refuse("is only for source.type postgres",
                     key == "database" ? "choose databases under tables.include, as in shop.*" : "remove it");
@@ -113,10 +111,27 @@ void read_mysql_keys(const Section& section, SourceSettings& source) {
 
 }  // namespace
 
+Secret read_password(const Section& section) {
+  constexpr std::array ways{std::pair{"password", Secret::From::literal},
+                            std::pair{"password_file", Secret::From::file},
+                            std::pair{"password_command", Secret::From::command}};
+  Secret password;
+  for (const auto& [key, from] : ways) {
+    const std::optional<Field> field = section.find(key);
+    if (!field) continue;
+    if (password.is_set()) {
+      field->refuse("is a second way to get the password",
+                    "keep one of password, password_file and password_command");
+    }
+    password = Secret(from, from == Secret::From::file ? field->text() : field->secret_text());
+  }
+  return password;
+}
+
 SourceSettings read_source(const Field& field, const Settings& settings) {
   const Section section =
       field.section({"type", "host", "port", "hosts", "user", "password", "password_file", "password_command",
-                     "database", "slot", "publication", "server_id", "tls", "start_from", "silence_timeout"});
+                     "database", "slot", "publication", "server_id", "tls", "start_from", "already_sent", "adopt", "silence_timeout"});
   SourceSettings source;
   source.type = section.get("type").choice<SourceType>(
       {{"postgres", SourceType::postgres}, {"mysql", SourceType::mysql}});
@@ -131,6 +146,12 @@ SourceSettings read_source(const Field& field, const Settings& settings) {
   read_addresses(section, source);
   if (const auto start = section.find("start_from"))
     source.start_from = read_start_from(*start, source.type, settings);
+  for (const std::string_view key : {"already_sent", "adopt"}) {
+    if (const auto other = section.find(key); other && !source.start_from)
+      other->refuse("needs source.start_from", "add that, or remove this");
+  }
+  if (const auto sent = section.find("already_sent")) source.already_sent = read_sent_part(*sent, source.type);
+  if (const auto adopt = section.find("adopt")) source.adopt = adopt->boolean();
   if (const auto timeout = section.find("silence_timeout"))
     source.silence_timeout_s = timeout->integer(3, 3600);
   source.sink_resumes = settings.sink.type != SinkType::standard_output;

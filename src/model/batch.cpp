@@ -4,6 +4,12 @@
 
 namespace tailrace {
 
+void Batch::add_header(const Header& header) {
+  Record& record = records.back();
+  if (record.header_count++ == 0) record.first_header = static_cast<std::uint32_t>(headers.size());
+  headers.push_back(header);
+}
+
 void Batch::truncate(const Mark& mark) {
   bytes.truncate(mark.bytes);
   records.resize(mark.records);
@@ -19,7 +25,7 @@ Batch Batch::split_off(const Mark& mark) {
   for (Record record : std::span(records).subspan(mark.records)) {
     rebase(record.key);
     rebase(record.value);
-    if (record.header_count > 0) record.first_header -= mark.headers;
+    if (record.header_count > 0) record.first_header -= static_cast<std::uint32_t>(mark.headers);
     tail.records.push_back(record);
   }
   for (Header header : std::span(headers).subspan(mark.headers)) {

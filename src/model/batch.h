@@ -8,13 +8,15 @@
 #include <vector>
 
 #include "model/buffer.h"
+#include <cstdint>
 
 namespace tailrace {
 
 // A destination. The pipeline keeps each at one address for as long as a sink may see it.
 struct Topic {
   std::string name;
-  bool keyed = true;
+  bool keyed = true;      // Every record has a key.
+  bool compacted = true;  // It should be: the last record of each key is all that matters.
 };
 
 // A part of a batch's bytes, or null.
@@ -28,17 +30,20 @@ struct Slice {
 };
 
 struct Header {
-  std::string_view name;  // A literal.
+  std::string_view name;  // A literal, or from the settings.
   Slice value;
+  bool is_json = true;  // If not, it is text.
 };
 
 struct Record {
   const Topic* topic = nullptr;
   Slice key;
   Slice value;  // Null in a tombstone.
-  std::size_t first_header = 0;
-  std::size_t header_count = 0;
-  int partition = -1;  // Unless given, the key decides.
+  std::uint32_t first_header = 0;
+  std::uint32_t header_count = 0;
+  int partition = -1;        // Unless given, the key decides.
+  bool is_event = false;     // It counts in its transaction, as a tombstone after a delete does not.
+  std::int64_t time_ms = 0;  // Unless given, the present. Only a record with headers can have one.
 };
 
 // Encoded records, in order. The records of one change may share slices.
@@ -60,6 +65,12 @@ struct Batch {
     if (slice.is_null()) return std::nullopt;
     return bytes.view().substr(slice.offset, slice.size);
   }
+
+  // Gives the last record a header, whose value was written from `offset` on. Its headers must be the last.
+  void add_header(std::string_view name, std::size_t offset, bool is_json) {
+    add_header({name, slice_from(offset), is_json});
+  }
+  void add_header(const Header& header);
 
   Mark mark() const { return {bytes.size(), records.size(), headers.size()}; }
   // Forgets all that was added after `mark`.

@@ -12,6 +12,13 @@ namespace tailrace {
 
 enum class Operation : std::uint8_t { read, insert, update, remove, truncate };
 
+// How many events of its transaction came before a change.
+struct TransactionPlace {
+  std::string id;
+  std::int64_t events = 0;
+  std::int64_t table_events = 0;
+};
+
 // One changed or read row. Everything that it points to lasts until its producer is next called.
 struct Change {
   Operation operation = Operation::read;
@@ -26,6 +33,9 @@ struct Change {
 
   bool incremental = false;             // A read made while the log is followed.
   std::span<const std::size_t> reread;  // Columns of `after` that were read back later, and may be newer.
+
+  std::uint64_t xid = 0;                    // The database's own number of its transaction, if it has one.
+  const TransactionPlace* place = nullptr;  // Set by the pipeline, if it counts events.
 };
 
 // A field that one kind of database adds to the source block of an event.

@@ -94,6 +94,7 @@ struct TableState {
   bool absent = false;                       // It is selected, but gone from the database or left out.
   std::vector<Job> jobs;                     // Done in this order.
   std::vector<JobFailure> failures;          // The last few, for commands that wait.
+  bool hides_key = false;  // A rule hides a column of the key, so no cursor may be stored. Not stored itself.
 
   bool operator==(const TableState&) const = default;
 };

@@ -9,6 +9,7 @@
 
 #include "model/type.h"
 #include "model/value.h"
+#include <utility>
 
 namespace tailrace {
 
@@ -42,6 +43,8 @@ struct Column {
   Type type;
   bool nullable = true;
   Constant default_value;  // Null if there is none.
+  bool in_old_rows = true;  // The log has its old value whenever the row goes, or the value changes.
+  std::vector<std::pair<std::string, std::string>> parameters;  // What a rule adds to its schema.
 };
 
 // Something that brings rows into a table, or takes them out, with no event in the log: a partition, say.
@@ -52,12 +55,20 @@ struct TablePart {
 
 // The shape of a table at one point of the log. Immutable once shared: a change makes a new object.
 struct TableSchema {
+  // What is not a table's row travels as an insert into a table of one of the other kinds.
+  enum class Kind : std::uint8_t {
+    rows,
+    messages,    // prefix, content
+    statements,  // databaseName, ddl. The table's name lists the tables that the statement names.
+  };
+
   std::string database;
   TableName name;
   std::string id;  // Tells apart tables that held the same name, where the database can.
   std::vector<Column> columns;
   std::vector<std::size_t> key;  // Indexes into `columns`, in key order. Empty if the table has no key.
   bool dropped = false;  // The catalog no longer has the table, so nullability and defaults are unknown.
+  Kind kind = Kind::rows;
 
   // Only in the tables that a source lists:
   std::vector<TablePart> parts;

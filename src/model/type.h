@@ -36,7 +36,7 @@ enum class TypeKind : std::uint8_t {
   date,             // integer: days since 1970
   time,             // integer: microseconds since midnight
   timestamp,        // integer: microseconds since 1970; the ends of int64 stand for the infinities
-  interval,         // integer: microseconds
+  interval,         // text: P1Y2M3DT4H5M6.5S, each part with its own sign; or infinity or -infinity
   point,            // list: x, y, WKB bytes, SRID or null
   circle,           // list: a point, the radius
   line,             // list: a, b, c
@@ -53,6 +53,7 @@ struct Type {
   int scale = 0;                        // decimal
   std::vector<std::string> labels;      // enumeration, label_set. As the list in a schema spells them.
   std::shared_ptr<const Type> element;  // array
+  int length = 0;  // text: the most characters that its column takes, if that is declared and known.
 };
 
 }  // namespace tailrace

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <string>
 
 namespace tailrace {
 
@@ -27,7 +28,11 @@ class Value {
   static constexpr Value absent() { return Value(Kind::absent); }
   static constexpr Value unchanged() { return Value(Kind::unchanged); }
   static Value invalid(std::string_view reason) { return {Kind::invalid, reason.data(), reason.size()}; }
-  static Value of_text(std::string_view text) { return {Kind::text, text.data(), text.size()}; }
+  static Value of_text(std::string_view text) {
+    if (text.size() > UINT32_MAX) [[unlikely]]
+      return invalid("its text has more than 4 GiB");
+    return {Kind::text, text.data(), text.size()};
+  }
   static Value of_list(std::span<const Value> items) { return {Kind::list, items.data(), items.size()}; }
   static Value of_boolean(bool value) {
     Value result(Kind::boolean);
@@ -63,11 +68,17 @@ class Value {
     double real_;
     const void* data_;
   };
-  std::uint32_t size_ = 0;  // No database here holds a value of 4 GiB.
+  std::uint32_t size_ = 0;
   Kind kind_ = Kind::null;
 };
 
 // A table's values, in column order.
 using Row = std::span<const Value>;
+
+// Whether both have content, or are null, and are alike to the bit.
+bool is_same(const Value& a, const Value& b);
+
+// Appends bytes that differ for any two values that are not the same.
+void append_identity(std::string& out, const Value& value);
 
 }  // namespace tailrace

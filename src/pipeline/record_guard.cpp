@@ -29,23 +29,6 @@ std::size_t size_of(const Record& record, const Batch& batch) {
   return bytes;
 }
 
-bool is_same(const Value& a, const Value& b) {
-  if (a.kind() != b.kind()) return false;
-  switch (a.kind()) {
-    case Value::Kind::text:
-      return a.text() == b.text();
-    case Value::Kind::list:
-      return std::ranges::equal(a.list(), b.list(), is_same);
-    case Value::Kind::real:
-      return std::bit_cast<std::uint64_t>(a.real()) == std::bit_cast<std::uint64_t>(b.real());
-    case Value::Kind::boolean:
-    case Value::Kind::integer:
-      return a.integer() == b.integer();
-    default:
-      return a.is_null();
-  }
-}
-
 }  // namespace
 
 Change removal_by_key(const Change& change, Row row, std::vector<Value>& cells) {

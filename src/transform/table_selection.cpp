@@ -6,8 +6,8 @@
 namespace tailrace {
 namespace {
 
-bool any_matches(const std::vector<TablePattern>& patterns, std::string_view name) {
-  return std::ranges::any_of(patterns, [&](const TablePattern& pattern) { return pattern.matches(name); });
+bool any_matches(const std::vector<Pattern>& patterns, std::string_view name) {
+  return std::ranges::any_of(patterns, [&](const Pattern& pattern) { return pattern.matches(name); });
 }
 
 }  // namespace
@@ -23,7 +23,7 @@ bool TableSelection::selects(const TableName& table) const {
 
 bool TableSelection::names(const TableName& table) const {
   const std::string name = table.dotted();
-  const auto spells_it = [&](const TablePattern& pattern) {
+  const auto spells_it = [&](const Pattern& pattern) {
     return pattern.is_literal() && pattern.matches(name);
   };
   return std::ranges::any_of(include_, spells_it) && !any_matches(exclude_, name);
@@ -33,7 +33,7 @@ std::vector<std::string> TableSelection::missing_from(const std::vector<TableNam
   std::set<std::string> seen;
   for (const TableName& table : existing) seen.insert(table.dotted());
   std::vector<std::string> missing;
-  for (const TablePattern& pattern : include_) {
+  for (const Pattern& pattern : include_) {
     if (!pattern.is_literal() || any_matches(exclude_, pattern.text())) continue;
     if (seen.insert(pattern.text()).second) missing.push_back(pattern.text());
   }

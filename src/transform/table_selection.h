@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "config/settings.h"
-#include "config/table_pattern.h"
+#include "config/pattern.h"
 #include "model/table.h"
 
 namespace tailrace {
@@ -23,8 +23,8 @@ class TableSelection {
   std::vector<std::string> missing_from(const std::vector<TableName>& existing) const;
 
  private:
-  std::vector<TablePattern> include_;
-  std::vector<TablePattern> exclude_;
+  std::vector<Pattern> include_;
+  std::vector<Pattern> exclude_;
 };
 
 }  // namespace tailrace

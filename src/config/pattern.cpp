@@ -1,10 +1,11 @@
-#include "config/table_pattern.h"
+#include "config/pattern.h"
 
 #include <fmt/core.h>
 #include <re2/re2.h>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "config/name_rewriter.h"
 
 namespace tailrace {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 }
 
 // Habits from other tools that would be taken as part of a name here, and so silently match nothing.
-void check_glob(const std::string& text) {
+void check_glob(const std::string& text, Pattern::Of of) {
   if (text.find(',') != std::string::npos) {
     refuse_pattern(text, "has a comma", "write a list, with one pattern an entry: [public.a, public.b]");
   }
@@ -25,6 +26,7 @@ void check_glob(const std::string& text) {
     refuse_pattern(text, "looks like a regular expression",
                    "put it between slashes, or use only the wildcards * and ?");
   }
+  if (of == Pattern::Of::columns) return;
   if (text.find_first_of(".*?") == std::string::npos || text.starts_with('.') || text.ends_with('.')) {
     refuse_pattern(text, "lacks a schema or a table",
                    "write schema.table, such as public.orders or public.*");
@@ -47,7 +49,7 @@ std::string glob_as_regex(std::string_view glob) {
 
 }  // namespace
 
-TablePattern::TablePattern(std::string text) : text_(std::move(text)) {
+Pattern::Pattern(std::string text, Of of) : text_(std::move(text)) {
   std::string regex;
   if (text_.starts_with('/')) {
     if (text_.size() < 3 || !text_.ends_with('/')) {
@@ -55,20 +57,16 @@ TablePattern::TablePattern(std::string text) : text_(std::move(text)) {
     }
     regex = text_.substr(1, text_.size() - 2);
   } else {
-    check_glob(text_);
+    check_glob(text_, of);
     if (text_.find_first_of("*?") == std::string::npos) return;
     regex = glob_as_regex(text_);
   }
-  regex_ = std::make_shared<const re2::RE2>(regex, re2::RE2::Quiet);
-  if (!regex_->ok()) {
-    refuse_pattern(text_, "is not valid: " + printable(regex_->error()),
-                   "use RE2's syntax, which has no look-around and no back-references");
-  }
+  regex_ = compile_regex(regex);
 }
 
-bool TablePattern::matches(std::string_view dotted_name) const {
-  if (!regex_) return dotted_name == text_;
-  return re2::RE2::FullMatch({dotted_name.data(), dotted_name.size()}, *regex_);
+bool Pattern::matches(std::string_view name) const {
+  if (!regex_) return name == text_;
+  return re2::RE2::FullMatch({name.data(), name.size()}, *regex_);
 }
 
 }  // namespace tailrace

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/secret.h"
+
+// What records look like. docs/events.md describes each setting's effect.
+namespace tailrace {
+
+enum class DecimalMode : std::uint8_t { string, precise, real };
+enum class TimeMode : std::uint8_t { adaptive, adaptive_micro_time, connect, microseconds, nanoseconds, iso };
+enum class BinaryMode : std::uint8_t { bytes, base64, base64_url, hex };
+
+struct ValueModes {
+  DecimalMode decimals = DecimalMode::string;
+  TimeMode times = TimeMode::adaptive;
+  BinaryMode binary = BinaryMode::bytes;
+  bool intervals_as_text = false;
+  bool unsigned_as_decimal = false;
+};
+
+enum class FormatType : std::uint8_t { debezium, flat, maxwell };
+enum class EncodingType : std::uint8_t { json, json_with_schema, avro, string };
+enum class NameMode : std::uint8_t { as_is, avro, avro_unicode };
+enum class FlatDeletes : std::uint8_t { tombstone, rewrite, rewrite_and_tombstone, drop };
+
+// A field of Debezium's envelope, under a name of the user's.
+struct Metadata {
+  std::string name;
+  std::string parent;  // "source", "transaction" or empty.
+  std::string field;
+};
+
+struct FlatSettings {
+  FlatDeletes deletes = FlatDeletes::tombstone;
+  std::vector<Metadata> fields;
+  std::vector<Metadata> headers;
+};
+
+enum class SubjectNaming : std::uint8_t { topic, record, topic_and_record };
+
+struct RegistrySettings {
+  std::string origin;  // Scheme, host and port.
+  std::string path;    // What comes before /subjects, with no slash at its end.
+  std::string user;
+  Secret password;
+  std::string ca;  // Paths; empty if not given.
+  std::string cert;
+  std::string key;
+  SubjectNaming subjects = SubjectNaming::topic;
+  bool auto_register = true;
+};
+
+struct SkippedOperations {
+  bool insert = false;
+  bool update = false;
+  bool remove = false;
+};
+
+struct FormatSettings {
+  FormatType type = FormatType::debezium;
+  EncodingType key_encoding = EncodingType::json;
+  EncodingType value_encoding = EncodingType::json;
+  ValueModes values;
+  NameMode schema_names = NameMode::as_is;
+  NameMode field_names = NameMode::as_is;
+  bool tombstones = true;
+  bool context_headers = false;
+  SkippedOperations skipped;
+  FlatSettings flat;
+  std::optional<RegistrySettings> registry;  // Present if either encoding is Avro.
+
+  bool drops_deletes() const {
+    return skipped.remove || (type == FormatType::flat && flat.deletes == FlatDeletes::drop);
+  }
+  bool has_truncate_events() const { return type == FormatType::debezium; }
+};
+
+}  // namespace tailrace

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+// What happens to a table on its way to a topic. docs/rules.md describes each setting.
+namespace tailrace {
+
+struct Mask {
+  enum class Kind : std::uint8_t { hash, redact, truncate, salted_hash, salted_java_hash };
+
+  std::vector<std::string> columns;  // Patterns.
+  Kind kind = Kind::hash;
+  int length = 0;         // redact, truncate
+  std::string algorithm;  // The salted ones, as is the next.
+  std::string salt;
+};
+
+// A regular expression, and what a name that it matches becomes.
+struct Rewrite {
+  std::string from;
+  std::string to;
+};
+
+struct OutboxSettings {
+  struct Extra {
+    std::string name;
+    std::string column;
+  };
+
+  // Columns. The last two may be empty.
+  std::string id = "id";
+  std::string key = "aggregateid";
+  std::string payload = "payload";
+  std::string route_by = "aggregatetype";
+  std::string timestamp;
+  std::string partition;
+
+  Rewrite topic{"(.*)", "outbox.event.{1}"};
+  std::vector<Extra> headers;
+  std::vector<Extra> fields;
+  bool expand_json = false;
+  bool tombstone_if_empty = false;
+  bool stop_on_update = false;
+};
+
+struct Rule {
+  std::vector<std::string> match;
+  std::optional<std::vector<std::string>> key;
+  std::optional<std::string> topic;
+  std::optional<std::vector<std::string>> include_columns;
+  std::vector<std::string> exclude_columns;
+  std::vector<Mask> masks;
+  std::optional<OutboxSettings> outbox;
+};
+
+struct TopicRoute {
+  Rewrite topic;
+  bool renames_schemas = false;
+  std::string key_field;             // If given, keys get this field, which holds the old topic,
+  std::optional<Rewrite> key_value;  // or what this makes of it.
+};
+
+// Topics' names are empty for those that are off.
+struct TopicSettings {
+  std::vector<TopicRoute> routes;
+  std::string transactions;
+  std::string messages;
+  std::vector<std::string> include_prefixes;  // Of messages, as is the next: regular expressions.
+  std::vector<std::string> exclude_prefixes;
+  std::string schema_changes;
+  std::string heartbeats;
+  int heartbeat_interval_ms = 0;
+};
+
+}  // namespace tailrace
