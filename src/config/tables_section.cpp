@@ -57,12 +57,12 @@ Mask read_mask(const Field& field) {
 Mask read_short_mask(const Field& entry) {
   const std::string text = entry.text();
   const std::string word = text.substr(0, text.find(' '));
-  const auto length = word == text ? std::nullopt : parse_integer<int>(text.substr(word.size() + 1));
-  const bool has_length = length && *length >= 0 && *length <= mask_length_max;
+  const int length = word == text ? -1 : parse_integer<int>(text.substr(word.size() + 1)).value_or(-1);
+  const bool has_length = length >= 0 && length <= mask_length_max;
   if (text == "hash") return {{entry.key()}, Mask::Kind::hash};
   if (text == "redact") return {{entry.key()}, Mask::Kind::redact, redacted_length};
-  if (word == "redact" && has_length) return {{entry.key()}, Mask::Kind::redact, *length};
-  if (word == "truncate" && has_length) return {{entry.key()}, Mask::Kind::truncate, *length};
+  if (word == "redact" && has_length) return {{entry.key()}, Mask::Kind::redact, length};
+  if (word == "truncate" && has_length) return {{entry.key()}, Mask::Kind::truncate, length};
   entry.refuse("is not a mask", "write hash, redact, or truncate with a length, as in: truncate 4");
 }
 
