@@ -36,6 +36,7 @@ struct SentPart {
   std::uint32_t transaction = 0;  // postgres
   std::uint32_t event = 0;        // mysql: the last one, counted from 0.
   std::uint32_t rows = 0;         // At that LSN, or in that event.
+  bool message = false;           // postgres: the last change is a logical message, and not a row.
 };
 
 struct SourceSettings {

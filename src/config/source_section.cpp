@@ -58,14 +58,20 @@ std::string read_lsn(const Field& field) {
 
 SentPart read_sent_part(const Field& field, SourceType type) {
   const bool postgres = type == SourceType::postgres;
-  const Section section = field.section({"at", postgres ? "transaction" : "event", "rows"});
+  const Section section =
+      field.section(postgres ? Names{"at", "transaction", "rows", "message"} : Names{"at", "event", "rows"});
   const auto number = [&](std::string_view key) {
     const auto value = parse_integer<std::uint32_t>(section.get(key).text());
     if (!value) section.get(key).refuse("must be a whole number from 0 to 4294967295", "correct it");
     return *value;
   };
-  if (postgres) return {.at = read_lsn(section.get("at")), .transaction = number("transaction"), .rows = number("rows")};
-  return {.at = section.get("at").text(), .event = number("event"), .rows = number("rows")};
+  if (!postgres) return {.at = section.get("at").text(), .event = number("event"), .rows = number("rows")};
+  // A message has the LSN of its record's end, which the next row may share.
+  const auto message = section.find("message");
+  return {.at = read_lsn(section.get("at")),
+          .transaction = number("transaction"),
+          .rows = number("rows"),
+          .message = message && message->boolean()};
 }
 
 std::string read_start_from(const Field& field, SourceType type, const Settings& settings) {
