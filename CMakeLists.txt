@@ -12,7 +12,7 @@ include(cmake/library.cmake)
 
 # Lower layers first. A folder may include only the folders that it names under USES.
 foreach(folder
-    src/base src/model src/config src/transform src/format src/pipeline
+    src/base src/model src/config src/import src/transform src/format src/pipeline
     connectors/file connectors/kafka connectors/mysql connectors/postgres
     src/cli)
   add_subdirectory(${folder})

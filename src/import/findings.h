@@ -1,0 +1,24 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+
+namespace tailrace::importing {
+
+// What the user must know about an import, one line each. None holds a secret.
+struct Findings {
+  std::vector<std::string> notes;
+  std::vector<std::string> problems;  // Records would differ from Debezium's.
+
+  void note(std::string_view text) {
+    if (std::ranges::count(notes, printable(text)) == 0) notes.push_back(printable(text));
+  }
+  void problem(const std::string& cause, const std::string& fix) {
+    problems.push_back(printable(cause + "; " + fix));
+  }
+};
+
+}  // namespace tailrace::importing

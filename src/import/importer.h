@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "import/findings.h"
+#include "import/properties.h"
+
+// From a Debezium connector's properties to a configuration that writes the same records. docs/migration.md
+// lists what each property becomes.
+namespace tailrace::importing {
+
+struct ImportInput {
+  Properties connector;
+  std::optional<Properties> worker;
+  std::optional<std::string> offset;  // JSON. With it, the configuration takes over from the connector.
+};
+
+struct Imported {
+  std::string yaml;  // It starts with the findings, as comments.
+  Findings findings;
+};
+
+// Throws Error if the connector is not Debezium's for a database of ours, or the offset cannot be used.
+Imported import_connector(ImportInput input);
+
+}  // namespace tailrace::importing

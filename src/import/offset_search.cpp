@@ -1,0 +1,72 @@
+#include "import/offset_search.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "import/reader.h"
+
+namespace tailrace::importing {
+namespace {
+
+// A key is ["connector", {"server": "prefix"}].
+bool is_key_of(std::string_view key, const std::string& connector, const std::string& server) {
+  const nlohmann::json root = nlohmann::json::parse(key, nullptr, false);
+  const nlohmann::json& pair = root.is_object() && root.contains("payload") ? root.at("payload") : root;
+  return pair.is_array() && pair.size() == 2 && pair.at(0) == connector && pair.at(1).contains("server") &&
+         pair.at(1).at("server") == server;
+}
+
+std::vector<std::string> offset_topics(const Reader& connector, const Reader& worker,
+                                       const std::string& chosen) {
+  if (!chosen.empty()) return {chosen};
+  if (worker.has("offset.storage.file.filename") && !worker.has("offset.storage.topic")) {
+    throw Failure("a standalone worker keeps its offsets in a file, which cannot be read",
+                  "import without --takeover, and set source.start_from as docs/migration.md describes");
+  }
+  // Connect falls back on the worker's topic where the connector's own has nothing.
+  std::vector<std::string> topics;
+  if (const auto own = connector.peek("offsets.storage.topic")) topics.push_back(*own);
+  topics.push_back(worker.peek("offset.storage.topic").value_or("connect-offsets"));
+  return topics;
+}
+
+}  // namespace
+
+std::string find_offset(Properties connector, Properties worker, const std::string& topic,
+                        const TopicScan& scan) {
+  Findings unused;
+  const Reader reader(connector, unused);
+  const std::string name = reader.peek("name").value_or("");
+  const std::string server =
+      reader.peek("topic.prefix").value_or(reader.peek("database.server.name").value_or(""));
+  if (name.empty())
+    throw UsageError("the connector has no name, under which its offset is stored",
+                     "add \"name\" to the file");
+
+  std::vector<std::string> searched;
+  for (const std::string& each : offset_topics(reader, Reader(worker, unused), topic)) {
+    std::map<std::pair<int, std::string>, std::optional<std::string>> last;
+    const bool exists =
+        scan(each, [&](int partition, std::string_view key, std::optional<std::string_view> value) {
+          if (is_key_of(key, name, server)) last[{partition, std::string(key)}] = value;
+        });
+    searched.push_back(exists ? each : each + " (no such topic)");
+    if (last.empty()) continue;
+    const std::optional<std::string>& offset = last.begin()->second;
+    if (std::ranges::any_of(last, [&](const auto& other) { return other.second != offset; })) {
+      throw Failure(
+          fmt::format("topic {} holds several offsets of the connector, in no known order", printable(each)),
+          "ask Connect with GET /connectors/NAME/offsets, and set source.start_from as "
+          "docs/migration.md describes");
+    }
+    if (offset) return *offset;
+  }
+  throw Failure(
+      printable(fmt::format("connector {} has no offset for {} in {}", name, server, join(searched, " or "))),
+      "give the worker's offset.storage.topic as --offsets-topic; if the connector has delivered nothing, "
+      "import without --takeover");
+}
+
+}  // namespace tailrace::importing
