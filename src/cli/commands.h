@@ -27,6 +27,14 @@ struct VerifyOptions {
   bool as_json = false;
 };
 
+struct ImportOptions {
+  std::string worker_file;
+  bool takeover = false;
+  std::string brokers;  // For a takeover, as are the rest.
+  std::string offsets_topic;
+  std::string kafka_config_file;
+};
+
 int run(const Wiring& wiring, const RunOptions& options, const std::stop_token& stop);
 int check(const Wiring& wiring, const std::stop_token& stop);
 int status(const Wiring& wiring, bool as_json, const std::stop_token& stop);
@@ -34,5 +42,6 @@ int backfill(const Wiring& wiring, const BackfillOptions& options, const std::st
 int verify(const Wiring& wiring, const VerifyOptions& options, const std::stop_token& stop);
 int resync(const Wiring& wiring, bool confirmed, const std::stop_token& stop);
 int drop(const Wiring& wiring, bool confirmed, const std::stop_token& stop);
+int import_debezium(const std::string& file, const ImportOptions& options, const std::stop_token& stop);
 
 }  // namespace tailrace::cli

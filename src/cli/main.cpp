@@ -14,6 +14,26 @@ constexpr int exit_failure = 1;
 constexpr int exit_usage = 2;
 constexpr int exit_replaced = 3;
 
+CLI::App* add_import_command(CLI::App& app, std::string& file, ImportOptions& options) {
+  CLI::App* command = app.add_subcommand("import-debezium",
+                                         "Print the YAML that equals a Debezium connector's configuration");
+  command->add_option("FILE", file, "The connector's JSON or properties")->required();
+  command->add_option("--worker", options.worker_file,
+                      "The Connect worker's properties, for its converters and login");
+  CLI::Option* takeover =
+      command->add_flag("--takeover", options.takeover, "Go on from the stopped connector's last offset");
+  takeover->needs(
+      command->add_option("--brokers", options.brokers, "Kafka, as host:port,host:port")->needs(takeover));
+  command
+      ->add_option("--offsets-topic", options.offsets_topic,
+                   "By default the connector's, then the worker's, or else connect-offsets")
+      ->needs(takeover);
+  command
+      ->add_option("--kafka-config", options.kafka_config_file, "A file of librdkafka properties, to log in")
+      ->needs(takeover);
+  return command;
+}
+
 int dispatch(int argc, char** argv) {
   CLI::App app("Turns a database into Kafka topics: every row, then every change, exactly once.", "tailrace");
   app.set_version_flag("--version", "tailrace " + std::string(version()));
@@ -63,6 +83,9 @@ int dispatch(int argc, char** argv) {
   resync_command->add_flag("--yes", confirmed, "Confirm it");
   add_command("drop", "Remove the slot, the publication and the stored state that this pipeline made")
       ->add_flag("--yes", confirmed, "Confirm it");
+  ImportOptions import_options;
+  CLI::App* import_command = add_import_command(app, file, import_options);
+  import_command->add_flag("-v,--verbose", verbose, "Log details too");
 
   try {
     app.parse(argc, argv);
@@ -72,6 +95,7 @@ int dispatch(int argc, char** argv) {
   if (verbose) log::set_level(log::Level::debug);
 
   const std::stop_token stop = stop_on_signals(run_command->parsed() ? 0 : exit_failure);
+  if (import_command->parsed()) return import_debezium(file, import_options, stop);
   const Wiring wiring(file);
   if (run_command->parsed()) return run(wiring, run_options, stop);
   if (check_command->parsed()) return check(wiring, stop);

@@ -1,0 +1,50 @@
+#include <fmt/core.h>
+
+#include <cstdio>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "cli/commands.h"
+#include "import/importer.h"
+#include "import/offset_search.h"
+#include "kafka/kafka_topics.h"
+
+namespace tailrace::cli {
+namespace {
+
+std::string read_debezium_offset(const importing::ImportInput& input, const ImportOptions& options,
+                                 const std::stop_token& stop) {
+  SinkSettings client{.brokers = options.brokers};
+  if (const std::string& file = options.kafka_config_file; !file.empty())
+    client.properties = importing::parse_client_properties(file, importing::read_input(file));
+  const std::unique_ptr<TopicStore> store = kafka::open_topic_store(client, {}, stop);
+  const auto scan = [&](const std::string& topic, const importing::OffsetVisitor& visit) {
+    // Another connector's open transaction would otherwise hide the last offsets of this one.
+    const Offsets ends = store->settled_ends(topic);
+    store->read_all(topic, {}, ends, [&](const PastRecord& record) {
+      visit(record.partition, record.key, record.value);
+      return true;
+    });
+    return !ends.empty();
+  };
+  return importing::find_offset(input.connector, input.worker.value_or(importing::Properties()),
+                                options.offsets_topic, scan);
+}
+
+}  // namespace
+
+int import_debezium(const std::string& file, const ImportOptions& options, const std::stop_token& stop) {
+  importing::ImportInput input{importing::parse_connector(file, importing::read_input(file))};
+  if (const std::string& worker = options.worker_file; !worker.empty())
+    input.worker = importing::parse_worker(worker, importing::read_input(worker));
+  if (options.takeover) input.offset = read_debezium_offset(input, options, stop);
+
+  const importing::Imported imported = importing::import_connector(std::move(input));
+  fmt::print("{}", imported.yaml);
+  if (std::fflush(stdout) != 0) throw Failure("cannot write the configuration: " + system_message(errno));
+  for (const std::string& note : imported.findings.notes) log::info("{}", note);
+  for (const std::string& problem : imported.findings.problems) log::error("not mapped: {}", problem);
+  return imported.findings.problems.empty() ? 0 : 1;
+}
+
+}  // namespace tailrace::cli
