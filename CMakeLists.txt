@@ -13,7 +13,7 @@ include(cmake/library.cmake)
 # Lower layers first. A folder may include only the folders that it names under USES.
 foreach(folder
     src/base src/model src/config src/import src/transform src/format src/pipeline
-    connectors/file connectors/kafka connectors/mysql connectors/postgres
+    connectors/file connectors/kafka connectors/mysql connectors/postgres connectors/registry
     src/cli)
   add_subdirectory(${folder})
 endforeach()

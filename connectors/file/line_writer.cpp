@@ -1,4 +1,5 @@
 #include "file/line_writer.h"
+#include "format/encodings/json_text.h"
 
 #include <span>
 
@@ -30,10 +31,13 @@ void LineWriter::append_line(const Batch& batch, const Record& record) {
   const auto headers = std::span(batch.headers).subspan(record.first_header, record.header_count);
   for (const Header& header : headers) {
     if (&header != headers.data()) lines_.append(',');
-    lines_.append('"');
-    lines_.append(header.name);
-    lines_.append("\":");
-    lines_.append(batch.view(header.value).value_or("null"));
+    format::write_string(lines_, header.name);
+    lines_.append(':');
+    if (const auto value = batch.view(header.value); value && !header.is_json) {
+      format::write_string(lines_, *value);
+    } else {
+      lines_.append(value.value_or("null"));
+    }
   }
   lines_.append("}}\n");
 }

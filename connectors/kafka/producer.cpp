@@ -175,7 +175,8 @@ void Producer::send_messages(const std::string& topic, int partition,
 void Producer::send_with_headers(const Batch& batch, const Record& record) {
   Owned<rd_kafka_headers_t, rd_kafka_headers_destroy> headers(rd_kafka_headers_new(record.header_count));
   for (const Header& header : std::span(batch.headers).subspan(record.first_header, record.header_count)) {
-    const std::string_view value = batch.view(header.value).value_or(std::string_view());
+    const std::string_view value =
+        batch.view(header.value).value_or(std::string_view());  // Null has no data.
     rd_kafka_header_add(headers.get(), header.name.data(), static_cast<ssize_t>(header.name.size()),
                         value.data(), static_cast<ssize_t>(value.size()));
   }
@@ -186,7 +187,7 @@ void Producer::send_with_headers(const Batch& batch, const Record& record) {
         client_.get(), RD_KAFKA_VTYPE_RKT, handle, RD_KAFKA_VTYPE_PARTITION, partition_for(record),
         RD_KAFKA_VTYPE_MSGFLAGS, RD_KAFKA_MSG_F_COPY, RD_KAFKA_VTYPE_KEY, message.key, message.key_len,
         RD_KAFKA_VTYPE_VALUE, message.payload, message.len, RD_KAFKA_VTYPE_HEADERS, headers.get(),
-        RD_KAFKA_VTYPE_END);
+        RD_KAFKA_VTYPE_TIMESTAMP, std::max<std::int64_t>(record.time_ms, 0), RD_KAFKA_VTYPE_END);
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) break;
     wait_for_room(code, record.topic->name, message, guard);
   }

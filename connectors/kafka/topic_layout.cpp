@@ -41,11 +41,12 @@ std::vector<TopicSpec> TopicLayout::data_topics(std::span<const Topic* const> to
   for (const Topic* topic : topics) {
     TopicSpec& spec = specs.emplace_back(
         TopicSpec{topic->name, sink.partitions, sink.replication_factor, sink.topic_config});
-    if (topic->keyed && settings_.tables.truncate != TruncateMode::event) {
-      spec.config.try_emplace(cleanup_policy, "compact");
-    } else {
+    spec.takes_null_keys =
+        !topic->keyed || (topic->has_rows && settings_.tables.truncate == TruncateMode::event);
+    if (spec.takes_null_keys || !topic->compacted) {
       spec.config[cleanup_policy] = "delete";
-      spec.takes_null_keys = true;
+    } else {
+      spec.config.try_emplace(cleanup_policy, "compact");
     }
   }
   return specs;

@@ -31,9 +31,17 @@ std::vector<TablePtr> MysqlSource::discover(const State& state) {
 }
 
 void MysqlSource::attach(Checkpoint& checkpoint, const std::function<void()>& /*save*/) {
-  if (checkpoint.position || checkpoint.resync) return;
-  if (const auto start = configured_start(settings_.source, catalog_.server()))
-    checkpoint.position = start->stored();
+  // source.already_sent is about one server's files, and holds only until they may have been begun anew.
+  const std::string note = "took_over_on";
+  if (checkpoint.resync) checkpoint.source.erase(note);
+  const auto start = checkpoint.position || checkpoint.resync
+                         ? std::nullopt
+                         : configured_start(settings_.source, catalog_.server());
+  if (start) checkpoint.position = start->stored();
+  if (!settings_.source.already_sent) return;
+  if (start) checkpoint.source[note] = catalog_.server();
+  if (checkpoint.source.contains(note) && checkpoint.source.at(note) == catalog_.server())
+    sent_ = SentChanges(*settings_.source.already_sent);
 }
 
 std::unique_ptr<Snapshot> MysqlSource::open_snapshot() {
@@ -56,9 +64,12 @@ std::set<TableName> MysqlSource::find_written(const LogPosition& from, const Log
 }
 
 std::unique_ptr<LogReader> MysqlSource::open_log(const Position& from, const std::optional<Position>& until) {
-  return std::make_unique<BinlogReader>(
-      log_server_, LoggedTables(log_server_, TableSelection(settings_.tables), survey_.keys, &captures_),
-      LogPosition::of(from), until ? std::optional(LogPosition::of(*until)) : std::nullopt);
+  LoggedTables tables(log_server_, TableSelection(settings_.tables), survey_.keys, &captures_);
+  if (!settings_.topics.schema_changes.empty()) tables.report_statements();
+  auto reader = std::make_unique<BinlogReader>(log_server_, std::move(tables), LogPosition::of(from),
+                                               until ? std::optional(LogPosition::of(*until)) : std::nullopt);
+  reader->recognise(sent_);
+  return reader;
 }
 
 std::unique_ptr<TableReader> MysqlSource::open_table_reader() {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 #include "mysql/log/live_server.h"
+#include "mysql/log/sent_changes.h"
 #include "mysql/survey.h"
 #include "pipeline/source.h"
 
@@ -34,6 +35,7 @@ class MysqlSource final : public Source {
   Charsets charsets_;
   CodecContext codec_;
   Survey survey_;
+  SentChanges sent_;
   std::atomic<std::uint64_t> captures_ = 0;
   LiveServer log_server_;
 };

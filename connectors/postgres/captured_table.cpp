@@ -43,7 +43,8 @@ std::map<TableName, CapturedTable> describe_tables(Connection& connection, const
   std::map<TableName, CapturedTable> described;
   for (const auto& [name, table] : tables) {
     const PublishedPart part = publishing.part_of(name, connection.server_version());
-    const std::vector<CatalogColumn> columns = part.columns_of(table);
+    std::vector<CatalogColumn> columns = part.columns_of(table);
+    for (CatalogColumn& column : columns) column.in_old_rows = table.logs_old(column.name);
     const CatalogKey* found_key = table.key(stored_key(stored, name));
     const auto is_published = [&](const std::string& column) {
       return std::ranges::find(columns, column, &CatalogColumn::name) != columns.end();

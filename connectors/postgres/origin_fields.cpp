@@ -22,7 +22,7 @@ char* put_quoted_lsn(char* out, Lsn lsn) {
 
 void OriginFields::begin(std::uint32_t xid, std::optional<Lsn> previous) {
   values_ = {};
-  values_[xid_index] = Value::of_integer(xid);
+  if (xid != 0) values_[xid_index] = Value::of_integer(xid);
   char* out = sequence_.data();
   *out++ = '[';
   out = previous ? put_quoted_lsn(out, *previous) : std::ranges::copy(std::string_view("null"), out).out;

@@ -49,7 +49,7 @@ void PostgresSource::attach(Checkpoint& checkpoint, const std::function<void()>&
 
 void PostgresSource::attach_lasting(Checkpoint& checkpoint, Notes& notes, const std::function<void()>& save) {
   const std::optional<Lsn> start = checkpoint.resync ? std::nullopt : configured_start(settings_.source);
-  if (!checkpoint.position) notes.slot_made = notes.slot_made || !start;
+  if (!checkpoint.position) notes.slot_made = notes.slot_made || !start || settings_.source.adopt;
   notes.slot = settings_.source.slot;
   notes.publication = survey_.publishing.name;
   notes.publication_made = survey_.publishing.by == Publishing::By::tailrace;
@@ -128,7 +128,7 @@ std::unique_ptr<LogReader> PostgresSource::open_log(const Position& from,
   heed(judge_slot(load_slot(catalog_, slot_), slot_, survey_.server.database, start));
 
   return std::make_unique<WalReader>(
-      std::move(stream), Relations(catalog_, filter_, stored_), catalog_, streamed_, start,
+      settings_, std::move(stream), Relations(catalog_, filter_, stored_), catalog_, streamed_, start,
       until ? std::optional(Lsn::of(until->text)) : std::nullopt, std::move(timeline));
 }
 

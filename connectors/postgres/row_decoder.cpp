@@ -47,9 +47,9 @@ RowDecoder::RowDecoder(TableSchema head, const std::vector<CatalogColumn>& colum
   for (const CatalogColumn& column : columns) {
     const ColumnCodec& codec = codecs_.emplace_back(types, column.type, column.modifier);
     if (innermost(codec.type()).kind == TypeKind::enumeration) enum_columns_.push_back(head.columns.size());
-    head.columns.push_back(
-        {column.name, codec.type(), !column.not_null,
-         column.default_sql.empty() ? Constant() : codec.default_value(column.default_sql)});
+    head.columns.push_back({column.name, codec.type(), !column.not_null,
+                            column.default_sql.empty() ? Constant() : codec.default_value(column.default_sql),
+                            column.in_old_rows});
   }
   for (const std::string& name : key) {
     const auto column = std::ranges::find(columns, name, &CatalogColumn::name);

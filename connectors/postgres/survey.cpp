@@ -121,6 +121,12 @@ class Surveyor {
         add(gaps);
         if (!gaps.empty()) return;
       }
+      if (!position_ && notes_.slot.empty() && slot && slot->holder_pid != 0) {
+        problem(fmt::format("slot {} is still being read, by process {} on the server", source_.slot,
+                            slot->holder_pid),
+                "stop its reader, and then take source.start_from from where that one stopped");
+        return;
+      }
       // A running instance has confirmed more since its state was read.
       if (slot && slot->holder_pid != 0 && !request_.exclusive) slot->confirmed = from;
       add(judge_slot(slot, source_.slot, survey_.server.database, *from));
@@ -140,8 +146,10 @@ class Surveyor {
     publishing.name = source_.publication;
     publishing.publication = load_publication(connection_, publishing.name);
     const std::optional<Publication>& publication = publishing.publication;
-    const bool ours = !publication || (notes_.publication_made && notes_.publication == publishing.name &&
-                                       publication->owned);
+    const bool adopted = start_ && source_.adopt && publication && publication->lists_whole_tables;
+    const bool ours =
+        !publication || (publication->owned &&
+                         (adopted || (notes_.publication_made && notes_.publication == publishing.name)));
     publishing.by = ours ? Publishing::By::tailrace : Publishing::By::owner;
 
     if (position_ && !notes_.publication.empty() && notes_.publication != publishing.name) {

@@ -14,6 +14,8 @@ std::string printable(std::string_view text);
 
 std::string join(std::span<const std::string> parts, std::string_view separator);
 
+std::string to_lower_hex(std::string_view bytes);
+
 // "1.5 MiB".
 std::string describe_bytes(std::uint64_t bytes);
 

@@ -1,9 +1,11 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "pipeline/compare/key_samples.h"
 #include "pipeline/key_findings.h"
 #include "pipeline/router.h"
 #include "pipeline/table_roster.h"
@@ -55,21 +57,35 @@ int check(const Wiring& wiring, const std::stop_token& stop) {
   report.attempt([&] {
     source = wiring.source->check(sink_answers ? &state : nullptr, stop);
     report.add(source.findings);
-    report.add(judge_keys(source.tables, wiring.settings.format));
     check_state_fits(state, wiring.settings);
   });
 
   Router router(wiring.settings, *wiring.format);
-  router.expect_keys(state.tables());
-  std::vector<const Topic*> topics;
-  if (router.dead_letters() != nullptr) topics.push_back(router.dead_letters());
+  const Findings key_findings = judge_keys(source.tables, wiring.settings, router);
+  report.add(key_findings);
+  if (std::ranges::count(key_findings, Finding::Level::problem, &Finding::level) > 0) return 1;
+
+  report.attempt([&] { router.expect_keys(state.tables()); });
+  std::vector<TablePtr> newcomers;  // The keys of the others are known by their signatures.
   for (const TablePtr& table : source.tables) {
+    report.attempt([&] { router.check_key(table); });
+    if (!state.tables().contains(table->name)) newcomers.push_back(table);
+  }
+  const bool registry_answers = !wiring.settings.format.registry || report.attempt([&] {
+    for (const TablePtr& table : source.tables) {
+      if (router.destination_of(*table).outbox == nullptr) router.inspector_for(table)->consult_registry();
+    }
+    report.add({Finding::ok("the registry would take the tables' schemas")});
+  });
+  if (!sink_answers) return 1;
+  const bool sink_is_sound =
+      report.attempt([&] { report.add(wiring.sink->check(router.topics().topics_of(source.tables), stop)); });
+  if (sink_is_sound && registry_answers && !newcomers.empty()) {
     report.attempt([&] {
-      topics.push_back(&router.topic_for(*table));
-      router.encoder_for(table);
+      if (const auto topics = wiring.sink->open_topics(stop))
+        report.add(judge_sampled_keys(newcomers, router, *topics));
     });
   }
-  if (sink_answers) report.attempt([&] { report.add(wiring.sink->check(topics, stop)); });
   return report.has_problem() ? 1 : 0;
 }
 

@@ -96,7 +96,7 @@ int dispatch(int argc, char** argv) {
 
   const std::stop_token stop = stop_on_signals(run_command->parsed() ? 0 : exit_failure);
   if (import_command->parsed()) return import_debezium(file, import_options, stop);
-  const Wiring wiring(file);
+  const Wiring wiring(file, run_command->parsed() || resync_command->parsed(), stop);
   if (run_command->parsed()) return run(wiring, run_options, stop);
   if (check_command->parsed()) return check(wiring, stop);
   if (status_command->parsed()) return status(wiring, as_json, stop);

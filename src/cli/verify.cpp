@@ -32,6 +32,9 @@ class Verifier {
               .abandoned = exists};
     }
     if (pipeline_.state().tables().at(table).key.empty()) return {.table = table, .skipped = "it has no key"};
+    if (router_.topics().keying_of(table, pipeline_.state().tables().at(table).key) != Keying::exact)
+      return {.table = table,
+              .skipped = "under its rule or format.skip, the last record of a key need not be a row"};
     for (int tries = 1;; ++tries) {
       try {
         return compare(table);
@@ -77,6 +80,8 @@ class Verifier {
     } else if (verdict.differs() && stored != pipeline_.state().tables().end() &&
                !stored->second.jobs.empty()) {
       verdict.note = "the pipeline is still backfilling or repairing this table";
+    } else if (router_.topics().is_shared(router_.topic_for(*found->schema))) {
+      verdict.note = "its topic is shared, so extra keys were not looked for";
     } else if (verdict.differs() && wiring_.settings.tables.truncate != TruncateMode::delete_keys) {
       verdict.note = "tables.truncate is not delete, so keys that a TRUNCATE removed count as extra";
     }

@@ -9,6 +9,7 @@
 #include "pipeline/hosts/host_list.h"
 #include "postgres/postgres_connector.h"
 #include "postgres/standbys.h"
+#include "registry/http_registry.h"
 
 namespace tailrace::cli {
 namespace {
@@ -26,12 +27,19 @@ std::unique_ptr<SourceConnector> make_source(const Settings& settings, bool can_
   return connect_to_hosts(settings, {make, postgres::open_role_probe, postgres::judge_standby});
 }
 
+std::unique_ptr<Registry> make_registry(const Settings& settings, bool writes, const std::stop_token& stop) {
+  if (!settings.format.registry) return nullptr;
+  return registry::make_registry(*settings.format.registry,
+                                 writes ? registry::Access::write : registry::Access::read, stop);
+}
+
 }  // namespace
 
-Wiring::Wiring(const std::string& path)
+Wiring::Wiring(const std::string& path, bool runs_pipeline, const std::stop_token& stop)
     : settings(load_settings(path)),
       sink(make_sink(settings)),
       source(make_source(settings, sink->keeps_state())),
-      format(make_format(settings.name, settings.format, source->info())) {}
+      format(std::make_unique<Format>(settings.name, settings.format, source->info(),
+                                      make_registry(settings, runs_pipeline, stop))) {}
 
 }  // namespace tailrace::cli

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "config/settings.h"
-#include "format/encoder.h"
+#include "format/format.h"
 #include "pipeline/sink.h"
 #include "pipeline/source.h"
 
@@ -12,7 +12,8 @@ namespace tailrace::cli {
 
 // A configuration file, and the connectors that it names. Nothing is connected yet.
 struct Wiring {
-  explicit Wiring(const std::string& path);
+  // Only a command that `runs_pipeline` adds to a schema registry.
+  Wiring(const std::string& path, bool runs_pipeline, const std::stop_token& stop);
 
   const Settings settings;
   const std::unique_ptr<SinkConnector> sink;

@@ -1,1 +1,1 @@
-tailrace_library(format USES base model config)
+tailrace_library(format USES base model config LINKS nlohmann_json::nlohmann_json)

@@ -3,9 +3,10 @@
 #include <array>
 
 #include "base/text.h"
-#include "format/json_text.h"
+#include "format/encodings/json_text.h"
+#include "format/encodings/json_value.h"
+#include "format/layouts/envelope.h"
 #include "format/row_description.h"
-#include "format/source_block.h"
 
 namespace tailrace::format {
 namespace {
@@ -41,8 +42,7 @@ void write_row(Buffer& out, const TableSchema& table, Row row, Row old_row) {
 
 }  // namespace
 
-void write_dead_letter(Buffer& out, const DeadLetter& letter, const std::string& pipeline_name,
-                       const SourceInfo& source) {
+void write_dead_letter(Buffer& out, const DeadLetter& letter, const Context& context) {
   constexpr std::array operations{"r", "c", "u", "d", "t"};
   constexpr std::array remainders{"nothing", "without-old-row", "removal"};
   const Change& change = letter.change;
@@ -61,7 +61,9 @@ void write_dead_letter(Buffer& out, const DeadLetter& letter, const std::string&
   out.append(R"(,"after":)");
   write_row(out, table, change.operation == Operation::remove ? Row{} : change.after, change.before);
   out.append(R"(,"source":)");
-  SourceBlockWriter(pipeline_name, source, table).write(out, change);
+  Envelope envelope(context, table);
+  write_value(out, envelope.schemas()[Envelope::source],
+              envelope.values({change, 0, {}, 0})[Envelope::source]);
   out.append('}');
 }
 

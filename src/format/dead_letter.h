@@ -1,13 +1,11 @@
 #pragma once
 
-#include <string>
-
+#include "format/context.h"
 #include "format/encoder.h"
 
 namespace tailrace::format {
 
 // Appends the JSON that docs/bad-records.md describes. It is JSON under every format, and at most 32 KiB.
-void write_dead_letter(Buffer& out, const DeadLetter& letter, const std::string& pipeline_name,
-                       const SourceInfo& source);
+void write_dead_letter(Buffer& out, const DeadLetter& letter, const Context& context);
 
 }  // namespace tailrace::format

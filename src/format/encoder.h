@@ -1,13 +1,15 @@
 #pragma once
 
-#include <memory>
+#include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "base/error.h"
 #include "base/interface.h"
-#include "config/settings.h"
+#include "config/rule_settings.h"
 #include "model/batch.h"
 #include "model/change.h"
 
@@ -44,44 +46,25 @@ struct PastRecord {
   std::optional<std::string_view> value;
 };
 
+// Where records go. The topic must outlive them.
+struct Destination {
+  const Topic* topic = nullptr;
+  std::string schema_name = topic->name;                        // What their schemas are named after.
+  std::vector<std::pair<std::string, std::string>> key_fields;  // Names and texts, after a key's columns.
+  // With this, each row names its own topic, and `topic` gets nothing. `route` may throw Failure.
+  const OutboxSettings* outbox = nullptr;
+  std::function<const Topic&(std::string_view)> route;
+};
+
 // Turns the changes of one table, in one shape, into records. One thread at a time may call.
 class TableEncoder : public Interface {
  public:
-  // Appends the change's records: one, or with a tombstone two, or for a changed key three.
+  // Appends the change's records: usually one, with a tombstone two, for a changed key three.
   // If it throws BadRecord, the batch is as it was.
   virtual void encode(const Change& change, Batch& batch) = 0;
-
-  // Short, stable across releases, and different for two encoders that would give one key different bytes.
-  // Empty if the table has no key.
-  virtual std::string key_signature() const = 0;
-
   // Appends a delete of the row that `last` left its key with, and a tombstone, both for its partition.
   // `cause` gives the event its time and origin.
   virtual void encode_removal(const Change& cause, const PastRecord& last, Batch& batch) = 0;
-
-  // Fills `digests`, which has one for each column, from the row in a record's value: a hash of its name and
-  // value; for a column that the record lacks 0, or with `lacking_is_null` that of null. False if the record
-  // holds no whole row.
-  virtual bool digest_columns(std::string_view value, bool lacking_is_null,
-                              std::span<std::uint64_t> digests) = 0;
 };
-
-// An output format. Any thread may call.
-class Format : public Interface {
- public:
-  // `topic` must outlive the encoder's records.
-  virtual std::unique_ptr<TableEncoder> encoder_for(TablePtr table, const Topic& topic) const = 0;
-
-  // Marks one of the batch's records, which is a read, as the end of the snapshot.
-  virtual void mark_last_read(Batch& batch, const Record& read) const = 0;
-
-  virtual void write_dead_letter(Buffer& out, const DeadLetter& letter) const = 0;
-
-  // The part of a key that tells a person which row it is.
-  virtual std::string_view key_text(std::string_view key) const = 0;
-};
-
-std::unique_ptr<Format> make_format(const std::string& pipeline_name, const FormatSettings& settings,
-                                    const SourceInfo& source);
 
 }  // namespace tailrace

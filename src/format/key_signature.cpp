@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
-#include "format/converter.h"
-#include "format/json_text.h"
+#include "format/encodings/json_text.h"
+#include "format/key_writer.h"
+#include "format/values/converter.h"
 
 namespace tailrace::format {
 namespace {
@@ -19,8 +21,18 @@ std::string decimal_rendering(const Type& type, DecimalMode decimals) {
                  : fmt::format("decimal text {}", std::max(type.scale, 0));
 }
 
+std::string time_rendering(const Type& type, const Modes& modes) {
+  constexpr std::array units{"ms", "us", "ns", "text"};
+  const TimeUnit unit = unit_of(type, modes);
+  if (type.kind == TypeKind::date) return unit == TimeUnit::text ? "date text" : "date";
+  return fmt::format("{} {}{}", type.kind == TypeKind::time ? "time" : "timestamp",
+                     units.at(static_cast<std::size_t>(unit)),
+                     modes.maxwell ? std::to_string(type.precision) : "");
+}
+
 // The same for two types if a value that is cast from one to the other keeps its JSON.
-std::string rendering(const Type& type, DecimalMode decimals) {
+std::string rendering(const Type& type, const Modes& modes) {
+  if (type.kind == TypeKind::uint64 && modes.unsigned_as_decimal) return "unscaled bytes 0";
   switch (type.kind) {
     case TypeKind::boolean:
       return "boolean";
@@ -37,7 +49,7 @@ std::string rendering(const Type& type, DecimalMode decimals) {
       return "float64";
     case TypeKind::decimal:
     case TypeKind::variable_decimal:
-      return decimal_rendering(type, decimals);
+      return decimal_rendering(type, modes.maxwell ? DecimalMode::string : modes.decimals);
     case TypeKind::text:
     case TypeKind::json:
     case TypeKind::xml:
@@ -52,17 +64,17 @@ std::string rendering(const Type& type, DecimalMode decimals) {
     case TypeKind::zoned_timestamp:
       return fmt::format("zoned timestamp {}", type.precision);
     case TypeKind::bytes:
+      if (modes.binary != BinaryMode::bytes)
+        return fmt::format("bytes {} as {}", type.precision, static_cast<int>(modes.binary));
       return type.precision == 0 ? "bytes" : fmt::format("bytes {}", type.precision);
     case TypeKind::bits:
       return "bits";
     case TypeKind::date:
-      return "date";
     case TypeKind::time:
-      return counts_milliseconds(type) ? "time ms" : "time us";
     case TypeKind::timestamp:
-      return counts_milliseconds(type) ? "timestamp ms" : "timestamp us";
+      return time_rendering(type, modes);
     case TypeKind::interval:
-      return "interval";
+      return modes.intervals_as_text ? "interval text" : "interval";
     case TypeKind::point:
       return "point";
     case TypeKind::circle:
@@ -74,7 +86,7 @@ std::string rendering(const Type& type, DecimalMode decimals) {
     case TypeKind::float_vector:
       return "array of float32";
     case TypeKind::array:
-      return "array of " + rendering(*type.element, decimals);
+      return "array of " + rendering(*type.element, modes);
   }
   abort_on_broken_invariant("every kind of type has a rendering");
 }
@@ -87,12 +99,22 @@ std::uint64_t fnv1a(std::string_view text) {
 
 }  // namespace
 
-std::string json_key_signature(const TableSchema& table, DecimalMode decimals, std::string_view schema_text) {
-  std::string description(schema_text);
-  for (const std::size_t index : table.key) {
-    const Column& column = table.columns[index];
-    description += json_string(column.name) + rendering(column.type, decimals);
+std::string key_signature(const Context& context, const TableSchema& table, const Destination& to,
+                          std::string_view masks) {
+  if (table.key.empty() || to.outbox != nullptr) return {};
+  const Modes modes = modes_of(context.settings);
+  std::vector<Schema> columns(table.columns.size());
+  for (const std::size_t index : table.key) columns[index] = column_schema(table.columns[index], modes);
+  const KeyWriter keys(context, key_schema(context, table, columns, to), to);
+
+  std::string description = context.keys->imprint(keys.schema());
+  auto column = table.key.begin();
+  for (const Schema& field : keys.schema().children) {
+    description += json_string(field.field);
+    description += field.fixed ? json_string(field.fixed->value().text())
+                               : rendering(table.columns[*column++].type, modes);
   }
+  description += masks;
   return fmt::format("{:016x}", fnv1a(description));
 }
 

@@ -1,15 +1,15 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
-#include "config/settings.h"
-#include "model/table.h"
+#include "format/context.h"
+#include "format/encoder.h"
 
 namespace tailrace::format {
 
-// A hash of all that decides the bytes of a table's JSON keys. `schema_text` is empty unless keys carry one.
-// Signatures are stored, so the result for the same input must never change.
-std::string json_key_signature(const TableSchema& table, DecimalMode decimals, std::string_view schema_text);
+// A hash of all that decides the bytes of a table's keys; empty if it has none. `masks` stands for what rules
+// do to their values. Signatures are stored, so the result for the same input must never change.
+std::string key_signature(const Context& context, const TableSchema& table, const Destination& to,
+                          std::string_view masks);
 
 }  // namespace tailrace::format

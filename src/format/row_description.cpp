@@ -14,9 +14,7 @@ std::string describe_text(std::string_view text) {
     while (!is_utf8(shown)) shown.remove_suffix(1);
     return fmt::format("'{}'{}", printable(shown), shown.size() < text.size() ? "..." : "");
   }
-  std::string hex = "0x";
-  for (const char byte : text.substr(0, shown_bytes_max / 2))
-    hex += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  const std::string hex = "0x" + to_lower_hex(text.substr(0, shown_bytes_max / 2));
   return text.size() > shown_bytes_max / 2 ? hex + "..." : hex;
 }
 

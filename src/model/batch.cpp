@@ -17,23 +17,29 @@ void Batch::truncate(const Mark& mark) {
 }
 
 Batch Batch::split_off(const Mark& mark) {
-  const auto rebase = [&](Slice& slice) {
-    if (!slice.is_null()) slice.offset -= mark.bytes;
-  };
   Batch tail;
-  tail.bytes.append(bytes.view().substr(mark.bytes));
-  for (Record record : std::span(records).subspan(mark.records)) {
-    rebase(record.key);
-    rebase(record.value);
-    if (record.header_count > 0) record.first_header -= static_cast<std::uint32_t>(mark.headers);
-    tail.records.push_back(record);
-  }
-  for (Header header : std::span(headers).subspan(mark.headers)) {
-    rebase(header.value);
-    tail.headers.push_back(header);
-  }
+  tail.append(*this, mark);
   truncate(mark);
   return tail;
+}
+
+void Batch::append(const Batch& other, const Mark& from) {
+  const Mark to = mark();
+  const auto rebase = [&](Slice& slice) {
+    if (!slice.is_null()) slice.offset = slice.offset - from.bytes + to.bytes;
+  };
+  bytes.append(other.bytes.view().substr(from.bytes));
+  for (Record record : std::span(other.records).subspan(from.records)) {
+    rebase(record.key);
+    rebase(record.value);
+    if (record.header_count > 0)
+      record.first_header = static_cast<std::uint32_t>(record.first_header - from.headers + to.headers);
+    records.push_back(record);
+  }
+  for (Header header : std::span(other.headers).subspan(from.headers)) {
+    rebase(header.value);
+    headers.push_back(header);
+  }
 }
 
 std::size_t Batch::memory_bytes() const {

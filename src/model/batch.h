@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "model/buffer.h"
 #include <cstdint>
+#include "model/buffer.h"
 
 namespace tailrace {
 
@@ -17,6 +17,7 @@ struct Topic {
   std::string name;
   bool keyed = true;      // Every record has a key.
   bool compacted = true;  // It should be: the last record of each key is all that matters.
+  bool has_rows = true;   // Its records are a table's, in the pipeline's format.
 };
 
 // A part of a batch's bytes, or null.
@@ -75,6 +76,8 @@ struct Batch {
   Mark mark() const { return {bytes.size(), records.size(), headers.size()}; }
   // Forgets all that was added after `mark`.
   void truncate(const Mark& mark);
+  // Copies all that was added to `other` after `from`.
+  void append(const Batch& other, const Mark& from);
   // Moves all that was added after `mark` into a new batch.
   Batch split_off(const Mark& mark);
 

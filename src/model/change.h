@@ -35,6 +35,7 @@ struct Change {
   std::span<const std::size_t> reread;  // Columns of `after` that were read back later, and may be newer.
 
   std::uint64_t xid = 0;                    // The database's own number of its transaction, if it has one.
+  bool delivered = false;                   // By the tool that this pipeline took over from.
   const TransactionPlace* place = nullptr;  // Set by the pipeline, if it counts events.
 };
 

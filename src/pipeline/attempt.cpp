@@ -73,7 +73,8 @@ void Attempt::attach() {
   // Only now has each kind of connection been tried: a database may admit queries and refuse replication.
   instance_.connected = true;
   check_state_fits(state_, settings_);
-  heed(judge_keys(tables, settings_.format));
+  heed(judge_keys(tables, settings_, router_));
+  for (auto& [name, table] : state_.edit_tables()) table.hides_key = router_.hides_any(name, table.key);
 
   // A table leaves the state before the log stops carrying it, and enters it after the log has begun to.
   retire_tables(state_, settings_);
@@ -115,11 +116,7 @@ void Attempt::attach() {
 }
 
 void Attempt::prepare_topics(const std::vector<TablePtr>& tables) {
-  std::vector<const Topic*> topics;
-  topics.reserve(tables.size());
-  for (const TablePtr& table : tables) topics.push_back(&router_.topic_for(*table));
-  if (router_.dead_letters() != nullptr) topics.push_back(router_.dead_letters());
-  sink_->prepare(topics);
+  sink_->prepare(router_.topics().topics_of(tables));
 }
 
 void Attempt::capture() {

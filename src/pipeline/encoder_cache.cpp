@@ -4,11 +4,12 @@
 
 namespace tailrace {
 
-TableEncoder& EncoderCache::encoder_for(const TablePtr& table) {
-  if (const auto found = entries_.find(table.get()); found != entries_.end()) return *found->second.encoder;
-  Entry entry{table, router_.encoder_for(table)};
-  entries_.erase(std::exchange(latest_[table->name], table.get()));
-  return *entries_.emplace(table.get(), std::move(entry)).first->second.encoder;
+const EncoderCache::Entry& EncoderCache::entry_for(const TablePtr& table) {
+  if (const auto found = entries_.find(table.get()); found != entries_.end()) return found->second;
+  const bool has_rows = table->kind == TableSchema::Kind::rows;
+  Entry entry{table, router_.encoder_for(table), has_rows ? router_.keying_of(*table) : Keying::none};
+  entries_.erase(std::exchange(latest_[has_rows ? table->name : TableName()], table.get()));
+  return entries_.emplace(table.get(), std::move(entry)).first->second;
 }
 
 }  // namespace tailrace

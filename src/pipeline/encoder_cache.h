@@ -13,15 +13,16 @@ class EncoderCache {
  public:
   explicit EncoderCache(Router& router) : router_(router) {}
 
-  // It lasts until another shape of the same table is asked for.
-  TableEncoder& encoder_for(const TablePtr& table);
-
- private:
   struct Entry {
     TablePtr table;  // Keeps its address from being reused.
     std::unique_ptr<TableEncoder> encoder;
+    Keying keying;
   };
 
+  // It lasts until another shape of the same table is asked for.
+  const Entry& entry_for(const TablePtr& table);
+
+ private:
   Router& router_;
   std::unordered_map<const TableSchema*, Entry> entries_;
   std::map<TableName, const TableSchema*> latest_;

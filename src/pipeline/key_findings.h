@@ -1,14 +1,12 @@
 #pragma once
 
-#include <vector>
-
-#include "config/settings.h"
-#include "model/table.h"
 #include "pipeline/finding.h"
+#include "pipeline/router.h"
 
 namespace tailrace {
 
-// Warns of keys that the format cannot keep apart: compaction would take two rows for one.
-Findings judge_keys(const std::vector<TablePtr>& tables, const FormatSettings& format);
+// Refuses rules that do not fit their tables, and warns of keys that the format cannot keep apart: compaction
+// would take two rows for one.
+Findings judge_keys(const std::vector<TablePtr>& tables, const Settings& settings, Router& router);
 
 }  // namespace tailrace

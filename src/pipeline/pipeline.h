@@ -3,7 +3,7 @@
 #include <stop_token>
 
 #include "config/settings.h"
-#include "format/encoder.h"
+#include "format/format.h"
 #include "pipeline/sink.h"
 #include "pipeline/source.h"
 #include "pipeline/tuning.h"

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "format/dead_letter.h"
 #include "format/row_description.h"
 
 namespace tailrace {
@@ -44,8 +45,8 @@ Change removal_by_key(const Change& change, Row row, std::vector<Value>& cells) 
 
 class RecordGuard::Encoder final : public TableEncoder {
  public:
-  Encoder(RecordGuard& guard, std::unique_ptr<TableEncoder> inner, const Topic& topic)
-      : guard_(guard), inner_(std::move(inner)), topic_(topic) {}
+  Encoder(RecordGuard& guard, std::unique_ptr<TableEncoder> inner, const Destination& to)
+      : guard_(guard), inner_(std::move(inner)), topic_(to.topic), has_topic_(to.outbox == nullptr) {}
 
   void encode(const Change& change, Batch& batch) override {
     try {
@@ -54,7 +55,7 @@ class RecordGuard::Encoder final : public TableEncoder {
       if (guard_.dead_letters_ == nullptr) {
         throw BadRecord(fault.what(), fault.fix() + "; or set sink.on_bad_record to dead-letter");
       }
-      guard_.post({change, topic_, fault, salvage(change, batch)}, batch);
+      guard_.post({change, *topic_, fault, salvage(change, batch)}, batch);
     }
   }
 
@@ -64,22 +65,18 @@ class RecordGuard::Encoder final : public TableEncoder {
     inner_->encode_removal(cause, last, batch);
     const std::size_t bytes = size_of(batch.records[first], batch);
     if (batch.records[first].value.is_null() || fits(bytes)) return;
-    const std::string row =
-        fmt::format("table {}, key {}", printable(cause.table->name.dotted()),
-                    printable(guard_.format_.key_text(last.key).substr(0, shown_key_bytes_max)));
+    Buffer scratch;
+    const std::string row = fmt::format("table {}, key {}", printable(cause.table->name.dotted()),
+                                        printable(guard_.format_.context()
+                                                      .keys->to_json(last.key, scratch)
+                                                      .value_or(last.key)
+                                                      .substr(0, shown_key_bytes_max)));
     if (guard_.dead_letters_ == nullptr) throw too_large(row, bytes);
     batch.records.erase(batch.records.begin() + static_cast<std::ptrdiff_t>(first));
     Change removal = cause;
     removal.operation = Operation::remove;
     removal.before = {};
-    guard_.post({removal, topic_, too_large(row, bytes), Delivered::removal}, batch);
-  }
-
-  std::string key_signature() const override { return inner_->key_signature(); }
-
-  bool digest_columns(std::string_view value, bool lacking_is_null,
-                      std::span<std::uint64_t> digests) override {
-    return inner_->digest_columns(value, lacking_is_null, digests);
+    guard_.post({removal, *topic_, too_large(row, bytes), Delivered::removal}, batch);
   }
 
  private:
@@ -89,13 +86,14 @@ class RecordGuard::Encoder final : public TableEncoder {
     // A huge row is not even encoded, which could take six times its size. No encoding halves one.
     constexpr std::size_t huge_bytes = std::size_t{4} << 20U;
     const std::size_t row_bytes = std::max(text_bytes(change.before), text_bytes(change.after));
-    if (row_bytes > huge_bytes && !fits(row_bytes / 2)) [[unlikely]]
+    if (row_bytes > huge_bytes && has_topic_ && !fits(row_bytes / 2)) [[unlikely]]
       throw too_large(format::describe_row(change), row_bytes);
 
     const Batch::Mark start = batch.mark();
     inner_->encode(change, batch);
     for (const Record& record : std::span(batch.records).subspan(start.records)) {
       const std::size_t bytes = size_of(record, batch);
+      if (record.topic != topic_) turn_to(*record.topic);
       if (fits(bytes)) [[likely]]
         continue;
       batch.truncate(start);
@@ -103,17 +101,23 @@ class RecordGuard::Encoder final : public TableEncoder {
     }
   }
 
+  void turn_to(const Topic& topic) {
+    topic_ = &topic;
+    has_topic_ = true;
+    limit_.bytes = 0;
+  }
+
   // The limit is asked for again before it is held against a record: it may have been raised.
   bool fits(std::size_t bytes) {
     if (bytes <= limit_.bytes) return true;
-    limit_ = guard_.sink_.record_limit(topic_, Clock::duration::max());
-    if (bytes > limit_.bytes) limit_ = guard_.sink_.record_limit(topic_, std::chrono::seconds(1));
+    limit_ = guard_.sink_.record_limit(*topic_, Clock::duration::max());
+    if (bytes > limit_.bytes) limit_ = guard_.sink_.record_limit(*topic_, std::chrono::seconds(1));
     return bytes <= limit_.bytes;
   }
 
   TooLarge too_large(const std::string& row, std::size_t bytes) const {
     return TooLarge{fmt::format("{}: a record of {} bytes ({}) is too large for topic {}, which takes {}",
-                                row, bytes, describe_bytes(bytes), topic_.name, limit_.bytes),
+                                row, bytes, describe_bytes(bytes), topic_->name, limit_.bytes),
                     "raise " + limit_.setting};
   }
 
@@ -129,7 +133,7 @@ class RecordGuard::Encoder final : public TableEncoder {
   // A bad old row must not keep its correction out of the topic, nor a key that is gone in it.
   Delivered salvage(const Change& change, Batch& batch) {
     const std::vector<std::size_t>& key = change.table->key;
-    if (change.before.empty() || key.empty()) return Delivered::nothing;
+    if (change.before.empty() || key.empty() || !topic_->has_rows) return Delivered::nothing;
     std::vector<Value> old_cells;
     const Change removal = removal_by_key(change, change.before, old_cells);
     if (change.operation == Operation::remove) {
@@ -154,17 +158,19 @@ class RecordGuard::Encoder final : public TableEncoder {
 
   RecordGuard& guard_;
   std::unique_ptr<TableEncoder> inner_;
-  const Topic& topic_;
+  const Topic* topic_;             // Of the last record.
+  bool has_topic_;                 // Until an outbox has a record, it has only a name.
   RecordLimit limit_{.bytes = 0};  // Until the first record.
 };
 
-std::unique_ptr<TableEncoder> RecordGuard::guard(std::unique_ptr<TableEncoder> encoder, const Topic& topic) {
-  return std::make_unique<Encoder>(*this, std::move(encoder), topic);
+std::unique_ptr<TableEncoder> RecordGuard::guard(std::unique_ptr<TableEncoder> encoder,
+                                                 const Destination& to) {
+  return std::make_unique<Encoder>(*this, std::move(encoder), to);
 }
 
 void RecordGuard::post(const DeadLetter& letter, Batch& batch) {
   const std::size_t start = batch.bytes.size();
-  format_.write_dead_letter(batch.bytes, letter);
+  format::write_dead_letter(batch.bytes, letter, format_.context());
   batch.records.push_back({.topic = dead_letters_, .value = batch.slice_from(start)});
   constexpr std::uint64_t all_logged_max = 10;
   if (const std::uint64_t count = ++posted_; count <= all_logged_max || std::has_single_bit(count)) {

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <memory>
 
-#include "format/encoder.h"
+#include "format/format.h"
 #include "pipeline/sink.h"
 
 namespace tailrace {
@@ -15,9 +15,9 @@ class RecordGuard {
   RecordGuard(Sink& sink, const Format& format, const Topic* dead_letters)
       : sink_(sink), format_(format), dead_letters_(dead_letters) {}
 
-  // An encoder that makes no record too large for `topic`, and puts dead letters, which have no key, among
+  // An encoder that makes no record too large for its topic, and puts dead letters, which have no key, among
   // the others.
-  std::unique_ptr<TableEncoder> guard(std::unique_ptr<TableEncoder> encoder, const Topic& topic);
+  std::unique_ptr<TableEncoder> guard(std::unique_ptr<TableEncoder> encoder, const Destination& to);
 
  private:
   class Encoder;

@@ -1,9 +1,10 @@
 #include "pipeline/router.h"
 
 #include <fmt/core.h>
+#include <algorithm>
 
 #include "base/text.h"
-#include "transform/topic_name.h"
+#include "format/key_signature.h"
 
 namespace tailrace {
 namespace {
@@ -15,42 +16,67 @@ std::string describe_key(const std::vector<std::string>& names) {
 [[noreturn]] void throw_key_changed(const TableSchema& table, const TableState& stored) {
   const std::string how =
       stored.key == table.key_names()
-          ? "its type or the format settings now give the same key other bytes"
+          ? "its type, a rule or the format settings now give the same key other bytes"
           : fmt::format("it was {} and is now {}", describe_key(stored.key), describe_key(table.key_names()));
   throw Failure(fmt::format("the key of {} changed, so new records would not replace the old ones: {}",
                             table.name.dotted(), how),
                 "run `tailrace resync FILE --yes`");
 }
 
-}  // namespace
-
-Router::Router(const Settings& settings, const Format& format) : prefix_(settings.name), format_(format) {
-  // A table's topic has one more dot.
-  if (settings.sink.on_bad_record == BadRecordMode::dead_letter)
-    dead_letters_ = {prefix_ + ".dead-letter", false};
+TablePtr bare_table(const TableSchema& table) {
+  return std::make_shared<const TableSchema>(TableSchema{.database = table.database, .name = table.name});
 }
 
-const Topic& Router::topic_for(const TableSchema& table) {
-  const std::string name = topic_name(prefix_, table.name);
-  const std::scoped_lock lock(mutex_);
-  const Route& route =
-      routes_.try_emplace(topic_collision_key(name), Route{table.name, {name, !table.key.empty()}})
-          .first->second;
-  if (route.table != table.name) {
-    throw Failure(fmt::format("the topics of {} and {} collide: Kafka cannot tell {} from {}",
-                              route.table.dotted(), table.name.dotted(), route.topic.name, name),
-                  "rename one of the tables, or list it under tables.exclude");
+class ProjectingEncoder final : public TableEncoder {
+ public:
+  ProjectingEncoder(Projection projection, std::unique_ptr<TableEncoder> inner)
+      : projection_(std::move(projection)), inner_(std::move(inner)) {}
+
+  void encode(const Change& change, Batch& batch) override {
+    inner_->encode(projection_.apply(change), batch);
   }
-  return route.topic;
+  void encode_removal(const Change& cause, const PastRecord& last, Batch& batch) override {
+    inner_->encode_removal(cause, last, batch);
+  }
+
+ private:
+  Projection projection_;
+  std::unique_ptr<TableEncoder> inner_;
+};
+
+}  // namespace
+
+Destination Router::destination_of(const TableSchema& table) {
+  if (table.kind == TableSchema::Kind::messages) return topics_.destination_of(settings_.topics.messages);
+  if (table.kind == TableSchema::Kind::statements)
+    return topics_.destination_of(settings_.topics.schema_changes);
+  return topics_.destination_of(table.name, table.key_names());
+}
+
+Projection Router::projection_of(const TablePtr& table) const {
+  return {table, topics_.rule_for(table->name), settings_.tables.mask_key};
 }
 
 TableState Router::describe(const TablePtr& table) {
+  const Projection projection = projection_of(table);
   return {.id = table->id,
           .key = table->key_names(),
-          .key_signature = format_.encoder_for(table, topic_for(*table))->key_signature()};
+          .key_signature = format::key_signature(format_.context(), *projection.table(),
+                                                 destination_of(*table), projection.key_masks()),
+          .hides_key = hides_any(table->name, table->key_names())};
+}
+
+bool Router::hides_any(const TableName& table, const std::vector<std::string>& columns) const {
+  const TableRule rule = topics_.rule_for(table);
+  return std::ranges::any_of(columns, [&](const std::string& column) { return rule.hides(column); });
 }
 
 void Router::expect_keys(const TableStates& tables) {
+  // So that it is known which topics are shared.
+  for (const auto& [name, table] : tables) {
+    if (!table.absent || topics_.rule_for(name).topic || !settings_.topics.routes.empty())
+      topics_.destination_of(name, table.key);
+  }
   const std::scoped_lock lock(mutex_);
   expected_ = tables;
 }
@@ -67,26 +93,35 @@ void Router::forget_key(const TableName& table) {
   expected_.erase(table);
 }
 
-std::unique_ptr<TableEncoder> Router::encoder_for(const TablePtr& table) {
-  auto encoder = unguarded_encoder_for(table);
-  return guard_ ? guard_->guard(std::move(encoder), topic_for(*table)) : std::move(encoder);
-}
-
-std::unique_ptr<TableEncoder> Router::remover_for(const TablePtr& table) {
-  auto encoder = format_.encoder_for(table, topic_for(*table));
-  return guard_ ? guard_->guard(std::move(encoder), topic_for(*table)) : std::move(encoder);
-}
-
-std::unique_ptr<TableEncoder> Router::unguarded_encoder_for(const TablePtr& table) {
-  auto encoder = format_.encoder_for(table, topic_for(*table));
+void Router::check_key(const TablePtr& table) {
+  const TableState now = describe(table);
   const std::scoped_lock lock(mutex_);
-  const TableState& stored =
-      expected_.try_emplace(table->name, TableState{table->id, table->key_names(), encoder->key_signature()})
-          .first->second;
-  const bool same =
-      table->dropped ? stored.key == table->key_names() : stored.key_signature == encoder->key_signature();
-  if (!same) throw_key_changed(*table, stored);
-  return encoder;
+  const TableState& stored = expected_.try_emplace(table->name, now).first->second;
+  if (table->dropped ? stored.key != now.key : stored.key_signature != now.key_signature)
+    throw_key_changed(*table, stored);
+}
+
+std::unique_ptr<TableEncoder> Router::encoder_for(const TablePtr& table) {
+  if (table->kind != TableSchema::Kind::rows) return guarded_encoder_for(table, destination_of(*table));
+  check_key(table);
+  Projection projection = projection_of(table);
+  auto encoder = guarded_encoder_for(projection.table(), destination_of(*table));
+  if (projection.changes_nothing()) return encoder;
+  return std::make_unique<ProjectingEncoder>(std::move(projection), std::move(encoder));
+}
+
+std::unique_ptr<TableEncoder> Router::remover_for(const TableSchema& table) {
+  return guarded_encoder_for(bare_table(table), destination_of(table));
+}
+
+std::unique_ptr<format::TableInspector> Router::inspector_for(const TablePtr& table, bool gone) {
+  return std::make_unique<format::TableInspector>(
+      format_.context(), gone ? bare_table(*table) : projection_of(table).table(), destination_of(*table));
+}
+
+std::unique_ptr<TableEncoder> Router::guarded_encoder_for(const TablePtr& shown, const Destination& to) {
+  auto encoder = format_.encoder_for(shown, to);
+  return guard_ ? guard_->guard(std::move(encoder), to) : std::move(encoder);
 }
 
 }  // namespace tailrace

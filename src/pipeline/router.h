@@ -1,32 +1,41 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <mutex>
-#include <string>
+#include <optional>
 
-#include "format/encoder.h"
+#include "format/format.h"
+#include "format/table_inspector.h"
 #include "model/state.h"
 #include "pipeline/record_guard.h"
+#include "pipeline/topic_map.h"
+#include "transform/projection.h"
 
 namespace tailrace {
 
-// Gives each table its topic and its encoders. It must outlive the sink. Any thread may call.
+// Gives each table its encoders, as the rules have it. It must outlive the sink. Any thread may call.
 class Router {
  public:
-  Router(const Settings& settings, const Format& format);
+  Router(const Settings& settings, const Format& format)
+      : settings_(settings), format_(format), topics_(settings) {}
 
   // From now on encoder_for() applies sink.on_bad_record. Call it before other threads call anything.
-  void write_to(Sink& sink) { guard_.emplace(sink, format_, dead_letters()); }
+  void write_to(Sink& sink) { guard_.emplace(sink, format_, topics_.dead_letters()); }
 
-  // Null if a bad record stops the pipeline.
-  const Topic* dead_letters() const { return dead_letters_ ? &*dead_letters_ : nullptr; }
+  TopicMap& topics() { return topics_; }
+  const Format& format() const { return format_; }
+  Destination destination_of(const TableSchema& table);
+  const Topic& topic_for(const TableSchema& table) { return *destination_of(table).topic; }
+  Keying keying_of(const TableSchema& table) const {
+    return topics_.keying_of(table.name, table.key_names());
+  }
 
-  // Throws Failure if another table has the same topic.
-  const Topic& topic_for(const TableSchema& table);
+  // Throws Failure if the table's rule does not fit it.
+  Projection projection_of(const TablePtr& table) const;
 
   // What the state says of a table when its capture begins.
   TableState describe(const TablePtr& table);
+  bool hides_any(const TableName& table, const std::vector<std::string>& columns) const;
 
   // The keys that the topics hold already.
   void expect_keys(const TableStates& tables);
@@ -34,28 +43,24 @@ class Router {
   void forget_key(const TableName& table);
   // Nothing if no record of it was ever made.
   std::optional<TableState> expected_of(const TableName& table);
-
   // Throws Failure if the table's key is no longer the one in its topic.
-  std::unique_ptr<TableEncoder> encoder_for(const TablePtr& table);
-  // The same, for records that are not written anywhere.
-  std::unique_ptr<TableEncoder> unguarded_encoder_for(const TablePtr& table);
-  // For removing keys, whichever kind the topic holds.
-  std::unique_ptr<TableEncoder> remover_for(const TablePtr& table);
+  void check_key(const TablePtr& table);
 
-  const Format& format() const { return format_; }
+  // It checks the key too.
+  std::unique_ptr<TableEncoder> encoder_for(const TablePtr& table);
+  // For removing keys, whichever kind the topic holds.
+  std::unique_ptr<TableEncoder> remover_for(const TableSchema& table);
+  // For the table as its projection shows it; or with `gone`, for one of which only the name is left.
+  std::unique_ptr<format::TableInspector> inspector_for(const TablePtr& table, bool gone = false);
 
  private:
-  struct Route {
-    TableName table;
-    Topic topic;
-  };
+  std::unique_ptr<TableEncoder> guarded_encoder_for(const TablePtr& shown, const Destination& to);
 
-  const std::string prefix_;
+  const Settings& settings_;
   const Format& format_;
-  std::optional<Topic> dead_letters_;
+  TopicMap topics_;
   std::optional<RecordGuard> guard_;
   std::mutex mutex_;
-  std::map<std::string, Route> routes_;  // By collision key.
   TableStates expected_;
 };
 

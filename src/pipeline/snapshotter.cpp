@@ -9,6 +9,17 @@
 
 namespace tailrace {
 
+namespace {
+
+// Null if it holds only dead letters, or the events of an outbox.
+Record* last_read(Batch& batch) {
+  const auto last = std::find_if(batch.records.rbegin(), batch.records.rend(),
+                                 [](const Record& record) { return record.topic->has_rows; });
+  return last == batch.records.rend() ? nullptr : &*last;
+}
+
+}  // namespace
+
 void Snapshotter::run(const TableStates& tables, std::size_t workers, bool resumed) {
   plan_ = plan_snapshot(snapshot_, tables, workers);
   submit_plan(resumed);
@@ -41,7 +52,7 @@ void Snapshotter::run(const TableStates& tables, std::size_t workers, bool resum
   check_stop(stop_.get_token());
 
   TAILRACE_FAILPOINT("snapshot.last-chunk");
-  if (const Record* read = last_read(held_.batch)) router_.format().mark_last_read(held_.batch, *read);
+  if (Record* read = last_read(held_.batch)) router_.format().mark_last_read(held_.batch, *read);
   submit(std::move(held_), true);
   meter.show_end();
 }
@@ -51,6 +62,7 @@ void Snapshotter::submit_plan(bool resumed) {
   if (resumed) {
     // With no key there is no cursor, and no upsert: consumers must forget what they have.
     for (const TablePtr& table : plan_.keyless) {
+      if (router_.keying_of(*table) != Keying::none) continue;
       Change truncate = snapshot_.blank_read();
       truncate.operation = Operation::truncate;
       truncate.table = table;
@@ -134,22 +146,11 @@ void Snapshotter::read_range(RangeReader& reader, const SnapshotPlan::Task& task
 void Snapshotter::hand_over(Batch batch, RangeStep step) {
   const std::scoped_lock lock(mutex_);
   if (last_read(batch) == nullptr && held_.batch.bytes.size() < 2 * tuning_.batch_bytes_max) {
-    for (const Record& letter : batch.records) {
-      const std::size_t start = held_.batch.bytes.size();
-      held_.batch.bytes.append(*batch.view(letter.value));
-      held_.batch.records.push_back({.topic = letter.topic, .value = held_.batch.slice_from(start)});
-    }
+    held_.batch.append(batch, {});
   } else if (!batch.records.empty()) {
     submit(std::exchange(held_, {.batch = std::move(batch)}), false);
   }
   held_.steps.push_back(std::move(step));
-}
-
-const Record* Snapshotter::last_read(const Batch& batch) const {
-  for (std::size_t end = batch.records.size(); end > 0; --end) {
-    if (batch.records[end - 1].topic != router_.dead_letters()) return &batch.records[end - 1];
-  }
-  return nullptr;
 }
 
 void Snapshotter::submit(Chunk chunk, bool urgent) {

@@ -42,7 +42,6 @@ class Snapshotter {
   void work(ProgressMeter& meter);
   void read_range(RangeReader& reader, const SnapshotPlan::Task& task, ProgressMeter& meter);
   void hand_over(Batch batch, RangeStep step);
-  const Record* last_read(const Batch& batch) const;  // Null if it holds only dead letters.
   void submit(Chunk chunk, bool urgent);
 
   Snapshot& snapshot_;

@@ -44,6 +44,8 @@ class LogReader : public Interface {
 
   // Of the open transaction. The same whenever the log is read again.
   virtual std::string transaction_id() const = 0;
+  // What Debezium calls the transaction of the last change or commit; empty for a change that is in none.
+  virtual std::string transaction_label() const = 0;
 
   // Whether the position is at or past one that Source::log_end() or TableReader::log_end() gave.
   virtual bool has_reached(const Position& position) const = 0;

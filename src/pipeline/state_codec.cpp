@@ -73,6 +73,17 @@ Job::Kind job_kind_named(const Json& name) {
 }
 
 // What is empty is left out: most tables have nothing but a name and a key.
+// A cursor holds the values of a key. Without one, a read that is interrupted begins again.
+TableState without_hidden_cursors(TableState table) {
+  if (!table.hides_key) return table;
+  if (table.snapshot) table.snapshot->ranges.clear();
+  for (Job& job : table.jobs) {
+    job.after.clear();
+    job.key_order.clear();
+  }
+  return table;
+}
+
 void encode_upkeep(const TableState& table, Json& json) {
   if (!table.parts.empty()) json["parts"] = table.parts;
   if (table.absent) json["absent"] = true;
@@ -154,7 +165,8 @@ Checkpoint decode_checkpoint(std::string_view json) {
 
 std::string encode_tables(const TableStates& tables) {
   Json list = Json::array();
-  for (const auto& [name, table] : tables) {
+  for (const auto& [name, whole] : tables) {
+    const TableState table = without_hidden_cursors(whole);
     Json json{{"schema", name.schema},
               {"table", name.table},
               {"id", table.id},

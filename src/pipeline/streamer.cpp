@@ -4,10 +4,20 @@
 
 #include "base/failpoint.h"
 #include "base/log.h"
+#include "pipeline/takeover.h"
 #include "pipeline/truncate_sweep.h"
 #include "pipeline/upkeep/jobs.h"
 
 namespace tailrace {
+
+namespace {
+
+// Of a table that is gone, too little may be known for its rule to fit.
+bool is_blind_truncate(const Change& change) {
+  return change.operation == Operation::truncate && change.table->dropped;
+}
+
+}  // namespace
 
 Streamer::Streamer(LogReader& log, const Pipeline& pipeline, Router& router, Committer& committer,
                    Junction& junction, std::optional<SplitTransaction> split, std::stop_token stop)
@@ -21,7 +31,10 @@ Streamer::Streamer(LogReader& log, const Pipeline& pipeline, Router& router, Com
       stop_(std::move(stop)),
       resumed_(std::move(split)),
       submitted_position_(log.position()),
-      submitted_at_(Clock::now()) {}
+      submitted_at_(Clock::now()) {
+  const std::string& topic = pipeline.settings.topics.transactions;
+  if (!topic.empty()) tally_.emplace(router.format().context(), router.topics().destination_of(topic));
+}
 
 void Streamer::run(const std::function<bool()>& is_done) {
   try {
@@ -93,39 +106,93 @@ void Streamer::on_begin() {
 
 void Streamer::on_change(const Change& change) {
   transaction_time_us_ = change.time_us;
-  if (resumed_ && change.ordinal < resumed_->changes_taken) return;
+  if (change.delivered || (resumed_ && change.ordinal < resumed_->changes_taken)) {
+    pass_over(change);
+    return;
+  }
+  finish_takeover();
+  // Before a change and not after one, so that a transaction's last record is still here at its commit.
+  if (batch_.bytes.size() >= tuning_.batch_bytes_max) {
+    if (holds_whole_transactions()) {
+      submit_whole(false);
+    } else {
+      submit_part(change.ordinal, false);
+    }
+    wait_for_room();
+  }
   if (batch_.records.empty()) batch_begun_ = Clock::now();
   if (change.operation == Operation::truncate) {
     on_truncate(change);
   } else {
-    const std::size_t first_record = batch_.records.size();
-    encoders_.encoder_for(change.table).encode(change, batch_);
-    if (junction_.is_watching()) junction_.note(change.table->name, batch_, first_record);
+    take(change);
   }
-  if (batch_.bytes.size() < tuning_.batch_bytes_max) return;
-  if (holds_whole_transactions()) {
-    submit_whole(false);
+}
+
+// Its records are in the sink already. They still count in their transaction.
+void Streamer::pass_over(const Change& change) {
+  const bool is_handed_over = change.delivered && !resumed_;
+  Batch unsent;
+  if ((tally_ || is_handed_over) && has_record(change) && !is_blind_truncate(change)) encode(change, unsent);
+  if (is_handed_over) handed_over_ = std::move(unsent);
+}
+
+void Streamer::finish_takeover() {
+  if (handed_over_.records.empty()) return;
+  if (!topics_) topics_ = pipeline_.sink.open_topics(stop_);
+  Batch last = std::exchange(handed_over_, {});
+  if (topics_) complete_last_change(std::move(last), *topics_, batch_);
+}
+
+Keying Streamer::encode(const Change& change, Batch& batch) {
+  const auto& [table, encoder, keying] = encoders_.entry_for(change.table);
+  if (tally_) {
+    tally_->encode(change, log_.transaction_label(), *encoder, batch);
   } else {
-    submit_part(change.ordinal + 1, false);
+    encoder->encode(change, batch);
   }
-  wait_for_room();
+  return keying;
+}
+
+void Streamer::take(const Change& change) {
+  const std::size_t first_record = batch_.records.size();
+  const Keying keying = encode(change, batch_);
+  if (junction_.is_watching())
+    junction_.note(change, keying, std::span(batch_.records).subspan(first_record), batch_);
+}
+
+// False for a truncate that is skipped, or that deletes keys.
+bool Streamer::has_record(const Change& change) {
+  if (change.operation != Operation::truncate) return true;
+  const TruncateMode mode = pipeline_.settings.tables.truncate;
+  if (mode != TruncateMode::delete_keys) return mode == TruncateMode::event;
+  if (router_.keying_of(*change.table) == Keying::none) return true;
+  if (!topics_) topics_ = pipeline_.sink.open_topics(stop_);
+  return topics_ == nullptr;
 }
 
 void Streamer::on_truncate(const Change& change) {
-  const TableSchema& table = *change.table;
-  const TruncateMode mode = pipeline_.settings.tables.truncate;
-  junction_.note_truncate(table.name);
-  if (mode == TruncateMode::skip) {
-    log::warning("{} was truncated; its topic keeps the rows, since tables.truncate is skip",
-                 table.name.dotted());
-    return;
-  }
-  const bool deletes_keys = mode == TruncateMode::delete_keys && !table.key.empty();
-  if (deletes_keys && !topics_) topics_ = pipeline_.sink.open_topics(stop_);
-  if (deletes_keys && topics_) {
-    sweep(change);
+  const std::string table = change.table->name.dotted();
+  const Settings& settings = pipeline_.settings;
+  junction_.note_truncate(change.table->name);
+  if (!router_.topic_for(*change.table).has_rows) return;  // An outbox.
+  if (has_record(change)) {
+    if (!settings.format.has_truncate_events())
+      log::warning("{} was truncated, which this format.type has no record for", table);
+    if (is_blind_truncate(change)) {
+      router_.remover_for(*change.table)->encode(change, batch_);
+    } else {
+      take(change);
+    }
+  } else if (settings.tables.truncate == TruncateMode::skip || settings.format.drops_deletes()) {
+    log::warning(
+        "{} was truncated; its topic keeps the rows, since {}", table,
+        settings.tables.truncate == TruncateMode::skip ? "tables.truncate is skip" : "deletes are not sent");
+  } else if (const Topic& topic = router_.topic_for(*change.table); router_.topics().is_shared(topic)) {
+    throw Failure(fmt::format("{} was truncated, but its keys cannot be told from the others in topic {}",
+                              table, topic.name),
+                  "set tables.truncate to skip or event");
   } else {
-    encoders_.encoder_for(change.table).encode(change, batch_);
+    sweep(change);
   }
 }
 
@@ -144,14 +211,22 @@ void Streamer::sweep(const Change& truncate) {
     wait_for_room();
   };
   const std::uint64_t keys =
-      sweep_topic(*topics_, router_.topic_for(*truncate.table).name, truncate,
-                  encoders_.encoder_for(truncate.table), batch_, hand_on, Pulse([this] { stand_by(); }));
+      sweep_topic(*topics_, router_, truncate, batch_, hand_on, Pulse([this] { stand_by(); }));
   TAILRACE_FAILPOINT("truncate.swept");
   junction_.note_truncate(truncate.table->name);  // A window may have opened meanwhile.
   log::info("{} was truncated: deleting {} keys", truncate.table->name.dotted(), keys);
 }
 
 void Streamer::on_commit() {
+  finish_takeover();
+  for (std::size_t end = batch_.records.size(); end > transaction_start_.records; --end) {
+    Record& record = batch_.records[end - 1];
+    if (!record.is_event || !record.topic->has_rows) continue;
+    router_.format().mark_commit(batch_, record);
+    break;
+  }
+  if (tally_) tally_->end(log_.transaction_label(), batch_);
+
   const bool ends_split = part_submitted_ || resumed_ || !stale_.empty();
   in_transaction_ = false;
   part_submitted_ = false;

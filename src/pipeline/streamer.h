@@ -7,6 +7,7 @@
 #include "pipeline/encoder_cache.h"
 #include "pipeline/pipeline.h"
 #include "pipeline/source.h"
+#include "pipeline/transaction_tally.h"
 #include "pipeline/upkeep/junction.h"
 
 namespace tailrace {
@@ -27,6 +28,11 @@ class Streamer {
   Milliseconds patience() const;
   void on_begin();
   void on_change(const Change& change);
+  void pass_over(const Change& change);
+  void finish_takeover();
+  Keying encode(const Change& change, Batch& batch);
+  void take(const Change& change);
+  bool has_record(const Change& change);
   void on_truncate(const Change& change);
   void sweep(const Change& truncate);
   void on_commit();
@@ -45,6 +51,7 @@ class Streamer {
   const Pipeline& pipeline_;
   Router& router_;
   EncoderCache encoders_;
+  std::optional<TransactionTally> tally_;  // If there is a transaction topic.
   Junction& junction_;
   Committer& committer_;
   const Tuning tuning_;
@@ -52,6 +59,7 @@ class Streamer {
 
   std::optional<SplitTransaction> resumed_;  // Until that transaction's end is read.
   Batch batch_;
+  Batch handed_over_;  // The records of the last change that another tool delivered.
   Clock::time_point batch_begun_;
   std::int64_t whole_time_us_ = 0;      // Of the last whole transaction with a change.
   TableStates stale_;                   // Not yet in a delivery.

@@ -52,6 +52,8 @@ class TableReader : public Interface {
 
   // As Source::log_end(): past every transaction that a read has shown so far.
   virtual Position log_end() = 0;
+  // By the clock that gives commits their times.
+  virtual std::int64_t now_us() = 0;
 
   // An incremental read with no row, for events that have no change behind them. It lasts until the next
   // open().

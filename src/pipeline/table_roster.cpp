@@ -82,17 +82,20 @@ RosterChange::RosterChange(const TableStates& stored, const std::vector<TablePtr
                        context.settings.tables.truncate == TruncateMode::delete_keys) {
   const std::set<std::string> existing = context.topics ? context.topics->names() : std::set<std::string>();
   std::set<TableName> present;
+  context.router.topics().topics_of(found);  // Sharing a topic may change how it is made.
   for (const TablePtr& table : found) {
     present.insert(table->name);
-    const Topic& topic = context.router.topic_for(*table);
+    const Destination to = context.router.destination_of(*table);
+    const Topic& topic = *to.topic;
     // The list leaves out a topic that this client may not see, but asking for it by name is refused.
-    const bool has_topic = existing.contains(topic.name) ||
+    const bool has_topic = to.outbox != nullptr || existing.contains(topic.name) ||
                            (context.topics != nullptr && !context.topics->readable_ends(topic.name).empty());
-    if (context.topics && !has_topic) missing_topics_.push_back(&topic);
+    if (context.topics && !has_topic && std::ranges::count(missing_topics_, &topic) == 0)
+      missing_topics_.push_back(&topic);
     if (const auto entry = stored.find(table->name); entry != stored.end()) {
       compare(table, entry->second, context.topics != nullptr && !has_topic, context.router);
     } else {
-      add(table, context, has_topic);
+      add(table, context, has_topic && to.outbox == nullptr);
     }
   }
   for (const auto& [name, entry] : stored) {

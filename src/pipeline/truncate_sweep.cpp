@@ -4,13 +4,15 @@
 
 namespace tailrace {
 
-std::uint64_t sweep_topic(TopicStore& topics, const std::string& topic, const Change& truncate,
-                          TableEncoder& encoder, Batch& batch, const std::function<void()>& after_each,
-                          Pulse pulse) {
+std::uint64_t sweep_topic(TopicStore& topics, Router& router, const Change& truncate, Batch& batch,
+                          const std::function<void()>& after_each, Pulse pulse) {
+  const std::string topic = router.topic_for(*truncate.table).name;
+  const auto encoder = router.remover_for(*truncate.table);
   const Offsets ends = topics.settled_ends(topic);
-  RecordList live = find_live_records(topics, topic, ends, pulse);
+  RecordList live =
+      find_live_records(topics, topic, ends, *router.inspector_for(truncate.table, true), pulse);
   const auto remove = [&](const PastRecord& record) {
-    encoder.encode_removal(truncate, record, batch);
+    encoder->encode_removal(truncate, record, batch);
     after_each();
   };
   read_records(topics, topic, ends, [&] { return live.next(); }, remove, pulse);

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "pipeline/pulse.h"
+#include "pipeline/router.h"
 #include "pipeline/topic_store.h"
 
 namespace tailrace {
@@ -11,8 +12,7 @@ namespace tailrace {
 // the batch can be handed on. Everything before the truncate must be committed. A key that was deleted is no
 // longer found, so the topic itself is the cursor of a sweep that was interrupted. Returns the number of
 // keys.
-std::uint64_t sweep_topic(TopicStore& topics, const std::string& topic, const Change& truncate,
-                          TableEncoder& encoder, Batch& batch, const std::function<void()>& after_each,
-                          Pulse pulse);
+std::uint64_t sweep_topic(TopicStore& topics, Router& router, const Change& truncate, Batch& batch,
+                          const std::function<void()>& after_each, Pulse pulse);
 
 }  // namespace tailrace

@@ -1,1 +1,1 @@
-tailrace_library(transform USES base model config)
+tailrace_library(transform USES base model config LINKS OpenSSL::Crypto)

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "file/state_file.h"
-#include "format/json_members.h"
+#include "format/encodings/json_members.h"
 #include "pipeline/state_codec.h"
 #include "postgres/source_info.h"
 #include "targets.h"

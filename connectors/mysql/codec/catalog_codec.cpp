@@ -104,7 +104,7 @@ unsigned declared_length(std::string_view column_type) {
   ByteReader reader(column_type);
   reader.take(column_type.find('('));
   reader.take(1);
-  return parse_integer<std::uint8_t>(reader.take(reader.rest().find(')'))).value_or(0);
+  return parse_integer<std::uint16_t>(reader.take(reader.rest().find(')'))).value_or(0);
 }
 
 bool is_current_time(std::string_view text) {
@@ -203,7 +203,7 @@ ColumnCodec codec_of_catalog(const TableName& table, const CatalogColumn& column
       codec.decimals = std::clamp(column.precision, 0, 6);
       break;
     case Family::padded_bytes:
-      codec.length = declared_length(column.column_type);
+      codec.length = std::min(declared_length(column.column_type), 255U);
       break;
     case Family::enumeration:
     case Family::set:
@@ -212,8 +212,15 @@ ColumnCodec codec_of_catalog(const TableName& table, const CatalogColumn& column
     default:
       break;
   }
+  codec.characters = declared_characters(column);
   codec.default_value = default_of(column, codec, context.flavor);
   return codec;
+}
+
+int declared_characters(const CatalogColumn& column) {
+  const bool declares = column.column_type.ends_with(')') && (column.column_type.starts_with("char(") ||
+                                                              column.column_type.starts_with("varchar("));
+  return declares ? static_cast<int>(declared_length(column.column_type)) : 0;
 }
 
 Constant default_of(const CatalogColumn& column, const ColumnCodec& codec, Flavor flavor) {

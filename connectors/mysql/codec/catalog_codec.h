@@ -18,4 +18,7 @@ ColumnCodec codec_of_catalog(const TableName& table, const CatalogColumn& column
 // than the current time, and for a column that has since become another family.
 Constant default_of(const CatalogColumn& column, const ColumnCodec& codec, Flavor flavor);
 
+// 0 unless it is a CHAR or a VARCHAR.
+int declared_characters(const CatalogColumn& column);
+
 }  // namespace tailrace::mysql

@@ -118,7 +118,7 @@ Type ColumnCodec::type() const {
     case Family::padded_text:
     case Family::inet4:
     case Family::inet6:
-      return {TypeKind::text};
+      return {.kind = TypeKind::text, .length = characters};
     case Family::bytes:
       return {TypeKind::bytes};
     case Family::padded_bytes:

@@ -48,6 +48,7 @@ struct ColumnCodec {
   unsigned length = 0;    // Bytes of an integer or a BINARY, digits of a DECIMAL, bits of a BIT.
   unsigned decimals = 0;  // Of a DECIMAL, or of a second.
   bool is_unsigned = false;
+  int characters = 0;                      // Of a CHAR or VARCHAR, by today's catalog.
   std::shared_ptr<const Charset> charset;  // Of text, JSON and labels.
   std::vector<std::string> labels;         // As the catalog shows them.
   bool nullable = true;

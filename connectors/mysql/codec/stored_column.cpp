@@ -116,6 +116,7 @@ StoredColumn::StoredColumn(const TableName& table, const MappedColumn& column, c
       describe_string(column, today, context);
       break;
   }
+  if (today) codec_.characters = declared_characters(*today);
   if (today) codec_.default_value = default_of(*today, codec_, context.flavor);
 }
 

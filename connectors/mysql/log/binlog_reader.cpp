@@ -20,7 +20,7 @@ BinlogReader::BinlogReader(LogServer& server, LoggedTables tables, const LogPosi
       held_bytes_max_(held_bytes_max),
       position_(from_),
       stream_(server.follow(from_), from_),
-      feed_(tables_) {}
+      feed_(tables_, sent_) {}
 
 LogEvent BinlogReader::next(Milliseconds wait) {
   try {
@@ -56,6 +56,7 @@ std::optional<LogEvent> BinlogReader::scan(Clock::time_point deadline) {
     mapped_.clear();
   }
   if (scanner_.take(*event, stream_.place().file)) hold(*event);
+  sent_.note(*event, scanner_);
   if (scanner_.just_ended()) return end_scan();
   // Under GTIDs the server begins at the start of a file.
   if (!scanner_.in_group() && !stream_.is_seeking() && !stream_.place().is_before(position_.place))
@@ -120,7 +121,8 @@ void BinlogReader::note_place() {
 
 std::optional<LogEvent> BinlogReader::end_scan() {
   const Group& group = scanner_.group();
-  if (group.ending == Group::Ending::commit) return begin_delivery(group, &held_);
+  if (group.ending == Group::Ending::commit)
+    return begin_delivery(group, sent_.has_commit() ? nullptr : &held_);
   if (group.ending != Group::Ending::xa_commit) return begin_delivery(group, nullptr);
   if (const auto found = prepared_.find(group.xid); found != prepared_.end()) {
     return begin_delivery(found->second.group, &found->second.events);
@@ -188,6 +190,14 @@ LogEvent BinlogReader::end_delivery() {
   note_place();
   phase_ = Phase::scanning;
   return {LogEvent::Kind::commit};
+}
+
+std::string BinlogReader::transaction_label() const {
+  const Group& group = scanner_.group();
+  if (!content_->is_transaction) return {};
+  if (group.start.domain_gtid) return group.start.domain_gtid->text();
+  if (group.start.number != 0) return fmt::format("{}:{}", group.start.source.text(), group.start.number);
+  return fmt::format("file={},pos={}", group.place.file, group.place.offset);
 }
 
 std::string BinlogReader::transaction_id() const {

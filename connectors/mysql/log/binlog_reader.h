@@ -17,9 +17,13 @@ class BinlogReader final : public LogReader {
   BinlogReader(LogServer& server, LoggedTables tables, const LogPosition& from,
                std::optional<LogPosition> until, std::size_t held_bytes_max = std::size_t{4} << 20U);
 
+  // Before the first next().
+  void recognise(const SentChanges& sent) { sent_ = sent; }
+
   LogEvent next(Milliseconds wait) override;
   Position position() const override { return position_.stored(); }
   std::string transaction_id() const override;
+  std::string transaction_label() const override;
   bool has_reached(const Position& position) const override { return has_reached(LogPosition::of(position)); }
 
   // The server keeps its binlog by age alone, and needs no sign of life.
@@ -72,6 +76,7 @@ class BinlogReader final : public LogReader {
   const HeldEvents* events_ = nullptr;
   std::size_t next_event_ = 0;
   std::optional<Replay> replay_;
+  SentChanges sent_;
   ChangeFeed feed_;
 };
 

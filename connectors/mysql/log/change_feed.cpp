@@ -22,10 +22,9 @@ void ChangeFeed::take(const Step& step) {
     mapped_.push_back({parse_table_reference(event.body).table_id, tables_.decoding_for(event.body)});
   } else if (role == EventRole::rows) {
     take_rows(step);
-  } else if (TablePtr truncated = tables_.follow_statement(parse_query(event, scratch_))) {
+  } else {
+    waiting_ = tables_.follow_statement(parse_query(event, scratch_));
     stamp(step);
-    change_.table = std::move(truncated);
-    truncate_waits_ = true;
   }
 }
 
@@ -54,7 +53,7 @@ void ChangeFeed::take_rows(const Step& step) {
 void ChangeFeed::stamp(const Step& step) {
   if (!std::exchange(group_stamped_, true)) stamp_group();
   origin_[origin_pos] = Value::of_integer(static_cast<std::int64_t>(step.event.offset));
-  first_ordinal_ = std::uint64_t{step.index} << 32U;
+  step_ = step.index;
   row_ = 0;
 }
 
@@ -79,20 +78,35 @@ void ChangeFeed::stamp_group() {
   origin_[origin_thread] = content_->thread_id == 0 ? Value() : Value::of_integer(content_->thread_id);
   change_.origin = origin_;
   change_.time_us = commit_->time_us;
+  change_.xid = commit_->commit_number;
 }
 
 const Change* ChangeFeed::next() {
-  while (truncate_waits_ || !images_.at_end()) {
-    change_.ordinal = first_ordinal_ | row_;
+  while (!images_.at_end()) {
+    number(row_);
     origin_[origin_row] = Value::of_integer(row_++);
-    change_.before = change_.after = {};
-    if (std::exchange(truncate_waits_, false)) {
-      change_.operation = Operation::truncate;
-      return &change_;
-    }
     if (decode_row()) return &change_;
   }
-  return nullptr;
+  if (!waiting_.truncated && !waiting_.statements) return nullptr;
+  origin_[origin_row] = Value::of_integer(0);
+  if (waiting_.truncated) {
+    number(0);
+    change_.operation = Operation::truncate;
+    change_.table = std::exchange(waiting_.truncated, nullptr);
+  } else {
+    number(1);
+    change_.operation = Operation::insert;
+    change_.table = std::exchange(waiting_.statements, nullptr);
+    statement_row_ = {Value::of_text(change_.table->database), Value::of_text(waiting_.text)};
+    change_.after = statement_row_;
+  }
+  return &change_;
+}
+
+void ChangeFeed::number(std::uint32_t row) {
+  change_.ordinal = ordinal_of(step_, row);
+  change_.delivered = sent_.has(change_.ordinal);
+  change_.before = change_.after = {};
 }
 
 bool ChangeFeed::decode_row() {

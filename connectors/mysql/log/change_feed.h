@@ -7,6 +7,7 @@
 #include "mysql/log/group.h"
 #include "mysql/log/held_events.h"
 #include "mysql/log/logged_tables.h"
+#include "mysql/log/sent_changes.h"
 #include "mysql/source_info.h"
 
 namespace tailrace::mysql {
@@ -14,7 +15,7 @@ namespace tailrace::mysql {
 // Turns the steps of a committed group into changes. Throws Malformed and Failure.
 class ChangeFeed {
  public:
-  explicit ChangeFeed(LoggedTables& tables) : tables_(tables) {}
+  ChangeFeed(LoggedTables& tables, const SentChanges& sent) : tables_(tables), sent_(sent) {}
 
   // `content` has the steps, and `commit` commits them; they differ only under XA. Both must last until the
   // next call.
@@ -32,11 +33,13 @@ class ChangeFeed {
   };
 
   void take_rows(const Step& step);
+  void number(std::uint32_t row);
   bool decode_row();
   void stamp(const Step& step);
   void stamp_group();
 
   LoggedTables& tables_;
+  const SentChanges& sent_;
   const Group* content_ = nullptr;
   const Group* commit_ = nullptr;
   bool group_stamped_ = false;
@@ -45,9 +48,10 @@ class ChangeFeed {
   std::shared_ptr<const LoggedTables::Decoding> decoding_;
   RowsEvent::Kind kind_ = RowsEvent::Kind::write;
   ByteReader images_{{}};
-  std::uint64_t first_ordinal_ = 0;
+  std::uint32_t step_ = 0;
   std::uint32_t row_ = 0;
-  bool truncate_waits_ = false;
+  LoggedTables::Consequences waiting_;
+  std::array<Value, 2> statement_row_;
 
   GtidSource gtid_source_;
   std::string gtid_;

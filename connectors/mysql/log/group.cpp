@@ -31,9 +31,13 @@ bool GroupScanner::take(const Event& event, const std::string& file) {
         resync_fix);
   }
   if (role == EventRole::group_start) {
-    begin(event, file);
+    begin(event, parse_group_start(event), file);
     return false;
   }
+  // Debezium's positions are at a BEGIN, just past the event that begins its group.
+  if (group_.place.file.empty() && role == EventRole::statement &&
+      parse_query(event, scratch_).text == "BEGIN")
+    begin(event, {}, file);
   if (!in_group_) throw Malformed("a transaction lacks its start");
   if (role == EventRole::statement) return take_statement(event);
   if (role == EventRole::group_end) {
@@ -47,15 +51,14 @@ bool GroupScanner::take(const Event& event, const std::string& file) {
   return true;
 }
 
-void GroupScanner::begin(const Event& event, const std::string& file) {
+void GroupScanner::begin(const Event& event, const GroupStart& start, const std::string& file) {
   if (in_group_) throw Malformed("a transaction begins inside another");
   // The name keeps its memory from one group to the next.
   group_.place.file = file;
-  group_ = {.start = parse_group_start(event),
-            .place = {std::move(group_.place.file), event.offset},
-            .server_id = event.server_id};
+  group_ = {
+      .start = start, .place = {std::move(group_.place.file), event.offset}, .server_id = event.server_id};
   in_group_ = true;
-  in_transaction_ = group_.start.begins_transaction;
+  group_.is_transaction = group_.start.begins_transaction;
   savepoints_.clear();
 }
 
@@ -67,7 +70,7 @@ bool GroupScanner::take_statement(const Event& event) {
   if (group_.thread_id == 0) group_.thread_id = query.thread_id;
   switch (statement.kind) {
     case Kind::begin:
-      in_transaction_ = true;
+      group_.is_transaction = true;
       return false;
     case Kind::rollback:
       undo_from(0);
@@ -87,7 +90,7 @@ bool GroupScanner::take_statement(const Event& event) {
       end(statement.kind == Kind::xa_commit ? Group::Ending::xa_commit : Group::Ending::xa_rollback, event);
       return false;
     default:
-      if (!in_transaction_) end(Group::Ending::commit, event);
+      if (!group_.is_transaction) end(Group::Ending::commit, event);
       if (statement.kind == Kind::other) return false;
       ++group_.steps;
       return true;
@@ -96,6 +99,8 @@ bool GroupScanner::take_statement(const Event& event) {
 
 void GroupScanner::take_ending(const Event& event) {
   XaPrepare prepare{.one_phase = true};
+  if (event.type == EventType::commit && event.body.size() >= sizeof group_.commit_number)
+    group_.commit_number = ByteReader(event.body).take_little_endian<std::uint64_t>();
   if (event.type == EventType::xa_prepare) prepare = parse_xa_prepare(event.body);
   group_.xid = std::move(prepare.xid);
   end(prepare.one_phase ? Group::Ending::commit : Group::Ending::prepare, event);

@@ -25,12 +25,19 @@ struct Group {
   std::int64_t time_us = 0;
   Ending ending = Ending::open;
   std::string xid;
+  std::uint64_t commit_number = 0;  // The storage engine's, if it has one.
+  bool is_transaction = false;      // And not a lone statement.
   std::uint32_t steps = 0;
   std::uint64_t row_bytes = 0;
   std::vector<Steps> undone;  // Rolled back, though logged. They rise, and do not overlap.
 
   bool is_undone(std::uint32_t step) const;
 };
+
+// Change::ordinal.
+inline std::uint64_t ordinal_of(std::uint32_t step, std::uint32_t row) {
+  return std::uint64_t{step} << 32U | row;
+}
 
 // Follows one group after another to its end. Throws Malformed, and Failure for an event that it cannot pass.
 class GroupScanner {
@@ -45,7 +52,7 @@ class GroupScanner {
   bool just_ended() const { return just_ended_; }
 
  private:
-  void begin(const Event& event, const std::string& file);
+  void begin(const Event& event, const GroupStart& start, const std::string& file);
   bool take_statement(const Event& event);
   void take_ending(const Event& event);
   void roll_back_to(const std::string& savepoint);
@@ -54,7 +61,6 @@ class GroupScanner {
 
   Group group_;
   bool in_group_ = false;
-  bool in_transaction_ = false;
   bool just_ended_ = false;
   std::map<std::string, std::uint32_t> savepoints_;
   std::string scratch_;

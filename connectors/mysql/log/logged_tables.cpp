@@ -58,15 +58,15 @@ std::shared_ptr<const LoggedTables::Decoding> LoggedTables::decoding_for(std::st
   return entry.decoding;
 }
 
-Statement LoggedTables::read_statement(QueryEvent query) {
+Statement LoggedTables::read_statement(QueryEvent query, std::string& text) {
   // The text is in the client's character set, of which some have quotes and backslashes as second bytes.
-  std::string converted;
+  text = query.text;
   const auto is_high = [](char c) { return static_cast<std::uint8_t>(c) >= 0x80; };
   if (std::ranges::any_of(query.text, is_high)) {
     const auto charset =
         query.client_collation != 0 ? server_.codec().charsets.of_collation(query.client_collation) : nullptr;
     // A comment or a literal can hold any bytes, which must not keep the names from being converted.
-    query.text = converted = (charset ? charset : utf8_charset())->to_catalog_text(query.text);
+    query.text = text = (charset ? charset : utf8_charset())->to_catalog_text(query.text);
   }
   query.from_mariadb = server_.codec().flavor == Flavor::mariadb;
   Statement statement = classify_statement(query);
@@ -74,9 +74,38 @@ Statement LoggedTables::read_statement(QueryEvent query) {
   return statement;
 }
 
-TablePtr LoggedTables::follow_statement(const QueryEvent& query) {
+LoggedTables::Consequences LoggedTables::follow_statement(const QueryEvent& query) {
+  Consequences result;
+  const Statement statement = read_statement(query, result.text);
+  result.truncated = apply(statement, query);
+  if (reports_statements_ && statement.kind != Statement::Kind::write)
+    result.statements = table_to_report(statement);
+  return result;
+}
+
+TablePtr LoggedTables::table_to_report(const Statement& statement) {
+  TableName name;
+  if (statement.kind == Statement::Kind::drop_database) {
+    name.schema = server_.normal_name(statement.name);
+    if (std::ranges::none_of(keys_, [&](const auto& known) { return known.first.schema == name.schema; }))
+      return nullptr;
+  } else {
+    const auto selected = std::ranges::find_if(statement.tables, [&](const TableName& table) {
+      return !is_system_database(table.schema) && selection_.selects(table);
+    });
+    if (selected == statement.tables.end()) return nullptr;
+    name.schema = selected->schema;
+    for (const TableName& table : statement.tables)
+      name.table += (name.table.empty() ? "" : ",") + table.table;
+  }
+  return std::make_shared<const TableSchema>(TableSchema{.database = name.schema,
+                                                         .name = name,
+                                                         .columns = {{"databaseName"}, {"ddl"}},
+                                                         .kind = TableSchema::Kind::statements});
+}
+
+TablePtr LoggedTables::apply(Statement statement, const QueryEvent& query) {
   using Kind = Statement::Kind;
-  Statement statement = read_statement(query);
   if (statement.kind == Kind::write) {
     refuse_write(statement);
     return nullptr;

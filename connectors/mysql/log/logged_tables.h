@@ -31,8 +31,16 @@ class LoggedTables {
   bool captures_map(std::string_view body) { return entry_for(body).captured; }
   std::shared_ptr<const Decoding> decoding_for(std::string_view body);
 
-  // Gives the captured table that the statement truncates, if any. Throws Failure for a write.
-  TablePtr follow_statement(const QueryEvent& query);
+  struct Consequences {
+    TablePtr truncated;   // If it truncates a captured table.
+    TablePtr statements;  // If it is to be reported, which is as a row of this,
+    std::string text;     // in UTF-8.
+  };
+
+  // Throws Failure for a write.
+  Consequences follow_statement(const QueryEvent& query);
+  // From now on, statements about selected tables are.
+  void report_statements() { reports_statements_ = true; }
 
   // A table whose rows some statement changed with no row events, or null. It lasts until the next call.
   const TableName* next_stale();
@@ -48,7 +56,9 @@ class LoggedTables {
   Entry& entry_for(std::string_view body);
   bool captures(const TableName& name);
   TableName normal_table(const TableName& name);
-  Statement read_statement(QueryEvent query);
+  Statement read_statement(QueryEvent query, std::string& text);
+  TablePtr apply(Statement statement, const QueryEvent& query);
+  TablePtr table_to_report(const Statement& statement);
   void refuse_write(const Statement& statement);
   TablePtr schema_for_truncate(const TableName& name);
 
@@ -57,6 +67,7 @@ class LoggedTables {
   std::map<TableName, ColumnNames> keys_;
   const std::atomic<std::uint64_t>* captures_;
   std::uint64_t captures_seen_ = 0;
+  bool reports_statements_ = false;
   std::vector<TableName> stale_;
   TableName stale_now_;
   std::map<std::string, Entry, std::less<>> entries_;  // By the bytes that name a table in its maps.

@@ -86,6 +86,12 @@ Position OnlineReader::log_end() {
       .stored();
 }
 
+std::int64_t OnlineReader::now_us() {
+  const auto text =
+      connection_.query_cell("SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))");
+  return parse_integer<std::int64_t>(text.value_or("")).value_or(0);
+}
+
 Change OnlineReader::blank_read() {
   place_ = load_log_status(connection_, server_).end.place;
   Change blank = read_at(place_, origin_);

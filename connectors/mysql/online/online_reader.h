@@ -30,6 +30,7 @@ class OnlineReader final : public TableReader {
   KeyCursor cursor() const override { return rows_->cursor(); }
   void close() override;
   Position log_end() override;
+  std::int64_t now_us() override;
   Change blank_read() override;
 
  private:

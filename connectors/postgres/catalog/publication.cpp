@@ -33,11 +33,11 @@ PublishedPart whole_table(int server_version) {
 }
 
 std::optional<Publication> load_publication(Connection& connection, const std::string& name) {
-  const Result found =
-      connection.query(fmt::format("SELECT oid, xmin, pg_has_role(pubowner, 'USAGE') AS owned, pubinsert AND "
-                                   "pubupdate AND pubdelete AS rows,"
-                                   " pubtruncate, pubviaroot FROM pg_publication WHERE pubname = {}",
-                                   sql::text(name)));
+  const Result found = connection.query(
+      fmt::format("SELECT oid, xmin, pg_has_role(pubowner, 'USAGE') AS owned, pubinsert AND "
+                  "pubupdate AND pubdelete AS rows,"
+                  " pubtruncate, pubviaroot, puballtables FROM pg_publication WHERE pubname = {}",
+                  sql::text(name)));
   if (found.empty()) return std::nullopt;
   const ResultRow& head = found.first();
   Publication publication{head.oid("oid"), head.flag("owned"), head.flag("rows"), head.flag("pubtruncate"),
@@ -48,6 +48,16 @@ std::optional<Publication> load_publication(Connection& connection, const std::s
            fmt::format("SELECT oid, prrelid FROM pg_publication_rel WHERE prpubid = {}", publication.oid))) {
     publication.memberships.emplace(row.oid("prrelid"), row.oid("oid"));
   }
+
+  publication.lists_whole_tables =
+      !head.flag("puballtables") &&
+      (connection.server_version() < column_lists_version ||
+       connection
+           .query(fmt::format("SELECT FROM pg_publication_namespace WHERE pnpubid = {0} UNION ALL SELECT "
+                              "FROM pg_publication_rel"
+                              " WHERE prpubid = {0} AND (prqual IS NOT NULL OR prattrs IS NOT NULL)",
+                              publication.oid))
+           .empty());
 
   const bool has_lists = connection.server_version() >= column_lists_version;
   const Result members = connection.query(fmt::format(

@@ -25,6 +25,7 @@ struct Publication {
   bool has_row_changes = false;  // Inserts, updates and deletes, all three.
   bool has_truncates = false;
   bool via_root = false;
+  bool lists_whole_tables = false;  // One by one, as a publication that tailrace made does.
   std::map<TableName, PublishedPart> tables;
   // These change if the log may have left something out for a while, even if all is as it was by now.
   std::string revision;

@@ -108,6 +108,12 @@ const CatalogColumn* CatalogTable::column(std::string_view column_name) const {
   return found == columns.end() ? nullptr : &*found;
 }
 
+bool CatalogTable::logs_old(const std::string& column_name) const {
+  return std::ranges::all_of(leaves, [&](const CatalogLeaf& leaf) {
+    return leaf.full_identity || std::ranges::count(leaf.identity, column_name) > 0;
+  });
+}
+
 const CatalogKey* CatalogTable::key(const std::vector<std::string>& used_so_far) const {
   if (keys.empty()) return nullptr;
   const auto used = std::ranges::find(keys, used_so_far, &CatalogKey::columns);

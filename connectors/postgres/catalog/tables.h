@@ -32,6 +32,7 @@ struct CatalogColumn {
   char generated = '\0';  // 's' stored, 'v' virtual
   std::string default_sql;
   bool readable = false;
+  bool in_old_rows = true;  // Only whoever describes a table to capture works this out.
 };
 
 // A unique index over NOT NULL columns, which is checked row by row and sorts as its columns do.
@@ -67,6 +68,8 @@ struct CatalogTable {
   std::vector<CatalogLeaf> leaves;
 
   const CatalogColumn* column(std::string_view column_name) const;
+  // Whether the old rows of every partition have it.
+  bool logs_old(const std::string& column_name) const;
 
   // The key of its records, or null. Among mere unique indexes it stays with the columns `used_so_far`.
   const CatalogKey* key(const std::vector<std::string>& used_so_far) const;

@@ -80,9 +80,11 @@ Type modified_type(const BuiltinType& builtin, int modifier, int money_scale) {
       if (modifier == 1) return {.kind = TypeKind::boolean};
       return {.kind = builtin.kind, .precision = modifier < 0 ? std::numeric_limits<int>::max() : modifier};
     default:
+      const bool is_bounded =
+          (builtin.name == "bpchar" || builtin.name == "varchar") && modifier > modifier_bias;
+      const int length = is_bounded ? modifier - modifier_bias : 0;
       // The width of char(n) shows in its values, as padding.
-      const bool padded = builtin.name == "bpchar" && modifier > modifier_bias;
-      return {.kind = builtin.kind, .precision = padded ? modifier - modifier_bias : 0};
+      return {.kind = builtin.kind, .precision = builtin.name == "bpchar" ? length : 0, .length = length};
   }
 }
 

@@ -1,4 +1,6 @@
-#include <limits>
+#include <fmt/format.h>
+
+#include <cstdlib>
 
 #include "postgres/codec/calendar.h"
 #include "postgres/codec/decoders.h"
@@ -7,46 +9,52 @@
 namespace tailrace::postgres::codec {
 namespace {
 
-// Parts of opposite sign can each overflow 64 bits while their sum does not.
-using WideMicroseconds = __int128;
-
-// Debezium's month: a twelfth of 365.25 days.
-constexpr std::int64_t month_us = 1461 * day_us / 48;
+struct IntervalParts {
+  std::int64_t years = 0;
+  std::int64_t months = 0;
+  std::int64_t days = 0;
+  std::int64_t hours = 0;
+  std::int64_t past_the_hour_us = 0;
+};
 
 // "-2 mons" or "+04:05:06.789".
-WideMicroseconds scan_interval_part(Scanner& scanner) {
-  const bool negative = scanner.take('-');
-  if (!negative) scanner.take('+');
-  const WideMicroseconds count = scanner.number(1, 10);
-  WideMicroseconds part = 0;
+void scan_interval_part(Scanner& scanner, IntervalParts& parts) {
+  const std::int64_t sign = scanner.take('-') ? -1 : 1;
+  if (sign > 0) scanner.take('+');
+  const std::int64_t count = sign * scanner.number(1, 10);
   if (scanner.take(" year")) {
-    part = count * 12 * month_us;
+    parts.years = count;
   } else if (scanner.take(" mon")) {
-    part = count * month_us;
+    parts.months = count;
   } else if (scanner.take(" day")) {
-    part = count * day_us;
+    parts.days = count;
   } else {
-    part = count * hour_us + scanner.past_the_hour_us();
+    parts.hours = count;
+    parts.past_the_hour_us = sign * scanner.past_the_hour_us();
   }
   scanner.take('s');
-  return negative ? -part : part;
 }
 
 }  // namespace
 
-Value decode_interval(std::string_view text, const Type&, Arena&) {
-  using Limits = std::numeric_limits<std::int64_t>;
-  if (text == "infinity") return Value::of_integer(Limits::max());
-  if (text == "-infinity") return Value::of_integer(Limits::min());
+Value decode_interval(std::string_view text, const Type&, Arena& arena) {
+  if (text == "infinity" || text == "-infinity") return Value::of_text(text);
 
   constexpr int parts_max = 4;
   Scanner scanner(text);
-  WideMicroseconds total = scan_interval_part(scanner);
-  for (int parts = 1; parts < parts_max && scanner.take(' '); ++parts) total += scan_interval_part(scanner);
+  IntervalParts parts;
+  scan_interval_part(scanner, parts);
+  for (int count = 1; count < parts_max && scanner.take(' '); ++count) scan_interval_part(scanner, parts);
   if (!scanner.finished()) return Value::invalid("it is not an interval in PostgreSQL's own style");
-  if (total <= Limits::min() || total >= Limits::max())
-    return Value::invalid("its microseconds do not fit in 64 bits");
-  return Value::of_integer(static_cast<std::int64_t>(total));
+
+  constexpr std::int64_t minute_us = 60 * second_us;
+  const std::int64_t past_the_minute_us = parts.past_the_hour_us % minute_us;
+  std::string fraction = fmt::format(".{:06}", std::abs(past_the_minute_us) % second_us);
+  fraction.resize(fraction.find_last_not_of(".0") + 1);
+  return Value::of_text(
+      arena.copy(fmt::format("P{}Y{}M{}DT{}H{}M{}{}{}S", parts.years, parts.months, parts.days, parts.hours,
+                             parts.past_the_hour_us / minute_us, past_the_minute_us < 0 ? "-" : "",
+                             std::abs(past_the_minute_us) / second_us, fraction)));
 }
 
 }  // namespace tailrace::postgres::codec

@@ -103,6 +103,8 @@ void Relations::describe(Entry& entry) {
   for (const pgoutput::Relation::Column& logged : relation.columns) {
     CatalogColumn& column = columns.emplace_back(
         CatalogColumn{.name = logged.name, .type = logged.type, .modifier = logged.modifier});
+    column.in_old_rows = table != nullptr && table->partitioned ? table->logs_old(logged.name)
+                                                                : logged.in_identity || table == nullptr;
     if (const CatalogColumn* today = table ? table->column(logged.name) : nullptr) {
       column.not_null = today->not_null;
       column.default_sql = today->default_sql;

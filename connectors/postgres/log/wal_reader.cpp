@@ -12,14 +12,16 @@ using EventKind = LogEvent::Kind;
 
 constexpr Milliseconds backlog_pause_max{20};
 
-WalReader::WalReader(std::unique_ptr<WalStream> stream, Relations relations, Connection& catalog,
-                     StreamedTransactions& streamed, Lsn from, std::optional<Lsn> until,
+WalReader::WalReader(const Settings& settings, std::unique_ptr<WalStream> stream, Relations relations,
+                     Connection& catalog, StreamedTransactions& streamed, Lsn from, std::optional<Lsn> until,
                      std::optional<TimelineGuard> timeline)
     : stream_(std::move(stream)),
       relations_(std::move(relations)),
       catalog_(catalog),
       streamed_(streamed),
       frames_(*stream_, relations_, catalog, streamed),
+      messages_(settings.topics, catalog.database()),
+      sent_(settings.source.already_sent),
       position_(from),
       until_(until),
       timeline_(std::move(timeline)) {}
@@ -92,7 +94,16 @@ void WalReader::look_after_connection() {
   heed(judge_synchronous_standbys(catalog_));
 }
 
+std::string WalReader::transaction_label() const {
+  return change_.xid == 0 ? "" : fmt::format("{}:{}", change_.xid, last_lsn_.value);
+}
+
 WalReader::Outcome WalReader::next_waiting() {
+  if (!lone_message_.empty()) {
+    const LogEvent event = lone_message_.front();
+    lone_message_.pop_front();
+    return lone_message_.empty() ? on(pgoutput::Commit{last_lsn_}, {}) : event;
+  }
   if (relations_.stale().empty()) return next_truncate();
   stale_now_ = std::move(relations_.stale().back());
   relations_.stale().pop_back();
@@ -109,10 +120,11 @@ WalReader::Outcome WalReader::on(const pgoutput::Begin& begin, const pgoutput::F
     return LogEvent{EventKind::finished};
   }
   transaction_ = begin;
-  streamed_.note(begin.xid);
+  if (begin.xid != 0) streamed_.note(begin.xid);
   changes_seen_ = 0;
   behind_ = frame.sent_at_us - behind_us > begin.committed_at_us;
   change_.time_us = begin.committed_at_us;
+  change_.xid = begin.xid;
   origin_.begin(begin.xid, position_);
   return LogEvent{EventKind::begin};
 }
@@ -120,7 +132,7 @@ WalReader::Outcome WalReader::on(const pgoutput::Begin& begin, const pgoutput::F
 WalReader::Outcome WalReader::on(const pgoutput::Commit& commit, const pgoutput::Frame&) {
   if (!transaction_) throw Malformed("a transaction ends that has not begun");
   transaction_.reset();
-  position_ = commit.end_lsn;
+  position_ = last_lsn_ = commit.end_lsn;
   return LogEvent{EventKind::commit};
 }
 
@@ -149,18 +161,41 @@ WalReader::Outcome WalReader::on(const pgoutput::RowChange& row, const pgoutput:
   }
   change_.reread = reread_;
   change_.ordinal = changes_seen_++;
+  change_.delivered = sent_.has_row(transaction_->xid, frame.lsn);
   if (!relations_.decode(row, parser_, change_)) return std::nullopt;
   change_.operation = row.has_new ? Operation::insert : Operation::remove;
   if (row.is_update) change_.operation = Operation::update;
-  origin_.stamp(change_, frame.lsn);
+  stamp(frame.lsn);
   return LogEvent{EventKind::change, &change_};
 }
 
 WalReader::Outcome WalReader::on(const pgoutput::Truncate& truncate, const pgoutput::Frame& frame) {
   if (!transaction_) throw Malformed("a truncate lies outside any transaction");
   truncated_.assign(truncate.relations.begin(), truncate.relations.end());
-  origin_.stamp(change_, frame.lsn);
+  stamp(frame.lsn);
   return next_truncate();
+}
+
+WalReader::Outcome WalReader::on(const pgoutput::Emitted& message, const pgoutput::Frame& frame) {
+  if (message.transactional != transaction_.has_value()) throw Malformed("a message is out of its place");
+  const std::uint64_t ordinal = changes_seen_++;
+  if (!messages_.decode(message, change_)) return std::nullopt;
+  change_.ordinal = transaction_ ? ordinal : 0;
+  change_.delivered = transaction_ && sent_.has_message(transaction_->xid, message.end_lsn);
+  if (transaction_) {
+    stamp(message.end_lsn);
+    return LogEvent{EventKind::change, &change_};
+  }
+  // It becomes a transaction of its own, with no id, whose commit is its own record.
+  const Outcome begun = on(pgoutput::Begin{{message.end_lsn.value - 1}, frame.sent_at_us}, frame);
+  stamp(message.end_lsn);
+  if (transaction_) lone_message_ = {{EventKind::change, &change_}, {EventKind::commit}};
+  return begun;
+}
+
+void WalReader::stamp(Lsn lsn) {
+  last_lsn_ = lsn;
+  origin_.stamp(change_, lsn);
 }
 
 WalReader::Outcome WalReader::next_truncate() {
@@ -168,6 +203,7 @@ WalReader::Outcome WalReader::next_truncate() {
     change_.table = relations_.schema_of(truncated_.front());
     truncated_.pop_front();
     change_.ordinal = changes_seen_++;
+    change_.delivered = sent_.has_row(transaction_->xid, last_lsn_);
     if (!change_.table) continue;
     change_.operation = Operation::truncate;
     change_.before = change_.after = {};

@@ -6,7 +6,9 @@
 
 #include "pipeline/source.h"
 #include "postgres/log/frame_source.h"
+#include "postgres/log/messages.h"
 #include "postgres/log/relations.h"
+#include "postgres/log/sent_changes.h"
 #include "postgres/log/timeline_guard.h"
 #include "postgres/log/wal_stream.h"
 #include "postgres/origin_fields.h"
@@ -16,13 +18,14 @@ namespace tailrace::postgres {
 // Turns pgoutput's messages into transactions and changes, and keeps the position.
 class WalReader final : public LogReader {
  public:
-  WalReader(std::unique_ptr<WalStream> stream, Relations relations, Connection& catalog,
-            StreamedTransactions& streamed, Lsn from, std::optional<Lsn> until,
+  WalReader(const Settings& settings, std::unique_ptr<WalStream> stream, Relations relations,
+            Connection& catalog, StreamedTransactions& streamed, Lsn from, std::optional<Lsn> until,
             std::optional<TimelineGuard> timeline);
 
   LogEvent next(Milliseconds wait) override;
   Position position() const override { return position_.position(); }
   std::string transaction_id() const override { return transaction_->commit_lsn.text(); }
+  std::string transaction_label() const override;
   bool has_reached(const Position& position) const override { return position_ >= Lsn::of(position.text); }
   void acknowledge(const Position& position) override { stream_->confirm(Lsn::of(position.text)); }
   void keep_alive() override { stream_->keep_alive(); }
@@ -43,6 +46,8 @@ class WalReader final : public LogReader {
   Outcome on(const pgoutput::TypeName& type, const pgoutput::Frame& frame);
   Outcome on(const pgoutput::RowChange& row, const pgoutput::Frame& frame);
   Outcome on(const pgoutput::Truncate& truncate, const pgoutput::Frame& frame);
+  Outcome on(const pgoutput::Emitted& message, const pgoutput::Frame& frame);
+  void stamp(Lsn lsn);
 
   std::unique_ptr<WalStream> stream_;
   Relations relations_;
@@ -50,6 +55,8 @@ class WalReader final : public LogReader {
   StreamedTransactions& streamed_;
   FrameSource frames_;
   pgoutput::Parser parser_;
+  Messages messages_;
+  SentChanges sent_;
 
   Lsn position_;
   const std::optional<Lsn> until_;
@@ -59,6 +66,8 @@ class WalReader final : public LogReader {
   bool behind_ = false;  // The last transaction was sent long after its commit.
   std::optional<Clock::time_point> only_keepalives_since_;
   std::deque<Oid> truncated_;
+  std::deque<LogEvent> lone_message_;  // What is left to hand over of one that is in no transaction.
+  Lsn last_lsn_;                       // Of the last change or commit.
 
   TableName stale_now_;
   std::vector<std::size_t> reread_;

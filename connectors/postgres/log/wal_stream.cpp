@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "postgres/errors.h"
+#include "postgres/log/messages.h"
 #include "postgres/sql.h"
 
 namespace tailrace::postgres {
@@ -11,9 +12,11 @@ namespace tailrace::postgres {
 WalStream::WalStream(std::unique_ptr<Connection> connection, const std::string& slot,
                      const std::string& publication, Lsn from)
     : connection_(std::move(connection)) {
+  // Messages count among a transaction's changes, so they are asked for whether or not they are wanted.
+  const char* messages = connection_->server_version() >= messages_version ? ", messages 'true'" : "";
   connection_->query(
-      fmt::format("START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names {})",
-                  sql::name(slot), from.text(), sql::text(sql::name(publication))));
+      fmt::format("START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names {}{})",
+                  sql::name(slot), from.text(), sql::text(sql::name(publication)), messages));
 }
 
 WalStream::~WalStream() {

@@ -115,6 +115,12 @@ Position OnlineReader::log_end() {
   return reachable_wal_end(connection_).position();
 }
 
+std::int64_t OnlineReader::now_us() {
+  return connection_.query("SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::int8 AS time_us")
+      .first()
+      .integer("time_us");
+}
+
 Change OnlineReader::blank_read() {
   Change blank{.incremental = true};
   origin_.stamp_read(blank, connection_, wal_end(connection_));

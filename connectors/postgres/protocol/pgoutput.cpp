@@ -102,6 +102,9 @@ Message take_message(ByteReader& in, Cells& old_cells, Cells& new_cells) {
       return take_relation(in);
     case 'Y':
       return TypeName{take_oid(in), in.take_c_string(), in.take_c_string()};
+    case 'M':
+      return Emitted{in.take_char() != 0, take_lsn(in), in.take_c_string(),
+                     in.take(in.take_big_endian<std::uint32_t>())};
     case 'T':
       return take_truncate(in);
     default:

@@ -75,7 +75,15 @@ struct Truncate {
   std::vector<std::uint32_t> relations;
 };
 
-using Message = std::variant<Begin, Commit, Origin, Relation, TypeName, RowChange, Truncate>;
+// From pg_logical_emit_message().
+struct Emitted {
+  bool transactional = false;
+  Lsn end_lsn;
+  std::string_view prefix;
+  std::string_view content;
+};
+
+using Message = std::variant<Begin, Commit, Origin, Relation, TypeName, RowChange, Truncate, Emitted>;
 
 class Parser {
  public:

@@ -27,21 +27,28 @@ std::string_view take_counted(ByteReader& in) {
   return in.take(in.take_big_endian<std::uint32_t>());
 }
 
-std::string_view shown_key(const Format& format, std::string_view key) {
+std::string_view shown_key(format::TableInspector& inspector, std::string_view key) {
   constexpr std::size_t shown_bytes_max = 200;
-  return format.key_text(key).substr(0, shown_bytes_max);
+  return inspector.key_text(key).substr(0, shown_bytes_max);
 }
 
 // If the key is the bad part, words take its place.
-std::string_view key_of_bad_row(const Change& row, TableEncoder& encoder, Batch& batch) {
+std::string key_of_bad_row(const Change& row, format::TableInspector& inspector) {
   try {
     std::vector<Value> cells;
-    encoder.encode(removal_by_key(row, row.after, cells), batch);
-    return *batch.view(batch.records.front().key);
+    return std::string(inspector.key_of(removal_by_key(row, row.after, cells)));
   } catch (const BadRecord&) {
-    batch.bytes.append(format::describe_row(row));
-    return batch.bytes.view();
+    return format::describe_row(row);
   }
+}
+
+std::size_t bytes_of(Row row) {
+  std::size_t bytes = row.size() * 100;  // About what a record spends on a column besides its text.
+  for (const Value& value : row) {
+    if (value.kind() == Value::Kind::text) bytes += value.text().size();
+    if (value.kind() == Value::Kind::list) bytes += bytes_of(value.list());
+  }
+  return bytes;
 }
 
 bool has_same_columns(const TableSchema& a, const TableSchema& b) {
@@ -71,9 +78,10 @@ void Comparison::scan(const TablePtr& table, bool gone,
                       const std::function<void(std::uint64_t)>& on_progress) {
   const Topic& topic = router_.topic_for(*table);
   topic_ = topic.name;
+  is_shared_ = router_.topics().is_shared(topic);
   first_ends_ = topics_.readable_ends(topic_);
   reader_.expect_open_transactions();
-  scan_topic(*table, *router_.format().encoder_for(table, topic));
+  scan_topic(*router_.inspector_for(table, gone));
   await_expected(reader_, stop_);
   if (!gone) {
     scan_table(*table, on_progress);
@@ -92,21 +100,21 @@ void Comparison::begin_entry(std::string_view key, char origin) {
   entry_ += origin;
 }
 
-void Comparison::scan_topic(const TableSchema& table, TableEncoder& encoder) {
-  digests_.resize(table.columns.size());
+void Comparison::scan_topic(format::TableInspector& inspector) {
+  digests_.resize(inspector.column_count());
   topics_.read_all(topic_, {}, first_ends_, [&](const PastRecord& record) {
     begin_entry(record.key, from_topic);
     append_sortable(entry_, record.partition);
     append_sortable(entry_, record.offset);
-    if (!record.value) {
+    if (!inspector.is_live(record)) {
       append_sortable(entry_, tombstone_shape);
     } else {
-      const std::uint8_t shape = encoder.digest_columns(*record.value, lacking_is_null_, digests_)
+      const std::uint8_t shape = inspector.digest_record(*record.value, lacking_is_null_, digests_)
                                      ? shape_of_digests()
                                      : unreadable_shape;
       append_sortable(entry_, shape);
       append_sortable(entry_, shape == unreadable_shape ? 0 : digest_in(shapes_[shape]));
-      entry_ += shown_key(router_.format(), record.key);
+      entry_ += shown_key(inspector, record.key);
     }
     entries_.add(entry_);
     return true;
@@ -131,7 +139,6 @@ void Comparison::scan_table(const TableSchema& table, const std::function<void(s
   ChunkSize size(std::size_t{32} << 20U, 50'000);  // Rows are not kept; this bounds how long the lock is.
   RowSelection selection;
   std::optional<std::string> key_order;
-  Batch batch;
   for (bool more = true; more;) {
     const std::optional<TableDescription> now = reader_.open(table.name);
     if (!now) throw TableMoved(table.name);
@@ -140,15 +147,16 @@ void Comparison::scan_table(const TableSchema& table, const std::function<void(s
       throw TableMoved(table.name);
     }
     key_order = now->key_order;
-    const auto encoder = router_.unguarded_encoder_for(now->schema);
+    router_.check_key(now->schema);
+    Projection projection = router_.projection_of(now->schema);
+    const auto inspector = router_.inspector_for(now->schema);
     selection.rows_max = size.rows();
     reader_.select(selection);
     std::size_t rows = 0;
     std::size_t bytes = 0;
     while (const Change* row = reader_.next()) {
-      batch.truncate({});
-      add_row(*row, *encoder, batch);
-      bytes += batch.bytes.size();
+      add_row(projection.apply(*row), *inspector);
+      bytes += bytes_of(row->after);
       if (++rows == selection.rows_max) selection.range.after = reader_.cursor();
     }
     reader_.close();
@@ -158,22 +166,20 @@ void Comparison::scan_table(const TableSchema& table, const std::function<void(s
   }
 }
 
-void Comparison::add_row(const Change& row, TableEncoder& encoder, Batch& batch) {
+void Comparison::add_row(const Change& row, format::TableInspector& inspector) {
   std::string_view key;
+  std::string bad_key;
   try {
-    encoder.encode(row, batch);
-    key = *batch.view(batch.records.front().key);
-    require(encoder.digest_columns(*batch.view(batch.records.front().value), false, digests_),
-            "an encoder reads its own record");
+    key = inspector.digest_row(row, digests_);
   } catch (const BadRecord&) {
-    key = key_of_bad_row(row, encoder, batch);
+    key = bad_key = key_of_bad_row(row, inspector);
     std::ranges::fill(digests_, 1);  // It equals no record.
   }
   begin_entry(key, from_table);
   append_sortable(entry_, first_ends_.empty() ? 0 : topics_.partition_of(key, first_ends_.size()));
   append_sortable(entry_, rows_++);
   for (const std::vector<bool>& shape : shapes_) append_sortable(entry_, digest_in(shape));
-  append_counted(entry_, shown_key(router_.format(), key));
+  append_counted(entry_, shown_key(inspector, key));
   for (const std::string& part : reader_.cursor()) append_counted(entry_, part);
   entries_.add(entry_);
 }
@@ -213,8 +219,8 @@ void Comparison::for_each_difference(const std::function<void(const Difference&)
   judge(facts, visit);
 }
 
-void Comparison::judge(const KeyFacts& facts, const std::function<void(const Difference&)>& visit) {
-  if (facts.written_later) return;
+void Comparison::judge(const KeyFacts& facts, const std::function<void(const Difference&)>& visit) const {
+  if (facts.written_later || (is_shared_ && facts.row.empty())) return;
   const bool in_table = !facts.row.empty();
   ByteReader row(facts.row);
   const int row_partition = in_table ? row.take_big_endian<int>() : -1;

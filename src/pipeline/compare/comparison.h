@@ -58,13 +58,13 @@ class Comparison {
  private:
   struct KeyFacts;
 
-  void scan_topic(const TableSchema& table, TableEncoder& encoder);
+  void scan_topic(format::TableInspector& inspector);
   void scan_table(const TableSchema& table, const std::function<void(std::uint64_t)>& on_progress);
-  void add_row(const Change& row, TableEncoder& encoder, Batch& batch);
+  void add_row(const Change& row, format::TableInspector& inspector);
   std::uint8_t shape_of_digests();
   std::uint64_t digest_in(const std::vector<bool>& shape) const;
   void begin_entry(std::string_view key, char origin);
-  static void judge(const KeyFacts& facts, const std::function<void(const Difference&)>& visit);
+  void judge(const KeyFacts& facts, const std::function<void(const Difference&)>& visit) const;
 
   TableReader& reader_;
   TopicStore& topics_;
@@ -74,6 +74,7 @@ class Comparison {
   Pulse pulse_;
 
   std::string topic_;
+  bool is_shared_ = false;  // Then a key that the table lacks may be another's.
   Offsets first_ends_;
   std::uint64_t rows_ = 0;
   // Each set of the table's columns that some record has. A row is compared in its record's columns only.

@@ -23,7 +23,7 @@ std::optional<RecordPlace> RecordList::next() {
 }
 
 RecordList find_live_records(TopicStore& topics, const std::string& topic, const Offsets& ends,
-                             Pulse& pulse) {
+                             format::TableInspector& inspector, Pulse& pulse) {
   Sorter by_key;
   std::string entry;
   topics.read_all(topic, {}, ends, [&](const PastRecord& record) {
@@ -34,7 +34,7 @@ RecordList find_live_records(TopicStore& topics, const std::string& topic, const
     append_sortable(entry, key.low);
     append_sortable(entry, record.partition);
     append_sortable(entry, record.offset);
-    entry += record.value ? 'v' : '-';
+    entry += inspector.is_live(record) ? 'v' : '-';
     by_key.add(entry);
     return true;
   });

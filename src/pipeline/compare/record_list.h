@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/sorter.h"
+#include "format/table_inspector.h"
 #include "pipeline/pulse.h"
 #include "pipeline/topic_store.h"
 
@@ -28,8 +29,9 @@ class RecordList {
   std::string entry_;
 };
 
-// The last record of each key in each partition, unless that is a tombstone.
-RecordList find_live_records(TopicStore& topics, const std::string& topic, const Offsets& ends, Pulse& pulse);
+// The last record of each key in each partition, unless that removes it.
+RecordList find_live_records(TopicStore& topics, const std::string& topic, const Offsets& ends,
+                             format::TableInspector& inspector, Pulse& pulse);
 
 // Visits the records at these places, which come in order. One that compaction has removed is passed over.
 void read_records(TopicStore& topics, const std::string& topic, const Offsets& ends,

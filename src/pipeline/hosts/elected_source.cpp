@@ -13,6 +13,7 @@ class ElectedLog final : public LogReader {
   }
   Position position() const override { return log_->position(); }
   std::string transaction_id() const override { return log_->transaction_id(); }
+  std::string transaction_label() const override { return log_->transaction_label(); }
   bool has_reached(const Position& position) const override { return log_->has_reached(position); }
   void acknowledge(const Position& position) override { log_->acknowledge(position); }
   void keep_alive() override { log_->keep_alive(); }

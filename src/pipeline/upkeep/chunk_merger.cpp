@@ -34,20 +34,23 @@ ChunkMerger::Chunk ChunkMerger::merge(
     if (!description) throw TableMoved(table);
     Chunk chunk{select(*description, size_.rows())};
     Batch batch;
+    std::vector<Hash128> identities;
     const auto begun = Clock::now();
-    const bool fits = read_rows(*description, chunk, batch);
+    const bool fits = read_rows(*description, chunk, batch, identities);
     reader_.close();
     chunk.read_time = Clock::now() - begun;
     if (!fits) continue;
 
-    window.narrow_to(batch);
+    window.narrow_to(std::move(identities));
     if (!junction_.insert({std::move(batch), step(chunk), reader_.log_end(), &window})) continue;
     pace(chunk.rows);
     return chunk;
   }
 }
 
-bool ChunkMerger::read_rows(const TableDescription& table, Chunk& chunk, Batch& batch) {
+bool ChunkMerger::read_rows(const TableDescription& table, Chunk& chunk, Batch& batch,
+                            std::vector<Hash128>& identities) {
+  const bool by_key = router_.keying_of(*table.schema) == Keying::exact;
   const auto encoder = router_.encoder_for(table.schema);
   reader_.select(chunk.selection);
   bool fits = true;
@@ -55,6 +58,8 @@ bool ChunkMerger::read_rows(const TableDescription& table, Chunk& chunk, Batch& 
     fits = fits && batch.bytes.size() <= size_.bytes_max();
     if (!fits) continue;
     encoder->encode(*row, batch);
+    for (const Record& record : std::span(batch.records).subspan(identities.size()))
+      identities.push_back(by_key ? identity_of(record, batch) : identity_of(*table.schema, row->after));
     if (++chunk.rows == chunk.selection.rows_max) chunk.last = reader_.cursor();
   }
   size_.learn(chunk.rows, batch.bytes.size());

@@ -37,7 +37,7 @@ class ChunkMerger {
               const std::function<std::function<void(State&)>(const Chunk&)>& step);
 
  private:
-  bool read_rows(const TableDescription& table, Chunk& chunk, Batch& batch);
+  bool read_rows(const TableDescription& table, Chunk& chunk, Batch& batch, std::vector<Hash128>& identities);
   void pace(std::size_t rows);
 
   TableReader& reader_;

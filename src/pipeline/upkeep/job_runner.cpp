@@ -105,14 +105,15 @@ void JobRunner::repair(const TableName& name, const TableState& table, const Job
   if (found) reader_->close();
   if (!found && !table.absent) throw TableMoved(name);
   if (table.absent && job.requested) throw Failure("the table is not being captured");
-  if (found && !table.absent && !topics_) {
+  const bool compares = topics_ && context_.router.topics().keying_of(name, table.key) == Keying::exact;
+  if (found && !table.absent && !compares) {
     restart_as_backfill(found->schema, job);
     return;
   }
 
   // A table that is there but left out keeps its topic as it is.
   const bool gone = !found;
-  if (topics_ && (gone || !table.absent)) {
+  if (compares && (gone || !table.absent)) {
     log::info("repair: comparing {} with its topic", name.dotted());
     Repair(*reader_, *topics_, context_.router, context_.junction, *merger_, context_.stop)
         .run(found ? found->schema : outline_of(name, table, context_.pipeline.settings.source), gone,
@@ -126,14 +127,15 @@ void JobRunner::repair(const TableName& name, const TableState& table, const Job
   if (!context_.committer.committed_tables()->contains(name)) context_.router.forget_key(name);
 }
 
-// With no topic to compare with, consumers are told to forget the table, and get it again.
+// With no topic to compare with, consumers get the table again. Those of a file are first told to forget it.
 void JobRunner::restart_as_backfill(const TablePtr& table, const Job& job) {
   Change truncate = reader_->blank_read();
   truncate.operation = Operation::truncate;
   truncate.table = table;
   Batch batch;
   const auto encoder = context_.router.encoder_for(table);
-  if (context_.pipeline.settings.tables.truncate != TruncateMode::skip) encoder->encode(truncate, batch);
+  if (!topics_ && context_.pipeline.settings.tables.truncate != TruncateMode::skip)
+    encoder->encode(truncate, batch);
   context_.junction.commit(
       {.batch = std::move(batch), .advance = [name = table->name, id = job.id](State& state) {
          update_job(state, name, id, [](Job& stored) { stored.kind = Job::Kind::backfill; });

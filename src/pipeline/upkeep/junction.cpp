@@ -1,8 +1,19 @@
 #include "pipeline/upkeep/junction.h"
+#include "format/row_description.h"
 
 #include <algorithm>
 
 namespace tailrace {
+
+Hash128 identity_of(const Record& record, const Batch& batch) {
+  return record.key.is_null() ? Hash128() : hash128(*batch.view(record.key));
+}
+
+Hash128 identity_of(const TableSchema& table, Row row, Row old_row) {
+  std::string key;
+  for (const std::size_t index : table.key) append_identity(key, format::known_value(row, old_row, index));
+  return hash128(key);
+}
 
 Junction::Window::Window(Junction& junction, TableName table, std::optional<std::vector<Hash128>> keys)
     : junction_(junction), table_(std::move(table)), keys_(std::move(keys)) {
@@ -20,26 +31,26 @@ Junction::Window::~Window() {
 
 void Junction::Window::note(std::string_view key) {
   const std::scoped_lock lock(junction_.mutex_);
-  note_locked(key);
+  note_locked(hash128(key));
 }
 
-void Junction::Window::note_locked(std::string_view key) {
+void Junction::Window::note_locked(const Hash128& hash) {
   constexpr std::size_t unnarrowed_keys_max = 500'000;
-  const Hash128 hash = hash128(key);
   if (spoiled_ || (keys_ && !std::ranges::binary_search(*keys_, hash))) return;
   written_.insert(hash);
   spoiled_ = !keys_ && written_.size() > unnarrowed_keys_max;
 }
 
-void Junction::Window::narrow_to(const Batch& batch) {
-  std::vector<Hash128> keys;
-  keys.reserve(batch.records.size());
-  for (const Record& record : batch.records) {
-    if (const auto key = batch.view(record.key)) keys.push_back(hash128(*key));
-  }
+Hash128 Junction::Window::hash_of(const Batch& batch, std::size_t record) const {
+  return records_.empty() ? identity_of(batch.records[record], batch) : records_[record];
+}
+
+void Junction::Window::narrow_to(std::vector<Hash128> records) {
+  std::vector<Hash128> keys = records;
   std::ranges::sort(keys);
   const std::scoped_lock lock(junction_.mutex_);
   keys_ = std::move(keys);
+  records_ = std::move(records);
 }
 
 bool Junction::insert(Insertion insertion) {
@@ -72,11 +83,17 @@ std::optional<std::uint64_t> Junction::hand_over(Insertion insertion) {
   throw Interrupted();
 }
 
-void Junction::note(const TableName& table, const Batch& batch, std::size_t first_record) {
+void Junction::note(const Change& change, Keying keying, std::span<const Record> records,
+                    const Batch& batch) {
   const std::scoped_lock lock(mutex_);
-  if (window_ == nullptr || window_->table_ != table) return;
-  for (const Record& record : std::span(batch.records).subspan(first_record)) {
-    if (const auto key = batch.view(record.key)) window_->note_locked(*key);
+  if (window_ == nullptr || window_->table_ != change.table->name) return;
+  if (keying == Keying::exact) {
+    for (const Record& record : records) {
+      if (!record.key.is_null()) window_->note_locked(identity_of(record, batch));
+    }
+  } else if (keying == Keying::loose && std::ranges::any_of(records, &Record::is_event)) {
+    if (!change.before.empty()) window_->note_locked(identity_of(*change.table, change.before));
+    if (!change.after.empty()) window_->note_locked(identity_of(*change.table, change.after, change.before));
   }
 }
 
@@ -93,10 +110,12 @@ void Junction::serve(const LogReader& log, const std::function<void()>& make_way
     if (window == nullptr || !window->spoiled_) {
       if (insertion.after && !log.has_reached(*insertion.after)) return false;
       if (window != nullptr && !window->written_.empty()) {
-        std::erase_if(insertion.batch.records, [&](const Record& record) {
-          const auto key = insertion.batch.view(record.key);
-          return key && window->written_.contains(hash128(*key));
-        });
+        std::vector<Record> kept;
+        for (std::size_t i = 0; i < insertion.batch.records.size(); ++i) {
+          if (!window->written_.contains(window->hash_of(insertion.batch, i)))
+            kept.push_back(insertion.batch.records[i]);
+        }
+        insertion.batch.records = std::move(kept);
       }
       make_way();
       waiting->delivery_count = committer_.submit({.batch = std::move(insertion.batch),

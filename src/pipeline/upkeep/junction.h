@@ -12,8 +12,13 @@
 #include "base/hash.h"
 #include "pipeline/committer.h"
 #include "pipeline/source.h"
+#include "pipeline/topic_map.h"
 
 namespace tailrace {
+
+// What a window knows a row by. That is its record's key, or where that does not tell rows apart, its own.
+Hash128 identity_of(const Record& record, const Batch& batch);
+Hash128 identity_of(const TableSchema& table, Row row, Row old_row = {});
 
 // Where other threads put records and steps of the state into the stream, between two source transactions.
 class Junction {
@@ -30,17 +35,19 @@ class Junction {
     // For a key that was written before the window opened.
     void note(std::string_view key);
 
-    // From now on only the keys of this batch matter.
-    void narrow_to(const Batch& batch);
+    // From now on only these matter, and they stand for the records of the insertion, one for each.
+    void narrow_to(std::vector<Hash128> records);
 
    private:
     friend class Junction;
 
-    void note_locked(std::string_view key);
+    void note_locked(const Hash128& hash);
+    Hash128 hash_of(const Batch& batch, std::size_t record) const;
 
     Junction& junction_;
     TableName table_;
     std::optional<std::vector<Hash128>> keys_;
+    std::vector<Hash128> records_;
     std::unordered_set<Hash128, Hash128::Hasher> written_;
     bool spoiled_ = false;  // It cannot tell which keys were written.
   };
@@ -67,7 +74,7 @@ class Junction {
   bool is_busy() const { return busy_; }
   bool is_watching() const { return watching_; }
   bool has_insertions() const { return waiting_count_ > 0; }
-  void note(const TableName& table, const Batch& batch, std::size_t first_record);
+  void note(const Change& change, Keying keying, std::span<const Record> records, const Batch& batch);
   void note_truncate(const TableName& table);
 
   // Between two transactions. `make_way` submits what the stream holds, before an insertion follows it.

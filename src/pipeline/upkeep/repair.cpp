@@ -92,7 +92,7 @@ void Repair::remove_round(const TablePtr& table, const std::vector<RecordPlace>&
                      return true;
                    });
 
-  const auto encoder = router_.remover_for(table);
+  const auto encoder = router_.remover_for(*table);
   Change cause = reader_.blank_read();
   cause.table = table;
   Batch batch;

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "pipeline/table_roster.h"
 #include "pipeline/upkeep/jobs.h"
+#include "pipeline/upkeep/pacemaker.h"
 
 namespace tailrace {
 
@@ -12,7 +13,10 @@ Upkeep::Upkeep(UpkeepContext& context, std::int64_t requests_read, std::stop_sou
       steward_(context, requests_read),
       runner_(context),
       steward_thread_(start([this] { steward_.run(); })),
-      runner_thread_(start([this] { runner_.run(); })) {}
+      runner_thread_(start([this] { runner_.run(); })) {
+  if (!context.pipeline.settings.topics.heartbeats.empty())
+    heartbeat_thread_ = start([this] { send_heartbeats(context_); });
+}
 
 std::jthread Upkeep::start(std::function<void()> body) {
   return std::jthread([this, body = std::move(body)] {

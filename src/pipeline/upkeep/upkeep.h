@@ -9,8 +9,8 @@
 
 namespace tailrace {
 
-// The two threads beside the stream. One is never busy for long, so that requests and new tables are noticed
-// while the other works. `stop` is the source's: it is requested if either fails, and when this ends.
+// The threads beside the stream. One is never busy for long, so that requests and new tables are noticed
+// while another works. `stop` is the source's: it is requested if any fails, and when this ends.
 class Upkeep {
  public:
   Upkeep(UpkeepContext& context, std::int64_t requests_read, std::stop_source stop);
@@ -34,6 +34,7 @@ class Upkeep {
   std::exception_ptr failure_;
   std::jthread steward_thread_;
   std::jthread runner_thread_;
+  std::jthread heartbeat_thread_;
 };
 
 }  // namespace tailrace

@@ -5,8 +5,8 @@
 #include <random>
 
 #include "fixture.h"
-#include "format/converter.h"
-#include "format/decimal.h"
+#include "format/values/converter.h"
+#include "format/values/decimal.h"
 
 namespace tailrace::format {
 namespace {

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "fixture.h"
-#include "format/json_schema.h"
+#include "format/encodings/json_schema.h"
 
 namespace tailrace::format {
 namespace {

@@ -8,7 +8,7 @@
 #include <random>
 
 #include "codec_fixture.h"
-#include "format/json_schema.h"
+#include "format/encodings/json_schema.h"
 
 namespace tailrace::postgres::codec_test {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "format/converter.h"
-#include "format/json_value.h"
+#include "format/encodings/json_value.h"
+#include "format/values/converter.h"
 #include "postgres/codec/column_codec.h"
 
 namespace tailrace::postgres::codec_test {

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "format/values/connect_schema.h"
+
+namespace tailrace::format {
+
+// A schema as Confluent's AvroConverter registers it, so that the registry gives it the same id. Throws
+// Failure if two fields of a structure have the same name.
+std::string avro_schema_json(const Schema& schema);
+
+// The name of the record that it makes of a structure.
+std::string avro_full_name(const Schema& schema);
+
+// As much of such a schema as reading and writing its values takes. Nothing if it uses what the converter
+// does not, or is nested more than 16 deep.
+std::optional<Schema> parse_avro_schema(const std::string& json);
+
+// An optional schema is a union. Null is its first branch, unless there is a default, which must be.
+inline bool null_comes_first(const Schema& schema) {
+  return schema.optional && schema.default_value.value().is_null();
+}
+
+}  // namespace tailrace::format

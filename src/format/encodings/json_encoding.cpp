@@ -1,0 +1,115 @@
+#include <algorithm>
+
+#include "format/encodings/encoding.h"
+#include "format/encodings/json_members.h"
+#include "format/encodings/json_schema.h"
+#include "format/encodings/json_text.h"
+#include "format/encodings/json_value.h"
+#include "format/values/widening.h"
+
+namespace tailrace::format {
+namespace {
+
+class PlainJson final : public Serializer {
+ public:
+  explicit PlainJson(const Schema& schema) : writer_(schema) {}
+  void write(Buffer& out, const Value& value) override { writer_.write(out, value); }
+
+ private:
+  JsonWriter writer_;
+};
+
+std::string wrapper_opening(const Schema& schema) {
+  return R"({"schema":)" + schema_json(schema) + R"(,"payload":)";
+}
+
+class WrappedJson final : public Serializer {
+ public:
+  explicit WrappedJson(Schema schema) : writer_(schema), openings_(std::move(schema), wrapper_opening) {}
+
+  void write(Buffer& out, const Value& value) override {
+    out.append(openings_.fitting(value));
+    writer_.write(out, value);
+    out.append('}');
+  }
+
+ private:
+  JsonWriter writer_;
+  SchemaVariants<std::string> openings_;
+};
+
+// What is inside {schema, payload}, or else all of it.
+std::string_view payload_of(std::string_view json) {
+  if (json.substr(0, 32).find(R"("schema")") == std::string_view::npos) return json;
+  JsonMembers members(json);
+  const auto schema = members.next();
+  if (!schema || schema->name != R"("schema")" || !schema->value.starts_with('{')) return json;
+  const auto payload = members.next();
+  return payload && payload->name == R"("payload")" ? payload->value : json;
+}
+
+bool rewrite_object(Buffer& out, std::string_view object, std::string_view parent,
+                    std::span<const Edit> edits) {
+  JsonMembers members(object);
+  out.append('{');
+  for (bool first = true; const auto member = members.next(); first = false) {
+    if (!first) out.append(',');
+    out.append(member->name);
+    out.append(':');
+    const std::string_view name = member->name.substr(1, member->name.size() - 2);
+    const auto edit =
+        std::ranges::find_if(edits, [&](const Edit& e) { return e.parent == parent && e.field == name; });
+    if (edit != edits.end() && !edit->copy_of.empty()) {
+      out.append(member_of(object, edit->copy_of).value_or("null"));
+    } else if (edit != edits.end()) {
+      write_value(out, {}, edit->value);
+    } else if (parent.empty() && !name.empty() && member->value.starts_with('{') &&
+               std::ranges::count(edits, name, &Edit::parent) > 0) {
+      if (!rewrite_object(out, member->value, name, edits)) return false;
+    } else {
+      out.append(member->value);
+    }
+  }
+  out.append('}');
+  return members.reached_end();
+}
+
+class JsonEncoding final : public Encoding {
+ public:
+  explicit JsonEncoding(bool with_schemas) : with_schemas_(with_schemas) {}
+
+  std::unique_ptr<Serializer> serializer_for(Schema schema, const std::string&) const override {
+    if (with_schemas_) return std::make_unique<WrappedJson>(std::move(schema));
+    return std::make_unique<PlainJson>(schema);
+  }
+
+  std::string imprint(const Schema& schema) const override {
+    return with_schemas_ ? wrapper_opening(schema) : "";
+  }
+
+  std::optional<std::string_view> to_json(std::string_view bytes, Buffer&) const override {
+    return payload_of(bytes);
+  }
+
+  bool rewrite(Buffer& out, std::string_view bytes, std::span<const Edit> edits) const override {
+    const std::string_view payload = payload_of(bytes);
+    const auto payload_at = static_cast<std::size_t>(payload.data() - bytes.data());
+    const std::size_t start = out.size();
+    out.append(bytes.substr(0, payload_at));
+    const bool whole = rewrite_object(out, payload, {}, edits);
+    out.append(bytes.substr(payload_at + payload.size()));
+    if (!whole) out.truncate(start);
+    return whole;
+  }
+
+ private:
+  bool with_schemas_;
+};
+
+}  // namespace
+
+std::unique_ptr<Encoding> make_json_encoding(bool with_schemas) {
+  return std::make_unique<JsonEncoding>(with_schemas);
+}
+
+}  // namespace tailrace::format

@@ -1,0 +1,99 @@
+#include "format/encodings/json_value.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+#include "format/encodings/json_text.h"
+
+namespace tailrace::format {
+
+JsonWriter::JsonWriter(const Schema& schema)
+    : type_(schema.type), is_unsigned_(schema.is_unsigned), is_json_(schema.is_json) {
+  if (type_ != SchemaType::structure) {
+    for (const Schema& child : schema.children) children_.emplace_back(child);
+    return;
+  }
+  tail_ = "{";
+  for (std::uint32_t index = 0; index < schema.children.size(); ++index) {
+    const Schema& field = schema.children[index];
+    tail_ += (index == 0 ? "" : ",") + json_string(field.field) + ':';
+    if (field.fixed) {
+      Buffer text;
+      write_value(text, field, field.fixed->value());
+      tail_ += text.view();
+    } else {
+      JsonWriter& member = children_.emplace_back(field);
+      member.index_ = index;
+      member.lead_ = std::exchange(tail_, {});
+    }
+  }
+  tail_ += '}';
+}
+
+void JsonWriter::write(Buffer& out, const Value& value) const {
+  switch (value.kind()) {
+    case Value::Kind::null:
+      out.append("null");
+      break;
+    case Value::Kind::boolean:
+      out.append(value.boolean() ? std::string_view("true") : std::string_view("false"));
+      break;
+    case Value::Kind::integer:
+      if (is_unsigned_)
+        write_unsigned(out, static_cast<std::uint64_t>(value.integer()));
+      else
+        write_integer(out, value.integer());
+      break;
+    case Value::Kind::real:
+      if (type_ == SchemaType::float32)
+        write_real(out, static_cast<float>(value.real()));
+      else
+        write_real(out, value.real());
+      break;
+    case Value::Kind::text:
+      write_text(out, value.text());
+      break;
+    case Value::Kind::list:
+      write_items(out, value.list());
+      break;
+    default:
+      abort_on_broken_invariant("only values with content are written");
+  }
+}
+
+void JsonWriter::write_text(Buffer& out, std::string_view text) const {
+  if (type_ == SchemaType::bytes) {
+    write_base64(out, text);
+  } else if (!is_json_) {
+    write_string(out, text);
+  } else {
+    // In a document these can only be spacing, and a file has one record a line.
+    const auto is_line_end = [](char c) { return c == '\n' || c == '\r'; };
+    const std::size_t first = std::min(text.find_first_not_of(" \t\r\n"), text.size());
+    text = text.substr(first, text.find_last_not_of(" \t\r\n") + 1 - first);
+    out.end_at(std::replace_copy_if(text.begin(), text.end(), out.reserve(text.size()), is_line_end, ' '));
+  }
+}
+
+void JsonWriter::write_items(Buffer& out, std::span<const Value> items) const {
+  if (type_ == SchemaType::structure) {
+    require(children_.empty() || children_.back().index_ < items.size(), "a structure has all its fields");
+    for (const JsonWriter& member : children_) {
+      out.append(member.lead_);
+      member.write(out, items[member.index_]);
+    }
+    out.append(tail_);
+    return;
+  }
+  require(!children_.empty(), "a list has the shape of its schema");
+  const bool is_map = type_ == SchemaType::map;
+  out.append(is_map ? '{' : '[');
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (i > 0) out.append(is_map && i % 2 == 1 ? ':' : ',');
+    children_[is_map ? i % 2 : 0].write(out, items[i]);
+  }
+  out.append(is_map ? '}' : ']');
+}
+
+}  // namespace tailrace::format

@@ -1,0 +1,58 @@
+#include "format/key_writer.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "format/encodings/json_reader.h"
+
+namespace tailrace::format {
+
+KeyWriter::KeyWriter(const Context& context, Schema schema, const Destination& to)
+    : context_(context), schema_(std::move(schema)) {
+  for (const auto& [name, text] : to.key_fields) schema_.children.push_back(fixed_field(name, text));
+  for (const Schema& field : schema_.children) {
+    if (!field.fixed) column_places_.push_back(fields_.size());
+    fields_.push_back(field.fixed ? field.fixed->value() : Value());
+  }
+  serializer_ = context.keys->serializer_for(schema_, to.topic->name);
+}
+
+Slice KeyWriter::write(Batch& batch, Row cells, std::span<const std::size_t> indexes) {
+  for (std::size_t i = 0; i < indexes.size(); ++i) fields_[column_places_[i]] = cells[indexes[i]];
+  const std::size_t start = batch.bytes.size();
+  serializer_->write(batch.bytes, Value::of_list(fields_));
+  return batch.slice_from(start);
+}
+
+bool KeyWriter::write_again(Buffer& out, std::string_view old) {
+  if (context_.settings.key_encoding == EncodingType::string) {
+    out.append(old);  // Its values cannot be told apart.
+    return old.starts_with("Struct{" + schema_.children.front().field + '=');
+  }
+  Buffer scratch;
+  Arena arena;
+  const std::optional<Value> key =
+      read_json(context_.keys->to_json(old, scratch).value_or(""), schema_, arena);
+  if (!key || key->is_null()) return false;
+  for (const std::size_t place : column_places_) fields_[place] = key->list()[place];
+  serializer_->write(out, Value::of_list(fields_));
+  return true;
+}
+
+Schema key_schema(const Context& context, const TableSchema& table, std::span<const Schema> columns,
+                  const Destination& to) {
+  const bool is_maxwell = context.settings.type == FormatType::maxwell;
+  std::vector<Schema> fields;
+  if (is_maxwell)
+    fields = {fixed_field("database", table.name.schema), fixed_field("table", table.name.table)};
+  for (const std::size_t index : table.key) {
+    std::string& name = fields.emplace_back(columns[index]).field;
+    if (!is_maxwell) continue;
+    std::ranges::transform(name, name.begin(),
+                           [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+    name.insert(0, "pk.");
+  }
+  return context.structure(to.schema_name + ".Key", 0, std::move(fields));
+}
+
+}  // namespace tailrace::format

@@ -1,0 +1,138 @@
+#include <algorithm>
+
+#include "base/clock.h"
+#include "format/encoders.h"
+#include "format/encodings/json_value.h"
+#include "format/headers.h"
+#include "format/table_form.h"
+
+namespace tailrace::format {
+namespace {
+
+class RowEncoder final : public TableEncoder {
+ public:
+  RowEncoder(const Context& context, TablePtr table, const Destination& to)
+      : context_(context),
+        settings_(context.settings),
+        topic_(to.topic),
+        form_(context, std::move(table), to) {}
+
+  void encode(const Change& change, Batch& batch) override {
+    if (is_skipped(change.operation)) return;
+    // Only the conversion throws BadRecord, so nothing has to be taken back out of the batch.
+    const ConvertedRows rows = form_.plan.convert(change);
+    const std::int64_t now_ns = wall_time_ns();
+    switch (change.operation) {
+      case Operation::read:
+      case Operation::insert:
+        add_row({change, change.operation == Operation::read ? 'r' : 'c', rows, now_ns}, {}, batch);
+        break;
+      case Operation::update:
+        encode_update({change, 'u', rows, now_ns}, batch);
+        break;
+      case Operation::remove:
+        add_delete({change, 'd', rows, now_ns}, {}, batch);
+        break;
+      case Operation::truncate: {
+        const Event event{change, 't', rows, now_ns};
+        add_record({.value = write_value(event, batch), .is_event = true}, &event, {}, batch);
+        break;
+      }
+    }
+  }
+
+  void encode_removal(const Change& cause, const PastRecord& last, Batch& batch) override {
+    const Event event{cause, 'd', {}, wall_time_ns()};
+    batch.bytes.append(last.key);
+    const Record tombstone{.key = batch.slice_from(batch.bytes.size() - last.key.size()),
+                           .partition = last.partition};
+    // The row keeps the shape, and so the schema, that it was written in.
+    const std::size_t start = batch.bytes.size();
+    const bool has_event = sends_delete_events(settings_) &&
+                           form_.layout->write_removal(batch.bytes, event, last.value.value_or(""));
+    if (has_event)
+      add_record({.key = tombstone.key, .value = batch.slice_from(start), .partition = last.partition},
+                 &event, {}, batch);
+    if (!has_event || sends_tombstones(settings_))
+      add_record(tombstone, has_event ? nullptr : &event, {}, batch);
+  }
+
+ private:
+  bool is_skipped(Operation operation) const {
+    if (operation == Operation::truncate) return !settings_.has_truncate_events();
+    return (operation == Operation::insert && settings_.skipped.insert) ||
+           (operation == Operation::remove && settings_.drops_deletes());
+  }
+
+  void encode_update(const Event& event, Batch& batch) {
+    const auto [before, after] = event.rows;
+    const auto stays = [&event](std::size_t i) { return is_same(event.rows.before[i], event.rows.after[i]); };
+    if (before.empty() || std::ranges::all_of(form_.plan.table().key, stays)) {
+      if (!settings_.skipped.update) add_row(event, {}, batch);
+      return;
+    }
+    const bool deletes = !is_skipped(Operation::remove);
+    if (deletes)
+      add_delete({event.change, 'd', {.before = before}, event.now_ns},
+                 key_header("__debezium.newkey", after, batch), batch);
+    if (is_skipped(Operation::insert)) return;
+    add_row({event.change, 'c', {.after = after}, event.now_ns, deletes ? 1 : 0},
+            key_header("__debezium.oldkey", before, batch), batch);
+  }
+
+  // The bare key, in any encoding.
+  Header key_header(std::string_view name, Row row, Batch& batch) const {
+    std::vector<Schema> fields;
+    std::vector<Value> values;
+    for (const std::size_t index : form_.plan.table().key) {
+      fields.push_back(form_.plan.columns()[index]);
+      values.push_back(row[index]);
+    }
+    const std::size_t start = batch.bytes.size();
+    format::write_value(batch.bytes, structure({}, 0, std::move(fields)), Value::of_list(values));
+    return {name, batch.slice_from(start)};
+  }
+
+  void add_row(const Event& event, const Header& other_key, Batch& batch) {
+    const Slice key = form_.write_key(batch, event.rows.after);
+    add_record({.key = key, .value = write_value(event, batch), .is_event = true}, &event, other_key, batch);
+    add_reread_header(batch, event.change, form_.plan.columns());
+  }
+
+  void add_delete(const Event& event, const Header& other_key, Batch& batch) {
+    const Slice key = form_.write_key(batch, event.rows.before);
+    const bool has_event = sends_delete_events(settings_);
+    if (has_event)
+      add_record({.key = key, .value = write_value(event, batch), .is_event = true}, &event, other_key,
+                 batch);
+    if (form_.keys && sends_tombstones(settings_))
+      add_record({.key = key, .is_event = !has_event}, has_event ? nullptr : &event, other_key, batch);
+  }
+
+  Slice write_value(const Event& event, Batch& batch) const {
+    const std::size_t start = batch.bytes.size();
+    form_.layout->write_value(batch.bytes, event);
+    return batch.slice_from(start);
+  }
+
+  void add_record(const Record& record, const Event* event, const Header& other_key, Batch& batch) const {
+    batch.records.emplace_back(record).topic = topic_;
+    if (!other_key.name.empty()) batch.add_header(other_key);
+    add_context_headers(batch, context_);
+    form_.layout->add_headers(batch, event);
+  }
+
+  const Context& context_;
+  const FormatSettings& settings_;
+  const Topic* topic_;
+  TableForm form_;
+};
+
+}  // namespace
+
+std::unique_ptr<TableEncoder> make_row_encoder(const Context& context, TablePtr table,
+                                               const Destination& to) {
+  return std::make_unique<RowEncoder>(context, std::move(table), to);
+}
+
+}  // namespace tailrace::format

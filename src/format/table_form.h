@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "format/key_writer.h"
+#include "format/layouts/layout.h"
+
+namespace tailrace::format {
+
+// What the records of one table, in one shape, look like. The context must outlive it.
+struct TableForm {
+  TableForm(const Context& context, TablePtr table, const Destination& to)
+      : plan(std::move(table), context.settings) {
+    if (!plan.table().key.empty())
+      keys.emplace(context, key_schema(context, plan.table(), plan.columns(), to), to);
+    if (context.settings.type == FormatType::maxwell) {
+      layout = make_maxwell_layout(plan);
+    } else {
+      layout = (context.settings.type == FormatType::flat ? make_flat_layout : make_debezium_layout)(
+          context, plan, to);
+    }
+  }
+  TableForm(const TableForm&) = delete;
+  TableForm& operator=(const TableForm&) = delete;
+
+  // `row` is converted.
+  Slice write_key(Batch& batch, Row row) {
+    return keys ? keys->write(batch, row, plan.table().key) : Slice{};
+  }
+
+  RowPlan plan;
+  std::optional<KeyWriter> keys;
+  std::unique_ptr<Layout> layout;
+};
+
+// Whether a delete is sent as a record with a value, and whether as a tombstone.
+inline bool sends_delete_events(const FormatSettings& settings) {
+  return !settings.drops_deletes() &&
+         (settings.type != FormatType::flat || settings.flat.deletes != FlatDeletes::tombstone);
+}
+
+inline bool sends_tombstones(const FormatSettings& settings) {
+  if (settings.drops_deletes()) return false;
+  if (settings.type != FormatType::flat) return settings.tombstones;
+  return settings.flat.deletes == FlatDeletes::tombstone ||
+         (settings.tombstones && settings.flat.deletes == FlatDeletes::rewrite_and_tombstone);
+}
+
+}  // namespace tailrace::format

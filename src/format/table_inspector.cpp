@@ -1,0 +1,83 @@
+#include "format/table_inspector.h"
+
+#include <algorithm>
+
+#include "base/hash.h"
+#include "format/encodings/json_members.h"
+#include "format/encodings/json_text.h"
+
+namespace tailrace::format {
+namespace {
+
+std::uint64_t digest_of(std::string_view json, std::size_t column) {
+  return hash64(json, column) | 1U;
+}
+
+}  // namespace
+
+TableInspector::TableInspector(const Context& context, TablePtr table, const Destination& to)
+    : context_(context), form_(context, std::move(table), to) {
+  for (const Schema& column : form_.plan.columns()) {
+    names_.push_back(json_string(column.field));
+    writers_.emplace_back(column);
+  }
+}
+
+bool TableInspector::is_live(const PastRecord& record) {
+  if (!record.value) return false;
+  return sends_tombstones(context_.settings) ||
+         !form_.layout->is_delete(context_.values->to_json(*record.value, json_).value_or(""));
+}
+
+bool TableInspector::digest_record(std::string_view value, bool lacking_is_null,
+                                   std::span<std::uint64_t> digests) {
+  const auto row = form_.layout->row_in(context_.values->to_json(value, json_).value_or(""));
+  if (!row) return false;
+  std::ranges::fill(digests, 0);
+  JsonMembers members(*row);
+  std::size_t expected = 0;  // Columns seldom change their order.
+  while (const auto member = members.next()) {
+    std::size_t index = expected;
+    if (index == names_.size() || names_[index] != member->name) {
+      index = std::ranges::find(names_, member->name) - names_.begin();
+    }
+    if (index < names_.size()) {
+      digests[index] = digest_of(member->value, index);
+      expected = index + 1;
+    } else if (member->value.find("__debezium_unavailable_value") != std::string_view::npos) {
+      return false;  // The column was renamed before its value could be read back.
+    }
+  }
+  for (std::size_t index = 0; lacking_is_null && index < digests.size(); ++index) {
+    if (digests[index] == 0) digests[index] = digest_of("null", index);
+  }
+  return members.reached_end() && expected > 0;
+}
+
+std::string_view TableInspector::digest_row(const Change& read, std::span<std::uint64_t> digests) {
+  const Row row = form_.plan.convert(read).after;
+  for (std::size_t index = 0; index < row.size(); ++index) {
+    json_.clear();
+    writers_[index].write(json_, row[index]);
+    digests[index] = digest_of(json_.view(), index);
+  }
+  return write_key(row);
+}
+
+std::string_view TableInspector::key_of(const Change& removal) {
+  return write_key(form_.plan.convert(removal).before);
+}
+
+std::string_view TableInspector::write_key(Row row) {
+  key_.bytes.clear();
+  form_.write_key(key_, row);
+  return key_.bytes.view();
+}
+
+std::optional<std::string_view> TableInspector::key_like(std::string_view old) {
+  key_.bytes.clear();
+  if (!form_.keys || !form_.keys->write_again(key_.bytes, old)) return std::nullopt;
+  return key_.bytes.view();
+}
+
+}  // namespace tailrace::format

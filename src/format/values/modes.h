@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+
+#include "config/format_settings.h"
+#include "model/type.h"
+
+namespace tailrace::format {
+
+// All that decides what a column's values look like.
+struct Modes : ValueModes {
+  bool maxwell = false;  // Then times, decimals, sets, bits and JSON are as Maxwell writes them.
+  NameMode field_names = NameMode::as_is;
+};
+
+inline Modes modes_of(const FormatSettings& settings) {
+  return {settings.values, settings.type == FormatType::maxwell, settings.field_names};
+}
+
+enum class TimeUnit : std::uint8_t { milliseconds, microseconds, nanoseconds, text };
+
+// Of a time or a timestamp.
+inline TimeUnit unit_of(const Type& type, const Modes& modes) {
+  if (modes.maxwell || modes.times == TimeMode::iso) return TimeUnit::text;
+  if (modes.times == TimeMode::connect) return TimeUnit::milliseconds;
+  if (modes.times == TimeMode::nanoseconds) return TimeUnit::nanoseconds;
+  const bool adapts = modes.times == TimeMode::adaptive ||
+                      (modes.times == TimeMode::adaptive_micro_time && type.kind == TypeKind::timestamp);
+  return adapts && type.precision <= 3 ? TimeUnit::milliseconds : TimeUnit::microseconds;
+}
+
+inline bool is_maxwell_number(const Type& type, const Modes& modes) {
+  return modes.maxwell && type.kind == TypeKind::bits && type.precision > 0 && type.precision <= 64;
+}
+
+}  // namespace tailrace::format

@@ -1,0 +1,40 @@
+#include "format/values/names.h"
+
+#include <fmt/format.h>
+
+#include "base/utf16.h"
+
+namespace tailrace::format {
+namespace {
+
+std::string adjusted_name(std::string_view name, NameMode mode, bool has_dots) {
+  if (mode == NameMode::as_is) return std::string(name);
+  const bool escapes = mode == NameMode::avro_unicode;  // With an underscore, which so needs escaping itself.
+  std::string result;
+  for (const char16_t unit : to_utf16(name)) {
+    const bool is_digit = unit >= '0' && unit <= '9';
+    const bool may_lead =
+        (unit >= 'a' && unit <= 'z') || (unit >= 'A' && unit <= 'Z') || (unit == '_' && !escapes);
+    if (may_lead || (!result.empty() && (is_digit || (unit == '.' && has_dots)))) {
+      result += static_cast<char>(unit);
+    } else if (escapes) {
+      result += fmt::format("_u{}{:x}", unit < 0x100 ? "00" : "", static_cast<unsigned>(unit));
+    } else {
+      result += '_';
+      if (is_digit) result += static_cast<char>(unit);
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+std::string field_name(std::string_view column, NameMode mode) {
+  return adjusted_name(column, mode, false);
+}
+
+std::string schema_name(std::string_view name, NameMode mode) {
+  return adjusted_name(name, mode, true);
+}
+
+}  // namespace tailrace::format

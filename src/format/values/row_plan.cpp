@@ -1,0 +1,108 @@
+#include "format/values/row_plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "format/encoder.h"
+#include "format/row_description.h"
+#include "format/values/stand_in.h"
+
+namespace tailrace::format {
+namespace {
+
+bool is_gap(const Value& value) {
+  return value.kind() == Value::Kind::absent || value.kind() == Value::Kind::unchanged;
+}
+
+std::string describe_cell(const TableSchema& table, Row row, Row old_row, std::size_t index) {
+  return fmt::format("{}, column {}", describe_row(table, row, old_row),
+                     printable(table.columns[index].name));
+}
+
+// The setting that could represent every value of the type, if there is one.
+const char* better_mode(const Type& type, const Modes& modes) {
+  switch (type.kind) {
+    case TypeKind::array:
+      return better_mode(*type.element, modes);
+    case TypeKind::decimal:
+    case TypeKind::variable_decimal:
+      return modes.decimals == DecimalMode::string ? nullptr : "format.decimals to string";
+    case TypeKind::time:
+    case TypeKind::timestamp:
+      return modes.times <= TimeMode::adaptive_micro_time ? nullptr : "format.times to adaptive";
+    case TypeKind::interval:
+      return modes.intervals_as_text ? nullptr : "format.intervals to string";
+    case TypeKind::uint64:
+      return "format.unsigned_bigint to precise";
+    default:
+      return nullptr;
+  }
+}
+
+}  // namespace
+
+RowPlan::RowPlan(TablePtr table, const FormatSettings& settings)
+    : table_(std::move(table)),
+      modes_(modes_of(settings)),
+      with_schemas_(settings.key_encoding != EncodingType::json ||
+                    settings.value_encoding != EncodingType::json),
+      before_(table_->columns.size()),
+      after_(table_->columns.size()) {
+  for (const Column& column : table_->columns) {
+    schemas_.push_back(column_schema(column, modes_));
+    converters_.emplace_back(column.type, modes_);
+  }
+}
+
+ConvertedRows RowPlan::convert(const Change& change) {
+  arena_.reset();
+  const Operation operation = change.operation;
+  ConvertedRows rows;
+  if (operation == Operation::remove || (operation == Operation::update && !change.before.empty())) {
+    convert_row(change.before, {}, before_);
+    rows.before = before_;
+  }
+  if (operation != Operation::remove && operation != Operation::truncate) {
+    convert_row(change.after, rows.before.empty() ? Row{} : change.before, after_);
+    rows.after = after_;
+  }
+  return rows;
+}
+
+void RowPlan::convert_row(Row row, Row old_row, std::span<Value> cells) {
+  require(row.size() == cells.size(), "a row has a value for each column");
+  for (std::size_t i = 0; i < row.size(); ++i) {
+    cells[i] = is_gap(row[i]) ? fill_gap(row, old_row, i) : converters_[i].convert(row[i], arena_);
+    if (cells[i].kind() == Value::Kind::invalid || (with_schemas_ && exceeds_int64(schemas_[i], cells[i])))
+        [[unlikely]]
+      reject(row, old_row, i, cells[i]);
+  }
+}
+
+void RowPlan::reject(Row row, Row old_row, std::size_t index, const Value& cell) const {
+  const char* mode = better_mode(table_->columns[index].type, modes_);
+  throw BadRecord(
+      fmt::format(
+          "{}: the value cannot be represented: {}", describe_cell(*table_, row, old_row, index),
+          cell.kind() == Value::Kind::invalid ? cell.text() : "it is too large for its schema's int64"),
+      mode != nullptr
+          ? fmt::format("set {}; if that changes keys, then run `tailrace resync FILE --yes`", mode)
+          : "leave the column out with exclude_columns in tables.rules; correcting the row does not remove a "
+            "change that is already in the log");
+}
+
+Value RowPlan::fill_gap(Row row, Row old_row, std::size_t index) {
+  const Value& value = known_value(row, old_row, index);
+  if (!is_gap(value)) return converters_[index].convert(value, arena_);
+  if (std::ranges::find(table_->key, index) != table_->key.end()) {
+    throw BadRecord(
+        describe_cell(*table_, row, old_row, index) + ": the log does not carry this part of the key",
+        "give the table a replica identity that covers its key");
+  }
+  if (value.kind() == Value::Kind::unchanged) return unchanged_stand_in(schemas_[index], arena_);
+  return absent_stand_in(schemas_[index], table_->columns[index].type, modes_, arena_);
+}
+
+}  // namespace tailrace::format

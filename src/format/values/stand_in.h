@@ -1,0 +1,17 @@
+#pragma once
+
+#include "format/values/connect_schema.h"
+#include "model/arena.h"
+
+// What an event shows where the log has no value. Results are values of `schema`, and may point into it and
+// into `arena`.
+namespace tailrace::format {
+
+// For a column that an old row leaves out: null if that is allowed, else the default, else a zero.
+Value absent_stand_in(const Schema& schema, const Type& type, const Modes& modes, Arena& arena);
+
+// For a large value that an update left alone: Debezium's placeholder, as far as the schema can hold it.
+// Never null, which a consumer would take for the column's new value.
+Value unchanged_stand_in(const Schema& schema, Arena& arena);
+
+}  // namespace tailrace::format

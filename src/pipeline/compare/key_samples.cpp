@@ -1,0 +1,102 @@
+#include "pipeline/compare/key_samples.h"
+
+#include <fmt/format.h>
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+
+namespace tailrace {
+namespace {
+
+using Inspectors = std::vector<std::unique_ptr<format::TableInspector>>;
+
+// From shortly before the first byte that differs.
+std::string excerpt(std::string_view key, std::string_view other) {
+  constexpr std::size_t shown_bytes_max = 160;
+  const auto same = static_cast<std::size_t>(std::ranges::mismatch(key, other).in1 - key.begin());
+  const std::size_t from = same < shown_bytes_max / 2 ? 0 : same - shown_bytes_max / 2;
+  const std::string_view part = key.substr(from, shown_bytes_max);
+  const bool is_text = !key.starts_with('\0') && is_utf8(key);
+  return (from > 0 ? "..." : "") + (is_text ? printable(part) : "0x" + to_lower_hex(part.substr(0, 40)));
+}
+
+// Empty if one of the tables would write the same.
+std::string how_bytes_differ(std::string_view key, const Inspectors& inspectors) {
+  std::string how;
+  for (const auto& inspector : inspectors) {
+    const std::optional<std::string_view> ours = inspector->key_like(key);
+    if (ours == key) return {};
+    how = ours
+              ? fmt::format("{} would be {}", excerpt(key, *ours), excerpt(*ours, key))
+              : fmt::format("{} does not have this table's key columns, types or encoding", excerpt(key, {}));
+  }
+  return how;
+}
+
+struct Tally {
+  std::uint64_t count = 0;
+  std::string example;
+
+  void add(std::string text) {
+    if (count++ == 0) example = std::move(text);
+  }
+};
+
+void judge_topic(const std::string& topic, const Inspectors& inspectors, TopicStore& topics,
+                 Findings& findings) {
+  constexpr std::int64_t offsets_per_partition = 200;
+  const Offsets ends = topics.readable_ends(topic);
+  Offsets from;
+  for (const std::int64_t end : ends) from.push_back(std::max<std::int64_t>(end - offsets_per_partition, 0));
+  std::uint64_t sampled = 0;
+  Tally bytes;
+  Tally partitions;
+  topics.read_all(topic, from, ends, [&](const PastRecord& record) {
+    ++sampled;
+    if (std::string how = how_bytes_differ(record.key, inspectors); !how.empty()) {
+      bytes.add(std::move(how));
+    } else if (const int partition = topics.partition_of(record.key, ends.size());
+               partition != record.partition) {
+      partitions.add(fmt::format("{} is in {}, and would go to {}",
+                                 excerpt(inspectors.front()->key_text(record.key), {}), record.partition,
+                                 partition));
+    }
+    return true;
+  });
+  if (bytes.count > 0) {
+    findings.push_back(
+        Finding::problem(fmt::format("{} of {} keys sampled from topic {} would get other bytes: {}",
+                                     bytes.count, sampled, topic, bytes.example),
+                         "make format and tables.rules match what wrote them (import-debezium needs --worker "
+                         "to see the worker's converters); "
+                         "or start, and run `tailrace verify FILE --repair` to replace the keys"));
+  }
+  if (partitions.count > 0) {
+    findings.push_back(
+        Finding::problem(fmt::format("{} of {} keys sampled from topic {} would go to another partition: {}",
+                                     partitions.count, sampled, topic, partitions.example),
+                         "the topic has gained partitions, or was written with another partitioner; start, "
+                         "and run `tailrace verify FILE --repair` to move the keys"));
+  }
+  if (sampled > 0 && bytes.count + partitions.count == 0)
+    findings.push_back(Finding::ok(
+        fmt::format("{} keys sampled from topic {} keep their bytes and partitions", sampled, topic)));
+}
+
+}  // namespace
+
+Findings judge_sampled_keys(const std::vector<TablePtr>& tables, Router& router, TopicStore& topics) {
+  const std::set<std::string> existing = topics.names();
+  std::map<std::string, Inspectors> writers;
+  for (const TablePtr& table : tables) {
+    const Topic& topic = router.topic_for(*table);
+    if (router.keying_of(*table) != Keying::none && topic.has_rows && existing.contains(topic.name))
+      writers[topic.name].push_back(router.inspector_for(table));
+  }
+  Findings findings;
+  for (const auto& [topic, inspectors] : writers) judge_topic(topic, inspectors, topics, findings);
+  return findings;
+}
+
+}  // namespace tailrace
