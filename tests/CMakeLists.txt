@@ -4,3 +4,9 @@ add_subdirectory(chaos)
 add_subdirectory(sanitize)
 add_subdirectory(fuzz)
 add_subdirectory(bench)
+
+foreach(example flink kafka-streams spark outbox)
+  add_test(NAME example.${example} COMMAND ${PROJECT_SOURCE_DIR}/examples/run ${example})
+  set_tests_properties(example.${example} PROPERTIES
+    ENVIRONMENT TAILRACE_BIN=${PROJECT_BINARY_DIR}/tailrace LABELS long TIMEOUT 1800)
+endforeach()

@@ -58,7 +58,7 @@ class MysqlConnector final : public SourceConnector {
 
   std::vector<std::string> drop(const Checkpoint& checkpoint, const std::stop_token& /*stop*/) override {
     // Another kind of source may have made something, which forgetting its state would leave behind.
-    if (!checkpoint.source.empty()) {
+    if (checkpoint.source.size() > checkpoint.source.count(took_over_note)) {
       throw Failure("the stored state is not that of a MySQL source",
                     "set source.type back, and drop it then");
     }

@@ -31,8 +31,7 @@ std::vector<TablePtr> MysqlSource::discover(const State& state) {
 }
 
 void MysqlSource::attach(Checkpoint& checkpoint, const std::function<void()>& /*save*/) {
-  // source.already_sent is about one server's files, and holds only until they may have been begun anew.
-  const std::string note = "took_over_on";
+  const std::string note(took_over_note);
   if (checkpoint.resync) checkpoint.source.erase(note);
   const auto start = checkpoint.position || checkpoint.resync
                          ? std::nullopt

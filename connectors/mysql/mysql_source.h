@@ -10,6 +10,10 @@
 
 namespace tailrace::mysql {
 
+// The checkpoint's note of the server whose files source.already_sent is about. It goes with a resync, after
+// which they may have been begun anew.
+inline constexpr const char* took_over_note = "took_over_on";
+
 class MysqlSource final : public Source {
  public:
   MysqlSource(const Settings& settings, std::atomic<std::uint64_t>& zero_dates, std::stop_token stop);

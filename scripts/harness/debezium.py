@@ -78,11 +78,11 @@ class Worker:
         for store in ("config", "offset", "status"):
             properties[f"{store}.storage.topic"] = f"{group}.{store}"
             properties[f"{store}.storage.replication.factor"] = 1
-        file = folder / "worker.properties"
-        file.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
+        self.file = folder / "worker.properties"
+        self.file.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
         java = ["java", *java_options, "-XX:-UsePerfData", f"-Djava.io.tmpdir={folder}", "-cp", f"{jars}/*"]
         self.process = Process(
-            [*java, "org.apache.kafka.connect.cli.ConnectDistributed", file], folder / "worker.log"
+            [*java, "org.apache.kafka.connect.cli.ConnectDistributed", self.file], folder / "worker.log"
         )
 
     def create(self, name: str, connector: Json) -> None:

@@ -1,6 +1,6 @@
 """A pipeline's topics, as a read_committed consumer sees them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import Any
 
@@ -19,20 +19,27 @@ _NOT_READY = (
 )
 
 
-def _parse(data: Any) -> Any:
-    return None if data is None else orjson.loads(data)
+def json_or_text(data: Any) -> Any:
+    try:
+        return None if data is None else orjson.loads(data)
+    except orjson.JSONDecodeError:
+        return data.decode()
 
 
 class KafkaSink(Sink):
     def __init__(self, broker: Broker, name: str) -> None:
         self.broker = broker
         self._name = name
+        self.decode: Callable[[bytes], Any] = orjson.loads  # For keys and values.
 
     def settings(self) -> Json:
         return {"type": "kafka", "brokers": self.broker.address}
 
     def data_topics(self) -> dict[str, int]:
-        return {name: n for name, n in self.broker.topics().items() if name.startswith(f"{self._name}.")}
+        def is_ours(topic: str) -> bool:
+            return f"{topic.removeprefix('__debezium-heartbeat.')}.".startswith(f"{self._name}.")
+
+        return {name: n for name, n in self.broker.topics().items() if is_ours(name)}
 
     def state_topics(self) -> list[str]:
         return [name for name in self.broker.topics() if f"{name}.".startswith(f"_tailrace.{self._name}.")]
@@ -66,11 +73,11 @@ class KafkaSink(Sink):
             commit[partition] += offset != next_offset[partition]
             next_offset[partition] = offset + 1
             key, value = message.key(), message.value()
-            headers = {name: _parse(data) for name, data in dict(message.headers() or ()).items()}
+            headers = {name: json_or_text(data) for name, data in dict(message.headers() or ()).items()}
             yield Record(
                 topic=partition[0],
-                key=_parse(key),
-                value=_parse(value),
+                key=None if key is None else self.decode(key),
+                value=None if value is None else self.decode(value),
                 headers=headers,
                 log=partition,
                 commit=commit[partition],

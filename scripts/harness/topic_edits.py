@@ -13,14 +13,20 @@ _TIMEOUT_S = 30
 _ANY_PARTITION = -1
 
 
-def forge(broker: Broker, topic: str, key: Json, value: Json | None, partition: int = _ANY_PARTITION) -> None:
+def _as_bytes(content: Json | bytes | None) -> bytes | None:
+    return orjson.dumps(content) if isinstance(content, dict) else content
+
+
+def forge(
+    broker: Broker, topic: str, key: Json | bytes, value: Json | bytes | None, partition: int = _ANY_PARTITION
+) -> None:
     """Appends a record or a tombstone, by default to the partition that Java's client would choose."""
     errors = []
     producer = Producer(broker.client_settings() | {"partitioner": "murmur2_random", "linger.ms": 0})
     producer.produce(
         topic,
-        key=orjson.dumps(key),
-        value=None if value is None else orjson.dumps(value),
+        key=_as_bytes(key),
+        value=_as_bytes(value),
         partition=partition,
         on_delivery=lambda error, _: errors.append(error),
     )

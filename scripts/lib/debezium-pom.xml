@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The jars of Debezium on Kafka Connect, which the benchmark runs. scripts/setup copies them; nothing is built. -->
+<!-- The jars of Debezium on Kafka Connect, for the benchmark and tests/compat. scripts/setup copies them; nothing is built. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>tailrace</groupId>

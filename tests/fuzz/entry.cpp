@@ -15,7 +15,7 @@ struct Target {
 };
 
 constexpr Target targets[] = {
-    {"binary_json", fuzz_binary_json},     {"binlog", fuzz_binlog},     {"config", fuzz_config},
+    {"avro", fuzz_avro}, {"binary_json", fuzz_binary_json},     {"binlog", fuzz_binlog},     {"config", fuzz_config},
     {"mysql_values", fuzz_mysql_values},   {"pgoutput", fuzz_pgoutput}, {"positions", fuzz_positions},
     {"postgres_text", fuzz_postgres_text}, {"state", fuzz_state},       {"statement", fuzz_statement}};
 

@@ -9,6 +9,8 @@
 #include "pipeline/state_codec.h"
 #include "postgres/source_info.h"
 #include "targets.h"
+#include "format/format.h"
+#include "format/table_inspector.h"
 
 namespace tailrace::fuzz {
 namespace {
@@ -70,12 +72,14 @@ void check_past_event(std::string_view value) {
   static const Topic topic{"t"};
   static const auto table =
       std::make_shared<const TableSchema>(TableSchema{.columns = {{"id"}, {"v"}}, .key = {0}});
-  static const auto format = make_format("fuzz", {}, postgres::source_info());
-  static const auto encoder = format->encoder_for(table, topic);
+  static const Format format("fuzz", {}, postgres::source_info());
+  static const auto encoder = format.encoder_for(table, {&topic});
+  static format::TableInspector inspector(format.context(), table, {&topic});
   check_members(value);
-  format->key_text(value);
+  inspector.key_text(value);
+  inspector.key_like(value);
   std::array<std::uint64_t, 2> digests{};
-  encoder->digest_columns(value, value.size() % 2 == 0, digests);
+  inspector.digest_record(value, value.size() % 2 == 0, digests);
 
   const std::vector<Value> origin(
       std::ranges::count(postgres::source_info().fields, OriginField::From::change, &OriginField::from));

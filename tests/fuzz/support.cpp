@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "format/past_event.h"
+#include "format/dead_letter.h"
+#include "format/encodings/json_members.h"
+#include "format/format.h"
 #include "mysql/codec/hex.h"
 
 namespace tailrace::fuzz {
@@ -57,7 +59,8 @@ bool is_json(std::string_view text) {
 }
 
 FormatSettings format_of(unsigned options) {
-  return {.schemas = (options & 4U) != 0, .decimals = static_cast<DecimalMode>((options & 3U) % 3)};
+  const EncodingType encoding = (options & 4U) != 0 ? EncodingType::json_with_schema : EncodingType::json;
+  return {.key_encoding = encoding, .value_encoding = encoding, .values = {static_cast<DecimalMode>((options & 3U) % 3)}};
 }
 
 std::string check_encoding(Change change, const SourceInfo& source, const FormatSettings& settings) {
@@ -65,14 +68,14 @@ std::string check_encoding(Change change, const SourceInfo& source, const Format
       std::ranges::count(source.fields, OriginField::From::change, &OriginField::from));
   if (change.origin.empty()) change.origin = nulls;
   const Topic topic{"t"};
-  const auto format = make_format("fuzz", settings, source);
-  const auto encoder = format->encoder_for(change.table, topic);
+  const Format format("fuzz", settings, source);
+  const auto encoder = format.encoder_for(change.table, {&topic});
   Batch batch;
   try {
     encoder->encode(change, batch);
   } catch (const BadRecord& refusal) {
     require(batch.records.empty() && batch.bytes.size() == 0, "a bad record leaves the batch as it was");
-    format->write_dead_letter(batch.bytes, {change, topic, refusal});
+    format::write_dead_letter(batch.bytes, {change, topic, refusal}, format.context());
     require(is_json(batch.bytes.view()), "a dead letter is JSON");
     return refusal.what();
   }
@@ -86,9 +89,11 @@ std::string check_encoding(Change change, const SourceInfo& source, const Format
     content += key;
   }
   if (change.operation == Operation::remove || change.operation == Operation::truncate) return content;
-  const auto event = format::read_past_event(*batch.view(batch.records.back().value));
-  require(event && is_json(event->after), "the row of an event can be read back");
-  return content += event->after;
+  Buffer scratch;
+  const auto event = format.context().values->to_json(*batch.view(batch.records.back().value), scratch);
+  const auto row = format::object_in(event.value_or(""), "after");
+  require(row && is_json(*row), "the row of an event can be read back");
+  return content += *row;
 }
 
 mysql::CodecContext codec_context(bool mariadb) {

@@ -6,6 +6,7 @@
 // the parsers' headers do not name escapes, which is a failure too. Its file says what its pieces are.
 namespace tailrace::fuzz {
 
+void fuzz_avro(Input& input);
 void fuzz_binary_json(Input& input);
 void fuzz_binlog(Input& input);
 void fuzz_config(Input& input);

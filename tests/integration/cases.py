@@ -2,11 +2,21 @@
 
 import difflib
 import json
+import re
 from collections import defaultdict
 
+from harness.kafka_sink import json_or_text
 from harness.system import ROOT
 
 PARTITIONS = 7
+TYPES_SETUP = {"postgres": [
+    "CREATE EXTENSION hstore",
+    "CREATE EXTENSION citext",
+    "CREATE EXTENSION ltree",
+    "CREATE TYPE mood AS ENUM ('sad', 'so so', 'glad')",
+    "CREATE DOMAIN price AS numeric(9,3)",
+    "CREATE DOMAIN sale_price AS price",
+], "mysql": ["SET sql_mode = '', time_zone = '+00:00'"]}
 
 _VARYING = {"ts_ms", "ts_us", "ts_ns", "version", "sequence", "txId", "lsn", "gtid", "file", "pos", "thread"}
 
@@ -82,3 +92,42 @@ def assert_records_match(actual, recorded):
     assert ours.keys() == theirs.keys()
     for key, records in theirs.items():
         assert_same(ours[key], records)
+
+
+def _with_numbered_transactions(records):
+    """Each topic's records by key, with a transaction's place among the others in place of its id."""
+    numbers = {}
+
+    def number(transaction):
+        # On PostgreSQL the part after the colon is the record's own position.
+        name = transaction if "-" in transaction else transaction.partition(":")[0]
+        return numbers.setdefault(name, len(numbers))
+
+    grouped = defaultdict(list)
+    for topic, key, value, headers in sorted(records, key=lambda r: not r[0].endswith(".transaction")):
+        if topic.endswith(".transaction"):
+            assert key == {"id": value["id"]}
+            key, value["id"], value["ts_ms"] = None, number(value["id"]), type(value["ts_ms"]).__name__
+            for table in value["data_collections"] or []:
+                if not re.fullmatch(r"(public|shop)\.\w+", table["data_collection"]):
+                    table["data_collection"] = "a message"  # Debezium has an object's address here.
+        elif _steady(value) and value["transaction"]:
+            value["transaction"]["id"] = number(value["transaction"]["id"])
+        steady = {name: "some" if name.endswith("runId") else v for name, v in headers.items()}
+        grouped[f"{topic} {json.dumps(key)}"].append({"value": value, "headers": steady})
+    return dict(sorted(grouped.items()))
+
+
+def assert_transactions_match(actual, recorded):
+    """For one partition, with the transaction topic and context headers."""
+    theirs = (
+        (
+            r["topic"],
+            r["key"] and json.loads(r["key"]),
+            r["value"] and json.loads(r["value"]),
+            {name: json_or_text(v.encode()) for name, v in r["headers"].items()},
+        )
+        for r in recorded
+    )
+    ours = ((r.topic, r.key, r.value, r.headers) for r in actual)
+    assert_same(_with_numbered_transactions(ours), _with_numbered_transactions(theirs))

@@ -12,6 +12,7 @@ from harness.file_sink import FileSink
 from harness.kafka import kafka_broker
 from harness.kafka_sink import KafkaSink
 from harness.pipeline import Pipeline
+from harness.registry import schema_registry
 from harness.sources import source_server
 from harness.system import temporary_folder, unwind_on_signals
 
@@ -56,6 +57,12 @@ def server(request):
 @pytest.fixture(scope="session")
 def broker():
     with kafka_broker() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def registry():
+    with schema_registry() as started:
         yield started
 
 

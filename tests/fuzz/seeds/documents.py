@@ -51,6 +51,19 @@ def state_inputs():
     yield made_of(4, json.dumps({"schema": {"type": "struct"}, "payload": event}))
 
 
+def avro_inputs():
+    fields = [
+        {"name": "id", "type": "long"},
+        {"name": "v", "type": ["null", {"type": "array", "items": ["string", "null"]}, "string"]},
+        {"name": "m", "type": {"type": "map", "values": "float"}},
+    ]
+    row = {"type": "record", "name": "Value", "fields": fields}
+    rows = [{"name": "before", "type": ["null", row]}, {"name": "after", "type": ["null", "Value"]}]
+    envelope = {"type": "record", "name": "Envelope", "fields": rows}
+    yield made_of(0, json.dumps(envelope), b"\0\2\2\2\2\0\2a\0\2\2k\0\0\0\0\0", b"\0\0")
+    yield made_of(0, '"bytes"', b"\4ab")
+
+
 def config_inputs():
     for example in sorted(ROOT.glob("config/*.yaml")):
         text = re.sub(r"(?m)^( *)# ( *[\w.]+:( |$))", r"\1\2", example.read_text())
@@ -62,6 +75,7 @@ def config_inputs():
 
 
 TARGETS = {
+    "avro": (avro_inputs, [*JSON_WORDS, '"boolean"', '"double"', '"int"', '"bytes"']),
     "state": (state_inputs, [*JSON_WORDS, '"after":', '"payload":', "__debezium_unavailable_value"]),
     "config": (config_inputs, [*YAML_WORDS, *(f"{key}: " for key in KEYS)]),
 }

@@ -34,6 +34,29 @@ def test_records_equal_debeziums(on_mysql, server, db, to_kafka, variant):
     cases.assert_records_match(to_kafka.sink.records(), recorded)
 
 
+def test_transactions_and_truncates_equal_debeziums(on_mysql, server, db, to_kafka):
+    if not server.has_gtids:
+        pytest.skip("the recording names transactions by their GTIDs")
+    db.execute(*EVENTS["setup"])
+    to_kafka.configure(topics={"transactions": True}, format={"context_headers": True})
+    to_kafka.configure(tables={"truncate": "event"}).catch_up()
+    db.execute(*(s for line in EVENTS["changes"] + EVENTS["extra changes"] for s in line.split(";")))
+    to_kafka.catch_up()
+    recorded = EVENTS["with transactions, truncates and messages"]
+    cases.assert_transactions_match(to_kafka.sink.records(), recorded)
+
+
+def test_the_schema_change_topic_has_the_statements_about_captured_tables(db, t, to_kafka):
+    to_kafka.configure(topics={"schema_changes": True}, tables={"exclude": ["*.other"]}).catch_up()
+    statements = ["ALTER TABLE t ADD n int", "CREATE TABLE u (id int PRIMARY KEY)", "CREATE INDEX i ON t (n)"]
+    db.execute(statements[0], "CREATE TABLE other (id int)", *statements[1:])
+    to_kafka.catch_up()
+    records = [record for record in to_kafka.sink.records() if record.topic == "shop"]
+    assert [record.value["ddl"] for record in records] == statements
+    assert [record.value["source"]["table"] for record in records] == ["t", "u", "t"]
+    assert {record.key_bytes for record in records} == {b'{"databaseName":"shop"}'}
+
+
 def test_the_fields_that_vary_tell_the_truth(server, db, t, to_file):
     daemon = to_file.stream()
     file, first_offset = server.log_end()

@@ -42,7 +42,7 @@ def delivered(server):
             temporary_folder("types") as folder,
             Pipeline("types", folder, db, FileSink(folder / "out")) as pipeline,
         ):
-            db.execute("SET sql_mode = '', time_zone = '+00:00'")
+            db.execute(*cases.TYPES_SETUP["mysql"])
             db.execute(f"CREATE TABLE t (id int PRIMARY KEY, {columns})")
             for first in (1, 3):
                 db.execute(f"INSERT INTO t VALUES ({first}, {values})")

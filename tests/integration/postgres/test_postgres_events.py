@@ -27,6 +27,18 @@ def test_records_equal_debeziums(db, to_kafka, variant):
     cases.assert_records_match(to_kafka.sink.records(), EVENTS[variant])
 
 
+def test_transactions_truncates_and_messages_equal_debeziums(server, db, to_kafka):
+    if server.version < 14:
+        pytest.skip(f"{server.description} does not stream messages")
+    recorded = EVENTS["with transactions, truncates and messages"]
+    db.execute(*EVENTS["setup"])
+    to_kafka.configure(topics={"transactions": True, "messages": True}, format={"context_headers": True})
+    to_kafka.configure(tables={"truncate": "event"}).catch_up()
+    db.execute(*EVENTS["changes"], *EVENTS["extra changes"])
+    to_kafka.catch_up()
+    cases.assert_transactions_match(to_kafka.sink.records(), recorded)
+
+
 def test_the_reference_partitioner_agrees_with_debeziums_plain_records():
     recorded = {record["key"]: record["partition"] for record in EVENTS["plain"] if record["key"]}
     assert {key: cases.java_partition(key.encode(), cases.PARTITIONS) for key in recorded} == recorded

@@ -11,14 +11,6 @@ from support import assert_refused, changes
 pytestmark = pytest.mark.core
 
 CASES = cases.load("types-postgres")
-SETUP = [
-    "CREATE EXTENSION hstore",
-    "CREATE EXTENSION citext",
-    "CREATE EXTENSION ltree",
-    "CREATE TYPE mood AS ENUM ('sad', 'so so', 'glad')",
-    "CREATE DOMAIN price AS numeric(9,3)",
-    "CREATE DOMAIN sale_price AS price",
-]
 FORMATS = {
     "string": {"decimals": "string"},
     "precise": {"decimals": "precise"},
@@ -67,7 +59,7 @@ def delivered(server):
             temporary_folder("types") as folder,
             Pipeline("types", folder, db, FileSink(folder / "out")) as pipeline,
         ):
-            db.execute(*SETUP, f"CREATE TABLE t (id int PRIMARY KEY, {columns})")
+            db.execute(*cases.TYPES_SETUP["postgres"], f"CREATE TABLE t (id int PRIMARY KEY, {columns})")
             for first in (1, 3):
                 db.execute(f"INSERT INTO t VALUES ({first}, {values})", f"INSERT INTO t VALUES ({first + 1})")
                 pipeline.configure(format=settings).catch_up()

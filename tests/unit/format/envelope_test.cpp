@@ -12,7 +12,7 @@ using testing::HasSubstr;
 using testing::ThrowsMessage;
 
 TEST(Envelope, TheSourceBlockFollowsEachChangesTimeAndOrigin) {
-  Encoding encoding(table_with({}));
+  EncodedTable encoding(table_with({}));
   encoding.encode(Operation::read, {}, {integer(1), {}});
   encoding.insert({integer(2), {}});
   encoding.time_us = 5'000'001;
@@ -31,14 +31,14 @@ TEST(Envelope, TheSourceBlockFollowsEachChangesTimeAndOrigin) {
 }
 
 TEST(Envelope, ASourceTimeOfZeroIsValidJson) {
-  Encoding encoding(table_with({}));
+  EncodedTable encoding(table_with({}));
   encoding.time_us = 0;
   encoding.insert({integer(1), {}});
   EXPECT_EQ(encoding.last_event()["source"]["ts_ns"], 0);
 }
 
 TEST(Envelope, ItsOwnTimesAreOneReadingOfTheClock) {
-  Encoding encoding(table_with({}));
+  EncodedTable encoding(table_with({}));
   const std::int64_t start_ns = wall_time_ns();
   encoding.insert({integer(1), {}});
   const Json event = encoding.last_event();
@@ -51,39 +51,39 @@ TEST(Envelope, ItsOwnTimesAreOneReadingOfTheClock) {
 TEST(Envelope, MarkingTheLastReadSparesLookalikesInDataAndNames) {
   const std::string lookalike = R"(,"snapshot":"true")";
   for (const bool schemas : {false, true}) {
-    Encoding encoding(make_table(lookalike, {{"id", {}}, {"snapshot", {}}}, {0}), {.schemas = schemas});
+    EncodedTable encoding(make_table(lookalike, {{"id", {}}, {"snapshot", {}}}, {0}), encoded_as(schemas ? EncodingType::json_with_schema : EncodingType::json));
     encoding.encode(Operation::read, {}, {text("a"), text("true")});
     encoding.encode(Operation::read, {}, {text(lookalike), text("true")});
     Json expected = encoding.last_event();
     (schemas ? expected["payload"] : expected)["source"]["snapshot"] = "last";
     const Json first = encoding.event(0);
 
-    encoding.format->mark_last_read(encoding.batch, encoding.batch.records.back());
+    encoding.format.mark_last_read(encoding.batch, encoding.batch.records.back());
     EXPECT_EQ(encoding.event(0), first);
     EXPECT_EQ(encoding.event(1), expected);
   }
 }
 
 TEST(Envelope, AKeylessTableHasNullKeysAndNoTombstones) {
-  Encoding encoding(make_table("t", {{"v", {}}}, {}), {.schemas = true});
+  EncodedTable encoding(make_table("t", {{"v", {}}}, {}), encoded_as(EncodingType::json_with_schema));
   encoding.encode(Operation::update, {text("a")}, {text("b")});
   encoding.encode(Operation::remove, {text("b")}, {});
   ASSERT_EQ(encoding.batch.records.size(), 2);
   EXPECT_EQ(encoding.key(0), std::nullopt);
   EXPECT_EQ(encoding.key(1), std::nullopt);
   EXPECT_EQ(encoding.event(0)["payload"]["op"], "u");
-  EXPECT_EQ(encoding.encoder->key_signature(), "");
+  EXPECT_EQ(encoding.signature(), "");
 }
 
 TEST(Envelope, ATruncateOfAKeyedTableHasANullKey) {
-  Encoding encoding(table_with({}));
+  EncodedTable encoding(table_with({}));
   encoding.encode(Operation::truncate, {}, {});
   ASSERT_EQ(encoding.batch.records.size(), 1);
   EXPECT_EQ(encoding.key(0), std::nullopt);
 }
 
 TEST(Envelope, ATableWithNoColumnsHasEmptyRows) {
-  Encoding encoding(make_table("t", {}, {}));
+  EncodedTable encoding(make_table("t", {}, {}));
   encoding.insert({});
   encoding.encode(Operation::remove, {}, {});
   EXPECT_THAT(std::string(*encoding.value(0)), testing::StartsWith(R"({"before":null,"after":{},)"));
@@ -92,22 +92,22 @@ TEST(Envelope, ATableWithNoColumnsHasEmptyRows) {
 
 TEST(Envelope, AKeyChangesWhenItsBytesDo) {
   const TablePtr table = make_table("t", {{"id", {TypeKind::variable_decimal}, false}}, {0});
-  Encoding as_string(table);
-  Encoding precise(table, {.decimals = DecimalMode::precise});
-  for (Encoding* encoding : {&as_string, &precise})
+  EncodedTable as_string(table);
+  EncodedTable precise(table, {.values = {DecimalMode::precise}});
+  for (EncodedTable* encoding : {&as_string, &precise})
     encoding->encode(Operation::update, {text("1.0")}, {text("1.00")});
   EXPECT_EQ(as_string.batch.records.size(), 3);
   EXPECT_EQ(precise.batch.records.size(), 1);
 }
 
 TEST(Envelope, ColumnNamesAreEscaped) {
-  Encoding encoding(make_table("t", {{"a\"\n", {TypeKind::int32}}}, {0}));
+  EncodedTable encoding(make_table("t", {{"a\"\n", {TypeKind::int32}}}, {0}));
   encoding.insert({integer(1)});
   EXPECT_EQ(encoding.key(0), R"({"a\"\n":1})");
 }
 
 TEST(BadRecords, NameTableKeyAndColumnAndLeaveTheBatchAsItWas) {
-  Encoding encoding(table_with({TypeKind::decimal, 5, 2}), {.decimals = DecimalMode::precise});
+  EncodedTable encoding(table_with({TypeKind::decimal, 5, 2}), {.values = {DecimalMode::precise}});
   encoding.insert({integer(1), text("1.50")});
   const std::string bytes(encoding.batch.bytes.view());
   try {
@@ -124,14 +124,14 @@ TEST(BadRecords, NameTableKeyAndColumnAndLeaveTheBatchAsItWas) {
 }
 
 TEST(BadRecords, GiveTheSourcesReasonEvenInsideAnArray) {
-  Encoding encoding(table_with(array_of({TypeKind::interval})));
+  EncodedTable encoding(table_with(array_of({TypeKind::interval})));
   const Cells items{integer(1), Value::invalid("it is too long")};
   const auto insert = [&] { encoding.insert({integer(1), Value::of_list(items)}); };
   EXPECT_THAT(insert, ThrowsMessage<BadRecord>(HasSubstr("it is too long")));
 }
 
 TEST(BadRecords, ShowLongAndBinaryKeysOnOneShortLine) {
-  Encoding encoding(make_table("t", {{"a", {}}, {"b", {TypeKind::bytes}}, {"v", {}}}, {0, 1}));
+  EncodedTable encoding(make_table("t", {{"a", {}}, {"b", {TypeKind::bytes}}, {"v", {}}}, {0, 1}));
   const std::string long_key = '\n' + std::string(98, 'k') + "éé";
   const auto insert = [&] { encoding.insert({text(long_key), text("\xFF\x01"), Value::invalid("why")}); };
   EXPECT_THAT(insert,

@@ -7,6 +7,9 @@
 #include <vector>
 
 #include "format/encoder.h"
+#include "format/format.h"
+#include "format/key_signature.h"
+#include "format/table_inspector.h"
 
 namespace tailrace::format {
 
@@ -52,13 +55,33 @@ inline SourceInfo postgres_like_source() {
            {"origin_lsn", TypeKind::int64}}};
 }
 
+inline FormatSettings encoded_as(EncodingType encoding, FormatSettings settings = {}) {
+  settings.key_encoding = settings.value_encoding = encoding;
+  if (encoding == EncodingType::avro) settings.registry.emplace();
+  return settings;
+}
+
+class MemoryRegistry final : public Registry {
+ public:
+  std::uint32_t id_of(const std::string& /*subject*/, const std::string& schema) override {
+    if (std::ranges::count(schemas_, schema) == 0) schemas_.push_back(schema);
+    return std::ranges::find(schemas_, schema) - schemas_.begin();
+  }
+  std::optional<std::string> schema_of(std::uint32_t id) override {
+    return id < schemas_.size() ? std::optional(schemas_[id]) : std::nullopt;
+  }
+
+ private:
+  std::vector<std::string> schemas_;
+};
+
 // One table's encoder, and the batch that it fills.
-struct Encoding {
-  explicit Encoding(TablePtr encoded_table, const FormatSettings& settings = {})
+struct EncodedTable {
+  explicit EncodedTable(TablePtr encoded_table, const FormatSettings& settings = {})
       : table(std::move(encoded_table)),
         topic{"shop." + table->name.dotted()},
-        format(make_format("shop", settings, postgres_like_source())),
-        encoder(format->encoder_for(table, topic)) {}
+        format("shop", settings, postgres_like_source(), std::make_unique<MemoryRegistry>()),
+        encoder(format.encoder_for(table, {&topic})) {}
 
   void encode(Operation operation, const Cells& before, const Cells& after) {
     encoder->encode({operation, table, before, after, time_us, 0, sequence, origin}, batch);
@@ -71,12 +94,19 @@ struct Encoding {
   std::optional<std::string_view> value(std::size_t record) const {
     return batch.view(batch.records.at(record).value);
   }
+  std::string signature() const { return key_signature(format.context(), *table, {&topic}, ""); }
+  TableInspector inspector() const { return {format.context(), table, {&topic}}; }
+  // As plain JSON, in any encoding.
+  Json decoded(std::size_t record) const {
+    Buffer scratch;
+    return Json::parse(format.context().values->to_json(value(record).value(), scratch).value());
+  }
   Json event(std::size_t record) const { return Json::parse(value(record).value()); }
   Json last_event() const { return event(batch.records.size() - 1); }
 
   TablePtr table;
   Topic topic;
-  std::unique_ptr<Format> format;
+  Format format;
   std::unique_ptr<TableEncoder> encoder;
   Batch batch;
 

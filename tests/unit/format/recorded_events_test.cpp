@@ -47,7 +47,7 @@ Histories recorded(const std::string& section) {
   return histories;
 }
 
-void collect(const Encoding& encoding, Histories& histories) {
+void collect(const EncodedTable& encoding, Histories& histories) {
   const Batch& batch = encoding.batch;
   for (const Record& record : batch.records) {
     std::string line =
@@ -61,7 +61,7 @@ void collect(const Encoding& encoding, Histories& histories) {
 
 Histories produced(const FormatSettings& settings, bool truncate) {
   const Value absent = Value::absent();
-  Encoding customer(make_table("customer",
+  EncodedTable customer(make_table("customer",
                                {{"id", {TypeKind::int32}, false, Constant(integer(0))},
                                 {"name", {TypeKind::text}, false},
                                 {"tier", {TypeKind::int32}, true, Constant(integer(3))}},
@@ -74,7 +74,7 @@ Histories produced(const FormatSettings& settings, bool truncate) {
   customer.encode(Operation::update, {integer(2), absent, absent}, {integer(20), text("two"), {}});
   customer.encode(Operation::remove, {integer(3), absent, absent}, {});
 
-  Encoding line(make_table("line",
+  EncodedTable line(make_table("line",
                            {{"sku", {TypeKind::text}, false},
                             {"cart", {TypeKind::int64}, false},
                             {"qty", {TypeKind::int32}, false}},
@@ -86,12 +86,12 @@ Histories produced(const FormatSettings& settings, bool truncate) {
   line.encode(Operation::update, one, two);
   line.encode(Operation::remove, two, {});
 
-  Encoding note(make_table("note", {{"body", {TypeKind::text}}}, {}), settings);
+  EncodedTable note(make_table("note", {{"body", {TypeKind::text}}}, {}), settings);
   note.insert({text("hi")});
   if (truncate) note.encode(Operation::truncate, {}, {});
 
   Histories histories;
-  for (const Encoding* encoding : {&customer, &line, &note}) collect(*encoding, histories);
+  for (const EncodedTable* encoding : {&customer, &line, &note}) collect(*encoding, histories);
   return histories;
 }
 
@@ -100,7 +100,7 @@ TEST(RecordedEvents, PlainRecordsEqualDebeziumsByteForByte) {
 }
 
 TEST(RecordedEvents, RecordsWithSchemasEqualDebeziumsByteForByte) {
-  EXPECT_THAT(produced({.schemas = true}, false), testing::ContainerEq(recorded("with schemas")));
+  EXPECT_THAT(produced(encoded_as(EncodingType::json_with_schema), false), testing::ContainerEq(recorded("with schemas")));
 }
 
 TEST(RecordedEvents, ATruncateEqualsDebeziums) {

@@ -6,13 +6,13 @@ namespace tailrace::format {
 namespace {
 
 std::string shown_if_absent(const TablePtr& table, DecimalMode decimals = DecimalMode::string) {
-  Encoding encoding(table, {.decimals = decimals});
+  EncodedTable encoding(table, {.values = {decimals}});
   encoding.encode(Operation::remove, {integer(1), Value::absent()}, {});
   return encoding.event(0)["before"]["v"].dump();
 }
 
 Json shown_if_unchanged(const Type& type, DecimalMode decimals = DecimalMode::string) {
-  Encoding encoding(table_with(type), {.decimals = decimals});
+  EncodedTable encoding(table_with(type), {.values = {decimals}});
   encoding.encode(Operation::update, {}, {integer(1), Value::unchanged()});
   return encoding.last_event()["after"]["v"];
 }
@@ -57,7 +57,7 @@ TEST(UnchangedValue, IsThePlaceholderInTheFormOfItsType) {
 }
 
 TEST(UnchangedValue, ComesFromTheOldRowWhereThatHasItEvenInTheKey) {
-  Encoding encoding(make_table("t", {{"id", {}}, {"known", {}}, {"unknown", {}}}, {0}));
+  EncodedTable encoding(make_table("t", {{"id", {}}, {"known", {}}, {"unknown", {}}}, {0}));
   encoding.encode(Operation::update, {text("k"), text("big"), Value::absent()}, Cells(3, Value::unchanged()));
   ASSERT_EQ(encoding.batch.records.size(), 1);
   EXPECT_EQ(encoding.key(0), R"({"id":"k"})");
@@ -66,7 +66,7 @@ TEST(UnchangedValue, ComesFromTheOldRowWhereThatHasItEvenInTheKey) {
 }
 
 TEST(StandIns, NeverEndUpInAKey) {
-  Encoding encoding(table_with({}));
+  EncodedTable encoding(table_with({}));
   EXPECT_THROW(encoding.encode(Operation::update, {}, {Value::unchanged(), {}}), BadRecord);
   EXPECT_THROW(encoding.encode(Operation::update, {Value::absent(), {}}, {integer(1), {}}), BadRecord);
   EXPECT_THROW(encoding.encode(Operation::remove, {Value::absent(), text("v")}, {}), BadRecord);

@@ -6,13 +6,13 @@ namespace tailrace::format {
 namespace {
 
 TEST(UnsignedIntegers, PlainJsonHoldsAllSixtyFourBits) {
-  Encoding encoding(table_with({TypeKind::uint64}));
+  EncodedTable encoding(table_with({TypeKind::uint64}));
   encoding.insert({integer(1), integer(-1)});
   EXPECT_THAT(encoding.value(0).value(), testing::HasSubstr(R"("v":18446744073709551615})"));
 }
 
 TEST(UnsignedIntegers, TheUpperHalfIsABadRecordUnderASchema) {
-  Encoding encoding(make_table("t", {{"id", {TypeKind::uint64}, false}}, {0}), {.schemas = true});
+  EncodedTable encoding(make_table("t", {{"id", {TypeKind::uint64}, false}}, {0}), encoded_as(EncodingType::json_with_schema));
   EXPECT_THAT(
       [&] { encoding.insert({integer(-1)}); },
       testing::ThrowsMessage<BadRecord>(testing::HasSubstr("key (id=18446744073709551615), column id")));
@@ -20,7 +20,7 @@ TEST(UnsignedIntegers, TheUpperHalfIsABadRecordUnderASchema) {
 }
 
 TEST(UnsignedIntegers, ADefaultInTheUpperHalfIsLeftOut) {
-  Encoding encoding(table_with({TypeKind::uint64}, true, integer(-1)), {.schemas = true});
+  EncodedTable encoding(table_with({TypeKind::uint64}, true, integer(-1)), encoded_as(EncodingType::json_with_schema));
   encoding.insert({integer(1), integer(2)});
   EXPECT_EQ(encoding.last_event()["schema"]["fields"][1]["fields"][1].dump(),
             R"({"type":"int64","optional":true,"field":"v"})");

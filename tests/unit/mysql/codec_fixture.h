@@ -6,7 +6,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "format/encoder.h"
+#include "format/format.h"
 #include "mysql/codec/binlog_row_decoder.h"
 #include "mysql/codec/hex.h"
 #include "mysql/codec/snapshot_row_decoder.h"
@@ -55,8 +55,7 @@ inline Json encoded(const TablePtr& table, Row row, const FormatSettings& settin
   const Topic topic{"shop.shop.t"};
   const std::array<Value, origin_count> origin{};
   Batch batch;
-  make_format("shop", settings, source_info())
-      ->encoder_for(table, topic)
+  Format("shop", settings, source_info()).encoder_for(table, {&topic})
       ->encode({.operation = Operation::insert, .table = table, .after = row, .origin = origin}, batch);
   return Json::parse(batch.view(batch.records.at(0).value).value());
 }
@@ -71,7 +70,7 @@ inline Json values_of(const TablePtr& table, Row row, const FormatSettings& sett
 inline Json fields_of(const TablePtr& table) {
   const std::vector<Value> nulls(table->columns.size());
   return encoded(table, nulls,
-                 {.schemas = true, .decimals = DecimalMode::precise})["schema"]["fields"][0]["fields"];
+                 {.value_encoding = EncodingType::json_with_schema, .values = {DecimalMode::precise}})["schema"]["fields"][0]["fields"];
 }
 
 inline const Json& recordings() {

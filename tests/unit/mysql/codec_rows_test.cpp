@@ -13,7 +13,7 @@ TEST(MysqlRows, EveryTypeCaseHasItsValueAndSchemaFromLogAndSnapshot) {
   for (const char* name : {"mysql types", "mariadb types"}) {
     Recording recording(name);
     const Json values = recording.agreed().at(0);
-    const Json precise = recording.agreed({.decimals = DecimalMode::precise}).at(0);
+    const Json precise = recording.agreed({.values = {DecimalMode::precise}}).at(0);
     Json fields = fields_of(recording.log_decoder().schema());
     ASSERT_EQ(values.size(), cases.size());
     for (std::size_t i = 0; i < cases.size(); ++i) {

@@ -102,6 +102,7 @@ class Log final : public LogReader {
   Position position() const override { return position_at(position_); }
   bool has_reached(const Position& position) const override { return position_ >= std::stoul(position.text); }
   std::string transaction_id() const override { return std::to_string(position_); }
+  std::string transaction_label() const override { return transaction_id(); }
   void acknowledge(const Position& position) override { database_.acknowledged = std::stoul(position.text); }
   void keep_alive() override {}
 

@@ -40,14 +40,14 @@ class Rig {
   }
 
   void run(bool until_caught_up = true) {
-    const auto format = make_format(settings.name, settings.format, source.info());
+    const Format format(settings.name, settings.format, source.info());
     const Tuning tuning{.queue_bytes_max = 8000,
                         .batch_bytes = 800,
                         .batch_bytes_max = 1600,
                         .commit_interval = Milliseconds(0),
                         .retry_delay_min = Milliseconds(0),
                         .retry_delay_max = Milliseconds(0)};
-    run_pipeline({settings, source, *format, sink, until_caught_up, false, tuning}, stop.get_token());
+    run_pipeline({settings, source, format, sink, until_caught_up, false, tuning}, stop.get_token());
   }
 
   std::vector<std::int64_t> streamed_versions() const {

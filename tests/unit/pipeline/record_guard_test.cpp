@@ -22,11 +22,11 @@ class NarrowSink final : public Sink {
   std::optional<Milliseconds> uncommitted_max() const override { return std::nullopt; }
 };
 
-struct Guarded : Encoding {
+struct Guarded : EncodedTable {
   explicit Guarded(bool dead_letters = true, TablePtr guarded_table = table_with({TypeKind::text}))
-      : Encoding(std::move(guarded_table)), guard(sink, *format, dead_letters ? &letters : nullptr) {
+      : EncodedTable(std::move(guarded_table)), guard(sink, format, dead_letters ? &letters : nullptr) {
     log::set_level(log::Level::error);
-    encoder = guard.guard(std::move(encoder), topic);
+    encoder = guard.guard(std::move(encoder), {&topic});
   }
 
   // Each record's operation and key, or what a dead letter says was delivered.
@@ -56,7 +56,7 @@ TEST(RecordGuard, TakesARecordOfExactlyTheLimit) {
   guarded.insert({integer(1), text("a")});
   guarded.sink.limit = guarded.batch.bytes.size();
   guarded.encoder =
-      guarded.guard.guard(guarded.format->encoder_for(guarded.table, guarded.topic), guarded.topic);
+      guarded.guard.guard(guarded.format.encoder_for(guarded.table, {&guarded.topic}), {&guarded.topic});
   guarded.insert({integer(2), text("b")});
   EXPECT_THROW(guarded.insert({integer(3), text("cc")}), BadRecord);
   EXPECT_THAT(guarded.outline(), ElementsAre(R"(c{"id":1})", R"(c{"id":2})"));

@@ -56,10 +56,10 @@ inline TypeCatalog sample_catalog() {
 // A value as an event shows it, or "invalid".
 inline std::string shown(const Type& type, const Value& value, DecimalMode decimals = DecimalMode::string) {
   Arena arena;
-  const Value converted = format::Converter(type, decimals).convert(value, arena);
+  const Value converted = format::Converter(type, {{decimals}}).convert(value, arena);
   if (converted.kind() == Value::Kind::invalid) return "invalid";
   Buffer out;
-  format::write_value(out, format::column_schema({"v", type}, decimals), converted);
+  format::write_value(out, format::column_schema({"v", type}, {{decimals}}), converted);
   return std::string(out.view());
 }
 

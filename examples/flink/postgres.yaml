@@ -1,0 +1,12 @@
+# Flink needs an update's old row, so `customers` has REPLICA IDENTITY FULL.
+name: web
+source:
+  type: postgres
+  port: ${DB_PORT}
+  user: ${DB_USER}
+  password: ${DB_PASSWORD}
+  database: shop
+sink:
+  type: kafka
+  brokers: ${KAFKA_BROKERS}
+  partitions: 3

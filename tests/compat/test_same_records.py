@@ -1,0 +1,100 @@
+"""Both tools follow one database at once, each into a broker of its own."""
+
+from collections import defaultdict
+
+import pytest
+
+import cases
+from harness.kafka import kafka_broker
+from scenarios import configurations, statements
+
+TIMES = ("ts_ms", "ts_us", "ts_ns")
+# Each tool takes its own snapshot.
+OF_A_READ = (*TIMES, "snapshot", "txId", "lsn", "sequence", "pos", "file", "gtid", "server_id")
+
+
+@pytest.fixture(scope="session")
+def other_broker():
+    with kafka_broker() as started:
+        yield started
+
+
+def blank(block, names):
+    block.update({name: "varies" for name in names if name in block})
+
+
+def steady(record):
+    """All of a record but its times, and its positions where the tools read at different ones."""
+    event = record.event if isinstance(record.value, dict) else None
+    if isinstance(event, dict):
+        blank(event, TIMES)
+        source = event.get("source", {})
+        blank(source, ("version", "sequence", *(OF_A_READ if event["op"] == "r" else ())) if source else ())
+        if event.get("op") == "m" and event["source"]["txId"] is None:
+            blank(source, TIMES)
+        for table in event.get("data_collections") or []:
+            if "@" in table["data_collection"] or table["data_collection"] == "message":
+                blank(table, ["data_collection"])
+    blank(record.headers, ["__debezium.context.runId"])
+    return {"partition": record.key_bytes and record.log[1], "value": record.value, "headers": record.headers}
+
+
+def is_empty_transaction(record, records):
+    """Debezium reports transactions that changed nothing captured."""
+
+    def name(each):
+        return each.value["id"] if "-" in each.value["id"] else each.value["id"].partition(":")[0]
+
+    return record.table == "transaction" and any(
+        other.table == "transaction" and other.value["event_count"] == 0 and name(other) == name(record)
+        for other in records
+    )
+
+
+def histories(records):
+    grouped = defaultdict(list)
+    for record in records:
+        if not is_empty_transaction(record, records):
+            grouped[f"{record.topic} {record.key_bytes}"].append(steady(record))
+    for name, history in grouped.items():
+        if name.endswith(" None"):  # These go to any partition.
+            history.sort(key=repr)
+    return dict(sorted(grouped.items()))
+
+
+@pytest.mark.parametrize("configuration", configurations("", "", ""))
+def test_keys_partitions_values_and_headers_agree(db, migration, worker, other_broker, configuration):
+    kind = db.settings()["type"]
+    before, after = statements(kind)
+    migration.connector |= configurations(kind, db.name, db.namespace)[configuration]
+    db.execute(*before)
+    pipeline = migration.import_for(other_broker)
+    pipeline.env["MASK_SALT_1"] = "pepper"
+    migration.start_debezium()
+
+    def catch_up():
+        pipeline.spawn("run", str(pipeline.file), "--until-caught-up").succeed()
+        ours = histories(pipeline.sink.records())
+        count = sum(map(len, ours.values()))
+        try:
+            migration.wait_for_debezium(lambda: sum(map(len, theirs().values())) >= count, f"{count} records")
+        finally:
+            cases.assert_same(ours, theirs())
+        return count
+
+    def theirs():
+        return histories(migration.topics.records(settled=False))
+
+    reads = catch_up()
+    db.execute(*after)
+    assert 0 < reads < catch_up()
+    worker.stop(db.name)
+    catch_up()
+
+    # With Debezium's own topics to sample.
+    pipeline.env["KAFKA_BROKERS"] = migration.topics.broker.address
+    check = pipeline.spawn("check", str(pipeline.file))
+    check.wait()
+    assert "would get other bytes" not in check.stdout
+    assert "another partition" not in check.stdout
+    assert configuration == "outbox" or "keep their bytes and partitions" in check.stdout
