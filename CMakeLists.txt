@@ -12,11 +12,12 @@ include(cmake/library.cmake)
 
 # Lower layers first. A folder may include only the folders that it names under USES.
 foreach(folder
-    src/base src/model src/config src/import src/transform src/format src/pipeline
+    src/base src/model src/config src/import src/transform src/format src/pipeline src/ops
     connectors/file connectors/kafka connectors/mysql connectors/postgres connectors/registry
     src/cli)
   add_subdirectory(${folder})
 endforeach()
+include(cmake/package.cmake)
 
 if(TAILRACE_TESTS)
   enable_testing()

@@ -7,6 +7,7 @@
 #include "mysql/online/catalog_watch.h"
 #include "mysql/online/online_reader.h"
 #include "mysql/source_info.h"
+#include "base/text.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -29,8 +30,11 @@ class MysqlConnector final : public SourceConnector {
 
   SourceLag lag(const Checkpoint& checkpoint, const std::stop_token& stop) override {
     Connection connection(settings_.source, stop);
-    const RetainedLog log = load_retained_log(connection, load_server(connection));
+    const Server server = load_server(connection);
+    const RetainedLog log = load_retained_log(connection, server);
     SourceLag lag{.retained_bytes = 0};
+    if (const auto kept_s = parse_integer<std::uint64_t>(server.variable("binlog_expire_logs_seconds")); kept_s > 0U)
+      lag.retention_s = kept_s;
     for (const FilePlace& file : log.files) *lag.retained_bytes += file.offset;
     if (checkpoint.position && !checkpoint.snapshot_only)
       lag.behind_bytes = bytes_after(LogPosition::of(*checkpoint.position), log);
@@ -55,6 +59,8 @@ class MysqlConnector final : public SourceConnector {
     }
     return own.contains(end);
   }
+
+  std::uint64_t zero_dates() const override { return zero_dates_; }
 
   std::vector<std::string> drop(const Checkpoint& checkpoint, const std::stop_token& /*stop*/) override {
     // Another kind of source may have made something, which forgetting its state would leave behind.

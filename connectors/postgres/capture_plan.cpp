@@ -55,10 +55,16 @@ class Planner {
   explicit Planner(const CaptureRequest& request) : request_(request), publishing_(request.publishing) {}
 
   void consider(const CatalogTable& table) {
-    std::optional<Obstacle> obstacle = find_obstacle(table);
+    if (const std::optional<Obstacle> obstacle = find_obstacle(table)) {
+      leave_out(table.name, *obstacle);
+      return;
+    }
+    const bool is_unpublished = publishing_.by != Publishing::By::nobody && !is_published(table.name);
+    std::optional<Obstacle> obstacle = is_unpublished ? unpublished_obstacle(table) : std::nullopt;
     if (!obstacle && has_position() && !was_captured(table)) obstacle = newcomer_obstacle(table);
     if (obstacle) {
       leave_out(table.name, *obstacle);
+      plan_.awaited.push_back(plan_.findings.back());
       return;
     }
     plan_.captured.emplace(table.name, table);
@@ -156,7 +162,7 @@ class Planner {
     for (const CatalogLeaf& leaf : table.leaves) {
       if (auto obstacle = leaf_obstacle(table, leaf, key, request_.server.version)) return obstacle;
     }
-    return is_published(table.name) ? std::nullopt : unpublished_obstacle(table);
+    return std::nullopt;
   }
 
   std::optional<Obstacle> unpublished_obstacle(const CatalogTable& table) const {

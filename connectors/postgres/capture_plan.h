@@ -15,6 +15,7 @@ struct CapturePlan {
   std::map<TableName, CatalogTable> captured;
   std::set<TableName> left_out;
   Findings findings;
+  Findings awaited;  // Those about new tables that only an operator can publish.
 
   std::set<TableName> captured_names() const;
 };

@@ -37,6 +37,7 @@ class PostgresConnector final : public SourceConnector {
     if (checkpoint.position && !checkpoint.snapshot_only)
       lag.behind_bytes = bytes_since(Lsn::of(checkpoint.position->text));
     if (slot && slot->restart) lag.retained_bytes = bytes_since(*slot->restart);
+    if (slot) lag.room_bytes = slot->room_bytes;
     return lag;
   }
 

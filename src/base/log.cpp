@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "base/text.h"
+#include <nlohmann/json.hpp>
 
 namespace tailrace::log {
 namespace {
@@ -20,6 +21,7 @@ struct Output {
   std::mutex mutex;
   spdlog::logger logger{"tailrace", std::make_shared<spdlog::sinks::stderr_color_sink_st>()};
   std::string status_line;
+  bool is_json = false;
 };
 
 Output& output() {
@@ -39,19 +41,26 @@ void set_level(Level level) {
   output().logger.set_level(to_spdlog(level));
 }
 
+void use_json() {
+  Output& out = output();
+  const std::scoped_lock lock(out.mutex);
+  out.is_json = true;
+  out.logger.set_pattern(R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":%v})", spdlog::pattern_time_type::utc);
+}
+
 void write(Level level, std::string_view message) {
   Output& out = output();
   if (!out.logger.should_log(to_spdlog(level))) return;
   const std::scoped_lock lock(out.mutex);
   if (!out.status_line.empty()) std::fputs(erase_line, stderr);
-  out.logger.log(to_spdlog(level), printable(message));
+  out.logger.log(to_spdlog(level), out.is_json ? nlohmann::json(message).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) : printable(message));
   std::fputs(out.status_line.c_str(), stderr);
 }
 
 void set_status_line(std::string_view line) {
   Output& out = output();
   const std::scoped_lock lock(out.mutex);
-  if (line.empty() && out.status_line.empty()) return;
+  if (out.is_json || (line.empty() && out.status_line.empty())) return;
   out.status_line = printable(line);
   std::fputs((erase_line + out.status_line).c_str(), stderr);
 }

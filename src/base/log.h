@@ -12,6 +12,9 @@ enum class Level : std::uint8_t { debug, info, warning, error };
 
 void set_level(Level level);
 
+// From now on each line is an object with `time`, `level` and `message`.
+void use_json();
+
 // Control characters in `message` are escaped, so that a name cannot forge a line.
 void write(Level level, std::string_view message);
 

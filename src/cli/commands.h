@@ -35,6 +35,14 @@ struct ImportOptions {
   std::string kafka_config_file;
 };
 
+struct InitOptions {
+  std::string url;
+  std::string brokers;
+  std::string name;
+  std::string output = "tailrace.yaml";
+};
+
+int init(const InitOptions& options);
 int run(const Wiring& wiring, const RunOptions& options, const std::stop_token& stop);
 int check(const Wiring& wiring, const std::stop_token& stop);
 int status(const Wiring& wiring, bool as_json, const std::stop_token& stop);

@@ -34,6 +34,15 @@ CLI::App* add_import_command(CLI::App& app, std::string& file, ImportOptions& op
   return command;
 }
 
+CLI::App* add_init_command(CLI::App& app, InitOptions& options) {
+  CLI::App* command = app.add_subcommand("init", "Write a YAML file for a database and a broker");
+  command->add_option("URL", options.url, "As postgres://user@host:5432/database or mysql://user@host/database")->required();
+  command->add_option("BROKERS", options.brokers, "Kafka, as host:port,host:port")->required();
+  command->add_option("--name", options.name, "The pipeline's, and its topics' prefix; by default the database's");
+  command->add_option("-o,--output", options.output, "A file that does not exist yet, or - to print it")->capture_default_str();
+  return command;
+}
+
 int dispatch(int argc, char** argv) {
   CLI::App app("Turns a database into Kafka topics: every row, then every change, exactly once.", "tailrace");
   app.set_version_flag("--version", "tailrace " + std::string(version()));
@@ -47,9 +56,11 @@ int dispatch(int argc, char** argv) {
   const auto add_command = [&](const std::string& name, const std::string& description) {
     CLI::App* command = app.add_subcommand(name, description);
     command->add_option("FILE", file, "The pipeline's YAML file")->required();
-    command->add_flag("-v,--verbose", verbose, "Log details too");
     return command;
   };
+
+  InitOptions init_options;
+  const CLI::App* init_command = add_init_command(app, init_options);
   RunOptions run_options;
   CLI::App* run_command = add_command("run", "Snapshot if needed, then stream");
   run_command->add_flag("--until-caught-up", run_options.until_caught_up,
@@ -84,8 +95,15 @@ int dispatch(int argc, char** argv) {
   add_command("drop", "Remove the slot, the publication and the stored state that this pipeline made")
       ->add_flag("--yes", confirmed, "Confirm it");
   ImportOptions import_options;
-  CLI::App* import_command = add_import_command(app, file, import_options);
-  import_command->add_flag("-v,--verbose", verbose, "Log details too");
+  const CLI::App* import_command = add_import_command(app, file, import_options);
+
+  std::string log_format;
+  for (CLI::App* command : app.get_subcommands({})) {
+    command->add_flag("-v,--verbose", verbose, "Log details too");
+    command->add_option("--log-format", log_format, "How the log is written; by default text")
+        ->check(CLI::IsMember({"text", "json"}))
+        ->envname("TAILRACE_LOG_FORMAT");
+  }
 
   try {
     app.parse(argc, argv);
@@ -93,6 +111,8 @@ int dispatch(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : exit_usage;
   }
   if (verbose) log::set_level(log::Level::debug);
+  if (log_format == "json") log::use_json();
+  if (init_command->parsed()) return init(init_options);
 
   const std::stop_token stop = stop_on_signals(run_command->parsed() ? 0 : exit_failure);
   if (import_command->parsed()) return import_debezium(file, import_options, stop);

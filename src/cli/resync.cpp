@@ -21,10 +21,12 @@ int resync(const Wiring& wiring, bool confirmed, const std::stop_token& stop) {
   }
   if (wiring.sink->is_live(stop)) throw Failure(fmt::format("pipeline {} is running", name), "stop it first");
 
+  Monitor monitor;
   run_pipeline({.settings = wiring.settings,
                 .source = *wiring.source,
                 .format = *wiring.format,
                 .sink = *wiring.sink,
+.monitor = monitor,
                 .until_caught_up = true,
                 .resync = true},
                stop);

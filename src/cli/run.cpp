@@ -2,6 +2,7 @@
 #include "base/version.h"
 #include "cli/commands.h"
 #include "pipeline/pipeline.h"
+#include "ops/http_server.h"
 
 namespace tailrace::cli {
 
@@ -11,10 +12,18 @@ int run(const Wiring& wiring, const RunOptions& options, const std::stop_token& 
                      "use the Kafka or the file sink");
   }
   log::info("tailrace {} runs pipeline {}", version(), wiring.settings.name);
+  Monitor monitor;
+  std::optional<ops::Observer> observer;
+  std::optional<ops::HttpServer> server;
+  if (wiring.settings.http) {
+    observer.emplace(wiring.settings, monitor, *wiring.source);
+    server.emplace(*wiring.settings.http, *observer);
+  }
   run_pipeline({.settings = wiring.settings,
                 .source = *wiring.source,
                 .format = *wiring.format,
                 .sink = *wiring.sink,
+.monitor = monitor,
                 .until_caught_up = options.until_caught_up,
                 .standby = options.standby},
                stop);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "pipeline/table_roster.h"
+#include "ops/status_json.h"
 
 namespace tailrace::cli {
 namespace {
@@ -38,44 +39,21 @@ struct Status {
   }
 };
 
-const char* kind_name(const Job& job) {
-  return job.kind == Job::Kind::backfill ? "backfill" : "repair";
-}
-
-template <typename T>
-nlohmann::ordered_json or_null(const std::optional<T>& value) {
-  return value ? nlohmann::ordered_json(*value) : nlohmann::ordered_json();
-}
-
 void print_json(const Status& status) {
   using Json = nlohmann::ordered_json;
   const Checkpoint& checkpoint = status.state.checkpoint;
   Json tables = Json::array();
-  for (const auto& [name, table] : status.state.tables()) {
-    Json snapshot;
-    if (table.snapshot) {
-      snapshot = {{"rows_read", table.snapshot->rows_read},
-                  {"rows_estimated", table.snapshot->rows_estimated}};
-    }
-    Json jobs = Json::array();
-    for (const Job& job : table.jobs) {
-      jobs.push_back(
-          {{"kind", kind_name(job)}, {"rows_read", job.rows_read}, {"rows_estimated", job.rows_estimated}});
-    }
-    tables.push_back(
-        {{"table", name.dotted()}, {"captured", !table.absent}, {"snapshot", snapshot}, {"jobs", jobs}});
-  }
-  const Json json{{"name", status.name},
-                  {"state", status.phase()},
-                  {"live", status.live},
-                  {"instance", checkpoint.instance.empty() ? Json() : Json(checkpoint.instance)},
-                  {"position", checkpoint.position ? Json(checkpoint.position->text) : Json()},
-                  {"checkpoint_age_seconds", or_null(status.checkpoint_age_seconds())},
-                  {"lag_bytes", or_null(status.lag.behind_bytes)},
-                  {"lag_seconds", or_null(status.lag_seconds())},
-                  {"retained_bytes", or_null(status.lag.retained_bytes)},
-                  {"source_error", or_null(status.source_error)},
-                  {"tables", tables}};
+  for (const auto& [name, table] : status.state.tables()) tables.push_back(ops::table_json(name, table));
+  const std::optional<double> age = status.checkpoint_age_seconds();
+  Json json{{"name", status.name},
+            {"state", status.phase()},
+            {"live", status.live},
+            {"instance", checkpoint.instance.empty() ? Json() : Json(checkpoint.instance)},
+            {"position", checkpoint.position ? Json(checkpoint.position->text) : Json()},
+            {"checkpoint_age_seconds", age ? Json(*age) : Json()}};
+  ops::add_log_fields(json, status.lag, status.lag_seconds());
+  json["source_error"] = status.source_error ? Json(*status.source_error) : Json();
+  json["tables"] = tables;
   fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
 }
 
@@ -97,11 +75,12 @@ void print_text(const Status& status) {
                     (seconds > 0 ? ", at most " + describe_seconds(*seconds) : ""));
   }
   if (status.lag.retained_bytes) line("retained log", describe_bytes(*status.lag.retained_bytes));
+  if (status.lag.room_bytes) line("room left", describe_bytes(*status.lag.room_bytes));
   line("tables", std::to_string(status.state.tables().size()));
   for (const auto& [name, table] : status.state.tables()) {
     if (table.absent) line("not captured", name.dotted());
     for (const Job& job : table.jobs) {
-      line(kind_name(job), name.dotted() + (job.rows_read > 0 ? fmt::format(": {} of about {} rows",
+      line(ops::kind_name(job), name.dotted() + (job.rows_read > 0 ? fmt::format(": {} of about {} rows",
                                                                             job.rows_read, job.rows_estimated)
                                                               : ""));
     }

@@ -50,6 +50,20 @@ SnapshotSettings read_snapshot(const Field& field) {
   return snapshot;
 }
 
+Address read_http(const Field& field) {
+  const Field listen = field.section({"listen"}).get("listen");
+  const std::string text = listen.text();
+  const std::size_t colon = text.rfind(':');
+  Address address{text.substr(0, colon), parse_integer<std::uint16_t>(text.substr(colon + 1)).value_or(0)};
+  if (address.host.starts_with('[') && address.host.ends_with(']'))
+    address.host = address.host.substr(1, address.host.size() - 2);
+  if (colon == std::string::npos || address.host.empty() || address.port == 0 ||
+      address.host.find_first_of("/ @") != std::string::npos) {
+    listen.refuse("is not host:port", "write 127.0.0.1:8083, or 0.0.0.0:8083 to be reached from other machines");
+  }
+  return address;
+}
+
 BackfillSettings read_backfill(const Field& field) {
   const Section section = field.section({"rows_per_second"});
   BackfillSettings backfill;
@@ -62,7 +76,7 @@ BackfillSettings read_backfill(const Field& field) {
 
 Settings parse_settings(const std::string& file, std::string_view text) {
   const Section root = Field(file, config::parse_document(file, text))
-                           .section({"name", "source", "tables", "snapshot", "backfill", "sink", "format", "topics"});
+                           .section({"name", "source", "tables", "snapshot", "backfill", "sink", "format", "topics", "http"});
   Settings settings;
   settings.name = read_name(root.get("name"));
   if (const auto tables = root.find("tables")) settings.tables = config::read_tables(*tables);
@@ -72,6 +86,7 @@ Settings parse_settings(const std::string& file, std::string_view text) {
   settings.source = config::read_source(root.get("source"), settings);
   if (const auto format = root.find("format")) settings.format = config::read_format(*format, settings);
   if (const auto topics = root.find("topics")) settings.topics = config::read_topics(*topics, settings);
+  if (const auto http = root.find("http")) settings.http = read_http(*http);
   if (settings.tables.truncate == TruncateMode::event && !settings.format.has_truncate_events()) {
     root.get("tables").refuse("has truncate: event, which only the debezium format can write",
                               "choose delete or skip");

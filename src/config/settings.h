@@ -104,6 +104,7 @@ struct Settings {
   SinkSettings sink;
   FormatSettings format;
   TopicSettings topics;
+  std::optional<Address> http;  // Where `run` listens.
 };
 
 }  // namespace tailrace

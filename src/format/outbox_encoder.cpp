@@ -36,7 +36,7 @@ class OutboxEncoder final : public InsertEncoder {
     if (change.operation != Operation::insert && change.operation != Operation::read) return;
     const Row row = plan_.convert(change).after;
     const Outlet& outlet = outlet_for(change, row[route_by_]);
-    Record record{.topic = outlet.topic, .is_event = true};
+    Record record{.topic = outlet.topic, .is_event = true, .table = to_.table};
     if (partition_ && !row[*partition_].is_null())
       record.partition = static_cast<int>(row[*partition_].integer());
     if (timestamp_ && !row[*timestamp_].is_null())

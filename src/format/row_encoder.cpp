@@ -9,12 +9,28 @@
 namespace tailrace::format {
 namespace {
 
+RecordKind kind_of(char op) {
+  switch (op) {
+    case 'r':
+      return RecordKind::read;
+    case 'c':
+      return RecordKind::insert;
+    case 'u':
+      return RecordKind::update;
+    case 'd':
+      return RecordKind::remove;
+    default:
+      return RecordKind::truncate;
+  }
+}
+
 class RowEncoder final : public TableEncoder {
  public:
   RowEncoder(const Context& context, TablePtr table, const Destination& to)
       : context_(context),
         settings_(context.settings),
         topic_(to.topic),
+        table_(to.table),
         form_(context, std::move(table), to) {}
 
   void encode(const Change& change, Batch& batch) override {
@@ -116,7 +132,10 @@ class RowEncoder final : public TableEncoder {
   }
 
   void add_record(const Record& record, const Event* event, const Header& other_key, Batch& batch) const {
-    batch.records.emplace_back(record).topic = topic_;
+    Record& added = batch.records.emplace_back(record);
+    added.topic = topic_;
+    added.table = table_;
+    added.kind = event == nullptr ? RecordKind::tombstone : kind_of(event->op);
     if (!other_key.name.empty()) batch.add_header(other_key);
     add_context_headers(batch, context_);
     form_.layout->add_headers(batch, event);
@@ -125,6 +144,7 @@ class RowEncoder final : public TableEncoder {
   const Context& context_;
   const FormatSettings& settings_;
   const Topic* topic_;
+  const std::string* table_;
   TableForm form_;
 };
 

@@ -36,6 +36,10 @@ struct Header {
   bool is_json = true;  // If not, it is text.
 };
 
+// What a record is counted as.
+enum class RecordKind : std::uint8_t { read, insert, update, remove, truncate, tombstone, dead_letter };
+inline constexpr std::size_t record_kind_count = 7;
+
 struct Record {
   const Topic* topic = nullptr;
   Slice key;
@@ -44,6 +48,8 @@ struct Record {
   std::uint32_t header_count = 0;
   int partition = -1;        // Unless given, the key decides.
   bool is_event = false;     // It counts in its transaction, as a tombstone after a delete does not.
+  RecordKind kind = RecordKind::insert;
+  const std::string* table = nullptr;  // Whose it is, if any. It lasts as long as the topic.
   std::int64_t time_ms = 0;  // Unless given, the present. Only a record with headers can have one.
 };
 

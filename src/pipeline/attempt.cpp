@@ -28,7 +28,7 @@ void Attempt::run() {
     attach();
   }
 
-  committer_.emplace(*sink_, state_, pipeline_.tuning, source_stop_);
+  committer_.emplace(*sink_, state_, pipeline_.tuning, pipeline_.monitor, source_stop_);
   std::exception_ptr source_failure;
   try {
     capture();
@@ -131,6 +131,7 @@ void Attempt::capture() {
 }
 
 void Attempt::take_snapshot() {
+  pipeline_.monitor.enter(Reading::Phase::snapshot);
   std::unique_ptr<Snapshot> snapshot;
   try {
     snapshot = source_->open_snapshot();
@@ -163,6 +164,7 @@ void Attempt::take_snapshot() {
 
 void Attempt::follow_log() {
   log_ = source_->open_log(*state_.checkpoint.position, std::nullopt);
+  pipeline_.monitor.enter(Reading::Phase::streaming);
   Junction junction(*committer_, source_stop_.get_token());
   UpkeepContext context{pipeline_, *source_, router_, *committer_, junction, source_stop_.get_token()};
   Upkeep upkeep(context, state_.checkpoint.requests_read, source_stop_);
@@ -201,6 +203,7 @@ void Attempt::drain() {
   committer_->close();
   std::optional<Clock::time_point> deadline;
   while (!committer_->wait_until_ended(wait_slice)) {
+    show_life();
     if (!deadline && stop_.stop_requested()) deadline = Clock::now() + pipeline_.tuning.drain_time_max;
     if (deadline && Clock::now() >= *deadline) sink_stop_.request_stop();
   }

@@ -4,6 +4,7 @@
 
 #include "base/failpoint.h"
 #include "base/log.h"
+#include <algorithm>
 
 namespace tailrace {
 
@@ -12,9 +13,10 @@ void commit_state(Sink& sink, State& state) {
   sink.commit(state);
 }
 
-Committer::Committer(Sink& sink, State state, const Tuning& tuning, std::stop_source on_failure)
+Committer::Committer(Sink& sink, State state, const Tuning& tuning, Monitor& monitor, std::stop_source on_failure)
     : sink_(sink),
       tuning_(tuning),
+      monitor_(monitor),
       on_failure_(std::move(on_failure)),
       queue_(tuning.queue_bytes_max),
       state_(std::move(state)),
@@ -30,6 +32,7 @@ Committer::~Committer() {
 std::uint64_t Committer::submit(Delivery delivery) {
   const std::uint64_t count = ++submitted_;
   queue_.push(std::move(delivery));
+  monitor_.queue_bytes = queue_.bytes();
   return count;
 }
 
@@ -61,11 +64,14 @@ std::exception_ptr Committer::failure() const {
 }
 
 void Committer::run() {
+  const LifeSigns signs(monitor_.writer_signs);
+  monitor_.writer_began(state_, committed_tables());
   std::exception_ptr failure;
   try {
     while (!queue_.is_spent()) {
       constexpr Milliseconds idle_wait{10'000};
       constexpr Milliseconds busy_wait{10};
+      show_life();
       if (auto delivery = queue_.pop(uncommitted_since_ ? busy_wait : idle_wait)) take(*delivery);
       if (commit_is_due()) commit();
     }
@@ -73,6 +79,8 @@ void Committer::run() {
   } catch (...) {
     failure = std::current_exception();
   }
+  monitor_.queue_bytes = 0;
+  monitor_.writer_ended(uncommitted_since_.has_value());
   {
     const std::scoped_lock lock(mutex_);
     failure_ = failure;
@@ -87,7 +95,12 @@ void Committer::take(Delivery& delivery) {
   if (uncommitted_since_ && whole_ && !delivery.whole && !queue_.holds_whole()) commit();
   if (!uncommitted_since_) uncommitted_since_ = Clock::now();
   if (!delivery.topics.empty()) sink_.prepare(delivery.topics);
+  shipment_.add(delivery.batch);
+  std::ranges::copy(delivery.transaction_times_us, std::back_inserter(shipment_.transaction_times_us));
+  monitor_.queue_bytes = queue_.bytes();
+  monitor_.sink_called(shipment_.bytes);
   sink_.write(delivery.batch);
+  monitor_.sink_returned();
   TAILRACE_FAILPOINT("commit.records-written");
   delivery.advance(state_);
   ++taken_;
@@ -110,6 +123,7 @@ void Committer::commit() {
         state_.checkpoint.split->changes_taken);
   }
   TAILRACE_FAILPOINT("commit.before");
+  monitor_.sink_called(shipment_.bytes);
   commit_state(sink_, state_);
   TAILRACE_FAILPOINT("commit.after");
   uncommitted_since_.reset();
@@ -122,6 +136,7 @@ void Committer::commit() {
       committed_tables_ = std::make_shared<const TableStates>(state_.tables());
     }
   }
+  monitor_.committed(std::exchange(shipment_, {}), state_.checkpoint, committed_tables());
   commit_count_.fetch_add(1, std::memory_order_release);
   progressed_.notify_all();
 }

@@ -11,6 +11,7 @@
 #include "pipeline/delivery_queue.h"
 #include "pipeline/sink.h"
 #include "pipeline/tuning.h"
+#include "pipeline/monitor.h"
 
 namespace tailrace {
 
@@ -21,7 +22,7 @@ void commit_state(Sink& sink, State& state);
 class Committer {
  public:
   // `state` is what the sink has committed. `on_failure` is stopped if the sink fails.
-  Committer(Sink& sink, State state, const Tuning& tuning, std::stop_source on_failure);
+  Committer(Sink& sink, State state, const Tuning& tuning, Monitor& monitor, std::stop_source on_failure);
   ~Committer();
 
   // Returns the number of deliveries so far.
@@ -50,6 +51,7 @@ class Committer {
 
   Sink& sink_;
   const Tuning tuning_;
+  Monitor& monitor_;
   std::stop_source on_failure_;
   DeliveryQueue queue_;
   std::atomic<std::uint64_t> submitted_{0};
@@ -57,6 +59,7 @@ class Committer {
 
   // The thread's own.
   State state_;
+  Shipment shipment_;
   std::uint64_t taken_ = 0;
   std::uint64_t shared_revision_;
   std::optional<Clock::time_point> uncommitted_since_;

@@ -41,6 +41,11 @@ std::optional<Delivery> DeliveryQueue::pop(Milliseconds wait) {
   return delivery;
 }
 
+std::size_t DeliveryQueue::bytes() const {
+  const std::scoped_lock lock(mutex_);
+  return bytes_;
+}
+
 bool DeliveryQueue::holds_whole() const {
   const std::scoped_lock lock(mutex_);
   return whole_count_ > 0;

@@ -20,6 +20,7 @@ struct Delivery {
   // A commit should not wait for more. On a delivery that is not whole, this splits the transaction.
   bool urgent = false;
   std::vector<const Topic*> topics;  // To be made ready first, though no record may be for them.
+  std::vector<std::int64_t> transaction_times_us;  // When those that it completes were committed.
 };
 
 // Bounded in bytes. A push always succeeds and the producer waits afterwards, so an interrupted wait loses
@@ -27,6 +28,8 @@ struct Delivery {
 class DeliveryQueue {
  public:
   explicit DeliveryQueue(std::size_t bytes_max) : bytes_max_(bytes_max) {}
+
+  std::size_t bytes() const;
 
   void push(Delivery delivery);
   // False if the queue is still full after `wait`.

@@ -28,6 +28,7 @@ class Runner {
         if (Clock::now() - begun > tuning_.retry_delay_max * 2) delay = tuning_.retry_delay_min;
         if (error.kind() == ErrorKind::replaced && pipeline_.standby) {
           log::warning("{}", error.what());
+          pipeline_.monitor.note({Incident::Kind::replaced, error.what(), error.fix()});
           instance_ = {.connected = instance_.connected};
         } else if (error.kind() != ErrorKind::outage) {
           throw;
@@ -48,6 +49,7 @@ class Runner {
       // A standby that cannot log in should say so now, and not when it is needed.
       if (!instance_.connected) pipeline_.source.connect(stop_);
       instance_.connected = true;
+      pipeline_.monitor.enter(Reading::Phase::standby);
       log::info("standing by: another instance is live");
     };
     pipeline_.sink.await_vacancy(on_wait, stop_);
@@ -92,6 +94,7 @@ class Runner {
     }
     log::warning("{}; starting again from the stored position in {} ms{}{}", outage.what(), delay.count(),
                  outage.fix().empty() ? "" : "; if this lasts: ", outage.fix());
+    pipeline_.monitor.note({Incident::Kind::outage, outage.what(), outage.fix()});
     sleep_for(delay, stop_);
   }
 
@@ -104,6 +107,7 @@ class Runner {
 }  // namespace
 
 void run_pipeline(const Pipeline& pipeline, const std::stop_token& stop) {
+  const LifeSigns signs(pipeline.monitor.reader_signs);
   try {
     Runner(pipeline, stop).run();
   } catch (const Interrupted&) {

@@ -7,6 +7,7 @@
 #include "pipeline/sink.h"
 #include "pipeline/source.h"
 #include "pipeline/tuning.h"
+#include "pipeline/monitor.h"
 
 namespace tailrace {
 
@@ -15,6 +16,7 @@ struct Pipeline {
   SourceConnector& source;
   const Format& format;
   SinkConnector& sink;
+  Monitor& monitor;
   bool until_caught_up = false;
   // Give up the stored position, and repair every table from the present end of the log.
   bool resync = false;

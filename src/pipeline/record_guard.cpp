@@ -46,7 +46,7 @@ Change removal_by_key(const Change& change, Row row, std::vector<Value>& cells) 
 class RecordGuard::Encoder final : public TableEncoder {
  public:
   Encoder(RecordGuard& guard, std::unique_ptr<TableEncoder> inner, const Destination& to)
-      : guard_(guard), inner_(std::move(inner)), topic_(to.topic), has_topic_(to.outbox == nullptr) {}
+      : guard_(guard), inner_(std::move(inner)), table_(to.table), topic_(to.topic), has_topic_(to.outbox == nullptr) {}
 
   void encode(const Change& change, Batch& batch) override {
     try {
@@ -55,7 +55,7 @@ class RecordGuard::Encoder final : public TableEncoder {
       if (guard_.dead_letters_ == nullptr) {
         throw BadRecord(fault.what(), fault.fix() + "; or set sink.on_bad_record to dead-letter");
       }
-      guard_.post({change, *topic_, fault, salvage(change, batch)}, batch);
+      guard_.post({change, *topic_, fault, salvage(change, batch)}, table_, batch);
     }
   }
 
@@ -76,7 +76,7 @@ class RecordGuard::Encoder final : public TableEncoder {
     Change removal = cause;
     removal.operation = Operation::remove;
     removal.before = {};
-    guard_.post({removal, *topic_, too_large(row, bytes), Delivered::removal}, batch);
+    guard_.post({removal, *topic_, too_large(row, bytes), Delivered::removal}, table_, batch);
   }
 
  private:
@@ -158,6 +158,7 @@ class RecordGuard::Encoder final : public TableEncoder {
 
   RecordGuard& guard_;
   std::unique_ptr<TableEncoder> inner_;
+  const std::string* table_;
   const Topic* topic_;             // Of the last record.
   bool has_topic_;                 // Until an outbox has a record, it has only a name.
   RecordLimit limit_{.bytes = 0};  // Until the first record.
@@ -168,10 +169,10 @@ std::unique_ptr<TableEncoder> RecordGuard::guard(std::unique_ptr<TableEncoder> e
   return std::make_unique<Encoder>(*this, std::move(encoder), to);
 }
 
-void RecordGuard::post(const DeadLetter& letter, Batch& batch) {
+void RecordGuard::post(const DeadLetter& letter, const std::string* table, Batch& batch) {
   const std::size_t start = batch.bytes.size();
   format::write_dead_letter(batch.bytes, letter, format_.context());
-  batch.records.push_back({.topic = dead_letters_, .value = batch.slice_from(start)});
+  batch.records.push_back({.topic = dead_letters_, .value = batch.slice_from(start), .kind = RecordKind::dead_letter, .table = table});
   constexpr std::uint64_t all_logged_max = 10;
   if (const std::uint64_t count = ++posted_; count <= all_logged_max || std::has_single_bit(count)) {
     log::warning("dead letter {} goes to {}: {}", count, dead_letters_->name, letter.fault.what());

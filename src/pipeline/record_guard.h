@@ -22,7 +22,7 @@ class RecordGuard {
  private:
   class Encoder;
 
-  void post(const DeadLetter& letter, Batch& batch);
+  void post(const DeadLetter& letter, const std::string* table, Batch& batch);
 
   Sink& sink_;
   const Format& format_;

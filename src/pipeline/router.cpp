@@ -50,7 +50,10 @@ Destination Router::destination_of(const TableSchema& table) {
   if (table.kind == TableSchema::Kind::messages) return topics_.destination_of(settings_.topics.messages);
   if (table.kind == TableSchema::Kind::statements)
     return topics_.destination_of(settings_.topics.schema_changes);
-  return topics_.destination_of(table.name, table.key_names());
+  Destination to = topics_.destination_of(table.name, table.key_names());
+  const std::scoped_lock lock(mutex_);
+  to.table = &*table_names_.insert(table.name.dotted()).first;
+  return to;
 }
 
 Projection Router::projection_of(const TablePtr& table) const {

@@ -10,6 +10,7 @@
 #include "pipeline/record_guard.h"
 #include "pipeline/topic_map.h"
 #include "transform/projection.h"
+#include <set>
 
 namespace tailrace {
 
@@ -62,6 +63,7 @@ class Router {
   std::optional<RecordGuard> guard_;
   std::mutex mutex_;
   TableStates expected_;
+  std::set<std::string> table_names_;  // Records point to them.
 };
 
 }  // namespace tailrace

@@ -82,6 +82,7 @@ void Snapshotter::supervise(ProgressMeter& meter) {
       std::unique_lock lock(mutex_);
       if (worker_ended_.wait_for(lock, wait_slice, [&] { return workers_running_ == 0; })) return;
     }
+    show_life();
     snapshot_.watch();
     meter.show();
   }

@@ -106,6 +106,9 @@ class TableWatch : public Interface {
 
   // Has the log carry the tables that look() listed.
   virtual void capture() = 0;
+
+  // What keeps new tables out of the log until an operator acts, as look() last found it.
+  virtual Findings obstacles() const { return {}; }
 };
 
 // A connection to the database, for one attempt. It outlives what it opens.
@@ -141,6 +144,8 @@ struct SourceReport {
 struct SourceLag {
   std::optional<std::uint64_t> behind_bytes;    // Log written after the stored position.
   std::optional<std::uint64_t> retained_bytes;  // Log that the database keeps for this pipeline.
+  std::optional<std::uint64_t> room_bytes;  // How much more it will keep, if it has a limit,
+  std::optional<std::uint64_t> retention_s;  // or for how long.
 };
 
 // A kind of database, configured. Waits end with Interrupted when their stop token fires.
@@ -157,6 +162,9 @@ class SourceConnector : public Interface {
   // For a process that does not follow the log.
   virtual std::unique_ptr<TableReader> open_table_reader(const State& state, std::stop_token stop) = 0;
   virtual bool is_at_or_past(const Position& position, const Position& other) const = 0;
+
+  // How many this process has sent as something else. Any thread may call, as it may call lag().
+  virtual std::uint64_t zero_dates() const { return 0; }
 
   // Removes what the checkpoint says was made, and returns a line for each thing removed or left.
   virtual std::vector<std::string> drop(const Checkpoint& checkpoint, const std::stop_token& stop) = 0;

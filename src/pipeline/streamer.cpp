@@ -227,6 +227,8 @@ void Streamer::on_commit() {
   }
   if (tally_) tally_->end(log_.transaction_label(), batch_);
 
+  if (part_submitted_ || batch_.records.size() > transaction_start_.records)
+    transaction_times_us_.push_back(transaction_time_us_);
   const bool ends_split = part_submitted_ || resumed_ || !stale_.empty();
   in_transaction_ = false;
   part_submitted_ = false;
@@ -264,7 +266,7 @@ void Streamer::submit_whole(bool urgent) {
   submitted_position_ = log_.position();
   submitted_at_ = Clock::now();
   committer_.submit(
-      {.batch = std::exchange(batch_, std::move(open_part)), .advance = step_to(resumed_), .urgent = urgent});
+      {.batch = std::exchange(batch_, std::move(open_part)), .advance = step_to(resumed_), .urgent = urgent, .transaction_times_us = std::exchange(transaction_times_us_, {})});
 }
 
 void Streamer::submit_part(std::uint64_t changes_taken, bool urgent) {

@@ -62,6 +62,7 @@ class Streamer {
   Batch handed_over_;  // The records of the last change that another tool delivered.
   Clock::time_point batch_begun_;
   std::int64_t whole_time_us_ = 0;      // Of the last whole transaction with a change.
+  std::vector<std::int64_t> transaction_times_us_;  // Of the whole transactions in the batch.
   TableStates stale_;                   // Not yet in a delivery.
   std::unique_ptr<TopicStore> topics_;  // Opened for the first truncate.
 

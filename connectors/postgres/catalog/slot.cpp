@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "postgres/sql.h"
+#include "base/text.h"
 
 namespace tailrace::postgres {
 
@@ -14,17 +15,19 @@ std::optional<Slot> load_slot(Connection& connection, const std::string& name) {
       fmt::format("SELECT database, plugin, active_pid, confirmed_flush_lsn, restart_lsn, wal_status = 'lost'"
                   " OR to_jsonb(s) ->> 'conflicting' = 'true' OR to_jsonb(s) ->> 'invalidation_reason' IS "
                   "NOT NULL AS invalidated, temporary, to_jsonb(s) ->> 'failover' = 'true' AS failover,"
-                  " to_jsonb(s) ->> 'synced' = 'true' AS synced"
+                  " to_jsonb(s) ->> 'synced' = 'true' AS synced, safe_wal_size"
                   " FROM pg_replication_slots s WHERE slot_name = {}",
                   sql::text(name)));
   if (found.empty()) return std::nullopt;
   const ResultRow& row = found.first();
+  const auto room = parse_integer<std::int64_t>(row.text("safe_wal_size"));
   return Slot{.database = row.text("database"),
               .plugin = row.text("plugin"),
               .holder_pid = static_cast<int>(row.integer("active_pid")),
               .invalidated = row.flag("invalidated"),
               .confirmed = Lsn::parse(row.text("confirmed_flush_lsn")),
               .restart = Lsn::parse(row.text("restart_lsn")),
+              .room_bytes = room ? std::optional<std::uint64_t>(std::max<std::int64_t>(*room, 0)) : std::nullopt,
               .temporary = row.flag("temporary"),
               .failover = row.flag("failover"),
               .synced = row.flag("synced")};

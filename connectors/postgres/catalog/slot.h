@@ -17,6 +17,7 @@ struct Slot {
   bool invalidated = false;
   std::optional<Lsn> confirmed;  // Not known while it is being made.
   std::optional<Lsn> restart;
+  std::optional<std::uint64_t> room_bytes;  // Until max_slot_wal_keep_size, if that is set.
   bool temporary = false;
   bool failover = false;
   bool synced = false;  // It was made as a standby's copy of the primary's.

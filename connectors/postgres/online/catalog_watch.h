@@ -36,6 +36,7 @@ class CatalogWatch final : public TableWatch {
 
   std::optional<std::vector<TablePtr>> look(const TableStates& stored) override;
   void capture() override;
+  Findings obstacles() const override { return plan_.awaited; }
 
  private:
   const Settings& settings_;

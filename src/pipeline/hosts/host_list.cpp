@@ -62,6 +62,12 @@ class HostList final : public SourceConnector {
     return connectors_.front()->is_at_or_past(position, other);
   }
 
+  std::uint64_t zero_dates() const override {
+    std::uint64_t count = 0;
+    for (const auto& connector : connectors_) count += connector->zero_dates();
+    return count;
+  }
+
   std::vector<std::string> drop(const Checkpoint& checkpoint, const std::stop_token& stop) override {
     return primary(stop).drop(checkpoint, stop);
   }

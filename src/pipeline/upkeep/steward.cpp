@@ -41,6 +41,7 @@ void Steward::look_at_tables() {
                   ++context_.captures;
                   context_.junction.commit({.advance = step, .topics = topics});
                 });
+  context_.pipeline.monitor.note_obstacles(watch_->obstacles());
 }
 
 }  // namespace tailrace

@@ -47,7 +47,8 @@ class Rig {
                         .commit_interval = Milliseconds(0),
                         .retry_delay_min = Milliseconds(0),
                         .retry_delay_max = Milliseconds(0)};
-    run_pipeline({settings, source, format, sink, until_caught_up, false, tuning}, stop.get_token());
+    Monitor monitor;
+    run_pipeline({settings, source, format, sink, monitor, until_caught_up, false, tuning}, stop.get_token());
   }
 
   std::vector<std::int64_t> streamed_versions() const {

@@ -1,0 +1,22 @@
+# `cmake --install`, and the .deb that `cpack` makes of the same files.
+include(GNUInstallDirs)
+
+install(TARGETS tailrace)
+install(FILES packaging/tailrace.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES packaging/completion.bash RENAME tailrace DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(FILES packaging/tailrace@.service DESTINATION lib/systemd/system)
+install(DIRECTORY config/ DESTINATION ${CMAKE_INSTALL_DATADIR}/tailrace)
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES LICENSE RENAME copyright DESTINATION ${CMAKE_INSTALL_DOCDIR})
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The tailrace project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "change data capture from PostgreSQL and MySQL to Kafka")
+set(CPACK_PACKAGE_DESCRIPTION "Writes every row, and then every change, as Debezium's events, exactly once.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION database)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
+include(CPack)

@@ -1,0 +1,123 @@
+#include "import/starter.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "config/load.h"
+#include "config/names.h"
+#include "import/yaml_tree.h"
+
+namespace tailrace::importing {
+namespace {
+
+[[noreturn]] void refuse_url(const std::string& why) {
+  throw UsageError("the database URL " + why,
+                   "write postgres://USER@HOST:PORT/DATABASE or mysql://USER@HOST:PORT/DATABASE, with %XX for any "
+                   "of % / ? # in a part");
+}
+
+std::string percent_decoded(std::string_view text) {
+  std::string plain;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] != '%') {
+      plain += text[at];
+      continue;
+    }
+    const auto byte = at + 3 <= text.size() ? parse_integer<unsigned char>(text.substr(at + 1, 2), 16) : std::nullopt;
+    if (!byte) refuse_url("has a % that two hexadecimal digits do not follow");
+    plain += static_cast<char>(*byte);
+    at += 2;
+  }
+  if (!is_utf8(plain)) refuse_url("is not UTF-8");
+  return plain;
+}
+
+// libpq's names, MySQL's, and those of their JDBC drivers.
+void take_option(const std::string& key, const std::string& value, Yaml& source, Starter& starter) {
+  using Pair = std::pair<std::string_view, std::string_view>;
+  constexpr std::array files{Pair{"sslrootcert", "ca"}, Pair{"ssl-ca", "ca"},  Pair{"sslcert", "cert"},
+                             Pair{"ssl-cert", "cert"},  Pair{"sslkey", "key"}, Pair{"ssl-key", "key"}};
+  constexpr std::array modes{Pair{"allow", "prefer"},      Pair{"preferred", "prefer"},
+                             Pair{"disabled", "disable"},  Pair{"required", "require"},
+                             Pair{"verify_ca", "verify-ca"}, Pair{"verify_identity", "verify-full"}};
+  if (const auto* file = std::ranges::find(files, key, &Pair::first); file != files.end()) {
+    source["tls"][file->second].set(value);
+  } else if (key == "sslmode" || key == "ssl-mode") {
+    const std::string word = config::lower_case(value);
+    const auto* mode = std::ranges::find(modes, word, &Pair::first);
+    source["tls"]["mode"].set(mode == modes.end() ? word : mode->second);
+  } else if (key == "user" || key == "host" || key == "port") {
+    source[key].set(value);
+  } else if (key == "password") {
+    starter.needs_password = true;
+  } else {
+    refuse_url("has an option other than user, password, host, port, and TLS's mode and files");
+  }
+}
+
+std::string name_from(std::string database) {
+  if (database.empty()) throw UsageError("the URL has no database to name the pipeline after", "give --name");
+  std::ranges::replace_if(database, std::not_fn(config::is_topic_character), '_');
+  return database;
+}
+
+}  // namespace
+
+Starter starter_for(std::string_view url, const std::string& brokers, const std::string& name) {
+  // A password may hold an @, so the last one before the path ends it.
+  static const RE2 shape(R"((?:jdbc:)?(postgres|postgresql|mysql|mariadb)://(?:([^:/?#]*)(:[^/?#]*)?@)?([^@/?#]*)(?:/([^@/?#]*))?(?:\?([^#]*))?)");
+  std::string scheme;
+  std::string user;
+  std::string password;
+  std::string hosts;
+  std::string path;
+  std::string query;
+  if (!RE2::FullMatch(std::string(url), shape, &scheme, &user, &password, &hosts, &path, &query))
+    refuse_url("is not of a known form");
+  const std::string database = percent_decoded(path);
+  const bool is_postgres = scheme.starts_with("postgres");
+
+  Starter starter{.needs_password = password.size() > 1};
+  Yaml yaml;
+  yaml["name"].set(name.empty() ? name_from(database) : name);
+  Yaml& source = yaml["source"];
+  source["type"].set(is_postgres ? "postgres" : "mysql");
+  const std::size_t colon = hosts.ends_with(']') ? std::string::npos : hosts.rfind(':');
+  if (hosts.find(',') != std::string::npos) {
+    source["hosts"].set(hosts);
+  } else {
+    if (colon != 0 && !hosts.empty()) source["host"].set(percent_decoded(hosts.substr(0, colon)));
+    if (colon != std::string::npos) {
+      if (!parse_integer<std::uint16_t>(hosts.substr(colon + 1))) refuse_url("has a port that is no number");
+      source["port"].set(hosts.substr(colon + 1));
+    }
+  }
+  if (!user.empty()) source["user"].set(percent_decoded(user));
+  Yaml& password_entry = source["password"];
+  if (is_postgres && !database.empty()) source["database"].set(database);
+  for (std::string_view rest = query; !rest.empty();) {
+    const std::string_view option = rest.substr(0, rest.find('&'));
+    const std::size_t equals = std::min(option.find('='), option.size() - 1);
+    const std::string key = config::lower_case(option.substr(0, equals));
+    take_option(key, key == "password" ? "" : percent_decoded(option.substr(equals + 1)), source, starter);
+    rest.remove_prefix(std::min(option.size() + 1, rest.size()));
+  }
+  if (source["user"].is_empty()) refuse_url("has no user");
+  if (is_postgres && database.empty()) refuse_url("has no database");
+  password_entry.set_variable(starter.needs_password ? "DB_PASSWORD" : "DB_PASSWORD:-", "secret");
+
+  if (!is_postgres && !database.empty()) {
+    const bool is_plain = std::ranges::all_of(database, config::is_topic_character);
+    yaml["tables"]["include"].set_list({is_plain ? database + ".*" : '/' + RE2::QuoteMeta(database) + R"(\..*/)"});
+  }
+  yaml["sink"]["brokers"].set(brokers);
+  yaml["http"]["listen"].set("127.0.0.1:8083");
+  parse_settings("the new file", yaml.text(Yaml::Variables::stood_in_for));
+  starter.yaml = "# A tailrace pipeline. `man tailrace` says where the other keys are described.\n" + yaml.text();
+  return starter;
+}
+
+}  // namespace tailrace::importing

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace tailrace::importing {
+
+struct Starter {
+  std::string yaml;
+  bool needs_password = false;  // In DB_PASSWORD.
+};
+
+// A configuration for a postgres:// or mysql:// URL. With no name, the database gives one. Throws UsageError,
+// which never repeats the URL.
+Starter starter_for(std::string_view url, const std::string& brokers, const std::string& name);
+
+}  // namespace tailrace::importing

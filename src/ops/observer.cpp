@@ -1,0 +1,81 @@
+#include "ops/observer.h"
+
+#include "base/log.h"
+
+namespace tailrace::ops {
+
+Observer::Observer(const Settings& settings, Monitor& monitor, SourceConnector& source)
+    : settings_(settings), monitor_(monitor), source_(source), watchdog_(12 * settings.source.silence_timeout_s) {
+  take_sample();
+  sampler_ = std::jthread([this](const std::stop_token& stop) {
+    while (sleep_for(std::chrono::seconds(1), stop)) take_sample();
+  });
+  log_watcher_ = std::jthread([this](const std::stop_token& stop) { watch_log(stop); });
+}
+
+std::shared_ptr<const Sample> Observer::latest() const {
+  const std::scoped_lock lock(mutex_);
+  return latest_;
+}
+
+std::shared_ptr<const Sample> Observer::next(const std::shared_ptr<const Sample>& known,
+                                             const std::stop_token& stop) const {
+  std::unique_lock lock(mutex_);
+  return sampled_.wait(lock, stop, [&] { return latest_ != known; }) && !stop.stop_requested() ? latest_ : nullptr;
+}
+
+void Observer::take_sample() {
+  const auto sample = std::make_shared<Sample>(Sample{.name = settings_.name, .reading = monitor_.read()});
+  sample->health = watchdog_.judge(sample->reading);
+  sample->readiness = sample->health.is_good ? judge_readiness(sample->reading) : sample->health;
+  sample->zero_dates = source_.zero_dates();
+  add_rates(*sample);
+  {
+    const std::scoped_lock lock(mutex_);
+    sample->log = log_;
+    latest_ = sample;
+  }
+  sampled_.notify_all();
+}
+
+void Observer::add_rates(Sample& sample) {
+  constexpr std::size_t rate_samples = 5;
+  constexpr std::size_t points_max = 300;
+  Counts now{sample.reading.taken_at};
+  const auto rate_since = [&](Counts& then, const std::string& table) {
+    return static_cast<double>(now.records[table] - then.records[table]) /
+           std::chrono::duration<double>(now.at - then.at).count();
+  };
+  Point point{.time_ms = wall_time_ms(), .lag_s = sample.reading.lag_s()};
+  for (const auto& [table, traffic] : sample.reading.traffic) {
+    now.records[table] = records_in(traffic);
+    if (counts_.empty()) continue;
+    sample.records_per_s[table] = rate_since(counts_.front(), table);
+    point.records_per_s += rate_since(counts_.back(), table);
+  }
+  counts_.push_back(std::move(now));
+  if (counts_.size() > rate_samples) counts_.pop_front();
+  history_.push_back(point);
+  if (history_.size() > points_max) history_.pop_front();
+  sample.history = history_;
+}
+
+// Over a connection of its own, since the log grows most while the pipeline's is closed.
+void Observer::watch_log(const std::stop_token& stop) {
+  constexpr Milliseconds interval{15'000};
+  for (Milliseconds pause{0}; sleep_for(pause, stop);) {
+    const std::shared_ptr<const Sample> sample = latest();
+    const bool is_asked = sample->reading.phase > Reading::Phase::standby && sample->reading.checkpoint.position;
+    pause = is_asked ? interval : Milliseconds(1000);
+    SourceLag log;
+    try {
+      if (is_asked) log = source_.lag(sample->reading.checkpoint, stop);
+    } catch (const std::exception& error) {
+      log::debug("the size of the log is not known: {}", error.what());
+    }
+    const std::scoped_lock lock(mutex_);
+    log_ = log;
+  }
+}
+
+}  // namespace tailrace::ops

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+
+#include "pipeline/monitor.h"
+#include "pipeline/source.h"
+
+namespace tailrace::ops {
+
+struct Verdict {
+  bool is_good = true;
+  std::string reason;
+  std::string fix;
+};
+
+// One second of the charts.
+struct Point {
+  std::int64_t time_ms = 0;
+  double records_per_s = 0;
+  std::optional<double> lag_s;
+};
+
+// All that the endpoints show, at one moment.
+struct Sample {
+  std::string name;
+  Reading reading;
+  Verdict health;
+  Verdict readiness;
+  SourceLag log;
+  std::uint64_t zero_dates = 0;
+  std::map<std::string, double> records_per_s;  // By table, over the last few seconds.
+  std::deque<Point> history;
+};
+
+inline constexpr std::array<const char*, 4> phase_names{"starting", "standby", "snapshot", "streaming"};
+inline constexpr std::array<const char*, record_kind_count> record_kind_names{
+    "read", "insert", "update", "delete", "truncate", "tombstone", "dead_letter"};
+inline constexpr std::array<const char*, Incident::kind_count> incident_kind_names{"outage", "replaced", "table", "job",
+                                                                                   "dead_letter"};
+
+inline std::uint64_t records_in(const TableTraffic& traffic) {
+  std::uint64_t records = 0;
+  for (const Traffic& part : traffic) records += part.records;
+  return records;
+}
+
+}  // namespace tailrace::ops

@@ -1,0 +1,158 @@
+#include "pipeline/monitor.h"
+
+#include <algorithm>
+
+namespace tailrace {
+namespace {
+
+// An attempt that has lasted this long has got over the outage before it.
+constexpr std::chrono::seconds settling_time{2};
+
+}  // namespace
+
+void Shipment::add(const Batch& batch) {
+  bytes += batch.records.empty() ? 0 : batch.bytes.size();
+  const std::string* table = nullptr;
+  TableTraffic* traffic = nullptr;
+  for (const Record& record : batch.records) {
+    if (record.table == nullptr) continue;
+    if (traffic == nullptr || record.table != table) traffic = &tables[table = record.table];
+    Traffic& sum = (*traffic)[static_cast<std::size_t>(record.kind)];
+    ++sum.records;
+    sum.bytes += record.key.size + record.value.size;
+  }
+}
+
+std::optional<double> Reading::lag_s() const {
+  if (phase != Phase::streaming) return std::nullopt;
+  const Clock::time_point until = waiting_since.value_or(taken_at);
+  const double held = until - last_latency_at < settling_time ? last_latency_s : 0;
+  return held + std::chrono::duration<double>(taken_at - until).count();
+}
+
+Reading Monitor::read() {
+  const std::scoped_lock lock(mutex_);
+  now_.taken_at = Clock::now();
+  if (recovering_since_ && now_.taken_at - *recovering_since_ >= settling_time) {
+    recovering_since_.reset();
+    now_.outage.reset();
+    if (now_.in_flight_bytes == 0) now_.waiting_since.reset();
+  }
+  now_.queue_bytes = queue_bytes;
+  now_.reader_signs = reader_signs;
+  if (now_.writer_signs) now_.writer_signs = writer_signs;
+  return now_;
+}
+
+void Monitor::enter(Reading::Phase phase) {
+  const std::scoped_lock lock(mutex_);
+  now_.phase = phase;
+  if (now_.outage && !recovering_since_) recovering_since_ = Clock::now();
+  if (phase == Reading::Phase::standby) now_.obstacles.clear();
+}
+
+void Monitor::note(Incident incident) {
+  const std::scoped_lock lock(mutex_);
+  if (incident.kind == Incident::Kind::outage) {
+    ++now_.retries;
+    now_.outage = incident;
+    recovering_since_.reset();
+    if (!now_.waiting_since) now_.waiting_since = Clock::now();
+  }
+  record(std::move(incident));
+}
+
+void Monitor::note_obstacles(const Findings& obstacles) {
+  const std::scoped_lock lock(mutex_);
+  for (const Finding& obstacle : obstacles) {
+    if (std::ranges::count(now_.obstacles, obstacle.text, &Finding::text) == 0)
+      record({Incident::Kind::table, obstacle.text, obstacle.fix});
+  }
+  now_.obstacles = obstacles;
+}
+
+void Monitor::record(Incident incident) {
+  constexpr std::size_t incidents_max = 20;
+  now_.errors.at(static_cast<std::size_t>(incident.kind)) += incident.count;
+  incident.time_ms = wall_time_ms();
+  std::deque<Incident>& list = now_.incidents;
+  if (const auto same = std::ranges::find(list, incident.text, &Incident::text); same != list.end()) {
+    incident.count += same->count;
+    list.erase(same);
+  }
+  list.push_front(std::move(incident));
+  if (list.size() > incidents_max) list.pop_back();
+}
+
+// Their reasons may quote a condition or a key.
+void Monitor::record_failed_jobs(const TableStates& tables) {
+  for (const auto& [name, table] : tables) {
+    if (table.failures.empty()) continue;
+    const auto before = now_.tables->find(name);
+    if (before != now_.tables->end() && before->second.failures == table.failures) continue;
+    record({Incident::Kind::job, "a backfill or repair of " + name.dotted() + " ended early",
+            "the log, and the command that asked for it, have the reason"});
+  }
+}
+
+void Monitor::writer_began(const State& state, std::shared_ptr<const TableStates> tables) {
+  const std::scoped_lock lock(mutex_);
+  now_.checkpoint = state.checkpoint;
+  now_.tables = std::move(tables);
+  now_.writer_signs = 0;
+}
+
+void Monitor::sink_called(std::size_t in_flight_bytes) {
+  const std::scoped_lock lock(mutex_);
+  now_.sink_busy_since = Clock::now();
+  now_.in_flight_bytes = in_flight_bytes;
+  if (!now_.waiting_since && in_flight_bytes > 0) now_.waiting_since = now_.sink_busy_since;
+}
+
+void Monitor::sink_returned() {
+  const std::scoped_lock lock(mutex_);
+  now_.sink_busy_since.reset();
+}
+
+void Monitor::committed(const Shipment& shipment, const Checkpoint& checkpoint,
+                        std::shared_ptr<const TableStates> tables) {
+  const std::int64_t now_us = wall_time_ns() / 1000;
+  const std::scoped_lock lock(mutex_);
+  ++now_.commits;
+  now_.checkpoint = checkpoint;
+  if (tables != now_.tables) record_failed_jobs(*tables);
+  now_.tables = std::move(tables);
+  now_.in_flight_bytes = 0;
+  now_.sink_busy_since.reset();
+  if (!now_.outage || shipment.bytes > 0) now_.waiting_since.reset();
+
+  for (const auto& [name, added] : shipment.tables) {
+    TableTraffic& sums = now_.traffic[*name];
+    for (std::size_t kind = 0; kind < sums.size(); ++kind) {
+      sums[kind].records += added[kind].records;
+      sums[kind].bytes += added[kind].bytes;
+    }
+    if (const std::uint64_t letters = added[static_cast<std::size_t>(RecordKind::dead_letter)].records) {
+      record({.kind = Incident::Kind::dead_letter,
+              .text = "a change of " + *name + " became a dead letter",
+              .fix = "the dead-letter topic has its key, the cause and the fix",
+              .count = letters});
+    }
+  }
+  for (const std::int64_t time_us : shipment.transaction_times_us) {
+    const double seconds = static_cast<double>(std::max<std::int64_t>(now_us - time_us, 0)) / 1e6;
+    ++now_.latencies.at(std::ranges::lower_bound(Reading::latency_bounds_s, seconds) - Reading::latency_bounds_s.begin());
+    now_.latency_sum_s += now_.last_latency_s = seconds;
+  }
+  if (!shipment.transaction_times_us.empty()) now_.last_latency_at = Clock::now();
+}
+
+void Monitor::writer_ended(bool left_uncommitted) {
+  const std::scoped_lock lock(mutex_);
+  if (left_uncommitted) ++now_.aborts;
+  now_.in_flight_bytes = 0;
+  now_.sink_busy_since.reset();
+  now_.writer_signs.reset();
+}
+
+}  // namespace tailrace
