@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=tailrace.schema.json
 # One pipeline from MySQL or MariaDB to Kafka. docs/mysql.md describes the server's side.
 # Try it with: tailrace check config/mysql.example.yaml
 
@@ -20,3 +21,6 @@ tables:
 
 sink:
   brokers: ${KAFKA_BROKERS:-127.0.0.1:9092}
+
+# http:
+#   listen: 127.0.0.1:8083      # the live page, probes and metrics

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=tailrace.schema.json
 # One pipeline from PostgreSQL to Kafka. docs/configuration.md describes every key.
 # Try it with: tailrace check config/tailrace.example.yaml
 
@@ -50,3 +51,6 @@ sink:
 format:
   schemas: false                  # true wraps keys and values as {schema, payload}.
   decimals: string                # string | precise | double
+
+# http:
+#   listen: 127.0.0.1:8083      # the live page, probes and metrics

@@ -133,6 +133,9 @@ class Process:
     def _status(self, field: str) -> str:
         return Path(f"/proc/{self.pid}/status").read_text().split(f"\n{field}:")[1].split()[0]
 
+    def open_files(self) -> int:
+        return len(list(Path(f"/proc/{self.pid}/fd").iterdir()))
+
     def cpu_s(self) -> float:
         """User and system time of all threads. The process must be running."""
         fields = Path(f"/proc/{self._child.pid}/stat").read_text().rpartition(")")[2].split()

@@ -1,0 +1,59 @@
+#include "ops/health.h"
+
+#include <gmock/gmock.h>
+
+namespace tailrace::ops {
+namespace {
+
+using testing::HasSubstr;
+
+TEST(Watchdog, FindsAThreadThatShowsNoLifeAndForgivesItOnceItDoes) {
+  Watchdog watchdog(3);
+  Reading reading{.writer_signs = 5};
+  for (int second = 0; second < 3; ++second) {
+    ++reading.reader_signs;
+    EXPECT_TRUE(watchdog.judge(reading).is_good);
+  }
+  ++reading.reader_signs;
+  const Verdict verdict = watchdog.judge(reading);
+  EXPECT_FALSE(verdict.is_good);
+  EXPECT_THAT(verdict.reason, HasSubstr("writes to the sink"));
+  reading.writer_signs = 6;
+  EXPECT_TRUE(watchdog.judge(reading).is_good);
+}
+
+TEST(Watchdog, ExpectsNothingOfAWriterThatDoesNotExist) {
+  Watchdog watchdog(2);
+  Reading reading;
+  for (; reading.reader_signs < 9; ++reading.reader_signs) EXPECT_TRUE(watchdog.judge(reading).is_good);
+  watchdog.judge(reading);
+  watchdog.judge(reading);
+  EXPECT_THAT(watchdog.judge(reading).reason, HasSubstr("reads the database"));
+}
+
+TEST(Readiness, HoldsInEveryPhaseButTheStart) {
+  using enum Reading::Phase;
+  EXPECT_FALSE(judge_readiness({.phase = starting}).is_good);
+  for (const auto phase : {standby, snapshot, streaming}) EXPECT_TRUE(judge_readiness({.phase = phase}).is_good);
+}
+
+TEST(Readiness, DoesNotComeBackWithAnAttemptThatHasOnlyJustBegun) {
+  Monitor monitor;
+  monitor.note({Incident::Kind::outage, "no route"});
+  monitor.enter(Reading::Phase::streaming);
+  EXPECT_EQ(judge_readiness(monitor.read()).reason, "no route");
+}
+
+TEST(Lag, IsTheLastLatencyPlusTheWaitAndNothingOnceTheLogIsQuiet) {
+  using std::chrono::seconds;
+  const Clock::time_point start = Clock::now();
+  Reading reading{.taken_at = start + seconds(1), .phase = Reading::Phase::streaming, .last_latency_s = 40, .last_latency_at = start};
+  EXPECT_EQ(reading.lag_s(), 40);
+  reading.taken_at = start + seconds(10);
+  EXPECT_EQ(reading.lag_s(), 0);
+  reading.waiting_since = start + seconds(1);
+  EXPECT_EQ(reading.lag_s(), 49);
+}
+
+}  // namespace
+}  // namespace tailrace::ops
