@@ -1,4 +1,4 @@
-"""The demo itself, which scripts/demo starts with the source and the sink as arguments."""
+"""The demo itself, which scripts/demo starts with the source and the sink as arguments, and `stay` or `end`."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from harness.pipeline import Pipeline, Tailrace, to_yaml
 from harness.sink import Sink
 from harness.source import Bank
 from harness.sources import source_server
-from harness.system import HarnessError, temporary_folder, unwind_on_signals, wait_until
+from harness.system import HOST, HarnessError, free_port, temporary_folder, unwind_on_signals, wait_until
 
 NAME = "demo"
 SCALE = 1
@@ -100,10 +100,20 @@ def start_servers(stack: ExitStack, source: str, sink_type: str) -> tuple[Pipeli
         sink = KafkaSink(broker, NAME)
     pipeline = stack.enter_context(Pipeline(NAME, folder, database, sink))
     pipeline.env["DB_PASSWORD"] = database.settings()["password"]
-    return pipeline.configure(source={"password": "${DB_PASSWORD}"}), bank
+    pipeline.configure(source={"password": "${DB_PASSWORD}"}, http={"listen": f"{HOST}:{free_port()}"})
+    return pipeline, bank
 
 
-def demonstrate(source: str, sink_type: str) -> bool:
+def stay_up(pipeline: Pipeline, bank: Bank) -> None:
+    with bank.load(TRANSACTIONS_PER_S):
+        daemon = pipeline.stream()
+        heading(f"The live page is at http://{pipeline.settings['http']['listen']}/ until you press Ctrl-C.")
+        while True:
+            time.sleep(1)
+            daemon.ensure_running()
+
+
+def demonstrate(source: str, sink_type: str, ending: str) -> bool:
     with ExitStack() as stack:
         heading("1. Start throw-away servers")
         pipeline, bank = start_servers(stack, source, sink_type)
@@ -141,6 +151,8 @@ def demonstrate(source: str, sink_type: str) -> bool:
         if sink_type == "kafka":
             heading("8. Have tailrace compare them itself, as it can at any time")
             show_report(pipeline, "verify")
+        if ending == "stay" and not verdict.faults:
+            stay_up(pipeline, bank)
 
     outcome = (
         "The output differs from the tables." if verdict.faults else "Every change arrived exactly once."

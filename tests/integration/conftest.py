@@ -41,7 +41,7 @@ def pytest_configure():
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    if report.failed:
+    if report.failed and report.when != "teardown":  # By then the logs are gone.
         for pipeline in item.stash.get(_PIPELINES, []):
             for process in pipeline.processes[-3:]:
                 report.sections.append(("tailrace's log", "\n".join(process.log.splitlines()[-25:])))

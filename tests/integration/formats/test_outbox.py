@@ -48,11 +48,14 @@ def test_a_row_that_names_no_topic_stops_and_loses_nothing(db, outbox):
 
 
 @pytest.mark.sourceless
-def test_a_backfill_does_not_send_events_again(db, outbox):
+def test_only_a_backfill_sends_events_again(db, outbox):
     db.execute("INSERT INTO outbox VALUES (1, 'order', 'a', 'x', NULL)")
     pipeline = outbox()
     daemon = pipeline.stream()
-    assert_refused(pipeline.command("backfill", f"{db.namespace}.outbox", "--wait"), "outbox")
     pipeline.command("verify", "--repair").succeed()
     daemon.stop()
+    pipeline.command("resync", "--yes").succeed()
     assert len(pipeline.sink.records()) == 1
+    pipeline.stream()
+    pipeline.command("backfill", f"{db.namespace}.outbox", "--wait").succeed()
+    assert len(pipeline.sink.records()) == 2

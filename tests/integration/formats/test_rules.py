@@ -6,6 +6,7 @@ import hmac
 import pytest
 
 import mirror
+from harness.kafka_sink import KafkaSink
 from harness.topic_edits import forge
 from support import assert_refused, changes, finding_about
 
@@ -65,9 +66,9 @@ def test_a_hidden_value_appears_nowhere(db, broker, to_kafka):
     daemon.stop()
 
     assert any("dead" in record.topic for record in to_kafka.sink.records())
-    to_kafka.sink.decode = bytes
-    to_kafka.sink.data_topics = lambda: {t: n for t, n in broker.topics().items() if to_kafka.name in t.split(".")}
-    everything = to_kafka.sink.records()
+    state = KafkaSink(broker, f"_tailrace.{to_kafka.name}")
+    state.decode = bytes
+    everything = to_kafka.sink.records() + state.records()
     assert any(record.topic.startswith("_tailrace") for record in everything)
     for text in [*map(repr, everything), *(p.log + p.stdout for p in to_kafka.processes)]:
         assert "secret" not in text
@@ -106,6 +107,7 @@ def test_p18_a_key_that_a_delete_would_not_carry_is_refused(db, to_kafka):
 def test_another_mask_key_is_a_changed_key(db, to_kafka):
     mirror.create(db, "t", 3)
     rule(to_kafka, mask={"id": "hash"}).catch_up()
+    db.execute("UPDATE t SET v = 'new' WHERE id = 1")
     assert_refused(to_kafka.configure(tables={"mask_key": MASK_KEY[::-1]}).start(), "key of", "resync")
     to_kafka.command("resync", "--yes").succeed()
     live = mirror.compacted(to_kafka.sink.records())
