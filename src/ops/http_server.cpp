@@ -24,6 +24,14 @@ constexpr std::string_view page_js =
 
 constexpr const char* plain_text = "text/plain; charset=utf-8";
 
+void answer_probe(const Verdict& verdict, Response& response) {
+  response.status = verdict.is_good ? 200 : 503;
+  const std::string fix = verdict.fix.empty() ? "" : "fix: " + printable(verdict.fix) + '\n';
+  response.set_content(printable(verdict.reason) + '\n' + fix, plain_text);
+}
+
+}  // namespace
+
 // Renders a sample once, however many ask for it.
 class Rendering {
  public:
@@ -41,14 +49,6 @@ class Rendering {
   std::shared_ptr<const Sample> sample_;
   std::string text_;
 };
-
-void answer_probe(const Verdict& verdict, Response& response) {
-  response.status = verdict.is_good ? 200 : 503;
-  const std::string fix = verdict.fix.empty() ? "" : "fix: " + printable(verdict.fix) + '\n';
-  response.set_content(printable(verdict.reason) + '\n' + fix, plain_text);
-}
-
-}  // namespace
 
 class HttpServer::Site {
  public:

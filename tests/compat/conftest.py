@@ -85,7 +85,6 @@ class Migration:
         importer = pipeline.spawn("import-debezium", str(file), "--worker", str(self._worker.file), *options)
         importer.succeed()
         pipeline.file.write_text(importer.stdout)
-        print(importer.stdout)
         password = self.connector["database.password"]
         pipeline.env = {"KAFKA_BROKERS": broker.address, "DB_PASSWORD": password}
         return pipeline

@@ -67,6 +67,8 @@ def test_keys_partitions_values_and_headers_agree(db, migration, worker, other_b
     kind = db.settings()["type"]
     before, after = statements(kind)
     migration.connector |= configurations(kind, db.name, db.namespace)[configuration]
+    if kind == "postgres":  # Debezium's snapshot misreads intervals in the test server's style.
+        db.admin(f"ALTER DATABASE {db.name} SET intervalstyle = postgres")
     db.execute(*before)
     pipeline = migration.import_for(other_broker)
     pipeline.env["MASK_SALT_1"] = "pepper"

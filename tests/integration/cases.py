@@ -29,7 +29,7 @@ def assert_same(actual, expected):
     """Stricter than ==, which takes 1 for 1.0 and for True, and ignores the order of fields."""
     ours, theirs = (json.dumps(value, indent=1).splitlines() for value in (actual, expected))
     assert ours == theirs, "\n".join(
-        difflib.unified_diff(theirs, ours, "expected", "actual", lineterm="", n=8)
+        difflib.unified_diff(theirs, ours, "expected", "actual", lineterm="", n=5)
     )
 
 

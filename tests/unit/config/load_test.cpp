@@ -65,8 +65,8 @@ format: {type: debezium, encoding: json, schemas: yes, decimals: double})");
   EXPECT_EQ(settings.tables.truncate, TruncateMode::skip);
   EXPECT_EQ(settings.snapshot.mode, SnapshotMode::never);
   EXPECT_EQ(settings.snapshot.workers, 2);
-  EXPECT_TRUE(settings.format.schemas);
-  EXPECT_EQ(settings.format.decimals, DecimalMode::real);
+  EXPECT_EQ(settings.format.value_encoding, EncodingType::json_with_schema);
+  EXPECT_EQ(settings.format.values.decimals, DecimalMode::real);
 }
 
 TEST(Load, NamesTheLineAndTheNearestKey) {

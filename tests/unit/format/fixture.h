@@ -65,7 +65,7 @@ class MemoryRegistry final : public Registry {
  public:
   std::uint32_t id_of(const std::string& /*subject*/, const std::string& schema) override {
     if (std::ranges::count(schemas_, schema) == 0) schemas_.push_back(schema);
-    return std::ranges::find(schemas_, schema) - schemas_.begin();
+    return static_cast<std::uint32_t>(std::ranges::find(schemas_, schema) - schemas_.begin());
   }
   std::optional<std::string> schema_of(std::uint32_t id) override {
     return id < schemas_.size() ? std::optional(schemas_[id]) : std::nullopt;

@@ -110,7 +110,7 @@ TEST(MysqlNames, StrayBytesInAStatementDoNotHideItsTable) {
   LoggedTables tables(server, TableSelection({}), {});
   const auto truncated = [&](std::string_view text, std::uint16_t collation) {
     return tables.follow_statement({.database = "d", .text = text, .client_collation = collation})
-        ->name.table;
+        .truncated->name.table;
   };
   EXPECT_EQ(truncated("TRUNCATE caf\xE9 /* \xFF */", 8), "café");
   EXPECT_EQ(truncated("TRUNCATE café /* \xFF */", 63), "café");

@@ -132,7 +132,7 @@ TEST(TypeCases, GiveTheRecordedSchemasByteForByte) {
   for (const Json& type_case : type_cases()) {
     if (!type_case.contains("schema")) continue;
     const format::Schema schema =
-        format::column_schema({"v", codec_of(type_case).type()}, DecimalMode::precise);
+        format::column_schema({"v", codec_of(type_case).type()}, {{DecimalMode::precise}});
     EXPECT_EQ(format::schema_json(schema), type_case["schema"].dump()) << type_case["type"];
   }
 }
