@@ -69,6 +69,7 @@ struct FormatSettings {
   NameMode field_names = NameMode::as_is;
   bool tombstones = true;
   bool context_headers = false;
+  bool snapshot_false = false;  // And not null, in the source block of a streamed change.
   SkippedOperations skipped;
   FlatSettings flat;
   std::optional<RegistrySettings> registry;  // Present if either encoding is Avro.

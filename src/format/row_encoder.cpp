@@ -51,7 +51,7 @@ class RowEncoder final : public TableEncoder {
         break;
       case Operation::truncate: {
         const Event event{change, 't', rows, now_ns};
-        add_record({.value = write_value(event, batch), .is_event = true}, &event, {}, batch);
+        add_record({.value = write_value(event, batch), .is_event = true}, event, {}, batch);
         break;
       }
     }
@@ -68,14 +68,15 @@ class RowEncoder final : public TableEncoder {
                            form_.layout->write_removal(batch.bytes, event, last.value.value_or(""));
     if (has_event)
       add_record({.key = tombstone.key, .value = batch.slice_from(start), .partition = last.partition},
-                 &event, {}, batch);
+                 event, {}, batch);
     if (!has_event || sends_tombstones(settings_))
-      add_record(tombstone, has_event ? nullptr : &event, {}, batch);
+      add_record(tombstone, event, {}, batch);
   }
 
  private:
   bool is_skipped(Operation operation) const {
     if (operation == Operation::truncate) return !settings_.has_truncate_events();
+    if (operation == Operation::update) return settings_.skipped.update;
     return (operation == Operation::insert && settings_.skipped.insert) ||
            (operation == Operation::remove && settings_.drops_deletes());
   }
@@ -84,7 +85,7 @@ class RowEncoder final : public TableEncoder {
     const auto [before, after] = event.rows;
     const auto stays = [&event](std::size_t i) { return is_same(event.rows.before[i], event.rows.after[i]); };
     if (before.empty() || std::ranges::all_of(form_.plan.table().key, stays)) {
-      if (!settings_.skipped.update) add_row(event, {}, batch);
+      add_row(event, {}, batch);
       return;
     }
     const bool deletes = !is_skipped(Operation::remove);
@@ -111,7 +112,7 @@ class RowEncoder final : public TableEncoder {
 
   void add_row(const Event& event, const Header& other_key, Batch& batch) {
     const Slice key = form_.write_key(batch, event.rows.after);
-    add_record({.key = key, .value = write_value(event, batch), .is_event = true}, &event, other_key, batch);
+    add_record({.key = key, .value = write_value(event, batch), .is_event = true}, event, other_key, batch);
     add_reread_header(batch, event.change, form_.plan.columns());
   }
 
@@ -119,10 +120,10 @@ class RowEncoder final : public TableEncoder {
     const Slice key = form_.write_key(batch, event.rows.before);
     const bool has_event = sends_delete_events(settings_);
     if (has_event)
-      add_record({.key = key, .value = write_value(event, batch), .is_event = true}, &event, other_key,
+      add_record({.key = key, .value = write_value(event, batch), .is_event = true}, event, other_key,
                  batch);
     if (form_.keys && sends_tombstones(settings_))
-      add_record({.key = key, .is_event = !has_event}, has_event ? nullptr : &event, other_key, batch);
+      add_record({.key = key, .is_event = !has_event}, event, other_key, batch);
   }
 
   Slice write_value(const Event& event, Batch& batch) const {
@@ -131,11 +132,11 @@ class RowEncoder final : public TableEncoder {
     return batch.slice_from(start);
   }
 
-  void add_record(const Record& record, const Event* event, const Header& other_key, Batch& batch) const {
+  void add_record(const Record& record, const Event& event, const Header& other_key, Batch& batch) const {
     Record& added = batch.records.emplace_back(record);
     added.topic = topic_;
     added.table = table_;
-    added.kind = event == nullptr ? RecordKind::tombstone : kind_of(event->op);
+    added.kind = record.value.is_null() ? RecordKind::tombstone : kind_of(event.op);
     if (!other_key.name.empty()) batch.add_header(other_key);
     add_context_headers(batch, context_);
     form_.layout->add_headers(batch, event);

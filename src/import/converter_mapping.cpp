@@ -2,6 +2,7 @@
 #include <re2/re2.h>
 
 #include "import/draft.h"
+#include "config/names.h"
 
 namespace tailrace::importing {
 namespace {
@@ -112,6 +113,15 @@ EncodingType take_converter(const Draft& draft, const std::string& side, Yaml& r
   return encoding;
 }
 
+// The default of source.snapshot is "false", which a converter writes in place of null unless it is told not to.
+bool writes_defaults(const Draft& draft) {
+  const Reader options = (draft.connector.has("value.converter") ? draft.connector : draft.worker).under("value.converter.");
+  const auto says = [&](const char* name, std::string_view word) {
+    return config::lower_case(options.peek(name).value_or("")) == word;
+  };
+  return !says("ignore.default.for.nullables", "true") && !says("replace.null.with.default", "false");
+}
+
 void write_encoding(Yaml& section, EncodingType encoding) {
   if (encoding == EncodingType::avro || encoding == EncodingType::string) {
     section["encoding"].set(encoding == EncodingType::avro ? "avro" : "string");
@@ -124,6 +134,7 @@ void write_encoding(Yaml& section, EncodingType encoding) {
 }  // namespace
 
 void map_converters(Draft& draft) {
+  const bool snapshot_false = writes_defaults(draft);
   Yaml of_keys;
   Yaml of_values;
   draft.key_encoding = take_converter(draft, "key", of_keys);
@@ -131,6 +142,7 @@ void map_converters(Draft& draft) {
   Yaml& format = draft.yaml["format"];
   format["type"].set("debezium");
   write_encoding(format, draft.value_encoding);
+  if (snapshot_false) format["snapshot_false"].set("true");
   if (draft.key_encoding != draft.value_encoding) write_encoding(format["key"], draft.key_encoding);
   if (!of_keys.is_empty() && !of_values.is_empty() && of_keys.text() != of_values.text()) {
     draft.connector.refuse("key.converter", "and value.converter differ in their registry or their subjects",

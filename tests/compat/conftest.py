@@ -76,7 +76,7 @@ class Migration:
             self._worker.ensure_sound(self.name)
             return probe()
 
-        self._worker.process.wait_until(sound_and_done, what, 120, interval_s=0.1)
+        self._worker.process.wait_until(sound_and_done, what, 60, interval_s=0.1)
 
     def import_for(self, broker, *options):
         pipeline = self._cleanup.enter_context(Pipeline(self.name, self._folder, self._db, self._topics_on(broker)))

@@ -33,8 +33,9 @@ def steady(record):
         if event.get("op") == "m" and event["source"]["txId"] is None:
             blank(source, TIMES)
         for table in event.get("data_collections") or []:
-            if "@" in table["data_collection"] or table["data_collection"] == "message":
+            if "@" in table["data_collection"] or table["data_collection"] == "LOGICAL_DECODING_MESSAGE":
                 blank(table, ["data_collection"])
+        (event.get("data_collections") or []).sort(key=repr)
     blank(record.headers, ["__debezium.context.runId"])
     return {"partition": record.key_bytes and record.log[1], "value": record.value, "headers": record.headers}
 
@@ -67,8 +68,9 @@ def test_keys_partitions_values_and_headers_agree(db, migration, worker, other_b
     kind = db.settings()["type"]
     before, after = statements(kind)
     migration.connector |= configurations(kind, db.name, db.namespace)[configuration]
-    if kind == "postgres":  # Debezium's snapshot misreads intervals in the test server's style.
-        db.admin(f"ALTER DATABASE {db.name} SET intervalstyle = postgres")
+    if kind == "postgres":  # Debezium misreads both in the test server's styles.
+        for setting in ("intervalstyle = postgres", "bytea_output = hex"):
+            db.admin(f"ALTER DATABASE {db.name} SET {setting}")
     db.execute(*before)
     pipeline = migration.import_for(other_broker)
     pipeline.env["MASK_SALT_1"] = "pepper"

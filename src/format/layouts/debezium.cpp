@@ -25,7 +25,8 @@ class DebeziumLayout final : public Layout {
   }
 
   bool write_removal(Buffer& out, const Event& removal, std::string_view last) override {
-    if (!row_in(encoding_.to_json(last, scratch_).value_or(""))) return false;
+    const std::string_view json = encoding_.to_json(last, scratch_).value_or("");
+    if (!row_in(json) || !member_of(json, "before") || !member_of(json, "op")) return false;
     envelope_.values(removal);
     edits_ = {{.field = "before", .copy_of = "after"}, {.field = "after"}};
     envelope_.add_edits(edits_);

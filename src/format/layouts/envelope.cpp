@@ -85,7 +85,8 @@ std::span<const Value> Envelope::values(const Event& event) {
   require(change.origin.size() == origin_places_.size(), "a change has the origin that its source declares");
   const Value read_mark = Value::of_text(change.incremental ? "incremental" : "true");
   source_[time_ms] = Value::of_integer(change.time_us / 1000);
-  source_[snapshot] = change.operation == Operation::read ? read_mark : Value();
+  const Value stream_mark = context_.settings.snapshot_false ? Value::of_text("false") : Value();
+  source_[snapshot] = change.operation == Operation::read ? read_mark : stream_mark;
   source_[sequence] = change.sequence;
   source_[time_us] = Value::of_integer(change.time_us);
   source_[time_ns] =

@@ -42,13 +42,9 @@ class FlatLayout final : public Layout {
     serializer_->write(out, Value::of_list(cells_));
   }
 
-  void add_headers(Batch& batch, const Event* event) override {
-    if (event != nullptr && !headers_.empty()) envelope_.values(*event);
-    for (const Picked& header : headers_) {
-      if (event == nullptr && header.wanted.field != "op") continue;
-      add_text_header(batch, header.wanted.name, header.schema,
-                      event != nullptr ? *header.value : Value::of_text("d"));
-    }
+  void add_headers(Batch& batch, const Event& event) override {
+    if (!headers_.empty()) envelope_.values(event);
+    for (const Picked& header : headers_) add_text_header(batch, header.wanted.name, header.schema, *header.value);
   }
 
   bool write_removal(Buffer& out, const Event& removal, std::string_view last) override {

@@ -12,8 +12,8 @@ namespace tailrace::format {
 class Layout : public Interface {
  public:
   virtual void write_value(Buffer& out, const Event& event) = 0;
-  // For the batch's last record. With no event, it is the tombstone after a delete.
-  virtual void add_headers(Batch& /*batch*/, const Event* /*event*/) {}
+  // For the batch's last record, which may be the tombstone after the event.
+  virtual void add_headers(Batch& /*batch*/, const Event& /*event*/) {}
   // Appends the value of `removal`, which has no rows, made from that of the key's last record. False, having
   // appended nothing, if that one holds no row.
   virtual bool write_removal(Buffer& out, const Event& removal, std::string_view last) = 0;

@@ -53,7 +53,7 @@ inline std::vector<TextRow> answer_charset_query(const std::string& sql) {
 // The event that the format makes of a row.
 inline Json encoded(const TablePtr& table, Row row, const FormatSettings& settings = {}) {
   const Topic topic{"shop.shop.t"};
-  const std::array<Value, origin_count> origin{};
+  const std::array<Value, origin_count> origin{Value::of_integer(1), {}, Value::of_text("binlog.1"), Value::of_integer(4), Value::of_integer(0)};
   Batch batch;
   Format("shop", settings, source_info()).encoder_for(table, {&topic})
       ->encode({.operation = Operation::insert, .table = table, .after = row, .origin = origin}, batch);

@@ -101,7 +101,7 @@ TEST(RecordGuard, DeliversAsMuchOfAChangeAsIsSound) {
 
 TEST(RecordGuard, KeepsTheTombstoneOfADeleteThatIsTooLarge) {
   Guarded guarded;
-  const std::string last = R"({"after":{"id":1,"v":")" + oversize + R"("}})";
+  const std::string last = R"({"op":"c","before":null,"after":{"id":1,"v":")" + oversize + R"("}})";
   const Change cause{.operation = Operation::truncate, .table = guarded.table, .origin = guarded.origin};
   guarded.encoder->encode_removal(cause, {.key = R"({"id":1})", .value = last}, guarded.batch);
   EXPECT_THAT(guarded.outline(), ElementsAre(R"(x{"id":1})", "removal"));
