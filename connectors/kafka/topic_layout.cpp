@@ -43,10 +43,10 @@ std::vector<TopicSpec> TopicLayout::data_topics(std::span<const Topic* const> to
         TopicSpec{topic->name, sink.partitions, sink.replication_factor, sink.topic_config});
     spec.takes_null_keys =
         !topic->keyed || (topic->has_rows && settings_.tables.truncate == TruncateMode::event);
-    if (spec.takes_null_keys || !topic->compacted) {
+    if (spec.takes_null_keys || !topic->has_rows) {
       spec.config[cleanup_policy] = "delete";
     } else {
-      spec.config.try_emplace(cleanup_policy, "compact");
+      spec.config.try_emplace(cleanup_policy, topic->compacted ? "compact" : "delete");
     }
   }
   return specs;

@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 #include "base/error.h"
+#include "base/text.h"
 #include "mysql/continuity.h"
 #include "mysql/mysql_source.h"
 #include "mysql/online/catalog_watch.h"
 #include "mysql/online/online_reader.h"
 #include "mysql/source_info.h"
-#include "base/text.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -33,7 +33,8 @@ class MysqlConnector final : public SourceConnector {
     const Server server = load_server(connection);
     const RetainedLog log = load_retained_log(connection, server);
     SourceLag lag{.retained_bytes = 0};
-    if (const auto kept_s = parse_integer<std::uint64_t>(server.variable("binlog_expire_logs_seconds")); kept_s > 0U)
+    if (const auto kept_s = parse_integer<std::uint64_t>(server.variable("binlog_expire_logs_seconds"));
+        kept_s > 0U)
       lag.retention_s = kept_s;
     for (const FilePlace& file : log.files) *lag.retained_bytes += file.offset;
     if (checkpoint.position && !checkpoint.snapshot_only)

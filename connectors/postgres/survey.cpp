@@ -146,7 +146,12 @@ class Surveyor {
     publishing.name = source_.publication;
     publishing.publication = load_publication(connection_, publishing.name);
     const std::optional<Publication>& publication = publishing.publication;
-    const bool adopted = start_ && source_.adopt && publication && publication->lists_whole_tables;
+    // One that lists other tables may have other readers, and is left as it is.
+    const TableSelection selection(request_.settings.tables);
+    const bool adopted = start_ && source_.adopt && publication && publication->lists_whole_tables &&
+                         std::ranges::all_of(publication->tables, [&](const auto& table) {
+                           return selection.selects(table.first);
+                         });
     const bool ours =
         !publication || (publication->owned &&
                          (adopted || (notes_.publication_made && notes_.publication == publishing.name)));

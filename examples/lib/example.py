@@ -64,7 +64,9 @@ def ask_sources(queries: list[str], shops: list[Shop]) -> list[str]:
         for table, columns in tables.items():
             both.execute(f"CREATE TABLE {prefix}_{table} ({columns})")
             for row in shop.db.query(f"SELECT {columns} FROM {table}"):
-                both.execute(f"INSERT INTO {prefix}_{table} VALUES ({','.join('?' * len(row))})", [*map(str, row)])
+                both.execute(
+                    f"INSERT INTO {prefix}_{table} VALUES ({','.join('?' * len(row))})", [*map(str, row)]
+                )
     return as_lines(row for query in queries for row in both.execute(query))
 
 
@@ -74,7 +76,9 @@ def run_job(example: Path, broker: Broker, folder: Path, lines: int) -> list[str
         sink.decode = json_or_text
         return as_lines((r.key, r.headers["type"], *r.value.values()) for r in sink.records())
     java = ["java", "-Xmx1g", "-XX:TieredStopAtLevel=1", f"-Djava.io.tmpdir={folder}"]
-    java += [f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in ("java.nio", "sun.nio.ch", "java.util")]
+    java += [
+        f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in ("java.nio", "sun.nio.ch", "java.util")
+    ]
     java += ["-cp", f"{cache() / example.name}/*", str(example / "Job.java"), str(example)]
     output = folder / "job.out"
     env = {"KAFKA_BROKERS": broker.address, "SPARK_LOCAL_IP": HOST}

@@ -15,7 +15,7 @@ from harness.source import Database
 from harness.system import HOST, HarnessError, Json, cache, free_port, temporary_folder
 
 _MYSQL_USER = "debezium"
-_MYSQL_GRANTS = "SELECT, RELOAD, SHOW DATABASES, REPLICATION SLAVE, REPLICATION CLIENT"
+_MYSQL_GRANTS = "SELECT, LOCK TABLES, RELOAD, SHOW DATABASES, REPLICATION SLAVE, REPLICATION CLIENT"
 _TIMEOUT_S = 600
 _http = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 

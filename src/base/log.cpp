@@ -7,8 +7,8 @@
 #include <cstdio>
 #include <mutex>
 
-#include "base/text.h"
 #include <nlohmann/json.hpp>
+#include "base/text.h"
 
 namespace tailrace::log {
 namespace {
@@ -45,7 +45,8 @@ void use_json() {
   Output& out = output();
   const std::scoped_lock lock(out.mutex);
   out.is_json = true;
-  out.logger.set_pattern(R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":%v})", spdlog::pattern_time_type::utc);
+  out.logger.set_pattern(R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":%v})",
+                         spdlog::pattern_time_type::utc);
 }
 
 void write(Level level, std::string_view message) {
@@ -53,7 +54,9 @@ void write(Level level, std::string_view message) {
   if (!out.logger.should_log(to_spdlog(level))) return;
   const std::scoped_lock lock(out.mutex);
   if (!out.status_line.empty()) std::fputs(erase_line, stderr);
-  out.logger.log(to_spdlog(level), out.is_json ? nlohmann::json(message).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) : printable(message));
+  out.logger.log(to_spdlog(level), out.is_json ? nlohmann::json(message).dump(
+                                                     -1, ' ', false, nlohmann::json::error_handler_t::replace)
+                                               : printable(message));
   std::fputs(out.status_line.c_str(), stderr);
 }
 

@@ -18,15 +18,18 @@ int init(const InitOptions& options) {
   const std::string path = printable(options.output);
   std::FILE* file = std::fopen(options.output.c_str(), "wx");
   if (file == nullptr) {
-    throw Failure(fmt::format("cannot create {}: {}", path, system_message(errno)), "give another path with --output");
+    throw Failure(fmt::format("cannot create {}: {}", path, system_message(errno)),
+                  "give another path with --output");
   }
   const bool written = std::fputs(starter.yaml.c_str(), file) >= 0;
   if (std::fclose(file) != 0 || !written) {
     const std::string reason = system_message(errno);
     std::remove(options.output.c_str());
-    throw Failure(fmt::format("cannot write {}: {}", path, reason), "make room, or give another path with --output");
+    throw Failure(fmt::format("cannot write {}: {}", path, reason),
+                  "make room, or give another path with --output");
   }
-  fmt::print("Wrote {0}. Next:\n  export DB_PASSWORD=...   # {1}\n  tailrace check {0}\n  tailrace run {0}\n", path,
+  fmt::print("Wrote {0}. Next:\n  export DB_PASSWORD=...   # {1}\n  tailrace check {0}\n  tailrace run {0}\n",
+             path,
              starter.needs_password ? "the password is not written to the file" : "if the user has one");
   return 0;
 }

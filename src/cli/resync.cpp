@@ -26,7 +26,7 @@ int resync(const Wiring& wiring, bool confirmed, const std::stop_token& stop) {
                 .source = *wiring.source,
                 .format = *wiring.format,
                 .sink = *wiring.sink,
-.monitor = monitor,
+                .monitor = monitor,
                 .until_caught_up = true,
                 .resync = true},
                stop);

@@ -1,8 +1,8 @@
 #include "base/log.h"
 #include "base/version.h"
 #include "cli/commands.h"
-#include "pipeline/pipeline.h"
 #include "ops/http_server.h"
+#include "pipeline/pipeline.h"
 
 namespace tailrace::cli {
 
@@ -23,7 +23,7 @@ int run(const Wiring& wiring, const RunOptions& options, const std::stop_token& 
                 .source = *wiring.source,
                 .format = *wiring.format,
                 .sink = *wiring.sink,
-.monitor = monitor,
+                .monitor = monitor,
                 .until_caught_up = options.until_caught_up,
                 .standby = options.standby},
                stop);

@@ -3,8 +3,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "pipeline/table_roster.h"
 #include "ops/status_json.h"
+#include "pipeline/table_roster.h"
 
 namespace tailrace::cli {
 namespace {
@@ -80,9 +80,10 @@ void print_text(const Status& status) {
   for (const auto& [name, table] : status.state.tables()) {
     if (table.absent) line("not captured", name.dotted());
     for (const Job& job : table.jobs) {
-      line(ops::kind_name(job), name.dotted() + (job.rows_read > 0 ? fmt::format(": {} of about {} rows",
-                                                                            job.rows_read, job.rows_estimated)
-                                                              : ""));
+      line(ops::kind_name(job),
+           name.dotted() + (job.rows_read > 0
+                                ? fmt::format(": {} of about {} rows", job.rows_read, job.rows_estimated)
+                                : ""));
     }
     if (!table.snapshot) continue;
     line("snapshot", fmt::format("{}: {} of about {} rows", name.dotted(), table.snapshot->rows_read,

@@ -58,16 +58,28 @@ NameMode read_name_mode(const Section& section, std::string_view key, bool avro)
 }
 
 std::vector<Metadata> read_metadata(const Field& field, SourceType source) {
-  Names paths{"op",           "ts_ms",          "ts_us",           "ts_ns",
-              "source.version", "source.connector", "source.name",   "source.ts_ms",
-              "source.snapshot", "source.db",    "source.sequence", "source.ts_us",
-              "source.ts_ns", "source.table",   "transaction.id",  "transaction.total_order",
+  Names paths{"op",
+              "ts_ms",
+              "ts_us",
+              "ts_ns",
+              "source.version",
+              "source.connector",
+              "source.name",
+              "source.ts_ms",
+              "source.snapshot",
+              "source.db",
+              "source.sequence",
+              "source.ts_us",
+              "source.ts_ns",
+              "source.table",
+              "transaction.id",
+              "transaction.total_order",
               "transaction.data_collection_order"};
   const Names own = source == SourceType::postgres
-                        ? Names{"source.schema", "source.txid", "source.lsn", "source.xmin", "source.origin",
-                                "source.origin_lsn"}
-                        : Names{"source.server_id", "source.gtid", "source.file", "source.pos", "source.row",
-                                "source.thread", "source.query"};
+                        ? Names{"source.schema", "source.txid",   "source.lsn",
+                                "source.xmin",   "source.origin", "source.origin_lsn"}
+                        : Names{"source.server_id", "source.gtid",   "source.file", "source.pos",
+                                "source.row",       "source.thread", "source.query"};
   paths.insert(paths.end(), own.begin(), own.end());
 
   std::vector<Metadata> list;
@@ -84,10 +96,11 @@ FlatSettings read_flat(const Field& field, SourceType source) {
   const Section section = field.section({"deletes", "fields", "headers"});
   FlatSettings flat;
   if (const auto deletes = section.find("deletes")) {
-    flat.deletes = deletes->choice<FlatDeletes>({{"tombstone", FlatDeletes::tombstone},
-                                                 {"rewrite", FlatDeletes::rewrite},
-                                                 {"rewrite-with-tombstone", FlatDeletes::rewrite_and_tombstone},
-                                                 {"drop", FlatDeletes::drop}});
+    flat.deletes =
+        deletes->choice<FlatDeletes>({{"tombstone", FlatDeletes::tombstone},
+                                      {"rewrite", FlatDeletes::rewrite},
+                                      {"rewrite-with-tombstone", FlatDeletes::rewrite_and_tombstone},
+                                      {"drop", FlatDeletes::drop}});
   }
   if (const auto fields = section.find("fields")) flat.fields = read_metadata(*fields, source);
   if (const auto headers = section.find("headers")) flat.headers = read_metadata(*headers, source);
@@ -156,9 +169,10 @@ void check_encodings(const Field& field, const FormatSettings& format, const Set
 }  // namespace
 
 FormatSettings read_format(const Field& field, const Settings& settings) {
-  const Section section = field.section({"type", "encoding", "schemas", "key", "registry", "decimals", "times",
-                                         "binary", "intervals", "unsigned_bigint", "schema_names",
-                                         "field_names", "tombstones", "context_headers", "snapshot_false", "skip", "flat"});
+  const Section section =
+      field.section({"type", "encoding", "schemas", "key", "registry", "decimals", "times", "binary",
+                     "intervals", "unsigned_bigint", "schema_names", "field_names", "tombstones",
+                     "context_headers", "snapshot_false", "skip", "flat"});
   FormatSettings format{.values = read_value_modes(section)};
   if (const auto type = section.find("type")) {
     format.type = type->choice<FormatType>(

@@ -59,7 +59,8 @@ Address read_http(const Field& field) {
     address.host = address.host.substr(1, address.host.size() - 2);
   if (colon == std::string::npos || address.host.empty() || address.port == 0 ||
       address.host.find_first_of("/ @") != std::string::npos) {
-    listen.refuse("is not host:port", "write 127.0.0.1:8083, or 0.0.0.0:8083 to be reached from other machines");
+    listen.refuse("is not host:port",
+                  "write 127.0.0.1:8083, or 0.0.0.0:8083 to be reached from other machines");
   }
   return address;
 }
@@ -75,8 +76,9 @@ BackfillSettings read_backfill(const Field& field) {
 }  // namespace
 
 Settings parse_settings(const std::string& file, std::string_view text) {
-  const Section root = Field(file, config::parse_document(file, text))
-                           .section({"name", "source", "tables", "snapshot", "backfill", "sink", "format", "topics", "http"});
+  const Section root =
+      Field(file, config::parse_document(file, text))
+          .section({"name", "source", "tables", "snapshot", "backfill", "sink", "format", "topics", "http"});
   Settings settings;
   settings.name = read_name(root.get("name"));
   if (const auto tables = root.find("tables")) settings.tables = config::read_tables(*tables);

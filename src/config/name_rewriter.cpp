@@ -25,7 +25,8 @@ NameRewriter::NameRewriter(const Rewrite& rewrite) : regex_(compile_regex(rewrit
     const std::size_t close = rest.find('}', open);
     const std::string group(rest.substr(open + 1, close - open - 1));
     piece.group = named.contains(group) ? named.at(group) : parse_integer<int>(group).value_or(-1);
-    if (close == std::string_view::npos || piece.group < 0 || piece.group > regex_->NumberOfCapturingGroups()) {
+    if (close == std::string_view::npos || piece.group < 0 ||
+        piece.group > regex_->NumberOfCapturingGroups()) {
       throw UsageError(fmt::format("the expression has no group {{{}}}", printable(group)),
                        "write {1} for what the first pair of parentheses matches");
     }

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "config/document.h"
 #include <functional>
+#include "config/document.h"
 
 // Typed access to a document. Whatever does not fit throws UsageError with the file, the line and the key.
 namespace tailrace::config {

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "config/secret.h"
 #include "config/format_settings.h"
 #include "config/rule_settings.h"
+#include "config/secret.h"
 
 // The configuration file, typed and validated. docs/configuration.md describes each key.
 namespace tailrace {

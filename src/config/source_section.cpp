@@ -135,9 +135,9 @@ Secret read_password(const Section& section) {
 }
 
 SourceSettings read_source(const Field& field, const Settings& settings) {
-  const Section section =
-      field.section({"type", "host", "port", "hosts", "user", "password", "password_file", "password_command",
-                     "database", "slot", "publication", "server_id", "tls", "start_from", "already_sent", "adopt", "silence_timeout"});
+  const Section section = field.section({"type", "host", "port", "hosts", "user", "password", "password_file",
+                                         "password_command", "database", "slot", "publication", "server_id",
+                                         "tls", "start_from", "already_sent", "adopt", "silence_timeout"});
   SourceSettings source;
   source.type = section.get("type").choice<SourceType>(
       {{"postgres", SourceType::postgres}, {"mysql", SourceType::mysql}});
@@ -156,7 +156,8 @@ SourceSettings read_source(const Field& field, const Settings& settings) {
     if (const auto other = section.find(key); other && !source.start_from)
       other->refuse("needs source.start_from", "add that, or remove this");
   }
-  if (const auto sent = section.find("already_sent")) source.already_sent = read_sent_part(*sent, source.type);
+  if (const auto sent = section.find("already_sent"))
+    source.already_sent = read_sent_part(*sent, source.type);
   if (const auto adopt = section.find("adopt")) source.adopt = adopt->boolean();
   if (const auto timeout = section.find("silence_timeout"))
     source.silence_timeout_s = timeout->integer(3, 3600);

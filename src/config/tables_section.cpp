@@ -38,7 +38,8 @@ Mask read_mask(const Field& field) {
                                               {"salted-java-hash", Kind::salted_java_hash}})};
   const bool salted = mask.kind == Kind::salted_hash || mask.kind == Kind::salted_java_hash;
   const bool has_length = mask.kind == Kind::redact || mask.kind == Kind::truncate;
-  for (const auto& [key, applies] : {std::pair{"length", has_length}, {"algorithm", salted}, {"salt", salted}}) {
+  for (const auto& [key, applies] :
+       {std::pair{"length", has_length}, {"algorithm", salted}, {"salt", salted}}) {
     if (const auto other = section.find(key); other && !applies)
       other->refuse("does not apply to this kind of mask", "remove it");
   }
@@ -71,7 +72,8 @@ std::vector<Mask> read_masks(const Field& field, bool has_key) {
   for (const Field& each : field.is_list() ? field.items() : field.entries()) {
     masks.push_back(field.is_list() ? read_mask(each) : read_short_mask(each));
     if (masks.back().kind == Mask::Kind::hash && !has_key)
-      each.refuse("is a keyed hash, but there is no key", "add tables.mask_key, with 16 or more random bytes");
+      each.refuse("is a keyed hash, but there is no key",
+                  "add tables.mask_key, with 16 or more random bytes");
   }
   return masks;
 }
@@ -84,8 +86,8 @@ std::vector<OutboxSettings::Extra> read_extras(const Field& field) {
 
 OutboxSettings read_outbox(const Field& field) {
   const Section section =
-      field.section({"id", "key", "payload", "route_by", "timestamp", "partition", "route", "topic", "headers",
-                     "fields", "expand_json", "tombstone_if_empty", "on_update"});
+      field.section({"id", "key", "payload", "route_by", "timestamp", "partition", "route", "topic",
+                     "headers", "fields", "expand_json", "tombstone_if_empty", "on_update"});
   OutboxSettings outbox;
   for (const auto& [key, column] : {std::pair{"id", &outbox.id},
                                     {"key", &outbox.key},
@@ -102,7 +104,8 @@ OutboxSettings read_outbox(const Field& field) {
   if (const auto fields = section.find("fields")) outbox.fields = read_extras(*fields);
   if (const auto expand = section.find("expand_json")) outbox.expand_json = expand->boolean();
   if (const auto empty = section.find("tombstone_if_empty")) outbox.tombstone_if_empty = empty->boolean();
-  if (const auto update = section.find("on_update")) outbox.stop_on_update = update->one_of({"warn", "stop"}) == 1;
+  if (const auto update = section.find("on_update"))
+    outbox.stop_on_update = update->one_of({"warn", "stop"}) == 1;
   return outbox;
 }
 
@@ -139,8 +142,10 @@ Rule read_rule(const Field& field, bool has_mask_key) {
 TableSettings read_tables(const Field& field) {
   const Section section = field.section({"include", "exclude", "truncate", "rules", "mask_key"});
   TableSettings tables;
-  if (const auto include = section.find("include")) tables.include = read_patterns(*include, Pattern::Of::tables);
-  if (const auto exclude = section.find("exclude")) tables.exclude = read_patterns(*exclude, Pattern::Of::tables);
+  if (const auto include = section.find("include"))
+    tables.include = read_patterns(*include, Pattern::Of::tables);
+  if (const auto exclude = section.find("exclude"))
+    tables.exclude = read_patterns(*exclude, Pattern::Of::tables);
   if (const auto truncate = section.find("truncate")) {
     tables.truncate = truncate->choice<TruncateMode>({{"delete", TruncateMode::delete_keys},
                                                       {"event", TruncateMode::event},
@@ -153,7 +158,8 @@ TableSettings read_tables(const Field& field) {
       key->refuse("is short enough to be guessed", "give 16 or more random bytes");
   }
   if (const auto rules = section.find("rules")) {
-    for (const Field& rule : rules->items()) tables.rules.push_back(read_rule(rule, !tables.mask_key.empty()));
+    for (const Field& rule : rules->items())
+      tables.rules.push_back(read_rule(rule, !tables.mask_key.empty()));
   }
   return tables;
 }

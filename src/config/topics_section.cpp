@@ -19,7 +19,8 @@ std::vector<std::string> placeholders_in(const Field& field) {
       names.push_back(text.substr(at + 1, close - at - 1));
       at = close;
     } else if (!is_topic_character(text[at])) {
-      field.refuse("is not legal in a Kafka topic", "outside braces, use only ASCII letters, digits, and . _ -");
+      field.refuse("is not legal in a Kafka topic",
+                   "outside braces, use only ASCII letters, digits, and . _ -");
     }
   }
   return names;
@@ -96,7 +97,8 @@ std::string read_topic(const Field& field, const Names& placeholders) {
 }
 
 TopicSettings read_topics(const Field& field, const Settings& settings) {
-  const Section section = field.section({"routes", "transactions", "messages", "schema_changes", "heartbeats"});
+  const Section section =
+      field.section({"routes", "transactions", "messages", "schema_changes", "heartbeats"});
   TopicSettings topics;
   if (const auto routes = section.find("routes")) {
     for (const Field& route : routes->items()) topics.routes.push_back(read_route(route));

@@ -51,7 +51,7 @@ struct Destination {
   const Topic* topic = nullptr;
   std::string schema_name = topic->name;                        // What their schemas are named after.
   std::vector<std::pair<std::string, std::string>> key_fields;  // Names and texts, after a key's columns.
-  const std::string* table = nullptr;  // For Record::table.
+  const std::string* table = nullptr;                           // For Record::table.
   // With this, each row names its own topic, and `topic` gets nothing. `route` may throw Failure.
   const OutboxSettings* outbox = nullptr;
   std::function<const Topic&(std::string_view)> route;

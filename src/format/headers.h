@@ -7,6 +7,9 @@
 
 namespace tailrace::format {
 
+inline constexpr std::string_view old_key_header = "__debezium.oldkey";
+inline constexpr std::string_view new_key_header = "__debezium.newkey";
+
 // Each adds to the batch's last record.
 
 // `name` must outlive the batch.

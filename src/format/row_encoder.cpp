@@ -67,10 +67,9 @@ class RowEncoder final : public TableEncoder {
     const bool has_event = sends_delete_events(settings_) &&
                            form_.layout->write_removal(batch.bytes, event, last.value.value_or(""));
     if (has_event)
-      add_record({.key = tombstone.key, .value = batch.slice_from(start), .partition = last.partition},
-                 event, {}, batch);
-    if (!has_event || sends_tombstones(settings_))
-      add_record(tombstone, event, {}, batch);
+      add_record({.key = tombstone.key, .value = batch.slice_from(start), .partition = last.partition}, event,
+                 {}, batch);
+    if (!has_event || sends_tombstones(settings_)) add_record(tombstone, event, {}, batch);
   }
 
  private:
@@ -91,10 +90,10 @@ class RowEncoder final : public TableEncoder {
     const bool deletes = !is_skipped(Operation::remove);
     if (deletes)
       add_delete({event.change, 'd', {.before = before}, event.now_ns},
-                 key_header("__debezium.newkey", after, batch), batch);
+                 key_header(new_key_header, after, batch), batch);
     if (is_skipped(Operation::insert)) return;
     add_row({event.change, 'c', {.after = after}, event.now_ns, deletes ? 1 : 0},
-            key_header("__debezium.oldkey", before, batch), batch);
+            key_header(old_key_header, before, batch), batch);
   }
 
   // The bare key, in any encoding.
@@ -120,8 +119,7 @@ class RowEncoder final : public TableEncoder {
     const Slice key = form_.write_key(batch, event.rows.before);
     const bool has_event = sends_delete_events(settings_);
     if (has_event)
-      add_record({.key = key, .value = write_value(event, batch), .is_event = true}, event, other_key,
-                 batch);
+      add_record({.key = key, .value = write_value(event, batch), .is_event = true}, event, other_key, batch);
     if (form_.keys && sends_tombstones(settings_))
       add_record({.key = key, .is_event = !has_event}, event, other_key, batch);
   }

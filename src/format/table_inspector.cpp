@@ -24,8 +24,11 @@ TableInspector::TableInspector(const Context& context, TablePtr table, const Des
 }
 
 bool TableInspector::is_live(const PastRecord& record) {
-  if (!record.value) return false;
-  return sends_tombstones(context_.settings) ||
+  return sends_tombstones(context_.settings) ? record.value.has_value() : has_row(record);
+}
+
+bool TableInspector::has_row(const PastRecord& record) {
+  return record.value &&
          !form_.layout->is_delete(context_.values->to_json(*record.value, json_).value_or(""));
 }
 

@@ -15,6 +15,8 @@ class TableInspector {
 
   // False for a tombstone, and for a delete where no tombstone would follow it.
   bool is_live(const PastRecord& record);
+  // False for any delete.
+  bool has_row(const PastRecord& record);
 
   // Fills `digests`, which has one for each column, from the row in a record's value: a hash of its name and
   // value; for a column that the record lacks 0, or with `lacking_is_null` that of null. False if the record

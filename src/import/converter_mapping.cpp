@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
-#include "import/draft.h"
 #include "config/names.h"
+#include "import/draft.h"
 
 namespace tailrace::importing {
 namespace {
@@ -113,9 +113,11 @@ EncodingType take_converter(const Draft& draft, const std::string& side, Yaml& r
   return encoding;
 }
 
-// The default of source.snapshot is "false", which a converter writes in place of null unless it is told not to.
+// The default of source.snapshot is "false", which a converter writes in place of null unless it is told not
+// to.
 bool writes_defaults(const Draft& draft) {
-  const Reader options = (draft.connector.has("value.converter") ? draft.connector : draft.worker).under("value.converter.");
+  const Reader options =
+      (draft.connector.has("value.converter") ? draft.connector : draft.worker).under("value.converter.");
   const auto says = [&](const char* name, std::string_view word) {
     return config::lower_case(options.peek(name).value_or("")) == word;
   };

@@ -14,9 +14,10 @@ namespace tailrace::importing {
 namespace {
 
 [[noreturn]] void refuse_url(const std::string& why) {
-  throw UsageError("the database URL " + why,
-                   "write postgres://USER@HOST:PORT/DATABASE or mysql://USER@HOST:PORT/DATABASE, with %XX for any "
-                   "of % / ? # in a part");
+  throw UsageError(
+      "the database URL " + why,
+      "write postgres://USER@HOST:PORT/DATABASE or mysql://USER@HOST:PORT/DATABASE, with %XX for any "
+      "of % / ? # in a part");
 }
 
 std::string percent_decoded(std::string_view text) {
@@ -26,7 +27,8 @@ std::string percent_decoded(std::string_view text) {
       plain += text[at];
       continue;
     }
-    const auto byte = at + 3 <= text.size() ? parse_integer<unsigned char>(text.substr(at + 1, 2), 16) : std::nullopt;
+    const auto byte =
+        at + 3 <= text.size() ? parse_integer<unsigned char>(text.substr(at + 1, 2), 16) : std::nullopt;
     if (!byte) refuse_url("has a % that two hexadecimal digits do not follow");
     plain += static_cast<char>(*byte);
     at += 2;
@@ -40,8 +42,8 @@ void take_option(const std::string& key, const std::string& value, Yaml& source,
   using Pair = std::pair<std::string_view, std::string_view>;
   constexpr std::array files{Pair{"sslrootcert", "ca"}, Pair{"ssl-ca", "ca"},  Pair{"sslcert", "cert"},
                              Pair{"ssl-cert", "cert"},  Pair{"sslkey", "key"}, Pair{"ssl-key", "key"}};
-  constexpr std::array modes{Pair{"allow", "prefer"},      Pair{"preferred", "prefer"},
-                             Pair{"disabled", "disable"},  Pair{"required", "require"},
+  constexpr std::array modes{Pair{"allow", "prefer"},        Pair{"preferred", "prefer"},
+                             Pair{"disabled", "disable"},    Pair{"required", "require"},
                              Pair{"verify_ca", "verify-ca"}, Pair{"verify_identity", "verify-full"}};
   if (const auto* file = std::ranges::find(files, key, &Pair::first); file != files.end()) {
     source["tls"][file->second].set(value);
@@ -68,7 +70,8 @@ std::string name_from(std::string database) {
 
 Starter starter_for(std::string_view url, const std::string& brokers, const std::string& name) {
   // A password may hold an @, so the last one before the path ends it.
-  static const RE2 shape(R"((?:jdbc:)?(postgres|postgresql|mysql|mariadb)://(?:([^:/?#]*)(:[^/?#]*)?@)?([^@/?#]*)(?:/([^@/?#]*))?(?:\?([^#]*))?)");
+  static const RE2 shape(
+      R"((?:jdbc:)?(postgres|postgresql|mysql|mariadb)://(?:([^:/?#]*)(:[^/?#]*)?@)?([^@/?#]*)(?:/([^@/?#]*))?(?:\?([^#]*))?)");
   std::string scheme;
   std::string user;
   std::string password;
@@ -111,12 +114,14 @@ Starter starter_for(std::string_view url, const std::string& brokers, const std:
 
   if (!is_postgres && !database.empty()) {
     const bool is_plain = std::ranges::all_of(database, config::is_topic_character);
-    yaml["tables"]["include"].set_list({is_plain ? database + ".*" : '/' + RE2::QuoteMeta(database) + R"(\..*/)"});
+    yaml["tables"]["include"].set_list(
+        {is_plain ? database + ".*" : '/' + RE2::QuoteMeta(database) + R"(\..*/)"});
   }
   yaml["sink"]["brokers"].set(brokers);
   yaml["http"]["listen"].set("127.0.0.1:8083");
   parse_settings("the new file", yaml.text(Yaml::Variables::stood_in_for));
-  starter.yaml = "# A tailrace pipeline. `man tailrace` says where the other keys are described.\n" + yaml.text();
+  starter.yaml =
+      "# A tailrace pipeline. `man tailrace` says where the other keys are described.\n" + yaml.text();
   return starter;
 }
 

@@ -46,11 +46,11 @@ struct Record {
   Slice value;  // Null in a tombstone.
   std::uint32_t first_header = 0;
   std::uint32_t header_count = 0;
-  int partition = -1;        // Unless given, the key decides.
-  bool is_event = false;     // It counts in its transaction, as a tombstone after a delete does not.
+  int partition = -1;     // Unless given, the key decides.
+  bool is_event = false;  // It counts in its transaction, as a tombstone after a delete does not.
   RecordKind kind = RecordKind::insert;
   const std::string* table = nullptr;  // Whose it is, if any. It lasts as long as the topic.
-  std::int64_t time_ms = 0;  // Unless given, the present. Only a record with headers can have one.
+  std::int64_t time_ms = 0;            // Unless given, the present. Only a record with headers can have one.
 };
 
 // Encoded records, in order. The records of one change may share slices.

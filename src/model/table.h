@@ -7,9 +7,9 @@
 #include <variant>
 #include <vector>
 
+#include <utility>
 #include "model/type.h"
 #include "model/value.h"
-#include <utility>
 
 namespace tailrace {
 
@@ -42,7 +42,7 @@ struct Column {
   std::string name;
   Type type;
   bool nullable = true;
-  Constant default_value;  // Null if there is none.
+  Constant default_value;   // Null if there is none.
   bool in_old_rows = true;  // The log has its old value whenever the row goes, or the value changes.
   std::vector<std::pair<std::string, std::string>> parameters;  // What a rule adds to its schema.
 };

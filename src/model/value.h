@@ -2,8 +2,8 @@
 
 #include <cstdint>
 #include <span>
-#include <string_view>
 #include <string>
+#include <string_view>
 
 namespace tailrace {
 

@@ -12,7 +12,8 @@ Verdict judge_readiness(const Reading& reading) {
   if (reading.phase == Reading::Phase::starting) return {false, "starting"};
   if (reading.sink_busy_since && reading.taken_at - *reading.sink_busy_since > sink_call_max)
     return {false, "the sink does not answer", "see that the brokers are up, or the disk or pipe takes data"};
-  if (!reading.obstacles.empty()) return {false, reading.obstacles.front().text, reading.obstacles.front().fix};
+  if (!reading.obstacles.empty())
+    return {false, reading.obstacles.front().text, reading.obstacles.front().fix};
   return {true, phase_names.at(static_cast<std::size_t>(reading.phase))};
 }
 
@@ -24,10 +25,11 @@ Verdict Watchdog::judge(const Reading& reading) {
   const int reader = reader_.note(reading.reader_signs);
   const int writer = writer_.note(reading.writer_signs);
   if (std::max(reader, writer) < silent_readings_max_) return {true, "alive"};
-  return {false,
-          fmt::format("the thread that {} has been stuck for {} s",
-                      writer >= reader ? "writes to the sink" : "reads the database", std::max(reader, writer)),
-          "restart the process, which loses nothing"};
+  return {
+      false,
+      fmt::format("the thread that {} has been stuck for {} s",
+                  writer >= reader ? "writes to the sink" : "reads the database", std::max(reader, writer)),
+      "restart the process, which loses nothing"};
 }
 
 }  // namespace tailrace::ops

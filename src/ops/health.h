@@ -7,8 +7,8 @@ namespace tailrace::ops {
 // Whether changes can flow, with no help from anyone.
 Verdict judge_readiness(const Reading& reading);
 
-// Tells whether the process is stuck, which only a restart mends. It counts readings and not time, so a process
-// that was frozen as a whole is not stuck when it wakes.
+// Tells whether the process is stuck, which only a restart mends. It counts readings and not time, so a
+// process that was frozen as a whole is not stuck when it wakes.
 class Watchdog {
  public:
   explicit Watchdog(int silent_readings_max) : silent_readings_max_(silent_readings_max) {}

@@ -65,7 +65,8 @@ class HttpServer::Site {
       server_.listen_after_bind();
       has_ended_ = true;
     });
-    while (!server_.is_running() && !has_ended_) std::this_thread::yield();  // Until then it cannot be stopped.
+    while (!server_.is_running() && !has_ended_)
+      std::this_thread::yield();  // Until then it cannot be stopped.
     log::info("serving the page, probes and metrics on port {} of {}", address.port, address.host);
   }
 
@@ -110,13 +111,17 @@ class HttpServer::Site {
     add_file(R"(/page\.js)", page_js, "text/javascript; charset=utf-8");
     add_rendering("/status", status_, "application/json");
     add_rendering("/metrics", metrics_, "text/plain; version=0.0.4; charset=utf-8");
-    server_.Get("/healthz", [this](const Request&, Response& out) { answer_probe(observer_.latest()->health, out); });
-    server_.Get("/readyz", [this](const Request&, Response& out) { answer_probe(observer_.latest()->readiness, out); });
+    server_.Get("/healthz",
+                [this](const Request&, Response& out) { answer_probe(observer_.latest()->health, out); });
+    server_.Get("/readyz",
+                [this](const Request&, Response& out) { answer_probe(observer_.latest()->readiness, out); });
     server_.Get("/events", [this](const Request&, Response& out) { stream_events(out); });
   }
 
   void add_file(const char* pattern, std::string_view text, const char* type) {
-    server_.Get(pattern, [text, type](const Request&, Response& out) { out.set_content(text.data(), text.size(), type); });
+    server_.Get(pattern, [text, type](const Request&, Response& out) {
+      out.set_content(text.data(), text.size(), type);
+    });
   }
 
   void add_rendering(const char* pattern, Rendering& rendering, const char* type) {
@@ -125,11 +130,13 @@ class HttpServer::Site {
     });
   }
 
-  // A stream keeps its thread. Past the limit a client gets one event, and its browser comes back for the next.
+  // A stream keeps its thread. Past the limit a client gets one event, and its browser comes back for the
+  // next.
   void stream_events(Response& response) {
     constexpr int streams_max = ConnectionPool::connections_max / 4;
     const bool stays = ++streams_ <= streams_max;
-    const auto send = [this, stays, sample = std::shared_ptr<const Sample>()](std::size_t, httplib::DataSink& sink) mutable {
+    const auto send = [this, stays, sample = std::shared_ptr<const Sample>()](
+                          std::size_t, httplib::DataSink& sink) mutable {
       sample = observer_.next(sample, stop_.get_token());
       if (!sample) return false;
       const std::string event = "retry: 1000\ndata: " + page_.of(sample) + "\n\n";

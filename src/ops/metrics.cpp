@@ -66,19 +66,24 @@ void add_traffic(Exposition& out, const Reading& reading) {
     for (std::size_t kind = 0; kind < dead_letter; ++kind) {
       if (traffic.at(kind).records == 0) continue;
       const Labels labels{{"table", table}, {"operation", record_kind_names.at(kind)}};
-      out.family("tailrace_events_total", "Records committed to the sink.").add(traffic.at(kind).records, labels);
-      out.family("tailrace_event_bytes_total", "Their keys and values, before compression.").add(traffic.at(kind).bytes, labels);
+      out.family("tailrace_events_total", "Records committed to the sink.")
+          .add(traffic.at(kind).records, labels);
+      out.family("tailrace_event_bytes_total", "Their keys and values, before compression.")
+          .add(traffic.at(kind).bytes, labels);
     }
     out.family("tailrace_dead_letters_total", "Changes sent to the dead-letter topic.")
         .add(traffic[dead_letter].records, {{"table", table}});
   }
 
-  auto& histogram = out.family("tailrace_latency_seconds", "From a transaction's commit in the database to that in the sink.").add_histogram();
+  auto& histogram = out.family("tailrace_latency_seconds",
+                               "From a transaction's commit in the database to that in the sink.")
+                        .add_histogram();
   histogram.sample_sum = reading.latency_sum_s;
   for (std::size_t i = 0; i < reading.latencies.size(); ++i) {
     const bool is_last = i == Reading::latency_bounds_s.size();
-    histogram.bucket.push_back({histogram.sample_count += reading.latencies.at(i),
-                                is_last ? std::numeric_limits<double>::infinity() : Reading::latency_bounds_s.at(i)});
+    histogram.bucket.push_back(
+        {histogram.sample_count += reading.latencies.at(i),
+         is_last ? std::numeric_limits<double>::infinity() : Reading::latency_bounds_s.at(i)});
   }
 }
 
@@ -88,8 +93,10 @@ void add_progress(Exposition& out, const TableStates& tables) {
     captured += table.absent ? 0 : 1;
     const auto add = [&, dotted = name.dotted()](const char* work, const auto& progress) {
       const Labels labels{{"table", dotted}, {"work", work}};
-      out.family("tailrace_progress_rows", "Rows read by a snapshot, backfill or repair that is not over.").add(progress.rows_read, labels);
-      out.family("tailrace_progress_estimated_rows", "The database's estimate of all its rows.").add(progress.rows_estimated, labels);
+      out.family("tailrace_progress_rows", "Rows read by a snapshot, backfill or repair that is not over.")
+          .add(progress.rows_read, labels);
+      out.family("tailrace_progress_estimated_rows", "The database's estimate of all its rows.")
+          .add(progress.rows_estimated, labels);
     };
     if (table.snapshot) add("snapshot", *table.snapshot);
     if (!table.jobs.empty()) add(kind_name(table.jobs.front()), table.jobs.front());
@@ -100,8 +107,11 @@ void add_progress(Exposition& out, const TableStates& tables) {
 void add_process(Exposition& out) {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
-  const auto seconds = [](const timeval& time) { return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6; };
-  out.family("process_cpu_seconds_total", "User and system time.").add(seconds(usage.ru_utime) + seconds(usage.ru_stime));
+  const auto seconds = [](const timeval& time) {
+    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+  };
+  out.family("process_cpu_seconds_total", "User and system time.")
+      .add(seconds(usage.ru_utime) + seconds(usage.ru_stime));
   std::int64_t size = 0;
   std::int64_t resident = 0;
   if (std::ifstream("/proc/self/statm") >> size >> resident)
@@ -115,25 +125,31 @@ std::string metrics_text(const Sample& sample) {
   Exposition out(sample.name);
   out.family("tailrace_build_info", "The version, as a label.").add(1, {{"version", std::string(version())}});
   out.family("tailrace_healthy", "1 unless the process is stuck.").add(sample.health.is_good);
-  out.family("tailrace_ready", "1 unless the source or the sink is out of reach or needs an operator.").add(sample.readiness.is_good);
+  out.family("tailrace_ready", "1 unless the source or the sink is out of reach or needs an operator.")
+      .add(sample.readiness.is_good);
   out.family("tailrace_state", "1 for the state that the instance is in.");
   for (std::size_t i = 0; i < phase_names.size(); ++i)
     out.add(i == static_cast<std::size_t>(reading.phase), {{"state", phase_names.at(i)}});
 
   out.family("tailrace_lag_seconds", "How far delivery is behind the database.").add(reading.lag_s());
   out.family("tailrace_lag_bytes", "Log written after the stored position.").add(sample.log.behind_bytes);
-  out.family("tailrace_retained_log_bytes", "Log that the database keeps for the pipeline.").add(sample.log.retained_bytes);
-  out.family("tailrace_log_room_bytes", "Log that PostgreSQL can still write before it gives the slot up.").add(sample.log.room_bytes);
-  out.family("tailrace_log_retention_seconds", "How long MySQL keeps its binlog.").add(sample.log.retention_s);
+  out.family("tailrace_retained_log_bytes", "Log that the database keeps for the pipeline.")
+      .add(sample.log.retained_bytes);
+  out.family("tailrace_log_room_bytes", "Log that PostgreSQL can still write before it gives the slot up.")
+      .add(sample.log.room_bytes);
+  out.family("tailrace_log_retention_seconds", "How long MySQL keeps its binlog.")
+      .add(sample.log.retention_s);
 
   out.family("tailrace_commits_total", "Commits to the sink.").add(reading.commits);
   out.family("tailrace_aborts_total", "Sink transactions that were given up.").add(reading.aborts);
   out.family("tailrace_retries_total", "New starts from the stored position.").add(reading.retries);
   out.family("tailrace_errors_total", "Errors that did not end the process.");
-  for (std::size_t i = 0; i < reading.errors.size(); ++i) out.add(reading.errors.at(i), {{"kind", incident_kind_names.at(i)}});
+  for (std::size_t i = 0; i < reading.errors.size(); ++i)
+    out.add(reading.errors.at(i), {{"kind", incident_kind_names.at(i)}});
   out.family("tailrace_zero_dates_total", "MySQL zero dates sent as null or as 1970.").add(sample.zero_dates);
   out.family("tailrace_queue_bytes", "Memory of records that wait for the sink.").add(reading.queue_bytes);
-  out.family("tailrace_in_flight_bytes", "Records given to the sink, and not yet committed.").add(reading.in_flight_bytes);
+  out.family("tailrace_in_flight_bytes", "Records given to the sink, and not yet committed.")
+      .add(reading.in_flight_bytes);
 
   add_traffic(out, reading);
   add_progress(out, *reading.tables);

@@ -5,7 +5,10 @@
 namespace tailrace::ops {
 
 Observer::Observer(const Settings& settings, Monitor& monitor, SourceConnector& source)
-    : settings_(settings), monitor_(monitor), source_(source), watchdog_(12 * settings.source.silence_timeout_s) {
+    : settings_(settings),
+      monitor_(monitor),
+      source_(source),
+      watchdog_(12 * settings.source.silence_timeout_s) {
   take_sample();
   sampler_ = std::jthread([this](const std::stop_token& stop) {
     while (sleep_for(std::chrono::seconds(1), stop)) take_sample();
@@ -21,7 +24,8 @@ std::shared_ptr<const Sample> Observer::latest() const {
 std::shared_ptr<const Sample> Observer::next(const std::shared_ptr<const Sample>& known,
                                              const std::stop_token& stop) const {
   std::unique_lock lock(mutex_);
-  return sampled_.wait(lock, stop, [&] { return latest_ != known; }) && !stop.stop_requested() ? latest_ : nullptr;
+  return sampled_.wait(lock, stop, [&] { return latest_ != known; }) && !stop.stop_requested() ? latest_
+                                                                                               : nullptr;
 }
 
 void Observer::take_sample() {
@@ -65,7 +69,8 @@ void Observer::watch_log(const std::stop_token& stop) {
   constexpr Milliseconds interval{15'000};
   for (Milliseconds pause{0}; sleep_for(pause, stop);) {
     const std::shared_ptr<const Sample> sample = latest();
-    const bool is_asked = sample->reading.phase > Reading::Phase::standby && sample->reading.checkpoint.position;
+    const bool is_asked =
+        sample->reading.phase > Reading::Phase::standby && sample->reading.checkpoint.position;
     pause = is_asked ? interval : Milliseconds(1000);
     SourceLag log;
     try {

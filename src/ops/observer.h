@@ -18,7 +18,8 @@ class Observer {
   std::shared_ptr<const Sample> latest() const;
 
   // The same, once it is not `known`; null if `stop` fires first.
-  std::shared_ptr<const Sample> next(const std::shared_ptr<const Sample>& known, const std::stop_token& stop) const;
+  std::shared_ptr<const Sample> next(const std::shared_ptr<const Sample>& known,
+                                     const std::stop_token& stop) const;
 
  private:
   struct Counts {

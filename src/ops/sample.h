@@ -37,8 +37,8 @@ struct Sample {
 inline constexpr std::array<const char*, 4> phase_names{"starting", "standby", "snapshot", "streaming"};
 inline constexpr std::array<const char*, record_kind_count> record_kind_names{
     "read", "insert", "update", "delete", "truncate", "tombstone", "dead_letter"};
-inline constexpr std::array<const char*, Incident::kind_count> incident_kind_names{"outage", "replaced", "table", "job",
-                                                                                   "dead_letter"};
+inline constexpr std::array<const char*, Incident::kind_count> incident_kind_names{
+    "outage", "replaced", "table", "job", "dead_letter"};
 
 inline std::uint64_t records_in(const TableTraffic& traffic) {
   std::uint64_t records = 0;

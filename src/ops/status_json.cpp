@@ -90,7 +90,8 @@ Json table_json(const TableName& name, const TableState& table) {
     snapshot = {{"rows_read", table.snapshot->rows_read}, {"rows_estimated", table.snapshot->rows_estimated}};
   Json jobs = Json::array();
   for (const Job& job : table.jobs)
-    jobs.push_back({{"kind", kind_name(job)}, {"rows_read", job.rows_read}, {"rows_estimated", job.rows_estimated}});
+    jobs.push_back(
+        {{"kind", kind_name(job)}, {"rows_read", job.rows_read}, {"rows_estimated", job.rows_estimated}});
   return {{"table", name.dotted()}, {"captured", !table.absent}, {"snapshot", snapshot}, {"jobs", jobs}};
 }
 
@@ -111,7 +112,8 @@ std::string page_json(const Sample& sample) {
   Json json = sample_json(sample, tables_max);
   json["table_count"] = sample.reading.tables->size();
   for (const Point& point : sample.history)
-    json["history"].push_back({point.time_ms, or_null(rounded(point.records_per_s)), or_null(rounded(point.lag_s))});
+    json["history"].push_back(
+        {point.time_ms, or_null(rounded(point.records_per_s)), or_null(rounded(point.lag_s))});
   return one_line(json);
 }
 

@@ -2,9 +2,9 @@
 
 #include <utility>
 
+#include <algorithm>
 #include "base/failpoint.h"
 #include "base/log.h"
-#include <algorithm>
 
 namespace tailrace {
 
@@ -13,7 +13,8 @@ void commit_state(Sink& sink, State& state) {
   sink.commit(state);
 }
 
-Committer::Committer(Sink& sink, State state, const Tuning& tuning, Monitor& monitor, std::stop_source on_failure)
+Committer::Committer(Sink& sink, State state, const Tuning& tuning, Monitor& monitor,
+                     std::stop_source on_failure)
     : sink_(sink),
       tuning_(tuning),
       monitor_(monitor),

@@ -9,9 +9,9 @@
 #include <thread>
 
 #include "pipeline/delivery_queue.h"
+#include "pipeline/monitor.h"
 #include "pipeline/sink.h"
 #include "pipeline/tuning.h"
-#include "pipeline/monitor.h"
 
 namespace tailrace {
 

@@ -35,6 +35,11 @@ Findings judge_keys(const std::vector<TablePtr>& tables, const Settings& setting
       findings.push_back(Finding::problem(failure.what(), failure.fix()));
     }
   }
+  for (const std::string& name : TableRules(settings.tables).idle_names(tables)) {
+    findings.push_back(
+        Finding::warning(fmt::format("a rule hides {}, but none of its tables has such a column", name),
+                         "correct the name, or the rule's match, in tables.rules"));
+  }
   if (settings.tables.truncate != TruncateMode::delete_keys ||
       std::ranges::count(findings, Finding::Level::problem, &Finding::level) > 0)
     return findings;

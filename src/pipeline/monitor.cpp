@@ -141,7 +141,8 @@ void Monitor::committed(const Shipment& shipment, const Checkpoint& checkpoint,
   }
   for (const std::int64_t time_us : shipment.transaction_times_us) {
     const double seconds = static_cast<double>(std::max<std::int64_t>(now_us - time_us, 0)) / 1e6;
-    ++now_.latencies.at(std::ranges::lower_bound(Reading::latency_bounds_s, seconds) - Reading::latency_bounds_s.begin());
+    ++now_.latencies.at(std::ranges::lower_bound(Reading::latency_bounds_s, seconds) -
+                        Reading::latency_bounds_s.begin());
     now_.latency_sum_s += now_.last_latency_s = seconds;
   }
   if (!shipment.transaction_times_us.empty()) now_.last_latency_at = Clock::now();

@@ -48,9 +48,11 @@ struct Incident {
 // How a running pipeline is doing, at one moment.
 struct Reading {
   enum class Phase : std::uint8_t { starting, standby, snapshot, streaming };
-  static constexpr std::array latency_bounds_s{0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0, 600.0};
+  static constexpr std::array latency_bounds_s{0.005, 0.01, 0.025, 0.05, 0.1,  0.25,
+                                               0.5,   1.0,  2.5,   10.0, 60.0, 600.0};
 
-  // About how long ago the last delivered change was made, if a later one is waiting. Nothing unless streaming.
+  // About how long ago the last delivered change was made, if a later one is waiting. Nothing unless
+  // streaming.
   std::optional<double> lag_s() const;
 
   Clock::time_point taken_at;
@@ -74,7 +76,7 @@ struct Reading {
 
   std::size_t queue_bytes = 0;
   std::size_t in_flight_bytes = 0;
-  std::optional<Clock::time_point> waiting_since;    // Of records for their commit, or of the log in an outage.
+  std::optional<Clock::time_point> waiting_since;  // Of records for their commit, or of the log in an outage.
   std::optional<Clock::time_point> sink_busy_since;  // Of the call that has not returned.
   std::uint64_t reader_signs = 0;                    // These rise for as long as their thread is alive.
   std::optional<std::uint64_t> writer_signs;
@@ -93,7 +95,8 @@ class Monitor {
   void writer_began(const State& state, std::shared_ptr<const TableStates> tables);
   void sink_called(std::size_t in_flight_bytes);
   void sink_returned();
-  void committed(const Shipment& shipment, const Checkpoint& checkpoint, std::shared_ptr<const TableStates> tables);
+  void committed(const Shipment& shipment, const Checkpoint& checkpoint,
+                 std::shared_ptr<const TableStates> tables);
   void writer_ended(bool left_uncommitted);
 
   std::atomic<std::size_t> queue_bytes{0};

@@ -4,10 +4,10 @@
 
 #include "config/settings.h"
 #include "format/format.h"
+#include "pipeline/monitor.h"
 #include "pipeline/sink.h"
 #include "pipeline/source.h"
 #include "pipeline/tuning.h"
-#include "pipeline/monitor.h"
 
 namespace tailrace {
 

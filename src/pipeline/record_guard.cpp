@@ -46,7 +46,11 @@ Change removal_by_key(const Change& change, Row row, std::vector<Value>& cells) 
 class RecordGuard::Encoder final : public TableEncoder {
  public:
   Encoder(RecordGuard& guard, std::unique_ptr<TableEncoder> inner, const Destination& to)
-      : guard_(guard), inner_(std::move(inner)), table_(to.table), topic_(to.topic), has_topic_(to.outbox == nullptr) {}
+      : guard_(guard),
+        inner_(std::move(inner)),
+        table_(to.table),
+        topic_(to.topic),
+        has_topic_(to.outbox == nullptr) {}
 
   void encode(const Change& change, Batch& batch) override {
     try {
@@ -172,7 +176,10 @@ std::unique_ptr<TableEncoder> RecordGuard::guard(std::unique_ptr<TableEncoder> e
 void RecordGuard::post(const DeadLetter& letter, const std::string* table, Batch& batch) {
   const std::size_t start = batch.bytes.size();
   format::write_dead_letter(batch.bytes, letter, format_.context());
-  batch.records.push_back({.topic = dead_letters_, .value = batch.slice_from(start), .kind = RecordKind::dead_letter, .table = table});
+  batch.records.push_back({.topic = dead_letters_,
+                           .value = batch.slice_from(start),
+                           .kind = RecordKind::dead_letter,
+                           .table = table});
   constexpr std::uint64_t all_logged_max = 10;
   if (const std::uint64_t count = ++posted_; count <= all_logged_max || std::has_single_bit(count)) {
     log::warning("dead letter {} goes to {}: {}", count, dead_letters_->name, letter.fault.what());

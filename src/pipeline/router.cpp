@@ -88,7 +88,10 @@ std::optional<TableState> Router::expected_of(const TableName& table) {
   const std::scoped_lock lock(mutex_);
   const auto found = expected_.find(table);
   if (found == expected_.end()) return std::nullopt;
-  return TableState{found->second.id, found->second.key, found->second.key_signature};
+  return TableState{.id = found->second.id,
+                    .key = found->second.key,
+                    .key_signature = found->second.key_signature,
+                    .hides_key = found->second.hides_key};
 }
 
 void Router::forget_key(const TableName& table) {

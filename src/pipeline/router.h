@@ -4,13 +4,13 @@
 #include <mutex>
 #include <optional>
 
+#include <set>
 #include "format/format.h"
 #include "format/table_inspector.h"
 #include "model/state.h"
 #include "pipeline/record_guard.h"
 #include "pipeline/topic_map.h"
 #include "transform/projection.h"
-#include <set>
 
 namespace tailrace {
 

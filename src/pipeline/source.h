@@ -144,8 +144,8 @@ struct SourceReport {
 struct SourceLag {
   std::optional<std::uint64_t> behind_bytes;    // Log written after the stored position.
   std::optional<std::uint64_t> retained_bytes;  // Log that the database keeps for this pipeline.
-  std::optional<std::uint64_t> room_bytes;  // How much more it will keep, if it has a limit,
-  std::optional<std::uint64_t> retention_s;  // or for how long.
+  std::optional<std::uint64_t> room_bytes;      // How much more it will keep, if it has a limit,
+  std::optional<std::uint64_t> retention_s;     // or for how long.
 };
 
 // A kind of database, configured. Waits end with Interrupted when their stop token fires.

@@ -40,7 +40,7 @@ void Streamer::run(const std::function<bool()>& is_done) {
   try {
     follow(is_done);
   } catch (...) {
-    if (holds_whole_transactions()) submit_whole(true);
+    if (holds_whole_transactions() && !ending_transaction_) submit_whole(true);
     throw;
   }
   submit_whole(true);
@@ -133,14 +133,20 @@ void Streamer::pass_over(const Change& change) {
   const bool is_handed_over = change.delivered && !resumed_;
   Batch unsent;
   if ((tally_ || is_handed_over) && has_record(change) && !is_blind_truncate(change)) encode(change, unsent);
-  if (is_handed_over) handed_over_ = std::move(unsent);
+  if (!is_handed_over) return;
+  handed_over_ = std::move(unsent);
+  handed_over_table_ = change.table;
 }
 
 void Streamer::finish_takeover() {
   if (handed_over_.records.empty()) return;
   if (!topics_) topics_ = pipeline_.sink.open_topics(stop_);
   Batch last = std::exchange(handed_over_, {});
-  if (topics_) complete_last_change(std::move(last), *topics_, batch_);
+  const auto is_keyed_row = [](const Record& record) {
+    return record.topic->has_rows && !record.key.is_null();
+  };
+  if (topics_ && std::ranges::any_of(last.records, is_keyed_row))
+    complete_last_change(std::move(last), *router_.inspector_for(handed_over_table_), *topics_, batch_);
 }
 
 Keying Streamer::encode(const Change& change, Batch& batch) {
@@ -218,6 +224,7 @@ void Streamer::sweep(const Change& truncate) {
 }
 
 void Streamer::on_commit() {
+  ending_transaction_ = true;
   finish_takeover();
   for (std::size_t end = batch_.records.size(); end > transaction_start_.records; --end) {
     Record& record = batch_.records[end - 1];
@@ -231,6 +238,7 @@ void Streamer::on_commit() {
     transaction_times_us_.push_back(transaction_time_us_);
   const bool ends_split = part_submitted_ || resumed_ || !stale_.empty();
   in_transaction_ = false;
+  ending_transaction_ = false;
   part_submitted_ = false;
   resumed_.reset();
   whole_time_us_ = transaction_time_us_;
@@ -265,8 +273,10 @@ void Streamer::submit_whole(bool urgent) {
   transaction_start_ = {};
   submitted_position_ = log_.position();
   submitted_at_ = Clock::now();
-  committer_.submit(
-      {.batch = std::exchange(batch_, std::move(open_part)), .advance = step_to(resumed_), .urgent = urgent, .transaction_times_us = std::exchange(transaction_times_us_, {})});
+  committer_.submit({.batch = std::exchange(batch_, std::move(open_part)),
+                     .advance = step_to(resumed_),
+                     .urgent = urgent,
+                     .transaction_times_us = std::exchange(transaction_times_us_, {})});
 }
 
 void Streamer::submit_part(std::uint64_t changes_taken, bool urgent) {

@@ -60,13 +60,15 @@ class Streamer {
   std::optional<SplitTransaction> resumed_;  // Until that transaction's end is read.
   Batch batch_;
   Batch handed_over_;  // The records of the last change that another tool delivered.
+  TablePtr handed_over_table_;
   Clock::time_point batch_begun_;
-  std::int64_t whole_time_us_ = 0;      // Of the last whole transaction with a change.
+  std::int64_t whole_time_us_ = 0;                  // Of the last whole transaction with a change.
   std::vector<std::int64_t> transaction_times_us_;  // Of the whole transactions in the batch.
-  TableStates stale_;                   // Not yet in a delivery.
-  std::unique_ptr<TopicStore> topics_;  // Opened for the first truncate.
+  TableStates stale_;                               // Not yet in a delivery.
+  std::unique_ptr<TopicStore> topics_;              // Opened for the first truncate.
 
   bool in_transaction_ = false;
+  bool ending_transaction_ = false;  // The log's position is past it, but its records are not yet whole.
   Batch::Mark transaction_start_;
   bool part_submitted_ = false;
   std::int64_t transaction_time_us_ = 0;

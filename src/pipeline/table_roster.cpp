@@ -107,6 +107,11 @@ RosterChange::RosterChange(const TableStates& stored, const std::vector<TablePtr
 
 void RosterChange::add(const TablePtr& table, const RosterContext& context, bool has_topic) {
   log::info("{} is new, and is captured with its rows", table->name.dotted());
+  if (context.router.topics().rule_for(table->name).outbox != nullptr) {
+    log::warning(
+        "{} is an outbox, and is new: rows that it lost before now may make no event, and others two",
+        table->name.dotted());
+  }
   TableState& entry = added_[table->name] = entry_for(table, context.router);
   const Offsets ends =
       has_topic ? context.topics->readable_ends(context.router.topic_for(*table).name) : Offsets();

@@ -130,7 +130,7 @@ std::vector<const Topic*> TopicMap::topics_of(const std::vector<TablePtr>& table
 bool TopicMap::is_shared(const Topic& topic) {
   const std::scoped_lock lock(mutex_);
   const auto entry = entries_.find(topic_collision_key(topic.name));
-  return entry != entries_.end() && entry->second.writers.size() > 1;
+  return entry != entries_.end() && (entry->second.writers.size() > 1 || entry->second.keeps_keys_apart);
 }
 
 }  // namespace tailrace

@@ -37,7 +37,7 @@ class TopicMap {
   // made when they are needed.
   std::vector<const Topic*> topics_of(const std::vector<TablePtr>& tables);
 
-  // Whether anything but one table is known to write to it.
+  // Whether anything but one table may write to it. With a key_field that can be another pipeline.
   bool is_shared(const Topic& topic);
 
  private:

@@ -38,11 +38,10 @@ std::vector<std::size_t> chosen_key(const TableSchema& table, const TableRule& r
 
 // Null if the column goes out as it is.
 const Mask* mask_for(const Column& column, const TableRule& rule, bool in_key) {
-  const TableRule::ColumnMask* found = rule.mask_of(column.name);
+  const TableRule::ColumnMask* found = rule.mask_of(column.name, Masker::can_cut(column.type));
   if (found == nullptr) return nullptr;
   const Mask::Kind kind = found->mask->kind;
   if (kind == Mask::Kind::truncate && !Masker::can_cut(column.type)) {
-    if (!found->columns.is_literal()) return nullptr;
     throw Failure(
         fmt::format("a rule truncates {}.{}, which holds neither text nor bytes", rule.table, column.name),
         "hash or redact it");

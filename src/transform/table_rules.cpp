@@ -13,17 +13,25 @@ std::vector<Pattern> column_patterns(const std::vector<std::string>& texts) {
   return patterns;
 }
 
+// Hiding errs on the safe side: the case of a plain name does not count.
+bool hides_column(const Pattern& pattern, const std::string& table, const std::string& column) {
+  return pattern.matches_column(table, column) ||
+         (pattern.is_literal() && names_column(pattern.text(), column));
+}
+
 }  // namespace
 
 bool TableRule::leaves_out(const std::string& column) const {
   const auto matches = [&](const Pattern& pattern) { return pattern.matches_column(table, column); };
   return (!included.empty() && std::ranges::none_of(included, matches)) ||
-         std::ranges::any_of(excluded, matches);
+         std::ranges::any_of(excluded,
+                             [&](const Pattern& pattern) { return hides_column(pattern, table, column); });
 }
 
-const TableRule::ColumnMask* TableRule::mask_of(const std::string& column) const {
+const TableRule::ColumnMask* TableRule::mask_of(const std::string& column, bool can_cut) const {
   const auto last = std::find_if(masks.rbegin(), masks.rend(), [&](const ColumnMask& mask) {
-    return mask.columns.matches_column(table, column);
+    const bool applies = can_cut || mask.mask->kind != Mask::Kind::truncate || mask.columns.is_literal();
+    return applies && hides_column(mask.columns, table, column);
   });
   return last == masks.rend() ? nullptr : &*last;
 }
@@ -55,6 +63,23 @@ TableRule TableRules::rule_for(const TableName& table) const {
     all.masks.insert(all.masks.end(), rule.masks.begin(), rule.masks.end());
   }
   return all;
+}
+
+std::vector<std::string> TableRules::idle_names(const std::vector<TablePtr>& tables) const {
+  std::vector<std::string> idle;
+  for (const Compiled& compiled : rules_) {
+    std::vector<Pattern> names = compiled.rule.excluded;
+    for (const TableRule::ColumnMask& mask : compiled.rule.masks) names.push_back(mask.columns);
+    for (const TablePtr& table : tables) {
+      const std::string dotted = table->name.dotted();
+      if (std::ranges::none_of(compiled.tables, [&](const Pattern& each) { return each.matches(dotted); }))
+        continue;
+      for (const Column& column : table->columns)
+        std::erase_if(names, [&](const Pattern& name) { return hides_column(name, dotted, column.name); });
+    }
+    for (const Pattern& name : names) idle.push_back(name.text());
+  }
+  return idle;
 }
 
 bool names_column(std::string_view name, std::string_view column) {

@@ -26,8 +26,8 @@ struct TableRule {
   std::vector<ColumnMask> masks;
 
   bool leaves_out(const std::string& column) const;
-  // The last one that matches, or null.
-  const ColumnMask* mask_of(const std::string& column) const;
+  // The last one that matches, or null. A pattern that truncates passes over a column that cannot be cut.
+  const ColumnMask* mask_of(const std::string& column, bool can_cut = true) const;
   bool hides(const std::string& column) const { return leaves_out(column) || mask_of(column) != nullptr; }
 };
 
@@ -38,6 +38,9 @@ class TableRules {
   explicit TableRules(const TableSettings& settings);
 
   TableRule rule_for(const TableName& table) const;
+
+  // What rules exclude or mask, though none of these tables has it.
+  std::vector<std::string> idle_names(const std::vector<TablePtr>& tables) const;
 
  private:
   struct Compiled {

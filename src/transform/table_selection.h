@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "config/settings.h"
 #include "config/pattern.h"
+#include "config/settings.h"
 #include "model/table.h"
 
 namespace tailrace {

@@ -79,7 +79,9 @@ class Migration:
         self._worker.process.wait_until(sound_and_done, what, 60, interval_s=0.1)
 
     def import_for(self, broker, *options):
-        pipeline = self._cleanup.enter_context(Pipeline(self.name, self._folder, self._db, self._topics_on(broker)))
+        pipeline = self._cleanup.enter_context(
+            Pipeline(self.name, self._folder, self._db, self._topics_on(broker))
+        )
         file = self._folder / "connector.json"
         file.write_text(json.dumps({"name": self.name, "config": self.connector}))
         importer = pipeline.spawn("import-debezium", str(file), "--worker", str(self._worker.file), *options)

@@ -68,7 +68,9 @@ def test_no_change_is_lost_or_repeated(db, broker, worker, migration, rows):
         if record.value:
             writers.add(record.value["source"]["version"].startswith("tailrace"))
     expected = load.result() | {0: [("r", 0)]}
-    assert {n: (delivered[n], expected[n]) for n in {*delivered, *expected} if delivered[n] != expected[n]} == {}
+    assert {
+        n: (delivered[n], expected[n]) for n in {*delivered, *expected} if delivered[n] != expected[n]
+    } == {}
     assert writers == {False, True}
     assert rows < ROWS or re.search(r"already_sent:", pipeline.file.read_text())
     pipeline.spawn("verify", str(pipeline.file)).succeed()

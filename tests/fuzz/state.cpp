@@ -6,11 +6,11 @@
 #include "base/text.h"
 #include "file/state_file.h"
 #include "format/encodings/json_members.h"
+#include "format/format.h"
+#include "format/table_inspector.h"
 #include "pipeline/state_codec.h"
 #include "postgres/source_info.h"
 #include "targets.h"
-#include "format/format.h"
-#include "format/table_inspector.h"
 
 namespace tailrace::fuzz {
 namespace {

@@ -60,7 +60,9 @@ bool is_json(std::string_view text) {
 
 FormatSettings format_of(unsigned options) {
   const EncodingType encoding = (options & 4U) != 0 ? EncodingType::json_with_schema : EncodingType::json;
-  return {.key_encoding = encoding, .value_encoding = encoding, .values = {static_cast<DecimalMode>((options & 3U) % 3)}};
+  return {.key_encoding = encoding,
+          .value_encoding = encoding,
+          .values = {static_cast<DecimalMode>((options & 3U) % 3)}};
 }
 
 std::string check_encoding(Change change, const SourceInfo& source, const FormatSettings& settings) {

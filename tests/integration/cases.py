@@ -9,14 +9,17 @@ from harness.kafka_sink import json_or_text
 from harness.system import ROOT
 
 PARTITIONS = 7
-TYPES_SETUP = {"postgres": [
-    "CREATE EXTENSION hstore",
-    "CREATE EXTENSION citext",
-    "CREATE EXTENSION ltree",
-    "CREATE TYPE mood AS ENUM ('sad', 'so so', 'glad')",
-    "CREATE DOMAIN price AS numeric(9,3)",
-    "CREATE DOMAIN sale_price AS price",
-], "mysql": ["SET sql_mode = '', time_zone = '+00:00'"]}
+TYPES_SETUP = {
+    "postgres": [
+        "CREATE EXTENSION hstore",
+        "CREATE EXTENSION citext",
+        "CREATE EXTENSION ltree",
+        "CREATE TYPE mood AS ENUM ('sad', 'so so', 'glad')",
+        "CREATE DOMAIN price AS numeric(9,3)",
+        "CREATE DOMAIN sale_price AS price",
+    ],
+    "mysql": ["SET sql_mode = '', time_zone = '+00:00'"],
+}
 
 _VARYING = {"ts_ms", "ts_us", "ts_ns", "version", "sequence", "txId", "lsn", "gtid", "file", "pos", "thread"}
 

@@ -98,6 +98,11 @@ Oid publish_exactly(Connection& connection, const std::string& name, const std::
     publication = load_publication(connection, name);
     if (!publication) throw Outage("publication " + name + " was dropped as soon as it was made");
   }
+  if (!publication->via_root) {  // It was adopted.
+    connection.query(
+        fmt::format("ALTER PUBLICATION {} SET (publish_via_partition_root = true)", sql::name(name)));
+    return publish_exactly(connection, name, tables);
+  }
   // One table at a time: waiting for one lock while holding others could queue DDL, and writers behind it.
   for (const auto& [table, part] : publication->tables) {
     if (tables.contains(table)) continue;

@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "postgres/sql.h"
 #include "base/text.h"
+#include "postgres/sql.h"
 
 namespace tailrace::postgres {
 
@@ -21,16 +21,17 @@ std::optional<Slot> load_slot(Connection& connection, const std::string& name) {
   if (found.empty()) return std::nullopt;
   const ResultRow& row = found.first();
   const auto room = parse_integer<std::int64_t>(row.text("safe_wal_size"));
-  return Slot{.database = row.text("database"),
-              .plugin = row.text("plugin"),
-              .holder_pid = static_cast<int>(row.integer("active_pid")),
-              .invalidated = row.flag("invalidated"),
-              .confirmed = Lsn::parse(row.text("confirmed_flush_lsn")),
-              .restart = Lsn::parse(row.text("restart_lsn")),
-              .room_bytes = room ? std::optional<std::uint64_t>(std::max<std::int64_t>(*room, 0)) : std::nullopt,
-              .temporary = row.flag("temporary"),
-              .failover = row.flag("failover"),
-              .synced = row.flag("synced")};
+  return Slot{
+      .database = row.text("database"),
+      .plugin = row.text("plugin"),
+      .holder_pid = static_cast<int>(row.integer("active_pid")),
+      .invalidated = row.flag("invalidated"),
+      .confirmed = Lsn::parse(row.text("confirmed_flush_lsn")),
+      .restart = Lsn::parse(row.text("restart_lsn")),
+      .room_bytes = room ? std::optional<std::uint64_t>(std::max<std::int64_t>(*room, 0)) : std::nullopt,
+      .temporary = row.flag("temporary"),
+      .failover = row.flag("failover"),
+      .synced = row.flag("synced")};
 }
 
 std::optional<Slot> take_over_slot(Connection& connection, const std::string& name) {

@@ -47,10 +47,22 @@ Relations::Entry* Relations::find_captured(Oid relation) {
   if (const std::uint64_t revision = filter_.revision(); entry.filter_revision != revision) {
     entry.captured = filter_.captures(entry.relation.name);
     entry.filter_revision = revision;
+    if (!entry.captured) doubt_root_of(relation);
   }
   if (!entry.captured) return nullptr;
   if (!entry.decoder) describe(entry);
   return &entry;
+}
+
+// Until a publication is told otherwise, it logs a partition's changes under the partition's name.
+void Relations::doubt_root_of(Oid relation) {
+  const Result root = catalog_.query(
+      fmt::format("SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
+                  " WHERE c.oid = pg_partition_root({0}) AND c.oid <> {0}",
+                  relation));
+  if (root.empty()) return;
+  TableName name{root.first().text("nspname"), root.first().text("relname")};
+  if (filter_.captures(name)) stale_.push_back(std::move(name));
 }
 
 TablePtr Relations::schema_of(Oid relation) {

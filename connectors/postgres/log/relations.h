@@ -45,6 +45,7 @@ class Relations {
   };
 
   Entry* find_captured(Oid relation);
+  void doubt_root_of(Oid relation);
   void describe(Entry& entry);
   std::vector<std::string> key_of(const pgoutput::Relation& relation, const CatalogTable* table);
   TypeCatalog types_of(const pgoutput::Relation& relation);

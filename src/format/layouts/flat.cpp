@@ -44,7 +44,8 @@ class FlatLayout final : public Layout {
 
   void add_headers(Batch& batch, const Event& event) override {
     if (!headers_.empty()) envelope_.values(event);
-    for (const Picked& header : headers_) add_text_header(batch, header.wanted.name, header.schema, *header.value);
+    for (const Picked& header : headers_)
+      add_text_header(batch, header.wanted.name, header.schema, *header.value);
   }
 
   bool write_removal(Buffer& out, const Event& removal, std::string_view last) override {

@@ -79,6 +79,7 @@ void Comparison::scan(const TablePtr& table, bool gone,
   const Topic& topic = router_.topic_for(*table);
   topic_ = topic.name;
   is_shared_ = router_.topics().is_shared(topic);
+  hides_key_ = router_.hides_any(table->name, table->key_names());
   first_ends_ = topics_.readable_ends(topic_);
   reader_.expect_open_transactions();
   scan_topic(*router_.inspector_for(table, gone));
@@ -114,7 +115,8 @@ void Comparison::scan_topic(format::TableInspector& inspector) {
                                      : unreadable_shape;
       append_sortable(entry_, shape);
       append_sortable(entry_, shape == unreadable_shape ? 0 : digest_in(shapes_[shape]));
-      entry_ += shown_key(inspector, record.key);
+      entry_ += hides_key_ ? "(a hidden key)"
+                           : shown_key(inspector, record.key);  // It may be from before the rule.
     }
     entries_.add(entry_);
     return true;

@@ -75,6 +75,7 @@ class Comparison {
 
   std::string topic_;
   bool is_shared_ = false;  // Then a key that the table lacks may be another's.
+  bool hides_key_ = false;
   Offsets first_ends_;
   std::uint64_t rows_ = 0;
   // Each set of the table's columns that some record has. A row is compared in its record's columns only.

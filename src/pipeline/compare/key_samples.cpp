@@ -34,6 +34,12 @@ std::string how_bytes_differ(std::string_view key, const Inspectors& inspectors)
   return how;
 }
 
+// The shortest hash that a mask makes has 32 digits.
+bool holds_digest(std::string_view key) {
+  const auto is_digit = [](char c, bool) { return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f'); };
+  return std::search_n(key.begin(), key.end(), 32, true, is_digit) != key.end();
+}
+
 struct Tally {
   std::uint64_t count = 0;
   std::string example;
@@ -43,7 +49,7 @@ struct Tally {
   }
 };
 
-void judge_topic(const std::string& topic, const Inspectors& inspectors, TopicStore& topics,
+void judge_topic(const std::string& topic, const Inspectors& inspectors, bool hashes_keys, TopicStore& topics,
                  Findings& findings) {
   constexpr std::int64_t offsets_per_partition = 200;
   const Offsets ends = topics.readable_ends(topic);
@@ -54,7 +60,9 @@ void judge_topic(const std::string& topic, const Inspectors& inspectors, TopicSt
   Tally partitions;
   topics.read_all(topic, from, ends, [&](const PastRecord& record) {
     ++sampled;
-    if (std::string how = how_bytes_differ(record.key, inspectors); !how.empty()) {
+    if (hashes_keys && !holds_digest(record.key)) {
+      bytes.add("a rule hashes a column that they hold in the clear");
+    } else if (std::string how = how_bytes_differ(record.key, inspectors); !how.empty()) {
       bytes.add(std::move(how));
     } else if (const int partition = topics.partition_of(record.key, ends.size());
                partition != record.partition) {
@@ -89,13 +97,17 @@ void judge_topic(const std::string& topic, const Inspectors& inspectors, TopicSt
 Findings judge_sampled_keys(const std::vector<TablePtr>& tables, Router& router, TopicStore& topics) {
   const std::set<std::string> existing = topics.names();
   std::map<std::string, Inspectors> writers;
+  std::set<std::string> hashed;
   for (const TablePtr& table : tables) {
     const Topic& topic = router.topic_for(*table);
-    if (router.keying_of(*table) != Keying::none && topic.has_rows && existing.contains(topic.name))
+    if (router.keying_of(*table) != Keying::none && topic.has_rows && existing.contains(topic.name)) {
       writers[topic.name].push_back(router.inspector_for(table));
+      if (!router.projection_of(table).key_masks().empty()) hashed.insert(topic.name);
+    }
   }
   Findings findings;
-  for (const auto& [topic, inspectors] : writers) judge_topic(topic, inspectors, topics, findings);
+  for (const auto& [topic, inspectors] : writers)
+    judge_topic(topic, inspectors, hashed.contains(topic), topics, findings);
   return findings;
 }
 

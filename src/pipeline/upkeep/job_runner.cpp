@@ -106,7 +106,14 @@ void JobRunner::repair(const TableName& name, const TableState& table, const Job
   if (!found && !table.absent) throw TableMoved(name);
   if (table.absent && job.requested) throw Failure("the table is not being captured");
   const bool compares = topics_ && context_.router.topics().keying_of(name, table.key) == Keying::exact;
-  if (found && !table.absent && !compares) {
+  const bool is_outbox = context_.router.topics().rule_for(name).outbox != nullptr;
+  if (is_outbox) {
+    log::warning("{} is an outbox, and is not repaired; `tailrace backfill` would send all its rows again",
+                 name.dotted());
+  } else if (found && !table.absent && !compares) {
+    if (topics_)
+      log::warning("{} cannot be compared with its topic: all its rows are sent again, but no key is removed",
+                   name.dotted());
     restart_as_backfill(found->schema, job);
     return;
   }

@@ -18,7 +18,9 @@ def as_recorded(value):
     if isinstance(value, decimal.Decimal):
         sign, digits, _ = value.as_tuple()
         unscaled = int("".join(map(str, digits))) * (-1 if sign else 1)
-        value = unscaled.to_bytes((unscaled if unscaled >= 0 else ~unscaled).bit_length() // 8 + 1, signed=True)
+        value = unscaled.to_bytes(
+            (unscaled if unscaled >= 0 else ~unscaled).bit_length() // 8 + 1, signed=True
+        )
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
     if isinstance(value, float) and not math.isfinite(value):
@@ -56,6 +58,8 @@ def test_an_unsigned_bigint_fits_as_a_decimal(db, registry, to_kafka):
     if db.settings()["type"] != "mysql":
         pytest.skip("only MySQL has the type")
     db.execute("CREATE TABLE t (id bigint unsigned PRIMARY KEY)", f"INSERT INTO t VALUES ({2**64 - 1})")
-    to_kafka.configure(format=registry.format() | {"unsigned_bigint": "precise"}).sink.decode = registry.decode
+    to_kafka.configure(
+        format=registry.format() | {"unsigned_bigint": "precise"}
+    ).sink.decode = registry.decode
     to_kafka.catch_up()
     assert [record.key for record in to_kafka.sink.records()] == [{"id": 2**64 - 1}]

@@ -53,7 +53,11 @@ def test_verify_repair_and_truncate_work(request, db, broker, to_kafka, layout, 
 
 
 def test_flat_is_the_row_with_the_fields_that_were_asked_for(db, t, to_kafka):
-    flat = {"deletes": "rewrite-with-tombstone", "fields": {"__table": "source.table"}, "headers": {"op": "op"}}
+    flat = {
+        "deletes": "rewrite-with-tombstone",
+        "fields": {"__table": "source.table"},
+        "headers": {"op": "op"},
+    }
     to_kafka.configure(format={"type": "flat", "flat": flat}).catch_up()
     db.execute("INSERT INTO t VALUES (1, NULL)", "DELETE FROM t")
     to_kafka.catch_up()

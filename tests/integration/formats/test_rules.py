@@ -127,3 +127,36 @@ def test_shards_share_a_topic_and_a_truncate_of_one_is_refused(db, to_kafka):
     db.execute("TRUNCATE t1")
     assert_refused(to_kafka.start(), "cannot be told from the others", "tables.truncate")
     assert len(to_kafka.sink.records()) == 2
+
+
+@pytest.mark.sourceless
+def test_a_repair_spares_the_rows_of_another_pipeline_in_a_shared_topic(db, broker, to_kafka):
+    mirror.create(db, "t", 1)
+    route = {"from": r"/(.*)\.t/", "to": "{1}.all", "key_field": "shard"}
+    to_kafka.configure(topics={"routes": [route]}).catch_up()
+    (ours,) = to_kafka.sink.records()
+    forge(broker, ours.topic, {"id": 1, "shard": "theirs"}, ours.value)
+    to_kafka.command("resync", "--yes").succeed()
+    assert [record.op for record in to_kafka.sink.records()] == ["r", "r"]
+
+
+@pytest.mark.sourceless
+def test_a_mask_is_not_undone_by_case_by_a_later_pattern_or_silently_by_a_typo(db, to_file):
+    db.execute(
+        'CREATE TABLE t (id int PRIMARY KEY, ssn bigint, "Email" text)', "INSERT INTO t VALUES (1, 2, 'e')"
+    )
+    first = {"match": "*.t", "mask": {"ssn": "redact 1", "email": "redact 2"}, "exclude_columns": ["pn"]}
+    to_file.configure(tables={"rules": [first, {"match": "*.*", "mask": {"s*": "truncate 2"}}]})
+    finding_about(to_file, "warning", "hides pn")
+    to_file.catch_up()
+    assert changes(to_file.sink.records()) == [("r", {"id": 1, "ssn": "*", "Email": "**"})]
+
+
+@pytest.mark.sourceless
+def test_keys_from_before_a_hash_are_reported_and_not_shown(db, to_kafka):
+    db.execute("CREATE TABLE t (id text PRIMARY KEY)", "INSERT INTO t VALUES ('secret')")
+    to_kafka.catch_up()
+    to_kafka.command("drop", "--yes").succeed()
+    assert "secret" not in finding_about(rule(to_kafka, mask={"id": "hash"}), "problem", "in the clear").text
+    to_kafka.catch_up()
+    assert "secret" not in str(mirror.verify(to_kafka, code=1))

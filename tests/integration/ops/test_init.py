@@ -41,7 +41,12 @@ def test_it_reads_urls_as_people_write_them(to_file, url, expected):
 @pytest.mark.sourceless
 @pytest.mark.parametrize(
     "url",
-    ["oracle://u:hunter2@h/d", "postgres://u:hunter2/x@h/d", "postgres://u:hunter2/d", "postgres://h/d?hunter2=1"],
+    [
+        "oracle://u:hunter2@h/d",
+        "postgres://u:hunter2/x@h/d",
+        "postgres://u:hunter2/d",
+        "postgres://h/d?hunter2=1",
+    ],
 )
 def test_it_refuses_a_url_without_repeating_it(to_file, url):
     process = to_file.spawn("init", url, "k:9092", "-o", "-")

@@ -53,7 +53,9 @@ def test_the_metrics_count_what_was_committed(server, db, to_kafka):
     counts = {"read": 1000, "update": 3, "delete": 1, "tombstone": 1, "insert": 2}
     assert {op: metrics[f'tailrace_events_total{{{table},operation="{op}"}}'] for op in counts} == counts
     sizes = [len(r.key_bytes) + len(r.value_bytes or "") for r in to_kafka.sink.records("t")]
-    assert sum(v for name, v in metrics.items() if name.startswith(f"tailrace_event_bytes_total{{{table}")) == sum(sizes)
+    assert sum(
+        v for name, v in metrics.items() if name.startswith(f"tailrace_event_bytes_total{{{table}")
+    ) == sum(sizes)
     assert metrics["tailrace_latency_seconds_count"] == 4
     assert metrics["tailrace_log_room_bytes" if is_postgres else "tailrace_log_retention_seconds"] > 0
     assert "4711" not in json.dumps(site.status()["errors"][0] | {"time_ms": 0})

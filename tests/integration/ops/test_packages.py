@@ -40,7 +40,11 @@ def test_the_program_in_the_deb_captures_a_database(db, to_file, folder, monkeyp
     (package,) = folder.glob("tailrace_*.deb")
     assert {"libpq5", "librdkafka1"} <= set(output("dpkg-deb", "--field", package, "Depends").split())
     output("dpkg-deb", "--extract", package, folder)
-    for file in ("share/man/man1/tailrace.1", "lib/systemd/system/tailrace@.service", "share/tailrace/alerts.yaml"):
+    for file in (
+        "share/man/man1/tailrace.1",
+        "lib/systemd/system/tailrace@.service",
+        "share/tailrace/alerts.yaml",
+    ):
         assert (folder / "usr" / file).exists()
     assert_captures(db, to_file, folder / "usr/bin/tailrace", monkeypatch)
 
@@ -87,7 +91,9 @@ def test_the_compose_file_is_valid():
 
 
 @pytest.mark.long
-def test_composes_seed_load_pipeline_and_end_to_end_test_work_without_containers(server, broker, registry, folder):
+def test_composes_seed_load_pipeline_and_end_to_end_test_work_without_containers(
+    server, broker, registry, folder
+):
     files = ROOT / "packaging/compose"
     with server.database("shop") as db, ThreadPoolExecutor() as pool:
         source = db.settings()
@@ -110,7 +116,9 @@ def test_composes_seed_load_pipeline_and_end_to_end_test_work_without_containers
 
             loading = pool.submit(load)
             try:
-                assert "Every topic equals" in output(files / "end-to-end", file, env=os.environ | pipeline.env)
+                assert "Every topic equals" in output(
+                    files / "end-to-end", file, env=os.environ | pipeline.env
+                )
             finally:
                 stop.set()
             loading.result()

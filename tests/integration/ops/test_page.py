@@ -31,7 +31,7 @@ def look_at(page, name):
 
 
 def test_the_page_follows_a_pipeline_and_keeps_names_as_text(db, to_kafka, page):
-    mirror.create(db, "t", 5000, "a row's value")
+    mirror.create(db, "t", 5000, "value of a row")
     mirror.create(db, f'"{HTML}"', 3)
     db.analyze("t")
     requests, complaints = [], []
@@ -64,7 +64,7 @@ def test_the_page_follows_a_pipeline_and_keeps_names_as_text(db, to_kafka, page)
             page.set_viewport_size({"width": 340, "height": 700})
             look_at(page, "narrow")
         expect(page.locator("#trouble")).to_be_hidden()
-        assert "a row's value" not in page.content()
+        assert "value of a row" not in page.content()
 
         daemon.stop()
         expect(page.locator("#state")).to_have_text("no answer")

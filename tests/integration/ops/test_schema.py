@@ -24,7 +24,9 @@ NEEDS = {
         "tables": {"rules": [{"match": "a.b", "mask": [{"columns": "c", "with": "redact"}]}]}
     },
     "tables.rules.0.mask.0.algorithm": {
-        "tables": {"rules": [{"match": "a.b", "mask": [{"columns": "c", "with": "salted-hash", "salt": "s"}]}]}
+        "tables": {
+            "rules": [{"match": "a.b", "mask": [{"columns": "c", "with": "salted-hash", "salt": "s"}]}]
+        }
     },
     "format.flat": {"format": {"type": "flat"}},
     "format.registry": {"format": {"encoding": "avro", "registry": {"url": "https://r"}}},
@@ -38,7 +40,9 @@ def refusal(folder, text):
     file = folder / "sample.yaml"
     file.write_text(text)
     variables = dict.fromkeys(re.findall(r"\$\{(\w+)\}", text), "5432") | {"MASK_KEY": "k" * 16}
-    result = subprocess.run([program(), "drop", file], env=os.environ | variables, capture_output=True, text=True)
+    result = subprocess.run(
+        [program(), "drop", file], env=os.environ | variables, capture_output=True, text=True
+    )
     assert result.returncode == 2
     return "" if "--yes" in result.stderr else result.stderr
 
@@ -50,7 +54,9 @@ def with_value(path, value):
             document = document | needed
     holder = root = {"": json.loads(json.dumps(document))}
     for step, following in zip(["", *path], path, strict=False):
-        holder = holder[step] if isinstance(step, int) else holder.setdefault(step, [0] if following == 0 else {})
+        holder = (
+            holder[step] if isinstance(step, int) else holder.setdefault(step, [0] if following == 0 else {})
+        )
     holder[["", *path][-1]] = value
     return json.dumps(root[""])
 

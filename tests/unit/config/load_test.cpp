@@ -82,7 +82,8 @@ TEST(Load, NamesTheLineAndTheNearestValue) {
   EXPECT_THAT(refusal(with_source("tls:\n    mode: verify_full")),
               AllOf(StartsWith("t.yaml:9: source.tls.mode"), HasSubstr(R"(did you mean "verify-full")")));
   EXPECT_THAT(refusal(minimal_yaml + "format: {schemas: ture}"), HasSubstr(R"(did you mean "true")"));
-  EXPECT_THAT(refusal(minimal_yaml + "format: {encoding: xml}"), HasSubstr(R"(must be one of json, avro, string, not "xml")"));
+  EXPECT_THAT(refusal(minimal_yaml + "format: {encoding: xml}"),
+              HasSubstr(R"(must be one of json, avro, string, not "xml")"));
 }
 
 TEST(Load, RefusesNumbersOutOfRangeOrShape) {

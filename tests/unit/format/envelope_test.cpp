@@ -51,7 +51,8 @@ TEST(Envelope, ItsOwnTimesAreOneReadingOfTheClock) {
 TEST(Envelope, MarkingTheLastReadSparesLookalikesInDataAndNames) {
   const std::string lookalike = R"(,"snapshot":"true")";
   for (const bool schemas : {false, true}) {
-    EncodedTable encoding(make_table(lookalike, {{"id", {}}, {"snapshot", {}}}, {0}), encoded_as(schemas ? EncodingType::json_with_schema : EncodingType::json));
+    EncodedTable encoding(make_table(lookalike, {{"id", {}}, {"snapshot", {}}}, {0}),
+                          encoded_as(schemas ? EncodingType::json_with_schema : EncodingType::json));
     encoding.encode(Operation::read, {}, {text("a"), text("true")});
     encoding.encode(Operation::read, {}, {text(lookalike), text("true")});
     Json expected = encoding.last_event();

@@ -26,7 +26,8 @@ TEST(Inspector, LooksInsideASchemasWrapper) {
 TEST(Inspector, FindsNoRowInADeleteOrInAnythingCutShort) {
   EXPECT_FALSE(digests_of(R"({"before":{"id":1},"after":null})"));
   const std::string whole = R"({"before":null,"after":{"id":1,"v":"a\"b"})";
-  for (std::size_t size = 0; size < whole.size(); ++size) EXPECT_FALSE(digests_of(whole.substr(0, size))) << size;
+  for (std::size_t size = 0; size < whole.size(); ++size)
+    EXPECT_FALSE(digests_of(whole.substr(0, size))) << size;
 }
 
 TEST(Inspector, TakesAKeyWithAColumnNamedSchemaForNoWrapper) {
@@ -50,7 +51,8 @@ TEST(Inspector, RefusesARowWithNoKnownColumnOrAPlaceholderInAnUnknownOne) {
 
 std::vector<FormatSettings> every_format() {
   std::vector<FormatSettings> all{{.type = FormatType::maxwell}};
-  for (const EncodingType encoding : {EncodingType::json, EncodingType::json_with_schema, EncodingType::avro}) {
+  for (const EncodingType encoding :
+       {EncodingType::json, EncodingType::json_with_schema, EncodingType::avro}) {
     all.push_back(encoded_as(encoding, {.tombstones = false}));
     all.push_back(encoded_as(encoding, {.type = FormatType::flat}));
     all.push_back(encoded_as(encoding, {.type = FormatType::flat, .flat = {FlatDeletes::rewrite}}));
@@ -77,7 +79,8 @@ TEST(Inspector, MatchesARowWithItsRecordAloneAndSeesItRemovedInEveryFormat) {
     EXPECT_NE(held, digests(0.2F));
     EXPECT_TRUE(inspector.is_live({.key = key, .value = value}));
 
-    encoding.encoder->encode_removal({.origin = encoding.origin}, {.key = key, .value = value}, encoding.batch);
+    encoding.encoder->encode_removal({.origin = encoding.origin}, {.key = key, .value = value},
+                                     encoding.batch);
     const std::size_t last = encoding.batch.records.size() - 1;
     EXPECT_EQ(encoding.key(last), key);
     EXPECT_FALSE(inspector.is_live({.key = key, .value = encoding.value(last)}));

@@ -62,11 +62,11 @@ void collect(const EncodedTable& encoding, Histories& histories) {
 Histories produced(const FormatSettings& settings, bool truncate) {
   const Value absent = Value::absent();
   EncodedTable customer(make_table("customer",
-                               {{"id", {TypeKind::int32}, false, Constant(integer(0))},
-                                {"name", {TypeKind::text}, false},
-                                {"tier", {TypeKind::int32}, true, Constant(integer(3))}},
-                               {0}),
-                    settings);
+                                   {{"id", {TypeKind::int32}, false, Constant(integer(0))},
+                                    {"name", {TypeKind::text}, false},
+                                    {"tier", {TypeKind::int32}, true, Constant(integer(3))}},
+                                   {0}),
+                        settings);
   customer.encode(Operation::read, {}, {integer(1), text("one"), integer(1)});
   customer.encode(Operation::read, {}, {integer(2), text("two"), {}});
   customer.insert({integer(3), text("three"), {}});
@@ -75,11 +75,11 @@ Histories produced(const FormatSettings& settings, bool truncate) {
   customer.encode(Operation::remove, {integer(3), absent, absent}, {});
 
   EncodedTable line(make_table("line",
-                           {{"sku", {TypeKind::text}, false},
-                            {"cart", {TypeKind::int64}, false},
-                            {"qty", {TypeKind::int32}, false}},
-                           {1, 0}),
-                settings);
+                               {{"sku", {TypeKind::text}, false},
+                                {"cart", {TypeKind::int64}, false},
+                                {"qty", {TypeKind::int32}, false}},
+                               {1, 0}),
+                    settings);
   const Cells one{text("é-1"), integer(7), integer(1)};
   const Cells two{text("é-1"), integer(7), integer(2)};
   line.encode(Operation::read, {}, one);
@@ -100,7 +100,8 @@ TEST(RecordedEvents, PlainRecordsEqualDebeziumsByteForByte) {
 }
 
 TEST(RecordedEvents, RecordsWithSchemasEqualDebeziumsByteForByte) {
-  EXPECT_THAT(produced(encoded_as(EncodingType::json_with_schema), false), testing::ContainerEq(recorded("with schemas")));
+  EXPECT_THAT(produced(encoded_as(EncodingType::json_with_schema), false),
+              testing::ContainerEq(recorded("with schemas")));
 }
 
 TEST(RecordedEvents, ATruncateEqualsDebeziums) {

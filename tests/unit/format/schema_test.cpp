@@ -31,7 +31,8 @@ TEST(ColumnSchema, ShowsADefaultAsItWouldShowAValue) {
 TEST(ColumnSchema, LeavesOutADefaultThatIsAStructureOrCannotBeRepresented) {
   for (const Column& column : {Column{"a", {TypeKind::variable_decimal}, true, Constant(text("1"))},
                                Column{"b", {TypeKind::decimal, 6, 2}, true, Constant(text("NaN"))}})
-    EXPECT_TRUE(column_schema(column, {{DecimalMode::precise}}).default_value.value().is_null()) << column.name;
+    EXPECT_TRUE(column_schema(column, {{DecimalMode::precise}}).default_value.value().is_null())
+        << column.name;
 }
 
 TEST(ColumnSchema, DescribesAMapByKeysAndValues) {
@@ -52,7 +53,7 @@ TEST(WidenedSchema, AllowsANullInARequiredColumnForThatRowOnly) {
 
 TEST(WidenedSchema, AllowsANullAmongRequiredItems) {
   EncodedTable encoding(table_with(array_of(array_of({.kind = TypeKind::enumeration, .labels = {"a"}}))),
-                    encoded_as(EncodingType::json_with_schema));
+                        encoded_as(EncodingType::json_with_schema));
   const Cells inner{text("a"), {}};
   const Cells outer{Value::of_list(inner)};
   encoding.insert({integer(1), Value::of_list(outer)});
@@ -111,7 +112,8 @@ TEST(KeySignature, FollowsChangesThatAlterKeyBytes) {
   EXPECT_NE(signature_of({TypeKind::decimal, 9, 2}),
             signature_of({TypeKind::decimal, 9, 2}, {.values = {DecimalMode::precise}}));
   EXPECT_NE(signature_of({TypeKind::timestamp, 3}), signature_of({TypeKind::timestamp, 6}));
-  EXPECT_NE(signature_of({TypeKind::int32}), signature_of({TypeKind::int32}, encoded_as(EncodingType::json_with_schema)));
+  EXPECT_NE(signature_of({TypeKind::int32}),
+            signature_of({TypeKind::int32}, encoded_as(EncodingType::json_with_schema)));
   EXPECT_NE(signature_of({TypeKind::int32}, encoded_as(EncodingType::json_with_schema)),
             signature_of({TypeKind::int64}, encoded_as(EncodingType::json_with_schema)));
 }

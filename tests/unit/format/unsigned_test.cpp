@@ -12,7 +12,8 @@ TEST(UnsignedIntegers, PlainJsonHoldsAllSixtyFourBits) {
 }
 
 TEST(UnsignedIntegers, TheUpperHalfIsABadRecordUnderASchema) {
-  EncodedTable encoding(make_table("t", {{"id", {TypeKind::uint64}, false}}, {0}), encoded_as(EncodingType::json_with_schema));
+  EncodedTable encoding(make_table("t", {{"id", {TypeKind::uint64}, false}}, {0}),
+                        encoded_as(EncodingType::json_with_schema));
   EXPECT_THAT(
       [&] { encoding.insert({integer(-1)}); },
       testing::ThrowsMessage<BadRecord>(testing::HasSubstr("key (id=18446744073709551615), column id")));
@@ -20,7 +21,8 @@ TEST(UnsignedIntegers, TheUpperHalfIsABadRecordUnderASchema) {
 }
 
 TEST(UnsignedIntegers, ADefaultInTheUpperHalfIsLeftOut) {
-  EncodedTable encoding(table_with({TypeKind::uint64}, true, integer(-1)), encoded_as(EncodingType::json_with_schema));
+  EncodedTable encoding(table_with({TypeKind::uint64}, true, integer(-1)),
+                        encoded_as(EncodingType::json_with_schema));
   encoding.insert({integer(1), integer(2)});
   EXPECT_EQ(encoding.last_event()["schema"]["fields"][1]["fields"][1].dump(),
             R"({"type":"int64","optional":true,"field":"v"})");

@@ -53,9 +53,11 @@ inline std::vector<TextRow> answer_charset_query(const std::string& sql) {
 // The event that the format makes of a row.
 inline Json encoded(const TablePtr& table, Row row, const FormatSettings& settings = {}) {
   const Topic topic{"shop.shop.t"};
-  const std::array<Value, origin_count> origin{Value::of_integer(1), {}, Value::of_text("binlog.1"), Value::of_integer(4), Value::of_integer(0)};
+  const std::array<Value, origin_count> origin{
+      Value::of_integer(1), {}, Value::of_text("binlog.1"), Value::of_integer(4), Value::of_integer(0)};
   Batch batch;
-  Format("shop", settings, source_info()).encoder_for(table, {&topic})
+  Format("shop", settings, source_info())
+      .encoder_for(table, {&topic})
       ->encode({.operation = Operation::insert, .table = table, .after = row, .origin = origin}, batch);
   return Json::parse(batch.view(batch.records.at(0).value).value());
 }
@@ -70,7 +72,8 @@ inline Json values_of(const TablePtr& table, Row row, const FormatSettings& sett
 inline Json fields_of(const TablePtr& table) {
   const std::vector<Value> nulls(table->columns.size());
   return encoded(table, nulls,
-                 {.value_encoding = EncodingType::json_with_schema, .values = {DecimalMode::precise}})["schema"]["fields"][0]["fields"];
+                 {.value_encoding = EncodingType::json_with_schema,
+                  .values = {DecimalMode::precise}})["schema"]["fields"][0]["fields"];
 }
 
 inline const Json& recordings() {

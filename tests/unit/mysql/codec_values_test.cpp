@@ -165,7 +165,8 @@ TEST(MysqlSourceBlock, ItsSchemaEqualsDebeziums) {
   const Json events = Json::parse(std::ifstream(TAILRACE_SOURCE_DIR "/tests/cases/events-mysql.json"));
   const Json recorded = Json::parse(events["with schemas"][0]["value"].get<std::string>());
   const std::array row{Value::of_integer(1)};
-  EXPECT_EQ(encoded(keyed_by("int").schema(), row, {.value_encoding = EncodingType::json_with_schema})["schema"]["fields"][2],
+  EXPECT_EQ(encoded(keyed_by("int").schema(), row,
+                    {.value_encoding = EncodingType::json_with_schema})["schema"]["fields"][2],
             recorded["schema"]["fields"][2]);
 }
 

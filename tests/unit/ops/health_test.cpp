@@ -34,7 +34,8 @@ TEST(Watchdog, ExpectsNothingOfAWriterThatDoesNotExist) {
 TEST(Readiness, HoldsInEveryPhaseButTheStart) {
   using enum Reading::Phase;
   EXPECT_FALSE(judge_readiness({.phase = starting}).is_good);
-  for (const auto phase : {standby, snapshot, streaming}) EXPECT_TRUE(judge_readiness({.phase = phase}).is_good);
+  for (const auto phase : {standby, snapshot, streaming})
+    EXPECT_TRUE(judge_readiness({.phase = phase}).is_good);
 }
 
 TEST(Readiness, DoesNotComeBackWithAnAttemptThatHasOnlyJustBegun) {
@@ -47,7 +48,10 @@ TEST(Readiness, DoesNotComeBackWithAnAttemptThatHasOnlyJustBegun) {
 TEST(Lag, IsTheLastLatencyPlusTheWaitAndNothingOnceTheLogIsQuiet) {
   using std::chrono::seconds;
   const Clock::time_point start = Clock::now();
-  Reading reading{.taken_at = start + seconds(1), .phase = Reading::Phase::streaming, .last_latency_s = 40, .last_latency_at = start};
+  Reading reading{.taken_at = start + seconds(1),
+                  .phase = Reading::Phase::streaming,
+                  .last_latency_s = 40,
+                  .last_latency_at = start};
   EXPECT_EQ(reading.lag_s(), 40);
   reading.taken_at = start + seconds(10);
   EXPECT_EQ(reading.lag_s(), 0);
