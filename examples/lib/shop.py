@@ -21,7 +21,8 @@ class Shop:
             "CREATE TABLE customers (id int PRIMARY KEY, country text)",
             "CREATE TABLE orders (id int PRIMARY KEY, customer_id int, cents int)",
             f"CREATE TABLE payments (id int PRIMARY KEY, customer_id int, cents int, paid_at {time})",
-            "CREATE TABLE outbox (id int PRIMARY KEY, aggregatetype text, aggregateid text, type text, payload text)",
+            "CREATE TABLE outbox"
+            " (id int PRIMARY KEY, aggregatetype text, aggregateid text, type text, payload text)",
             f"INSERT INTO customers SELECT n, 'US' FROM {database.series(1, CUSTOMERS)}",
         )
         if kind == "postgres":

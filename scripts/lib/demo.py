@@ -1,4 +1,4 @@
-"""The demo itself, which scripts/demo starts with the source and the sink as arguments, and `stay` or `end`."""
+"""The demo itself, which scripts/demo starts with the source, the sink, and `stay` or `end`."""
 
 import json
 import os

@@ -55,7 +55,7 @@ def statements(kind):
         "UPDATE line_1 SET qty = 2",
         "INSERT INTO line_2 VALUES ('é-1', 7, 5)",
         "INSERT INTO note VALUES ('hi')",
-        """INSERT INTO outbox VALUES (2, 'order', 'o1', 'paid', '{"n":[2]}'), (3, 'user', 'u', 'x', 'text')""",
+        """INSERT INTO outbox VALUES (2, 'order', 'o1', 'paid', '{"n":[2]}'), (3, 'user', 'u', 'x', 'txt')""",
         "DELETE FROM outbox",
         "DELETE FROM line_1",
         "COMMIT",

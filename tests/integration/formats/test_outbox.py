@@ -8,7 +8,8 @@ from support import assert_refused
 @pytest.fixture
 def outbox(db, to_kafka):
     db.execute(
-        "CREATE TABLE outbox (id int PRIMARY KEY, aggregatetype text, aggregateid text, payload text, kind text)"
+        "CREATE TABLE outbox"
+        " (id int PRIMARY KEY, aggregatetype text, aggregateid text, payload text, kind text)"
     )
     to_kafka.sink.decode = bytes.decode
 
@@ -24,7 +25,8 @@ def test_a_row_becomes_one_event_though_its_transaction_deletes_it(db, outbox):
     pipeline.catch_up()
     db.execute(
         "BEGIN",
-        """INSERT INTO outbox VALUES (1, 'order', 'o1', '{"n": 1}', 'placed'), (2, 'user', 'u1', '{', 'odd')""",
+        """INSERT INTO outbox VALUES (1, 'order', 'o1', '{"n": 1}', 'placed')""",
+        "INSERT INTO outbox VALUES (2, 'user', 'u1', '{', 'odd')",
         "DELETE FROM outbox",
         "COMMIT",
         "TRUNCATE outbox",

@@ -62,7 +62,8 @@ def test_a_clone_builds_installs_and_captures(db, to_file, folder, monkeypatch):
 
 
 def complete(*words):
-    script = 'source "$1"; shift; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _tailrace "$1"; echo "${COMPREPLY[@]}"'
+    script = 'source "$1"; shift; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))'
+    script += '; _tailrace "$1"; echo "${COMPREPLY[@]}"'
     return output("bash", "-c", script, "-", ROOT / "packaging/completion.bash", program(), *words).split()
 
 

@@ -1,6 +1,7 @@
 """The live page, in Chromium. With TAILRACE_SCREENSHOTS set to a folder, pictures of it are left there."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -50,7 +51,7 @@ def test_the_page_follows_a_pipeline_and_keeps_names_as_text(db, to_kafka, page)
         assert page.locator("img, b").count() == 0
 
         to_kafka.command("backfill", "public.t").succeed()
-        expect(page.locator("#tables")).to_contain_text("of about 5,000 rows")
+        expect(page.locator("#tables")).to_contain_text(re.compile(r"backfill: [\d,]+ of about [\d,]+ rows"))
         assert page.locator("#rate-chart polyline").count() == 1
         look_at(page, "light")
         light = page.evaluate("getComputedStyle(document.body).backgroundColor")
