@@ -13,6 +13,7 @@ x-tailrace: &tailrace
   build: .
   restart: on-failure
   read_only: true
+  tmpfs: [/tmp]
   cap_drop: [ALL]
   environment:
     DB_PASSWORD: cdc
@@ -61,7 +62,7 @@ services:
       <<: *health
       test: [CMD, /opt/kafka/bin/kafka-topics.sh, --bootstrap-server, "kafka:19092", --list]
 
-  # It keeps schemas in memory, so restart it only together with Kafka.
+  # It keeps schemas in memory, and Kafka its records on disk: end with `docker compose down -v`, and not `stop`.
   registry:
     image: apicurio/apicurio-registry-mem:2.3.1.Final
     ports: ["127.0.0.1:8081:8080"]
@@ -114,7 +115,6 @@ services:
     profiles: [test]
     restart: "no"
     entrypoint: [bash, /etc/tailrace/end-to-end, /etc/tailrace/postgres.yaml, /etc/tailrace/mysql.yaml]
-    tmpfs: [/tmp]
     depends_on:
       tailrace-postgres: {condition: service_healthy}
       tailrace-mysql: {condition: service_healthy}

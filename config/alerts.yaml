@@ -11,7 +11,7 @@ groups:
           runbook: no-instance-is-running
       - alert: TailraceNoInstanceRuns
         expr: >-
-          max by (pipeline) (present_over_time(tailrace_state[1h]))
+          max by (pipeline) (present_over_time(tailrace_state[3d]))
           unless max by (pipeline) (tailrace_state{state=~"snapshot|streaming"} == 1)
         for: 5m
         labels: {severity: page}

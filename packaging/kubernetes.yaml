@@ -1,5 +1,6 @@
 # One pipeline, with a standby on another node. First push the Dockerfile's image, name it below, and run:
 #   kubectl create secret generic tailrace-shop --from-literal=DB_PASSWORD=...
+# One of the alert rules expects Prometheus to scrape these pods in a job named tailrace.
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -57,6 +57,8 @@ class Planner {
   void consider(const CatalogTable& table) {
     if (const std::optional<Obstacle> obstacle = find_obstacle(table)) {
       leave_out(table.name, *obstacle);
+      if (request_.stored.contains(table.name) || request_.selection.names(table.name))
+        plan_.awaited.push_back(plan_.findings.back());
       return;
     }
     const bool is_unpublished = publishing_.by != Publishing::By::nobody && !is_published(table.name);

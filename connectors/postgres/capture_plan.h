@@ -15,7 +15,7 @@ struct CapturePlan {
   std::map<TableName, CatalogTable> captured;
   std::set<TableName> left_out;
   Findings findings;
-  Findings awaited;  // Those about new tables that only an operator can publish.
+  Findings awaited;  // Those about tables that should be captured, and that only an operator can let in.
 
   std::set<TableName> captured_names() const;
 };

@@ -70,12 +70,13 @@ class HttpServer::Site {
     log::info("serving the page, probes and metrics on port {} of {}", address.port, address.host);
   }
 
-  Site(const Site&) = delete;
-  Site& operator=(const Site&) = delete;
-
-  ~Site() {
+  // False if a client that sends its request slowly still holds a thread. That touches the observer no more.
+  bool close() {
     stop_.request_stop();
     server_.stop();
+    const auto deadline = Clock::now() + std::chrono::seconds(2);
+    while (!has_ended_ && Clock::now() < deadline) std::this_thread::sleep_for(Milliseconds(2));
+    return has_ended_;
   }
 
  private:
@@ -91,10 +92,11 @@ class HttpServer::Site {
     server_.set_read_timeout(1);
     server_.set_write_timeout(2);
     server_.set_payload_max_length(0);
-    server_.set_pre_routing_handler([](const Request& request, Response& response) {
+    server_.set_pre_routing_handler([this](const Request& request, Response& response) {
       using Routing = httplib::Server::HandlerResponse;
-      if (request.method == "GET" || request.method == "HEAD") return Routing::Unhandled;
-      response.status = 405;
+      const bool reads = request.method == "GET" || request.method == "HEAD";
+      if (reads && !stop_.stop_requested()) return Routing::Unhandled;
+      response.status = reads ? 503 : 405;
       response.set_header("Allow", "GET, HEAD");
       return Routing::Handled;
     });
@@ -162,6 +164,8 @@ class HttpServer::Site {
 HttpServer::HttpServer(const Address& address, const Observer& observer)
     : site_(std::make_unique<Site>(address, observer)) {}
 
-HttpServer::~HttpServer() = default;
+HttpServer::~HttpServer() {
+  if (!site_->close()) std::ignore = site_.release();  // The process is ending, and waits for no client.
+}
 
 }  // namespace tailrace::ops

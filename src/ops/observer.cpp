@@ -78,6 +78,9 @@ void Observer::watch_log(const std::stop_token& stop) {
     } catch (const std::exception& error) {
       log::debug("the size of the log is not known: {}", error.what());
     }
+    // The sample's position may be older than the one that the database has been told of.
+    if (log.behind_bytes && log.retained_bytes)
+      log.behind_bytes = std::min(log.behind_bytes, log.retained_bytes);
     const std::scoped_lock lock(mutex_);
     log_ = log;
   }

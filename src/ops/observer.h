@@ -5,6 +5,7 @@
 
 #include "config/settings.h"
 #include "ops/health.h"
+#include "pipeline/monitor.h"
 
 namespace tailrace::ops {
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "pipeline/monitor.h"
+#include "pipeline/reading.h"
 #include "pipeline/source.h"
 
 namespace tailrace::ops {

@@ -3,13 +3,6 @@
 #include <algorithm>
 
 namespace tailrace {
-namespace {
-
-// An attempt that has lasted this long has got over the outage before it.
-constexpr std::chrono::seconds settling_time{2};
-
-}  // namespace
-
 void Shipment::add(const Batch& batch) {
   bytes += batch.records.empty() ? 0 : batch.bytes.size();
   const std::string* table = nullptr;
@@ -25,19 +18,18 @@ void Shipment::add(const Batch& batch) {
 
 std::optional<double> Reading::lag_s() const {
   if (phase != Phase::streaming) return std::nullopt;
-  const Clock::time_point until = waiting_since.value_or(taken_at);
-  const double held = until - last_latency_at < settling_time ? last_latency_s : 0;
+  // Even an idle pipeline commits more often than this, so its reader is held up.
+  constexpr std::chrono::seconds commit_gap_max{10};
+  constexpr std::chrono::seconds quiet_time{2};
+  const bool is_held_up = moved_at && taken_at - *moved_at > commit_gap_max;
+  const Clock::time_point until = waiting_since.value_or(is_held_up ? *moved_at : taken_at);
+  const double held = until - last_latency_at < quiet_time ? last_latency_s : 0;
   return held + std::chrono::duration<double>(taken_at - until).count();
 }
 
 Reading Monitor::read() {
   const std::scoped_lock lock(mutex_);
   now_.taken_at = Clock::now();
-  if (recovering_since_ && now_.taken_at - *recovering_since_ >= settling_time) {
-    recovering_since_.reset();
-    now_.outage.reset();
-    if (now_.in_flight_bytes == 0) now_.waiting_since.reset();
-  }
   now_.queue_bytes = queue_bytes;
   now_.reader_signs = reader_signs;
   if (now_.writer_signs) now_.writer_signs = writer_signs;
@@ -47,8 +39,11 @@ Reading Monitor::read() {
 void Monitor::enter(Reading::Phase phase) {
   const std::scoped_lock lock(mutex_);
   now_.phase = phase;
-  if (now_.outage && !recovering_since_) recovering_since_ = Clock::now();
-  if (phase == Reading::Phase::standby) now_.obstacles.clear();
+  now_.moved_at = Clock::now();
+  if (phase != Reading::Phase::standby) return;
+  now_.obstacles.clear();
+  now_.outage.reset();
+  now_.waiting_since.reset();
 }
 
 void Monitor::note(Incident incident) {
@@ -56,7 +51,6 @@ void Monitor::note(Incident incident) {
   if (incident.kind == Incident::Kind::outage) {
     ++now_.retries;
     now_.outage = incident;
-    recovering_since_.reset();
     if (!now_.waiting_since) now_.waiting_since = Clock::now();
   }
   record(std::move(incident));
@@ -124,7 +118,10 @@ void Monitor::committed(const Shipment& shipment, const Checkpoint& checkpoint,
   now_.tables = std::move(tables);
   now_.in_flight_bytes = 0;
   now_.sink_busy_since.reset();
-  if (!now_.outage || shipment.bytes > 0) now_.waiting_since.reset();
+  now_.moved_at = Clock::now();
+  // A snapshot commits its plan before it has shown that it can read anything.
+  if (shipment.bytes > 0 || now_.phase == Reading::Phase::streaming) now_.outage.reset();
+  if (!now_.outage) now_.waiting_since.reset();
 
   for (const auto& [name, added] : shipment.tables) {
     TableTraffic& sums = now_.traffic[*name];

@@ -107,7 +107,7 @@ class TableWatch : public Interface {
   // Has the log carry the tables that look() listed.
   virtual void capture() = 0;
 
-  // What keeps new tables out of the log until an operator acts, as look() last found it.
+  // What keeps tables out of the log until an operator acts, as look() last found it.
   virtual Findings obstacles() const { return {}; }
 };
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <algorithm>
 #include "base/failpoint.h"
 #include "base/log.h"
 #include "pipeline/takeover.h"

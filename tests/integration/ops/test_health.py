@@ -3,7 +3,7 @@
 import json
 import socket
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 
@@ -65,6 +65,22 @@ def test_a_table_that_only_its_owner_can_publish_fails_readiness_with_the_sql(db
     reason = site.wait_for_readiness(daemon, 503, "public.theirs")
     db.admin(reason[reason.index("ALTER PUBLICATION") :])
     site.wait_for_readiness(daemon, 200)
+    db.execute("ALTER TABLE t REPLICA IDENTITY NOTHING")
+    site.wait_for_readiness(daemon, 503, "public.t is left out")
+
+
+@pytest.mark.sourceless
+def test_a_client_that_never_ends_its_request_does_not_keep_a_failed_process(db, t, to_file):
+    site = Site(to_file)
+    daemon = to_file.stream()
+    with socket.create_connection((HOST, site.port)) as client, suppress(ConnectionError):
+        client.sendall(b"GET / HTTP/1.1\r\nX: ")
+        db.execute("ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (v)", "INSERT INTO t VALUES (1, 'a')")
+        for _ in range(100):
+            client.sendall(b"x")
+            time.sleep(0.1)
+        pytest.fail("the connection is still open")
+    assert_refused(daemon, "resync")
 
 
 @pytest.mark.sourceless

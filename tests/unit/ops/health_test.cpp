@@ -1,6 +1,7 @@
 #include "ops/health.h"
 
 #include <gmock/gmock.h>
+#include "pipeline/monitor.h"
 
 namespace tailrace::ops {
 namespace {
@@ -38,11 +39,13 @@ TEST(Readiness, HoldsInEveryPhaseButTheStart) {
     EXPECT_TRUE(judge_readiness({.phase = phase}).is_good);
 }
 
-TEST(Readiness, DoesNotComeBackWithAnAttemptThatHasOnlyJustBegun) {
+TEST(Readiness, ComesBackWithACommitAndNotWithANewAttempt) {
   Monitor monitor;
   monitor.note({Incident::Kind::outage, "no route"});
   monitor.enter(Reading::Phase::streaming);
   EXPECT_EQ(judge_readiness(monitor.read()).reason, "no route");
+  monitor.committed({}, {}, std::make_shared<TableStates>());
+  EXPECT_TRUE(judge_readiness(monitor.read()).is_good);
 }
 
 TEST(Lag, IsTheLastLatencyPlusTheWaitAndNothingOnceTheLogIsQuiet) {
@@ -57,6 +60,13 @@ TEST(Lag, IsTheLastLatencyPlusTheWaitAndNothingOnceTheLogIsQuiet) {
   EXPECT_EQ(reading.lag_s(), 0);
   reading.waiting_since = start + seconds(1);
   EXPECT_EQ(reading.lag_s(), 49);
+}
+
+TEST(Lag, GrowsWhileNotEvenAnIdleCommitIsMade) {
+  const Clock::time_point start = Clock::now();
+  const Reading reading{
+      .taken_at = start + std::chrono::seconds(30), .phase = Reading::Phase::streaming, .moved_at = start};
+  EXPECT_EQ(reading.lag_s(), 30);
 }
 
 }  // namespace
