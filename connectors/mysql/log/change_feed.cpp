@@ -25,6 +25,7 @@ void ChangeFeed::take(const Step& step) {
   } else {
     waiting_ = tables_.follow_statement(parse_query(event, scratch_));
     stamp(step);
+    origin_[origin_thread] = {};  // As in Debezium.
   }
 }
 
@@ -48,6 +49,7 @@ void ChangeFeed::take_rows(const Step& step) {
   kind_ = rows.kind;
   images_ = ByteReader(rows.images);
   stamp(step);
+  origin_[origin_thread] = content_->thread_id == 0 ? Value() : Value::of_integer(content_->thread_id);
 }
 
 void ChangeFeed::stamp(const Step& step) {
@@ -75,7 +77,6 @@ void ChangeFeed::stamp_group() {
   origin_[origin_gtid] = start.domain_gtid || start.number != 0 ? Value::of_text(gtid_) : Value();
   origin_[origin_server_id] = Value::of_integer(commit_->server_id);
   origin_[origin_file] = Value::of_text(content_->place.file);
-  origin_[origin_thread] = content_->thread_id == 0 ? Value() : Value::of_integer(content_->thread_id);
   change_.origin = origin_;
   change_.time_us = commit_->time_us;
   change_.xid = commit_->commit_number;

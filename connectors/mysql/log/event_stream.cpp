@@ -12,6 +12,7 @@ const Event* EventStream::next(Clock::time_point deadline) {
   const bool was_seeking = is_seeking();
   unwrap(*bytes);
   locate();
+  if (place_.offset > FilePlace::offset_max) throw Malformed("an event lies past the end of any file");
   if (event_.type == EventType::transaction_payload && !was_seeking) {
     payload_.open(event_.body);
     event_.type = EventType::ignorable;

@@ -10,9 +10,6 @@
 namespace tailrace::mysql {
 namespace {
 
-// Far past any file, and low enough that stepping up to it by 4 GiB is quick.
-constexpr std::uint64_t file_offset_max = std::uint64_t{1} << 48U;
-
 // Names end in a number that outgrows its six digits.
 std::uint64_t file_number(std::string_view file) {
   return parse_integer<std::uint64_t>(file.substr(file.rfind('.') + 1)).value_or(0);
@@ -66,7 +63,7 @@ std::optional<FilePlace> FilePlace::parse(std::string_view text) {
   if (colon == std::string_view::npos) return std::nullopt;
   const std::string_view name = text.substr(0, colon);
   const auto number = parse_integer<std::uint64_t>(text.substr(colon + 1));
-  if (!number || *number < first_event_offset || *number > file_offset_max || file_number(name) == 0)
+  if (!number || *number < first_event_offset || *number > offset_max || file_number(name) == 0)
     return std::nullopt;
   return FilePlace{std::string(name), *number};
 }

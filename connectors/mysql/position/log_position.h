@@ -16,6 +16,9 @@ inline constexpr std::uint64_t first_event_offset = 4;
 
 // A place in one server's binlog files.
 struct FilePlace {
+  // Far past any file, and low enough that stepping up to it by 4 GiB is quick.
+  static constexpr std::uint64_t offset_max = std::uint64_t{1} << 48U;
+
   std::string file;  // Empty if it is not known.
   std::uint64_t offset = 0;
 

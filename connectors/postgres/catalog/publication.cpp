@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "postgres/sql.h"
+#include <algorithm>
 
 namespace tailrace::postgres {
 namespace {
@@ -15,6 +16,12 @@ std::string only_these(const std::vector<TableName>& tables) {
   std::string list;
   for (const TableName& table : tables) list += (list.empty() ? "TABLE ONLY " : ", ONLY ") + sql::name(table);
   return list;
+}
+
+bool has_partitioned(Connection& connection, const std::set<TableName>& tables) {
+  const Result roots = connection.query(
+      "SELECT nspname, relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind = 'p'");
+  return std::ranges::any_of(roots, [&](const ResultRow& row) { return tables.contains({row.text("nspname"), row.text("relname")}); });
 }
 
 }  // namespace
@@ -98,7 +105,8 @@ Oid publish_exactly(Connection& connection, const std::string& name, const std::
     publication = load_publication(connection, name);
     if (!publication) throw Outage("publication " + name + " was dropped as soon as it was made");
   }
-  if (!publication->via_root) {  // It was adopted.
+  // An adopted one is altered only if it must be, since that has every table repaired.
+  if (!publication->via_root && has_partitioned(connection, tables)) {
     connection.query(
         fmt::format("ALTER PUBLICATION {} SET (publish_via_partition_root = true)", sql::name(name)));
     return publish_exactly(connection, name, tables);

@@ -124,7 +124,7 @@ Schema type_schema(const Type& type, const Modes& modes) {
     case TypeKind::int64:
       return {.type = SchemaType::int64};
     case TypeKind::uint64:
-      if (modes.unsigned_as_decimal) return unscaled_schema(0, 0);
+      if (modes.unsigned_as_decimal) return unscaled_schema(20, 0);
       return {.type = SchemaType::int64, .is_unsigned = true};
     case TypeKind::float32:
       return {.type = SchemaType::float32};

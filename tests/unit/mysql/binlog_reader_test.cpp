@@ -79,6 +79,13 @@ TEST(BinlogReader, OffsetsPast4GiBAreKeptWholeAndResumedFrom) {
   EXPECT_THAT(read_log(server, {.from = far, .held_bytes_max = 0}).ids, ElementsAre(4));
 }
 
+TEST(BinlogReader, NeverReachesAnOffsetThatCouldNotBeStored) {
+  FakeServer server;
+  server.add(EventType::rotate, little_endian(FilePlace::offset_max - 10, 8) + "b.000002");
+  server.transaction({1});
+  EXPECT_THAT(read_failure(server), HasSubstr("past the end of any file"));
+}
+
 TEST(BinlogReader, RandomSavepointsAndRollbacksLeaveWhatTheServerKept) {
   for (unsigned seed = 0; seed < 100; ++seed) {
     SCOPED_TRACE(seed);
