@@ -15,7 +15,8 @@ namespace {
 
 const Properties producer_defaults{
     {"compression.type", "lz4"},
-    {"linger.ms", "5"},
+    // A commit sends what lingers. While records are due but must wait their turn, librdkafka spins.
+    {"linger.ms", "1000"},
     {"batch.size", "1000000"},
     {"queue.buffering.max.kbytes", "16384"},
     // Higher than the brokers' default, so that the topic's own limit is the one that counts.
@@ -71,6 +72,7 @@ class Producer::StallGuard {
   explicit StallGuard(const Client& client) : client_(client) {}
 
   void moved() { queued_ = -1; }
+  Clock::duration standstill() const { return Clock::now() - moved_at_; }
 
   void check(std::string_view doing) {
     constexpr std::chrono::seconds stall_max{20};
@@ -203,7 +205,13 @@ void Producer::wait_for_room(rd_kafka_resp_err_t code, const std::string& topic,
     throw_undelivered(RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE, topic, message);
   }
   guard.check("write");
-  std::this_thread::sleep_for(Milliseconds(2));
+  if (guard.standstill() < Milliseconds(10)) {
+    std::this_thread::sleep_for(Milliseconds(2));
+  } else {
+    // Spread over many partitions, the records may fill the queue and no batch.
+    constexpr int flush_timeout_ms = 50;
+    rd_kafka_flush(client_.get(), flush_timeout_ms);
+  }
 }
 
 void Producer::commit() {

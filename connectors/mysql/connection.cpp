@@ -7,6 +7,7 @@
 #include <cppconn/resultset_metadata.h>
 #include <cppconn/statement.h>
 #include <fmt/core.h>
+#include <mysql.h>
 #include "base/text.h"
 #include "mysql/errors.h"
 
@@ -52,8 +53,7 @@ auto through(Wire& wire, Action action) {
 struct Connection::Session {
   std::unique_ptr<sql::Connection> connection;
   std::unique_ptr<sql::Statement> statement;
-  std::unique_ptr<sql::ResultSet> result;
-  std::vector<sql::SQLString> texts;
+  std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> result{nullptr, mysql_free_result};
   std::vector<std::optional<std::string_view>> cells;
 };
 
@@ -130,46 +130,48 @@ std::unique_ptr<Connection> Connection::open_another(const std::stop_token& stop
   return other;
 }
 
+// Through the C client, since Connector/C++ copies each cell twice.
 void Connection::start(const std::string& sql) {
-  Session& session = *session_;
-  require(!session.result, "a result is read to its end before the next statement");
-  through(wire_, [&] {
-    if (!session.statement->execute(sql)) return;
-    session.result.reset(session.statement->getResultSet());
-    const std::size_t width = session.result->getMetaData()->getColumnCount();
-    session.texts.resize(width);
-    session.cells.resize(width);
-  });
+  require(!session_->result, "a result is read to its end before the next statement");
+  const Wire::Call call(wire_);
+  if (mysql_real_query(wire_.handle(), sql.data(), sql.size()) == 0)
+    session_->result.reset(mysql_use_result(wire_.handle()));
+  if (!session_->result) wire_.throw_if_failed();
+  session_->cells.resize(mysql_field_count(wire_.handle()));
 }
 
 std::optional<Cells> Connection::fetch() {
   Session& session = *session_;
   if (!session.result) return std::nullopt;
-  try {
-    if (through(wire_, [&] { return session.result->next(); })) {
-      for (std::uint32_t i = 0; i < session.cells.size(); ++i) {
-        session.cells[i].reset();
-        if (session.result->isNull(i + 1)) continue;
-        session.texts[i] = session.result->getString(i + 1);
-        session.cells[i] = session.texts[i].asStdString();
-      }
-      return session.cells;
-    }
-    // Connector/C++ takes most errors amid the rows for their end.
+  const Wire::Call call(wire_);
+  char** const row = mysql_fetch_row(session.result.get());
+  if (row == nullptr) {
+    const auto finished = std::move(session.result);
     wire_.throw_if_failed();
-  } catch (...) {
-    session.result.reset();
-    throw;
+    return std::nullopt;
   }
-  session.result.reset();
-  return std::nullopt;
+  const unsigned long* lengths = mysql_fetch_lengths(session.result.get());
+  for (std::size_t i = 0; i < session.cells.size(); ++i)
+    session.cells[i] = row[i] == nullptr ? std::nullopt : std::optional(std::string_view(row[i], lengths[i]));
+  return session.cells;
 }
 
 std::vector<TextRow> Connection::query(const std::string& sql) {
-  std::vector<TextRow> rows;
-  start(sql);
-  while (const auto cells = fetch()) rows.emplace_back(cells->begin(), cells->end());
-  return rows;
+  require(!session_->result, "a result is read to its end before the next statement");
+  return through(wire_, [&] {
+    std::vector<TextRow> rows;
+    if (!session_->statement->execute(sql)) return rows;
+    const std::unique_ptr<sql::ResultSet> result(session_->statement->getResultSet());
+    const unsigned width = result->getMetaData()->getColumnCount();
+    while (result->next()) {
+      TextRow& row = rows.emplace_back(width);
+      for (unsigned i = 0; i < width; ++i) {
+        if (!result->isNull(i + 1)) row[i] = result->getString(i + 1).asStdString();
+      }
+    }
+    wire_.throw_if_failed();  // Connector/C++ takes most errors amid the rows for their end.
+    return rows;
+  });
 }
 
 std::optional<std::string> Connection::query_cell(const std::string& sql) {

@@ -34,6 +34,7 @@ class Wire {
 
   void set_deadline(std::optional<Clock::time_point> deadline) { deadline_ = deadline; }
   SilenceWatch& silence() { return silence_; }
+  st_mysql* handle() const { return handle_; }
 
   // After the library has connected. Throws Outage if the connection lacks the TLS that was asked for.
   void established();

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <stop_token>
@@ -18,18 +17,6 @@ std::int64_t wall_time_ns();
 inline std::int64_t wall_time_ms() {
   return wall_time_ns() / 1'000'000;
 }
-
-// While one exists, its thread raises `count` whenever it looks at a stop token, as every wait does.
-class LifeSigns {
- public:
-  explicit LifeSigns(std::atomic<std::uint64_t>& count);
-  LifeSigns(const LifeSigns&) = delete;
-  LifeSigns& operator=(const LifeSigns&) = delete;
-  ~LifeSigns();
-};
-
-// For a wait that has no stop token.
-void show_life();
 
 // Throws Interrupted if a stop was requested.
 void check_stop(const std::stop_token& stop);

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cmath>
+#include <cstring>
 
 namespace tailrace {
 
@@ -59,6 +60,13 @@ std::string describe_seconds(double seconds) {
 bool is_utf8(std::string_view text) {
   constexpr std::array<char32_t, 4> smallest{0, 0x80, 0x800, 0x10000};
   for (std::size_t at = 0; at < text.size();) {
+    if (std::uint64_t word = 0; text.size() - at >= sizeof word) {
+      std::memcpy(&word, text.data() + at, sizeof word);
+      if ((word & 0x8080808080808080) == 0) {
+        at += sizeof word;
+        continue;
+      }
+    }
     const auto lead = static_cast<unsigned char>(text[at++]);
     if (lead < 0x80) continue;
     if (lead < 0xc0 || lead >= 0xf8) return false;

@@ -1,8 +1,7 @@
-#include <malloc.h>
-
 #include <CLI/CLI.hpp>
 
 #include "base/log.h"
+#include "base/memory.h"
 #include "base/version.h"
 #include "cli/commands.h"
 #include "cli/signals.h"
@@ -141,10 +140,7 @@ int report(const Error& error) {
 }  // namespace tailrace::cli
 
 int main(int argc, char** argv) {
-  // Batches are made on one thread and freed on another. Left to adapt its threshold, the allocator would
-  // keep them in each thread's own pool.
-  mallopt(M_MMAP_THRESHOLD, 2 << 20);  // NOLINT(concurrency-mt-unsafe): no thread has started.
-  mallopt(M_ARENA_MAX, 2);             // NOLINT(concurrency-mt-unsafe)
+  tailrace::keep_freed_memory();
   try {
     return tailrace::cli::dispatch(argc, argv);
   } catch (const tailrace::Error& error) {

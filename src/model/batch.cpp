@@ -10,6 +10,13 @@ void Batch::add_header(const Header& header) {
   headers.push_back(header);
 }
 
+void Batch::reserve_like(const Mark& size) {
+  constexpr std::size_t usual_bytes_max = std::size_t{2} << 20U;
+  if (size.records == 0 || size.bytes > usual_bytes_max) return;
+  bytes.reserve(size.bytes + size.bytes / 16);
+  records.reserve(size.records + size.records / 16);
+}
+
 void Batch::truncate(const Mark& mark) {
   bytes.truncate(mark.bytes);
   records.resize(mark.records);

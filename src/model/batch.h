@@ -80,6 +80,9 @@ struct Batch {
   void add_header(const Header& header);
 
   Mark mark() const { return {bytes.size(), records.size(), headers.size()}; }
+  // Makes room for a little more than an earlier batch held, so that growing copies nothing.
+  void reserve_like(const Mark& size);
+
   // Forgets all that was added after `mark`.
   void truncate(const Mark& mark);
   // Copies all that was added to `other` after `from`.

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/failpoint.h"
+#include "base/life_signs.h"
 #include "base/log.h"
 #include "pipeline/key_findings.h"
 #include "pipeline/snapshotter.h"

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include "base/failpoint.h"
+#include "base/life_signs.h"
 #include "base/log.h"
+#include "base/memory.h"
 
 namespace tailrace {
 
@@ -136,6 +138,11 @@ void Committer::commit() {
     if (std::exchange(shared_revision_, state_.tables_revision()) != state_.tables_revision()) {
       committed_tables_ = std::make_shared<const TableStates>(state_.tables());
     }
+  }
+  if (shipment_.bytes >= tuning_.batch_bytes_max) busy_at_ = Clock::now();
+  if (Clock::now() - busy_at_ >= tuning_.idle_commit_interval) {
+    release_freed_memory();
+    busy_at_ = Clock::now();
   }
   monitor_.committed(std::exchange(shipment_, {}), state_.checkpoint, committed_tables());
   commit_count_.fetch_add(1, std::memory_order_release);

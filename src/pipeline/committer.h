@@ -60,6 +60,7 @@ class Committer {
   // The thread's own.
   State state_;
   Shipment shipment_;
+  Clock::time_point busy_at_ = Clock::now();
   std::uint64_t taken_ = 0;
   std::uint64_t shared_revision_;
   std::optional<Clock::time_point> uncommitted_since_;

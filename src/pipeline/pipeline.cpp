@@ -4,7 +4,9 @@
 #include <random>
 #include <utility>
 
+#include "base/life_signs.h"
 #include "base/log.h"
+#include "base/memory.h"
 #include "pipeline/attempt.h"
 
 namespace tailrace {
@@ -95,6 +97,7 @@ class Runner {
     log::warning("{}; starting again from the stored position in {} ms{}{}", outage.what(), delay.count(),
                  outage.fix().empty() ? "" : "; if this lasts: ", outage.fix());
     pipeline_.monitor.note({Incident::Kind::outage, outage.what(), outage.fix()});
+    release_freed_memory();
     sleep_for(delay, stop_);
   }
 

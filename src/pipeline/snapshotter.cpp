@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/failpoint.h"
+#include "base/life_signs.h"
 #include "base/log.h"
 
 namespace tailrace {
@@ -124,8 +125,10 @@ void Snapshotter::work(ProgressMeter& meter) {
 void Snapshotter::read_range(RangeReader& reader, const SnapshotPlan::Task& task, ProgressMeter& meter) {
   const auto encoder = router_.encoder_for(task.table);
   reader.start(task.table->name, task.range);
+  Batch::Mark last_size;
   for (bool more = true; more;) {
     Batch batch;
+    batch.reserve_like(last_size);
     RangeStep step{.table = task.table->name, .through = task.range.through};
     while (batch.bytes.size() < tuning_.batch_bytes_max) {
       const Change* row = reader.next();
@@ -134,6 +137,7 @@ void Snapshotter::read_range(RangeReader& reader, const SnapshotPlan::Task& task
       encoder->encode(*row, batch);
       ++step.rows;
     }
+    last_size = batch.mark();
     if (more) step.reached = reader.cursor();
     TAILRACE_FAILPOINT("snapshot.chunk-read");
     meter.add(step.rows);

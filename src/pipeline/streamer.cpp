@@ -121,7 +121,10 @@ void Streamer::on_change(const Change& change) {
     }
     wait_for_room();
   }
-  if (batch_.records.empty()) batch_begun_ = Clock::now();
+  if (batch_.records.empty()) {
+    batch_begun_ = Clock::now();
+    batch_.reserve_like(last_size_);
+  }
   if (change.operation == Operation::truncate) {
     on_truncate(change);
   } else {
@@ -270,6 +273,7 @@ bool Streamer::holds_whole_transactions() const {
 }
 
 void Streamer::submit_whole(bool urgent) {
+  last_size_ = batch_.mark();
   Batch open_part = in_transaction_ ? batch_.split_off(transaction_start_) : Batch{};
   transaction_start_ = {};
   submitted_position_ = log_.position();
@@ -282,6 +286,7 @@ void Streamer::submit_whole(bool urgent) {
 
 void Streamer::submit_part(std::uint64_t changes_taken, bool urgent) {
   part_submitted_ = true;
+  last_size_ = batch_.mark();
   TAILRACE_FAILPOINT("stream.inside-transaction");
   transaction_start_ = {};
   committer_.submit({.batch = std::exchange(batch_, {}),

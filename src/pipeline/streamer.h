@@ -59,6 +59,7 @@ class Streamer {
 
   std::optional<SplitTransaction> resumed_;  // Until that transaction's end is read.
   Batch batch_;
+  Batch::Mark last_size_;
   Batch handed_over_;  // The records of the last change that another tool delivered.
   TablePtr handed_over_table_;
   Clock::time_point batch_begun_;

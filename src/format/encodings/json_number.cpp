@@ -3,12 +3,38 @@
 #include <charconv>
 #include <cmath>
 
+#include <bit>
+#include <cstring>
 #include "format/encodings/json_text.h"
 
 namespace tailrace::format {
 namespace {
 
 constexpr std::size_t number_bytes_max = 32;
+
+constexpr std::uint64_t group_limit = 100'000'000;
+
+// The eight digits of a number below the limit, one in each byte and the first in the lowest. Each step
+// halves all groups at once; the multiplications stand for divisions by 100 and 10.
+std::uint64_t eight_digits(std::uint64_t number) {
+  const std::uint64_t fours = number / 10'000 | (number % 10'000) << 32U;
+  const std::uint64_t hundreds = (fours * 10'486 >> 20U) & 0x0000007F0000007F;
+  const std::uint64_t twos = hundreds | (fours - hundreds * 100) << 16U;
+  const std::uint64_t tens = (twos * 103 >> 10U) & 0x000F000F000F000F;
+  return tens | (twos - tens * 10) << 8U;
+}
+
+// An event has six timestamps of up to 19 digits, over which std::to_chars takes a tenth of the encoding.
+char* put_unsigned(char* out, std::uint64_t number) {
+  static_assert(std::endian::native == std::endian::little);
+  const bool is_first_group = number < group_limit;
+  if (!is_first_group) out = put_unsigned(out, number / group_limit);
+  const std::uint64_t digits = eight_digits(number % group_limit);
+  const unsigned zeros = is_first_group ? std::countr_zero(digits | std::uint64_t{1} << 56U) / 8 : 0;
+  const std::uint64_t text = (digits | 0x3030303030303030) >> (zeros * 8);
+  std::memcpy(out, &text, sizeof text);
+  return out + sizeof text - zeros;
+}
 
 // Rewrites "1e+07" as "1.0E7".
 void write_exponent_form(Buffer& out, std::string_view scientific) {
@@ -53,12 +79,13 @@ void write_as_java(Buffer& out, Real value) {
 
 void write_integer(Buffer& out, std::int64_t value) {
   char* const start = out.reserve(number_bytes_max);
-  out.end_at(std::to_chars(start, start + number_bytes_max, value).ptr);
+  *start = '-';
+  const auto bits = static_cast<std::uint64_t>(value);
+  out.end_at(value < 0 ? put_unsigned(start + 1, -bits) : put_unsigned(start, bits));
 }
 
 void write_unsigned(Buffer& out, std::uint64_t value) {
-  char* const start = out.reserve(number_bytes_max);
-  out.end_at(std::to_chars(start, start + number_bytes_max, value).ptr);
+  out.end_at(put_unsigned(out.reserve(number_bytes_max), value));
 }
 
 void write_real(Buffer& out, float value) {

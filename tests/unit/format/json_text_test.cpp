@@ -108,5 +108,19 @@ TEST(JsonReal, ReadsBackAsTheSameNumber) {
   }
 }
 
+TEST(JsonInteger, EqualsTheStandardLibrarysAtEveryLength) {
+  std::vector<std::uint64_t> numbers{UINT64_MAX, std::uint64_t{1} << 63U};
+  for (std::uint64_t power = 1; power <= UINT64_MAX / 10; power *= 10)
+    numbers.insert(numbers.end(), {power * 10 - 1, power * 10});
+  for (std::uint64_t half = 0; half < 10'000; ++half)
+    numbers.insert(numbers.end(), {half, half * 10'001, half * 0x9E3779B97F4A7C15 >> half % 64});
+  for (const std::uint64_t number : numbers) {
+    Buffer out;
+    write_unsigned(out, number);
+    write_integer(out, static_cast<std::int64_t>(number));
+    ASSERT_EQ(out.view(), std::to_string(number) + std::to_string(static_cast<std::int64_t>(number)));
+  }
+}
+
 }  // namespace
 }  // namespace tailrace::format
