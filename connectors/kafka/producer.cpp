@@ -18,6 +18,8 @@ const Properties producer_defaults{
     // A commit sends what lingers. While records are due but must wait their turn, librdkafka spins.
     {"linger.ms", "1000"},
     {"batch.size", "1000000"},
+    {"batch.num.messages", "4000"},
+    {"queue.buffering.max.messages", "12000"},
     {"queue.buffering.max.kbytes", "16384"},
     // Higher than the brokers' default, so that the topic's own limit is the one that counts.
     {"message.max.bytes", "16777216"},
@@ -205,7 +207,7 @@ void Producer::wait_for_room(rd_kafka_resp_err_t code, const std::string& topic,
     throw_undelivered(RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE, topic, message);
   }
   guard.check("write");
-  if (guard.standstill() < Milliseconds(10)) {
+  if (guard.standstill() < Milliseconds(4)) {
     std::this_thread::sleep_for(Milliseconds(2));
   } else {
     // Spread over many partitions, the records may fill the queue and no batch.
