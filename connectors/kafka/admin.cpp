@@ -157,8 +157,11 @@ Admin::Options Admin::options_for(rd_kafka_admin_op_t operation) {
 }
 
 Event Admin::await_result(std::string_view doing) {
-  for (;;) {
+  constexpr int slices_between_look_ups = 30;
+  for (int slices = 1;; ++slices) {
     check_stop(client_.stop());
+    // If the last answer named no controller, librdkafka waits for one without asking again.
+    if (slices % slices_between_look_ups == 0) client_.look_up();
     Event result(rd_kafka_queue_poll(results_.get(), wait_slice.count()));
     if (!result) continue;
     const rd_kafka_resp_err_t code = rd_kafka_event_error(result.get());

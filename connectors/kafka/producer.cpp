@@ -16,7 +16,7 @@ namespace {
 const Properties producer_defaults{
     {"compression.type", "lz4"},
     // A commit sends what lingers. While records are due but must wait their turn, librdkafka spins.
-    {"linger.ms", "1000"},
+    {"linger.ms", "500"},  // It must be below any transaction.timeout.ms.
     {"batch.size", "1000000"},
     {"batch.num.messages", "4000"},
     {"queue.buffering.max.messages", "12000"},

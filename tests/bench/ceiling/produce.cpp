@@ -22,7 +22,7 @@ rd_kafka_t* new_producer(const std::string& brokers) {
   const std::map<std::string, std::string> properties{{"bootstrap.servers", brokers},
                                                       {"transactional.id", "ceiling"},
                                                       {"compression.type", "lz4"},
-                                                      {"linger.ms", "5"},
+                                                      {"linger.ms", "500"},
                                                       {"batch.size", "1000000"},
                                                       {"socket.nagle.disable", "true"},
                                                       {"delivery.report.only.error", "true"}};

@@ -152,6 +152,6 @@ def test_an_unsigned_bigint_beyond_its_schema_stops_and_names_the_row(db, to_fil
 def test_the_advice_for_an_unsigned_bigint_beyond_its_schema_works(db, to_kafka):
     db.execute("CREATE TABLE n (id int PRIMARY KEY, amount bigint unsigned)")
     db.execute(f"INSERT INTO n VALUES (4711, {2**63})")
-    assert_refused(to_kafka.configure(format={"schemas": True}).start(), "schemas to false", "resync")
-    to_kafka.configure(format={"schemas": False}).command("resync", "--yes").succeed()
-    assert [record.after for record in to_kafka.sink.records()] == [{"id": 4711, "amount": 2**63}]
+    assert_refused(to_kafka.configure(format={"schemas": True}).start(), "unsigned_bigint to precise")
+    to_kafka.configure(format={"unsigned_bigint": "precise"}).catch_up()
+    assert [record.after for record in to_kafka.sink.records()] == [{"id": 4711, "amount": "AIAAAAAAAAAA"}]
