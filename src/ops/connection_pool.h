@@ -19,6 +19,7 @@ class ConnectionPool final : public httplib::TaskQueue {
 
   Accepted enqueue(std::function<void()> serve) override {
     vacancies_.acquire();
+    // NOLINTNEXTLINE(readability-avoid-return-with-void-value): it is void only in some releases.
     return threads_.enqueue([this, serve = std::move(serve)] {
       constexpr int niceness = 10;
       setpriority(PRIO_PROCESS, gettid(), niceness);

@@ -45,6 +45,7 @@ class Exposition {
 
   std::string text() && {
     std::vector<prometheus::MetricFamily> list;
+    list.reserve(families_.size());
     for (auto& [name, family] : families_) list.push_back(std::move(family));
     return prometheus::TextSerializer().Serialize(list);
   }

@@ -14,8 +14,8 @@ namespace {
 
 // Null if it holds only dead letters, or the events of an outbox.
 Record* last_read(Batch& batch) {
-  const auto last = std::find_if(batch.records.rbegin(), batch.records.rend(),
-                                 [](const Record& record) { return record.topic->has_rows; });
+  const auto last = std::ranges::find_if(batch.records.rbegin(), batch.records.rend(),
+                                         [](const Record& record) { return record.topic->has_rows; });
   return last == batch.records.rend() ? nullptr : &*last;
 }
 

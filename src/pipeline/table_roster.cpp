@@ -90,7 +90,7 @@ RosterChange::RosterChange(const TableStates& stored, const std::vector<TablePtr
     // The list leaves out a topic that this client may not see, but asking for it by name is refused.
     const bool has_topic = to.outbox != nullptr || existing.contains(topic.name) ||
                            (context.topics != nullptr && !context.topics->readable_ends(topic.name).empty());
-    if (context.topics && !has_topic && std::ranges::count(missing_topics_, &topic) == 0)
+    if (context.topics != nullptr && !has_topic && std::ranges::count(missing_topics_, &topic) == 0)
       missing_topics_.push_back(&topic);
     if (const auto entry = stored.find(table->name); entry != stored.end()) {
       compare(table, entry->second, context.topics != nullptr && !has_topic, context.router);

@@ -85,7 +85,7 @@ Projection::Projection(const TablePtr& table, const TableRule& rule, const std::
 }
 
 const Change& Projection::apply(const Change& change) {
-  if (changes_nothing_) return change;
+  if (changes_nothing_) return change_ = change;
   arena_.reset();
   reread_.clear();
   for (const std::size_t column : change.reread) {

@@ -29,7 +29,7 @@ bool TableRule::leaves_out(const std::string& column) const {
 }
 
 const TableRule::ColumnMask* TableRule::mask_of(const std::string& column, bool can_cut) const {
-  const auto last = std::find_if(masks.rbegin(), masks.rend(), [&](const ColumnMask& mask) {
+  const auto last = std::ranges::find_if(masks.rbegin(), masks.rend(), [&](const ColumnMask& mask) {
     const bool applies = can_cut || mask.mask->kind != Mask::Kind::truncate || mask.columns.is_literal();
     return applies && hides_column(mask.columns, table, column);
   });

@@ -7,34 +7,12 @@ from contextlib import ExitStack
 import pytest
 
 from harness.debezium import connect_worker, connector_for
-from harness.kafka import kafka_broker
 from harness.kafka_sink import KafkaSink, json_or_text
 from harness.pipeline import Pipeline
-from harness.sources import source_server
-from harness.system import temporary_folder, unwind_on_signals
+from harness.system import temporary_folder
 
 pytest.register_assert_rewrite("cases")
 _numbers = itertools.count(1)
-
-
-def pytest_addoption(parser):
-    parser.addoption("--source", default="postgres", help="postgres or mysql")
-
-
-def pytest_configure():
-    unwind_on_signals()
-
-
-@pytest.fixture(scope="session")
-def server(request):
-    with source_server(request.config.getoption("--source")) as started:
-        yield started
-
-
-@pytest.fixture(scope="session")
-def broker():
-    with kafka_broker() as started:
-        yield started
 
 
 @pytest.fixture(scope="session")

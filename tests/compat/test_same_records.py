@@ -31,7 +31,9 @@ def steady(record):
         source = event.get("source", {})
         blank(source, ("version", "sequence", *(OF_A_READ if event["op"] == "r" else ())) if source else ())
         # Debezium cuts the time of MySQL's TRUNCATE to milliseconds.
-        if (event.get("op") == "m" and source["txId"] is None) or (event.get("op") == "t" and "pos" in source):
+        if (event.get("op") == "m" and source["txId"] is None) or (
+            event.get("op") == "t" and "pos" in source
+        ):
             blank(source, TIMES)
         for table in event.get("data_collections") or []:
             if "@" in table["data_collection"] or table["data_collection"] == "LOGICAL_DECODING_MESSAGE":

@@ -1,4 +1,4 @@
-"""One server and one broker serve a whole run. Each test has a database and a pipeline name of its own."""
+"""Each test has a database and a pipeline name of its own."""
 
 import itertools
 import os
@@ -9,12 +9,10 @@ from pathlib import Path
 import pytest
 
 from harness.file_sink import FileSink
-from harness.kafka import kafka_broker
 from harness.kafka_sink import KafkaSink
 from harness.pipeline import Pipeline
 from harness.registry import schema_registry
-from harness.sources import source_server
-from harness.system import temporary_folder, unwind_on_signals
+from harness.system import temporary_folder
 
 pytest.register_assert_rewrite("support", "cases", "mirror", "promotion", "tripwire")
 
@@ -22,20 +20,10 @@ _numbers = itertools.count(1)
 _PIPELINES = pytest.StashKey[list[Pipeline]]()
 
 
-def pytest_addoption(parser):
-    parser.addoption(
-        "--source", default="postgres", help="the database to test, such as mysql or postgres-17"
-    )
-
-
 def pytest_ignore_collect(collection_path, config):
     """Leaves out the folder of the other kind of source."""
     other = "mysql" if config.getoption("--source").startswith("postgres") else "postgres"
     return collection_path == Path(__file__).with_name(other) or None
-
-
-def pytest_configure():
-    unwind_on_signals()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -46,18 +34,6 @@ def pytest_runtest_makereport(item):
             for process in pipeline.processes[-3:]:
                 report.sections.append(("tailrace's log", "\n".join(process.log.splitlines()[-25:])))
     return report
-
-
-@pytest.fixture(scope="session")
-def server(request):
-    with source_server(request.config.getoption("--source")) as started:
-        yield started
-
-
-@pytest.fixture(scope="session")
-def broker():
-    with kafka_broker() as started:
-        yield started
 
 
 @pytest.fixture(scope="session")

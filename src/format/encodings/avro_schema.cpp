@@ -144,7 +144,9 @@ class AvroSchemaReader {
     if (branches.at(next).is_array()) throw Unreadable();
     Schema schema = read(branches.at(next++), depth + 1);
     const auto take = [&](const char* type) {
-      return next < branches.size() && branches[next] == type && ++next > 0;
+      const bool is_next = next < branches.size() && branches[next] == type;
+      if (is_next) ++next;
+      return is_next;
     };
     schema.optional = null_first || take("null");
     if (schema.optional && !null_first) schema.default_value = Constant(Value::of_integer(0));

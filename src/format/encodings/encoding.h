@@ -24,8 +24,8 @@ class Serializer : public Interface {
 struct Edit {
   std::string_view parent;  // A field of the structure that holds the field, or empty.
   std::string_view field;
-  Value value;                 // Null, an integer or text.
-  std::string_view copy_of{};  // If given, the field gets the value of this one beside it.
+  Value value;               // Null, an integer or text.
+  std::string_view copy_of;  // If given, the field gets the value of this one beside it.
 };
 
 // How values become bytes, as one of Kafka Connect's converters does it. Any thread may call.

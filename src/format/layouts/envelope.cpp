@@ -49,6 +49,7 @@ Envelope::Envelope(const Context& context, const TableSchema& table)
 
 Schema Envelope::source_schema() const {
   std::vector<Schema> fields;
+  fields.reserve(source_.size());
   for (const std::string_view field : source_names)
     fields.push_back(required_field(std::string(field),
                                     field.starts_with("ts_") ? SchemaType::int64 : SchemaType::string));

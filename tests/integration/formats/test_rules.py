@@ -146,7 +146,11 @@ def test_a_mask_is_not_undone_by_case_by_a_later_pattern_or_silently_by_a_typo(d
         'CREATE TABLE t (id int PRIMARY KEY, ssn bigint, "Email" text)', "INSERT INTO t VALUES (1, 2, 'e')"
     )
     first = {"match": "*.t", "mask": {"ssn": "redact 1", "email": "redact 2"}, "exclude_columns": ["pn"]}
-    to_file.configure(tables={"rules": [first, {"match": "*.*", "mask": [{"columns": "s*", "with": "truncate", "length": 2}]}]})
+    to_file.configure(
+        tables={
+            "rules": [first, {"match": "*.*", "mask": [{"columns": "s*", "with": "truncate", "length": 2}]}]
+        }
+    )
     finding_about(to_file, "warning", "hides pn")
     to_file.catch_up()
     assert changes(to_file.sink.records()) == [("r", {"id": 1, "ssn": "*", "Email": "**"})]

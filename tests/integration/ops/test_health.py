@@ -75,7 +75,9 @@ def test_a_client_that_never_ends_its_request_does_not_keep_a_failed_process(db,
     daemon = to_file.stream()
     with socket.create_connection((HOST, site.port)) as client, suppress(ConnectionError):
         client.sendall(b"GET / HTTP/1.1\r\nX: ")
-        db.execute("ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (v)", "INSERT INTO t VALUES (1, 'a')")
+        db.execute(
+            "ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (v)", "INSERT INTO t VALUES (1, 'a')"
+        )
         for _ in range(100):
             client.sendall(b"x")
             time.sleep(0.1)
