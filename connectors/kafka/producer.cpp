@@ -15,8 +15,11 @@ namespace {
 
 const Properties producer_defaults{
     {"compression.type", "lz4"},
-    {"linger.ms", "5"},
+    // A commit sends what lingers. While records are due but must wait their turn, librdkafka spins.
+    {"linger.ms", "500"},  // It must be below any transaction.timeout.ms.
     {"batch.size", "1000000"},
+    {"batch.num.messages", "4000"},
+    {"queue.buffering.max.messages", "12000"},
     {"queue.buffering.max.kbytes", "16384"},
     // Higher than the brokers' default, so that the topic's own limit is the one that counts.
     {"message.max.bytes", "16777216"},
@@ -71,6 +74,7 @@ class Producer::StallGuard {
   explicit StallGuard(const Client& client) : client_(client) {}
 
   void moved() { queued_ = -1; }
+  Clock::duration standstill() const { return Clock::now() - moved_at_; }
 
   void check(std::string_view doing) {
     constexpr std::chrono::seconds stall_max{20};
@@ -175,7 +179,8 @@ void Producer::send_messages(const std::string& topic, int partition,
 void Producer::send_with_headers(const Batch& batch, const Record& record) {
   Owned<rd_kafka_headers_t, rd_kafka_headers_destroy> headers(rd_kafka_headers_new(record.header_count));
   for (const Header& header : std::span(batch.headers).subspan(record.first_header, record.header_count)) {
-    const std::string_view value = batch.view(header.value).value_or(std::string_view());
+    const std::string_view value =
+        batch.view(header.value).value_or(std::string_view());  // Null has no data.
     rd_kafka_header_add(headers.get(), header.name.data(), static_cast<ssize_t>(header.name.size()),
                         value.data(), static_cast<ssize_t>(value.size()));
   }
@@ -186,7 +191,7 @@ void Producer::send_with_headers(const Batch& batch, const Record& record) {
         client_.get(), RD_KAFKA_VTYPE_RKT, handle, RD_KAFKA_VTYPE_PARTITION, partition_for(record),
         RD_KAFKA_VTYPE_MSGFLAGS, RD_KAFKA_MSG_F_COPY, RD_KAFKA_VTYPE_KEY, message.key, message.key_len,
         RD_KAFKA_VTYPE_VALUE, message.payload, message.len, RD_KAFKA_VTYPE_HEADERS, headers.get(),
-        RD_KAFKA_VTYPE_END);
+        RD_KAFKA_VTYPE_TIMESTAMP, std::max<std::int64_t>(record.time_ms, 0), RD_KAFKA_VTYPE_END);
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) break;
     wait_for_room(code, record.topic->name, message, guard);
   }
@@ -202,7 +207,13 @@ void Producer::wait_for_room(rd_kafka_resp_err_t code, const std::string& topic,
     throw_undelivered(RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE, topic, message);
   }
   guard.check("write");
-  std::this_thread::sleep_for(Milliseconds(2));
+  if (guard.standstill() < Milliseconds(4)) {
+    std::this_thread::sleep_for(Milliseconds(2));
+  } else {
+    // Spread over many partitions, the records may fill the queue and no batch.
+    constexpr int flush_timeout_ms = 50;
+    rd_kafka_flush(client_.get(), flush_timeout_ms);
+  }
 }
 
 void Producer::commit() {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include "base/error.h"
+#include "base/text.h"
 #include "mysql/continuity.h"
 #include "mysql/mysql_source.h"
 #include "mysql/online/catalog_watch.h"
@@ -29,8 +30,12 @@ class MysqlConnector final : public SourceConnector {
 
   SourceLag lag(const Checkpoint& checkpoint, const std::stop_token& stop) override {
     Connection connection(settings_.source, stop);
-    const RetainedLog log = load_retained_log(connection, load_server(connection));
+    const Server server = load_server(connection);
+    const RetainedLog log = load_retained_log(connection, server);
     SourceLag lag{.retained_bytes = 0};
+    if (const auto kept_s = parse_integer<std::uint64_t>(server.variable("binlog_expire_logs_seconds"));
+        kept_s > 0U)
+      lag.retention_s = kept_s;
     for (const FilePlace& file : log.files) *lag.retained_bytes += file.offset;
     if (checkpoint.position && !checkpoint.snapshot_only)
       lag.behind_bytes = bytes_after(LogPosition::of(*checkpoint.position), log);
@@ -56,9 +61,11 @@ class MysqlConnector final : public SourceConnector {
     return own.contains(end);
   }
 
+  std::uint64_t zero_dates() const override { return zero_dates_; }
+
   std::vector<std::string> drop(const Checkpoint& checkpoint, const std::stop_token& /*stop*/) override {
     // Another kind of source may have made something, which forgetting its state would leave behind.
-    if (!checkpoint.source.empty()) {
+    if (checkpoint.source.size() > checkpoint.source.count(took_over_note)) {
       throw Failure("the stored state is not that of a MySQL source",
                     "set source.type back, and drop it then");
     }

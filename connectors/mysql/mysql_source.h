@@ -4,10 +4,15 @@
 #include <optional>
 #include <set>
 #include "mysql/log/live_server.h"
+#include "mysql/log/sent_changes.h"
 #include "mysql/survey.h"
 #include "pipeline/source.h"
 
 namespace tailrace::mysql {
+
+// The checkpoint's note of the server whose files source.already_sent is about. It goes with a resync, after
+// which they may have been begun anew.
+inline constexpr const char* took_over_note = "took_over_on";
 
 class MysqlSource final : public Source {
  public:
@@ -34,6 +39,7 @@ class MysqlSource final : public Source {
   Charsets charsets_;
   CodecContext codec_;
   Survey survey_;
+  SentChanges sent_;
   std::atomic<std::uint64_t> captures_ = 0;
   LiveServer log_server_;
 };

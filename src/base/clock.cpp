@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "base/error.h"
+#include "base/life_signs.h"
 
 namespace tailrace {
 
@@ -12,10 +13,12 @@ std::int64_t wall_time_ns() {
 }
 
 void check_stop(const std::stop_token& stop) {
+  show_life();
   if (stop.stop_requested()) throw Interrupted();
 }
 
 bool sleep_for(Milliseconds duration, const std::stop_token& stop) {
+  show_life();
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any().wait_for(lock, stop, duration, [] { return false; });

@@ -1,8 +1,7 @@
-#include <malloc.h>
-
 #include <CLI/CLI.hpp>
 
 #include "base/log.h"
+#include "base/memory.h"
 #include "base/version.h"
 #include "cli/commands.h"
 #include "cli/signals.h"
@@ -13,6 +12,39 @@ namespace {
 constexpr int exit_failure = 1;
 constexpr int exit_usage = 2;
 constexpr int exit_replaced = 3;
+
+CLI::App* add_import_command(CLI::App& app, std::string& file, ImportOptions& options) {
+  CLI::App* command = app.add_subcommand("import-debezium",
+                                         "Print the YAML that equals a Debezium connector's configuration");
+  command->add_option("FILE", file, "The connector's JSON or properties")->required();
+  command->add_option("--worker", options.worker_file,
+                      "The Connect worker's properties, for its converters and login");
+  CLI::Option* takeover =
+      command->add_flag("--takeover", options.takeover, "Go on from the stopped connector's last offset");
+  takeover->needs(
+      command->add_option("--brokers", options.brokers, "Kafka, as host:port,host:port")->needs(takeover));
+  command
+      ->add_option("--offsets-topic", options.offsets_topic,
+                   "By default the connector's, then the worker's, or else connect-offsets")
+      ->needs(takeover);
+  command
+      ->add_option("--kafka-config", options.kafka_config_file, "A file of librdkafka properties, to log in")
+      ->needs(takeover);
+  return command;
+}
+
+CLI::App* add_init_command(CLI::App& app, InitOptions& options) {
+  CLI::App* command = app.add_subcommand("init", "Write a YAML file for a database and a broker");
+  command
+      ->add_option("URL", options.url, "As postgres://user@host:5432/database or mysql://user@host/database")
+      ->required();
+  command->add_option("BROKERS", options.brokers, "Kafka, as host:port,host:port")->required();
+  command->add_option("--name", options.name,
+                      "The pipeline's, and its topics' prefix; by default the database's");
+  command->add_option("-o,--output", options.output, "A file that does not exist yet, or - to print it")
+      ->capture_default_str();
+  return command;
+}
 
 int dispatch(int argc, char** argv) {
   CLI::App app("Turns a database into Kafka topics: every row, then every change, exactly once.", "tailrace");
@@ -27,9 +59,11 @@ int dispatch(int argc, char** argv) {
   const auto add_command = [&](const std::string& name, const std::string& description) {
     CLI::App* command = app.add_subcommand(name, description);
     command->add_option("FILE", file, "The pipeline's YAML file")->required();
-    command->add_flag("-v,--verbose", verbose, "Log details too");
     return command;
   };
+
+  InitOptions init_options;
+  const CLI::App* init_command = add_init_command(app, init_options);
   RunOptions run_options;
   CLI::App* run_command = add_command("run", "Snapshot if needed, then stream");
   run_command->add_flag("--until-caught-up", run_options.until_caught_up,
@@ -63,6 +97,16 @@ int dispatch(int argc, char** argv) {
   resync_command->add_flag("--yes", confirmed, "Confirm it");
   add_command("drop", "Remove the slot, the publication and the stored state that this pipeline made")
       ->add_flag("--yes", confirmed, "Confirm it");
+  ImportOptions import_options;
+  const CLI::App* import_command = add_import_command(app, file, import_options);
+
+  std::string log_format;
+  for (CLI::App* command : app.get_subcommands({})) {
+    command->add_flag("-v,--verbose", verbose, "Log details too");
+    command->add_option("--log-format", log_format, "How the log is written; by default text")
+        ->check(CLI::IsMember({"text", "json"}))
+        ->envname("TAILRACE_LOG_FORMAT");
+  }
 
   try {
     app.parse(argc, argv);
@@ -70,9 +114,12 @@ int dispatch(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : exit_usage;
   }
   if (verbose) log::set_level(log::Level::debug);
+  if (log_format == "json") log::use_json();
+  if (init_command->parsed()) return init(init_options);
 
   const std::stop_token stop = stop_on_signals(run_command->parsed() ? 0 : exit_failure);
-  const Wiring wiring(file);
+  if (import_command->parsed()) return import_debezium(file, import_options, stop);
+  const Wiring wiring(file, run_command->parsed() || resync_command->parsed(), stop);
   if (run_command->parsed()) return run(wiring, run_options, stop);
   if (check_command->parsed()) return check(wiring, stop);
   if (status_command->parsed()) return status(wiring, as_json, stop);
@@ -93,10 +140,7 @@ int report(const Error& error) {
 }  // namespace tailrace::cli
 
 int main(int argc, char** argv) {
-  // Batches are made on one thread and freed on another. Left to adapt its threshold, the allocator would
-  // keep them in each thread's own pool.
-  mallopt(M_MMAP_THRESHOLD, 2 << 20);  // NOLINT(concurrency-mt-unsafe): no thread has started.
-  mallopt(M_ARENA_MAX, 2);             // NOLINT(concurrency-mt-unsafe)
+  tailrace::keep_freed_memory();
   try {
     return tailrace::cli::dispatch(argc, argv);
   } catch (const tailrace::Error& error) {

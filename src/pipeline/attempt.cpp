@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/failpoint.h"
+#include "base/life_signs.h"
 #include "base/log.h"
 #include "pipeline/key_findings.h"
 #include "pipeline/snapshotter.h"
@@ -28,7 +29,7 @@ void Attempt::run() {
     attach();
   }
 
-  committer_.emplace(*sink_, state_, pipeline_.tuning, source_stop_);
+  committer_.emplace(*sink_, state_, pipeline_.tuning, pipeline_.monitor, source_stop_);
   std::exception_ptr source_failure;
   try {
     capture();
@@ -73,7 +74,8 @@ void Attempt::attach() {
   // Only now has each kind of connection been tried: a database may admit queries and refuse replication.
   instance_.connected = true;
   check_state_fits(state_, settings_);
-  heed(judge_keys(tables, settings_.format));
+  heed(judge_keys(tables, settings_, router_));
+  for (auto& [name, table] : state_.edit_tables()) table.hides_key = router_.hides_any(name, table.key);
 
   // A table leaves the state before the log stops carrying it, and enters it after the log has begun to.
   retire_tables(state_, settings_);
@@ -115,11 +117,7 @@ void Attempt::attach() {
 }
 
 void Attempt::prepare_topics(const std::vector<TablePtr>& tables) {
-  std::vector<const Topic*> topics;
-  topics.reserve(tables.size());
-  for (const TablePtr& table : tables) topics.push_back(&router_.topic_for(*table));
-  if (router_.dead_letters() != nullptr) topics.push_back(router_.dead_letters());
-  sink_->prepare(topics);
+  sink_->prepare(router_.topics().topics_of(tables));
 }
 
 void Attempt::capture() {
@@ -134,6 +132,7 @@ void Attempt::capture() {
 }
 
 void Attempt::take_snapshot() {
+  pipeline_.monitor.enter(Reading::Phase::snapshot);
   std::unique_ptr<Snapshot> snapshot;
   try {
     snapshot = source_->open_snapshot();
@@ -166,6 +165,7 @@ void Attempt::take_snapshot() {
 
 void Attempt::follow_log() {
   log_ = source_->open_log(*state_.checkpoint.position, std::nullopt);
+  pipeline_.monitor.enter(Reading::Phase::streaming);
   Junction junction(*committer_, source_stop_.get_token());
   UpkeepContext context{pipeline_, *source_, router_, *committer_, junction, source_stop_.get_token()};
   Upkeep upkeep(context, state_.checkpoint.requests_read, source_stop_);
@@ -204,6 +204,7 @@ void Attempt::drain() {
   committer_->close();
   std::optional<Clock::time_point> deadline;
   while (!committer_->wait_until_ended(wait_slice)) {
+    show_life();
     if (!deadline && stop_.stop_requested()) deadline = Clock::now() + pipeline_.tuning.drain_time_max;
     if (deadline && Clock::now() >= *deadline) sink_stop_.request_stop();
   }

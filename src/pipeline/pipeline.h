@@ -3,7 +3,8 @@
 #include <stop_token>
 
 #include "config/settings.h"
-#include "format/encoder.h"
+#include "format/format.h"
+#include "pipeline/monitor.h"
 #include "pipeline/sink.h"
 #include "pipeline/source.h"
 #include "pipeline/tuning.h"
@@ -15,6 +16,7 @@ struct Pipeline {
   SourceConnector& source;
   const Format& format;
   SinkConnector& sink;
+  Monitor& monitor;
   bool until_caught_up = false;
   // Give up the stored position, and repair every table from the present end of the log.
   bool resync = false;

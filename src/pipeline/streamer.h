@@ -7,6 +7,7 @@
 #include "pipeline/encoder_cache.h"
 #include "pipeline/pipeline.h"
 #include "pipeline/source.h"
+#include "pipeline/transaction_tally.h"
 #include "pipeline/upkeep/junction.h"
 
 namespace tailrace {
@@ -27,6 +28,11 @@ class Streamer {
   Milliseconds patience() const;
   void on_begin();
   void on_change(const Change& change);
+  void pass_over(const Change& change);
+  void finish_takeover();
+  Keying encode(const Change& change, Batch& batch);
+  void take(const Change& change);
+  bool has_record(const Change& change);
   void on_truncate(const Change& change);
   void sweep(const Change& truncate);
   void on_commit();
@@ -45,6 +51,7 @@ class Streamer {
   const Pipeline& pipeline_;
   Router& router_;
   EncoderCache encoders_;
+  std::optional<TransactionTally> tally_;  // If there is a transaction topic.
   Junction& junction_;
   Committer& committer_;
   const Tuning tuning_;
@@ -52,12 +59,17 @@ class Streamer {
 
   std::optional<SplitTransaction> resumed_;  // Until that transaction's end is read.
   Batch batch_;
+  Batch::Mark last_size_;
+  Batch handed_over_;  // The records of the last change that another tool delivered.
+  TablePtr handed_over_table_;
   Clock::time_point batch_begun_;
-  std::int64_t whole_time_us_ = 0;      // Of the last whole transaction with a change.
-  TableStates stale_;                   // Not yet in a delivery.
-  std::unique_ptr<TopicStore> topics_;  // Opened for the first truncate.
+  std::int64_t whole_time_us_ = 0;                  // Of the last whole transaction with a change.
+  std::vector<std::int64_t> transaction_times_us_;  // Of the whole transactions in the batch.
+  TableStates stale_;                               // Not yet in a delivery.
+  std::unique_ptr<TopicStore> topics_;              // Opened for the first truncate.
 
   bool in_transaction_ = false;
+  bool ending_transaction_ = false;  // The log's position is past it, but its records are not yet whole.
   Batch::Mark transaction_start_;
   bool part_submitted_ = false;
   std::int64_t transaction_time_us_ = 0;

@@ -1,4 +1,4 @@
-"""One server and one broker serve a whole run. Each test has a database and a pipeline name of its own."""
+"""Each test has a database and a pipeline name of its own."""
 
 import itertools
 import os
@@ -9,22 +9,15 @@ from pathlib import Path
 import pytest
 
 from harness.file_sink import FileSink
-from harness.kafka import kafka_broker
 from harness.kafka_sink import KafkaSink
 from harness.pipeline import Pipeline
-from harness.sources import source_server
-from harness.system import temporary_folder, unwind_on_signals
+from harness.registry import schema_registry
+from harness.system import temporary_folder
 
 pytest.register_assert_rewrite("support", "cases", "mirror", "promotion", "tripwire")
 
 _numbers = itertools.count(1)
 _PIPELINES = pytest.StashKey[list[Pipeline]]()
-
-
-def pytest_addoption(parser):
-    parser.addoption(
-        "--source", default="postgres", help="the database to test, such as mysql or postgres-17"
-    )
 
 
 def pytest_ignore_collect(collection_path, config):
@@ -33,14 +26,10 @@ def pytest_ignore_collect(collection_path, config):
     return collection_path == Path(__file__).with_name(other) or None
 
 
-def pytest_configure():
-    unwind_on_signals()
-
-
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    if report.failed:
+    if report.failed and report.when != "teardown":  # By then the logs are gone.
         for pipeline in item.stash.get(_PIPELINES, []):
             for process in pipeline.processes[-3:]:
                 report.sections.append(("tailrace's log", "\n".join(process.log.splitlines()[-25:])))
@@ -48,14 +37,8 @@ def pytest_runtest_makereport(item):
 
 
 @pytest.fixture(scope="session")
-def server(request):
-    with source_server(request.config.getoption("--source")) as started:
-        yield started
-
-
-@pytest.fixture(scope="session")
-def broker():
-    with kafka_broker() as started:
+def registry():
+    with schema_registry() as started:
         yield started
 
 

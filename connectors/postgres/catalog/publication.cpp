@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "postgres/sql.h"
+#include <algorithm>
 
 namespace tailrace::postgres {
 namespace {
@@ -15,6 +16,12 @@ std::string only_these(const std::vector<TableName>& tables) {
   std::string list;
   for (const TableName& table : tables) list += (list.empty() ? "TABLE ONLY " : ", ONLY ") + sql::name(table);
   return list;
+}
+
+bool has_partitioned(Connection& connection, const std::set<TableName>& tables) {
+  const Result roots = connection.query(
+      "SELECT nspname, relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind = 'p'");
+  return std::ranges::any_of(roots, [&](const ResultRow& row) { return tables.contains({row.text("nspname"), row.text("relname")}); });
 }
 
 }  // namespace
@@ -33,11 +40,11 @@ PublishedPart whole_table(int server_version) {
 }
 
 std::optional<Publication> load_publication(Connection& connection, const std::string& name) {
-  const Result found =
-      connection.query(fmt::format("SELECT oid, xmin, pg_has_role(pubowner, 'USAGE') AS owned, pubinsert AND "
-                                   "pubupdate AND pubdelete AS rows,"
-                                   " pubtruncate, pubviaroot FROM pg_publication WHERE pubname = {}",
-                                   sql::text(name)));
+  const Result found = connection.query(
+      fmt::format("SELECT oid, xmin, pg_has_role(pubowner, 'USAGE') AS owned, pubinsert AND "
+                  "pubupdate AND pubdelete AS rows,"
+                  " pubtruncate, pubviaroot, puballtables FROM pg_publication WHERE pubname = {}",
+                  sql::text(name)));
   if (found.empty()) return std::nullopt;
   const ResultRow& head = found.first();
   Publication publication{head.oid("oid"), head.flag("owned"), head.flag("rows"), head.flag("pubtruncate"),
@@ -48,6 +55,16 @@ std::optional<Publication> load_publication(Connection& connection, const std::s
            fmt::format("SELECT oid, prrelid FROM pg_publication_rel WHERE prpubid = {}", publication.oid))) {
     publication.memberships.emplace(row.oid("prrelid"), row.oid("oid"));
   }
+
+  publication.lists_whole_tables =
+      !head.flag("puballtables") &&
+      (connection.server_version() < column_lists_version ||
+       connection
+           .query(fmt::format("SELECT FROM pg_publication_namespace WHERE pnpubid = {0} UNION ALL SELECT "
+                              "FROM pg_publication_rel"
+                              " WHERE prpubid = {0} AND (prqual IS NOT NULL OR prattrs IS NOT NULL)",
+                              publication.oid))
+           .empty());
 
   const bool has_lists = connection.server_version() >= column_lists_version;
   const Result members = connection.query(fmt::format(
@@ -87,6 +104,12 @@ Oid publish_exactly(Connection& connection, const std::string& name, const std::
     log::info("created publication {}", name);
     publication = load_publication(connection, name);
     if (!publication) throw Outage("publication " + name + " was dropped as soon as it was made");
+  }
+  // An adopted one is altered only if it must be, since that has every table repaired.
+  if (!publication->via_root && has_partitioned(connection, tables)) {
+    connection.query(
+        fmt::format("ALTER PUBLICATION {} SET (publish_via_partition_root = true)", sql::name(name)));
+    return publish_exactly(connection, name, tables);
   }
   // One table at a time: waiting for one lock while holding others could queue DDL, and writers behind it.
   for (const auto& [table, part] : publication->tables) {

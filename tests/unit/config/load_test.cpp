@@ -65,8 +65,8 @@ format: {type: debezium, encoding: json, schemas: yes, decimals: double})");
   EXPECT_EQ(settings.tables.truncate, TruncateMode::skip);
   EXPECT_EQ(settings.snapshot.mode, SnapshotMode::never);
   EXPECT_EQ(settings.snapshot.workers, 2);
-  EXPECT_TRUE(settings.format.schemas);
-  EXPECT_EQ(settings.format.decimals, DecimalMode::real);
+  EXPECT_EQ(settings.format.value_encoding, EncodingType::json_with_schema);
+  EXPECT_EQ(settings.format.values.decimals, DecimalMode::real);
 }
 
 TEST(Load, NamesTheLineAndTheNearestKey) {
@@ -82,7 +82,8 @@ TEST(Load, NamesTheLineAndTheNearestValue) {
   EXPECT_THAT(refusal(with_source("tls:\n    mode: verify_full")),
               AllOf(StartsWith("t.yaml:9: source.tls.mode"), HasSubstr(R"(did you mean "verify-full")")));
   EXPECT_THAT(refusal(minimal_yaml + "format: {schemas: ture}"), HasSubstr(R"(did you mean "true")"));
-  EXPECT_THAT(refusal(minimal_yaml + "format: {encoding: xml}"), HasSubstr(R"(must be json, not "xml")"));
+  EXPECT_THAT(refusal(minimal_yaml + "format: {encoding: xml}"),
+              HasSubstr(R"(must be one of json, avro, string, not "xml")"));
 }
 
 TEST(Load, RefusesNumbersOutOfRangeOrShape) {

@@ -5,8 +5,8 @@
 #include <random>
 
 #include "fixture.h"
-#include "format/converter.h"
-#include "format/decimal.h"
+#include "format/values/converter.h"
+#include "format/values/decimal.h"
 
 namespace tailrace::format {
 namespace {
@@ -103,7 +103,7 @@ TEST(DoubleDecimal, IsTheNearestDoubleButNeverAFalseInfinity) {
 
 TEST(MillisecondTimestamp, RoundsDownAndKeepsTheInfinities) {
   using Limits = std::numeric_limits<std::int64_t>;
-  const Converter converter({TypeKind::timestamp, 3}, DecimalMode::string);
+  const Converter converter({TypeKind::timestamp, 3}, {});
   Arena arena;
   EXPECT_EQ(converter.convert(integer(-1000), arena).integer(), -1);
   EXPECT_EQ(converter.convert(integer(-1001), arena).integer(), -2);
