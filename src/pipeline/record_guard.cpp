@@ -76,7 +76,12 @@ class RecordGuard::Encoder final : public TableEncoder {
                                                       .value_or(last.key)
                                                       .substr(0, shown_key_bytes_max)));
     if (guard_.dead_letters_ == nullptr) throw too_large(row, bytes);
-    batch.records.erase(batch.records.begin() + static_cast<std::ptrdiff_t>(first));
+    if (first + 1 < batch.records.size()) {
+      batch.records.erase(batch.records.begin() + static_cast<std::ptrdiff_t>(first));
+    } else {  // Tombstones are off, but only one can remove the row.
+      batch.records[first].value = {};
+      batch.records[first].kind = RecordKind::tombstone;
+    }
     Change removal = cause;
     removal.operation = Operation::remove;
     removal.before = {};

@@ -14,23 +14,28 @@ from harness.source import Server
 from harness.sources import source_server
 from harness.system import ROOT, HarnessError, unwind_on_signals
 from report import Figures, chart, no_figures, table
-from tools import TOOLS
+from tools import TOOLS, Tool
 from workloads import WORKLOADS
 
 RESPONSIVENESS = "latency"
 CHART = "docs/benchmark.svg"
 
 
-def measure(server: Server, broker: Broker, work: str, options: argparse.Namespace) -> Figures:
+def new_tools(broker: Broker, cleanup: ExitStack, options: argparse.Namespace) -> list[Tool]:
+    return [TOOLS[name](broker, cleanup) for name in options.tool]
+
+
+def measure(server: Server, warm_tools: list[Tool], work: str, options: argparse.Namespace) -> Figures:
+    broker = warm_tools[0].broker
     figures = no_figures()
     for run in range(options.runs):
         with server.database("bench") as database, ExitStack() as cleanup:
-            # They take turns at going first.
-            tools = [TOOLS[name](broker, cleanup) for name in options.tool[:: -1 if run % 2 else 1]]
+            turn = -1 if run % 2 else 1  # They take turns at going first.
             if work == RESPONSIVENESS:
+                tools = new_tools(broker, cleanup, options)[::turn]
                 trial = trials.responsiveness(database, broker, tools, options.scale)
             else:
-                trial = trials.throughput(WORKLOADS[work](database, options.scale), tools)
+                trial = trials.throughput(WORKLOADS[work](database, options.scale), warm_tools[::turn])
             for what, contender, figure in trial:
                 figures[what][contender].append(figure)
                 print(
@@ -65,9 +70,10 @@ def main() -> int:
     try:
         with kafka_broker(long_running=True) as broker:
             for source in options.source:
-                with source_server(source) as server:
+                with source_server(source) as server, ExitStack() as cleanup:
+                    tools = new_tools(broker, cleanup, options)
                     for work in options.workload:
-                        figures = measure(server, broker, work, options)
+                        figures = measure(server, tools, work, options)
                         print("\n" + table(f"{server.description}, {work}", figures), flush=True)
                         if work == "narrow":
                             narrow[server.description] = figures

@@ -17,13 +17,14 @@ from harness.kafka import Broker
 from harness.process import Process
 from harness.sink import Record
 from harness.source import Database
-from harness.system import HarnessError, wait_until
+from harness.system import HarnessError, Json, wait_until
 from ticker import TICKS, Ticker
 from tools import TIMEOUT_S, Capture, Tool
 from workloads import Narrow, Table, Workload
 
 Figure = tuple[str, str, float]
 
+SETTLING_S = 4
 _numbers = itertools.count(1)
 
 
@@ -58,14 +59,22 @@ def _await_records(capture: Capture, count: int, mark: int) -> None:
     wait_until(finished, "the rows", TIMEOUT_S, interval_s=1)
 
 
-def _read_back(capture: Capture, tables: list[Table], ops: str) -> tuple[float, list[Record]]:
-    """Fails unless each row came once. Returns the seconds from the first record to the last, and samples."""
+def _digest(row: Json) -> int:
+    """Blind to spaces in JSON and to a time's trailing zeros, in which the tools differ on MySQL."""
+    return hash(tuple(v.replace(" ", "").rstrip("Z0.") if isinstance(v, str) else v for v in row.values()))
+
+
+def _read_back(capture: Capture, tables: list[Table], ops: str) -> tuple[float, list[Record], int]:
+    """Fails unless each row came once.
+
+    Returns the seconds from the first record to the last, samples, and a digest of the rows.
+    """
     expected = {table.name: table for table in tables}
     seen = {table.name: bytearray(table.rows + 1) for table in tables}
     counts: Counter[str] = Counter()
     first_ms, last_ms = sys.maxsize, 0
     samples: list[Record] = []
-    sample_bytes = 0
+    sample_bytes = digest = 0
     for record in capture.sink.scan():
         if (name := record.table) == TICKS:
             continue
@@ -74,6 +83,7 @@ def _read_back(capture: Capture, tables: list[Table], ops: str) -> tuple[float, 
         if key := expected[name].key:
             seen[name][record.after[key]] = 1
         counts[name] += 1
+        digest += _digest(record.after)
         first_ms, last_ms = min(first_ms, record.timestamp_ms), max(last_ms, record.timestamp_ms)
         if sample_bytes < ceilings.SAMPLE_BYTES:
             samples.append(record)
@@ -83,14 +93,16 @@ def _read_back(capture: Capture, tables: list[Table], ops: str) -> tuple[float, 
             raise HarnessError(
                 f"the {table.rows:,} rows of {capture.topic(table.name)} did not each come once"
             )
-    return max(last_ms - first_ms, 1) / 1000, samples
+    return max(last_ms - first_ms, 1) / 1000, samples, digest
 
 
 def _forget_peak_memory(process: Process) -> None:
     Path(f"/proc/{process.pid}/clear_refs").write_text("5")
 
 
-def _deliver(tool: Tool, capture: Capture, phase: str, tables: list[Table]) -> Iterator[Figure]:
+def _deliver(
+    tool: Tool, capture: Capture, phase: str, tables: list[Table], digests: set[int]
+) -> Iterator[Figure]:
     rows = sum(table.rows for table in tables)
     mark = capture.sink.mark()
     process = capture.start()
@@ -100,8 +112,14 @@ def _deliver(tool: Tool, capture: Capture, phase: str, tables: list[Table]) -> I
     _await_records(capture, rows, mark)
     yield f"{phase}, CPU s a million rows", tool.name, (process.cpu_s() - cpu_before_s) * 1e6 / rows
     yield f"{phase}, peak MiB", tool.name, process.peak_memory_mib()
+    if tool.name == "tailrace":
+        time.sleep(SETTLING_S)
+        yield f"{phase}, MiB at rest afterwards", tool.name, process.memory_mib()
     capture.stop()
-    seconds, samples = _read_back(capture, tables, "r" if phase == "snapshot" else "cu")
+    seconds, samples, digest = _read_back(capture, tables, "r" if phase == "snapshot" else "cu")
+    digests.add(digest)
+    if len(digests) > 1:
+        raise HarnessError(f"the {phase} of {tool.name} has other values than an earlier capture of the rows")
     yield f"{phase}, rows/s", tool.name, rows / seconds
     if tool.name == "tailrace":
         yield f"{phase}, rows/s", "producer alone", rows / ceilings.produce(tool.broker, samples, rows)
@@ -112,6 +130,7 @@ def throughput(workload: Workload, tools: list[Tool]) -> Iterator[Figure]:
     database = workload.database
     names = [*workload.create(), TICKS]
     ticker = Ticker(database)
+    digests: set[int] = set()
     with ExitStack() as stack:
         captures = []
         for tool in tools:
@@ -129,14 +148,14 @@ def throughput(workload: Workload, tools: list[Tool]) -> Iterator[Figure]:
                 database.analyze(table.name)
             yield "stream, rows/s", "source alone", rows / read_log()
         for tool, capture in zip(tools, captures, strict=True):
-            yield from _deliver(tool, capture, "stream", tables)
+            yield from _deliver(tool, capture, "stream", tables, digests)
     if "snapshot" not in workload.phases:
         return
     database.execute(f"DROP TABLE {TICKS}")
     yield "snapshot, rows/s", "source alone", rows / ceilings.read_tables(database, names[:-1])
     for tool in tools:
         with _capture(tool, database, names[:-1], snapshot=True, schemas=workload.schemas) as capture:
-            yield from _deliver(tool, capture, "snapshot", tables)
+            yield from _deliver(tool, capture, "snapshot", tables, digests)
 
 
 def responsiveness(database: Database, broker: Broker, tools: list[Tool], scale: float) -> Iterator[Figure]:

@@ -1,9 +1,9 @@
 #include "postgres/catalog/publication.h"
 
+#include <algorithm>
 #include "base/error.h"
 #include "base/log.h"
 #include "postgres/sql.h"
-#include <algorithm>
 
 namespace tailrace::postgres {
 namespace {
@@ -18,10 +18,16 @@ std::string only_these(const std::vector<TableName>& tables) {
   return list;
 }
 
-bool has_partitioned(Connection& connection, const std::set<TableName>& tables) {
+// Whether a partitioned table is to be published, or is a member already.
+bool involves_partitions(Connection& connection, const Publication& publication,
+                         const std::set<TableName>& tables) {
   const Result roots = connection.query(
-      "SELECT nspname, relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind = 'p'");
-  return std::ranges::any_of(roots, [&](const ResultRow& row) { return tables.contains({row.text("nspname"), row.text("relname")}); });
+      "SELECT c.oid, nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE "
+      "relkind = 'p'");
+  return std::ranges::any_of(roots, [&](const ResultRow& row) {
+    return publication.memberships.contains(row.oid("oid")) ||
+           tables.contains({row.text("nspname"), row.text("relname")});
+  });
 }
 
 }  // namespace
@@ -106,7 +112,7 @@ Oid publish_exactly(Connection& connection, const std::string& name, const std::
     if (!publication) throw Outage("publication " + name + " was dropped as soon as it was made");
   }
   // An adopted one is altered only if it must be, since that has every table repaired.
-  if (!publication->via_root && has_partitioned(connection, tables)) {
+  if (!publication->via_root && involves_partitions(connection, *publication, tables)) {
     connection.query(
         fmt::format("ALTER PUBLICATION {} SET (publish_via_partition_root = true)", sql::name(name)));
     return publish_exactly(connection, name, tables);

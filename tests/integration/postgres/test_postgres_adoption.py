@@ -25,6 +25,19 @@ def test_changes_that_were_logged_under_a_partition_reach_the_roots_topic(db, to
     assert mirror.ops_by_key(to_kafka.sink.records()) == {1: ["r"], 2: ["c"]}
 
 
+def test_a_published_root_that_cannot_be_captured_is_dropped(db, t, to_kafka):
+    db.execute(
+        "CREATE TABLE keyless (id int) PARTITION BY RANGE (id)",
+        "CREATE TABLE keyless_1 PARTITION OF keyless DEFAULT",
+    )
+    adopt(db, to_kafka, "t, keyless")
+    to_kafka.catch_up()
+    assert (
+        db.value("SELECT string_agg(tablename, ',') FROM pg_publication_tables WHERE pubname = 'theirs'")
+        == "t"
+    )
+
+
 def test_a_publication_with_other_tables_keeps_them(db, t, to_kafka):
     mirror.create(db, "other", 1)
     adopt(db, to_kafka, "t, other")

@@ -23,8 +23,10 @@ class NarrowSink final : public Sink {
 };
 
 struct Guarded : EncodedTable {
-  explicit Guarded(bool dead_letters = true, TablePtr guarded_table = table_with({TypeKind::text}))
-      : EncodedTable(std::move(guarded_table)), guard(sink, format, dead_letters ? &letters : nullptr) {
+  explicit Guarded(bool dead_letters = true, TablePtr guarded_table = table_with({TypeKind::text}),
+                   const FormatSettings& settings = {})
+      : EncodedTable(std::move(guarded_table), settings),
+        guard(sink, format, dead_letters ? &letters : nullptr) {
     log::set_level(log::Level::error);
     encoder = guard.guard(std::move(encoder), {&topic});
   }
@@ -99,12 +101,14 @@ TEST(RecordGuard, DeliversAsMuchOfAChangeAsIsSound) {
   }
 }
 
-TEST(RecordGuard, KeepsTheTombstoneOfADeleteThatIsTooLarge) {
-  Guarded guarded;
-  const std::string last = R"({"op":"c","before":null,"after":{"id":1,"v":")" + oversize + R"("}})";
-  const Change cause{.operation = Operation::truncate, .table = guarded.table, .origin = guarded.origin};
-  guarded.encoder->encode_removal(cause, {.key = R"({"id":1})", .value = last}, guarded.batch);
-  EXPECT_THAT(guarded.outline(), ElementsAre(R"(x{"id":1})", "removal"));
+TEST(RecordGuard, SendsATombstoneForADeleteThatIsTooLarge) {
+  for (const bool tombstones : {true, false}) {
+    Guarded guarded(true, table_with({TypeKind::text}), {.tombstones = tombstones});
+    const std::string last = R"({"op":"c","before":null,"after":{"id":1,"v":")" + oversize + R"("}})";
+    const Change cause{.operation = Operation::truncate, .table = guarded.table, .origin = guarded.origin};
+    guarded.encoder->encode_removal(cause, {.key = R"({"id":1})", .value = last}, guarded.batch);
+    EXPECT_THAT(guarded.outline(), ElementsAre(R"(x{"id":1})", "removal"));
+  }
 }
 
 TEST(RecordGuard, DescribesAKeylessRowBrieflyByItsFirstColumns) {
