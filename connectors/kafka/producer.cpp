@@ -19,7 +19,7 @@ const Properties producer_defaults{
     {"linger.ms", "500"},  // It must be below any transaction.timeout.ms.
     {"batch.size", "1000000"},
     {"batch.num.messages", "4000"},
-    {"queue.buffering.max.messages", "12000"},
+    {"queue.buffering.max.messages", "16000"},
     {"queue.buffering.max.kbytes", "16384"},
     // Higher than the brokers' default, so that the topic's own limit is the one that counts.
     {"message.max.bytes", "16777216"},
@@ -124,7 +124,7 @@ void Producer::warm_up(const std::vector<std::string>& topics) {
 void Producer::begin() {
   if (in_transaction_) return;
   // The coordinator is still closing the last transaction, and would answer with a back-off of 20 ms.
-  std::this_thread::sleep_until(committed_at_ + Milliseconds(1));
+  std::this_thread::sleep_until(committed_at_ + Milliseconds(4));
   throw_if_error(rd_kafka_begin_transaction(client_.get()), "begin a transaction");
   in_transaction_ = true;
 }

@@ -72,11 +72,15 @@ void Committer::run() {
   std::exception_ptr failure;
   try {
     while (!queue_.is_spent()) {
-      constexpr Milliseconds idle_wait{10'000};
+      constexpr Milliseconds idle_wait{1000};
       constexpr Milliseconds busy_wait{10};
       show_life();
       if (auto delivery = queue_.pop(uncommitted_since_ ? busy_wait : idle_wait)) take(*delivery);
       if (commit_is_due()) commit();
+      if (!uncommitted_since_ && Clock::now() - busy_at_ >= tuning_.idle_commit_interval) {
+        release_freed_memory();
+        busy_at_ = Clock::now();
+      }
     }
     if (uncommitted_since_ && whole_) commit();
   } catch (...) {
@@ -140,10 +144,6 @@ void Committer::commit() {
     }
   }
   if (shipment_.bytes >= tuning_.batch_bytes_max) busy_at_ = Clock::now();
-  if (Clock::now() - busy_at_ >= tuning_.idle_commit_interval) {
-    release_freed_memory();
-    busy_at_ = Clock::now();
-  }
   monitor_.committed(std::exchange(shipment_, {}), state_.checkpoint, committed_tables());
   commit_count_.fetch_add(1, std::memory_order_release);
   progressed_.notify_all();
