@@ -14,7 +14,7 @@
 namespace tailrace::mysql {
 namespace {
 
-class Surveyor {
+class Surveyor : FindingKeeper {
  public:
   Surveyor(Connection& connection, const Settings& settings, const State* state, const CodecContext& codec,
            const std::stop_token& stop)
@@ -40,14 +40,14 @@ class Surveyor {
   Survey run() {
     survey_.server = load_server(connection_);
     add(judge_server(survey_.server));
-    if (survey_.findings.back().level == Finding::Level::problem) return std::move(survey_);
+    if (findings().back().level == Finding::Level::problem) return with_findings(std::move(survey_));
     if (follows_log_) {
       add(judge_log_settings(survey_.server));
       add(judge_replica(connection_, survey_.server));
     }
     judge_log();
     judge_tables();
-    return std::move(survey_);
+    return with_findings(std::move(survey_));
   }
 
   Survey run_for_tables(const TableStates& stored) {
@@ -56,18 +56,10 @@ class Surveyor {
     survey_.server = load_server(connection_);
     if (follows_log_) status_ = load_log_status(connection_, survey_.server);
     judge_tables();
-    return std::move(survey_);
+    return with_findings(std::move(survey_));
   }
 
  private:
-  void add(const Findings& findings) {
-    survey_.findings.insert(survey_.findings.end(), findings.begin(), findings.end());
-  }
-  void problem(std::string text, std::string fix) {
-    add({Finding::problem(std::move(text), std::move(fix))});
-  }
-  void warn(std::string text, std::string fix) { add({Finding::warning(std::move(text), std::move(fix))}); }
-
   // Once the pipeline has run, one table must not stop the others.
   void obstacle(std::string text, std::string fix) {
     add({{has_run_ ? Finding::Level::warning : Finding::Level::problem, std::move(text), std::move(fix)}});

@@ -50,7 +50,7 @@ std::optional<Obstacle> leaf_obstacle(const CatalogTable& table, const CatalogLe
   return std::nullopt;
 }
 
-class Planner {
+class Planner : FindingKeeper {
  public:
   explicit Planner(const CaptureRequest& request) : request_(request), publishing_(request.publishing) {}
 
@@ -58,7 +58,7 @@ class Planner {
     if (const std::optional<Obstacle> obstacle = find_obstacle(table)) {
       leave_out(table.name, *obstacle);
       if (request_.stored.contains(table.name) || request_.selection.names(table.name))
-        plan_.awaited.push_back(plan_.findings.back());
+        plan_.awaited.push_back(findings().back());
       return;
     }
     const bool is_unpublished = publishing_.by != Publishing::By::nobody && !is_published(table.name);
@@ -66,7 +66,7 @@ class Planner {
     if (!obstacle && has_position() && !was_captured(table)) obstacle = newcomer_obstacle(table);
     if (obstacle) {
       leave_out(table.name, *obstacle);
-      plan_.awaited.push_back(plan_.findings.back());
+      plan_.awaited.push_back(findings().back());
       return;
     }
     plan_.captured.emplace(table.name, table);
@@ -101,9 +101,8 @@ class Planner {
 
   void note_missing(const std::string& name) {
     const Finding::Level level = has_position() ? Finding::Level::warning : Finding::Level::problem;
-    plan_.findings.push_back({level,
-                              fmt::format("database {} has no table {}", request_.server.database, name),
-                              "correct tables.include: names are schema.table, and case matters"});
+    add({{level, fmt::format("database {} has no table {}", request_.server.database, name),
+          "correct tables.include: names are schema.table, and case matters"}});
   }
 
   CapturePlan finish() {
@@ -111,9 +110,9 @@ class Planner {
     if (plan_.captured.empty()) {
       warn("no table is captured", "correct tables.include: patterns match schema.table, and case matters");
     } else {
-      plan_.findings.push_back(Finding::ok(fmt::format("{} table(s) to capture", plan_.captured.size())));
+      add({Finding::ok(fmt::format("{} table(s) to capture", plan_.captured.size()))});
     }
-    return std::move(plan_);
+    return with_findings(std::move(plan_));
   }
 
  private:
@@ -127,14 +126,6 @@ class Planner {
     const auto stored = request_.stored.find(table.name);
     return stored != request_.stored.end() && !stored->second.absent &&
            stored->second.id == std::to_string(table.oid);
-  }
-
-  void problem(std::string text, std::string fix) {
-    plan_.findings.push_back(Finding::problem(std::move(text), std::move(fix)));
-  }
-
-  void warn(std::string text, std::string fix) {
-    plan_.findings.push_back(Finding::warning(std::move(text), std::move(fix)));
   }
 
   bool is_published(const TableName& name) const {

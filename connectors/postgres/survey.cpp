@@ -12,7 +12,7 @@
 namespace tailrace::postgres {
 namespace {
 
-class Surveyor {
+class Surveyor : FindingKeeper {
  public:
   Surveyor(Connection& connection, const SurveyRequest& request)
       : connection_(connection),
@@ -37,7 +37,7 @@ class Surveyor {
     if (lasting) await_promotion(slot);
     add(judge_server(survey_.server, slot || position_ ? 0 : 1));
     if (!has_problem()) identify();
-    if (survey_.server.version < 130000) return std::move(survey_);
+    if (survey_.server.version < 130000) return with_findings(std::move(survey_));
     if (request_.retention != Retention::none) {
       add(judge_synchronous_standbys(connection_));
       if (lasting && request_.state) judge_own_slot(slot);
@@ -51,20 +51,12 @@ class Surveyor {
     add(survey_.plan.findings);
     survey_.schemas = list_schemas(connection_, survey_.plan, survey_.publishing, stored_,
                                    request_.settings.tables.truncate);
-    return std::move(survey_);
+    return with_findings(std::move(survey_));
   }
 
  private:
-  void add(const Findings& findings) {
-    survey_.findings.insert(survey_.findings.end(), findings.begin(), findings.end());
-  }
-
-  void problem(std::string text, std::string fix) {
-    add({Finding::problem(std::move(text), std::move(fix))});
-  }
-
   bool has_problem() const {
-    return std::ranges::count(survey_.findings, Finding::Level::problem, &Finding::level) > 0;
+    return std::ranges::count(findings(), Finding::Level::problem, &Finding::level) > 0;
   }
 
   CaptureRequest::Moment moment() const {

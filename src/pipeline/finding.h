@@ -26,6 +26,27 @@ struct Finding {
 
 using Findings = std::vector<Finding>;
 
+// The base of a class whose steps each have something to report.
+class FindingKeeper {
+ protected:
+  void add(const Findings& more) { findings_.insert(findings_.end(), more.begin(), more.end()); }
+  void problem(std::string text, std::string fix) {
+    add({Finding::problem(std::move(text), std::move(fix))});
+  }
+  void warn(std::string text, std::string fix) { add({Finding::warning(std::move(text), std::move(fix))}); }
+
+  const Findings& findings() const { return findings_; }
+
+  template <typename Report>
+  Report with_findings(Report report) {
+    report.findings = std::move(findings_);
+    return report;
+  }
+
+ private:
+  Findings findings_;
+};
+
 // For a pipeline that is starting: logs the warnings, and throws Failure for the first problem.
 void heed(const Findings& findings);
 
