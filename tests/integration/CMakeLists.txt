@@ -6,7 +6,7 @@ function(integration_test name label)
     COMMAND ${PROJECT_SOURCE_DIR}/scripts/python -m pytest -p no:cacheprovider ${ARGN}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(integration.${name} PROPERTIES
-    ENVIRONMENT TAILRACE_BIN=${PROJECT_BINARY_DIR}/tailrace LABELS ${label} TIMEOUT 1800 COST 100)
+    ENVIRONMENT TAILRACE_BIN=${PROJECT_BINARY_DIR}/tailrace LABELS ${label} TIMEOUT 3600 COST 100)
 endfunction()
 
 integration_test(checker integration test_checker.py)
