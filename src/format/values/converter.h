@@ -14,6 +14,7 @@ class Converter {
  public:
   // `type` must outlive this.
   Converter(const Type& type, const Modes& modes);
+  Converter(const Type&& type, const Modes& modes) = delete;
 
   // The result may point into `value` and `arena`, and is invalid if the schema cannot hold the value.
   // A null, or any other Value with no content, passes through.

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <tuple>
 
 #include "support.h"
 
@@ -117,7 +118,11 @@ TEST_F(DiskFaultTest, LinesWhoseSyncFailedCanNeverBeCommitted) {
   sink->write(batch_of(1));
   disk_faults = {.calls_until_fault = 1, .code = EIO};
   EXPECT_THROW(sink->commit(state_at(1)), Outage);
-  EXPECT_DEATH(sink->commit(state_at(1)), "not used after an error");
+  const auto commit_again = [&] {
+    std::ignore = std::signal(SIGABRT, SIG_DFL);  // A sanitizer would report the abort.
+    sink->commit(state_at(1));
+  };
+  EXPECT_DEATH(commit_again(), "not used after an error");
   sink.reset();
   EXPECT_EQ(contents_of(path), "");
   EXPECT_FALSE(make_file_connector(path)->read_state({}));

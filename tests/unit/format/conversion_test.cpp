@@ -103,7 +103,8 @@ TEST(DoubleDecimal, IsTheNearestDoubleButNeverAFalseInfinity) {
 
 TEST(MillisecondTimestamp, RoundsDownAndKeepsTheInfinities) {
   using Limits = std::numeric_limits<std::int64_t>;
-  const Converter converter({TypeKind::timestamp, 3}, {});
+  const Type type{TypeKind::timestamp, 3};
+  const Converter converter(type, {});
   Arena arena;
   EXPECT_EQ(converter.convert(integer(-1000), arena).integer(), -1);
   EXPECT_EQ(converter.convert(integer(-1001), arena).integer(), -2);
