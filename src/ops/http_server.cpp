@@ -1,5 +1,10 @@
 #include "ops/http_server.h"
 
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include <filesystem>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "ops/connection_pool.h"
@@ -30,6 +35,19 @@ void answer_probe(const Verdict& verdict, Response& response) {
   response.set_content(printable(verdict.reason) + '\n' + fix, plain_text);
 }
 
+// The library does not say which sockets it has accepted.
+void sever_connections_on(int port) {
+  std::error_code unreadable;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", unreadable)) {
+    const int descriptor = std::stoi(entry.path().filename());
+    sockaddr_in6 local{};  // IPv4's port is in the same place.
+    socklen_t size = sizeof local;
+    if (getsockname(descriptor, reinterpret_cast<sockaddr*>(&local), &size) != 0) continue;
+    const bool has_port = local.sin6_family == AF_INET || local.sin6_family == AF_INET6;
+    if (has_port && ntohs(local.sin6_port) == port) shutdown(descriptor, SHUT_RDWR);
+  }
+}
+
 }  // namespace
 
 // Renders a sample once, however many ask for it.
@@ -52,7 +70,7 @@ class Rendering {
 
 class HttpServer::Site {
  public:
-  Site(const Address& address, const Observer& observer) : observer_(observer) {
+  Site(const Address& address, const Observer& observer) : port_(address.port), observer_(observer) {
     set_limits();
     add_routes();
     errno = 0;
@@ -70,13 +88,15 @@ class HttpServer::Site {
     log::info("serving the page, probes and metrics on port {} of {}", address.port, address.host);
   }
 
-  // False if a client that sends its request slowly still holds a thread. That touches the observer no more.
-  bool close() {
+  // A client that sends its request slowly would keep its thread, and so the process, for as long as it
+  // likes.
+  void close() {
     stop_.request_stop();
     server_.stop();
-    const auto deadline = Clock::now() + std::chrono::seconds(2);
-    while (!has_ended_ && Clock::now() < deadline) std::this_thread::sleep_for(Milliseconds(2));
-    return has_ended_;
+    const auto deadline = Clock::now() + std::chrono::seconds(1);
+    for (; !has_ended_; std::this_thread::sleep_for(Milliseconds(2))) {
+      if (Clock::now() >= deadline) sever_connections_on(port_);
+    }
   }
 
  private:
@@ -150,6 +170,7 @@ class HttpServer::Site {
     response.set_chunked_content_provider("text/event-stream", send, [this](bool) { --streams_; });
   }
 
+  int port_;
   const Observer& observer_;
   Rendering status_{status_json};
   Rendering metrics_{metrics_text};
@@ -165,7 +186,7 @@ HttpServer::HttpServer(const Address& address, const Observer& observer)
     : site_(std::make_unique<Site>(address, observer)) {}
 
 HttpServer::~HttpServer() {
-  if (!site_->close()) std::ignore = site_.release();  // The process is ending, and waits for no client.
+  site_->close();
 }
 
 }  // namespace tailrace::ops
