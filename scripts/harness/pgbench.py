@@ -33,7 +33,9 @@ class Pgbench(Bank):
 
     @contextmanager
     def load(self, transactions_per_s: int) -> Iterator[None]:
-        options = ["--no-vacuum", "--client=4", "--time=86400", f"--rate={transactions_per_s}"]
+        options = ["--no-vacuum", "--client=4", "--time=86400"]
+        if transactions_per_s:
+            options.append(f"--rate={transactions_per_s}")
         with self._pgbench(*options) as process:
             process.wait_until(lambda: self._database.query(f"TABLE {self.ledger} LIMIT 1"), "a transaction")
             yield

@@ -34,7 +34,7 @@ class Bank(ABC):
 
     @abstractmethod
     def load(self, transactions_per_s: int) -> AbstractContextManager[object]:
-        """Writes for as long as the context lasts. No transaction is left in flight afterwards."""
+        """Writes while the context lasts, and leaves no transaction in flight. A rate of 0 is no limit."""
 
     @abstractmethod
     def rows(self, table: str) -> Iterator[Json]:

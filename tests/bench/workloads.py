@@ -1,10 +1,10 @@
 """The tables and rows that are measured."""
 
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from harness.source import Database
+from harness.system import wait_until
 
 ROWS_PER_TRANSACTION = 1000
 
@@ -74,11 +74,9 @@ class Bank(Workload):
 
     def fill(self) -> list[Table]:
         bank = self._bank
-        with bank.load(transactions_per_s=1_000_000):
-            while (
-                self.database.value(f"SELECT max({bank.ledger_key}) FROM {bank.ledger}") or 0
-            ) < self.rows / 4:
-                time.sleep(0.2)
+        latest = f"SELECT max({bank.ledger_key}) FROM {bank.ledger}"
+        with bank.load(transactions_per_s=0):
+            wait_until(lambda: self.database.value(latest) >= self.rows / 4, "the load", 3600, interval_s=0.2)
         count = self.database.value(f"SELECT count(*) FROM {bank.ledger}")
         return [Table(name, count, None) for name in (bank.ledger, *(each.table for each in bank.balances))]
 

@@ -74,17 +74,17 @@ std::vector<KeyCursor> ExportedSnapshot::sample_cuts(const CapturedTable& table,
   leaves.reserve(table.catalog.leaves.size());
   for (const CatalogLeaf& leaf : table.catalog.leaves) leaves.push_back(leaf.oid);
   Connection& connection = anchor_.connection();
-  const std::int64_t bytes =
-      connection
-          .query(fmt::format("SELECT sum(pg_relation_size(leaf)) AS bytes FROM unnest({}) leaf",
-                             sql::oid_array(leaves)))
-          .first()
-          .integer("bytes");
-  const std::size_t ranges = std::min<std::size_t>(ranges_max, bytes / range_bytes_min);
+  // Large values lie outside the heap: they are work to share, but no pages to sample.
+  const Result sizes = connection.query(fmt::format(
+      "SELECT sum(pg_table_size(leaf)) AS whole, sum(pg_relation_size(leaf)) AS heap FROM unnest({}) leaf",
+      sql::oid_array(leaves)));
+  const std::size_t ranges =
+      std::min<std::size_t>(ranges_max, sizes.first().integer("whole") / range_bytes_min);
   if (ranges < 2) return {};
 
+  const double sampled_bytes = sampled_bytes_per_range * static_cast<double>(ranges);
   const double percent =
-      100 * sampled_bytes_per_range * static_cast<double>(ranges) / static_cast<double>(bytes);
+      100 * sampled_bytes / std::max(sampled_bytes, static_cast<double>(sizes.first().integer("heap")));
   const Result sample =
       connection.query(fmt::format("SELECT {0} {1} TABLESAMPLE SYSTEM ({2}) ORDER BY {0}",
                                    sql::names(table.key.columns), from_clause(table.catalog), percent));

@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 
+from harness.system import wait_until
 from support import assert_each_once, freeze_after_a_commit
 
 ROWS = 200_000
@@ -36,6 +37,17 @@ def test_a_table_resumes_where_it_was_interrupted(db, to_file, kind):
         assert to_file.sink.mark() < ROWS
     to_file.catch_up()
     assert sorted(record.after["n"] for record in to_file.sink.scan()) == list(range(1, ROWS + 1))
+
+
+def test_a_few_rows_with_large_values_are_cut_into_ranges_too(db, t, to_file):
+    db.execute(
+        "ALTER TABLE t ALTER v SET STORAGE EXTERNAL",
+        f"INSERT INTO t SELECT n, repeat('x', 100000) FROM {db.series(1, 400)}",
+    )
+    to_file.catch_up()
+    assert sorted(record.key["id"] for record in to_file.sink.scan()) == list(range(1, 401))
+    scans = "SELECT seq_scan + idx_scan FROM pg_stat_user_tables WHERE relname = 't'"
+    wait_until(lambda: db.value(scans) >= 4, "a scan for each of four ranges", 20)
 
 
 def test_changes_between_two_parts_of_a_snapshot_leave_the_table_right(db, t, to_file):
