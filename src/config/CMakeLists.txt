@@ -1,1 +1,1 @@
-tailrace_library(config USES base LINKS PkgConfig::yaml PkgConfig::re2)
+tailrace_library(config USES base LINKS PkgConfig::yaml ${RE2_LIBRARY})

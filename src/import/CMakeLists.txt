@@ -1,1 +1,1 @@
-tailrace_library(import USES base config LINKS nlohmann_json::nlohmann_json PkgConfig::re2)
+tailrace_library(import USES base config LINKS nlohmann_json::nlohmann_json ${RE2_LIBRARY})
