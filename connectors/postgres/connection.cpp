@@ -166,6 +166,14 @@ Result Connection::query_one(const std::string& sql) {
   return finish_query();
 }
 
+Result Connection::query_prepared(const std::string& sql, std::uint32_t oid) {
+  if (!prepared_.contains(sql)) {
+    query(fmt::format("PREPARE statement_{} (oid) AS {}", prepared_.size(), sql));
+    prepared_.emplace(sql, prepared_.size());
+  }
+  return query(fmt::format("EXECUTE statement_{} ('{}')", prepared_.at(sql), oid));
+}
+
 Result Connection::finish_query() {
   silence_.reset();
   for (int unsent = PQflush(connection_.get()); unsent != 0; unsent = PQflush(connection_.get())) {

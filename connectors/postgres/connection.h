@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -44,6 +45,8 @@ class Connection {
   Result query(const std::string& sql);
   // The same, but the server refuses more than one statement: for SQL with a part that a user wrote.
   Result query_one(const std::string& sql);
+  // For a statement that is run often, with an OID as $1: the server plans it once.
+  Result query_prepared(const std::string& sql, std::uint32_t oid);
 
   // Has the server end the session once it has waited this long for this client, inside a transaction or to
   // send. It begins with the short lease. With `local`, that lasts as SET LOCAL does.
@@ -81,6 +84,7 @@ class Connection {
   std::optional<Backend> backend_;
   std::unique_ptr<pg_conn, Finish> connection_;
   std::unique_ptr<char, Free> copy_data_;
+  std::map<std::string, std::size_t> prepared_;  // Each statement's number.
   bool copy_ended_ = true;
   bool is_streaming_ = false;
   std::optional<std::string> skipped_publication_;

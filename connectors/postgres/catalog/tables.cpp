@@ -56,6 +56,9 @@ constexpr const char* keys_query = R"(
   ORDER BY indrelid, indisprimary DESC, indisreplident DESC, indexrelid, place)";
 
 Result query_for(Connection& connection, const char* query, std::span<const Oid> oids) {
+  // The log asks about its tables one by one, and planning takes five times as long as the answer.
+  if (oids.size() == 1)
+    return connection.query_prepared(fmt::format(fmt::runtime(query), "ARRAY[$1]"), oids[0]);
   return connection.query(fmt::format(fmt::runtime(query), sql::oid_array(oids)));
 }
 

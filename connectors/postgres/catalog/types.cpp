@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "postgres/codec/builtin_types.h"
 #include "postgres/sql.h"
 
 namespace tailrace::postgres {
@@ -40,10 +43,16 @@ TypeDefinition definition_from(const ResultRow& row) {
   return type;
 }
 
+bool needs_catalog(Oid type) {
+  const codec::BuiltinType* const builtin = codec::find_builtin(type);
+  return builtin == nullptr || builtin->name == "money";
+}
+
 }  // namespace
 
 TypeCatalog load_types(Connection& connection, std::span<const Oid> oids) {
   TypeCatalog catalog{.unchecked_encoding = connection.has_unchecked_encoding()};
+  if (std::ranges::none_of(oids, needs_catalog)) return catalog;
   for (const ResultRow& row :
        connection.query(fmt::format(fmt::runtime(types_query), sql::oid_array(oids)))) {
     TypeDefinition& type = catalog.types.try_emplace(row.oid("oid"), definition_from(row)).first->second;
