@@ -139,6 +139,10 @@ void Wire::note_received(std::string_view bytes) {
   }
 }
 
+bool Wire::needs_system_certificates() const {
+  return settings_.tls.mode != TlsMode::prefer && settings_.tls.mode != TlsMode::require;
+}
+
 bool Wire::wait(int socket, bool to_read) {
   if (!socket_.is_open()) block_briefly(socket);
   pollfd request{.fd = socket, .events = static_cast<short>(to_read ? POLLIN : POLLOUT)};
@@ -217,6 +221,16 @@ extern "C" MYSQL* mysql_real_connect(MYSQL* handle, const char* host, const char
   require(original != nullptr, "the C client is a shared library");
   if (calling_wire) calling_wire->configure(handle);
   return original(handle, host, user, password, database, port, socket, flags);
+}
+
+// Takes the place of OpenSSL's function. The C client calls it for every connection, also one that verifies
+// nothing, and it takes 50 ms. Without those certificates, a verification can only fail.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int SSL_CTX_set_default_verify_paths(void* context) {
+  static const auto original =
+      reinterpret_cast<int (*)(void*)>(::dlsym(RTLD_NEXT, "SSL_CTX_set_default_verify_paths"));
+  if (calling_wire && !calling_wire->needs_system_certificates()) return 1;
+  return original != nullptr ? original(context) : 0;
 }
 
 }  // namespace tailrace::mysql

@@ -55,6 +55,7 @@ class Wire {
   void configure(st_mysql* handle);
   bool wait(int socket, bool to_read);
   void note_received(std::string_view bytes);
+  bool needs_system_certificates() const;
 
  private:
   const SourceSettings& settings_;

@@ -83,6 +83,13 @@ def test_a_connection_that_breaks_the_rules_fails(secured, certificate, tls, wor
     assert_refused(pipeline.start(), word)
 
 
+def test_with_no_ca_a_verification_rests_on_the_systems_certificates(secured, certificates):
+    _, pipeline = secured("server", {"mode": "verify-full"})
+    assert_refused(pipeline.start(), "certificate")
+    pipeline.env["SSL_CERT_FILE"] = str(certificates / "ca.crt")
+    assert ids(pipeline.wait_for(pipeline.start(), 1)) == [("r", 1)]
+
+
 @pytest.fixture(scope="class")
 def plain_server(tls_server):
     """The same server, for the last tests of this file."""
