@@ -21,9 +21,8 @@ class ByteReader {
   bool at_end() const { return rest_.empty(); }
 
   std::string_view take(std::size_t count) {
-    if (count > rest_.size()) [[unlikely]]
-      throw Malformed("it ends too early");
-    const std::string_view taken = rest_.substr(0, count);
+    if (count > rest_.size()) throw_too_short();
+    const std::string_view taken(rest_.data(), count);
     rest_.remove_prefix(count);
     return taken;
   }
@@ -64,6 +63,11 @@ class ByteReader {
   }
 
  private:
+  // Apart, so that take() is small enough to be inlined.
+  [[noreturn, gnu::cold, gnu::noinline]] static void throw_too_short() {
+    throw Malformed("it ends too early");
+  }
+
   std::string_view rest_;
 };
 

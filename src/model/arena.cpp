@@ -25,7 +25,7 @@ std::span<Value> Arena::values(std::size_t count) {
 
 std::string_view Arena::copy(std::string_view text) {
   char* const start = allocate(text.size());
-  std::ranges::copy(text, start);
+  text.copy(start, text.size());
   return {start, text.size()};
 }
 

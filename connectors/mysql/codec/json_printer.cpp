@@ -9,6 +9,7 @@
 #include <cmath>
 
 #include "base/byte_reader.h"
+#include "base/json_escapes.h"
 #include "base/text.h"
 #include "mysql/codec/packed_decimal.h"
 #include "mysql/codec/table_map.h"
@@ -49,24 +50,28 @@ std::string_view take_json_bytes(ByteReader& reader) {
 }
 
 void print_string(Buffer& out, std::string_view text) {
-  const auto needs_escape = [](char c) {
-    return static_cast<unsigned char>(c) < 0x20 || c == '"' || c == '\\';
-  };
-  out.append('"');
+  constexpr std::size_t escape_bytes_max = 6;
+  char* next = out.reserve(text.size() + escape_bytes_max + 2);
+  *next++ = '"';
   while (true) {
-    const std::size_t plain = std::ranges::find_if(text, needs_escape) - text.begin();
-    out.append(text.substr(0, plain));
+    const std::size_t plain = copy_json_plain(text, next);
+    next += plain;
     if (plain == text.size()) break;
-    if (const std::size_t known = std::string_view("\"\\\b\f\n\r\t").find(text[plain]);
-        known != std::string_view::npos) {
-      out.append('\\');
-      out.append("\"\\bfnrt"[known]);
-    } else {
-      print_formatted(out, "\\u{:04x}", static_cast<int>(text[plain]));
-    }
+    const char c = text[plain];
     text.remove_prefix(plain + 1);
+    if (const char letter = short_json_escape(c)) {
+      *next++ = '\\';
+      *next++ = letter;
+    } else if (static_cast<unsigned char>(c) >= four_byte_lead) {
+      *next++ = c;
+    } else {
+      next = fmt::format_to(next, "\\u{:04x}", static_cast<int>(c));
+    }
+    out.end_at(next);
+    next = out.reserve(text.size() + escape_bytes_max + 1);
   }
-  out.append('"');
+  *next++ = '"';
+  out.end_at(next);
 }
 
 // The shortest digits that read back the same. They get an exponent below 1e-15, and from 1e15 if they are
