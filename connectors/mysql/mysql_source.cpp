@@ -1,6 +1,7 @@
 #include "mysql/mysql_source.h"
 
 #include <functional>
+#include <utility>
 #include "mysql/log/binlog_reader.h"
 #include "mysql/online/catalog_watch.h"
 #include "mysql/online/online_reader.h"
@@ -64,6 +65,7 @@ std::set<TableName> MysqlSource::find_written(const LogPosition& from, const Log
 
 std::unique_ptr<LogReader> MysqlSource::open_log(const Position& from, const std::optional<Position>& until) {
   LoggedTables tables(log_server_, TableSelection(settings_.tables), survey_.keys, &captures_);
+  tables.use_for_backlog(std::exchange(survey_.early, {}));
   if (!settings_.topics.schema_changes.empty()) tables.report_statements();
   auto reader = std::make_unique<BinlogReader>(log_server_, std::move(tables), LogPosition::of(from),
                                                until ? std::optional(LogPosition::of(*until)) : std::nullopt);

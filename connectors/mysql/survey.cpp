@@ -46,6 +46,7 @@ class Surveyor : FindingKeeper {
       add(judge_replica(connection_, survey_.server));
     }
     judge_log();
+    survey_.early.log_end = status_.end.place;
     judge_tables();
     return with_findings(std::move(survey_));
   }
@@ -143,6 +144,7 @@ class Surveyor : FindingKeeper {
     const TablePtr schema = SnapshotRowDecoder(table.definition(stored_key(stored_, name)), codec_).schema();
     survey_.schemas.push_back(schema);
     survey_.keys.try_emplace(name, schema->key_names());
+    if (position_) survey_.early.tables.emplace(name, table);
     const auto stored = stored_.find(name);
     // A keyed table that comes later is backfilled.
     const bool needs_snapshot = has_run_ ? !follows_log_ || schema->key.empty() : reads_new_tables_;

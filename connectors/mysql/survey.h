@@ -3,7 +3,7 @@
 #include <map>
 #include <optional>
 #include <stop_token>
-#include "mysql/catalog/catalog_table.h"
+#include "mysql/catalog/early_catalog.h"
 #include "mysql/catalog/server.h"
 #include "mysql/codec/codec_context.h"
 #include "pipeline/finding.h"
@@ -16,6 +16,7 @@ struct Survey {
   std::vector<TablePtr> schemas;
   std::map<TableName, ColumnNames> keys;     // Of the captured tables, also those that are gone.
   std::map<TableName, ColumnNames> to_read;  // Those of them that a snapshot has yet to read.
+  EarlyCatalog early;                        // Empty unless there is a position to go on from.
   Findings findings;
 };
 

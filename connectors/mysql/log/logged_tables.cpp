@@ -22,6 +22,10 @@ bool LoggedTables::captures(const TableName& name) {
   return false;
 }
 
+void LoggedTables::note_place(const FilePlace& end) {
+  if (!early_.tables.empty() && early_.log_end.is_before(end)) early_ = {};
+}
+
 TableName LoggedTables::normal_table(const TableName& name) {
   return {server_.normal_name(name.schema), server_.normal_name(name.table)};
 }
@@ -46,7 +50,8 @@ std::shared_ptr<const LoggedTables::Decoding> LoggedTables::decoding_for(std::st
   const CodecContext codec = server_.codec();
   TableMap map = parse_table_map(body, codec.flavor);
   map.name = entry.name;
-  std::optional<CatalogTable> today = server_.table(entry.name);
+  auto early = early_.tables.extract(entry.name);
+  std::optional<CatalogTable> today = early ? std::move(early.mapped()) : server_.table(entry.name);
   if (today && !today->holds_rows()) today.reset();
   const auto known = keys_.find(entry.name);
   TableDefinition definition = today ? today->definition({}) : TableDefinition{.name = entry.name};

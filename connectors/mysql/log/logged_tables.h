@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 #include <vector>
+#include "mysql/catalog/early_catalog.h"
 #include "mysql/codec/binlog_row_decoder.h"
 #include "mysql/log/log_server.h"
 #include "mysql/protocol/statement.h"
@@ -26,6 +27,10 @@ class LoggedTables {
   LoggedTables(LogServer& server, TableSelection selection, std::map<TableName, ColumnNames> known,
                const std::atomic<std::uint64_t>* captures = nullptr)
       : server_(server), selection_(std::move(selection)), keys_(std::move(known)), captures_(captures) {}
+
+  void use_for_backlog(EarlyCatalog early) { early_ = std::move(early); }
+  // Where the transaction whose changes come next has ended.
+  void note_place(const FilePlace& end);
 
   // These two take the body of a table map. The second gives null for a table that is not captured.
   bool captures_map(std::string_view body) { return entry_for(body).captured; }
@@ -66,6 +71,7 @@ class LoggedTables {
   TableSelection selection_;
   std::map<TableName, ColumnNames> keys_;
   const std::atomic<std::uint64_t>* captures_;
+  EarlyCatalog early_;
   std::uint64_t captures_seen_ = 0;
   bool reports_statements_ = false;
   std::vector<TableName> stale_;

@@ -252,6 +252,22 @@ TEST(BinlogReader, AStartInsideATransactionIsRefused) {
   EXPECT_THAT(read_failure(server, {.from = inside}), HasSubstr("start_from"));
 }
 
+TEST(BinlogReader, TheCatalogOfTheStartServesOnlyWhatWasLoggedBeforeIt) {
+  FakeServer server;
+  server.transaction({1});
+  EarlyCatalog early{.log_end = server.end};
+  for (const TableName& name : {TableName{"d", "t"}, TableName{"d", "u"}})
+    early.tables[name] = {.name = name, .type = "BASE TABLE"};
+  EXPECT_THAT(read_log(server, {.early = early}).ids, ElementsAre(1));
+  EXPECT_EQ(server.lookups, 0);
+
+  server.begin();
+  server.insert({2}, 'u');
+  server.commit();
+  EXPECT_THAT(read_log(server, {.early = early}).ids, ElementsAre(1, 2));
+  EXPECT_EQ(server.lookups, 1);
+}
+
 TEST(BinlogReader, AFlippedBitInAnyByteStops) {
   FakeServer server;
   server.transaction({1});

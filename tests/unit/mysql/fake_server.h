@@ -62,6 +62,7 @@ class FakeServer final : public LogServer {
   std::deque<Logged> log;
   FilePlace end{"b.000001", first_event_offset};
   std::size_t rereads = 0;
+  std::size_t lookups = 0;
 
   void add(EventType type, const std::string& body, unsigned flags = 0) {
     const FilePlace start = end;
@@ -118,7 +119,10 @@ class FakeServer final : public LogServer {
     return ends;
   }
   std::string normal_name(std::string name) override { return name; }
-  std::optional<CatalogTable> table(const TableName&) override { return std::nullopt; }
+  std::optional<CatalogTable> table(const TableName&) override {
+    ++lookups;
+    return std::nullopt;
+  }
   bool denies(const TableName& name) override { return name.table == "x"; }
 
  private:
@@ -155,6 +159,7 @@ struct ReadRequest {
   std::optional<LogPosition> until;
   std::size_t held_bytes_max = 1U << 20U;
   std::vector<std::string> exclude;
+  EarlyCatalog early;
 };
 
 struct ReadResult {
@@ -166,7 +171,11 @@ struct ReadResult {
 };
 
 inline ReadResult read_log(FakeServer& server, const ReadRequest& request = {}) {
-  BinlogReader reader(server, LoggedTables(server, TableSelection({.exclude = request.exclude}), {}),
+  std::map<TableName, ColumnNames> known;
+  for (const auto& [name, table] : request.early.tables) known[name] = {"id"};
+  LoggedTables tables(server, TableSelection({.exclude = request.exclude}), known);
+  tables.use_for_backlog(request.early);
+  BinlogReader reader(server, std::move(tables),
                       request.from.value_or(LogPosition{.server = "here", .place = server.log.front().place}),
                       request.until, request.held_bytes_max);
   ReadResult result;
