@@ -144,7 +144,7 @@ class Surveyor : FindingKeeper {
     const TablePtr schema = SnapshotRowDecoder(table.definition(stored_key(stored_, name)), codec_).schema();
     survey_.schemas.push_back(schema);
     survey_.keys.try_emplace(name, schema->key_names());
-    if (position_) survey_.early.tables.emplace(name, table);
+    if (position_ && follows_log_) survey_.early.tables.emplace(name, table);
     const auto stored = stored_.find(name);
     // A keyed table that comes later is backfilled.
     const bool needs_snapshot = has_run_ ? !follows_log_ || schema->key.empty() : reads_new_tables_;

@@ -129,6 +129,7 @@ TablePtr LoggedTables::apply(Statement statement, const QueryEvent& query) {
   };
   // A new default or type can leave the table map as it was.
   std::erase_if(entries_, [&](const auto& entry) { return is_named(entry.second.name); });
+  std::erase_if(early_.tables, [&](const auto& table) { return is_named(table.first); });
   if (statement.kind != Kind::discard_rows && statement.kind != Kind::drop_database) return nullptr;
   for (const auto& [name, key] : keys_) {
     if (name.schema == database) stale_.push_back(name);

@@ -266,6 +266,14 @@ TEST(BinlogReader, TheCatalogOfTheStartServesOnlyWhatWasLoggedBeforeIt) {
   server.commit();
   EXPECT_THAT(read_log(server, {.early = early}).ids, ElementsAre(1, 2));
   EXPECT_EQ(server.lookups, 1);
+
+  // Nor does it outlast a statement about the table, wherever that seems to be.
+  early.log_end.file = "b.000050";
+  const LogPosition before_statement = server.position();
+  server.begin("ALTER TABLE t ALTER id SET DEFAULT 7");
+  server.transaction({3});
+  EXPECT_THAT(read_log(server, {.from = before_statement, .early = early}).ids, ElementsAre(3));
+  EXPECT_EQ(server.lookups, 2);
 }
 
 TEST(BinlogReader, AFlippedBitInAnyByteStops) {
