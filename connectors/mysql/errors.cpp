@@ -66,13 +66,12 @@ bool ServerError::is_lock_wait() const {
 
 Outage connect_error(const SourceSettings& settings, unsigned number, std::string_view message) {
   constexpr unsigned host_denied = 1130;
-  constexpr unsigned tls_failed = 2026;
   constexpr unsigned plugin_refused = 2059;
   constexpr unsigned tls_demanded = 3159;
   std::string fix = "see that the server is up, and that source.host and source.port are right";
   if (number == code::access_denied || number == host_denied) {
     fix = "correct source.user and source.password, and see that the account allows this host and TLS mode";
-  } else if (number == tls_failed || number == tls_demanded) {
+  } else if (number == code::tls_failed || number == tls_demanded) {
     fix = "correct source.tls: its mode, and the files ca, cert and key";
   } else if (number == plugin_refused) {
     fix = "an account that takes its password in clear text needs source.tls.mode require, or stricter";

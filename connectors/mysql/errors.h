@@ -28,6 +28,7 @@ inline constexpr unsigned privilege_denied = 1227;
 inline constexpr unsigned log_unreadable = 1236;
 inline constexpr unsigned mariadb_statement_timeout = 1969;
 inline constexpr unsigned statement_timeout = 3024;
+inline constexpr unsigned tls_failed = 2026;
 }  // namespace code
 
 // An error that the server or the client library reported. A short list of codes are outages; the rest are

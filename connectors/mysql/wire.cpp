@@ -6,12 +6,12 @@
 #include <mysql.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <openssl/ssl.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <algorithm>
 #include <cerrno>
 #include <utility>
-#include "base/byte_reader.h"
 #include "mysql/errors.h"
 
 // The C client exports this, but its headers do not declare it.
@@ -35,40 +35,23 @@ void after_transfer(int is_write, MYSQL* /*handle*/, const unsigned char* bytes,
   }
 }
 
-// Nothing while too little of it has come. An error in its place offers nothing, and is followed by nothing.
-std::optional<bool> offers_tls(std::string_view greeting) {
-  constexpr std::size_t header_bytes = 4;
-  constexpr std::size_t thread_and_scramble_bytes = 4 + 8 + 1;
-  try {
-    ByteReader in(greeting);
-    in.take(header_bytes);
-    if (in.take_char() == '\xff') return std::nullopt;
-    in.take_c_string();
-    in.take(thread_and_scramble_bytes + 1);
-    return (in.take_big_endian<std::uint8_t>() & (CLIENT_SSL >> 8U)) != 0;
-  } catch (const Malformed&) {
-    return std::nullopt;
-  }
-}
+#if MARIADB_PACKAGE_VERSION_ID >= 30400
+// The start of MARIADB_TLS. Its header, ma_tls.h, includes one that is not installed.
+struct LibraryTls {
+  void* data;
+  void* transport;
+  SSL* ssl;
+};
 
-void set_flag(MYSQL* handle, mysql_option option, bool on) {
-  const my_bool value = on ? 1 : 0;
-  mysql_optionsv(handle, option, &value);
+// From 3.4 on, the library's own checks follow the server's address: it would trust any certificate on the
+// loopback, and check the name elsewhere whatever the mode.
+int verify_server(LibraryTls* tls, unsigned /*checks*/) {
+  const bool accepted = calling_wire->accepts_certificate(tls->ssl);
+  calling_wire->handle()->net.tls_verify_status =
+      accepted ? MARIADB_TLS_VERIFY_OK : MARIADB_TLS_VERIFY_UNKNOWN;
+  return accepted ? 0 : 1;
 }
-
-void configure_tls(MYSQL* handle, const TlsSettings& tls) {
-  set_flag(handle, MYSQL_OPT_SSL_ENFORCE, tls.mode != TlsMode::disable);
-  set_flag(handle, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, tls.mode == TlsMode::verify_full);
-  if (tls.mode == TlsMode::disable || tls.mode == TlsMode::prefer) {
-    mysql_optionsv(handle, MARIADB_OPT_RESTRICTED_AUTH,
-                   "mysql_native_password,caching_sha2_password,sha256_password,client_ed25519,parsec");
-  }
-  if (tls.mode == TlsMode::disable) return;
-  if (!tls.ca.empty()) mysql_optionsv(handle, MYSQL_OPT_SSL_CA, tls.ca.c_str());
-  if (tls.cert.empty()) return;
-  mysql_optionsv(handle, MYSQL_OPT_SSL_CERT, tls.cert.c_str());
-  mysql_optionsv(handle, MYSQL_OPT_SSL_KEY, tls.key.c_str());
-}
+#endif
 
 // Fails harmlessly on a Unix socket.
 void probe_when_idle(int socket) {
@@ -116,6 +99,10 @@ void Wire::configure(MYSQL* handle) {
   mysql_optionsv(handle, MYSQL_OPT_LOCAL_INFILE, &local_files);
   mysql_optionsv(handle, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "tailrace");
   configure_tls(handle, settings_.tls);
+#if MARIADB_PACKAGE_VERSION_ID >= 30400
+  if (verifies_server(settings_.tls))
+    mysql_optionsv(handle, MARIADB_OPT_TLS_VERIFICATION_CALLBACK, &verify_server);
+#endif
   static const int registered = ma_pvio_register_callback(1, after_transfer);
   require(registered == 0, "the C client takes a callback");
   if (settings_.tls.mode != TlsMode::disable) greeting_.emplace();
@@ -130,9 +117,7 @@ void Wire::note_received(std::string_view bytes) {
   greeting_.reset();
   if (*offered) return;
   if (settings_.tls.mode == TlsMode::prefer) {
-    for (const auto option : {MYSQL_OPT_SSL_CA, MYSQL_OPT_SSL_CERT, MYSQL_OPT_SSL_KEY})
-      mysql_optionsv(handle_, option, nullptr);
-    set_flag(handle_, MYSQL_OPT_SSL_ENFORCE, false);
+    do_without_tls(handle_);
   } else {
     lacks_tls_ = true;
     ::shutdown(mysql_get_socket(handle_), SHUT_RDWR);
@@ -140,7 +125,15 @@ void Wire::note_received(std::string_view bytes) {
 }
 
 bool Wire::needs_system_certificates() const {
-  return settings_.tls.mode != TlsMode::prefer && settings_.tls.mode != TlsMode::require;
+  // They may complete the chain of its own certificate too.
+  return verifies_server(settings_.tls) || !settings_.tls.cert.empty();
+}
+
+bool Wire::accepts_certificate(const ssl_st* session) {
+  const char* const fault = certificate_fault(session, settings_.tls.mode, handle_->host);
+  if (fault != nullptr)
+    given_up_ = std::make_exception_ptr(connect_error(settings_, code::tls_failed, fault));
+  return fault == nullptr;
 }
 
 bool Wire::wait(int socket, bool to_read) {
@@ -225,12 +218,11 @@ extern "C" MYSQL* mysql_real_connect(MYSQL* handle, const char* host, const char
 
 // Takes the place of OpenSSL's function. The C client calls it for every connection, also one that verifies
 // nothing, and it takes 50 ms. Without those certificates, a verification can only fail.
-// NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" int SSL_CTX_set_default_verify_paths(void* context) {
+extern "C" int SSL_CTX_set_default_verify_paths(SSL_CTX* ctx) {
   static const auto original =
-      reinterpret_cast<int (*)(void*)>(::dlsym(RTLD_NEXT, "SSL_CTX_set_default_verify_paths"));
+      reinterpret_cast<int (*)(SSL_CTX*)>(::dlsym(RTLD_NEXT, "SSL_CTX_set_default_verify_paths"));
   if (calling_wire && !calling_wire->needs_system_certificates()) return 1;
-  return original != nullptr ? original(context) : 0;
+  return original != nullptr ? original(ctx) : 0;
 }
 
 }  // namespace tailrace::mysql

@@ -8,9 +8,8 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "config/settings.h"
+#include "mysql/tls.h"
 #include "pipeline/silence.h"
-
-struct st_mysql;  // NOLINT(readability-identifier-naming): the C client's name.
 
 namespace tailrace::mysql {
 
@@ -56,6 +55,7 @@ class Wire {
   bool wait(int socket, bool to_read);
   void note_received(std::string_view bytes);
   bool needs_system_certificates() const;
+  bool accepts_certificate(const ssl_st* session);
 
  private:
   const SourceSettings& settings_;
