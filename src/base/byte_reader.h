@@ -22,7 +22,7 @@ class ByteReader {
 
   std::string_view take(std::size_t count) {
     if (count > rest_.size()) throw_too_short();
-    const std::string_view taken(rest_.data(), count);
+    const std::string_view taken(rest_.begin(), rest_.begin() + count);
     rest_.remove_prefix(count);
     return taken;
   }
