@@ -14,7 +14,9 @@ constexpr std::size_t read_ahead_bytes = std::size_t{1} << 20U;
 SocketDump::SocketDump(const Connection& sibling, const LogPosition& from, std::uint32_t server_id,
                        const std::stop_token& stop)
     : follows_(server_id != 0), connection_(sibling.open_another(stop)) {
-  const DumpRequest request = request_dump(from, server_id);
+  // From MariaDB 11.4 on, events inside a transaction have no offset. It takes all their sizes to find it.
+  const bool needs_every_event = sibling.flavor() == Flavor::mariadb && sibling.version() >= 110400;
+  const DumpRequest request = request_dump(from, server_id, needs_every_event);
   for (const std::string& statement : request.statements) connection_->query(statement);
   connection_->wire().send_command(request.command, request.arguments);
   receiver_ = std::jthread([this](const std::stop_token& closing) {

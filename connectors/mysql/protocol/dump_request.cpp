@@ -6,12 +6,13 @@
 
 namespace tailrace::mysql {
 
-DumpRequest request_dump(const LogPosition& from, std::uint32_t server_id) {
+DumpRequest request_dump(const LogPosition& from, std::uint32_t server_id, bool annotations) {
   constexpr std::uint8_t dump_by_file = 0x12;
   constexpr std::uint8_t dump_by_gtids = 0x1e;
   constexpr std::uint64_t stop_at_end = 1;
+  constexpr std::uint64_t send_annotations = 2;
   constexpr std::uint64_t through_gtids = 4;
-  const std::uint64_t flags = server_id == 0 ? stop_at_end : 0;
+  const std::uint64_t flags = (server_id == 0 ? stop_at_end : 0) | (annotations ? send_annotations : 0);
 
   // The checksum named here is that of the events before the first format description. Heartbeats are in
   // nanoseconds. Capability 4 is that of understanding MariaDB's GTIDs.
