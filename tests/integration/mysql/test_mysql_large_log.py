@@ -23,12 +23,12 @@ def test_m4_a_binlog_past_4_gib_loses_and_repeats_nothing(log_is_purged, server,
     )
     settings = {"tables": {"include": [f"{db.name}.t"]}, "source": {"tls": {"mode": "disable"}}}
     to_kafka.configure(**settings, sink={"properties": {"transaction.timeout.ms": 2000}}).catch_up()
-    file, _ = server.log_end()
     db.execute("BEGIN")
     for n in range(1, ROWS + 1):
         db.execute(f"UPDATE ballast SET n = {n}", f"INSERT INTO t VALUES ({n}, repeat('v', 20000))")
     db.execute("COMMIT", "INSERT INTO t VALUES (0, 'in the next file')")
-    size = {name: size for name, size, *_ in server.query("SHOW BINARY LOGS")}[file]
+    # From 11.7 on, MariaDB gives a large transaction a new file.
+    size, file = max((size, name) for name, size, *_ in server.query("SHOW BINARY LOGS"))
     assert size > 1 << 32
 
     daemon = to_kafka.start()
