@@ -4,6 +4,7 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 #include "base/byte_reader.h"
+#include "base/error.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -52,6 +53,15 @@ std::optional<bool> offers_tls(std::string_view greeting) {
 
 bool verifies_server(const TlsSettings& tls) {
   return tls.mode == TlsMode::verify_ca || tls.mode == TlsMode::verify_full || !tls.ca.empty();
+}
+
+void check_client_library(const TlsSettings& tls, unsigned long built_with, unsigned long loaded) {
+  constexpr unsigned long first_with_callback = 30400;
+  if (!verifies_server(tls) || built_with >= first_with_callback || loaded < first_with_callback) return;
+  throw Failure(
+      "cannot verify MySQL's certificate: libmariadb is Connector/C 3.4 or later, and this tailrace was "
+      "built for an older one",
+      "build tailrace again with this libmariadb, or install the older one");
 }
 
 const char* certificate_fault(const SSL* session, TlsMode mode, const char* host) {

@@ -83,6 +83,7 @@ Wire::Wire(const SourceSettings& settings, std::stop_token stop)
     : settings_(settings),
       stop_(std::move(stop)),
       silence_(fmt::format("MySQL at {}:{}", settings.host, settings.port), SilenceLimits(settings).silence) {
+  check_client_library(settings.tls, MARIADB_PACKAGE_VERSION_ID, mysql_get_client_version());
 }
 
 void Wire::configure(MYSQL* handle) {
