@@ -174,6 +174,25 @@ class Planner : FindingKeeper {
                     add_to_publication_sql(publishing_.name, {table.name})};
   }
 
+  // A column that a rule leaves out is never selected, so no grant is asked for it.
+  std::optional<Obstacle> reading_obstacle(const CatalogTable& table) const {
+    const TableRule rule = request_.rules.rule_for(table.name);
+    std::vector<CatalogColumn> sent = published_columns(table);
+    const bool leaves_any_out =
+        std::erase_if(sent, [&](const CatalogColumn& column) { return rule.leaves_out(column.name); }) > 0;
+    std::vector<std::string> denied;
+    for (const CatalogColumn& column : sent) {
+      if (!column.readable) denied.push_back(column.name);
+    }
+    if (denied.empty()) return std::nullopt;
+    const std::string& role = request_.server.role;
+    const bool by_column = leaves_any_out || denied.size() < sent.size();
+    return Obstacle{
+        fmt::format("role {} may not read {}", role, table.name.dotted()),
+        fmt::format("GRANT SELECT{} ON {} TO {};", by_column ? " (" + sql::names(denied) + ')' : "",
+                    sql::name(table.name), sql::name(role))};
+  }
+
   std::vector<Obstacle> access_obstacles(const CatalogTable& table) const {
     const std::string& role = request_.server.role;
     std::vector<Obstacle> obstacles;
@@ -182,10 +201,7 @@ class Planner : FindingKeeper {
           {fmt::format("role {} may not use schema {}", role, table.name.schema),
            fmt::format("GRANT USAGE ON SCHEMA {} TO {};", sql::name(table.name.schema), sql::name(role))});
     }
-    if (!std::ranges::all_of(published_columns(table), &CatalogColumn::readable)) {
-      obstacles.push_back({fmt::format("role {} may not read {}", role, table.name.dotted()),
-                           fmt::format("GRANT SELECT ON {} TO {};", sql::name(table.name), sql::name(role))});
-    }
+    if (auto obstacle = reading_obstacle(table)) obstacles.push_back(std::move(*obstacle));
     if (table.row_security) {
       obstacles.push_back(
           {fmt::format("row security keeps role {} from reading all of {}", role, table.name.dotted()),

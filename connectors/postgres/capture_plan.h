@@ -6,6 +6,7 @@
 #include "pipeline/finding.h"
 #include "postgres/captured_table.h"
 #include "postgres/catalog/server.h"
+#include "transform/table_rules.h"
 #include "transform/table_selection.h"
 
 namespace tailrace::postgres {
@@ -27,6 +28,7 @@ struct CaptureRequest {
   const TableStates& stored;
   const Server& server;
   const Publishing& publishing;
+  const TableRules& rules;
   Moment moment = Moment::first_start;
 };
 

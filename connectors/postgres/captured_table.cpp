@@ -51,7 +51,9 @@ std::map<TableName, CapturedTable> describe_tables(Connection& connection, const
     };
     const CatalogKey key =
         found_key && std::ranges::all_of(found_key->columns, is_published) ? *found_key : CatalogKey{};
-    RowDecoder decoder({database, name, std::to_string(table.oid)}, columns, key.columns, types);
+    RowDecoder decoder(
+        {.database = database, .name = name, .id = std::to_string(table.oid), .numbered = table.column_ids()},
+        columns, key.columns, types);
     described.emplace(name, CapturedTable{table, columns, key, part.row_filter, std::move(decoder)});
   }
   return described;

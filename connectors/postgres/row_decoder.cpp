@@ -50,6 +50,7 @@ RowDecoder::RowDecoder(TableSchema head, const std::vector<CatalogColumn>& colum
     head.columns.push_back({column.name, codec.type(), !column.not_null,
                             column.default_sql.empty() ? Constant() : codec.default_value(column.default_sql),
                             column.in_old_rows});
+    head.columns.back().readable = column.readable;
   }
   for (const std::string& name : key) {
     const auto column = std::ranges::find(columns, name, &CatalogColumn::name);

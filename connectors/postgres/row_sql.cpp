@@ -76,10 +76,11 @@ class KeySql {
 };
 
 std::string column_list(const std::vector<CatalogColumn>& columns) {
-  std::vector<std::string> names;
-  names.reserve(columns.size());
-  for (const CatalogColumn& column : columns) names.push_back(column.name);
-  return sql::names(names);
+  std::vector<std::string> items;
+  items.reserve(columns.size());
+  for (const CatalogColumn& column : columns)
+    items.push_back(column.readable ? sql::name(column.name) : "NULL");
+  return join(items, ", ");
 }
 
 }  // namespace
@@ -117,8 +118,8 @@ std::string select_key_after(const CapturedTable& table, const KeyCursor& after,
 }
 
 // Planning the query takes the locks, and resolves every name by today's catalog.
-bool lock_table(Connection& connection, const CatalogTable& table,
-                const std::vector<CatalogColumn>& columns) {
+bool lock_table(Connection& connection, const CatalogTable& table, std::vector<CatalogColumn> columns) {
+  std::erase_if(columns, [](const CatalogColumn& column) { return !column.readable; });
   std::vector<std::string> types_now;
   std::vector<Oid> types_then;
   for (const CatalogColumn& column : columns) {

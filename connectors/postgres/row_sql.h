@@ -21,7 +21,7 @@ std::string select_key_after(const CapturedTable& table, const KeyCursor& after,
 
 // Locks the table and its partitions until the transaction ends. False if its name now means another table,
 // or one of these columns is no longer as described; the transaction may then have failed.
-bool lock_table(Connection& connection, const CatalogTable& table, const std::vector<CatalogColumn>& columns);
+bool lock_table(Connection& connection, const CatalogTable& table, std::vector<CatalogColumn> columns);
 
 // For a transaction that holds one lock while it waits for another, which an application could deadlock with.
 inline constexpr const char* brief_lock_waits = "SET LOCAL lock_timeout = 200";

@@ -46,8 +46,8 @@ class Surveyor : FindingKeeper {
     }
 
     const TableSelection selection(request_.settings.tables);
-    survey_.plan =
-        plan_capture(connection_, {selection, stored_, survey_.server, survey_.publishing, moment()});
+    survey_.plan = plan_capture(connection_, {selection, stored_, survey_.server, survey_.publishing,
+                                              TableRules(request_.settings.tables), moment()});
     add(survey_.plan.findings);
     survey_.schemas = list_schemas(connection_, survey_.plan, survey_.publishing, stored_,
                                    request_.settings.tables.truncate);

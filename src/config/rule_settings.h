@@ -54,6 +54,7 @@ struct Rule {
   std::vector<std::string> exclude_columns;
   std::vector<Mask> masks;
   std::optional<OutboxSettings> outbox;
+  std::vector<std::string> reveal_columns;
 };
 
 struct TopicRoute {

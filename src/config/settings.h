@@ -60,12 +60,15 @@ struct SourceSettings {
 
 enum class TruncateMode : std::uint8_t { delete_keys, event, skip };
 
+enum class DropMode : std::uint8_t { keep, delete_keys };
+
 struct TableSettings {
   std::vector<std::string> include;  // Empty: all user tables.
   std::vector<std::string> exclude;
   TruncateMode truncate = TruncateMode::delete_keys;
   std::vector<Rule> rules;
   std::string mask_key;  // A secret.
+  DropMode on_drop = DropMode::keep;
 };
 
 enum class SnapshotMode : std::uint8_t { initial, never, only };

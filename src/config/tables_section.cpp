@@ -120,8 +120,8 @@ std::vector<std::string> read_key(const Field& field) {
 }
 
 Rule read_rule(const Field& field, bool has_mask_key) {
-  const Section section =
-      field.section({"match", "key", "topic", "include_columns", "exclude_columns", "mask", "outbox"});
+  const Section section = field.section(
+      {"match", "key", "topic", "include_columns", "exclude_columns", "reveal_columns", "mask", "outbox"});
   Rule rule{read_some_patterns(section.get("match"), Pattern::Of::tables)};
   if (const auto key = section.find("key")) rule.key = read_key(*key);
   if (const auto topic = section.find("topic")) rule.topic = read_topic(*topic, {"name", "schema", "table"});
@@ -129,6 +129,8 @@ Rule read_rule(const Field& field, bool has_mask_key) {
     rule.include_columns = read_some_patterns(*columns, Pattern::Of::columns);
   if (const auto columns = section.find("exclude_columns"))
     rule.exclude_columns = read_patterns(*columns, Pattern::Of::columns);
+  if (const auto columns = section.find("reveal_columns"))
+    rule.reveal_columns = read_patterns(*columns, Pattern::Of::columns);
   if (const auto mask = section.find("mask")) rule.masks = read_masks(*mask, has_mask_key);
   if (const auto outbox = section.find("outbox")) {
     if (rule.key || rule.topic) outbox->refuse("has its own key and topic", "move those two into it");
@@ -140,7 +142,7 @@ Rule read_rule(const Field& field, bool has_mask_key) {
 }  // namespace
 
 TableSettings read_tables(const Field& field) {
-  const Section section = field.section({"include", "exclude", "truncate", "rules", "mask_key"});
+  const Section section = field.section({"include", "exclude", "truncate", "on_drop", "rules", "mask_key"});
   TableSettings tables;
   if (const auto include = section.find("include"))
     tables.include = read_patterns(*include, Pattern::Of::tables);
@@ -151,6 +153,8 @@ TableSettings read_tables(const Field& field) {
                                                       {"event", TruncateMode::event},
                                                       {"skip", TruncateMode::skip}});
   }
+  if (const auto on_drop = section.find("on_drop"))
+    tables.on_drop = on_drop->choice<DropMode>({{"keep", DropMode::keep}, {"delete", DropMode::delete_keys}});
   if (const auto key = section.find("mask_key")) {
     constexpr std::size_t key_bytes_min = 16;
     tables.mask_key = key->secret_text();

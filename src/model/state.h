@@ -74,6 +74,7 @@ struct Job {
   std::string key_order;
   std::uint64_t rows_read = 0;
   std::uint64_t rows_estimated = 0;
+  bool scrubs = false;  // repair: it is for records that hold a hidden value, and sends no row that has none.
 
   bool operator==(const Job&) const = default;
 };
@@ -94,12 +95,54 @@ struct TableState {
   bool absent = false;                       // It is selected, but gone from the database or left out.
   std::vector<Job> jobs;                     // Done in this order.
   std::vector<JobFailure> failures;          // The last few, for commands that wait.
+  bool is_new = false;  // Its first read may not be over, so it may yet prove to be a copy of another table.
   bool hides_key = false;  // A rule hides a column of the key, so no cursor may be stored. Not stored itself.
 
   bool operator==(const TableState&) const = default;
 };
 
 using TableStates = std::map<TableName, TableState>;
+
+// A column that is hidden because it is, or may be, one that a rule hides.
+struct FollowedColumn {
+  ColumnId column;
+  TableName origin_table;  // Where the rule found it, and under what name.
+  std::string origin;
+  bool is_certain = true;  // If not, it is left out whatever the rule does with its origin.
+
+  bool operator==(const FollowedColumn&) const = default;
+};
+
+// What is remembered of a table that has hidden columns. It outlasts the table, and holds names but no
+// values.
+struct HiddenTable {
+  std::string id;
+  std::vector<ColumnId> columns;     // The last shape that the log showed.
+  std::vector<std::string> lasting;  // The names that every shape has had, and so every copy has.
+  std::vector<FollowedColumn> followed;
+  std::vector<TableName> former_names;  // Their rules hide columns of this table too.
+  bool order_explained = false;         // Columns may have moved in the next shape, with no change of names.
+  std::vector<std::string> scrubbed;    // Each column and its treatment that all the topic's rows have had.
+
+  bool operator==(const HiddenTable&) const = default;
+};
+
+using HiddenTables = std::map<TableName, HiddenTable>;
+
+// What keeps a key's bytes the same for the life of its topic, under encodings that name a schema in them.
+struct KeyPins {
+  struct Form {
+    std::string signature;
+    std::string columns;  // Their schemas, as JSON.
+
+    bool operator==(const Form&) const = default;
+  };
+
+  std::map<TableName, Form> forms;
+  std::map<std::string, std::uint32_t> registry_ids;  // By subject, and a hash of the schema.
+
+  bool operator==(const KeyPins&) const = default;
+};
 
 // All that is needed to resume. A sink stores it atomically with the records that it accounts for.
 class State {
@@ -111,11 +154,25 @@ class State {
     ++tables_revision_;
     return tables_;
   }
+  const HiddenTables& hidden() const { return hidden_; }
+  HiddenTables& edit_hidden() {
+    ++tables_revision_;
+    return hidden_;
+  }
+
+  const KeyPins& key_pins() const { return key_pins_; }
+  KeyPins& edit_key_pins() {
+    ++tables_revision_;
+    return key_pins_;
+  }
+
   // Lets a sink skip writing the large part while it stays the same. Not stored.
   std::uint64_t tables_revision() const { return tables_revision_; }
 
  private:
   TableStates tables_;
+  HiddenTables hidden_;
+  KeyPins key_pins_;
   std::uint64_t tables_revision_ = 0;
 };
 

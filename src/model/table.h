@@ -45,6 +45,16 @@ struct Column {
   Constant default_value;   // Null if there is none.
   bool in_old_rows = true;  // The log has its old value whenever the row goes, or the value changes.
   std::vector<std::pair<std::string, std::string>> parameters;  // What a rule adds to its schema.
+  bool readable = true;  // If not, the account may not select it, and rows that are read hold null for it.
+};
+
+// A column's name, and the number that stays with the column when it is renamed. 0 if there is no such
+// number.
+struct ColumnId {
+  std::string name;
+  int number = 0;
+
+  bool operator==(const ColumnId&) const = default;
 };
 
 // Something that brings rows into a table, or takes them out, with no event in the log: a partition, say.
@@ -58,8 +68,10 @@ struct TableSchema {
   // What is not a table's row travels as an insert into a table of one of the other kinds.
   enum class Kind : std::uint8_t {
     rows,
-    messages,    // prefix, content
-    statements,  // databaseName, ddl. The table's name lists the tables that the statement names.
+    messages,  // prefix, content
+    // databaseName, ddl, and the ddl again with its literals and comments taken out. The table's name lists
+    // the tables that the statement names.
+    statements,
   };
 
   std::string database;
@@ -74,9 +86,23 @@ struct TableSchema {
   std::vector<TablePart> parts;
   bool missed_changes = false;  // The log has not carried it for some time.
 
+  // The catalog's columns when this object was made, where the database numbers them. For a shape from the
+  // log, they may be later ones.
+  std::vector<ColumnId> numbered;
+  bool lacks_columns = false;    // The catalog conceals some from this account, though the log has them.
+  std::vector<TableName> named;  // statements: every table that the statement names.
+
   std::vector<std::string> key_names() const;
 };
 
 using TablePtr = std::shared_ptr<const TableSchema>;
+
+// What one logged statement did to the names of a table and its columns.
+struct Alteration {
+  TableName table;
+  TableName new_name;    // The same as `table`, unless the statement renamed it.
+  bool created = false;  // The table is a new one, whatever had its name before.
+  std::vector<std::pair<std::string, std::string>> renamed_columns;  // From and to, all at the same moment.
+};
 
 }  // namespace tailrace

@@ -60,6 +60,15 @@ Projection Router::projection_of(const TablePtr& table) const {
   return {table, topics_.rule_for(table->name), settings_.tables.mask_key};
 }
 
+std::vector<std::string> Router::clear_columns(const TablePtr& table) const {
+  const TableRule rule = topics_.rule_for(table->name);
+  std::vector<std::string> names;
+  for (const Column& column : table->columns) {
+    if (!rule.hides(column.name)) names.push_back(column.name);
+  }
+  return names;
+}
+
 TableState Router::describe(const TablePtr& table) {
   const Projection projection = projection_of(table);
   return {.id = table->id,

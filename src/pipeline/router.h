@@ -34,6 +34,8 @@ class Router {
   // Throws Failure if the table's rule does not fit it.
   Projection projection_of(const TablePtr& table) const;
 
+  // The columns that records show as they are.
+  std::vector<std::string> clear_columns(const TablePtr& table) const;
   // What the state says of a table when its capture begins.
   TableState describe(const TablePtr& table);
   bool hides_any(const TableName& table, const std::vector<std::string>& columns) const;

@@ -26,11 +26,13 @@ struct LogEvent {
     quiet,     // Nothing to hand over just now. The position may have moved.
     finished,  // The position is the end that was asked for.
     stale,     // Rows of `table` have changed in a way that the log does not spell out.
+    altered,   // A statement has defined or renamed a table, selected or not. It comes before its own change.
   };
 
   Kind kind = Kind::quiet;
   const Change* change = nullptr;
   const TableName* table = nullptr;
+  const Alteration* alteration = nullptr;
 };
 
 // Committed transactions, in commit order, with the changes of the selected tables. For one thread.
@@ -55,6 +57,12 @@ class LogReader : public Interface {
 
   // Called every wait_slice while next() is not.
   virtual void keep_alive() = 0;
+
+  // The columns that the catalog has now for the table of this id, or where there are no ids of this name.
+  // Empty if it is gone. It waits for no lock.
+  virtual std::vector<ColumnId> columns_today(const TableName& /*table*/, const std::string& /*id*/) {
+    return {};
+  }
 };
 
 // A snapshot cannot be begun without holding the database's writers up.

@@ -69,6 +69,8 @@ void Streamer::follow(const std::function<bool()>& is_done) {
       case LogEvent::Kind::stale:
         if (auto table = router_.expected_of(*event.table)) stale_.emplace(*event.table, std::move(*table));
         break;
+      case LogEvent::Kind::altered:
+        break;
       case LogEvent::Kind::finished:
         require(!in_transaction_, "the log finishes between transactions");
         return;

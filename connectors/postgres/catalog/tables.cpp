@@ -111,6 +111,13 @@ const CatalogColumn* CatalogTable::column(std::string_view column_name) const {
   return found == columns.end() ? nullptr : &*found;
 }
 
+std::vector<ColumnId> CatalogTable::column_ids() const {
+  std::vector<ColumnId> ids;
+  ids.reserve(columns.size());
+  for (const CatalogColumn& own : columns) ids.push_back({own.name, own.number});
+  return ids;
+}
+
 bool CatalogTable::logs_old(const std::string& column_name) const {
   return std::ranges::all_of(leaves, [&](const CatalogLeaf& leaf) {
     return leaf.full_identity || std::ranges::count(leaf.identity, column_name) > 0;

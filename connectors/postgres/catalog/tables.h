@@ -31,7 +31,7 @@ struct CatalogColumn {
   bool not_null = false;
   char generated = '\0';  // 's' stored, 'v' virtual
   std::string default_sql;
-  bool readable = false;
+  bool readable = true;
   bool in_old_rows = true;  // Only whoever describes a table to capture works this out.
 };
 
@@ -68,6 +68,7 @@ struct CatalogTable {
   std::vector<CatalogLeaf> leaves;
 
   const CatalogColumn* column(std::string_view column_name) const;
+  std::vector<ColumnId> column_ids() const;
   // Whether the old rows of every partition have it.
   bool logs_old(const std::string& column_name) const;
 

@@ -126,7 +126,8 @@ void Relations::describe(Entry& entry) {
   entry.decoder.emplace(TableSchema{.database = catalog_.database(),
                                     .name = relation.name,
                                     .id = std::to_string(relation.oid),
-                                    .dropped = table == nullptr},
+                                    .dropped = table == nullptr,
+                                    .numbered = table ? table->column_ids() : std::vector<ColumnId>()},
                         columns, key, types_of(relation));
   keys_[relation.name] = std::move(key);
 }

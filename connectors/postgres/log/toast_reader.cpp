@@ -83,9 +83,14 @@ bool ToastReader::fetch_table(const Wanted& wanted, std::size_t bytes_max) {
     }
     const bool has_key = key != table.keys.end() && columns.size() == key->columns.size();
     fetched.columns.clear();
+    fetched.denied.clear();
     for (const std::size_t index : wanted.columns) {
       const CatalogColumn* column = has_key ? same_column(table, relation.columns[index]) : nullptr;
       if (column == nullptr) continue;
+      if (!column->readable) {
+        fetched.denied.push_back(index);
+        continue;
+      }
       columns.push_back(*column);
       fetched.columns.push_back(index);
     }
@@ -132,6 +137,11 @@ bool ToastReader::fill(const Gap& gap, Cells& cells, std::vector<std::size_t>& f
   const auto row = fetched.rows.find(gap.key);
   bool all_found = true;
   for (const std::size_t index : gap.columns) {
+    if (std::ranges::count(fetched.denied, index) > 0) {
+      // That matters only if the column is sent.
+      cells[index] = Value::invalid("the log leaves it out, and the role lacks SELECT on it");
+      continue;
+    }
     const auto place = std::ranges::find(fetched.columns, index);
     all_found = all_found && place != fetched.columns.end();
     if (place == fetched.columns.end() || row == fetched.rows.end()) continue;

@@ -46,7 +46,8 @@ class ToastReader {
   };
 
   struct Fetched {
-    std::vector<std::size_t> columns;  // Of the relation: those that could be read.
+    std::vector<std::size_t> columns;  // Of the relation: those that could be read,
+    std::vector<std::size_t> denied;   // and those that the role may not read.
     std::map<KeyCursor, std::vector<std::optional<std::string>>> rows;
   };
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/byte_reader.h"
+#include "base/text.h"
 #include "postgres/catalog/server.h"
 #include "postgres/errors.h"
 
@@ -96,6 +97,11 @@ void WalReader::look_after_connection() {
 
 std::string WalReader::transaction_label() const {
   return change_.xid == 0 ? "" : fmt::format("{}:{}", change_.xid, last_lsn_.value);
+}
+
+std::vector<ColumnId> WalReader::columns_today(const TableName& /*table*/, const std::string& id) {
+  const Oid oid = parse_integer<Oid>(id).value_or(0);
+  return load_tables(catalog_, {&oid, 1})[oid].column_ids();
 }
 
 WalReader::Outcome WalReader::next_waiting() {

@@ -29,6 +29,7 @@ class WalReader final : public LogReader {
   bool has_reached(const Position& position) const override { return position_ >= Lsn::of(position.text); }
   void acknowledge(const Position& position) override { stream_->confirm(Lsn::of(position.text)); }
   void keep_alive() override { stream_->keep_alive(); }
+  std::vector<ColumnId> columns_today(const TableName& table, const std::string& id) override;
 
  private:
   using Outcome = std::optional<LogEvent>;  // Nothing if the message is not for the pipeline.

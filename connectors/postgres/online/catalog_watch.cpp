@@ -66,7 +66,7 @@ std::optional<std::vector<TablePtr>> CatalogWatch::look(const TableStates& store
   }
   const Server server = load_server(connection_);
   plan_ = plan_capture(connection_, {TableSelection(settings_.tables), stored, server, publishing_,
-                                     CaptureRequest::Moment::running});
+                                     TableRules(settings_.tables), CaptureRequest::Moment::running});
   reported_.log_new(plan_.findings);
   return list_schemas(connection_, plan_, publishing_, stored, settings_.tables.truncate);
 }

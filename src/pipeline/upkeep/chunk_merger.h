@@ -36,6 +36,8 @@ class ChunkMerger {
               const std::function<RowSelection(const TableDescription&, std::size_t)>& select,
               const std::function<std::function<void(State&)>(const Chunk&)>& step);
 
+  const Router& router() const { return router_; }
+
  private:
   bool read_rows(const TableDescription& table, Chunk& chunk, Batch& batch, std::vector<Hash128>& identities);
   void pace(std::size_t rows);
