@@ -16,11 +16,12 @@ void commit_state(Sink& sink, State& state) {
 }
 
 Committer::Committer(Sink& sink, State state, const Tuning& tuning, Monitor& monitor,
-                     std::stop_source on_failure)
+                     std::stop_source on_failure, std::function<void(State&)> before_commit)
     : sink_(sink),
       tuning_(tuning),
       monitor_(monitor),
       on_failure_(std::move(on_failure)),
+      before_commit_(std::move(before_commit)),
       queue_(tuning.queue_bytes_max),
       state_(std::move(state)),
       shared_revision_(state_.tables_revision()),
@@ -33,14 +34,13 @@ Committer::~Committer() {
 }
 
 std::uint64_t Committer::submit(Delivery delivery) {
-  const std::uint64_t count = ++submitted_;
-  queue_.push(std::move(delivery));
+  const std::uint64_t count = queue_.push(std::move(delivery));
   monitor_.queue_bytes = queue_.bytes();
   return count;
 }
 
 bool Committer::wait_until_committed(Milliseconds wait, std::optional<std::uint64_t> count) {
-  const std::uint64_t wanted = count.value_or(submitted_);
+  const std::uint64_t wanted = count.value_or(queue_.pushed_count());
   std::unique_lock lock(mutex_);
   progressed_.wait_for(lock, wait, [&] { return committed_ >= wanted || failure_; });
   return committed_ >= wanted;
@@ -129,6 +129,7 @@ void Committer::commit() {
         "a source transaction outlasts the sink's transaction timeout: committing its first {} changes",
         state_.checkpoint.split->changes_taken);
   }
+  before_commit_(state_);
   TAILRACE_FAILPOINT("commit.before");
   monitor_.sink_called(shipment_.bytes);
   commit_state(sink_, state_);

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <exception>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <stop_token>
@@ -22,10 +23,13 @@ void commit_state(Sink& sink, State& state);
 class Committer {
  public:
   // `state` is what the sink has committed. `on_failure` is stopped if the sink fails.
-  Committer(Sink& sink, State state, const Tuning& tuning, Monitor& monitor, std::stop_source on_failure);
+  // The committer's thread calls `before_commit` just before each commit of the state.
+  Committer(
+      Sink& sink, State state, const Tuning& tuning, Monitor& monitor, std::stop_source on_failure,
+      std::function<void(State&)> before_commit = [](State&) {});
   ~Committer();
 
-  // Returns the number of deliveries so far.
+  // Returns the number of deliveries up to and including this one.
   std::uint64_t submit(Delivery delivery);
   bool wait_for_room(Milliseconds wait) { return queue_.wait_for_room(wait); }
 
@@ -53,8 +57,8 @@ class Committer {
   const Tuning tuning_;
   Monitor& monitor_;
   std::stop_source on_failure_;
+  const std::function<void(State&)> before_commit_;
   DeliveryQueue queue_;
-  std::atomic<std::uint64_t> submitted_{0};
   std::atomic<std::uint64_t> commit_count_{0};
 
   // The thread's own.

@@ -12,15 +12,21 @@ std::size_t queued_bytes(const Delivery& delivery) {
 
 }  // namespace
 
-void DeliveryQueue::push(Delivery delivery) {
-  {
-    const std::scoped_lock lock(mutex_);
-    require(!closed_, "nothing is pushed to a closed queue");
-    bytes_ += queued_bytes(delivery);
-    if (delivery.whole) ++whole_count_;
-    deliveries_.push_back(std::move(delivery));
-  }
+std::uint64_t DeliveryQueue::push(Delivery delivery) {
+  std::unique_lock lock(mutex_);
+  require(!closed_, "nothing is pushed to a closed queue");
+  bytes_ += queued_bytes(delivery);
+  if (delivery.whole) ++whole_count_;
+  deliveries_.push_back(std::move(delivery));
+  const std::uint64_t place = ++pushed_count_;
+  lock.unlock();
   filled_.notify_one();
+  return place;
+}
+
+std::uint64_t DeliveryQueue::pushed_count() const {
+  const std::scoped_lock lock(mutex_);
+  return pushed_count_;
 }
 
 bool DeliveryQueue::wait_for_room(Milliseconds wait) {

@@ -31,7 +31,9 @@ class DeliveryQueue {
 
   std::size_t bytes() const;
 
-  void push(Delivery delivery);
+  // Returns its place in the order in which deliveries are popped, counted from 1.
+  std::uint64_t push(Delivery delivery);
+  std::uint64_t pushed_count() const;
   // False if the queue is still full after `wait`.
   bool wait_for_room(Milliseconds wait);
 
@@ -51,6 +53,7 @@ class DeliveryQueue {
   std::deque<Delivery> deliveries_;
   std::size_t bytes_ = 0;
   std::size_t whole_count_ = 0;
+  std::uint64_t pushed_count_ = 0;
   bool closed_ = false;
 };
 
