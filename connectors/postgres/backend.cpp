@@ -17,9 +17,10 @@ ClosedSessions<Backend>& closed_backends() {
 }  // namespace
 
 Backend Backend::of(Connection& connection) {
-  const Result result = connection.query("SELECT pg_backend_pid(), now(), pg_postmaster_start_time()");
+  const Result result = connection.query("SELECT pg_backend_pid() AS pid, now(), pg_postmaster_start_time()");
   const ResultRow& row = result.first();
-  return {fmt::format("pid = {} AND backend_start <= {} AND pg_postmaster_start_time() = {}",
+  return {static_cast<int>(row.integer("pid")),
+          fmt::format("pid = {} AND backend_start <= {} AND pg_postmaster_start_time() = {}",
                       sql::text(row.text(0)), sql::text(row.text(1)), sql::text(row.text(2)))};
 }
 

@@ -13,6 +13,7 @@ class Connection;
 struct Backend {
   static Backend of(Connection& connection);
 
+  int pid = 0;
   std::string condition;  // Picks its row of pg_stat_activity.
 
   bool operator==(const Backend&) const = default;

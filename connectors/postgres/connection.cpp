@@ -143,7 +143,7 @@ int Connection::server_version() const {
 }
 
 int Connection::backend_pid() const {
-  return PQbackendPID(connection_.get());
+  return backend_.value().pid;
 }
 
 std::string Connection::database() const {

@@ -36,6 +36,7 @@ class Connection {
   ~Connection();
 
   int server_version() const;  // 170002 for 17.2.
+  // As the server itself has it. A proxy makes up the one in the protocol. Not in Mode::inquiry.
   int backend_pid() const;
   std::string database() const;
   bool has_unchecked_encoding() const;

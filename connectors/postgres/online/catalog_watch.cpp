@@ -18,6 +18,9 @@ constexpr const char* fingerprint_query = R"(
                      relnatts, CASE WHEN relispartition THEN relfilenode END)
     FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
     WHERE relkind IN ('r', 'p', 'f') AND relpersistence <> 't' AND nspname !~ '^pg_'
+    UNION ALL SELECT sum(hashoidextended(attrelid, a.xmin::text::int8))::text
+      FROM pg_attribute a JOIN pg_class c ON c.oid = attrelid
+      WHERE attnum > 0 AND relkind IN ('r', 'p') AND relpersistence <> 't' AND NOT relispartition
     UNION ALL SELECT concat_ws(' ', indexrelid, i.xmin) FROM pg_index i JOIN pg_class c ON c.oid = indrelid
       WHERE indisunique AND relkind IN ('r', 'p') AND relpersistence <> 't'
     UNION ALL SELECT concat_ws(' ', inhrelid, xmin) FROM pg_inherits
@@ -25,6 +28,14 @@ constexpr const char* fingerprint_query = R"(
     UNION ALL SELECT concat_ws(' ', oid, xmin) FROM pg_publication_rel
     UNION ALL SELECT concat_ws(' ', oid, rolbypassrls) FROM pg_roles WHERE pg_has_role(oid, 'USAGE')
   ) facts (fact))";
+
+std::map<TableName, std::string> ids_of_present(const TableStates& stored) {
+  std::map<TableName, std::string> ids;
+  for (const auto& [name, table] : stored) {
+    if (!table.absent) ids.emplace_hint(ids.end(), name, table.id);
+  }
+  return ids;
+}
 
 }  // namespace
 
@@ -54,7 +65,11 @@ CatalogWatch::CatalogWatch(const Settings& settings, const Survey& survey, Captu
 std::optional<std::vector<TablePtr>> CatalogWatch::look(const TableStates& stored) {
   if (awaits_standbys_) standbys_reported_.log_new(judge_awaited_standbys(connection_));
   const std::string fingerprint = connection_.query(fingerprint_query).first().text(0);
-  if (std::exchange(fingerprint_, fingerprint) == fingerprint) return std::nullopt;
+  // The stream enters tables too, and one of them may have come and gone between two looks.
+  std::map<TableName, std::string> present = ids_of_present(stored);
+  if (fingerprint == fingerprint_ && present == present_) return std::nullopt;
+  fingerprint_ = fingerprint;
+  present_ = std::move(present);
 
   if (publishing_.by != Publishing::By::nobody) {
     const Oid known = publishing_.publication->oid;

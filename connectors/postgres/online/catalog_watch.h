@@ -45,6 +45,7 @@ class CatalogWatch final : public TableWatch {
   Publishing publishing_;
   CapturePlan plan_;
   std::string fingerprint_;
+  std::map<TableName, std::string> present_;  // The ids of the stored tables that were not absent.
   FindingLog reported_;
   const bool awaits_standbys_;
   FindingLog standbys_reported_;
