@@ -11,6 +11,23 @@
 namespace tailrace::mysql {
 namespace {
 
+std::string where_table(const TableName& name) {
+  return fmt::format("WHERE TABLE_SCHEMA = {} AND TABLE_NAME = {}", sql_text(name.schema),
+                     sql_text(name.table));
+}
+
+// MariaDB's information_schema leaves out a table whose lock it could not get, with only a warning.
+std::vector<TextRow> query_catalog(Connection& connection, const std::string& sql) {
+  std::vector<TextRow> rows = connection.query(sql);
+  if (!rows.empty() || connection.flavor() != Flavor::mariadb) return rows;
+  for (const TextRow& warning : connection.query("SHOW WARNINGS")) {
+    const unsigned number = parse_integer<unsigned>(warning.at(1).value_or("")).value_or(0);
+    if (number == code::lock_timeout || number == code::deadlock)
+      throw ServerError(number, warning.at(2).value_or(""));
+  }
+  return rows;
+}
+
 std::vector<CatalogKey> load_keys(Connection& connection, const CatalogTable& table) {
   enum Cell : std::uint8_t {
     repeats = 1,
@@ -54,12 +71,12 @@ std::vector<TableName> list_tables(Connection& connection, bool folds_case) {
 }
 
 std::optional<CatalogTable> load_table(Connection& connection, const TableName& name) {
-  const std::string where =
-      fmt::format("WHERE TABLE_SCHEMA = {} AND TABLE_NAME = {}", sql_text(name.schema), sql_text(name.table));
-  const std::vector<TextRow> found = connection.query(
+  const std::string where = where_table(name);
+  const std::vector<TextRow> found = query_catalog(
+      connection,
       "SELECT TABLE_TYPE, t.ENGINE, CREATE_TIME, TABLE_ROWS, TRANSACTIONS FROM information_schema.TABLES t"
       " LEFT JOIN information_schema.ENGINES e ON e.ENGINE = t.ENGINE " +
-      where);
+          where);
   if (found.empty()) return std::nullopt;
   const TextRow& row = found.front();
   CatalogTable table{.name = name,
@@ -69,9 +86,9 @@ std::optional<CatalogTable> load_table(Connection& connection, const TableName& 
                      .transactional = row.at(4) == "YES",
                      .rows_estimated = parse_integer<std::uint64_t>(row.at(3).value_or("")).value_or(0)};
   if (!table.holds_rows()) return table;
-  for (const TextRow& cells :
-       connection.query(fmt::format("SELECT {} FROM information_schema.COLUMNS {} ORDER BY ORDINAL_POSITION",
-                                    catalog_column_fields, where))) {
+  for (const TextRow& cells : query_catalog(
+           connection, fmt::format("SELECT {} FROM information_schema.COLUMNS {} ORDER BY ORDINAL_POSITION",
+                                   catalog_column_fields, where))) {
     table.columns.push_back(parse_catalog_column(cells));
   }
   try {
@@ -81,6 +98,18 @@ std::optional<CatalogTable> load_table(Connection& connection, const TableName& 
     if (!error.is_denial()) throw;
   }
   return table;
+}
+
+ColumnNames load_column_names(Connection& connection, const TableName& name) {
+  const char* const limit =
+      connection.flavor() == Flavor::mariadb ? "SET STATEMENT lock_wait_timeout = 1 FOR " : "";
+  ColumnNames names;
+  for (const TextRow& row : query_catalog(
+           connection,
+           fmt::format("{}SELECT COLUMN_NAME FROM information_schema.COLUMNS {} ORDER BY ORDINAL_POSITION",
+                       limit, where_table(name))))
+    names.push_back(row.at(0).value_or(""));
+  return names;
 }
 
 bool is_denied(Connection& connection, const TableName& name) {

@@ -13,6 +13,10 @@ std::vector<TableName> list_tables(Connection& connection, bool folds_case);
 // Nothing if there is no such table, or this account cannot see it.
 std::optional<CatalogTable> load_table(Connection& connection, const TableName& name);
 
+// Those that this account can see, in order. MySQL takes no lock for it. MariaDB waits only while a statement
+// swaps the table's definition, and then for a second at most.
+ColumnNames load_column_names(Connection& connection, const TableName& name);
+
 // Whether the server refuses this account any column. For a table that is gone, whether it would.
 bool is_denied(Connection& connection, const TableName& name);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+#include <utility>
 #include "mysql/continuity.h"
 #include "mysql/errors.h"
 
@@ -24,7 +25,7 @@ BinlogReader::BinlogReader(LogServer& server, LoggedTables tables, const LogPosi
 
 LogEvent BinlogReader::next(Milliseconds wait) {
   try {
-    if (const Change* change = feed_.next()) return {LogEvent::Kind::change, change};
+    if (const auto event = next_of_step()) return *event;
     const auto deadline = Clock::now() + wait;
     // Even with no time to wait, what has arrived is worth a moment.
     const auto limit = deadline + Milliseconds(2);
@@ -164,6 +165,12 @@ std::optional<LogEvent> BinlogReader::deliver(Clock::time_point deadline) {
   } else {
     return end_delivery();
   }
+  return next_of_step();
+}
+
+std::optional<LogEvent> BinlogReader::next_of_step() {
+  if (const Alteration* alteration = feed_.next_alteration())
+    return LogEvent{.kind = LogEvent::Kind::altered, .alteration = alteration};
   const Change* change = feed_.next();
   return change ? std::optional(LogEvent{LogEvent::Kind::change, change}) : std::nullopt;
 }
@@ -172,8 +179,8 @@ LogEvent BinlogReader::end_delivery() {
   const Group& group = scanner_.group();
   replay_.reset();
   if (group.ending != Group::Ending::commit) {
-    if (const auto resolved = prepared_.extract(group.xid))
-      prepared_bytes_ -= resolved.mapped().events.bytes();
+    resolved_ = prepared_.extract(group.xid);
+    if (resolved_) prepared_bytes_ -= std::exchange(resolved_.mapped().events, {}).bytes();
     position_.prepared.erase(group.xid);
   }
   if (group.ending == Group::Ending::prepare) {
@@ -191,6 +198,12 @@ LogEvent BinlogReader::end_delivery() {
   note_place();
   phase_ = Phase::scanning;
   return {LogEvent::Kind::commit};
+}
+
+std::vector<ColumnId> BinlogReader::columns_today(const TableName& table, const std::string& /*id*/) {
+  std::vector<ColumnId> columns;
+  for (std::string& name : server_.column_names(table)) columns.push_back({.name = std::move(name)});
+  return columns;
 }
 
 std::string BinlogReader::transaction_label() const {

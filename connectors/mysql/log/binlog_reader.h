@@ -30,6 +30,8 @@ class BinlogReader final : public LogReader {
   void acknowledge(const Position&) override {}
   void keep_alive() override {}
 
+  std::vector<ColumnId> columns_today(const TableName& table, const std::string& id) override;
+
  private:
   enum class Phase : std::uint8_t { scanning, searching, delivering };
 
@@ -44,6 +46,7 @@ class BinlogReader final : public LogReader {
   std::optional<LogEvent> search(Clock::time_point deadline);
   std::optional<LogEvent> deliver(Clock::time_point deadline);
 
+  std::optional<LogEvent> next_of_step();
   bool has_reached(const LogPosition& end) const;
   void hold(const Event& event);
   void note_place();
@@ -72,6 +75,8 @@ class BinlogReader final : public LogReader {
   std::size_t prepared_bytes_ = 0;
   std::optional<PrepareSearch> search_;
 
+  // The last XA transaction that ended. content_ and the last change point into it after its commit too.
+  std::map<std::string, Prepared>::node_type resolved_;
   const Group* content_ = nullptr;
   const HeldEvents* events_ = nullptr;
   std::size_t next_event_ = 0;

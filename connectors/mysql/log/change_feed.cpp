@@ -24,6 +24,8 @@ void ChangeFeed::take(const Step& step) {
     take_rows(step);
   } else {
     waiting_ = tables_.follow_statement(parse_query(event, scratch_));
+    alterations_given_ = 0;
+    if (content_->start.alters_nothing) waiting_.alterations.clear();
     stamp(step);
     origin_[origin_thread] = {};  // As in Debezium.
   }
@@ -82,6 +84,11 @@ void ChangeFeed::stamp_group() {
   change_.xid = commit_->commit_number;
 }
 
+const Alteration* ChangeFeed::next_alteration() {
+  return alterations_given_ < waiting_.alterations.size() ? &waiting_.alterations[alterations_given_++]
+                                                          : nullptr;
+}
+
 const Change* ChangeFeed::next() {
   while (!images_.at_end()) {
     number(row_);
@@ -98,7 +105,8 @@ const Change* ChangeFeed::next() {
     number(1);
     change_.operation = Operation::insert;
     change_.table = std::exchange(waiting_.statements, nullptr);
-    statement_row_ = {Value::of_text(change_.table->database), Value::of_text(waiting_.text)};
+    statement_row_ = {Value::of_text(change_.table->database), Value::of_text(waiting_.text),
+                      Value::of_text(waiting_.bare_text)};
     change_.after = statement_row_;
   }
   return &change_;

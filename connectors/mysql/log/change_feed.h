@@ -24,6 +24,8 @@ class ChangeFeed {
   // Only when next() has given null. The step's bytes must last until it does again.
   void take(const Step& step);
 
+  // A step's alterations come before its changes. Each lasts until the next take().
+  const Alteration* next_alteration();
   const Change* next();
 
  private:
@@ -51,7 +53,8 @@ class ChangeFeed {
   std::uint32_t step_ = 0;
   std::uint32_t row_ = 0;
   LoggedTables::Consequences waiting_;
-  std::array<Value, 2> statement_row_;
+  std::size_t alterations_given_ = 0;
+  std::array<Value, 3> statement_row_;
 
   GtidSource gtid_source_;
   std::string gtid_;

@@ -35,6 +35,10 @@ std::optional<CatalogTable> LiveServer::table(const TableName& name) {
   return load_table(catalog_, name);
 }
 
+ColumnNames LiveServer::column_names(const TableName& name) {
+  return load_column_names(catalog_, name);
+}
+
 bool LiveServer::denies(const TableName& name) {
   return is_denied(catalog_, name);
 }

@@ -25,6 +25,7 @@ class LiveServer final : public LogServer {
 
   std::string normal_name(std::string name) override;
   std::optional<CatalogTable> table(const TableName& name) override;
+  ColumnNames column_names(const TableName& name) override;
   bool denies(const TableName& name) override;
 
  private:

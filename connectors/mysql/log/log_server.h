@@ -37,6 +37,8 @@ class LogServer : public Interface {
   // The name by which selection, state and topics know a database or a table.
   virtual std::string normal_name(std::string name) = 0;
   virtual std::optional<CatalogTable> table(const TableName& name) = 0;
+  // Empty if the table is gone. No lock that can last holds it up.
+  virtual ColumnNames column_names(const TableName& /*name*/) { return {}; }
   virtual bool denies(const TableName& name) = 0;
 };
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "mysql/codec/column_codec.h"
 #include "mysql/codec/snapshot_row_decoder.h"
+#include "mysql/protocol/literals.h"
 
 namespace tailrace::mysql {
 
@@ -63,7 +64,7 @@ std::shared_ptr<const LoggedTables::Decoding> LoggedTables::decoding_for(std::st
   return entry.decoding;
 }
 
-Statement LoggedTables::read_statement(QueryEvent query, std::string& text) {
+Statement LoggedTables::read_statement(QueryEvent& query, std::string& text) {
   // The text is in the client's character set, of which some have quotes and backslashes as second bytes.
   text = query.text;
   const auto is_high = [](char c) { return static_cast<std::uint8_t>(c) >= 0x80; };
@@ -76,15 +77,25 @@ Statement LoggedTables::read_statement(QueryEvent query, std::string& text) {
   query.from_mariadb = server_.codec().flavor == Flavor::mariadb;
   Statement statement = classify_statement(query);
   for (TableName& name : statement.tables) name = normal_table(name);
+  for (TableName& name : statement.mentioned) name = normal_table(name);
+  for (Alteration& alteration : statement.alterations) {
+    alteration.table = normal_table(alteration.table);
+    alteration.new_name = normal_table(alteration.new_name);
+  }
+  std::erase_if(statement.alterations, [](const Alteration& alteration) {
+    return is_system_database(alteration.table.schema) && is_system_database(alteration.new_name.schema);
+  });
   return statement;
 }
 
-LoggedTables::Consequences LoggedTables::follow_statement(const QueryEvent& query) {
+LoggedTables::Consequences LoggedTables::follow_statement(QueryEvent query) {
   Consequences result;
   const Statement statement = read_statement(query, result.text);
   result.truncated = apply(statement, query);
   if (reports_statements_ && statement.kind != Statement::Kind::write)
     result.statements = table_to_report(statement);
+  if (result.statements) result.bare_text = without_literals(query);
+  result.alterations = statement.alterations;
   return result;
 }
 
@@ -103,10 +114,13 @@ TablePtr LoggedTables::table_to_report(const Statement& statement) {
     for (const TableName& table : statement.tables)
       name.table += (name.table.empty() ? "" : ",") + table.table;
   }
+  std::vector<TableName> named = statement.tables;
+  named.insert(named.end(), statement.mentioned.begin(), statement.mentioned.end());
   return std::make_shared<const TableSchema>(TableSchema{.database = name.schema,
                                                          .name = name,
-                                                         .columns = {{"databaseName"}, {"ddl"}},
-                                                         .kind = TableSchema::Kind::statements});
+                                                         .columns = {{"databaseName"}, {"ddl"}, {"bareDdl"}},
+                                                         .kind = TableSchema::Kind::statements,
+                                                         .named = std::move(named)});
 }
 
 TablePtr LoggedTables::apply(Statement statement, const QueryEvent& query) {

@@ -37,13 +37,15 @@ class LoggedTables {
   std::shared_ptr<const Decoding> decoding_for(std::string_view body);
 
   struct Consequences {
-    TablePtr truncated;   // If it truncates a captured table.
-    TablePtr statements;  // If it is to be reported, which is as a row of this,
-    std::string text;     // in UTF-8.
+    TablePtr truncated;                   // If it truncates a captured table.
+    TablePtr statements;                  // If it is to be reported, which is as a row of this,
+    std::string text;                     // in UTF-8,
+    std::string bare_text;                // and again with no literals or comments.
+    std::vector<Alteration> alterations;  // Of any tables outside the system's databases.
   };
 
   // Throws Failure for a write.
-  Consequences follow_statement(const QueryEvent& query);
+  Consequences follow_statement(QueryEvent query);
   // From now on, statements about selected tables are.
   void report_statements() { reports_statements_ = true; }
 
@@ -61,7 +63,7 @@ class LoggedTables {
   Entry& entry_for(std::string_view body);
   bool captures(const TableName& name);
   TableName normal_table(const TableName& name);
-  Statement read_statement(QueryEvent query, std::string& text);
+  Statement read_statement(QueryEvent& query, std::string& text);
   TablePtr apply(Statement statement, const QueryEvent& query);
   TablePtr table_to_report(const Statement& statement);
   void refuse_write(const Statement& statement);

@@ -50,23 +50,38 @@ GroupStart parse_tagged_gtid(std::string_view body) {
 }
 
 GroupStart parse_domain_gtid(const Event& event) {
-  constexpr std::uint8_t standalone = 1;
+  constexpr unsigned standalone = 1;
+  constexpr unsigned has_commit_id = 2;
+  constexpr unsigned has_xid = 0xc0;
+  constexpr unsigned starts_or_rolls_back_alter = 0x0a;
   ByteReader reader(event.body);
   DomainGtid gtid{.server_id = event.server_id, .sequence = reader.take_little_endian()};
   gtid.domain = reader.take_little_endian<std::uint32_t>();
-  return {.domain_gtid = gtid, .begins_transaction = (reader.take_byte() & standalone) == 0};
+  const unsigned flags = reader.take_byte();
+  GroupStart start{.domain_gtid = gtid, .begins_transaction = (flags & standalone) == 0};
+  const std::size_t extra_flags_at = (flags & has_commit_id) != 0 ? 8 : 0;
+  if ((flags & has_xid) == 0 && extra_flags_at < reader.rest().size()) {
+    reader.take(extra_flags_at);
+    start.alters_nothing = (reader.take_byte() & starts_or_rolls_back_alter) != 0;
+  }
+  return start;
 }
 
 // A variable does not state its length, but the two that matter come before any that differ among servers.
 void read_status_variables(std::string_view bytes, QueryEvent& query) {
   enum Variable : std::uint8_t { flags = 0, sql_mode = 1, auto_increment = 3, charsets = 4, catalog = 6 };
+  constexpr std::uint64_t ansi_quotes = 1U << 2U;
+  constexpr std::uint64_t mssql = 1U << 10U;
   constexpr std::uint64_t no_backslash_escapes = 1U << 20U;
   for (ByteReader reader(bytes); !reader.at_end();) {
     const std::uint8_t variable = reader.take_byte();
     if (variable == flags || variable == auto_increment) {
       reader.take(4);
     } else if (variable == sql_mode) {
-      query.backslash_escapes = (reader.take_little_endian() & no_backslash_escapes) == 0;
+      const std::uint64_t mode = reader.take_little_endian();
+      query.backslash_escapes = (mode & no_backslash_escapes) == 0;
+      query.ansi_quotes = (mode & ansi_quotes) != 0;
+      query.mssql_mode = (mode & mssql) != 0;
     } else if (variable == catalog) {
       reader.take(reader.take_byte());
     } else {

@@ -100,6 +100,8 @@ struct GroupStart {
   std::optional<DomainGtid> domain_gtid;
   std::int64_t commit_time_us = 0;  // 0 if the server does not log it.
   bool begins_transaction = false;  // No BEGIN will follow.
+  // Under binlog_alter_two_phase MariaDB logs an ALTER also when it starts, and when it is rolled back.
+  bool alters_nothing = false;
 
   bool operator==(const GroupStart&) const = default;
 };
@@ -110,6 +112,8 @@ struct QueryEvent {
   std::string_view database;
   std::string_view text;
   bool backslash_escapes = true;
+  bool ansi_quotes = false;            // Double quotes hold a name, and not a string.
+  bool mssql_mode = false;             // On MariaDB, so do square brackets.
   std::uint16_t client_collation = 0;  // Of `text`. 0 if it is not logged.
   bool uses_temporary_table = false;
   bool from_mariadb = false;  // The event does not say: its reader sets this.

@@ -1,7 +1,7 @@
 #include "mysql/protocol/statement.h"
 
-#include <algorithm>
 #include <initializer_list>
+#include <optional>
 #include "base/text.h"
 #include "config/names.h"
 #include "mysql/protocol/tokenizer.h"
@@ -11,8 +11,7 @@ namespace {
 
 class Classifier {
  public:
-  explicit Classifier(const QueryEvent& query)
-      : tokens_(query.text, query.backslash_escapes, query.from_mariadb), database_(query.database) {}
+  explicit Classifier(const QueryEvent& query) : tokens_(query), database_(query.database) {}
 
   Statement run() {
     skip_prefixes();
@@ -24,9 +23,7 @@ class Classifier {
   using Kind = Statement::Kind;
   using Words = std::initializer_list<std::string_view>;
 
-  bool next_is(Words words) const {
-    return std::ranges::any_of(words, [&](std::string_view word) { return tokens_.peek().is(word); });
-  }
+  bool next_is(Words words) const { return tokens_.peek().is_any(words); }
 
   bool accept_any(Words words) {
     const bool found = next_is(words);
@@ -40,7 +37,13 @@ class Classifier {
 
   // Stops before the first of `words`, and says whether there is one.
   bool seek(Words words) {
-    while (!tokens_.at_end() && !next_is(words)) tokens_.take();
+    while (!tokens_.at_end() && !next_is(words)) {
+      // Even a reserved word is a name after a name and a dot.
+      const Token token = tokens_.take();
+      const bool is_qualifier =
+          token.is_name() && token.raw.find_first_not_of("0123456789") != std::string_view::npos;
+      if (is_qualifier && tokens_.accept(".") && tokens_.peek().is_name()) tokens_.take();
+    }
     return !tokens_.at_end();
   }
 
@@ -50,11 +53,40 @@ class Classifier {
     if (tokens_.accept("analyze")) skip_all({"format", "=", "json"});
   }
 
-  void read_table() {
-    if (!tokens_.peek().is_name()) return;
-    TableName name{std::string(database_), tokens_.take().value()};
+  std::optional<TableName> take_table(std::string_view database) {
+    tokens_.accept(".");  // MariaDB takes .t for t.
+    if (!tokens_.peek().is_name()) return std::nullopt;
+    TableName name{std::string(database), tokens_.take().value()};
     if (tokens_.accept(".")) name = {std::move(name.table), tokens_.take().value()};
-    result_.tables.push_back(std::move(name));
+    return name;
+  }
+
+  // Says whether there was one.
+  bool read_table() {
+    const std::optional<TableName> name = take_table(database_);
+    if (name) result_.tables.push_back(*name);
+    return name.has_value();
+  }
+
+  bool read_altered_table() {
+    if (!read_table()) return false;
+    result_.alterations.push_back({.table = result_.tables.back(), .new_name = result_.tables.back()});
+    return true;
+  }
+
+  void read_mentioned_table(std::string_view database) {
+    if (auto name = take_table(database)) result_.mentioned.push_back(std::move(*name));
+  }
+
+  // A foreign key's parent is by default in the database of its child.
+  void read_parent_table() { read_mentioned_table(result_.tables.front().schema); }
+
+  // MariaDB takes a column with its table and database before it.
+  std::string take_column() {
+    tokens_.accept(".");
+    std::string name = tokens_.take().value();
+    while (tokens_.accept(".")) name = tokens_.take().value();
+    return name;
   }
 
   Kind read_verb() {
@@ -105,17 +137,26 @@ class Classifier {
     skip_all({"unique", "fulltext", "spatial"});
     if (tokens_.accept("index")) return read_indexed_table();
     if (!tokens_.accept("table")) return Kind::other;
+    // IF NOT EXISTS is logged also when the table was there, and stays what it was.
+    const bool is_new = !next_is({"if"});
     skip_all({"if", "not", "exists"});
-    read_table();
-    // Under row logging the server leaves the SELECT out.
-    if (seek({"select"})) return Kind::write;
-    return replaces ? Kind::discard_rows : Kind::define;
+    const Kind kind = replaces ? Kind::discard_rows : Kind::define;
+    if (!read_altered_table()) return kind;
+    result_.alterations.back().created = is_new;
+    tokens_.accept("(");
+    if (tokens_.accept("like")) read_mentioned_table(database_);
+    while (seek({"select", "references"})) {
+      // Under row logging the server leaves the SELECT out.
+      if (tokens_.take().is("select")) return Kind::write;
+      read_parent_table();
+    }
+    return kind;
   }
 
   Kind read_indexed_table() {
     seek({"on"});
     tokens_.take();
-    read_table();
+    read_altered_table();
     return Kind::define;
   }
 
@@ -126,19 +167,36 @@ class Classifier {
     tokens_.accept("online");
     if (!tokens_.accept("table")) return Kind::other;
     skip_all({"if", "exists"});
-    read_table();
-    while (seek({"drop", "truncate", "discard", "import", "rename", "table"})) {
-      const Token word = tokens_.take();
-      // TABLE names the other side of an exchanged or converted partition.
-      if (word.is("table") || (word.is("rename") && !next_is({"column", "index", "key"}))) {
-        accept_any({"to", "as", "="});
-        read_table();
-        kind = Kind::discard_rows;
-      } else if (next_is({"partition", "tablespace"})) {
-        kind = Kind::discard_rows;
-      }
+    if (!read_altered_table()) return kind;
+    while (seek({"drop", "truncate", "discard", "import", "rename", "change", "references", "table"})) {
+      if (read_alter_clause()) kind = Kind::discard_rows;
     }
     return kind;
+  }
+
+  // Says whether the clause takes rows from a table, or gives it some.
+  bool read_alter_clause() {
+    const Token word = tokens_.take();
+    if (word.is("change") || (word.is("rename") && next_is({"column"}))) {
+      skip_all({"column", "if", "exists"});
+      std::string from = take_column();
+      tokens_.accept("to");
+      // CHANGE a a counts too: it gives a column `A` a new spelling.
+      result_.alterations.front().renamed_columns.emplace_back(std::move(from), take_column());
+      return false;
+    }
+    if (word.is("references")) {
+      read_parent_table();
+      return false;
+    }
+    if (word.is("rename") && !next_is({"index", "key"})) {
+      accept_any({"to", "as", "="});
+      if (read_table()) result_.alterations.front().new_name = result_.tables.back();
+      return true;
+    }
+    // TABLE names the other side of an exchanged or converted partition.
+    if (word.is("table")) read_altered_table();
+    return word.is("table") || next_is({"partition", "tablespace"});
   }
 
   Kind read_drop() {
@@ -158,10 +216,11 @@ class Classifier {
 
   Kind read_renames() {
     skip_all({"if", "exists"});
-    read_table();
-    while (seek({"to", ","})) {
+    // MariaDB's WAIT or NOWAIT may stand before TO.
+    while (read_altered_table() && seek({"to"})) {
       tokens_.take();
-      read_table();
+      if (read_table()) result_.alterations.back().new_name = result_.tables.back();
+      if (!tokens_.accept(",")) break;
     }
     return Kind::discard_rows;
   }

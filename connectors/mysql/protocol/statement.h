@@ -8,7 +8,7 @@
 
 namespace tailrace::mysql {
 
-// What a logged statement does, judged by its verb and its table names alone.
+// What a logged statement does, judged by its verb and the names in it alone.
 struct Statement {
   enum class Kind : std::uint8_t {
     other,
@@ -29,6 +29,9 @@ struct Statement {
   Kind kind = Kind::other;
   std::string name;  // Of the savepoint (in lower case), the XA transaction or the database.
   std::vector<TableName> tables;
+  std::vector<TableName> mentioned;  // Those that it leaves as they are: after LIKE, or REFERENCES.
+  std::vector<Alteration>
+      alterations;  // In the order in which they take effect. Columns are spelt as it does.
 };
 
 // Never refuses a statement.

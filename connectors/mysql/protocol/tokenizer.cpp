@@ -15,6 +15,10 @@ bool is_blank_byte(char c) {
   return static_cast<std::uint8_t>(c) <= ' ';
 }
 
+char closing_quote(char opening) {
+  return opening == '[' ? ']' : opening;
+}
+
 }  // namespace
 
 bool Token::is(std::string_view word) const {
@@ -22,12 +26,16 @@ bool Token::is(std::string_view word) const {
   return std::ranges::equal(raw, word, {}, lower);
 }
 
+bool Token::is_any(std::initializer_list<std::string_view> words) const {
+  return std::ranges::any_of(words, [&](std::string_view word) { return is(word); });
+}
+
 std::string Token::value() const {
   if (kind != Kind::quoted_name && kind != Kind::text) return std::string(raw);
   std::string plain;
   for (std::size_t i = 1; i + 1 < raw.size(); ++i) {
     plain += raw[i];
-    if (raw[i] == raw.front()) ++i;
+    if (raw[i] == closing_quote(raw.front())) ++i;
   }
   return plain;
 }
@@ -37,7 +45,7 @@ Token Tokenizer::take() {
   Token token;
   if (!rest_.empty()) {
     const char first = rest_.front();
-    if (first == '\'' || first == '"' || first == '`') {
+    if (first == '\'' || first == '"' || first == '`' || (first == '[' && bracket_quotes_)) {
       token = {first == '\'' ? Token::Kind::text : Token::Kind::quoted_name, rest_.substr(0, quoted_size())};
     } else if (is_word_byte(first)) {
       token = {Token::Kind::word, {rest_.begin(), std::ranges::find_if_not(rest_, is_word_byte)}};
@@ -83,9 +91,10 @@ void Tokenizer::skip_past(std::string_view end, std::size_t from) {
 }
 
 std::size_t Tokenizer::quoted_size() const {
-  const char quote = rest_.front();
+  const char quote = closing_quote(rest_.front());
+  const bool is_string = quote == '\'' || (quote == '"' && !ansi_quotes_);
   for (std::size_t i = 1; i < rest_.size(); ++i) {
-    const bool escapes = rest_[i] == '\\' && backslash_escapes_ && quote != '`';
+    const bool escapes = rest_[i] == '\\' && backslash_escapes_ && is_string;
     const bool doubled = rest_[i] == quote && i + 1 < rest_.size() && rest_[i + 1] == quote;
     if (escapes || doubled) {
       ++i;

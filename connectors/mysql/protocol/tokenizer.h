@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <string_view>
+#include "mysql/protocol/events.h"
 
 namespace tailrace::mysql {
 
@@ -14,6 +16,7 @@ struct Token {
 
   // Whether it is this keyword, in any case, or this symbol. `word` is in lower case.
   bool is(std::string_view word) const;
+  bool is_any(std::initializer_list<std::string_view> words) const;
   bool is_name() const { return kind == Kind::word || kind == Kind::quoted_name; }
   // Without its quotes.
   std::string value() const;
@@ -24,7 +27,14 @@ struct Token {
 class Tokenizer {
  public:
   Tokenizer(std::string_view text, bool backslash_escapes, bool mariadb)
-      : rest_(text), backslash_escapes_(backslash_escapes), mariadb_(mariadb) {
+      : Tokenizer(QueryEvent{.text = text, .backslash_escapes = backslash_escapes, .from_mariadb = mariadb}) {
+  }
+  explicit Tokenizer(const QueryEvent& query)
+      : rest_(query.text),
+        backslash_escapes_(query.backslash_escapes),
+        ansi_quotes_(query.ansi_quotes),
+        bracket_quotes_(query.from_mariadb && query.mssql_mode),
+        mariadb_(query.from_mariadb) {
     take();
   }
 
@@ -41,6 +51,8 @@ class Tokenizer {
 
   std::string_view rest_;
   bool backslash_escapes_;
+  bool ansi_quotes_;
+  bool bracket_quotes_;
   bool mariadb_;
   bool in_executed_comment_ = false;
   Token next_;
