@@ -1,5 +1,5 @@
 tailrace_library(ops USES base model config pipeline
-  LINKS nlohmann_json::nlohmann_json PkgConfig::httplib PkgConfig::prometheus)
+  LINKS nlohmann_json::nlohmann_json PkgConfig::prometheus)
 
 # The page's files, each as a string literal.
 foreach(name page.html page.css page.js)

@@ -21,25 +21,15 @@ std::shared_ptr<const Sample> Observer::latest() const {
   return latest_;
 }
 
-std::shared_ptr<const Sample> Observer::next(const std::shared_ptr<const Sample>& known,
-                                             const std::stop_token& stop) const {
-  std::unique_lock lock(mutex_);
-  return sampled_.wait(lock, stop, [&] { return latest_ != known; }) && !stop.stop_requested() ? latest_
-                                                                                               : nullptr;
-}
-
 void Observer::take_sample() {
   const auto sample = std::make_shared<Sample>(Sample{.name = settings_.name, .reading = monitor_.read()});
   sample->health = watchdog_.judge(sample->reading);
   sample->readiness = sample->health.is_good ? judge_readiness(sample->reading) : sample->health;
   sample->zero_dates = source_.zero_dates();
   add_rates(*sample);
-  {
-    const std::scoped_lock lock(mutex_);
-    sample->log = log_;
-    latest_ = sample;
-  }
-  sampled_.notify_all();
+  const std::scoped_lock lock(mutex_);
+  sample->log = log_;
+  latest_ = sample;
 }
 
 void Observer::add_rates(Sample& sample) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <condition_variable>
+#include <mutex>
 #include <thread>
 
 #include "config/settings.h"
@@ -17,10 +17,6 @@ class Observer {
   Observer(const Settings& settings, Monitor& monitor, SourceConnector& source);
 
   std::shared_ptr<const Sample> latest() const;
-
-  // The same, once it is not `known`; null if `stop` fires first.
-  std::shared_ptr<const Sample> next(const std::shared_ptr<const Sample>& known,
-                                     const std::stop_token& stop) const;
 
  private:
   struct Counts {
@@ -40,7 +36,6 @@ class Observer {
   std::deque<Point> history_;
 
   mutable std::mutex mutex_;
-  mutable std::condition_variable_any sampled_;
   std::shared_ptr<const Sample> latest_;
   SourceLag log_;
 
