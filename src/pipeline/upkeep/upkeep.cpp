@@ -8,14 +8,17 @@
 namespace tailrace {
 
 Upkeep::Upkeep(UpkeepContext& context, std::int64_t requests_read, std::stop_source stop)
-    : context_(context),
-      stop_(std::move(stop)),
-      steward_(context, requests_read),
-      runner_(context),
-      steward_thread_(start([this] { steward_.run(); })),
-      runner_thread_(start([this] { runner_.run(); })) {
-  if (!context.pipeline.settings.topics.heartbeats.empty())
-    heartbeat_thread_ = start([this] { send_heartbeats(context_); });
+    : context_(context), stop_(std::move(stop)), steward_(context, requests_read), runner_(context) {
+  try {
+    steward_thread_ = start([this] { steward_.run(); });
+    runner_thread_ = start([this] { runner_.run(); });
+    if (!context.pipeline.settings.topics.heartbeats.empty())
+      heartbeat_thread_ = start([this] { send_heartbeats(context_); });
+  } catch (...) {
+    // The threads that did start are about to be joined, and the destructor will not run to stop them.
+    stop_.request_stop();
+    throw;
+  }
 }
 
 std::jthread Upkeep::start(std::function<void()> body) {
