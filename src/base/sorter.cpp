@@ -35,6 +35,10 @@ Descriptor open_nameless_file() {
 
 void Sorter::add(std::string_view entry) {
   require(!reading_, "nothing is added to a sorter that is being read");
+  if (entry.size() > UINT32_MAX) {
+    throw Failure("cannot sort a key of more than 4 GiB",
+                  "give the table a shorter key, or list it under tables.exclude");
+  }
   if (bytes_.size() + entry.size() + slots_.size() * sizeof(Slot) > memory_bytes_ && !slots_.empty()) spill();
   std::uint64_t prefix = 0;
   for (std::size_t i = 0; i < sizeof prefix; ++i) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -11,10 +12,11 @@
 namespace tailrace {
 
 // Sorts any number of byte strings in bounded memory. What does not fit goes, in sorted runs, to a file in
-// TMPDIR that has no name. Throws Failure if that cannot be written.
+// TMPDIR that has no name. Throws Failure if that cannot be written, and for an entry of over 4 GiB.
 class Sorter {
  public:
-  explicit Sorter(std::size_t memory_bytes = std::size_t{32} << 20U) : memory_bytes_(memory_bytes) {}
+  explicit Sorter(std::size_t memory_bytes = std::size_t{32} << 20U)
+      : memory_bytes_(std::min<std::size_t>(memory_bytes, UINT32_MAX)) {}
 
   void add(std::string_view entry);
 
@@ -46,7 +48,7 @@ class Sorter {
   bool advance(Run& run) const;
   std::string_view take(Run& run, std::size_t size) const;
 
-  std::size_t memory_bytes_;
+  std::size_t memory_bytes_;  // No more than a slot's offset can hold.
   std::uint64_t size_ = 0;
   std::string bytes_;
   std::vector<Slot> slots_;

@@ -27,13 +27,19 @@ class Value {
 
   static constexpr Value absent() { return Value(Kind::absent); }
   static constexpr Value unchanged() { return Value(Kind::unchanged); }
-  static Value invalid(std::string_view reason) { return {Kind::invalid, reason.data(), reason.size()}; }
+  static Value invalid(std::string_view reason) {
+    return {Kind::invalid, reason.data(), reason.substr(0, UINT32_MAX).size()};
+  }
   static Value of_text(std::string_view text) {
     if (text.size() > UINT32_MAX) [[unlikely]]
       return invalid("its text has more than 4 GiB");
     return {Kind::text, text.data(), text.size()};
   }
-  static Value of_list(std::span<const Value> items) { return {Kind::list, items.data(), items.size()}; }
+  static Value of_list(std::span<const Value> items) {
+    if (items.size() > UINT32_MAX) [[unlikely]]
+      return invalid("it has more than 4,294,967,295 elements");
+    return {Kind::list, items.data(), items.size()};
+  }
   static Value of_boolean(bool value) {
     Value result(Kind::boolean);
     result.integer_ = value ? 1 : 0;
