@@ -56,10 +56,29 @@ def connector_for(database: Database, broker: Broker, name: str) -> Json:
     }
 
 
+def jdbc_sink_for(topic: str, target: Database, table: str) -> Json:
+    """A connector that keeps a table of a PostgreSQL database equal to the topic."""
+    login = target.settings()
+    return {
+        "connector.class": "io.debezium.connector.jdbc.JdbcSinkConnector",
+        "topics": topic,
+        "connection.url": f"jdbc:postgresql://{login['host']}:{login['port']}/{target.name}",
+        "connection.username": login["user"],
+        "connection.password": login["password"],
+        "collection.name.format": table,
+        "insert.mode": "upsert",
+        "delete.enabled": True,
+        "primary.key.mode": "record_key",
+        "consumer.override.isolation.level": "read_committed",
+    }
+
+
 class Worker:
-    def __init__(self, folder: Path, broker: Broker, java_options: list[str]) -> None:
-        jars = cache() / "debezium"
-        if not (jars / "pom.xml").exists():
+    """It has the source connectors, or with `jdbc_sink` that sink alone."""
+
+    def __init__(self, folder: Path, broker: Broker, java_options: list[str], *, jdbc_sink: bool) -> None:
+        jars = cache() / ("debezium/jdbc-sink" if jdbc_sink else "debezium")
+        if not jars.exists() or not (cache() / "debezium/pom.xml").exists():
             raise HarnessError("found no Debezium; run scripts/setup --debezium")
         self._url = f"http://{HOST}:{free_port()}"
         group = f"_{folder.name}"
@@ -130,8 +149,8 @@ class Worker:
 
 
 @contextmanager
-def connect_worker(broker: Broker, java_options: list[str]) -> Iterator[Worker]:
+def connect_worker(broker: Broker, java_options: list[str], *, jdbc_sink: bool = False) -> Iterator[Worker]:
     with temporary_folder("connect") as folder:
-        worker = Worker(folder, broker, java_options)
+        worker = Worker(folder, broker, java_options, jdbc_sink=jdbc_sink)
         with worker.process:
             yield worker

@@ -129,8 +129,8 @@ class Broker:
         (answer,) = self.admin.describe_configs([ConfigResource(ResourceType.TOPIC, topic)]).values()
         return {name: entry.value for name, entry in answer.result(_TIMEOUT_S).items()}
 
-    def create_topic(self, topic: str) -> None:
-        self.admin.create_topics([NewTopic(topic, 1)])[topic].result(_TIMEOUT_S)
+    def create_topic(self, topic: str, partitions: int = 1, config: dict[str, str] | None = None) -> None:
+        self.admin.create_topics([NewTopic(topic, partitions, config=config or {})])[topic].result(_TIMEOUT_S)
         wait_until(lambda: topic in self.topics(), f"the topic {topic}")
 
     def delete_topics(self, topics: list[str]) -> None:

@@ -86,6 +86,10 @@ class KafkaSink(Sink):
                 timestamp_ms=message.timestamp()[1],
             )
 
+    def raw_records(self, topic: str) -> list[tuple[bytes | None, bytes | None]]:
+        """The committed keys and values of a topic with one partition, such as the pipeline's own."""
+        return [(message.key(), message.value()) for _, _, message in self._consume({(topic, 0): 0})]
+
     def _consume(self, starts: dict[Partition, int]) -> Iterator[tuple[Partition, int, Message]]:
         settings = self.broker.client_settings() | {
             "group.id": "harness",

@@ -1,6 +1,6 @@
 """Changing a topic behind a pipeline's back."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import orjson
 from confluent_kafka import Producer
@@ -21,18 +21,28 @@ def forge(
     broker: Broker, topic: str, key: Json | bytes, value: Json | bytes | None, partition: int = _ANY_PARTITION
 ) -> None:
     """Appends a record or a tombstone, by default to the partition that Java's client would choose."""
+    forge_all(broker, topic, [(key, value)], partition)
+
+
+def forge_all(
+    broker: Broker,
+    topic: str,
+    records: Iterable[tuple[Json | bytes, Json | bytes | None]],
+    partition: int = _ANY_PARTITION,
+) -> None:
+    """The same for many keys and values."""
     errors = []
     producer = Producer(broker.client_settings() | {"partitioner": "murmur2_random", "linger.ms": 0})
-    producer.produce(
-        topic,
-        key=_as_bytes(key),
-        value=_as_bytes(value),
-        partition=partition,
-        on_delivery=lambda error, _: errors.append(error),
-    )
-    producer.flush(_TIMEOUT_S)
-    if errors != [None]:
-        raise HarnessError(f"could not write to {topic}: {errors}")
+    for key, value in records:
+        producer.produce(
+            topic,
+            key=_as_bytes(key),
+            value=_as_bytes(value),
+            partition=partition,
+            on_delivery=lambda error, _: errors.append(error),
+        )
+    if producer.flush(_TIMEOUT_S) or any(errors):
+        raise HarnessError(f"could not write to {topic}: {set(map(str, errors))}")
 
 
 def reconfigure(broker: Broker, topic: str, settings: Mapping[str, str]) -> None:

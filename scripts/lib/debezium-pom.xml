@@ -6,6 +6,10 @@
   <artifactId>test-debezium</artifactId>
   <version>1</version>
   <packaging>pom</packaging>
+  <modules>
+    <!-- With debezium-connector-jdbc 3.3.1.Final. scripts/setup sees only this file change, so keep that version in step. -->
+    <module>jdbc-sink-pom.xml</module>
+  </modules>
   <dependencies>
     <dependency>
       <groupId>org.slf4j</groupId>
