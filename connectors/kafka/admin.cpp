@@ -74,10 +74,10 @@ std::vector<std::string> Admin::unlisted(const std::vector<std::string>& topics)
   return absent;
 }
 
-std::map<std::string, std::string> Admin::setting_of(const std::vector<std::string>& topics,
-                                                     std::string_view name,
+std::map<std::string, Properties> Admin::settings_of(const std::vector<std::string>& topics,
+                                                     const std::vector<std::string>& names,
                                                      std::set<std::string>* forbidden) {
-  std::map<std::string, std::string> values;
+  std::map<std::string, Properties> values;
   const auto deadline = Clock::now() + std::chrono::seconds(10);
   for (std::vector<std::string> unanswered = topics; !unanswered.empty();) {
     RequestItems<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> items;
@@ -92,7 +92,9 @@ std::map<std::string, std::string> Admin::setting_of(const std::vector<std::stri
     const auto** resources = rd_kafka_DescribeConfigs_result_resources(result.get(), &count);
     for (const rd_kafka_ConfigResource_t* resource : std::span(resources, count)) {
       const std::string topic = rd_kafka_ConfigResource_name(resource);
-      if (const char* value = value_in(resource, name)) values[topic] = value;
+      for (const std::string& name : names) {
+        if (const char* value = value_in(resource, name)) values[topic][name] = value;
+      }
       const rd_kafka_resp_err_t code = rd_kafka_ConfigResource_error(resource);
       if (forbidden && code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED) forbidden->insert(topic);
       // A topic that was just made reaches each broker in its own time.

@@ -29,8 +29,12 @@ class Admin {
   std::vector<std::string> missing(const std::vector<std::string>& topics);
   bool exists(const std::string& topic) { return client_.partition_count(topic) > 0; }
 
-  // One setting of each of these topics, which must exist. Those that an ACL withholds go to `forbidden`.
-  std::map<std::string, std::string> setting_of(const std::vector<std::string>& topics, std::string_view name,
+  std::map<std::string, int> partition_counts() { return client_.look_up(); }
+
+  // The named settings of each of these topics, which must exist. A setting that the brokers do not know is
+  // left out. So is a topic that an ACL withholds, which goes to `forbidden`.
+  std::map<std::string, Properties> settings_of(const std::vector<std::string>& topics,
+                                                const std::vector<std::string>& names,
                                                 std::set<std::string>* forbidden = nullptr);
 
   // These return once the brokers show the result.

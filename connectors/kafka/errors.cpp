@@ -11,8 +11,14 @@ const char* fix_for(rd_kafka_resp_err_t code) {
   switch (code) {
     case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
     case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE:
-      return "if the topic's max.message.bytes was lowered, start again, which reads it anew; otherwise "
-             "raise it";
+      return "if the topic's max.message.bytes or segment.bytes was lowered, start again, which reads it "
+             "anew; otherwise raise it";
+    case RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP:
+      return "if the topic's message.timestamp.after.max.ms or message.timestamp.before.max.ms was lowered, "
+             "start again, which reads it anew; otherwise raise it, or see that this machine's clock agrees "
+             "with the brokers'";
+    case RD_KAFKA_RESP_ERR_UNSUPPORTED_FOR_MESSAGE_FORMAT:
+      return "raise the topic's message.format.version to at least 0.11.0, which transactions need";
     case RD_KAFKA_RESP_ERR_INVALID_RECORD:
       return "a compacted topic takes no record without a key: set its cleanup.policy to delete";
     case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:

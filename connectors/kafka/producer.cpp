@@ -191,7 +191,7 @@ void Producer::send_with_headers(const Batch& batch, const Record& record) {
         client_.get(), RD_KAFKA_VTYPE_RKT, handle, RD_KAFKA_VTYPE_PARTITION, partition_for(record),
         RD_KAFKA_VTYPE_MSGFLAGS, RD_KAFKA_MSG_F_COPY, RD_KAFKA_VTYPE_KEY, message.key, message.key_len,
         RD_KAFKA_VTYPE_VALUE, message.payload, message.len, RD_KAFKA_VTYPE_HEADERS, headers.get(),
-        RD_KAFKA_VTYPE_TIMESTAMP, std::max<std::int64_t>(record.time_ms, 0), RD_KAFKA_VTYPE_END);
+        RD_KAFKA_VTYPE_TIMESTAMP, record.time_ms, RD_KAFKA_VTYPE_END);
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) break;
     wait_for_room(code, record.topic->name, message, guard);
   }
@@ -244,11 +244,15 @@ void Producer::resume_until_done(std::string_view doing, rd_kafka_error_t* (*cal
 
 void Producer::check_reports() {
   while (const Event event = client_.poll()) {
-    // Every record of a refused request is reported. The largest is the likely cause.
+    // Every record of a refused request is reported. The largest is the likely cause. Newer releases of
+    // librdkafka give the broker's code only to the records at fault, and a negative one to their neighbours.
+    const auto blame = [](const rd_kafka_message_t& message) {
+      return std::pair(message.err > 0, message.len);
+    };
     const rd_kafka_message_t* culprit = nullptr;
     if (rd_kafka_event_type(event.get()) != RD_KAFKA_EVENT_DR) continue;
     while (const rd_kafka_message_t* message = rd_kafka_event_message_next(event.get())) {
-      if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR && (!culprit || message->len > culprit->len))
+      if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR && (!culprit || blame(*message) > blame(*culprit)))
         culprit = message;
     }
     if (!culprit) continue;

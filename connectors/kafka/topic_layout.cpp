@@ -5,12 +5,26 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "kafka/acl.h"
 
 namespace tailrace::kafka {
 namespace {
 
 const std::string cleanup_policy = "cleanup.policy";
+const std::string compaction_lag_min = "min.compaction.lag.ms";
+const std::string compaction_lag_max = "max.compaction.lag.ms";
+
+// With no such limit, Kafka keeps superseded records until half of a partition is new, which may be never.
+// It refuses a maximum that is below the minimum.
+std::string compaction_lag_max_for(const Properties& config) {
+  constexpr Milliseconds default_lag = std::chrono::days(7);
+  if (const auto given = config.find(compaction_lag_max); given != config.end()) return given->second;
+  const auto least = config.find(compaction_lag_min);
+  const std::int64_t least_ms =
+      least == config.end() ? 0 : parse_integer<std::int64_t>(least->second).value_or(0);
+  return std::to_string(std::max<std::int64_t>(default_lag.count(), least_ms));
+}
 
 std::string create_command(const TopicSpec& topic) {
   std::string command = "kafka-topics.sh --create --topic " + topic.name;
@@ -29,8 +43,11 @@ TopicLayout::TopicLayout(const Settings& settings)
 
 std::vector<TopicSpec> TopicLayout::own_topics() const {
   // Only closed segments are compacted, so small ones keep these topics short.
-  const Properties config{
-      {cleanup_policy, "compact"}, {"segment.bytes", "16777216"}, {"max.message.bytes", "8388608"}};
+  const Properties config{{cleanup_policy, "compact"},
+                          {"segment.bytes", "16777216"},
+                          {"max.message.bytes", "8388608"},
+                          {compaction_lag_min, "0"},
+                          {compaction_lag_max, compaction_lag_max_for(settings_.sink.topic_config)}};
   return {{state_topic_, 1, settings_.sink.replication_factor, config},
           {control_topic_, 1, settings_.sink.replication_factor, config}};
 }
@@ -48,6 +65,8 @@ std::vector<TopicSpec> TopicLayout::data_topics(std::span<const Topic* const> to
     } else {
       spec.config.try_emplace(cleanup_policy, topic->compacted ? "compact" : "delete");
     }
+    if (spec.config[cleanup_policy].find("compact") != std::string::npos)
+      spec.config[compaction_lag_max] = compaction_lag_max_for(sink.topic_config);
   }
   return specs;
 }
@@ -60,7 +79,7 @@ TopicLayout::Survey TopicLayout::survey(Admin& admin, const std::vector<TopicSpe
   const std::set<std::string> missing(missing_list.begin(), missing_list.end());
   std::erase_if(names, [&](const std::string& name) { return missing.contains(name); });
   std::set<std::string> forbidden;
-  const auto policies = admin.setting_of(names, cleanup_policy, &forbidden);
+  const auto policies = admin.settings_of(names, {cleanup_policy}, &forbidden);
 
   Survey survey;
   for (const TopicSpec& topic : wanted) {
@@ -69,7 +88,8 @@ TopicLayout::Survey TopicLayout::survey(Admin& admin, const std::vector<TopicSpe
       survey.findings.push_back(
           Finding::warning(fmt::format("{}, so its cleanup.policy is not checked", lack.what()), lack.fix()));
     } else if (const auto policy = policies.find(topic.name); policy != policies.end()) {
-      if (auto finding = judge_policy(topic, policy->second)) survey.findings.push_back(std::move(*finding));
+      if (auto finding = judge_policy(topic, policy->second.at(cleanup_policy)))
+        survey.findings.push_back(std::move(*finding));
     } else if (missing.contains(topic.name) && settings_.sink.create_topics) {
       survey.to_create.push_back(topic);
     } else if (missing.contains(topic.name)) {

@@ -13,8 +13,9 @@
 
 namespace tailrace::kafka {
 
-// The largest record that each topic takes from one producer. The brokers judge a batch after compression;
-// these limits hold before it, so that a row's fate does not depend on its neighbours. Any thread may call.
+// The sizes, times and partitions that each topic takes from one producer. The brokers judge a batch's size
+// after compression; these limits hold before it, so that a row's fate does not depend on its neighbours. Any
+// thread may call.
 class TopicLimits {
  public:
   // `batch_bytes_wanted` tells the next producer if this one's batches are too large for a topic.

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -37,10 +38,9 @@ class OutboxEncoder final : public InsertEncoder {
     const Row row = plan_.convert(change).after;
     const Outlet& outlet = outlet_for(change, row[route_by_]);
     Record record{.topic = outlet.topic, .is_event = true, .table = to_.table};
-    if (partition_ && !row[*partition_].is_null())
-      record.partition = static_cast<int>(row[*partition_].integer());
+    if (partition_ && !row[*partition_].is_null()) record.partition = partition_of(change, row[*partition_]);
     if (timestamp_ && !row[*timestamp_].is_null())
-      record.time_ms = change.after[*timestamp_].integer() / 1000;
+      record.time_ms = time_ms_of(change, change.after[*timestamp_]);
     if (!row[key_].is_null()) record.key = write(*outlet.key, row[key_], batch);
     record.value = write_value(outlet, row, batch);
 
@@ -77,18 +77,33 @@ class OutboxEncoder final : public InsertEncoder {
     log::warning("{}", what);
   }
 
+  static BadRecord bad_column(const Change& change, const std::string& name, std::string_view why,
+                              const std::string& fix) {
+    return BadRecord{fmt::format("{}, column {}: {}", describe_row(change), name, why), fix};
+  }
+
+  int partition_of(const Change& change, const Value& value) const {
+    if (value.integer() >= 0) return static_cast<int>(value.integer());
+    throw bad_column(change, outbox_.partition, "a partition cannot be negative",
+                     "remove partition from the rule's outbox section");
+  }
+
+  std::int64_t time_ms_of(const Change& change, const Value& value) const {
+    const std::int64_t time_us = value.integer();
+    if (time_us >= 0 && time_us != std::numeric_limits<std::int64_t>::max()) return time_us / 1000;
+    throw bad_column(change, outbox_.timestamp, "a record's time cannot be infinite or before 1970",
+                     "remove timestamp from the rule's outbox section");
+  }
+
   const Outlet& outlet_for(const Change& change, const Value& route) {
-    const auto refuse = [&](std::string_view why, const std::string& fix) {
-      return BadRecord(fmt::format("{}, column {}: {}", describe_row(change), outbox_.route_by, why), fix);
-    };
     if (route.kind() != Value::Kind::text)
-      throw refuse("it holds no text to name a topic", "correct route_by");
+      throw bad_column(change, outbox_.route_by, "it holds no text to name a topic", "correct route_by");
     if (const auto known = outlets_.find(route.text()); known != outlets_.end()) return known->second;
     Outlet outlet{};
     try {
       outlet.topic = &to_.route(route.text());
     } catch (const Failure& failure) {
-      throw refuse(failure.what(), failure.fix());
+      throw bad_column(change, outbox_.route_by, failure.what(), failure.fix());
     }
     const std::string& topic = outlet.topic->name;
     outlet.key = context_.keys->serializer_for(plan_.columns()[key_], topic);

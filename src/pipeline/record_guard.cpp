@@ -103,11 +103,41 @@ class RecordGuard::Encoder final : public TableEncoder {
     for (const Record& record : std::span(batch.records).subspan(start.records)) {
       const std::size_t bytes = size_of(record, batch);
       if (record.topic != topic_) turn_to(*record.topic);
-      if (fits(bytes)) [[likely]]
-        continue;
-      batch.truncate(start);
-      throw too_large(format::describe_row(change), bytes);
+      try {
+        if (!fits(bytes)) [[unlikely]]
+          throw too_large(format::describe_row(change), bytes);
+        if (record.time_ms != 0 || record.partition > 0) check_time_and_partition(change, record);
+      } catch (const BadRecord&) {
+        batch.truncate(start);
+        throw;
+      }
     }
+  }
+
+  // An outbox takes both from its row. As in fits(), a limit is asked for again before it counts.
+  void check_time_and_partition(const Change& change, const Record& record) {
+    if (!time_or_partition_fault(record)) return;
+    limit_ = guard_.sink_.record_limit(*topic_, std::chrono::seconds(1));
+    if (const std::optional<BadRecord> fault = time_or_partition_fault(record))
+      throw BadRecord(fmt::format("{}: {}", format::describe_row(change), fault->what()), fault->fix());
+  }
+
+  std::optional<BadRecord> time_or_partition_fault(const Record& record) const {
+    if (record.partition >= limit_.partitions) {
+      return BadRecord(fmt::format("it names partition {} of topic {}, which has only {}", record.partition,
+                                   topic_->name, limit_.partitions),
+                       "add partitions to the topic, or remove partition from the rule's outbox section");
+    }
+    if (record.time_ms == 0) return std::nullopt;
+    const std::int64_t ahead_ms = record.time_ms - wall_time_ms();
+    const RecordLimit::TimeSpan& allowed = ahead_ms > 0 ? limit_.ahead : limit_.behind;
+    if (std::abs(ahead_ms) <= allowed.ms) return std::nullopt;
+    const auto describe = [](std::int64_t ms) { return describe_seconds(static_cast<double>(ms) / 1000); };
+    return BadRecord(
+        fmt::format("its timestamp, read as UTC, is {} in the {}, and topic {} takes at most {}",
+                    describe(std::abs(ahead_ms)), ahead_ms > 0 ? "future" : "past", topic_->name,
+                    describe(allowed.ms)),
+        fmt::format("raise {}, or remove timestamp from the rule's outbox section", allowed.setting));
   }
 
   void turn_to(const Topic& topic) {

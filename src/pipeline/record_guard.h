@@ -15,8 +15,8 @@ class RecordGuard {
   RecordGuard(Sink& sink, const Format& format, const Topic* dead_letters)
       : sink_(sink), format_(format), dead_letters_(dead_letters) {}
 
-  // An encoder that makes no record too large for its topic, and puts dead letters, which have no key, among
-  // the others.
+  // An encoder that makes no record that its topic would refuse, and puts dead letters, which have no key,
+  // among the others.
   std::unique_ptr<TableEncoder> guard(std::unique_ptr<TableEncoder> encoder, const Destination& to);
 
  private:

@@ -23,10 +23,20 @@ class ShutOut : public Outage {
   using Outage::Outage;
 };
 
-// The most that one record's key, value and headers may hold together.
+// Which records a topic takes.
 struct RecordLimit {
+  // How far a record's time may be from the present, in one direction.
+  struct TimeSpan {
+    std::int64_t ms = std::numeric_limits<std::int64_t>::max();
+    std::string setting;  // The one to raise.
+  };
+
+  // The most that a record's key, value and headers may hold together.
   std::size_t bytes = std::numeric_limits<std::size_t>::max();
   std::string setting;  // The one to raise.
+  TimeSpan ahead;
+  TimeSpan behind;
+  int partitions = std::numeric_limits<int>::max();
 };
 
 // The exclusive right to write, for one attempt. One thread at a time may call. After any exception the only
