@@ -53,7 +53,7 @@ def copy(db, target, broker, sink_worker):
         temporary_folder("compat") as folder,
         Pipeline(db.name, folder, db, KafkaSink(broker, db.name)) as pipeline,
     ):
-        tables = {"include": [qualified(db), qualified(db, "later")]}
+        tables = {"include": [qualified(db), qualified(db, "later*")]}
         pipeline.configure(tables=tables, format={"schemas": True}, sink={"partitions": 6})
         started = Copy(db, target, pipeline, sink_worker)
         try:
