@@ -17,13 +17,13 @@ struct HostAnswer {
   std::optional<Error> error;
 
   bool is_pending() const { return !role && !error; }
-  bool is_writable() const { return role && role->kind != ServerRole::Kind::standby; }
+  bool is_primary() const { return role && role->kind == ServerRole::Kind::primary; }
 
   // "db1:5432 is a standby".
   std::string text() const;
 };
 
-// The index of the primary. Throws Outage unless exactly one server has the best claim.
+// The index of the primary. Throws Outage unless exactly one server is one.
 std::size_t elect(std::span<const HostAnswer> answers);
 
 // Why the host that was elected with `role` should no longer be read. That it fails to answer is no reason:

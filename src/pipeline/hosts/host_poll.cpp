@@ -16,15 +16,15 @@ HostPoll::HostPoll(const std::vector<std::string>& addresses, OpenProbe open_pro
     : open_probe_(std::move(open_probe)) {
   for (const std::string& address : addresses) answers_.push_back({.address = address});
   for (std::size_t host = 0; host < addresses.size(); ++host)
-    threads_.emplace_back([this, host] { poll(host); });
+    threads_.emplace_back([this, host](const std::stop_token& stop) { poll(host, stop); });
 }
 
 HostPoll::~HostPoll() {
-  closing_.request_stop();
+  // All at once, so that they end side by side.
+  for (std::jthread& thread : threads_) thread.request_stop();
 }
 
-void HostPoll::poll(std::size_t host) {
-  const std::stop_token stop = closing_.get_token();
+void HostPoll::poll(std::size_t host, const std::stop_token& stop) {
   std::unique_ptr<RoleProbe> probe;
   do {
     try {
@@ -59,7 +59,7 @@ std::vector<HostAnswer> HostPoll::await_answers(const std::stop_token& stop, boo
   std::optional<Clock::time_point> deadline;
   while (std::ranges::any_of(answers_, &HostAnswer::is_pending) && (!deadline || Clock::now() < *deadline)) {
     check_stop(stop);
-    if (!patient && !deadline && std::ranges::any_of(answers_, &HostAnswer::is_writable))
+    if (!patient && !deadline && std::ranges::any_of(answers_, &HostAnswer::is_primary))
       deadline = Clock::now() + rival_wait;
     answered_.wait_for(lock, wait_slice);
   }

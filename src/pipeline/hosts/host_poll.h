@@ -24,7 +24,7 @@ class HostPoll {
   ~HostPoll();
 
   // Waits until every host has answered or failed, but unless it is `patient`, only a short while once one is
-  // writable.
+  // a primary.
   std::vector<HostAnswer> await_answers(const std::stop_token& stop, bool patient = false);
 
   // From now on, confirm() throws Outage once the answers speak against this host.
@@ -33,7 +33,7 @@ class HostPoll {
   void confirm() const;
 
  private:
-  void poll(std::size_t host);
+  void poll(std::size_t host, const std::stop_token& stop);
   void note(std::size_t host, std::optional<ServerRole> role, std::optional<Error> error);
 
   const OpenProbe open_probe_;
@@ -43,8 +43,7 @@ class HostPoll {
   std::optional<std::pair<std::size_t, ServerRole>> followed_;
   std::string why_deposed_;
   std::atomic<bool> deposed_ = false;
-  std::stop_source closing_;
-  std::vector<std::jthread> threads_;
+  std::vector<std::jthread> threads_;  // Each heeds its own token, so they end too if the constructor throws.
 };
 
 }  // namespace tailrace

@@ -9,10 +9,9 @@ namespace tailrace {
 
 // What a server says of itself.
 struct ServerRole {
-  // In rising order of preference.
   enum class Kind : std::uint8_t {
     standby,
-    writable_replica,  // It takes writes, and also applies another server's.
+    writable_replica,  // It takes writes, but applies another server's too, and so is no primary.
     primary,
   };
 

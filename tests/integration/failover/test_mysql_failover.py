@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.proxy import Proxy
 from mirror import fill
 from promotion import assert_resync_mends, assert_stops, crash_and_promote, created, insert, make_ready
 from support import assert_each_once, faults, finding_about, freeze_after_a_commit, ids
@@ -37,7 +38,7 @@ def test_a_replica_that_is_not_read_only_does_not_pass_for_the_primary(pair, db,
 
 
 @long
-def test_a_replica_that_is_behind_is_waited_for(pair, db, t, to_file):
+def test_a_writable_replica_is_not_read_until_it_is_promoted(pair, db, t, to_file):
     daemon = to_file.stream()
     pair.wait_for_standby()
     with pair.standby.connect(db.name) as session:
@@ -46,11 +47,29 @@ def test_a_replica_that_is_behind_is_waited_for(pair, db, t, to_file):
         to_file.wait_for(daemon, 1)
         pair.primary.admin("SET GLOBAL read_only = ON")
         pair.standby.admin("SET GLOBAL read_only = OFF")
-        daemon.wait_for_log("lacks transactions")
+        daemon.wait_for_log("is a replica that takes writes")
     pair.wait_for_standby()
+    assert f"reading from 127.0.0.1:{pair.standby.port}" not in daemon.log
     pair.promote()
     insert(db, 2)
     assert ids(to_file.wait_for(daemon, 2)) == created(1, 2)
+
+
+@long
+def test_a_replica_that_is_behind_is_waited_for(pair, db, t, make_pipeline):
+    with Proxy(pair.primary.port) as address, pair.standby.connect() as session:
+        to_file = make_pipeline("file").configure(source={"port": address.port})
+        daemon = to_file.stream()
+        pair.wait_for_standby()
+        session.execute(f"LOCK TABLES {db.name}.t READ")
+        insert(db, 1)
+        to_file.wait_for(daemon, 1)
+        address.server_port = pair.standby.port
+        address.cut()
+        daemon.wait_for_log("lacks transactions")
+        session.execute("UNLOCK TABLES")
+        insert(db, 2)
+        assert ids(to_file.wait_for(daemon, 2)) == created(1, 2)
 
 
 @long

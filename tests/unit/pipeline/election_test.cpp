@@ -23,11 +23,17 @@ std::string winner_of(const std::vector<HostAnswer>& answers) {
   }
 }
 
-TEST(Election, TakesTheBestClaim) {
+TEST(Election, TakesThePrimary) {
   EXPECT_EQ(winner_of({host_is_down("a"), host_is("b", Role::standby), host_is("c", Role::primary), {"d"}}),
             "c");
   EXPECT_EQ(winner_of({host_is("a", Role::writable_replica), host_is("b", Role::primary)}), "b");
-  EXPECT_EQ(winner_of({host_is("a", Role::standby), host_is("b", Role::writable_replica)}), "b");
+}
+
+TEST(Election, NeverTakesAReplicaThoughItIsWritable) {
+  for (const HostAnswer& other : {host_is_down("a"), host_is("a", Role::standby), HostAnswer{"a"}})
+    EXPECT_THAT(winner_of({other, host_is("b", Role::writable_replica)}), testing::StartsWith("wait: none"));
+  const std::vector<HostAnswer> demoted{host_is("a", Role::writable_replica), host_is_down("b")};
+  EXPECT_EQ(why_deposed(demoted, 0, {Role::primary, "a"}), "a is no longer the primary");
 }
 
 TEST(Election, WaitsWhileNoneOrTwoHaveIt) {
