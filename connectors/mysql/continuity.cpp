@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+#include "base/text.h"
 #include "mysql/errors.h"
 #include "mysql/log/event_stream.h"
 #include "mysql/log/socket_dump.h"
+#include "mysql/online/commit_horizon.h"
 #include "mysql/replicas.h"
 
 namespace tailrace::mysql {
@@ -25,8 +27,10 @@ Findings log_behind(const std::string& transactions) {
 // Whether the server lacks transactions that lie before `position`.
 Findings judge_lag(const LogPosition& position, const RetainedLog& log) {
   if (position.gtids && log.end.gtids) {
-    if (const GtidSet unknown = position.gtids->without(*log.end.gtids); !unknown.empty())
-      return log_behind(unknown.text());
+    GtidSet unknown = position.gtids->without(*log.end.gtids);
+    // What was read from this server is in its log, though it may not count as executed yet.
+    if (position.server == log.end.server) unknown = unknown.without(log.owned);
+    if (!unknown.empty()) return log_behind(unknown.text());
   } else if (position.domains && log.end.domains) {
     if (const auto unknown = position.domains->unknown_to(log.binlog_state))
       return log_behind(unknown->text());
@@ -34,14 +38,14 @@ Findings judge_lag(const LogPosition& position, const RetainedLog& log) {
   return {};
 }
 
-Findings judge_gtids(const GtidSet& gtids, const RetainedLog& log) {
+Findings judge_gtids(const LogPosition& position, const RetainedLog& log) {
   if (!log.end.gtids) {
     return {
         Finding::problem("the position is a set of MySQL's GTIDs, but this server does not have gtid_mode ON",
                          fmt::format("turn gtid_mode back ON, or {}", resync_fix))};
   }
-  if (Findings lag = judge_lag({.gtids = gtids}, log); !lag.empty()) return lag;
-  if (const GtidSet lost = log.purged.without(gtids); !lost.empty())
+  if (Findings lag = judge_lag(position, log); !lag.empty()) return lag;
+  if (const GtidSet lost = log.purged.without(*position.gtids); !lost.empty())
     return log_gap(fmt::format(
         "transactions {} were purged before they were read, or applied by a replica that does not log them",
         lost.text()));
@@ -94,8 +98,16 @@ Findings judge_reset(const LogPosition& position, const RetainedLog& log) {
 }
 
 Findings judge_reach(const LogPosition& position, const RetainedLog& log) {
-  if (position.gtids) return judge_gtids(*position.gtids, log);
+  if (position.gtids) return judge_gtids(position, log);
   return position.domains ? judge_domains(position, log) : judge_place(position, log);
+}
+
+GtidSet load_owned_gtids(Connection& connection) {
+  std::vector<std::string> gtids;
+  for (const std::string& owned :
+       owned_transactions(connection.query_cell("SELECT @@GLOBAL.gtid_owned").value_or("")))
+    gtids.push_back(owned.substr(0, owned.find('#')));
+  return GtidSet::parse(join(gtids, ",")).value_or(GtidSet());
 }
 
 // When that file of the binlog was begun, or 0 if the server cannot send it.
@@ -133,7 +145,10 @@ Findings try_history(const Connection& sibling, const LogPosition& position, con
 }  // namespace
 
 RetainedLog load_retained_log(Connection& connection, const Server& server) {
+  // A transaction passes from owned to executed, so in this order it is in one or the other.
+  GtidSet owned = server.has_gtids() ? load_owned_gtids(connection) : GtidSet();
   RetainedLog log{.end = load_log_status(connection, server).end, .files = load_log_files(connection)};
+  log.owned = std::move(owned);
   if (server.flavor == Flavor::mariadb) {
     log.binlog_state = connection.query_cell("SELECT @@gtid_binlog_state").value_or("");
     log.applied = DomainGtids::parse(connection.query_cell("SELECT @@gtid_slave_pos").value_or(""))
@@ -171,10 +186,11 @@ Findings find_gaps(Connection& connection, const Server& server, const LogPositi
 
   Findings lag = judge_lag(position, log);
   // A split transaction's name begins with its GTID, if it has one.
-  if (const auto partly = split && lag.empty()
-                              ? LogPosition::parse_start(split->id.substr(0, split->id.find('/')))
-                              : std::nullopt)
+  if (auto partly = split && lag.empty() ? LogPosition::parse_start(split->id.substr(0, split->id.find('/')))
+                                         : std::nullopt) {
+    partly->server = position.server;
     lag = judge_lag(*partly, log);
+  }
   if (!lag.empty() && may_catch_up && server.logs_what_it_applies())
     throw Outage(lag.front().text, lag.front().fix);
 

@@ -16,6 +16,8 @@ struct RetainedLog {
   std::string binlog_state;        // MariaDB
   std::uint32_t file_begun_s = 0;  // Of the position's file. 0 if it is not known.
   DomainGtids applied;             // MariaDB's gtid_slave_pos.
+  // MySQL: being committed. One that waits for a semi-synchronous replica is in the log, and has been sent.
+  GtidSet owned;
 };
 
 RetainedLog load_retained_log(Connection& connection, const Server& server);

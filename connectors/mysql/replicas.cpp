@@ -30,7 +30,8 @@ class MysqlRoleProbe final : public RoleProbe {
 
 // What the replica has logged that the primary never did.
 std::string errant_transactions(const RetainedLog& replica, const RetainedLog& primary) {
-  if (replica.end.gtids && primary.end.gtids) return replica.end.gtids->without(*primary.end.gtids).text();
+  if (replica.end.gtids && primary.end.gtids)
+    return replica.end.gtids->without(*primary.end.gtids).without(primary.owned).text();
   const auto history_of = [](const RetainedLog& log) {
     return DomainHistory::parse(log.binlog_state).value_or(DomainHistory());
   };
@@ -73,7 +74,7 @@ Findings judge_standby(const SourceSettings& standby, const SourceSettings& prim
   }
   if (const auto read_only = own.query_cell("SELECT @@read_only"); read_only == "0" || read_only == "OFF") {
     findings.push_back(
-        Finding::warning("it takes writes, so it would pass for the primary whenever that restarts",
+        Finding::warning("it takes writes, so it would pass for the primary if it stopped applying",
                          "there: SET GLOBAL read_only = ON; and the same in its configuration"));
   }
   if (!is_applying(own))

@@ -2,27 +2,13 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import pytest
 
 from mirror import assert_mirrors, fill, qualified, rereads
+from semi_sync import replica_that_never_answers
 
 pytestmark = pytest.mark.core
-
-
-@contextmanager
-def replica_that_never_answers(server):
-    mariadb = "MariaDB" in server.description
-    prefix = "rpl_semi_sync_master" if mariadb else "rpl_semi_sync_source"
-    if not mariadb:
-        server.admin(f"INSTALL PLUGIN {prefix} SONAME 'semisync_source.so'")
-    settings = ["timeout = 600000", "wait_point = AFTER_SYNC", "enabled = ON"]
-    server.admin(*(f"SET GLOBAL {prefix}_{setting}" for setting in settings))
-    try:
-        yield
-    finally:
-        server.admin(f"SET GLOBAL {prefix}_enabled = OFF")
 
 
 def test_a_backfill_does_not_overwrite_a_commit_that_is_logged_but_not_visible(server, db, t, to_kafka):
