@@ -16,8 +16,7 @@ source:
 
 tables:
   include: ["shop.*"]             # database.table, as a glob or a /regex/.
-  # The working tables of gh-ost and pt-online-schema-change.
-  exclude: ['/.*\._.*_(gho|ghc|del|new|old)/']
+  on_drop: keep                   # keep | delete: the records of a table that is dropped or renamed away
 
 sink:
   brokers: ${KAFKA_BROKERS:-127.0.0.1:9092}

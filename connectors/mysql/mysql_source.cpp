@@ -2,6 +2,8 @@
 
 #include <functional>
 #include <utility>
+#include "base/log.h"
+#include "mysql/errors.h"
 #include "mysql/log/binlog_reader.h"
 #include "mysql/online/catalog_watch.h"
 #include "mysql/online/online_reader.h"
@@ -26,9 +28,17 @@ SourceReport MysqlSource::check(const State* state) {
 }
 
 std::vector<TablePtr> MysqlSource::discover(const State& state) {
-  SourceReport report = check(&state);
-  heed(report.findings);
-  return std::move(report.tables);
+  // An outage would end a process that has only just started, and DDL holds its lock only for a time.
+  for (;; check_stop(stop_)) {
+    try {
+      SourceReport report = check(&state);
+      heed(report.findings);
+      return std::move(report.tables);
+    } catch (const ServerError& error) {
+      if (!error.is_lock_wait()) throw;
+      log::warning("a table is locked, so its definition cannot be read; trying again");
+    }
+  }
 }
 
 void MysqlSource::attach(Checkpoint& checkpoint, const std::function<void()>& /*save*/) {
@@ -65,6 +75,7 @@ std::set<TableName> MysqlSource::find_written(const LogPosition& from, const Log
 
 std::unique_ptr<LogReader> MysqlSource::open_log(const Position& from, const std::optional<Position>& until) {
   LoggedTables tables(log_server_, TableSelection(settings_.tables), survey_.keys, &captures_);
+  tables.use_rules(settings_.tables);
   tables.use_for_backlog(std::exchange(survey_.early, {}));
   if (!settings_.topics.schema_changes.empty()) tables.report_statements();
   auto reader = std::make_unique<BinlogReader>(log_server_, std::move(tables), LogPosition::of(from),

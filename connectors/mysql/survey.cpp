@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <set>
+#include "mysql/catalog/column_grants.h"
 #include "mysql/catalog/tables.h"
 #include "mysql/continuity.h"
 #include "mysql/errors.h"
@@ -20,6 +21,7 @@ class Surveyor : FindingKeeper {
            const std::stop_token& stop)
       : connection_(connection),
         settings_(settings),
+        rules_(settings.tables),
         codec_(codec),
         stop_(stop),
         follows_log_(settings.snapshot.mode != SnapshotMode::only),
@@ -116,31 +118,46 @@ class Surveyor : FindingKeeper {
     for (const std::string& name : selection.missing_from(existing)) note_missing(name);
     for (const TableName& name : existing) {
       if (!selection.selects(name)) continue;
-      if (const auto table = load_table(connection_, name)) consider(*table);
+      if (const auto table = load_table(connection_, name); table && table->holds_rows()) consider(*table);
     }
     if (survey_.schemas.empty()) {
       warn("no table is captured",
            "correct tables.include: patterns match database.table, and case matters; and " +
-               grant("SELECT, LOCK TABLES", "`<database>`.*"));
+               grant_for_unseen({"<database>", "<table>"}));
     } else {
       add({Finding::ok(fmt::format("{} table(s) to capture", survey_.schemas.size()))});
     }
   }
 
+  // A grant on the whole database would also give the columns that a rule leaves out.
+  std::string grant_for_unseen(const TableName& table) const {
+    const std::string database = sql_name(table.schema) + ".*";
+    const auto lists_columns = [](const Rule& rule) {
+      return rule.include_columns || !rule.exclude_columns.empty();
+    };
+    if (std::ranges::none_of(settings_.tables.rules, lists_columns))
+      return grant("SELECT, LOCK TABLES", database);
+    return grant("SELECT (<each column that is sent>)", sql_name(table)) + ' ' +
+           grant("LOCK TABLES", database);
+  }
+
   void note_missing(const std::string& name) {
+    const std::size_t dot = name.find('.');
+    const TableName table{name.substr(0, dot), name.substr(dot + 1)};
     obstacle(fmt::format("there is no table {} that account {} can see", name, survey_.server.account),
              fmt::format("correct tables.include: names are database.table, {}; or {}",
                          survey_.server.folds_case() ? "in lower case on this server" : "and case matters",
-                         grant("SELECT, LOCK TABLES", sql_name(name.substr(0, name.find('.'))) + ".*")));
+                         grant_for_unseen(table)));
   }
 
   void consider(const CatalogTable& table) {
     const TableName& name = table.name;
-    if (is_denied(connection_, name)) {
-      obstacle(fmt::format("account {} may not read all of {}", survey_.server.account, name.dotted()),
-               grant("SELECT", sql_name(name)));
+    const TableRule rule = rules_.rule_for(name);
+    if (const auto denial = reading_problem(table, rule, survey_.server.account)) {
+      obstacle(denial->text, denial->fix);
       return;
     }
+    if (const auto doubt = reading_doubt(table, rule, survey_.server.account)) add({*doubt});
     const TablePtr schema = SnapshotRowDecoder(table.definition(stored_key(stored_, name)), codec_).schema();
     survey_.schemas.push_back(schema);
     survey_.keys.try_emplace(name, schema->key_names());
@@ -178,7 +195,8 @@ class Surveyor : FindingKeeper {
   void judge_content(const CatalogTable& table) {
     const std::string name = table.name.dotted();
     if (table.keys.empty()) {
-      warn(name + " has no key, so its records have none and its topic cannot be compacted",
+      warn(fmt::format("{} has no key{}, so its records have none and its topic cannot be compacted", name,
+                       table.lacks_columns ? " that this account may read" : ""),
            fmt::format("ALTER TABLE {} ADD PRIMARY KEY (...);", sql_name(table.name)));
     }
     if (!table.transactional) {
@@ -188,7 +206,7 @@ class Surveyor : FindingKeeper {
                name, table.engine),
            fmt::format("ALTER TABLE {} ENGINE = InnoDB;", sql_name(table.name)));
     }
-    if (follows_log_ && has_cascades(connection_, table.name)) {
+    if (follows_log_ && table.cascades) {
       warn(fmt::format(
                "a foreign key of {} cascades, and the binlog has no events for the rows that it changes",
                name),
@@ -199,6 +217,7 @@ class Surveyor : FindingKeeper {
 
   Connection& connection_;
   const Settings& settings_;
+  const TableRules rules_;
   const CodecContext& codec_;
   const std::stop_token& stop_;
   const bool follows_log_;
@@ -213,27 +232,16 @@ class Surveyor : FindingKeeper {
   Survey survey_;
 };
 
-template <typename Work>
-Survey with_stable_names(Work work) {
-  try {
-    return work();
-  } catch (const ServerError& error) {
-    if (error.is_stale_name()) throw Outage("a table was dropped or renamed while the catalog was read");
-    throw;
-  }
-}
-
 }  // namespace
 
 Survey survey_database(Connection& connection, const Settings& settings, const State* state,
                        const CodecContext& codec, const std::stop_token& stop) {
-  return with_stable_names([&] { return Surveyor(connection, settings, state, codec, stop).run(); });
+  return Surveyor(connection, settings, state, codec, stop).run();
 }
 
 Survey survey_tables(Connection& connection, const Settings& settings, const TableStates& stored,
                      const CodecContext& codec) {
-  return with_stable_names(
-      [&] { return Surveyor(connection, settings, nullptr, codec, {}).run_for_tables(stored); });
+  return Surveyor(connection, settings, nullptr, codec, {}).run_for_tables(stored);
 }
 
 std::optional<LogPosition> configured_start(const SourceSettings& settings, const std::string& server) {

@@ -14,7 +14,7 @@ const CatalogKey* CatalogTable::key(const ColumnNames& known) const {
 
 TableDefinition CatalogTable::definition(const ColumnNames& known) const {
   const CatalogKey* chosen = key(known);
-  return {name, columns, chosen ? chosen->columns : ColumnNames(), type == "SYSTEM VERSIONED"};
+  return {name, columns, chosen ? chosen->columns : ColumnNames(), type == "SYSTEM VERSIONED", lacks_columns};
 }
 
 bool CatalogTable::is_same_table(const CatalogTable& other) const {
@@ -39,6 +39,13 @@ ColumnNames key_in_log(const TableMap& map, const CatalogTable* today, const Col
   if (!today) return !known.empty() && std::ranges::all_of(known, is_mapped) ? known : map.primary_key;
 
   const CatalogKey* chosen = today->key(known);
+  // Rows cannot be read by a key that the account may not read, so it is none in the log either.
+  const auto is_readable = [&](const std::string& name) {
+    return std::ranges::count(today->columns, name, &CatalogColumn::name) > 0;
+  };
+  if (today->lacks_columns && !(chosen && chosen->is_primary()) &&
+      !std::ranges::all_of(map.primary_key, is_readable))
+    return chosen && std::ranges::all_of(chosen->columns, is_mapped) ? chosen->columns : ColumnNames();
   if (!chosen || chosen->is_primary() || !std::ranges::all_of(chosen->columns, is_mapped))
     return map.primary_key;
   if (map.primary_key.empty())

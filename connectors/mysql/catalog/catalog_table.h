@@ -29,8 +29,14 @@ struct CatalogTable {
   std::string created;
   bool transactional = true;
   std::uint64_t rows_estimated = 0;
-  std::vector<CatalogColumn> columns;
-  std::vector<CatalogKey> keys;  // In the server's order, which begins with the one it takes as primary.
+  std::vector<CatalogColumn> columns;  // Those that this account may read.
+  // Over those columns, in the server's order, which begins with the one it takes as primary.
+  std::vector<CatalogKey> keys;
+  bool cascades = false;  // One of its foreign keys changes its rows by itself.
+
+  bool lacks_columns = false;      // The account is granted columns one by one, so the table may have more.
+  std::size_t unreadable_min = 0;  // It has at least this many more,
+  ColumnNames denied_columns;      // and these are the ones whose names show.
 
   // Views and sequences do not.
   bool holds_rows() const { return type == "BASE TABLE" || type == "SYSTEM VERSIONED"; }

@@ -28,6 +28,19 @@ std::vector<TextRow> query_catalog(Connection& connection, const std::string& sq
   return rows;
 }
 
+std::optional<std::vector<TextRow>> query_if_allowed(Connection& connection, const std::string& sql) {
+  try {
+    return connection.query(sql);
+  } catch (const ServerError& error) {
+    if (!error.is_denial()) throw;
+    return std::nullopt;
+  }
+}
+
+bool refuses_select(Connection& connection, const TableName& name, const std::string& select_list) {
+  return !query_if_allowed(connection, fmt::format("SELECT {} FROM {} LIMIT 0", select_list, sql_name(name)));
+}
+
 std::vector<CatalogKey> load_keys(Connection& connection, const CatalogTable& table) {
   enum Cell : std::uint8_t {
     repeats = 1,
@@ -42,7 +55,8 @@ std::vector<CatalogKey> load_keys(Connection& connection, const CatalogTable& ta
   const char* const unusable = connection.flavor() == Flavor::mysql ? "NO" : "YES";  // Visible, or Ignored.
   std::vector<CatalogKey> keys;
   std::set<std::string> unfit;
-  for (const TextRow& row : connection.query("SHOW INDEX FROM " + sql_name(table.name))) {
+  for (const TextRow& row : query_if_allowed(connection, "SHOW INDEX FROM " + sql_name(table.name))
+                                .value_or(std::vector<TextRow>())) {
     const std::string name = row.at(index).value_or("");
     if (row.at(repeats) != "0" || row.at(null) == "YES" || !row.at(column)) unfit.insert(name);
     if (keys.empty() || keys.back().index != name) keys.push_back({.index = name});
@@ -53,6 +67,96 @@ std::vector<CatalogKey> load_keys(Connection& connection, const CatalogTable& ta
   }
   std::erase_if(keys, [&](const CatalogKey& key) { return unfit.contains(key.index); });
   return keys;
+}
+
+std::optional<CatalogTable> load_head(Connection& connection, const TableName& name) {
+  const std::vector<TextRow> found = query_catalog(
+      connection,
+      "SELECT TABLE_TYPE, t.ENGINE, CREATE_TIME, TABLE_ROWS, TRANSACTIONS FROM information_schema.TABLES t"
+      " LEFT JOIN information_schema.ENGINES e ON e.ENGINE = t.ENGINE " +
+          where_table(name));
+  if (found.empty()) return std::nullopt;
+  const TextRow& row = found.front();
+  return CatalogTable{.name = name,
+                      .type = row.at(0).value_or(""),
+                      .engine = row.at(1).value_or(""),
+                      .created = row.at(2).value_or(""),
+                      .transactional = row.at(4) == "YES",
+                      .rows_estimated = parse_integer<std::uint64_t>(row.at(3).value_or("")).value_or(0)};
+}
+
+// The catalog lists a column on which the account has any privilege. Returns the position of the last.
+std::size_t load_columns(Connection& connection, CatalogTable& table) {
+  std::size_t position = 0;
+  for (const TextRow& row :
+       query_catalog(connection, fmt::format("SELECT PRIVILEGES, ORDINAL_POSITION, {} FROM "
+                                             "information_schema.COLUMNS {} ORDER BY ORDINAL_POSITION",
+                                             catalog_column_fields, where_table(table.name)))) {
+    position = parse_integer<std::size_t>(row.at(1).value_or("")).value_or(0);
+    table.columns.push_back(parse_catalog_column(std::span(row).subspan(2)));
+    if (row.at(0).value_or("").find("select") != std::string::npos) continue;
+    table.denied_columns.push_back(table.columns.back().name);
+    table.columns.pop_back();
+  }
+  return position;
+}
+
+// MariaDB's information_schema hides constraints from an account that may only read, so its text is read.
+bool defines_cascade(const std::string& create_table) {
+  return std::ranges::any_of(pieces_of(create_table, '\n'), [](std::string_view line) {
+    const auto says = [&](std::string_view words) { return line.find(words) != std::string_view::npos; };
+    return line.starts_with("CONSTRAINT") && says(" FOREIGN KEY ") && (says(" CASCADE") || says(" SET NULL"));
+  });
+}
+
+bool lists_cascade(Connection& connection, const TableName& name) {
+  return !connection
+              .query(fmt::format(
+                  "SELECT 1 FROM information_schema.REFERENTIAL_CONSTRAINTS WHERE CONSTRAINT_SCHEMA = {} AND "
+                  "TABLE_NAME = {}"
+                  " AND (UPDATE_RULE IN ('CASCADE', 'SET NULL') OR DELETE_RULE IN ('CASCADE', 'SET NULL'))",
+                  sql_text(name.schema), sql_text(name.table)))
+              .empty();
+}
+
+// Takes out the keys with a column that the table lacks, and returns those columns.
+ColumnNames drop_unreadable_keys(CatalogTable& table) {
+  ColumnNames lacking;
+  std::erase_if(table.keys, [&](const CatalogKey& key) {
+    const std::size_t before = lacking.size();
+    for (const std::string& name : key.columns) {
+      const bool is_period = table.type == "SYSTEM VERSIONED" && name == "row_end";
+      if (!is_period && std::ranges::count(table.columns, name, &CatalogColumn::name) == 0)
+        lacking.push_back(name);
+    }
+    return lacking.size() > before;
+  });
+  return lacking;
+}
+
+// Says whether the answers fit together.
+bool load_definition(Connection& connection, CatalogTable& table, TrySelect try_select) {
+  const std::size_t last_position = load_columns(connection, table);
+  table.keys = load_keys(connection, table);
+  const ColumnNames lacking = drop_unreadable_keys(table);
+  // It takes a privilege on the whole table.
+  const auto text = query_if_allowed(connection, "SHOW CREATE TABLE " + sql_name(table.name));
+  table.cascades =
+      text ? defines_cascade(text->at(0).at(1).value_or("")) : lists_cascade(connection, table.name);
+
+  const bool is_whole = !table.columns.empty() && lacking.empty();
+  const bool by_column = !text || !table.denied_columns.empty();
+  const bool selects = by_column || !is_whole || try_select == TrySelect::always;
+  const bool is_refused = selects && refuses_select(connection, table.name, "*");
+  table.lacks_columns = by_column || is_refused;
+  if (!table.lacks_columns) return is_whole;
+
+  for (const std::string& name : lacking) {
+    if (std::ranges::count(table.denied_columns, name) == 0) table.denied_columns.push_back(name);
+  }
+  const std::size_t skipped = last_position - std::min(last_position, table.columns.size());
+  table.unreadable_min = std::max({table.denied_columns.size(), skipped, std::size_t{is_refused ? 1U : 0U}});
+  return true;
 }
 
 }  // namespace
@@ -70,34 +174,19 @@ std::vector<TableName> list_tables(Connection& connection, bool folds_case) {
   return names;
 }
 
-std::optional<CatalogTable> load_table(Connection& connection, const TableName& name) {
-  const std::string where = where_table(name);
-  const std::vector<TextRow> found = query_catalog(
-      connection,
-      "SELECT TABLE_TYPE, t.ENGINE, CREATE_TIME, TABLE_ROWS, TRANSACTIONS FROM information_schema.TABLES t"
-      " LEFT JOIN information_schema.ENGINES e ON e.ENGINE = t.ENGINE " +
-          where);
-  if (found.empty()) return std::nullopt;
-  const TextRow& row = found.front();
-  CatalogTable table{.name = name,
-                     .type = row.at(0).value_or(""),
-                     .engine = row.at(1).value_or(""),
-                     .created = row.at(2).value_or(""),
-                     .transactional = row.at(4) == "YES",
-                     .rows_estimated = parse_integer<std::uint64_t>(row.at(3).value_or("")).value_or(0)};
-  if (!table.holds_rows()) return table;
-  for (const TextRow& cells : query_catalog(
-           connection, fmt::format("SELECT {} FROM information_schema.COLUMNS {} ORDER BY ORDINAL_POSITION",
-                                   catalog_column_fields, where))) {
-    table.columns.push_back(parse_catalog_column(cells));
+std::optional<CatalogTable> load_table(Connection& connection, const TableName& name, TrySelect try_select) {
+  // No lock is held from one query to the next, so DDL can come between them.
+  constexpr int tries_max = 100;
+  for (int tries = 0; tries < tries_max; ++tries) {
+    std::optional<CatalogTable> table = load_head(connection, name);
+    if (!table || !table->holds_rows()) return table;
+    try {
+      if (load_definition(connection, *table, try_select)) return table;
+    } catch (const ServerError& error) {
+      if (!error.is_stale_name()) throw;
+    }
   }
-  try {
-    table.keys = load_keys(connection, table);
-  } catch (const ServerError& error) {
-    if (error.is_stale_name()) return std::nullopt;
-    if (!error.is_denial()) throw;
-  }
-  return table;
+  throw Outage(fmt::format("the definition of {} changed each time that it was read", name.dotted()));
 }
 
 ColumnNames load_column_names(Connection& connection, const TableName& name) {
@@ -112,13 +201,12 @@ ColumnNames load_column_names(Connection& connection, const TableName& name) {
   return names;
 }
 
-bool is_denied(Connection& connection, const TableName& name) {
+bool is_denied(Connection& connection, const TableName& name, const std::string& column) {
   try {
-    connection.query(fmt::format("SELECT * FROM {} LIMIT 0", sql_name(name)));
-    return false;
+    return refuses_select(connection, name, column.empty() ? "1" : sql_name(column));
   } catch (const ServerError& error) {
-    if (!error.is_denial() && !error.is_stale_name()) throw;
-    return error.is_denial();
+    if (!error.is_stale_name()) throw;
+    return false;
   }
 }
 
@@ -132,16 +220,6 @@ bool may_lock_tables(Connection& connection, const std::string& database) {
     if (!error.is_denial() && !error.is_stale_name()) throw;
     return error.number() != code::database_denied;
   }
-}
-
-bool has_cascades(Connection& connection, const TableName& name) {
-  // MariaDB's information_schema hides constraints from an account that may only read.
-  const std::string definition =
-      connection.query("SHOW CREATE TABLE " + sql_name(name)).at(0).at(1).value_or("");
-  return std::ranges::any_of(pieces_of(definition, '\n'), [](std::string_view line) {
-    const auto says = [&](std::string_view words) { return line.find(words) != std::string_view::npos; };
-    return line.starts_with("CONSTRAINT") && says(" FOREIGN KEY ") && (says(" CASCADE") || says(" SET NULL"));
-  });
 }
 
 }  // namespace tailrace::mysql

@@ -70,10 +70,12 @@ BinlogRowDecoder::BinlogRowDecoder(const TableMap& map, const TableDefinition& t
     field.is_row_end =
         today ? today->generation_expression == "ROW END" : field.hidden && column.name == "row_end";
     const ColumnCodec& codec = field.stored.codec();
-    if (field.hidden)
+    if (field.hidden) {
       std::erase(key, column.name);
-    else
+    } else {
       columns.push_back({column.name, codec.type(), codec.nullable, codec.default_value});
+      columns.back().readable = std::ranges::count(table.unreadable, column.name) == 0;
+    }
     fields_.push_back(std::move(field));
   }
   schema_ =

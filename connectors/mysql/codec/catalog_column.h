@@ -42,9 +42,11 @@ CatalogColumn parse_catalog_column(std::span<const std::optional<std::string>> c
 // What today's catalog and the configuration say of a table.
 struct TableDefinition {
   TableName name;
-  std::vector<CatalogColumn> columns;  // By ORDINAL_POSITION. Empty if the table is gone.
-  std::vector<std::string> key;        // The columns of the records' key, in order.
-  bool system_versioned = false;       // MariaDB: TABLE_TYPE is SYSTEM VERSIONED.
+  std::vector<CatalogColumn> columns;   // By ORDINAL_POSITION. Empty if the table is gone.
+  std::vector<std::string> key;         // The columns of the records' key, in order.
+  bool system_versioned = false;        // MariaDB: TABLE_TYPE is SYSTEM VERSIONED.
+  bool lacks_columns = false;           // The table may have more, which the account may not read.
+  std::vector<std::string> unreadable;  // Those of them that a table map has shown.
 };
 
 // Statements to run on every connection that reads the catalog, a character set or a snapshot's rows. After

@@ -32,7 +32,7 @@ std::string LiveServer::normal_name(std::string name) {
 }
 
 std::optional<CatalogTable> LiveServer::table(const TableName& name) {
-  return load_table(catalog_, name);
+  return load_table(catalog_, name, TrySelect::on_suspicion);
 }
 
 ColumnNames LiveServer::column_names(const TableName& name) {
@@ -41,6 +41,10 @@ ColumnNames LiveServer::column_names(const TableName& name) {
 
 bool LiveServer::denies(const TableName& name) {
   return is_denied(catalog_, name);
+}
+
+bool LiveServer::denies_column(const TableName& name, const std::string& column) {
+  return is_denied(catalog_, name, column);
 }
 
 }  // namespace tailrace::mysql

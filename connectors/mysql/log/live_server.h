@@ -27,6 +27,7 @@ class LiveServer final : public LogServer {
   std::optional<CatalogTable> table(const TableName& name) override;
   ColumnNames column_names(const TableName& name) override;
   bool denies(const TableName& name) override;
+  bool denies_column(const TableName& name, const std::string& column) override;
 
  private:
   Connection& catalog_;

@@ -40,6 +40,7 @@ class LogServer : public Interface {
   // Empty if the table is gone. No lock that can last holds it up.
   virtual ColumnNames column_names(const TableName& /*name*/) { return {}; }
   virtual bool denies(const TableName& name) = 0;
+  virtual bool denies_column(const TableName& /*name*/, const std::string& /*column*/) { return false; }
 };
 
 }  // namespace tailrace::mysql

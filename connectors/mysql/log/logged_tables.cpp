@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "mysql/catalog/column_grants.h"
 #include "mysql/codec/column_codec.h"
 #include "mysql/codec/snapshot_row_decoder.h"
 #include "mysql/protocol/literals.h"
@@ -13,14 +14,40 @@ namespace tailrace::mysql {
 bool LoggedTables::captures(const TableName& name) {
   if (is_system_database(name.schema) || !selection_.selects(name)) return false;
   if (keys_.contains(name)) return true;
-  if (const auto today = server_.table(name)) return today->holds_rows();
+  const auto today = server_.table(name);
+  if (today && !today->holds_rows()) return false;
   // The log has every table, also those of which no snapshot could be taken.
-  if (!server_.denies(name)) return true;
+  if (today ? !reading_problem(*today, rule_for(name), {}) : !server_.denies(name)) return true;
   log::warning(
-      "{} is left out: this account may not read it; fix: GRANT SELECT on it, or list it under "
+      "{} is left out: this account may not read it; fix: GRANT SELECT on {}, or list it under "
       "tables.exclude",
-      name.dotted());
+      name.dotted(), leaves_columns_out(rule_for(name)) ? "the columns that are sent" : "it");
   return false;
+}
+
+// Only a table map names the columns that the catalog conceals.
+ColumnNames LoggedTables::find_unreadable(const TableMap& map, const CatalogTable& today) {
+  ColumnNames unreadable;
+  if (!today.lacks_columns) return unreadable;
+  const TableRule rule = rule_for(today.name);
+  for (const MappedColumn& column : map.columns) {
+    if (std::ranges::count(today.columns, column.name, &CatalogColumn::name) > 0) continue;
+    if (rule.leaves_out(column.name) || server_.denies_column(today.name, column.name))
+      unreadable.push_back(column.name);
+  }
+  return unreadable;
+}
+
+void LoggedTables::warn_of_unreadable(const TableSchema& shape) const {
+  for (const Column& column : shape.columns) {
+    if (column.readable || rule_for(shape.name).leaves_out(column.name)) continue;
+    log::warning(
+        "the binlog has column {} of {}, which this account may not read and no rule leaves out, so "
+        "snapshots "
+        "and backfills lack it; fix: list it under exclude_columns; or, if it is no secret, let the account "
+        "select it, and run `tailrace backfill`",
+        printable(column.name), shape.name.dotted());
+  }
 }
 
 void LoggedTables::note_place(const FilePlace& end) {
@@ -53,13 +80,15 @@ std::shared_ptr<const LoggedTables::Decoding> LoggedTables::decoding_for(std::st
   map.name = entry.name;
   auto early = early_.tables.extract(entry.name);
   std::optional<CatalogTable> today = early ? std::move(early.mapped()) : server_.table(entry.name);
-  if (today && !today->holds_rows()) today.reset();
+  if (today && (!today->holds_rows() || (today->lacks_columns && today->columns.empty()))) today.reset();
   const auto known = keys_.find(entry.name);
   TableDefinition definition = today ? today->definition({}) : TableDefinition{.name = entry.name};
   definition.key =
       key_in_log(map, today ? &*today : nullptr, known == keys_.end() ? ColumnNames() : known->second);
+  if (today) definition.unreadable = find_unreadable(map, *today);
   entry.decoding = std::make_shared<Decoding>(BinlogRowDecoder(map, definition, codec), map.columns.size());
   entry.map = shape;
+  warn_of_unreadable(*entry.decoding->decoder.schema());
   keys_.try_emplace(entry.name, entry.decoding->decoder.schema()->key_names());
   return entry.decoding;
 }
@@ -182,7 +211,7 @@ TablePtr LoggedTables::schema_for_truncate(const TableName& name) {
   }
   const auto known = keys_.find(name);
   const ColumnNames key = known == keys_.end() ? ColumnNames() : known->second;
-  if (const auto today = server_.table(name); today && today->holds_rows()) {
+  if (const auto today = server_.table(name); today && today->holds_rows() && !today->columns.empty()) {
     return SnapshotRowDecoder(today->definition(key), server_.codec()).schema();
   }
   TableSchema gone{.database = name.schema, .name = name, .dropped = true};

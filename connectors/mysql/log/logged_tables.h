@@ -3,6 +3,7 @@
 #include <atomic>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "mysql/codec/binlog_row_decoder.h"
 #include "mysql/log/log_server.h"
 #include "mysql/protocol/statement.h"
+#include "transform/table_rules.h"
 #include "transform/table_selection.h"
 
 namespace tailrace::mysql {
@@ -28,6 +30,8 @@ class LoggedTables {
                const std::atomic<std::uint64_t>* captures = nullptr)
       : server_(server), selection_(std::move(selection)), keys_(std::move(known)), captures_(captures) {}
 
+  // They say which columns the account need not be able to read. `settings` must outlive this.
+  void use_rules(const TableSettings& settings) { rules_.emplace(settings); }
   void use_for_backlog(EarlyCatalog early) { early_ = std::move(early); }
   // Where the transaction whose changes come next has ended.
   void note_place(const FilePlace& end);
@@ -61,7 +65,10 @@ class LoggedTables {
   };
 
   Entry& entry_for(std::string_view body);
+  TableRule rule_for(const TableName& name) const { return rules_ ? rules_->rule_for(name) : TableRule(); }
   bool captures(const TableName& name);
+  ColumnNames find_unreadable(const TableMap& map, const CatalogTable& today);
+  void warn_of_unreadable(const TableSchema& shape) const;
   TableName normal_table(const TableName& name);
   Statement read_statement(QueryEvent& query, std::string& text);
   TablePtr apply(Statement statement, const QueryEvent& query);
@@ -71,6 +78,7 @@ class LoggedTables {
 
   LogServer& server_;
   TableSelection selection_;
+  std::optional<TableRules> rules_;
   std::map<TableName, ColumnNames> keys_;
   const std::atomic<std::uint64_t>* captures_;
   EarlyCatalog early_;

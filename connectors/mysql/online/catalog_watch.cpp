@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "mysql/catalog/column_grants.h"
 #include "mysql/catalog/tables.h"
 #include "transform/table_selection.h"
 
@@ -29,13 +30,15 @@ std::optional<std::vector<TablePtr>> CatalogWatch::look(const TableStates& store
   }
   Connection& connection = *session_.connection;
   const TableSelection selection(settings_.tables);
+  const TableRules rules(settings_.tables);
   std::size_t known = 0;
   bool has_newcomer = false;
   for (const TableName& name : list_tables(connection, server_.folds_case())) {
     if (const auto entry = stored.find(name); entry != stored.end() && !entry->second.absent) {
       ++known;
-    } else if (selection.selects(name)) {
-      has_newcomer = has_newcomer || !is_denied(connection, name);
+    } else if (!has_newcomer && selection.selects(name)) {
+      const std::optional<CatalogTable> table = load_table(connection, name);
+      has_newcomer = table && !reading_problem(*table, rules.rule_for(name), server_.account);
     }
   }
   const auto present = std::ranges::count_if(stored, [](const auto& entry) { return !entry.second.absent; });

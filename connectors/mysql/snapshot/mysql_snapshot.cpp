@@ -1,6 +1,7 @@
 #include "mysql/snapshot/mysql_snapshot.h"
 
 #include <fmt/core.h>
+#include "base/byte_reader.h"
 #include "mysql/catalog/tables.h"
 #include "mysql/errors.h"
 #include "mysql/snapshot/key_cuts.h"
@@ -78,6 +79,12 @@ std::vector<KeyCursor> MysqlSnapshot::split(const TableName& table, std::size_t 
   } catch (const ServerError& error) {
     if (error.is_stale_name()) throw_table_changed(table);
     throw;
+  } catch (const Failure&) {
+    // No lock is held yet, and the keys of another table of this name may not pass for cursors.
+    check_unchanged(find(table));
+    throw;
+  } catch (const Malformed&) {
+    throw_table_changed(table);
   }
 }
 
@@ -97,7 +104,12 @@ void MysqlSnapshot::hold(Connection& session, const KeyedTable& table) {
   }
   // InnoDB itself refuses a table that was rebuilt, but not one that was altered in place or swapped.
   const std::scoped_lock lock(control_mutex_);
-  const std::optional<CatalogTable> now = load_table(*control_, name);
+  check_unchanged(table);
+}
+
+void MysqlSnapshot::check_unchanged(const KeyedTable& table) {
+  const TableName& name = table.catalog().name;
+  const std::optional<CatalogTable> now = load_table(*control_, name, TrySelect::on_suspicion);
   if (!now || !now->is_same_table(table.catalog())) throw_table_changed(name);
 }
 

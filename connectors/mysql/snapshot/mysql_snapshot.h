@@ -32,6 +32,8 @@ class MysqlSnapshot final : public Snapshot {
   const KeyedTable& find(const TableName& table) const;
   // Takes the table's metadata lock for the session, and proves that it is the table of the position.
   void hold(Connection& session, const KeyedTable& table);
+  // Under control_mutex_.
+  void check_unchanged(const KeyedTable& table);
 
   std::stop_token stop_;
   std::mutex control_mutex_;
