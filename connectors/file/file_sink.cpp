@@ -46,7 +46,7 @@ void FileSink::append(std::string_view bytes) {
 void FileSink::commit(const State& state) {
   require(!std::exchange(broken_, true), "a file sink is not used after an error");
   if (tables_revision_ != state.tables_revision()) {
-    tables_document_ = encode_tables(state.tables());
+    tables_document_ = encode_tables(state);
     tables_revision_ = state.tables_revision();
   }
   if (written_bytes_ > committed_bytes_) data_->sync();

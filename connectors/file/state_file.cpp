@@ -41,9 +41,8 @@ Committed committed_of(std::string_view text) {
     if (committed.length_bytes != 0) throw damaged("it counts committed bytes, but has no checkpoint");
     return committed;
   }
-  State& state = committed.state.emplace();
-  state.checkpoint = decode_checkpoint(checkpoint.dump());
-  state.edit_tables() = decode_tables(document.at("tables").dump());
+  committed.state = decode_tables(document.at("tables").dump());
+  committed.state->checkpoint = decode_checkpoint(checkpoint.dump());
   return committed;
 }
 
@@ -85,7 +84,7 @@ void StateFile::stage(std::uint64_t length_bytes, std::string_view checkpoint,
 void StateFile::stage(const Committed& committed) const {
   const std::optional<State>& state = committed.state;
   stage(committed.length_bytes, state ? encode_checkpoint(state->checkpoint) : "null",
-        state ? encode_tables(state->tables()) : "null");
+        state ? encode_tables(*state) : "null");
 }
 
 void StateFile::publish() const {

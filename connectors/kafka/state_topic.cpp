@@ -25,9 +25,8 @@ std::optional<State> state_from(const Properties& latest, const std::string& top
         fmt::format("topic {} holds only a part of the stored state", topic),
         "records were deleted from it: remove it and the pipeline's slot to start again with a snapshot");
   }
-  State state;
+  State state = decode_tables(latest.at(tables_key));
   state.checkpoint = decode_checkpoint(latest.at(checkpoint_key));
-  state.edit_tables() = decode_tables(latest.at(tables_key));
   return state;
 }
 
@@ -62,7 +61,7 @@ void StateWriter::write(Producer& producer, const State& state) {
   // Repeated now and then, so that a reader finds it near the end.
   constexpr int writes_between_tables_max = 1000;
   if (tables_revision_ != state.tables_revision() || ++writes_since_tables_ >= writes_between_tables_max) {
-    producer.send(topic_, tables_key, encode_tables(state.tables()));
+    producer.send(topic_, tables_key, encode_tables(state));
     tables_revision_ = state.tables_revision();
     writes_since_tables_ = 0;
   }

@@ -1,5 +1,5 @@
 tailrace_library(cli
-  USES base model config import format pipeline ops file kafka mysql postgres registry
+  USES base model config import transform format pipeline ops file kafka mysql postgres registry
   LINKS nlohmann_json::nlohmann_json)
 
 add_executable(tailrace main.cpp)

@@ -61,11 +61,16 @@ int check(const Wiring& wiring, const std::stop_token& stop) {
   });
 
   Router router(wiring.settings, *wiring.format);
+  report.attempt([&] {
+    State kept = state;
+    retire_tables(kept, wiring.settings);
+    router.load(kept);
+  });
+  router.hidden().note_catalog(source.tables);
   const Findings key_findings = judge_keys(source.tables, wiring.settings, router);
   report.add(key_findings);
   if (std::ranges::count(key_findings, Finding::Level::problem, &Finding::level) > 0) return 1;
 
-  report.attempt([&] { router.expect_keys(state.tables()); });
   std::vector<TablePtr> newcomers;  // The keys of the others are known by their signatures.
   for (const TablePtr& table : source.tables) {
     report.attempt([&] { router.check_key(table); });

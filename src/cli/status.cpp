@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "ops/status_json.h"
 #include "pipeline/table_roster.h"
+#include "transform/hidden_columns.h"
 
 namespace tailrace::cli {
 namespace {
@@ -15,6 +16,7 @@ struct Status {
   bool live = false;
   SourceLag lag;
   std::optional<std::string> source_error;
+  std::vector<std::string> followed;  // The columns that are hidden though no rule names them.
 
   const char* phase() const {
     if (has_rows_to_read(state.tables())) return "snapshot";
@@ -54,6 +56,7 @@ void print_json(const Status& status) {
   ops::add_log_fields(json, status.lag, status.lag_seconds());
   json["source_error"] = status.source_error ? Json(*status.source_error) : Json();
   json["tables"] = tables;
+  json["hidden"] = status.followed;
   fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
 }
 
@@ -89,6 +92,18 @@ void print_text(const Status& status) {
     line("snapshot", fmt::format("{}: {} of about {} rows", name.dotted(), table.snapshot->rows_read,
                                  table.snapshot->rows_estimated));
   }
+  for (const std::string& column : status.followed) line("hidden", column);
+}
+
+std::vector<std::string> describe_followed(const State& state, const TableSettings& settings) {
+  HiddenColumns hidden(settings);
+  hidden.load(state);
+  std::vector<std::string> lines;
+  for (const auto& [name, table] : state.tables()) {
+    const TableRule rule = hidden.rule_for(name);
+    for (const TableRule::Followed& followed : rule.followed) lines.push_back(followed.describe(rule.table));
+  }
+  return lines;
 }
 
 }  // namespace
@@ -97,6 +112,7 @@ int status(const Wiring& wiring, bool as_json, const std::stop_token& stop) {
   Status status{.name = wiring.settings.name,
                 .state = wiring.sink->read_state(stop).value_or(State{}),
                 .live = wiring.sink->seems_live(stop)};
+  status.followed = describe_followed(status.state, wiring.settings.tables);
   try {
     status.lag = wiring.source->lag(status.state.checkpoint, stop);
   } catch (const Error& error) {

@@ -19,7 +19,13 @@ class Verifier {
         stop_(std::move(stop)),
         router_(wiring.settings, *wiring.format),
         reader_(wiring.source->open_table_reader(pipeline.state(), stop_)) {
-    router_.expect_keys(pipeline.state().tables());
+    // A record that follows excuses its key, which one from before a swap or a drop must not.
+    if (live) {
+      pipeline_.await([&, end = reader_->log_end()](const State& state) {
+        return state.checkpoint.position && wiring_.source->is_at_or_past(*state.checkpoint.position, end);
+      });
+    }
+    router_.load(pipeline.state());
   }
 
   TableVerdict verify(const TableName& table) {
@@ -52,6 +58,8 @@ class Verifier {
                     "let the pipeline run, which notices that");
     reader_->close();
 
+    router_.check_readable(found->schema);
+    if (live_) pipeline_.topics().settled_ends(router_.topic_for(*found->schema).name);
     Comparison comparison(*reader_, pipeline_.topics(), router_, Comparison::NewColumns::ignored, stop_);
     {
       ProgressMeter meter("verify " + table.dotted(), 0, found->rows_estimated);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <vector>
 
 namespace tailrace::config {
 namespace {
@@ -30,6 +31,21 @@ std::string lower_case(std::string_view text) {
     if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
   }
   return result;
+}
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::vector<std::size_t>> edits(from.size() + 1, std::vector<std::size_t>(to.size() + 1));
+  for (std::size_t i = 0; i <= from.size(); ++i) {
+    for (std::size_t j = 0; j <= to.size(); ++j) {
+      std::size_t& least = edits[i][j] = i + j;
+      if (i == 0 || j == 0) continue;
+      least = std::min({edits[i - 1][j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1), edits[i - 1][j] + 1,
+                        edits[i][j - 1] + 1});
+      if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1])
+        least = std::min(least, edits[i - 2][j - 2] + 1);
+    }
+  }
+  return edits.back().back();
 }
 
 std::string default_slot_name(std::string_view pipeline) {

@@ -16,6 +16,9 @@ bool is_slot_character(char c);
 // ASCII letters only.
 std::string lower_case(std::string_view text);
 
+// How many bytes must be added, removed, replaced or swapped with their neighbours to make one of the other.
+std::size_t edit_distance(std::string_view from, std::string_view to);
+
 // tailrace_<pipeline> as a legal slot name. One that is too long ends in a hash of the whole name.
 // Running pipelines find their slots by it, so the result for a name must never change.
 std::string default_slot_name(std::string_view pipeline);

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/interface.h"
 #include "config/rule_settings.h"
+#include "format/values/connect_schema.h"
 #include "model/batch.h"
 #include "model/change.h"
 
@@ -46,6 +47,13 @@ struct PastRecord {
   std::optional<std::string_view> value;
 };
 
+// Tells which fields of the records that a topic holds already must not be repeated, nor stay there.
+struct Secrecy {
+  std::function<bool(const std::string& field)> hides;
+  // Whether a value of such a field, as JSON, is one that its mask could have made.
+  std::function<bool(const std::string& field, std::string_view value)> looks_masked;
+};
+
 // Where records go. The topic must outlive them.
 struct Destination {
   const Topic* topic = nullptr;
@@ -55,6 +63,9 @@ struct Destination {
   // With this, each row names its own topic, and `topic` gets nothing. `route` may throw Failure.
   const OutboxSettings* outbox = nullptr;
   std::function<const Topic&(std::string_view)> route;
+
+  std::vector<format::Schema> key_columns;  // If there are any, keys have these in place of the table's own.
+  std::optional<Secrecy> secrecy;
 };
 
 // Turns the changes of one table, in one shape, into records. One thread at a time may call.

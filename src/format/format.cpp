@@ -29,11 +29,12 @@ std::unique_ptr<format::Encoding> make_encoding(EncodingType type, const FormatS
 Format::Format(const std::string& pipeline_name, const FormatSettings& settings, const SourceInfo& source,
                std::unique_ptr<Registry> registry)
     : registry_(std::move(registry)),
+      key_registry_(registry_ ? std::make_unique<format::KeyRegistry>(*registry_) : nullptr),
       context_{pipeline_name,
                settings,
                source,
                random_uuid(),
-               make_encoding(settings.key_encoding, settings, registry_.get(), "key"),
+               make_encoding(settings.key_encoding, settings, key_registry_.get(), "key"),
                make_encoding(settings.value_encoding, settings, registry_.get(), "value")} {}
 
 std::unique_ptr<TableEncoder> Format::encoder_for(TablePtr table, const Destination& to) const {

@@ -5,6 +5,7 @@
 
 #include "format/context.h"
 #include "format/encoder.h"
+#include "format/key_registry.h"
 #include "format/registry.h"
 
 namespace tailrace {
@@ -24,9 +25,12 @@ class Format {
   void mark_commit(Batch& batch, Record& event) const;
 
   const format::Context& context() const { return context_; }
+  // Null with no registry.
+  format::KeyRegistry* key_registry() const { return key_registry_.get(); }
 
  private:
   std::unique_ptr<Registry> registry_;
+  std::unique_ptr<format::KeyRegistry> key_registry_;
   format::Context context_;
 };
 

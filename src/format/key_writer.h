@@ -20,12 +20,19 @@ class KeyWriter {
   // Appends the key that has the values of `old`, which anyone may have written. False if none has.
   bool write_again(Buffer& out, std::string_view old);
 
+  void consult_registry() { serializer_->consult_registry(); }
+
   const Schema& schema() const { return schema_; }
 
  private:
+  void serialize(Buffer& out);
+
   const Context& context_;
   Schema schema_;
   std::unique_ptr<Serializer> serializer_;
+  // For keys with an integer that has outgrown its pinned schema: the same with every integer at 64 bits.
+  Schema wide_schema_;
+  std::unique_ptr<Serializer> wide_serializer_;
   std::vector<Value> fields_;
   std::vector<std::size_t> column_places_;  // In fields_.
 };

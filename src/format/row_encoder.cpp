@@ -64,8 +64,8 @@ class RowEncoder final : public TableEncoder {
                            .partition = last.partition};
     // The row keeps the shape, and so the schema, that it was written in.
     const std::size_t start = batch.bytes.size();
-    const bool has_event = sends_delete_events(settings_) &&
-                           form_.layout->write_removal(batch.bytes, event, last.value.value_or(""));
+    const bool has_event =
+        sends_delete_events(settings_) && write_removal(batch.bytes, event, last.value.value_or(""));
     if (has_event)
       add_record({.key = tombstone.key, .value = batch.slice_from(start), .partition = last.partition}, event,
                  {}, batch);
@@ -73,6 +73,18 @@ class RowEncoder final : public TableEncoder {
   }
 
  private:
+  bool write_removal(Buffer& out, const Event& event, std::string_view last) {
+    if (!form_.hidden) return form_.layout->write_removal(out, event, last);
+    const std::string_view json = context_.values->to_json(last, json_).value_or("");
+    const std::vector<std::string> hidden = form_.hidden->found_in(json, false);
+    if (hidden.empty()) return form_.layout->write_removal(out, event, last);
+    const std::string_view clean = form_.hidden->erase(last, hidden);
+    if (!form_.layout->is_delete(json)) return form_.layout->write_removal(out, event, clean);
+    // With no tombstones, a delete is the key's last record for good, and only another one replaces it.
+    out.append(clean);
+    return !clean.empty();
+  }
+
   bool is_skipped(Operation operation) const {
     if (operation == Operation::truncate) return !settings_.has_truncate_events();
     if (operation == Operation::update) return settings_.skipped.update;
@@ -145,6 +157,7 @@ class RowEncoder final : public TableEncoder {
   const Topic* topic_;
   const std::string* table_;
   TableForm form_;
+  Buffer json_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "format/hidden_fields.h"
 #include "format/key_writer.h"
 #include "format/layouts/layout.h"
 
@@ -12,6 +13,7 @@ namespace tailrace::format {
 struct TableForm {
   TableForm(const Context& context, TablePtr table, const Destination& to)
       : plan(std::move(table), context.settings) {
+    if (to.secrecy) hidden.emplace(context, *to.secrecy);
     if (!plan.table().key.empty())
       keys.emplace(context, key_schema(context, plan.table(), plan.columns(), to), to);
     if (context.settings.type == FormatType::maxwell) {
@@ -32,6 +34,7 @@ struct TableForm {
   RowPlan plan;
   std::optional<KeyWriter> keys;
   std::unique_ptr<Layout> layout;
+  std::optional<HiddenFields> hidden;
 };
 
 // Whether a delete is sent as a record with a value, and whether as a tombstone.

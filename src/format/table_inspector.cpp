@@ -24,7 +24,14 @@ TableInspector::TableInspector(const Context& context, TablePtr table, const Des
 }
 
 bool TableInspector::is_live(const PastRecord& record) {
-  return sends_tombstones(context_.settings) ? record.value.has_value() : has_row(record);
+  return sends_tombstones(context_.settings) ? record.value.has_value()
+                                             : has_row(record) || holds_hidden(record);
+}
+
+bool TableInspector::holds_hidden(const PastRecord& record) {
+  if (!record.value || !form_.hidden) return false;
+  const std::string_view json = context_.values->to_json(*record.value, json_).value_or("");
+  return !form_.hidden->found_in(json, form_.layout->is_delete(json)).empty();
 }
 
 bool TableInspector::has_row(const PastRecord& record) {
@@ -49,6 +56,8 @@ bool TableInspector::digest_record(std::string_view value, bool lacking_is_null,
       expected = index + 1;
     } else if (member->value.find("__debezium_unavailable_value") != std::string_view::npos) {
       return false;  // The column was renamed before its value could be read back.
+    } else if (form_.hidden && form_.hidden->hides(member->name)) {
+      return false;
     }
   }
   for (std::size_t index = 0; lacking_is_null && index < digests.size(); ++index) {

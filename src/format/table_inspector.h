@@ -13,14 +13,18 @@ class TableInspector {
  public:
   TableInspector(const Context& context, TablePtr table, const Destination& to);
 
-  // False for a tombstone, and for a delete where no tombstone would follow it.
+  // False for a tombstone, and for a delete where no tombstone would follow it, unless that holds a hidden
+  // value.
   bool is_live(const PastRecord& record);
   // False for any delete.
   bool has_row(const PastRecord& record);
 
+  // Whether it has a field that Destination::secrecy hides.
+  bool holds_hidden(const PastRecord& record);
+
   // Fills `digests`, which has one for each column, from the row in a record's value: a hash of its name and
   // value; for a column that the record lacks 0, or with `lacking_is_null` that of null. False if the record
-  // holds no whole row.
+  // holds no whole row, or a hidden field that no column accounts for.
   bool digest_record(std::string_view value, bool lacking_is_null, std::span<std::uint64_t> digests);
 
   // The same for the record that a read would make. Returns its key, which lasts until the next call. Both
@@ -36,8 +40,15 @@ class TableInspector {
     return context_.keys->to_json(key, key_json_).value_or(key);
   }
 
-  // Throws Error if the registry would not take the schema of the values.
-  void consult_registry() const { form_.layout->consult_registry(); }
+  // Throws Error if the registry would not take the schema of the values, or has lost that of the keys.
+  void consult_registry() {
+    consult_registry_on_keys();
+    form_.layout->consult_registry();
+  }
+
+  void consult_registry_on_keys() {
+    if (form_.keys) form_.keys->consult_registry();
+  }
 
   std::size_t column_count() const { return names_.size(); }
 

@@ -5,6 +5,7 @@
 #include "base/failpoint.h"
 #include "base/life_signs.h"
 #include "base/log.h"
+#include "pipeline/compare/key_samples.h"
 #include "pipeline/key_findings.h"
 #include "pipeline/snapshotter.h"
 #include "pipeline/streamer.h"
@@ -29,7 +30,8 @@ void Attempt::run() {
     attach();
   }
 
-  committer_.emplace(*sink_, state_, pipeline_.tuning, pipeline_.monitor, source_stop_);
+  committer_.emplace(*sink_, state_, pipeline_.tuning, pipeline_.monitor, source_stop_,
+                     [this](State& state) { router_.store_key_pins(state); });
   std::exception_ptr source_failure;
   try {
     capture();
@@ -69,19 +71,20 @@ void Attempt::attach() {
     state_.checkpoint.resync = true;
     state_.checkpoint.position.reset();
     state_.checkpoint.split.reset();
+    state_.edit_key_pins()
+        .registry_ids.clear();  // Those that the registry still has are found in the topics.
   }
   const std::vector<TablePtr> tables = source_->discover(state_);
   // Only now has each kind of connection been tried: a database may admit queries and refuse replication.
   instance_.connected = true;
   check_state_fits(state_, settings_);
-  heed(judge_keys(tables, settings_, router_));
-  for (auto& [name, table] : state_.edit_tables()) table.hides_key = router_.hides_any(name, table.key);
-
-  // A table leaves the state before the log stops carrying it, and enters it after the log has begun to.
-  retire_tables(state_, settings_);
+  recall(tables);
   state_.checkpoint.snapshot_only = settings_.snapshot.mode == SnapshotMode::only;
   const std::unique_ptr<TopicStore> topics = pipeline_.sink.open_topics(sink_stop_.get_token());
+  if (topics && settings_.format.key_encoding == EncodingType::avro) adopt_key_ids(tables, *topics);
   const auto save = [this] {
+    state_.edit_hidden() = router_.hidden().stored();
+    router_.store_key_pins(state_);
     TAILRACE_FAILPOINT("attach.unsaved");
     commit_state(*sink_, state_);
     TAILRACE_FAILPOINT("attach.saved");
@@ -96,8 +99,8 @@ void Attempt::attach() {
   } else {
     prepare_topics(tables);
     source_->attach(state_.checkpoint, save);
-    TableStates roster = first_roster(tables, settings_, state_.checkpoint.resync, router_);
-    // Tables that are gone stay listed, so that their topics are cleared.
+    TableStates roster = first_roster(tables, state_, {settings_, router_, topics.get()});
+    // Tables that are gone stay listed, so that tables.on_drop is applied to them.
     if (state_.checkpoint.resync) roster.merge(state_.edit_tables());
     state_.edit_tables() = std::move(roster);
   }
@@ -114,6 +117,32 @@ void Attempt::attach() {
 
   // Anew in each attempt: after a failover, the old server's end may never be reached.
   if (pipeline_.until_caught_up) instance_.caught_up_at = source_->log_end();
+}
+
+// Brings together what the state remembers of the tables and what the catalog says of them.
+void Attempt::recall(const std::vector<TablePtr>& tables) {
+  // A table leaves the state before the log stops carrying it, and enters it after the log has begun to.
+  retire_tables(state_, settings_);
+  router_.load(state_);
+  HiddenColumns& hidden = router_.hidden();
+  hidden.note_catalog(tables);
+  heed(judge_keys(tables, settings_, router_));
+  // With no position, no log will lead from the remembered shapes to these.
+  for (const TablePtr& table : state_.checkpoint.position ? std::vector<TablePtr>() : tables)
+    hidden.accept(*table);
+  hidden.begin_watching(TableRules(settings_.tables).idle_names(tables));
+  for (const TablePtr& table : tables) router_.describe(table);  // That pins the form of its keys.
+  for (auto& [name, table] : state_.edit_tables()) table.hides_key = router_.hides_any(name, table.key);
+}
+
+// The keys of a topic that has no pinned form were written under version 1 of the state, or by another tool.
+void Attempt::adopt_key_ids(const std::vector<TablePtr>& tables, TopicStore& topics) {
+  const bool resync = state_.checkpoint.resync;
+  for (const TablePtr& table : tables) {
+    if (resync || !state_.key_pins().forms.contains(table->name))
+      adopt_key_id(table, router_, topics,
+                   state_.checkpoint.position && state_.tables().contains(table->name));
+  }
 }
 
 void Attempt::prepare_topics(const std::vector<TablePtr>& tables) {

@@ -26,6 +26,8 @@ class Attempt {
   void claim();
 
   void attach();
+  void recall(const std::vector<TablePtr>& tables);
+  void adopt_key_ids(const std::vector<TablePtr>& tables, TopicStore& topics);
   void prepare_topics(const std::vector<TablePtr>& tables);
   void capture();
   void take_snapshot();

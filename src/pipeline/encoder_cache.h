@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <unordered_map>
@@ -11,7 +12,11 @@ namespace tailrace {
 // Keeps an encoder for the latest shape of each table. For one thread.
 class EncoderCache {
  public:
-  explicit EncoderCache(Router& router) : router_(router) {}
+  // It is called before an encoder is made for a shape of rows, with the table's shape before it, or null.
+  using OnNewShape = std::function<void(const TablePtr& shape, const TableSchema* before)>;
+
+  EncoderCache(Router& router, OnNewShape on_new_shape)
+      : router_(router), on_new_shape_(std::move(on_new_shape)) {}
 
   struct Entry {
     TablePtr table;  // Keeps its address from being reused.
@@ -19,11 +24,13 @@ class EncoderCache {
     Keying keying;
   };
 
-  // It lasts until another shape of the same table is asked for.
+  // It lasts until the next call.
   const Entry& entry_for(const TablePtr& table);
 
  private:
   Router& router_;
+  OnNewShape on_new_shape_;
+  std::uint64_t hiding_revision_ = 0;
   std::unordered_map<const TableSchema*, Entry> entries_;
   std::map<TableName, const TableSchema*> latest_;
 };

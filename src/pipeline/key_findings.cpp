@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <limits>
+#include "pipeline/hiding_findings.h"
 
 namespace tailrace {
 namespace {
@@ -35,11 +36,7 @@ Findings judge_keys(const std::vector<TablePtr>& tables, const Settings& setting
       findings.push_back(Finding::problem(failure.what(), failure.fix()));
     }
   }
-  for (const std::string& name : TableRules(settings.tables).idle_names(tables)) {
-    findings.push_back(
-        Finding::warning(fmt::format("a rule hides {}, but none of its tables has such a column", name),
-                         "correct the name, or the rule's match, in tables.rules"));
-  }
+  std::ranges::copy(judge_hiding(tables, settings.tables, router.hidden()), std::back_inserter(findings));
   if (settings.tables.truncate != TruncateMode::delete_keys ||
       std::ranges::count(findings, Finding::Level::problem, &Finding::level) > 0)
     return findings;

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "format/key_signature.h"
+#include "pipeline/secrecy.h"
 
 namespace tailrace {
 namespace {
@@ -56,12 +56,26 @@ Destination Router::destination_of(const TableSchema& table) {
   return to;
 }
 
+void Router::load(const State& state) {
+  hidden_.load(state);
+  key_forms_.load(state.key_pins().forms);
+  if (format::KeyRegistry* registry = format_.key_registry()) registry->load(state.key_pins().registry_ids);
+  if (state.checkpoint.position) expect_keys(state.tables());
+}
+
+void Router::store_key_pins(State& state) {
+  if (auto forms = key_forms_.take_changed()) state.edit_key_pins().forms = std::move(*forms);
+  format::KeyRegistry* const registry = format_.key_registry();
+  if (auto ids = registry ? registry->take_changed() : std::nullopt)
+    state.edit_key_pins().registry_ids = std::move(*ids);
+}
+
 Projection Router::projection_of(const TablePtr& table) const {
-  return {table, topics_.rule_for(table->name), settings_.tables.mask_key};
+  return {table, hidden_.rule_for(*table), settings_.tables.mask_key};
 }
 
 std::vector<std::string> Router::clear_columns(const TablePtr& table) const {
-  const TableRule rule = topics_.rule_for(table->name);
+  const TableRule rule = hidden_.rule_for(*table);
   std::vector<std::string> names;
   for (const Column& column : table->columns) {
     if (!rule.hides(column.name)) names.push_back(column.name);
@@ -69,17 +83,47 @@ std::vector<std::string> Router::clear_columns(const TablePtr& table) const {
   return names;
 }
 
+std::vector<std::string> Router::treatments(const TablePtr& table) const {
+  const TableRule rule = hidden_.rule_for(*table);
+  std::vector<std::string> all;
+  for (const Column& column : table->columns) {
+    const Mask* mask = rule.leaves_out(column.name) ? nullptr : rule.mask_of(column.name);
+    all.push_back(rule.hides(column.name) ? describe_hiding(mask) : "");
+  }
+  return all;
+}
+
+void Router::check_readable(const TablePtr& table) const {
+  if (std::ranges::all_of(table->columns, &Column::readable)) return;
+  const TableRule rule = hidden_.rule_for(*table);
+  for (const Column& column : table->columns) {
+    if (column.readable || rule.leaves_out(column.name)) continue;
+    throw Failure(fmt::format("source.user may not read column {} of {}", column.name, table->name.dotted()),
+                  "run `tailrace check FILE`, which prints the missing GRANT");
+  }
+}
+
+format::KeyForms::Choice Router::key_form_of(const TableSchema& table, const Projection& projection) {
+  const std::optional<TableState> expected = expected_of(table.name);
+  return key_forms_.choose(format_.context(), *projection.table(), destination_of(table),
+                           projection.key_masks(),
+                           expected ? std::optional(expected->key_signature) : std::nullopt);
+}
+
+std::optional<Secrecy> Router::secrecy_for(const TableSchema& table) const {
+  return secrecy_of(hidden_, table, settings_.format.field_names,
+                    keying_of(table) == Keying::exact && hidden_.is_scrubbed(table.name));
+}
+
 TableState Router::describe(const TablePtr& table) {
-  const Projection projection = projection_of(table);
   return {.id = table->id,
           .key = table->key_names(),
-          .key_signature = format::key_signature(format_.context(), *projection.table(),
-                                                 destination_of(*table), projection.key_masks()),
+          .key_signature = key_form_of(*table, projection_of(table)).signature,
           .hides_key = hides_any(table->name, table->key_names())};
 }
 
 bool Router::hides_any(const TableName& table, const std::vector<std::string>& columns) const {
-  const TableRule rule = topics_.rule_for(table);
+  const TableRule rule = hidden_.rule_for(table);
   return std::ranges::any_of(columns, [&](const std::string& column) { return rule.hides(column); });
 }
 
@@ -117,21 +161,32 @@ void Router::check_key(const TablePtr& table) {
 }
 
 std::unique_ptr<TableEncoder> Router::encoder_for(const TablePtr& table) {
-  if (table->kind != TableSchema::Kind::rows) return guarded_encoder_for(table, destination_of(*table));
+  Destination to = destination_of(*table);
+  if (table->kind == TableSchema::Kind::statements)
+    return hide_literals(guarded_encoder_for(table, to), hidden_);
+  if (table->kind == TableSchema::Kind::messages) return guarded_encoder_for(table, to);
   check_key(table);
+  check_readable(table);
   Projection projection = projection_of(table);
-  auto encoder = guarded_encoder_for(projection.table(), destination_of(*table));
+  to.key_columns = key_form_of(*table, projection).columns;
+  auto encoder = guarded_encoder_for(projection.table(), to);
   if (projection.changes_nothing()) return encoder;
   return std::make_unique<ProjectingEncoder>(std::move(projection), std::move(encoder));
 }
 
 std::unique_ptr<TableEncoder> Router::remover_for(const TableSchema& table) {
-  return guarded_encoder_for(bare_table(table), destination_of(table));
+  Destination to = destination_of(table);
+  to.secrecy = secrecy_for(table);
+  return guarded_encoder_for(bare_table(table), to);
 }
 
 std::unique_ptr<format::TableInspector> Router::inspector_for(const TablePtr& table, bool gone) {
-  return std::make_unique<format::TableInspector>(
-      format_.context(), gone ? bare_table(*table) : projection_of(table).table(), destination_of(*table));
+  Destination to = destination_of(*table);
+  to.secrecy = secrecy_for(*table);
+  if (gone) return std::make_unique<format::TableInspector>(format_.context(), bare_table(*table), to);
+  const Projection projection = projection_of(table);
+  to.key_columns = key_form_of(*table, projection).columns;
+  return std::make_unique<format::TableInspector>(format_.context(), projection.table(), to);
 }
 
 std::unique_ptr<TableEncoder> Router::guarded_encoder_for(const TablePtr& shown, const Destination& to) {

@@ -6,10 +6,12 @@
 
 #include <set>
 #include "format/format.h"
+#include "format/key_forms.h"
 #include "format/table_inspector.h"
 #include "model/state.h"
 #include "pipeline/record_guard.h"
 #include "pipeline/topic_map.h"
+#include "transform/hidden_columns.h"
 #include "transform/projection.h"
 
 namespace tailrace {
@@ -18,11 +20,19 @@ namespace tailrace {
 class Router {
  public:
   Router(const Settings& settings, const Format& format)
-      : settings_(settings), format_(format), topics_(settings) {}
+      : settings_(settings), format_(format), topics_(settings), hidden_(settings.tables) {}
 
   // From now on encoder_for() applies sink.on_bad_record. Call it before other threads call anything.
   void write_to(Sink& sink) { guard_.emplace(sink, format_, topics_.dead_letters()); }
 
+  // Takes up what the state remembers of hidden columns and of keys. Call it before other threads call
+  // anything.
+  void load(const State& state);
+  // Puts into the state what has been settled about keys since the last call. It must be committed with, or
+  // before, the first record that has such a key.
+  void store_key_pins(State& state);
+
+  HiddenColumns& hidden() { return hidden_; }
   TopicMap& topics() { return topics_; }
   const Format& format() const { return format_; }
   Destination destination_of(const TableSchema& table);
@@ -36,6 +46,10 @@ class Router {
 
   // The columns that records show as they are.
   std::vector<std::string> clear_columns(const TablePtr& table) const;
+  // What becomes of each column, to tell whether that has changed.
+  std::vector<std::string> treatments(const TablePtr& table) const;
+  // Throws Failure if the account may not select a column that records show.
+  void check_readable(const TablePtr& table) const;
   // What the state says of a table when its capture begins.
   TableState describe(const TablePtr& table);
   bool hides_any(const TableName& table, const std::vector<std::string>& columns) const;
@@ -57,11 +71,15 @@ class Router {
   std::unique_ptr<format::TableInspector> inspector_for(const TablePtr& table, bool gone = false);
 
  private:
+  format::KeyForms::Choice key_form_of(const TableSchema& table, const Projection& projection);
+  std::optional<Secrecy> secrecy_for(const TableSchema& table) const;
   std::unique_ptr<TableEncoder> guarded_encoder_for(const TablePtr& shown, const Destination& to);
 
   const Settings& settings_;
   const Format& format_;
   TopicMap topics_;
+  HiddenColumns hidden_;
+  format::KeyForms key_forms_;
   std::optional<RecordGuard> guard_;
   std::mutex mutex_;
   TableStates expected_;

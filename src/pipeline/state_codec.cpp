@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "pipeline/memory_codec.h"
 #include "pipeline/stored_json.h"
 
 namespace tailrace {
@@ -15,11 +16,12 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr int state_version = 1;
+constexpr int state_version = 2;  // Of the checkpoint and the table list.
+constexpr int request_version = 1;
 constexpr std::array<std::string_view, 3> request_kind_names{"backfill", "repair", "cancel"};
 
 template <typename Read>
-auto decode_document(std::string_view text, std::string_view what, Read read) {
+auto decode_document(std::string_view text, std::string_view what, int version_max, Read read) {
   const auto damaged = [&](std::string_view why) {
     return Failure(fmt::format("the stored {} is damaged: {}", what, why),
                    "restore it, or remove the pipeline's state and slot to start again with a snapshot");
@@ -28,9 +30,9 @@ auto decode_document(std::string_view text, std::string_view what, Read read) {
     const Json document = parse_stored_json(text);
     const std::int64_t version = signed_at(document, "version");
     if (version < 1) throw damaged("its version is not valid");
-    if (version > state_version) {
+    if (version > version_max) {
       throw Failure(fmt::format("the stored {} has version {}, and this release reads up to version {}", what,
-                                version, state_version),
+                                version, version_max),
                     "run the newer release of tailrace that wrote it");
     }
     return read(document);
@@ -87,6 +89,7 @@ TableState without_hidden_cursors(TableState table) {
 void encode_upkeep(const TableState& table, Json& json) {
   if (!table.parts.empty()) json["parts"] = table.parts;
   if (table.absent) json["absent"] = true;
+  if (table.is_new) json["new"] = true;
   for (const Job& job : table.jobs) {
     json["jobs"].push_back({{"kind", job.kind == Job::Kind::backfill ? "backfill" : "repair"},
                             {"id", job.id},
@@ -96,6 +99,7 @@ void encode_upkeep(const TableState& table, Json& json) {
                             {"key_order", job.key_order},
                             {"rows_read", job.rows_read},
                             {"rows_estimated", job.rows_estimated}});
+    if (job.scrubs) json["jobs"].back()["scrubs"] = true;
   }
   for (const JobFailure& failure : table.failures)
     json["failures"].push_back({{"id", failure.id}, {"reason", failure.reason}});
@@ -104,10 +108,11 @@ void encode_upkeep(const TableState& table, Json& json) {
 void decode_upkeep(const Json& json, TableState& table) {
   table.parts = json.value("parts", table.parts);
   table.absent = json.value("absent", false);
+  table.is_new = json.value("new", false);
   for (const Json& job : json.value("jobs", Json::array_t())) {
     table.jobs.push_back({job_kind_named(job.at("kind")), job.at("id"), job.at("requested"), job.at("where"),
                           job.at("after"), job.at("key_order"), unsigned_at(job, "rows_read"),
-                          unsigned_at(job, "rows_estimated")});
+                          unsigned_at(job, "rows_estimated"), job.value("scrubs", false)});
   }
   for (const Json& failure : json.value("failures", Json::array_t())) {
     table.failures.push_back({failure.at("id"), failure.at("reason")});
@@ -143,7 +148,7 @@ std::string encode_checkpoint(const Checkpoint& checkpoint) {
 }
 
 Checkpoint decode_checkpoint(std::string_view json) {
-  return decode_document(json, "checkpoint", [](const Json& document) {
+  return decode_document(json, "checkpoint", state_version, [](const Json& document) {
     Checkpoint checkpoint;
     document.at("instance").get_to(checkpoint.instance);
     checkpoint.written_at_ms = signed_at(document, "written_at_ms");
@@ -163,9 +168,9 @@ Checkpoint decode_checkpoint(std::string_view json) {
   });
 }
 
-std::string encode_tables(const TableStates& tables) {
+std::string encode_tables(const State& state) {
   Json list = Json::array();
-  for (const auto& [name, whole] : tables) {
+  for (const auto& [name, whole] : state.tables()) {
     const TableState table = without_hidden_cursors(whole);
     Json json{{"schema", name.schema},
               {"table", name.table},
@@ -176,12 +181,15 @@ std::string encode_tables(const TableStates& tables) {
     encode_upkeep(table, json);
     list.push_back(std::move(json));
   }
-  return dump_state({{"version", state_version}, {"tables", std::move(list)}});
+  Json document{{"version", state_version}, {"tables", std::move(list)}};
+  encode_memory(state, document);
+  return dump_state(document);
 }
 
-TableStates decode_tables(std::string_view json) {
-  return decode_document(json, "table list", [](const Json& document) {
-    TableStates tables;
+State decode_tables(std::string_view json) {
+  return decode_document(json, "table list", state_version, [](const Json& document) {
+    State state;
+    TableStates& tables = state.edit_tables();
     for (const Json& entry : array_at(document, "tables")) {
       const TableName name{entry.at("schema").get<std::string>(), entry.at("table").get<std::string>()};
       if (tables.contains(name)) reject_stored_json("it lists a table twice");
@@ -194,7 +202,8 @@ TableStates decode_tables(std::string_view json) {
         table.snapshot = decode_progress(*snapshot);
       }
     }
-    return tables;
+    decode_memory(document, state);
+    return state;
   });
 }
 
@@ -202,7 +211,7 @@ std::string encode_request(const Request& request) {
   Json tables = Json::array();
   for (const TableName& name : request.tables)
     tables.push_back({{"schema", name.schema}, {"table", name.table}});
-  return dump_state({{"version", state_version},
+  return dump_state({{"version", request_version},
                      {"id", request.id},
                      {"kind", request_kind_names.at(static_cast<std::size_t>(request.kind))},
                      {"tables", std::move(tables)},
@@ -210,7 +219,7 @@ std::string encode_request(const Request& request) {
 }
 
 Request decode_request(std::string_view json) {
-  return decode_document(json, "request", [](const Json& document) {
+  return decode_document(json, "request", request_version, [](const Json& document) {
     const auto* const kind = std::ranges::find(request_kind_names, document.at("kind").get<std::string>());
     if (kind == request_kind_names.end()) reject_stored_json("unknown kind of request");
     Request request{.kind = static_cast<Request::Kind>(kind - request_kind_names.begin()),

@@ -13,8 +13,9 @@ namespace tailrace {
 std::string encode_checkpoint(const Checkpoint& checkpoint);
 Checkpoint decode_checkpoint(std::string_view json);
 
-std::string encode_tables(const TableStates& tables);
-TableStates decode_tables(std::string_view json);
+// The table list is all of the state but its checkpoint.
+std::string encode_tables(const State& state);
+State decode_tables(std::string_view json);
 
 std::string encode_request(const Request& request);
 Request decode_request(std::string_view json);

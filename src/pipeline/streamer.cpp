@@ -18,6 +18,16 @@ bool is_blind_truncate(const Change& change) {
   return change.operation == Operation::truncate && change.table->dropped;
 }
 
+bool has_same_shape(const TableSchema& a, const TableSchema& b) {
+  const auto facts = [](const Column& column) {
+    return std::tie(column.name, column.type.kind, column.type.precision, column.type.scale,
+                    column.type.labels, column.nullable);
+  };
+  // Where tables have no ids, a new object comes only after a statement about the table.
+  return !a.id.empty() && a.id == b.id && a.numbered == b.numbered &&
+         std::ranges::equal(a.columns, b.columns, {}, facts, facts);
+}
+
 }  // namespace
 
 Streamer::Streamer(LogReader& log, const Pipeline& pipeline, Router& router, Committer& committer,
@@ -25,7 +35,8 @@ Streamer::Streamer(LogReader& log, const Pipeline& pipeline, Router& router, Com
     : log_(log),
       pipeline_(pipeline),
       router_(router),
-      encoders_(router),
+      catalog_(std::bind_front(&LogReader::columns_today, &log)),
+      encoders_(router, std::bind_front(&Streamer::on_new_shape, this)),
       junction_(junction),
       committer_(committer),
       tuning_(pipeline.tuning),
@@ -67,9 +78,10 @@ void Streamer::follow(const std::function<bool()>& is_done) {
         on_quiet();
         break;
       case LogEvent::Kind::stale:
-        if (auto table = router_.expected_of(*event.table)) stale_.emplace(*event.table, std::move(*table));
+        news_.stale.insert(*event.table);
         break;
       case LogEvent::Kind::altered:
+        on_altered(*event.alteration);
         break;
       case LogEvent::Kind::finished:
         require(!in_transaction_, "the log finishes between transactions");
@@ -81,7 +93,7 @@ void Streamer::follow(const std::function<bool()>& is_done) {
     // Not after each transaction: comparing positions can cost more than a small one does.
     const bool paused =
         event.kind == LogEvent::Kind::quiet || std::exchange(asked_at, submitted_at_) != submitted_at_;
-    if (paused && !resumed_ && stale_.empty() && is_done()) return;
+    if (paused && !resumed_ && !has_news_of_tables() && is_done()) return;
   }
 }
 
@@ -134,6 +146,22 @@ void Streamer::on_change(const Change& change) {
   }
 }
 
+void Streamer::on_new_shape(const TablePtr& shape, const TableSchema* before) {
+  router_.hidden().accept(*shape, catalog_);
+  if (before != nullptr && has_same_shape(*shape, *before)) return;
+  junction_.note_new_shape(shape->name);
+  if (router_.keying_of(*shape) == Keying::exact)
+    news_.written.emplace_back(shape->name, router_.describe(shape));
+}
+
+void Streamer::on_altered(const Alteration& alteration) {
+  router_.hidden().alter(alteration, catalog_);
+  junction_.note_new_shape(alteration.table);
+  junction_.note_new_shape(alteration.new_name);
+  if (alteration.created || alteration.new_name != alteration.table)
+    news_.replaced.insert(alteration.new_name);
+}
+
 // Its records are in the sink already. They still count in their transaction.
 void Streamer::pass_over(const Change& change) {
   const bool is_handed_over = change.delivered && !resumed_;
@@ -156,12 +184,20 @@ void Streamer::finish_takeover() {
 }
 
 Keying Streamer::encode(const Change& change, Batch& batch) {
-  const auto& [table, encoder, keying] = encoders_.entry_for(change.table);
-  if (tally_) {
-    tally_->encode(change, log_.transaction_label(), *encoder, batch);
-  } else {
-    encoder->encode(change, batch);
+  const auto encode_with = [&](TableEncoder& encoder) {
+    if (tally_) {
+      tally_->encode(change, log_.transaction_label(), encoder, batch);
+    } else {
+      encoder.encode(change, batch);
+    }
+  };
+  // A truncate may come with today's shape, which must not pass for the log's.
+  if (change.operation == Operation::truncate) [[unlikely]] {
+    encode_with(*router_.encoder_for(change.table));
+    return router_.keying_of(*change.table);
   }
+  const auto& [table, encoder, keying] = encoders_.entry_for(change.table);
+  encode_with(*encoder);
   return keying;
 }
 
@@ -242,7 +278,7 @@ void Streamer::on_commit() {
 
   if (part_submitted_ || batch_.records.size() > transaction_start_.records)
     transaction_times_us_.push_back(transaction_time_us_);
-  const bool ends_split = part_submitted_ || resumed_ || !stale_.empty();
+  const bool ends_split = part_submitted_ || resumed_ || !news_.stale.empty();
   in_transaction_ = false;
   ending_transaction_ = false;
   part_submitted_ = false;
@@ -264,7 +300,7 @@ void Streamer::on_quiet() {
   const bool idle_position_due =
       !in_transaction_ && idle >= tuning_.idle_commit_interval &&
       (log_.position() != submitted_position_ || idle >= 3 * tuning_.idle_commit_interval);
-  if (holds_whole_transactions() || idle_position_due || (!in_transaction_ && !stale_.empty())) {
+  if (holds_whole_transactions() || idle_position_due || (!in_transaction_ && has_news_of_tables())) {
     submit_whole(true);
     wait_for_room();
   }
@@ -298,14 +334,24 @@ void Streamer::submit_part(std::uint64_t changes_taken, bool urgent) {
 }
 
 std::function<void(State&)> Streamer::step_to(std::optional<SplitTransaction> split) {
+  const std::uint64_t revision = router_.hidden().revision();
+  std::optional<HiddenTables> hidden;
+  if (std::exchange(hidden_revision_, revision) != revision) hidden = router_.hidden().stored();
+  const Settings& settings = pipeline_.settings;
   return [position = log_.position(), split = std::move(split), time_us = whole_time_us_,
-          stale = std::exchange(stale_, {}),
-          clears = pipeline_.settings.tables.truncate == TruncateMode::delete_keys](State& state) {
+          news = std::exchange(news_, {}), hidden = std::move(hidden),
+          clears = settings.tables.on_drop == DropMode::delete_keys &&
+                   settings.sink.type == SinkType::kafka](State& state) {
     state.checkpoint.position = position;
     state.checkpoint.split = split;
     if (time_us != 0) state.checkpoint.source_time_us = time_us;
-    for (const auto& [name, table] : stale) note_stale(state, name, table, clears);
+    if (hidden && *hidden != state.hidden()) state.edit_hidden() = *hidden;
+    news.apply(state, clears);
   };
+}
+
+bool Streamer::has_news_of_tables() const {
+  return !news_.is_empty() || hidden_revision_ != router_.hidden().revision();
 }
 
 void Streamer::wait_for_room() {

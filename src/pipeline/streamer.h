@@ -8,6 +8,7 @@
 #include "pipeline/pipeline.h"
 #include "pipeline/source.h"
 #include "pipeline/transaction_tally.h"
+#include "pipeline/upkeep/jobs.h"
 #include "pipeline/upkeep/junction.h"
 
 namespace tailrace {
@@ -28,6 +29,8 @@ class Streamer {
   Milliseconds patience() const;
   void on_begin();
   void on_change(const Change& change);
+  void on_new_shape(const TablePtr& shape, const TableSchema* before);
+  void on_altered(const Alteration& alteration);
   void pass_over(const Change& change);
   void finish_takeover();
   Keying encode(const Change& change, Batch& batch);
@@ -43,6 +46,7 @@ class Streamer {
   void submit_whole(bool urgent);
   void submit_part(std::uint64_t changes_taken, bool urgent);
   std::function<void(State&)> step_to(std::optional<SplitTransaction> split);
+  bool has_news_of_tables() const;
   void wait_for_room();
   void stand_by();
   void acknowledge();
@@ -50,6 +54,7 @@ class Streamer {
   LogReader& log_;
   const Pipeline& pipeline_;
   Router& router_;
+  const HiddenColumns::Catalog catalog_;
   EncoderCache encoders_;
   std::optional<TransactionTally> tally_;  // If there is a transaction topic.
   Junction& junction_;
@@ -65,7 +70,8 @@ class Streamer {
   Clock::time_point batch_begun_;
   std::int64_t whole_time_us_ = 0;                  // Of the last whole transaction with a change.
   std::vector<std::int64_t> transaction_times_us_;  // Of the whole transactions in the batch.
-  TableStates stale_;                               // Not yet in a delivery.
+  TableNews news_;                                  // Not yet in a delivery.
+  std::optional<std::uint64_t> hidden_revision_;    // Of the memory that is in one.
   std::unique_ptr<TopicStore> topics_;              // Opened for the first truncate.
 
   bool in_transaction_ = false;

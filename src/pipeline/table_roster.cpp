@@ -25,6 +25,19 @@ TableState entry_for(const TablePtr& table, Router& router) {
   return entry;
 }
 
+bool has_records(const TableSchema& table, const RosterContext& context) {
+  const Destination to = context.router.destination_of(table);
+  if (context.topics == nullptr || to.outbox != nullptr) return false;
+  return std::ranges::any_of(context.topics->readable_ends(to.topic->name),
+                             [](std::int64_t end) { return end > 0; });
+}
+
+// For a table whose topic is empty.
+void note_scrubbed(const TableSchema& table, const RosterContext& context) {
+  HiddenColumns& hidden = context.router.hidden();
+  hidden.note_scrubbed(table.name, hidden.demands_on(table.name));
+}
+
 // Why its topic may no longer equal the table, or null.
 const char* why_stale(const TableSchema& table, const TableState& stored) {
   if (stored.id != table.id) return "another table has taken its name";
@@ -60,14 +73,21 @@ void retire_tables(State& state, const Settings& settings) {
     log::info("{} left the configuration, and is no longer captured", entry.first.dotted());
     return true;
   });
+  for (auto& [name, table] : state.edit_tables())
+    table.is_new = table.is_new && (table.absent || table.snapshot || !table.jobs.empty());
 }
 
-TableStates first_roster(const std::vector<TablePtr>& found, const Settings& settings, bool resync,
-                         Router& router) {
+TableStates first_roster(const std::vector<TablePtr>& found, const State& state,
+                         const RosterContext& context) {
+  const Settings& settings = context.settings;
   TableStates tables;
   for (const TablePtr& table : found) {
-    TableState& entry = tables[table->name] = entry_for(table, router);
-    if (resync) {
+    TableState& entry = tables[table->name] = entry_for(table, context.router);
+    const auto stored = state.tables().find(table->name);
+    entry.is_new = stored == state.tables().end() || stored->second.is_new || stored->second.id != table->id;
+    if (!context.router.hidden().is_scrubbed(table->name) && !has_records(*table, context))
+      note_scrubbed(*table, context);
+    if (state.checkpoint.resync) {
       mark_stale(entry);
     } else if (settings.snapshot.mode != SnapshotMode::never && !settings.source.start_from) {
       entry.snapshot.emplace();
@@ -78,8 +98,7 @@ TableStates first_roster(const std::vector<TablePtr>& found, const Settings& set
 
 RosterChange::RosterChange(const TableStates& stored, const std::vector<TablePtr>& found,
                            const RosterContext& context)
-    : clears_vanished_(context.topics != nullptr &&
-                       context.settings.tables.truncate == TruncateMode::delete_keys) {
+    : has_topics_(context.topics != nullptr) {
   const std::set<std::string> existing = context.topics ? context.topics->names() : std::set<std::string>();
   std::set<TableName> present;
   context.router.topics().topics_of(found);  // Sharing a topic may change how it is made.
@@ -113,11 +132,12 @@ void RosterChange::add(const TablePtr& table, const RosterContext& context, bool
         table->name.dotted());
   }
   TableState& entry = added_[table->name] = entry_for(table, context.router);
-  const Offsets ends =
-      has_topic ? context.topics->readable_ends(context.router.topic_for(*table).name) : Offsets();
+  entry.is_new = true;
+  const bool is_filled = has_topic && has_records(*table, context);
+  if (!is_filled) note_scrubbed(*table, context);
   if (table->key.empty() || context.settings.snapshot.mode == SnapshotMode::only) {
     entry.snapshot.emplace();
-  } else if (std::ranges::any_of(ends, [](std::int64_t end) { return end > 0; })) {
+  } else if (is_filled) {
     mark_stale(entry);  // The topic may hold rows that are gone.
   } else {
     entry.jobs.push_back({.kind = Job::Kind::backfill, .id = random_id()});
@@ -143,6 +163,7 @@ void RosterChange::apply(State& state) const {
   // The stream and the jobs may have entered or removed a table since the catalog was looked at.
   const auto renew = [&](const TableName& name, const TableState& now, bool stale) {
     TableState& entry = tables.try_emplace(name, now).first->second;
+    entry.is_new = entry.is_new || entry.id != now.id;
     entry.id = now.id;
     entry.parts = now.parts;
     entry.absent = false;
@@ -151,11 +172,14 @@ void RosterChange::apply(State& state) const {
   for (const auto& [name, now] : added_) renew(name, now, tables.contains(name));
   for (const auto& [name, now, stale] : altered_) renew(name, now, stale);
   for (const TableName& name : vanished_) {
+    if (!tables.contains(name)) continue;
     TableState& entry = tables.at(name);
     entry.absent = true;
     entry.snapshot.reset();
     fail_jobs(entry, "the table is no longer captured", [](const Job&) { return true; });
-    if (clears_vanished_ && !state.checkpoint.snapshot_only) mark_stale(entry);
+    entry.is_new = false;
+    // The job waits for the table's last changes, and then does what tables.on_drop says.
+    if (has_topics_ && !state.checkpoint.snapshot_only) mark_stale(entry);
   }
 }
 
@@ -163,6 +187,7 @@ void update_roster(TableWatch& watch, const TableStates& stored, const RosterCon
                    const RosterCommit& commit) {
   const std::optional<std::vector<TablePtr>> found = watch.look(stored);
   if (!found) return;
+  context.router.hidden().note_catalog(*found);
   const RosterChange change(stored, *found, context);
   if (change.has_doubts()) commit([change](State& state) { change.note_doubts(state); }, {});
   watch.capture();

@@ -14,18 +14,18 @@ namespace tailrace {
 // Throws Failure if this configuration cannot go on from the state.
 void check_state_fits(const State& state, const Settings& settings);
 
-// Forgets the tables that left the configuration.
+// Forgets the tables that left the configuration, and notes which ones are no longer new.
 void retire_tables(State& state, const Settings& settings);
-
-// The list for a pipeline that has no position yet.
-TableStates first_roster(const std::vector<TablePtr>& found, const Settings& settings, bool resync,
-                         Router& router);
 
 struct RosterContext {
   const Settings& settings;
   Router& router;
   TopicStore* topics;  // Null if the sink has none.
 };
+
+// The list for a pipeline that has no position yet.
+TableStates first_roster(const std::vector<TablePtr>& found, const State& state,
+                         const RosterContext& context);
 
 // What has happened to the tables of a pipeline that has a position.
 class RosterChange {
@@ -58,7 +58,7 @@ class RosterChange {
   std::vector<TableName> doubted_;
   std::vector<TableName> vanished_;
   std::vector<const Topic*> missing_topics_;
-  bool clears_vanished_;
+  bool has_topics_;
 };
 
 // Looks at the catalog, has the log carry what is new, and passes each step of the state to `commit`, with

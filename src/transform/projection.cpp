@@ -36,11 +36,21 @@ std::vector<std::size_t> chosen_key(const TableSchema& table, const TableRule& r
   return key;
 }
 
+void refuse_followed_key(const Column& column, const TableRule& rule) {
+  const TableRule::Followed* followed = rule.find_followed(column.name);
+  if (followed == nullptr) return;
+  const Mask* mask = followed->mask;
+  if (mask != nullptr && mask->kind != Mask::Kind::redact && mask->kind != Mask::Kind::truncate) return;
+  throw Failure(
+      fmt::format("{}.{} is part of the key, and is hidden since {}", rule.table, column.name, followed->why),
+      "in tables.rules, hash it or list it under reveal_columns; or list the table under tables.exclude");
+}
+
 // Null if the column goes out as it is.
 const Mask* mask_for(const Column& column, const TableRule& rule, bool in_key) {
-  const TableRule::ColumnMask* found = rule.mask_of(column.name, Masker::can_cut(column.type));
+  const Mask* found = rule.mask_of(column.name, Masker::can_cut(column.type));
   if (found == nullptr) return nullptr;
-  const Mask::Kind kind = found->mask->kind;
+  const Mask::Kind kind = found->kind;
   if (kind == Mask::Kind::truncate && !Masker::can_cut(column.type)) {
     throw Failure(
         fmt::format("a rule truncates {}.{}, which holds neither text nor bytes", rule.table, column.name),
@@ -51,7 +61,7 @@ const Mask* mask_for(const Column& column, const TableRule& rule, bool in_key) {
         fmt::format("a rule masks {}.{} so that different keys would become one", rule.table, column.name),
         "hash it, or give the rule another key");
   }
-  return found->mask;
+  return found;
 }
 
 }  // namespace
@@ -66,6 +76,7 @@ Projection::Projection(const TablePtr& table, const TableRule& rule, const std::
   for (std::size_t index = 0; index < table->columns.size(); ++index) {
     const Column& column = table->columns[index];
     const bool in_key = std::ranges::count(key, index) > 0;
+    if (in_key) refuse_followed_key(column, rule);
     if (rule.leaves_out(column.name)) {
       if (!in_key) continue;
       throw Failure(fmt::format("a rule leaves out {}.{}, which is part of its key", rule.table, column.name),

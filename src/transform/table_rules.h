@@ -17,6 +17,17 @@ struct TableRule {
     Pattern columns;
   };
 
+  // A column that no rule names, but that is, or may be, one that a rule hides.
+  struct Followed {
+    std::string column;
+    const Mask* mask;  // Null if it is left out.
+    std::string why;
+
+    // For a person. They take the dotted table.
+    std::string describe(const std::string& of) const;
+    std::string fix(const std::string& of) const;
+  };
+
   std::string table;  // Dotted.
   std::optional<std::vector<std::string>> key;
   std::optional<std::string> topic;
@@ -24,11 +35,20 @@ struct TableRule {
   std::vector<Pattern> included;  // Empty: all columns.
   std::vector<Pattern> excluded;
   std::vector<ColumnMask> masks;
+  std::vector<Pattern> revealed;
+  std::vector<Followed> followed;  // HiddenColumns fills this in.
 
   bool leaves_out(const std::string& column) const;
   // The last one that matches, or null. A pattern that truncates passes over a column that cannot be cut.
-  const ColumnMask* mask_of(const std::string& column, bool can_cut = true) const;
+  const Mask* mask_of(const std::string& column, bool can_cut = true) const;
   bool hides(const std::string& column) const { return leaves_out(column) || mask_of(column) != nullptr; }
+  bool hides_any() const {
+    return !included.empty() || !excluded.empty() || !masks.empty() || !followed.empty();
+  }
+  bool reveals(const std::string& column) const;
+  const Followed* find_followed(const std::string& column) const;
+  // The patterns of the columns that it excludes or masks.
+  std::vector<Pattern> hidden_patterns() const;
 };
 
 // Any thread may call.
@@ -39,8 +59,12 @@ class TableRules {
 
   TableRule rule_for(const TableName& table) const;
 
-  // What rules exclude or mask, though none of these tables has it.
-  std::vector<std::string> idle_names(const std::vector<TablePtr>& tables) const;
+  // A name that a rule excludes or masks, though none of the tables that it matches has such a column.
+  struct IdleName {
+    Pattern name;
+    std::vector<Pattern> tables;
+  };
+  std::vector<IdleName> idle_names(const std::vector<TablePtr>& tables) const;
 
  private:
   struct Compiled {
@@ -53,5 +77,14 @@ class TableRules {
 
 // Whether a name in the configuration stands for this column. As in Debezium, case does not count.
 bool names_column(std::string_view name, std::string_view column);
+
+// Whether a pattern that excludes or masks takes in this column of the dotted table.
+bool hides_column(const Pattern& pattern, const std::string& table, const std::string& column);
+
+// Whether a name in the configuration looks like a slip for this one.
+bool nearly_names(const Pattern& pattern, std::string_view name);
+
+// "left out", "redact 8" and so on. It holds no key or salt.
+std::string describe_hiding(const Mask* mask);
 
 }  // namespace tailrace

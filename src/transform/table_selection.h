@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,7 +10,12 @@
 
 namespace tailrace {
 
-// Which tables the configuration asks for. Any thread may call.
+// The table that gh-ost or pt-online-schema-change is rebuilding, if this is named like one of their working
+// tables.
+std::optional<TableName> table_behind(const TableName& working);
+
+// Which tables the configuration asks for. A pattern never takes in a working table of those two tools or of
+// pg_repack. Any thread may call.
 class TableSelection {
  public:
   explicit TableSelection(const TableSettings& settings);

@@ -33,6 +33,15 @@ void check_refusal(const Failure& refusal) {
 }
 
 template <typename Document>
+bool is_same_document(const Document& a, const Document& b) {
+  return a == b;
+}
+
+bool is_same_document(const State& a, const State& b) {
+  return a.tables() == b.tables() && a.hidden() == b.hidden() && a.key_pins() == b.key_pins();
+}
+
+template <typename Document>
 void check_document(std::string_view text, Document (*decode)(std::string_view),
                     std::string (*encode)(const Document&)) {
   Document document;
@@ -43,9 +52,10 @@ void check_document(std::string_view text, Document (*decode)(std::string_view),
     return;
   }
   const std::string written = encode(document);
-  require(decode(written) == document, "a document is read back from what is written");
-  require(keeps_values(nlohmann::json::parse(text), nlohmann::json::parse(written)),
-          "no value is changed to fit");
+  require(is_same_document(decode(written), document), "a document is read back from what is written");
+  nlohmann::json rewritten = nlohmann::json::parse(written);
+  rewritten.erase("version");
+  require(keeps_values(nlohmann::json::parse(text), rewritten), "no value is changed to fit");
 }
 
 void check_file_state(std::string_view text) {
@@ -73,8 +83,11 @@ void check_past_event(std::string_view value) {
   static const auto table =
       std::make_shared<const TableSchema>(TableSchema{.columns = {{"id"}, {"v"}}, .key = {0}});
   static const Format format("fuzz", {}, postgres::source_info());
-  static const auto encoder = format.encoder_for(table, {&topic});
-  static format::TableInspector inspector(format.context(), table, {&topic});
+  static const Destination to{.topic = &topic,
+                              .secrecy = Secrecy{[](const std::string& field) { return field == "v"; },
+                                                 [](const std::string&, std::string_view) { return false; }}};
+  static const auto encoder = format.encoder_for(table, to);
+  static format::TableInspector inspector(format.context(), table, to);
   check_members(value);
   inspector.key_text(value);
   inspector.key_like(value);

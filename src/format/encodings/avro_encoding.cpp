@@ -7,6 +7,7 @@
 #include "format/encodings/avro_value.h"
 #include "format/encodings/encoding.h"
 #include "format/encodings/json_value.h"
+#include "format/values/stand_in.h"
 #include "format/values/widening.h"
 
 namespace tailrace::format {
@@ -90,6 +91,22 @@ Value edited(const Schema& schema, const Value& old, std::string_view parent, st
   return Value::of_list(values);
 }
 
+Value erased(const Schema& schema, const Value& old, std::string_view parent,
+             std::span<const std::string_view> parents, std::span<const std::string> fields, Arena& arena) {
+  if (schema.type != SchemaType::structure || old.is_null()) return old;
+  const std::span<Value> values = arena.values(schema.children.size());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const Schema& field = schema.children[i];
+    if (std::ranges::count(parents, parent) > 0 && std::ranges::count(fields, field.field) > 0) {
+      values[i] = erased_stand_in(field, arena);
+    } else {
+      values[i] =
+          parent.empty() ? erased(field, old.list()[i], field.field, parents, fields, arena) : old.list()[i];
+    }
+  }
+  return Value::of_list(values);
+}
+
 class AvroEncoding final : public Encoding {
  public:
   AvroEncoding(Registry& registry, SubjectNaming subjects, std::string part)
@@ -113,15 +130,29 @@ class AvroEncoding final : public Encoding {
   }
 
   bool rewrite(Buffer& out, std::string_view bytes, std::span<const Edit> edits) const override {
+    return write_again(out, bytes, [&](const Schema& schema, const Value& value, Arena& arena) {
+      return edited(schema, value, {}, edits, arena);
+    });
+  }
+
+  bool erase(Buffer& out, std::string_view bytes, std::span<const std::string_view> parents,
+             std::span<const std::string> fields) const override {
+    return write_again(out, bytes, [&](const Schema& schema, const Value& value, Arena& arena) {
+      return erased(schema, value, {}, parents, fields, arena);
+    });
+  }
+
+ private:
+  template <typename Alter>
+  bool write_again(Buffer& out, std::string_view bytes, Alter alter) const {
     Arena arena;
     const auto [known, value] = read(bytes, arena);
     if (!value) return false;
     out.append(bytes.substr(0, avro_header_bytes));
-    write_avro(out, known->schema, edited(known->schema, *value, {}, edits, arena));
+    write_avro(out, known->schema, alter(known->schema, *value, arena));
     return true;
   }
 
- private:
   struct Known {
     Schema schema;
     JsonWriter json{schema};

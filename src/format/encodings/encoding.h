@@ -40,6 +40,10 @@ class Encoding : public Interface {
   virtual std::optional<std::string_view> to_json(std::string_view bytes, Buffer& scratch) const = 0;
   // The second appends them with the edits made, in the schema that they have.
   virtual bool rewrite(Buffer& out, std::string_view bytes, std::span<const Edit> edits) const = 0;
+  // Appends them without these fields of the structures in `parents`, of which an empty one is the whole.
+  // Where the schema cannot lose a field, it becomes null or zero. It fails as those two do.
+  virtual bool erase(Buffer& out, std::string_view bytes, std::span<const std::string_view> parents,
+                     std::span<const std::string> fields) const = 0;
 };
 
 std::unique_ptr<Encoding> make_json_encoding(bool with_schemas);

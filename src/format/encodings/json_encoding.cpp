@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "format/encodings/encoding.h"
 #include "format/encodings/json_members.h"
@@ -74,6 +75,51 @@ bool rewrite_object(Buffer& out, std::string_view object, std::string_view paren
   return members.reached_end();
 }
 
+// Takes fields out of a value and out of its schema.
+struct JsonEraser {
+  std::span<const std::string_view> parents;
+  std::span<const std::string> fields;
+
+  bool is_erased(std::string_view parent, const std::string& field) const {
+    return std::ranges::count(parents, parent) > 0 && std::ranges::count(fields, field) > 0;
+  }
+
+  bool leads_on(std::string_view parent, const std::string& field) const {
+    return parent.empty() && !field.empty() && std::ranges::count(parents, field) > 0;
+  }
+
+  bool write_value(Buffer& out, std::string_view object, std::string_view parent) const {
+    JsonMembers members(object);
+    out.append('{');
+    for (bool first = true; const auto member = members.next();) {
+      const std::string name = name_text(member->name).value_or("");
+      if (is_erased(parent, name)) continue;
+      if (!std::exchange(first, false)) out.append(',');
+      out.append(member->name);
+      out.append(':');
+      if (!leads_on(parent, name) || !member->value.starts_with('{')) {
+        out.append(member->value);
+      } else if (!write_value(out, member->value, name)) {
+        return false;
+      }
+    }
+    out.append('}');
+    return members.reached_end();
+  }
+
+  void erase_in_schema(nlohmann::ordered_json& structure, std::string_view parent) const {
+    if (!structure.contains("fields") || !structure["fields"].is_array()) return;
+    nlohmann::ordered_json kept = nlohmann::ordered_json::array();
+    for (nlohmann::ordered_json& field : structure["fields"]) {
+      const std::string name = field.contains("field") && field["field"].is_string() ? field["field"] : "";
+      if (is_erased(parent, name)) continue;
+      if (leads_on(parent, name)) erase_in_schema(field, name);
+      kept.push_back(std::move(field));
+    }
+    structure["fields"] = std::move(kept);
+  }
+};
+
 class JsonEncoding final : public Encoding {
  public:
   explicit JsonEncoding(bool with_schemas) : with_schemas_(with_schemas) {}
@@ -98,6 +144,26 @@ class JsonEncoding final : public Encoding {
     out.append(bytes.substr(0, payload_at));
     const bool whole = rewrite_object(out, payload, {}, edits);
     out.append(bytes.substr(payload_at + payload.size()));
+    if (!whole) out.truncate(start);
+    return whole;
+  }
+
+  bool erase(Buffer& out, std::string_view bytes, std::span<const std::string_view> parents,
+             std::span<const std::string> fields) const override {
+    const JsonEraser eraser{parents, fields};
+    const std::string_view payload = payload_of(bytes);
+    const bool is_wrapped = payload.size() < bytes.size();
+    const std::size_t start = out.size();
+    if (is_wrapped) {
+      constexpr int depth_max = 64;
+      const auto is_shallow = [](int depth, auto, auto&) { return depth < depth_max; };
+      auto schema = nlohmann::ordered_json::parse(member_of(bytes, "schema").value_or(""), is_shallow, false);
+      if (schema.is_discarded()) return false;
+      eraser.erase_in_schema(schema, {});
+      out.append(R"({"schema":)" + schema.dump() + R"(,"payload":)");
+    }
+    const bool whole = eraser.write_value(out, payload, {});
+    if (is_wrapped) out.append('}');
     if (!whole) out.truncate(start);
     return whole;
   }

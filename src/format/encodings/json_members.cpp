@@ -1,5 +1,7 @@
 #include "format/encodings/json_members.h"
 
+#include <nlohmann/json.hpp>
+
 namespace tailrace::format {
 namespace {
 
@@ -67,6 +69,11 @@ std::optional<JsonMembers::Member> JsonMembers::next() {
   take(',');
   open_ = true;
   return member;
+}
+
+std::optional<std::string> name_text(std::string_view quoted) {
+  const nlohmann::json name = nlohmann::json::parse(quoted, nullptr, false);
+  return name.is_string() ? std::optional(name.get<std::string>()) : std::nullopt;
 }
 
 std::optional<std::string_view> member_of(std::string_view object, std::string_view name) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace tailrace::format {
@@ -32,7 +33,10 @@ class JsonMembers {
 // The value of a member whose name needs no escapes.
 std::optional<std::string_view> member_of(std::string_view object, std::string_view name);
 
-// The same, if it is an object.
+// The text of a member's name, or nothing if it is no JSON string.
+std::optional<std::string> name_text(std::string_view quoted);
+
+// The same as member_of(), if it is an object.
 inline std::optional<std::string_view> object_in(std::string_view object, std::string_view name) {
   const auto value = member_of(object, name);
   return value && value->starts_with('{') ? value : std::nullopt;

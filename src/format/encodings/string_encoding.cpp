@@ -58,6 +58,10 @@ class StringEncoding final : public Encoding {
   std::string imprint(const Schema&) const override { return "string"; }
   std::optional<std::string_view> to_json(std::string_view, Buffer&) const override { return std::nullopt; }
   bool rewrite(Buffer&, std::string_view, std::span<const Edit>) const override { return false; }
+  bool erase(Buffer&, std::string_view, std::span<const std::string_view>,
+             std::span<const std::string>) const override {
+    return false;
+  }
 };
 
 }  // namespace

@@ -85,6 +85,12 @@ Value absent_stand_in(const Schema& schema, const Type& type, const Modes& modes
   }
 }
 
+Value erased_stand_in(const Schema& schema, Arena& arena) {
+  if (schema.optional) return {};
+  // A decimal needs one byte.
+  return filled_with(schema, schema.type == SchemaType::string ? "" : std::string_view("\0", 1), 0, arena);
+}
+
 Value unchanged_stand_in(const Schema& schema, Arena& arena) {
   if (schema.type == SchemaType::array) return placeholder_array(schema.children[0], arena);
   return filled_with(schema, placeholder, std::numeric_limits<double>::quiet_NaN(), arena);

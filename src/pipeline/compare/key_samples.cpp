@@ -49,16 +49,20 @@ struct Tally {
   }
 };
 
-void judge_topic(const std::string& topic, const Inspectors& inspectors, bool hashes_keys, TopicStore& topics,
-                 Findings& findings) {
+Offsets shortly_before(const Offsets& ends) {
   constexpr std::int64_t offsets_per_partition = 200;
-  const Offsets ends = topics.readable_ends(topic);
   Offsets from;
   for (const std::int64_t end : ends) from.push_back(std::max<std::int64_t>(end - offsets_per_partition, 0));
+  return from;
+}
+
+void judge_topic(const std::string& topic, const Inspectors& inspectors, bool hashes_keys, TopicStore& topics,
+                 Findings& findings) {
+  const Offsets ends = topics.readable_ends(topic);
   std::uint64_t sampled = 0;
   Tally bytes;
   Tally partitions;
-  topics.read_all(topic, from, ends, [&](const PastRecord& record) {
+  topics.read_all(topic, shortly_before(ends), ends, [&](const PastRecord& record) {
     ++sampled;
     if (hashes_keys && !holds_digest(record.key)) {
       bytes.add("a rule hashes a column that they hold in the clear");
@@ -93,6 +97,21 @@ void judge_topic(const std::string& topic, const Inspectors& inspectors, bool ha
 }
 
 }  // namespace
+
+void adopt_key_id(const TablePtr& table, Router& router, TopicStore& topics, bool must_last) {
+  const Topic& topic = router.topic_for(*table);
+  if (router.keying_of(*table) == Keying::none || !topic.has_rows) return;
+  const Offsets ends = topics.readable_ends(topic.name);
+  bool has_keys = false;
+  bool has_known_id = false;
+  topics.read_all(topic.name, shortly_before(ends), ends, [&](const PastRecord& record) {
+    has_keys = true;
+    if (router.format().key_registry()->learn_from(record.key)) has_known_id = true;
+    return true;
+  });
+  if (has_keys && must_last && !has_known_id) throw format::lost_key_id("topic " + topic.name);
+  if (has_keys) router.inspector_for(table)->consult_registry_on_keys();
+}
 
 Findings judge_sampled_keys(const std::vector<TablePtr>& tables, Router& router, TopicStore& topics) {
   const std::set<std::string> existing = topics.names();

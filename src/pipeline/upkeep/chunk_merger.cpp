@@ -1,5 +1,6 @@
 #include "pipeline/upkeep/chunk_merger.h"
 
+#include "base/failpoint.h"
 #include "pipeline/compare/comparison.h"
 
 namespace tailrace {
@@ -32,6 +33,9 @@ ChunkMerger::Chunk ChunkMerger::merge(
 
     const std::optional<TableDescription> description = reader_.open(table);
     if (!description) throw TableMoved(table);
+    const TablePtr& shape = description->schema;
+    router_.hidden().note_catalog({shape});
+    const std::vector<std::string> treatments = router_.treatments(shape);
     Chunk chunk{select(*description, size_.rows())};
     Batch batch;
     std::vector<Hash128> identities;
@@ -42,7 +46,18 @@ ChunkMerger::Chunk ChunkMerger::merge(
     if (!fits) continue;
 
     window.narrow_to(std::move(identities));
-    if (!junction_.insert({std::move(batch), step(chunk), reader_.log_end(), &window})) continue;
+    TAILRACE_FAILPOINT("backfill.chunk-read");
+    // The log up to here may have shown that the rows were encoded with too much hidden, or too little.
+    const auto hides_the_same = [&] {
+      router_.hidden().accept(*shape);
+      return router_.treatments(shape) == treatments;
+    };
+    if (!junction_.insert({.batch = std::move(batch),
+                           .advance = step(chunk),
+                           .after = reader_.log_end(),
+                           .window = &window,
+                           .admit = hides_the_same}))
+      continue;
     pace(chunk.rows);
     return chunk;
   }

@@ -37,6 +37,7 @@ void JobRunner::run() {
       continue;
     }
     disconnect();
+    unlisted_since_.clear();
     while (sleep_for(wait_slice, context_.stop) && context_.committer.commit_count() == commits) {
     }
   }
@@ -101,16 +102,23 @@ void JobRunner::work(const TableName& name, const TableState& table, const Job& 
 }
 
 void JobRunner::repair(const TableName& name, const TableState& table, const Job& job) {
+  // A write that is older than the cause of the repair must never excuse a key.
+  context_.junction.commit({.after = reader_->log_end()});
   const std::optional<TableDescription> found = reader_->open(name);
   if (found) reader_->close();
   if (!found && !table.absent) throw TableMoved(name);
   if (table.absent && job.requested) throw Failure("the table is not being captured");
-  const bool compares = topics_ && context_.router.topics().keying_of(name, table.key) == Keying::exact;
-  const bool is_outbox = context_.router.topics().rule_for(name).outbox != nullptr;
-  if (is_outbox) {
+  if (found && table.absent && table.is_new && may_yet_be_listed(job)) throw TableMoved(name);
+
+  Router& router = context_.router;
+  const Settings& settings = context_.pipeline.settings;
+  const bool compares = topics_ && router.topics().keying_of(name, table.key) == Keying::exact;
+  const bool is_outbox = router.topics().rule_for(name).outbox != nullptr;
+  const bool gone = !found;
+  if (is_outbox && !gone) {
     log::warning("{} is an outbox, and is not repaired; `tailrace backfill` would send all its rows again",
                  name.dotted());
-  } else if (found && !table.absent && !compares) {
+  } else if (found && !table.absent && !compares && !job.scrubs) {
     if (topics_)
       log::warning("{} cannot be compared with its topic: all its rows are sent again, but no key is removed",
                    name.dotted());
@@ -118,20 +126,32 @@ void JobRunner::repair(const TableName& name, const TableState& table, const Job
     return;
   }
 
-  // A table that is there but left out keeps its topic as it is.
-  const bool gone = !found;
-  if (compares && (gone || !table.absent)) {
-    log::info("repair: comparing {} with its topic", name.dotted());
-    Repair(*reader_, *topics_, context_.router, context_.junction, *merger_, context_.stop)
-        .run(found ? found->schema : outline_of(name, table, context_.pipeline.settings.source), gone,
-             job.requested ? Comparison::NewColumns::ignored : Comparison::NewColumns::must_be_null);
+  const TablePtr schema = found ? found->schema : outline_of(name, table, settings.source);
+  if (gone && settings.tables.on_drop == DropMode::keep) {
+    log::info("{} is gone, and its topic stays as it is, since tables.on_drop is keep", name.dotted());
+  } else if (compares &&
+             (gone || !table.absent)) {  // A table that is there but left out keeps its topic too.
+    std::vector<std::string> demands = router.hidden().demands_on(name);
+    Repair(*reader_, *topics_, router, context_.junction, *merger_, context_.stop).run(schema, gone, job);
+    router.hidden().note_scrubbed(name, std::move(demands));
   }
-  context_.junction.commit({.advance = [name, id = job.id, gone](State& state) {
+
+  // While a table is listed, its records in a shared topic do not pass for extra ones of the others.
+  const bool forgets = gone && topics_ && !router.topics().is_shared(router.topic_for(*schema));
+  context_.junction.commit({.advance = [name, id = job.id, forgets](State& state) {
     const bool was_current = find_job(state.tables(), name, id) != nullptr;
     end_job(state, name, id);
-    if (was_current && gone && state.tables().at(name).absent) state.edit_tables().erase(name);
+    if (was_current && forgets && state.tables().at(name).absent && state.tables().at(name).jobs.empty())
+      state.edit_tables().erase(name);
   }});
-  if (!context_.committer.committed_tables()->contains(name)) context_.router.forget_key(name);
+  if (!context_.committer.committed_tables()->contains(name)) router.forget_key(name);
+}
+
+// The log has shown a table before the catalog did. If it goes again before the next look, only this job
+// knows.
+bool JobRunner::may_yet_be_listed(const Job& job) {
+  const Clock::time_point since = unlisted_since_.try_emplace(job.id, Clock::now()).first->second;
+  return Clock::now() - since < context_.pipeline.tuning.catalog_interval * 3;
 }
 
 // With no topic to compare with, consumers get the table again. Those of a file are first told to forget it.

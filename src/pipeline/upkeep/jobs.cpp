@@ -11,6 +11,10 @@ namespace {
 
 constexpr std::size_t jobs_per_table_max = 64;
 
+bool is_own_repair(const Job& job) {
+  return job.kind == Job::Kind::repair && !job.requested;
+}
+
 void note_failure(TableState& table, const std::string& id, const std::string& reason) {
   constexpr std::size_t failures_kept = 4;
   table.failures.push_back({id, reason});
@@ -43,20 +47,41 @@ void mark_stale(TableState& table) {
     return;
   }
   // The first job may have begun, and then does not cover what happened since.
-  const bool covered =
-      table.jobs.size() > 1 && table.jobs.back().kind == Job::Kind::repair && !table.jobs.back().requested;
+  const bool covered = table.jobs.size() > 1 && is_own_repair(table.jobs.back()) && !table.jobs.back().scrubs;
   if (!covered) table.jobs.push_back({.kind = Job::Kind::repair, .id = random_id()});
 }
 
-void note_stale(State& state, const TableName& name, const TableState& seen, bool clears) {
-  const auto stored = state.tables().find(name);
-  const bool is_unknown = stored == state.tables().end();
-  if (is_unknown ? !clears || seen.key.empty() : stored->second.absent) return;
-  log::warning("{} will be repaired: its rows changed in a way that the log does not spell out",
-               name.dotted());
-  TableState& table = state.edit_tables().try_emplace(name, seen).first->second;
-  table.absent = is_unknown;
-  mark_stale(table);
+void TableNews::apply(State& state, bool clears) const {
+  const auto is_captured = [&](const TableName& name) {
+    return state.tables().contains(name) && !state.tables().at(name).absent;
+  };
+  for (const TableName& name : replaced) {
+    if (state.tables().contains(name) && !state.tables().at(name).is_new)
+      state.edit_tables().at(name).is_new = true;
+  }
+  for (const auto& [name, seen] : written) {
+    if (is_captured(name) ? state.tables().at(name).id == seen.id : !clears) continue;
+    const auto [entry, is_unknown] = state.edit_tables().try_emplace(name, seen);
+    entry->second.absent = entry->second.absent || is_unknown;
+    entry->second.is_new = true;
+    mark_stale(entry->second);
+  }
+  for (const TableName& name : stale) {
+    if (!is_captured(name)) continue;
+    log::warning("{} will be repaired: its rows changed in a way that the log does not spell out",
+                 name.dotted());
+    mark_stale(state.edit_tables().at(name));
+  }
+}
+
+bool has_own_repair(const TableState& table) {
+  return std::ranges::any_of(table.jobs, is_own_repair);
+}
+
+void order_scrub(State& state, const TableName& table) {
+  if (!state.tables().contains(table) || has_own_repair(state.tables().at(table))) return;
+  state.edit_tables().at(table).jobs.push_back(
+      {.kind = Job::Kind::repair, .id = random_id(), .scrubs = true});
 }
 
 bool backfill_in_place_of_snapshot(TableStates& tables) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <string>
 
 #include "model/request.h"
@@ -12,9 +13,21 @@ namespace tailrace {
 // Has the table's topic brought in line with it: by a repair, or with no key by a new snapshot.
 void mark_stale(TableState& table);
 
-// For a table of which the log says that it is stale. One that came and went between two looks at the catalog
-// is not in the state: with `clears`, it is entered as `seen` has it, so that its keys are deleted.
-void note_stale(State& state, const TableName& name, const TableState& seen, bool clears);
+// What the log has said of tables.
+struct TableNews {
+  std::set<TableName> stale;     // Their rows changed in a way that it does not spell out.
+  std::set<TableName> replaced;  // Another table may have taken each of these names.
+  std::vector<std::pair<TableName, TableState>> written;  // Each got its first record in some shape.
+
+  bool is_empty() const { return stale.empty() && replaced.empty() && written.empty(); }
+  // A table that comes and goes between two looks at the catalog is known only to the log. With `clears` it
+  // is entered, so that its keys are deleted.
+  void apply(State& state, bool clears) const;
+};
+
+// Has the records that hold a hidden value replaced, unless a repair is waiting already.
+void order_scrub(State& state, const TableName& table);
+bool has_own_repair(const TableState& table);
 
 // Turns what a snapshot has left of each keyed table into a job. False if there is no such table.
 bool backfill_in_place_of_snapshot(TableStates& tables);

@@ -102,13 +102,19 @@ void Junction::note_truncate(const TableName& table) {
   if (window_ != nullptr && window_->table_ == table) window_->spoiled_ = true;
 }
 
+void Junction::note_new_shape(const TableName& table) {
+  const std::scoped_lock lock(mutex_);
+  if (window_ != nullptr && window_->table_ == table && window_->reads_rows_) window_->spoiled_ = true;
+}
+
 void Junction::serve(const LogReader& log, const std::function<void()>& make_way) {
   const std::scoped_lock lock(mutex_);
   waiting_.remove_if([&](Waiting* waiting) {
     Insertion& insertion = waiting->insertion;
     const Window* window = insertion.window;
-    if (window == nullptr || !window->spoiled_) {
-      if (insertion.after && !log.has_reached(*insertion.after)) return false;
+    const bool is_spoiled = window != nullptr && window->spoiled_;
+    if (!is_spoiled && insertion.after && !log.has_reached(*insertion.after)) return false;
+    if (!is_spoiled && insertion.admit()) {
       if (window != nullptr && !window->written_.empty()) {
         std::vector<Record> kept;
         for (std::size_t i = 0; i < insertion.batch.records.size(); ++i) {

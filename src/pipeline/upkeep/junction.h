@@ -49,7 +49,8 @@ class Junction {
     std::optional<std::vector<Hash128>> keys_;
     std::vector<Hash128> records_;
     std::unordered_set<Hash128, Hash128::Hasher> written_;
-    bool spoiled_ = false;  // It cannot tell which keys were written.
+    const bool reads_rows_ = !keys_;
+    bool spoiled_ = false;  // It cannot tell which keys were written, or its rows may have an outdated shape.
   };
 
   struct Insertion {
@@ -58,6 +59,8 @@ class Junction {
     std::optional<Position> after;     // It waits until the stream is there.
     const Window* window = nullptr;    // Records of the keys that were written in it are dropped.
     std::vector<const Topic*> topics;  // As in a Delivery.
+    // Called by the stream's thread just before it goes in. False keeps it out, as a spoiled window does.
+    std::function<bool()> admit = [] { return true; };
   };
 
   Junction(Committer& committer, std::stop_token stop) : committer_(committer), stop_(std::move(stop)) {}
@@ -76,6 +79,8 @@ class Junction {
   bool has_insertions() const { return waiting_count_ > 0; }
   void note(const Change& change, Keying keying, std::span<const Record> records, const Batch& batch);
   void note_truncate(const TableName& table);
+  // Rows that were read before must not follow those of the new shape.
+  void note_new_shape(const TableName& table);
 
   // Between two transactions. `make_way` submits what the stream holds, before an insertion follows it.
   void serve(const LogReader& log, const std::function<void()>& make_way);

@@ -38,7 +38,26 @@ Repair::Repair(TableReader& reader, TopicStore& topics, Router& router, Junction
       merger_(merger),
       stop_(std::move(stop)) {}
 
-void Repair::run(const TablePtr& table, bool gone, Comparison::NewColumns new_columns) {
+bool Repair::holds_hidden_values(const TablePtr& table) {
+  const std::string& topic = router_.topic_for(*table).name;
+  const auto inspector = router_.inspector_for(table, true);
+  bool found = false;
+  topics_.read_all(topic, {}, topics_.readable_ends(topic), [&](const PastRecord& record) {
+    found = found || inspector->holds_hidden(record);
+    return !found;
+  });
+  return found;
+}
+
+void Repair::run(const TablePtr& table, bool gone, const Job& job) {
+  // A commit's records can be read only some time after it, and would then pass for later ones.
+  topics_.settled_ends(router_.topic_for(*table).name);
+  if (job.scrubs && !holds_hidden_values(table)) return;
+  log::info("repair: comparing {} with its topic{}", table->name.dotted(),
+            job.scrubs ? ", whose records may hold values that are now hidden" : "");
+  router_.check_readable(table);
+  const auto new_columns =
+      job.requested || job.scrubs ? Comparison::NewColumns::ignored : Comparison::NewColumns::must_be_null;
   RecordList extra;
   Sorter cursors(std::size_t{16} << 20U);
   std::array<std::uint64_t, 3> counts{};
@@ -49,6 +68,7 @@ void Repair::run(const TablePtr& table, bool gone, Comparison::NewColumns new_co
     compared_ends_ = topics_.settled_ends(router_.topic_for(*table).name);
     comparison.look_again(compared_ends_);
     comparison.for_each_difference([&](const Difference& difference) {
+      if (job.scrubs && difference.kind == Difference::Kind::missing) return;
       ++counts.at(static_cast<std::size_t>(difference.kind));
       if (difference.kind == Difference::Kind::extra) extra.add(difference.record);
       if (difference.row) cursors.add(sortable_cursor(difference));

@@ -12,11 +12,13 @@ class Repair {
   Repair(TableReader& reader, TopicStore& topics, Router& router, Junction& junction, ChunkMerger& merger,
          std::stop_token stop);
 
-  // With `gone`, the table does not exist and every key is removed. Throws TableMoved if it has to be begun
-  // again.
-  void run(const TablePtr& table, bool gone, Comparison::NewColumns new_columns);
+  // With `gone`, the table does not exist and every key is removed. The stream must have committed all that
+  // the log held when the cause of the repair was seen: a record that follows excuses its key. Throws
+  // TableMoved if it has to be begun again.
+  void run(const TablePtr& table, bool gone, const Job& job);
 
  private:
+  bool holds_hidden_values(const TablePtr& table);
   void remove_records(const TablePtr& table, RecordList& extra);
   void remove_round(const TablePtr& table, const std::vector<RecordPlace>& places);
   void send_rows(const TableName& table, Sorter& cursors);

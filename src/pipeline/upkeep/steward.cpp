@@ -1,6 +1,7 @@
 #include "pipeline/upkeep/steward.h"
 
 #include "base/failpoint.h"
+#include "base/log.h"
 #include "pipeline/table_roster.h"
 #include "pipeline/upkeep/jobs.h"
 
@@ -11,6 +12,7 @@ void Steward::run() {
   topics_ = pipeline.sink.open_topics(context_.stop);
   for (auto looked_at = Clock::now();; check_stop(context_.stop)) {
     if (topics_) take_requests();
+    order_scrubs();
     has_begun_ = true;
     if (Clock::now() - looked_at >= pipeline.tuning.catalog_interval) {
       look_at_tables();
@@ -33,12 +35,45 @@ void Steward::take_requests() {
   }});
 }
 
+void Steward::order_scrubs() {
+  HiddenColumns& hidden = context_.router.hidden();
+  const std::uint64_t revision = hidden.hiding_revision();
+  const auto tables = context_.committer.committed_tables();
+  if (!unscrubbed_ || revision != hiding_revision_) {
+    unscrubbed_.emplace();
+    for (const auto& [name, table] : *tables) unscrubbed_->push_back(name);
+  }
+  std::erase_if(*unscrubbed_, [&](const TableName& name) {
+    return !topics_ || !tables->contains(name) || tables->at(name).absent || hidden.is_scrubbed(name);
+  });
+  std::vector<TableName> ordered;
+  for (const TableName& name : *unscrubbed_) {
+    const TableState& table = tables->at(name);
+    if (context_.router.topics().keying_of(name, table.key) == Keying::exact) {
+      if (!has_own_repair(table)) ordered.push_back(name);
+      continue;
+    }
+    log::warning(
+        "{} hides columns, but its records cannot be replaced by key: any from before the rule keep their "
+        "values until retention removes them, or the topic is deleted",
+        name.dotted());
+    hidden.note_scrubbed(name, hidden.demands_on(name));
+  }
+  if (!ordered.empty()) {
+    context_.junction.commit({.advance = [ordered](State& state) {
+      for (const TableName& name : ordered) order_scrub(state, name);
+    }});
+  }
+  hiding_revision_ = revision;
+}
+
 void Steward::look_at_tables() {
   if (!watch_) watch_ = context_.source.watch_tables();
   update_roster(*watch_, *context_.committer.committed_tables(),
                 {context_.pipeline.settings, context_.router, topics_.get()},
                 [&](const auto& step, const auto& topics) {
                   ++context_.captures;
+                  unscrubbed_.reset();
                   context_.junction.commit({.advance = step, .topics = topics});
                 });
   context_.pipeline.monitor.note_obstacles(watch_->obstacles());

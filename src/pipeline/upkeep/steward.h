@@ -7,7 +7,7 @@
 
 namespace tailrace {
 
-// Turns requests, and changes in the database's catalog, into jobs. For one thread.
+// Turns requests, changes in the database's catalog, and newly hidden columns into jobs. For one thread.
 class Steward {
  public:
   Steward(UpkeepContext& context, std::int64_t requests_read)
@@ -16,17 +16,23 @@ class Steward {
   // Until it is stopped, or throws.
   void run();
 
-  // Whether the requests that were waiting at the start are jobs by now. Any thread may call.
-  bool has_begun() const { return has_begun_; }
+  // Whether the requests that were waiting at the start, and all that is hidden so far, are jobs by now. Any
+  // thread may call.
+  bool has_begun() const {
+    return has_begun_ && hiding_revision_ == context_.router.hidden().hiding_revision();
+  }
 
  private:
   void take_requests();
   void look_at_tables();
+  void order_scrubs();
 
   UpkeepContext& context_;
   std::int64_t requests_read_;
   std::unique_ptr<TopicStore> topics_;
   std::unique_ptr<TableWatch> watch_;
+  std::optional<std::vector<TableName>> unscrubbed_;  // Nothing if it has to be worked out again.
+  std::atomic<std::uint64_t> hiding_revision_{0};
   std::atomic<bool> has_begun_{false};
 };
 

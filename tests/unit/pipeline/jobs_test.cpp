@@ -49,7 +49,7 @@ TEST(Jobs, AndRequestsSurviveBeingStored) {
   take_request(state, request);
   update_job(state, keyed_name, "b",
              [](Job& job) { job = {job.kind, job.id, true, job.where, {"7"}, "order", 7, 100}; });
-  EXPECT_EQ(decode_tables(encode_tables(state.tables())), state.tables());
+  EXPECT_EQ(decode_tables(encode_tables(state)).tables(), state.tables());
 }
 
 }  // namespace

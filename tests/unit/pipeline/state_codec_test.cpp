@@ -9,10 +9,18 @@
 namespace tailrace {
 namespace {
 
-std::string state_fixture(const std::string& name) {
+std::string state_fixture(const std::string& name, int version = 1) {
   std::string line;
-  std::getline(std::ifstream(TAILRACE_SOURCE_DIR "/tests/fixtures/state-v1/" + name), line);
+  std::getline(
+      std::ifstream(TAILRACE_SOURCE_DIR "/tests/fixtures/state-v" + std::to_string(version) + "/" + name),
+      line);
   return line;
+}
+
+// Version 2 only adds to version 1.
+std::string raised(std::string document) {
+  const std::string version = R"("version":1)";
+  return document.replace(document.rfind(version), version.size(), R"("version":2)");
 }
 
 auto refused_with(const char* words) {
@@ -24,15 +32,28 @@ TEST(StateCodec, OpensAVersion1CheckpointWhole) {
   EXPECT_EQ(checkpoint.position, Position{"0/1A2B3C8"});
   EXPECT_EQ(checkpoint.split, (SplitTransaction{"0/1F00D10", 1500}));
   EXPECT_EQ(checkpoint.source.at("slot"), "tailrace_shop");
-  EXPECT_EQ(encode_checkpoint(checkpoint), state_fixture("checkpoint.json"));
+  EXPECT_EQ(encode_checkpoint(checkpoint), raised(state_fixture("checkpoint.json")));
 }
 
 TEST(StateCodec, OpensAVersion1TableListWhole) {
-  const TableStates tables = decode_tables(state_fixture("tables.json"));
+  const State state = decode_tables(state_fixture("tables.json"));
+  const TableStates& tables = state.tables();
   EXPECT_FALSE(tables.at({"public", "customer"}).snapshot);
   EXPECT_THAT(tables.at({"public", "line"}).snapshot->ranges,
               testing::ElementsAre(KeyRange{{"7", "é-1"}, {"90", "z"}}, KeyRange{{"90", "z"}, {}}));
-  EXPECT_EQ(encode_tables(tables), state_fixture("tables.json"));
+  EXPECT_EQ(encode_tables(state), raised(state_fixture("tables.json")));
+}
+
+TEST(StateCodec, OpensVersion2Whole) {
+  const State state = decode_tables(state_fixture("tables.json", 2));
+  const TableName staff{"public", "staff"};
+  EXPECT_TRUE(state.tables().at({"public", "people"}).jobs.at(0).scrubs);
+  EXPECT_THAT(state.hidden().at({"public", "people"}).followed,
+              testing::Contains(FollowedColumn{{"pw", 2}, staff, "password", true}));
+  EXPECT_THAT(state.key_pins().registry_ids, testing::ElementsAre(testing::Pair(testing::_, 7)));
+  EXPECT_EQ(encode_tables(state), state_fixture("tables.json", 2));
+  EXPECT_EQ(encode_checkpoint(decode_checkpoint(state_fixture("checkpoint.json", 2))),
+            state_fixture("checkpoint.json", 2));
 }
 
 TEST(StateCodec, OpensAVersion1RequestWhole) {
@@ -41,8 +62,8 @@ TEST(StateCodec, OpensAVersion1RequestWhole) {
 }
 
 TEST(StateCodec, RefusesANewerVersion) {
-  EXPECT_THAT([] { decode_checkpoint(R"({"version":2})"); }, refused_with("has version 2"));
-  EXPECT_THAT([] { decode_tables(R"({"version":2})"); }, refused_with("has version 2"));
+  EXPECT_THAT([] { decode_checkpoint(R"({"version":3})"); }, refused_with("has version 3"));
+  EXPECT_THAT([] { decode_tables(R"({"version":3})"); }, refused_with("has version 3"));
   EXPECT_THAT([] { decode_request(R"({"version":2})"); }, refused_with("has version 2"));
 }
 
@@ -97,8 +118,8 @@ TEST(StateCodec, BracketsInTextAreNoNesting) {
 TEST(StateCodec, ALongListIsReadInLinearTime) {
   std::string list;
   for (int i = 0; i < 400'000; ++i) list += "{},";
-  EXPECT_THAT([&] { decode_tables(R"({"version":2,"tables":[)" + list + "{}]}"); },
-              refused_with("has version 2"));
+  EXPECT_THAT([&] { decode_tables(R"({"version":3,"tables":[)" + list + "{}]}"); },
+              refused_with("has version 3"));
 }
 
 }  // namespace

@@ -1,0 +1,405 @@
+#include "transform/hidden_columns.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/hash.h"
+#include "base/log.h"
+#include "config/names.h"
+#include "transform/column_lineage.h"
+#include "transform/table_selection.h"
+
+namespace tailrace {
+namespace {
+
+// Where the memory of a table waits when another has taken its name. It may come back under any name.
+TableName displaced(const TableName& table) {
+  return {table.schema, table.table + " (displaced)"};
+}
+
+template <typename Item>
+void add_once(std::vector<Item>& items, const Item& item) {
+  if (std::ranges::count(items, item) == 0) items.push_back(item);
+}
+
+void add_former_name(HiddenTable& memory, const TableName& name) {
+  if (!table_behind(name)) add_once(memory.former_names, name);
+}
+
+// For another table of the same name, to which only the names apply.
+HiddenTable without_numbers(HiddenTable memory) {
+  memory.id.clear();
+  for (ColumnId& column : memory.columns) column.number = 0;
+  for (FollowedColumn& followed : std::exchange(memory.followed, {})) {
+    followed.column.number = 0;
+    add_once(memory.followed, followed);
+  }
+  return memory;
+}
+
+// The memory of a table that has taken the name of `replaced`.
+HiddenTable moved_over(HiddenTable moved, const HiddenTable& replaced) {
+  for (const FollowedColumn& followed : without_numbers(replaced).followed) {
+    const auto is_it = [&](const FollowedColumn& each) {
+      return each.column.name == followed.column.name && each.origin == followed.origin;
+    };
+    if (std::ranges::none_of(moved.followed, is_it)) moved.followed.push_back(followed);
+  }
+  if (moved.columns.empty()) {
+    moved.columns = without_numbers(replaced).columns;
+    moved.lasting = replaced.lasting;
+    moved.order_explained = false;
+  }
+  moved.scrubbed = replaced.scrubbed;  // That is the topic's, and goes with the name.
+  return moved;
+}
+
+std::uint64_t hash_of_shape(const TableSchema& shape) {
+  std::uint64_t hash = hash64(shape.id);
+  for (const Column& column : shape.columns) hash = hash64(column.name, hash);
+  return hash;
+}
+
+bool has_word(std::string_view text, std::string_view word) {
+  const auto is_word_byte = [&](std::size_t at) {
+    return at < text.size() && (std::isalnum(static_cast<unsigned char>(text[at])) != 0 || text[at] == '_');
+  };
+  for (std::size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
+    if ((at == 0 || !is_word_byte(at - 1)) && !is_word_byte(at + word.size())) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+void HiddenColumns::load(const State& state) {
+  const std::scoped_lock lock(mutex_);
+  tables_ = state.hidden();
+  for (auto& [name, memory] : tables_) ColumnLineage(rules_, name, memory).forget_released();
+  std::erase_if(tables_, [&](const auto& entry) {
+    const auto& [name, memory] = entry;
+    return memory.followed.empty() && memory.former_names.empty() && !state.tables().contains(name);
+  });
+  settled_.clear();
+  for (const auto& [name, table] : state.tables()) {
+    if (!table.is_new) settled_.emplace(name, table.id);
+  }
+}
+
+HiddenTables HiddenColumns::stored() const {
+  const std::scoped_lock lock(mutex_);
+  return tables_;
+}
+
+void HiddenColumns::begin_watching(std::vector<TableRules::IdleName> idle_names) {
+  const std::scoped_lock lock(mutex_);
+  idle_names_ = std::move(idle_names);
+  is_watching_ = true;
+}
+
+HiddenTables::const_iterator HiddenColumns::find_renamed(const TableSchema& shape) const {
+  const auto own = tables_.find(shape.name);
+  if (shape.id.empty() || (own != tables_.end() && own->second.id == shape.id)) return tables_.end();
+  return std::ranges::find(tables_, shape.id, [](const auto& entry) -> auto& { return entry.second.id; });
+}
+
+HiddenTable HiddenColumns::memory_of(const TableName& table) const {
+  const auto found = tables_.find(table);
+  return found == tables_.end() ? HiddenTable() : found->second;
+}
+
+HiddenTable HiddenColumns::memory_of(const TableSchema& shape) const {
+  HiddenTable memory = memory_of(shape.name);
+  if (const auto renamed = find_renamed(shape); renamed != tables_.end()) {
+    memory = moved_over(renamed->second, memory);
+    if (!renamed->first.table.ends_with(displaced({}).table)) add_former_name(memory, renamed->first);
+    std::erase(memory.former_names, shape.name);
+  } else if (memory.id != shape.id) {
+    memory = without_numbers(std::move(memory));
+  }
+  memory.id = shape.id;
+  return memory;
+}
+
+void HiddenColumns::keep(const TableName& table, HiddenTable memory) {
+  const auto old = tables_.find(table);
+  if (old == tables_.end() ? memory.followed.empty() && memory.former_names.empty() && memory.scrubbed.empty()
+                           : old->second == memory)
+    return;
+  const TableRule before = ColumnLineage(rules_, table, tables_[table]).rule(nullptr);
+  for (const TableRule::Followed& now : ColumnLineage(rules_, table, memory).rule(nullptr).followed) {
+    if (const auto* known = before.find_followed(now.column); known != nullptr && known->mask == now.mask)
+      continue;
+    ++hiding_revision_;
+    if (!is_watching_ || table_behind(table)) continue;
+    log::warning("{}; fix: {}", now.describe(before.table), now.fix(before.table));
+  }
+  tables_[table] = std::move(memory);
+  ++revision_;
+}
+
+void HiddenColumns::keep(const TableSchema& shape, HiddenTable memory) {
+  if (const auto renamed = find_renamed(shape); renamed != tables_.end())
+    tables_[renamed->first] = without_numbers(renamed->second);
+  if (HiddenTable own = memory_of(shape.name);
+      !own.id.empty() && own.id != shape.id && !own.followed.empty()) {
+    add_former_name(own, shape.name);
+    tables_[displaced(shape.name)] = std::move(own);
+  }
+  keep(shape.name, std::move(memory));
+}
+
+bool HiddenColumns::is_new(const TableSchema& shape) const {
+  const auto found = settled_.find(shape.name);
+  return found == settled_.end() || found->second != shape.id;
+}
+
+std::vector<std::string> HiddenColumns::clear_names(const TableSchema& shape, HiddenTable memory) const {
+  const ColumnLineage lineage(rules_, shape.name, memory);
+  std::vector<std::string> names;
+  for (const Column& column : shape.columns) {
+    if (!lineage.hides(column.name)) names.push_back(column.name);
+  }
+  return names;
+}
+
+// The tables that would be its originals if their columns had changed a little since they were last seen.
+std::vector<TableName> HiddenColumns::possible_originals(const TableSchema& shape) const {
+  const std::vector<std::string> clear = clear_names(shape, memory_of(shape));
+  std::vector<TableName> found;
+  for (const auto& [name, other] : tables_) {
+    const auto is_shared = [&](const std::string& column) { return has_column(shape.columns, column); };
+    const auto may_be_hidden = [&memory = other](const std::string& column) {
+      return !has_column(memory.columns, column) ||
+             std::ranges::count(memory.followed, column, [](const auto& each) { return each.column.name; }) >
+                 0;
+    };
+    if (name != shape.name && !other.columns.empty() &&
+        std::ranges::count_if(other.lasting, is_shared) * 4 >= std::ssize(other.lasting) &&
+        std::ranges::any_of(clear, may_be_hidden))
+      found.push_back(name);
+  }
+  return found;
+}
+
+void HiddenColumns::hide_as_originals_do(const TableSchema& shape, HiddenTable& memory) const {
+  if (tables_.empty()) return;
+  const std::vector<std::string> clear = clear_names(shape, memory);
+  ColumnLineage lineage(rules_, shape.name, memory);
+  for (const auto& entry : tables_) {
+    const TableName& name = entry.first;
+    const HiddenTable& other = entry.second;
+    const auto is_shared = [&](const std::string& column) { return has_column(shape.columns, column); };
+    if (name == shape.name || other.columns.empty() || !std::ranges::all_of(other.lasting, is_shared))
+      continue;
+    const auto today = today_.find(name);
+    const std::vector<ColumnId>& columns = today == today_.end() ? other.columns : today->second.columns;
+    const auto inherit = [&](const std::vector<FollowedColumn>& origins) {
+      for (const FollowedColumn& origin : origins) {
+        std::size_t place = place_of(shape.columns, origin.column.name);
+        // The copy may be from a moment when the column had a name that was never seen.
+        if (place == shape.columns.size() && columns.size() == shape.columns.size() &&
+            other.lasting.size() * 2 > columns.size() && !has_column(other.columns, origin.column.name))
+          place = place_of(columns, origin.column.name);
+        if (place == shape.columns.size() || std::ranges::count(clear, shape.columns[place].name) == 0)
+          continue;
+        const bool has_its_name = names_column(shape.columns[place].name, origin.column.name);
+        if (!has_its_name && std::ranges::count(shape.key, place) > 0) continue;
+        const TableRule its_rule = rules_.rule_for(name);
+        if (its_rule.reveals(origin.column.name) && !its_rule.hides(origin.column.name)) continue;
+        FollowedColumn inherited = origin;
+        inherited.is_certain = origin.is_certain && has_its_name;
+        lineage.inherit(shape.columns[place].name, inherited);
+      }
+    };
+    inherit(other.followed);
+    if (today != today_.end()) inherit(today->second.followed);
+  }
+}
+
+void HiddenColumns::hide_near_misses(const TableSchema& shape, HiddenTable& memory) const {
+  for (const auto& [name, tables] : idle_names_) {
+    const std::string dotted = shape.name.dotted();
+    const auto matches = [&](const Pattern& pattern) { return pattern.matches(dotted); };
+    if (!name.is_literal() || has_column(shape.columns, name.text()) || std::ranges::none_of(tables, matches))
+      continue;
+    for (const Column& column : shape.columns) {
+      if (nearly_names(name, column.name) && !has_column(memory.columns, column.name))
+        ColumnLineage(rules_, shape.name, memory).inherit(column.name, {{}, shape.name, name.text(), false});
+    }
+  }
+}
+
+void HiddenColumns::note_today(const TableSchema& shape) {
+  HiddenTable memory = memory_of(shape);
+  hide_near_misses(shape, memory);
+  ColumnLineage lineage(rules_, shape.name, memory);
+  if (memory.columns.empty()) {
+    lineage.compare(shape);
+    lineage.remember(shape);
+    // The log of a table that was captured before may still have older shapes.
+    memory.order_explained = !memory.columns.empty() && (memory.order_explained || !is_new(shape));
+  } else {
+    lineage.follow_numbers(shape.numbered);
+    if (!shape.lacks_columns)
+      std::erase_if(memory.lasting,
+                    [&](const std::string& name) { return !has_column(shape.columns, name); });
+  }
+  keep(shape, memory);
+  if (memory.columns.empty()) return;
+  lineage.compare(shape);
+  lineage.remember(shape);
+  today_[shape.name] = {memory.columns, memory.followed};
+}
+
+void HiddenColumns::note_catalog(const std::vector<TablePtr>& tables) {
+  const std::scoped_lock lock(mutex_);
+  for (const TablePtr& table : tables) note_today(*table);
+  for (const TablePtr& table : tables) {
+    if (!is_new(*table) || tables_.empty()) continue;
+    listed_[table->name] = hash_of_shape(*table);
+    HiddenTable memory = memory_of(*table);
+    const std::size_t count = memory.followed.size();
+    hide_as_originals_do(*table, memory);
+    if (memory.followed.size() == count) continue;
+    keep(*table, std::move(memory));
+    note_today(*table);
+  }
+}
+
+void HiddenColumns::ask_catalog(const TableName& table, const Catalog& catalog,
+                                std::unique_lock<std::mutex>& lock) {
+  TableSchema today{.name = table, .id = memory_of(table).id};
+  lock.unlock();
+  std::vector<ColumnId> columns = catalog(table, today.id);
+  lock.lock();
+  if (columns.empty()) return;
+  for (const ColumnId& column : columns) today.columns.push_back({column.name});
+  if (!today.id.empty()) today.numbered = std::move(columns);
+  note_today(today);
+}
+
+void HiddenColumns::accept(const TableSchema& shape, const Catalog& catalog) {
+  std::unique_lock lock(mutex_);
+  const auto listed = listed_.find(shape.name);
+  if (catalog && is_new(shape) && (listed == listed_.end() || listed->second != hash_of_shape(shape))) {
+    for (const TableName& original : possible_originals(shape)) ask_catalog(original, catalog, lock);
+  }
+  HiddenTable memory = memory_of(shape);
+  hide_near_misses(shape, memory);
+  ColumnLineage lineage(rules_, shape.name, memory);
+  lineage.compare(shape);
+  if (is_new(shape)) {
+    hide_as_originals_do(shape, memory);
+    lineage.follow_numbers(shape.numbered);
+  }
+  lineage.remember(shape);
+  keep(shape, std::move(memory));
+}
+
+void HiddenColumns::alter(const Alteration& alteration, const Catalog& catalog) {
+  std::unique_lock lock(mutex_);
+  const TableName& name = alteration.table;
+  HiddenTable memory = memory_of(name);
+  if (alteration.created) settled_.erase(name);
+  // The statements on a working table are what will have happened to the table that it replaces.
+  if (const auto behind = alteration.created ? table_behind(name) : std::nullopt) {
+    memory = memory_of(*behind);
+    memory.scrubbed.clear();
+    if (rules_.rule_for(*behind).hides_any()) add_former_name(memory, *behind);
+  }
+  ColumnLineage(rules_, name, memory).follow_renames(alteration.renamed_columns);
+  memory.order_explained =
+      !memory.columns.empty() &&
+      (memory.order_explained || alteration.new_name == name || !alteration.renamed_columns.empty());
+  keep(name, memory);
+
+  if (alteration.new_name != name) {
+    settled_.erase(alteration.new_name);
+    if (rules_.rule_for(name).hides_any()) add_former_name(memory, name);
+    std::erase(memory.former_names, alteration.new_name);
+    keep(alteration.new_name, moved_over(std::move(memory), memory_of(alteration.new_name)));
+  }
+  if (!memory_of(alteration.new_name).columns.empty()) ask_catalog(alteration.new_name, catalog, lock);
+}
+
+TableRule HiddenColumns::rule_for(const TableSchema& shape) const {
+  const std::scoped_lock lock(mutex_);
+  HiddenTable memory = memory_of(shape);
+  hide_near_misses(shape, memory);
+  ColumnLineage lineage(rules_, shape.name, memory);
+  if (!memory.followed.empty() || !memory.former_names.empty()) lineage.compare(shape);
+  return lineage.rule(&shape);
+}
+
+TableRule HiddenColumns::rule_for(const TableName& table) const {
+  const std::scoped_lock lock(mutex_);
+  HiddenTable memory = memory_of(table);
+  return ColumnLineage(rules_, table, memory).rule(nullptr);
+}
+
+std::vector<std::string> HiddenColumns::known_columns(const TableName& table) const {
+  const std::scoped_lock lock(mutex_);
+  const HiddenTable memory = memory_of(table);
+  std::vector<std::string> names;
+  for (const ColumnId& column : memory.columns) add_once(names, column.name);
+  for (const FollowedColumn& followed : memory.followed) add_once(names, followed.column.name);
+  return names;
+}
+
+bool HiddenColumns::has_matched(const TableRules::IdleName& idle) const {
+  const auto is_its = [&](const FollowedColumn& followed) {
+    const std::string table = followed.origin_table.dotted();
+    return hides_column(idle.name, table, followed.origin) &&
+           std::ranges::any_of(idle.tables, [&](const Pattern& pattern) { return pattern.matches(table); });
+  };
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(
+      tables_, [&](const auto& entry) { return std::ranges::any_of(entry.second.followed, is_its); });
+}
+
+bool HiddenColumns::is_mentioned_in(std::string_view statement) const {
+  const std::string text = config::lower_case(statement);
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(tables_, [&](const auto& entry) {
+    return std::ranges::any_of(entry.second.followed, [&](const FollowedColumn& followed) {
+      return has_word(text, config::lower_case(followed.column.name));
+    });
+  });
+}
+
+std::vector<std::string> HiddenColumns::demands_on(const TableName& table) const {
+  const TableRule rule = rule_for(table);
+  std::vector<std::string> demands;
+  const auto demand = [&](const std::string& columns, const Mask* mask) {
+    demands.push_back(columns + ": " + describe_hiding(mask));
+  };
+  std::string included;
+  for (const Pattern& pattern : rule.included) included += ' ' + pattern.text();
+  if (!included.empty()) demand("all but" + included, nullptr);
+  for (const Pattern& pattern : rule.excluded) demand(pattern.text(), nullptr);
+  for (const TableRule::ColumnMask& mask : rule.masks) demand(mask.columns.text(), mask.mask);
+  for (const TableRule::Followed& followed : rule.followed) demand(followed.column, followed.mask);
+  std::ranges::sort(demands);
+  demands.erase(std::unique(demands.begin(), demands.end()), demands.end());
+  return demands;
+}
+
+bool HiddenColumns::is_scrubbed(const TableName& table) const {
+  const std::vector<std::string> demands = demands_on(table);
+  const std::scoped_lock lock(mutex_);
+  const auto found = tables_.find(table);
+  return demands.empty() ||
+         (found != tables_.end() && std::ranges::includes(found->second.scrubbed, demands));
+}
+
+void HiddenColumns::note_scrubbed(const TableName& table, std::vector<std::string> demands) {
+  const std::scoped_lock lock(mutex_);
+  HiddenTable memory = memory_of(table);
+  memory.scrubbed = std::move(demands);
+  keep(table, std::move(memory));
+}
+
+}  // namespace tailrace
