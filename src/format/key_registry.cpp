@@ -71,7 +71,9 @@ bool KeyRegistry::learn_from(std::string_view key) {
 
 // The lock is not held while the registry is asked, since every commit calls take_changed().
 std::uint32_t KeyRegistry::id_of(const std::string& subject, const std::string& schema) {
-  const std::string name = fmt::format("{} {:016x}", subject, hash64(schema));
+  // A record's namespace names its topic, but a bare key has only its subject.
+  const bool is_record = schema.find(R"("namespace")") != std::string::npos;
+  const std::string name = fmt::format("{}{:016x}", is_record ? "" : subject + ' ', hash64(schema));
   std::unique_lock lock(mutex_);
   if (confirmed_.contains(name)) return ids_.at(name);
   const auto pinned = ids_.find(name);
@@ -82,7 +84,8 @@ std::uint32_t KeyRegistry::id_of(const std::string& subject, const std::string& 
 
   if (is_pinned && !reads_alike(schema, registry_.schema_of(id).value_or("")))
     throw lost_key_id(fmt::format("subject {}, which is {}", subject, id));
-  if (id == 0) id = registry_.id_of(subject, schema);
+  const std::uint32_t given = registry_.id_of(subject, schema);  // The subject must have the schema either way.
+  if (id == 0) id = given;
   if (id == 0) return 0;
 
   lock.lock();

@@ -139,7 +139,7 @@ struct KeyPins {
   };
 
   std::map<TableName, Form> forms;
-  std::map<std::string, std::uint32_t> registry_ids;  // By subject, and a hash of the schema.
+  std::map<std::string, std::uint32_t> registry_ids;  // By a hash of the schema.
 
   bool operator==(const KeyPins&) const = default;
 };

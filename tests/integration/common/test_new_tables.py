@@ -64,10 +64,10 @@ def test_a_table_that_returns_to_the_configuration_is_repaired(db, to_kafka):
     assert_mirrors(db, to_kafka)
 
 
-def test_a_dropped_table_loses_its_keys_and_may_come_back(db, to_kafka):
+def test_a_dropped_table_loses_its_keys_if_asked_and_may_come_back(db, to_kafka):
     create(db, "t", 3)
     create(db, "other", 1)
-    daemon = to_kafka.stream()
+    daemon = to_kafka.configure(tables={"on_drop": "delete"}).stream()
     db.execute("DROP TABLE t", "UPDATE other SET v = 'new'")
     await_rows(to_kafka, daemon, "t", {})
     assert qualified(db) not in captured(to_kafka)
