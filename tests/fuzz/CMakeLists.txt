@@ -2,7 +2,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 if(TAILRACE_SANITIZE STREQUAL "address")
   # It shares the libraries of the sanitized program, in which this counting is idle.
-  foreach(name base config format pipeline file mysql postgres)
+  foreach(name base config transform format pipeline file mysql postgres)
     target_compile_options(tailrace_${name} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
   add_executable(tailrace-fuzz ${sources})

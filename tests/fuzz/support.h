@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "config/format_settings.h"
 #include "format/encoder.h"
 #include "mysql/codec/codec_context.h"
 

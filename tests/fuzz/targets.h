@@ -9,6 +9,7 @@ namespace tailrace::fuzz {
 void fuzz_avro(Input& input);
 void fuzz_binary_json(Input& input);
 void fuzz_binlog(Input& input);
+void fuzz_condition(Input& input);
 void fuzz_config(Input& input);
 void fuzz_mysql_values(Input& input);
 void fuzz_pgoutput(Input& input);
