@@ -2,25 +2,33 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/byte_reader.h"
 #include "base/error.h"
 #include "postgres/protocol/copy_text.h"
 
 namespace tailrace::postgres {
 
-void CopyRows::start(const std::string& select, std::size_t column_count) {
+void CopyRows::start(const std::string& select, std::size_t column_count, const Options& options) {
   column_count_ = column_count;
-  connection_.query_one(fmt::format("COPY ({}) TO STDOUT", select));
+  extra_cells_.resize(options.extra_columns);
+  connection_.query(
+      fmt::format("{}{}COPY ({}) TO STDOUT", options.settings, options.settings.empty() ? "" : "; ", select));
 }
 
 bool CopyRows::next() {
   const std::span<char> line = next_line();
   if (line.empty()) return false;
   try {
-    split_copy_line(line, column_count_, cells_);
+    split_copy_line(line, column_count_ + extra_cells_.size(), cells_);
   } catch (const Malformed& error) {
     throw Failure(fmt::format("cannot read a row that COPY sent: {}", error.what()),
                   "please report this, with the server's version");
+  }
+  if (!extra_cells_.empty()) {
+    std::ranges::copy(std::span(cells_).subspan(column_count_), extra_cells_.begin());
+    cells_.resize(column_count_);
   }
   return true;
 }

@@ -83,6 +83,19 @@ std::string column_list(const std::vector<CatalogColumn>& columns) {
   return join(items, ", ");
 }
 
+std::string select_where(const CapturedTable& table, const RowSelection& selection, const std::string& list,
+                         std::vector<std::string> terms, const std::vector<std::string>& order) {
+  if (!selection.keys.empty()) terms.push_back(KeySql(table.catalog, table.key).any_of(selection.keys));
+  if (!table.row_filter.empty()) terms.push_back('(' + table.row_filter + ')');
+  if (!selection.where.empty()) terms.push_back(selection.where);
+
+  std::string query = fmt::format("SELECT {} {}", list, from_clause(table.catalog));
+  if (!terms.empty()) query += " WHERE " + join(terms, " AND ");
+  if (!order.empty()) query += " ORDER BY " + sql::names(order);
+  if (selection.rows_max > 0) query += fmt::format(" LIMIT {}", selection.rows_max);
+  return query;
+}
+
 }  // namespace
 
 std::string from_clause(const CatalogTable& table) {
@@ -99,15 +112,16 @@ std::string select_rows(const CapturedTable& table, const RowSelection& selectio
   std::vector<std::string> terms;
   if (!selection.range.after.empty()) terms.push_back(key.compare(selection.range.after, ">", ">"));
   if (!selection.range.through.empty()) terms.push_back(key.compare(selection.range.through, "<", "<="));
-  if (!selection.keys.empty()) terms.push_back(key.any_of(selection.keys));
-  if (!table.row_filter.empty()) terms.push_back('(' + table.row_filter + ')');
-  if (!selection.where.empty()) terms.push_back('(' + selection.where + "\n)");
+  return select_where(table, selection, column_list(table.columns), std::move(terms), table.key.columns);
+}
 
-  std::string query = fmt::format("SELECT {} {}", column_list(table.columns), from_clause(table.catalog));
-  if (!terms.empty()) query += " WHERE " + join(terms, " AND ");
-  if (!table.key.columns.empty()) query += " ORDER BY " + sql::names(table.key.columns);
-  if (selection.rows_max > 0) query += fmt::format(" LIMIT {}", selection.rows_max);
-  return query;
+std::string select_unordered(const CapturedTable& table, const RowSelection& selection) {
+  return select_where(table, selection, column_list(table.columns), {}, {});
+}
+
+std::string select_pages(const CapturedTable& table, const RowSelection& selection, const std::string& pages,
+                         const std::vector<std::string>& places) {
+  return select_where(table, selection, column_list(table.columns) + ", " + sql::names(places), {pages}, {});
 }
 
 std::string select_key_after(const CapturedTable& table, const KeyCursor& after, std::size_t count) {

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
 #include "base/hash.h"
-#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/pipeline_view.h"
+#include "pipeline/upkeep/backfill.h"
 
 namespace tailrace::cli {
 namespace {
@@ -11,24 +11,26 @@ namespace {
 // Here a mistake is told to the one who made it.
 void try_condition(const Wiring& wiring, const State& state, const Request& request,
                    const std::stop_token& stop) {
-  constexpr std::size_t condition_bytes_max = 16'384;
-  if (request.where.size() > condition_bytes_max || !is_utf8(request.where)) {
-    throw UsageError("--where must be UTF-8, and at most 16 KiB long", "shorten it, or use a subquery");
-  }
+  Router router(wiring.settings, *wiring.format);
+  router.expect_keys(state.tables());
   const auto reader = wiring.source->open_table_reader(state, stop);
   for (const TableName& table : request.tables) {
-    if (!reader->open(table)) throw Failure(table.dotted() + " does not exist");
+    const std::optional<TableDescription> found = reader->open(table);
+    if (!found) throw Failure(table.dotted() + " does not exist");
     try {
+      const std::string where = backfill_condition_sql(request.where, found->schema, router, *reader);
       reader->select({.range = {.through = reader->key_after({}, 1).value_or(KeyCursor())},
-                      .where = request.where,
+                      .where = where,
                       .rows_max = 1});
       while (reader->next()) {
       }
+    } catch (const BadCondition& error) {
+      throw UsageError(fmt::format("--where is refused for {} {}", table.dotted(), error.what()),
+                       condition_fix);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::failure) throw;
-      throw UsageError(
-          fmt::format("--where does not fit {}: {}", table.dotted(), error.what()),
-          "give one SQL condition over the table's columns, with other objects named with their schema");
+      throw UsageError(fmt::format("--where does not fit {}: {}", table.dotted(), error.what()),
+                       "compare each column with values of its type");
     }
     reader->close();
   }

@@ -81,8 +81,9 @@ int dispatch(int argc, char** argv) {
   CLI::App* backfill_command =
       add_command("backfill", "Have the running pipeline read tables again while it streams");
   backfill_command->add_option("TABLE", backfill_options.tables, "As schema.table")->required();
-  CLI::Option* where = backfill_command->add_option("--where", backfill_options.where,
-                                                    "Only rows that meet this SQL condition");
+  CLI::Option* where = backfill_command->add_option(
+      "--where", backfill_options.where,
+      "Only rows that meet this condition, such as \"id < 100 AND note IS NULL\"");
   backfill_command->add_flag("--wait", backfill_options.wait, "Show progress, and exit when it is done");
   backfill_command->add_flag("--cancel", backfill_options.cancel, "End the backfills of these tables")
       ->excludes(where);

@@ -17,24 +17,43 @@ std::vector<KeyRange> ranges_between(const std::vector<KeyCursor>& cuts) {
   return ranges;
 }
 
+SnapshotProgress plan_keyed_table(Snapshot& snapshot, const Snapshot::Table& table,
+                                  const SnapshotProgress& stored, const TopicMap& topics,
+                                  std::size_t ranges_max) {
+  if (!stored.ranges.empty() && stored.key_order == table.key_order) return stored;
+  const TableName& name = table.schema->name;
+  std::optional<SnapshotProgress> progress;
+  // In storage order a row that moves may be read twice, and an outbox's would then be two events.
+  if (table.plan_by_storage && topics.rule_for(name).outbox == nullptr) {
+    const bool sends_updates = topics.keying_of(name, table.schema->key_names()) == Keying::exact;
+    progress = table.plan_by_storage(stored, ranges_max, sends_updates);
+  }
+  if (!progress) {
+    progress = SnapshotProgress{.ranges = ranges_between(snapshot.split(name, ranges_max)),
+                                .key_order = table.key_order};
+  }
+  if (!stored.ranges.empty() && progress->key_order != stored.key_order) {
+    log::warning("the rows of {} are in another order than before: reading it from its start", name.dotted());
+  }
+  return *progress;
+}
+
 }  // namespace
 
-SnapshotPlan plan_snapshot(Snapshot& snapshot, const TableStates& tables, std::size_t workers) {
+SnapshotPlan plan_snapshot(Snapshot& snapshot, const TableStates& tables, const TopicMap& topics,
+                           std::size_t workers) {
   // More ranges than workers, so that they all finish at about the same time.
   const std::size_t ranges_max = workers == 1 ? 1 : workers * 4;
   SnapshotPlan plan;
   for (const auto& [name, state] : tables) {
     if (!state.snapshot) continue;
     const Snapshot::Table table = snapshot.describe(name);
-    SnapshotProgress progress = *state.snapshot;
+    SnapshotProgress progress;
     if (table.schema->key.empty()) {
       progress = {.ranges = ranges_between({})};
       plan.keyless.push_back(table.schema);
-    } else if (progress.ranges.empty() || progress.key_order != table.key_order) {
-      if (!progress.ranges.empty()) {
-        log::warning("the keys of {} sort differently than before: reading it from its start", name.dotted());
-      }
-      progress = {.ranges = ranges_between(snapshot.split(name, ranges_max)), .key_order = table.key_order};
+    } else {
+      progress = plan_keyed_table(snapshot, table, *state.snapshot, topics, ranges_max);
     }
     progress.rows_estimated = table.rows_estimated;
     for (const KeyRange& range : progress.ranges) plan.tasks.push_back({table.schema, range});

@@ -4,6 +4,7 @@
 
 #include "model/state.h"
 #include "pipeline/source.h"
+#include "pipeline/topic_map.h"
 
 namespace tailrace {
 
@@ -20,9 +21,10 @@ struct SnapshotPlan {
 };
 
 // Keeps the ranges that an earlier snapshot left, where they still hold, and splits the other tables.
-SnapshotPlan plan_snapshot(Snapshot& snapshot, const TableStates& tables, std::size_t workers);
+SnapshotPlan plan_snapshot(Snapshot& snapshot, const TableStates& tables, const TopicMap& topics,
+                           std::size_t workers);
 
-// Rows of the range that ends at `through` were read, up to the key `reached`, or to the range's end.
+// Rows of the range that ends at `through` were read, up to the cursor `reached`, or to the range's end.
 struct RangeStep {
   TableName table;
   KeyCursor through;

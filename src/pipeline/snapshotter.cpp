@@ -22,7 +22,7 @@ Record* last_read(Batch& batch) {
 }  // namespace
 
 void Snapshotter::run(const TableStates& tables, std::size_t workers, bool resumed) {
-  plan_ = plan_snapshot(snapshot_, tables, workers);
+  plan_ = plan_snapshot(snapshot_, tables, router_.topics(), workers);
   submit_plan(resumed);
 
   std::uint64_t rows_read = 0;

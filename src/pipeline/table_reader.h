@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -9,6 +10,7 @@
 #include "base/interface.h"
 #include "model/change.h"
 #include "model/state.h"
+#include "transform/condition_sql.h"
 
 namespace tailrace {
 
@@ -16,12 +18,19 @@ struct TableDescription {
   TablePtr schema;
   std::string key_order;  // Cursors taken under another order are worthless.
   std::uint64_t rows_estimated = 0;
+
+  // Set by a snapshot that can also read a keyed table in the order in which its rows are stored. It gives
+  // the ranges for that, going on from `stored` where it can; or nothing, and the table is read in key order.
+  // `sends_updates` says that a row which an update moves gets a record from the log.
+  std::function<std::optional<SnapshotProgress>(const SnapshotProgress& stored, std::size_t ranges_max,
+                                                bool sends_updates)>
+      plan_by_storage;
 };
 
 struct RowSelection {
   KeyRange range;
   std::vector<KeyCursor> keys;  // If there are any, only these.
-  std::string where;            // A condition in the database's SQL, from the user.
+  std::string where;            // As condition_sql() gives it.
   std::size_t rows_max = 0;
 };
 
@@ -40,13 +49,28 @@ class TableReader : public Interface {
   // known not to exist. After an exception the reader is of no more use.
   virtual std::optional<TableDescription> open(const TableName& table) = 0;
 
-  // The key that lies `count` keys past `after`, if the table goes that far.
+  // Until close(), has ranges, cursors and rows follow the order in which the rows are stored, if key order
+  // would cost the database much more. `order_so_far` is that of the cursor to go on from, or empty. Returns
+  // what takes the place of key_order, or nothing if it stays with keys. An update can move a row from ahead
+  // of such a cursor to behind it, so this is only for callers that get every update from the log.
+  virtual std::optional<std::string> use_storage_order(const std::string& /*order_so_far*/) {
+    return std::nullopt;
+  }
+
+  virtual SqlQuoting quoting() const = 0;
+
+  // The key that lies `count` keys past `after`, if the table goes that far. In storage order it is a place
+  // about that far on, and every range must end at one that this gave.
   virtual std::optional<KeyCursor> key_after(const KeyCursor& after, std::size_t count) = 0;
 
-  // The rows come in key order from next(), which must be called until it gives null.
+  // The rows come in order from next(), which must be called until it gives null. Those of listed keys may
+  // come in any order.
   virtual void select(const RowSelection& selection) = 0;
   virtual const Change* next() = 0;
-  virtual KeyCursor cursor() const = 0;  // Of the row that next() has just given.
+  // Of the row that next() has just given: where to go on from, and its key. Only storage order parts the
+  // two.
+  virtual KeyCursor cursor() const = 0;
+  virtual KeyCursor key() const { return cursor(); }
 
   virtual void close() = 0;
 

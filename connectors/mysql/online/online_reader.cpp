@@ -57,6 +57,10 @@ void OnlineReader::close() {
   connection_.set_lease({});
 }
 
+SqlQuoting OnlineReader::quoting() const {
+  return {.name = sql_name, .text = sql_text};
+}
+
 std::optional<KeyCursor> OnlineReader::key_after(const KeyCursor& after, std::size_t count) {
   rows_->start(connection_, *table_,
                fmt::format("{} LIMIT 1 OFFSET {}", table_->select_rows({.after = after}), count - 1));
@@ -67,14 +71,8 @@ std::optional<KeyCursor> OnlineReader::key_after(const KeyCursor& after, std::si
 
 void OnlineReader::select(const RowSelection& selection) {
   std::vector<std::string> terms{table_->range_condition(selection.range),
-                                 table_->key_list_condition(selection.keys)};
+                                 table_->key_list_condition(selection.keys), selection.where};
   std::erase(terms, "");
-  if (!selection.where.empty()) {
-    // It must stand alone, so that no stray parenthesis can free it from the key range.
-    connection_.query(
-        fmt::format("SELECT 1 FROM {} WHERE {}\nLIMIT 0", sql_name(table_->catalog().name), selection.where));
-    terms.push_back('(' + selection.where + "\n)");
-  }
   rows_->start(connection_, *table_,
                fmt::format("SELECT {} {} LIMIT {}", table_->decoder().select_list(),
                            table_->ordered_rows(join(terms, " AND ")), selection.rows_max));

@@ -24,6 +24,7 @@ class OnlineReader final : public TableReader {
   bool sees_expected() override { return horizon_.is_passed(); }
 
   std::optional<TableDescription> open(const TableName& table) override;
+  SqlQuoting quoting() const override;
   std::optional<KeyCursor> key_after(const KeyCursor& after, std::size_t count) override;
   void select(const RowSelection& selection) override;
   const Change* next() override { return rows_->next(); }

@@ -53,6 +53,9 @@ ToastReader::Outcome ToastReader::fetch(const std::vector<Gap>& gaps, std::size_
     wanted.keys.insert(gap.key);
     wanted.columns.insert(gap.columns.begin(), gap.columns.end());
   }
+  // The log does not say when a table is dropped.
+  constexpr std::size_t tables_kept_max = 1024;
+  if (catalog_.size() > tables_kept_max) catalog_.clear();
   fetched_.clear();
   bytes_ = rows_read_ = 0;
   try {
@@ -98,10 +101,21 @@ bool ToastReader::fetch_table(const Wanted& wanted, std::size_t bytes_max) {
     if (fetched.columns.empty()) return true;
 
     connection_.query(fmt::format("BEGIN READ ONLY; {}", brief_lock_waits));
-    const bool is_current = lock_table(connection_, table, columns);
+    const bool is_current = lock(table, columns, fresh);
     const bool fits = is_current && read_rows(table, *key, columns, wanted, bytes_max);
     connection_.query("ROLLBACK");
     if (is_current) return fits;
+  }
+}
+
+// False if the table is no longer as described. That includes a grant that was revoked since.
+bool ToastReader::lock(const CatalogTable& table, const std::vector<CatalogColumn>& columns, bool fresh) {
+  try {
+    return lock_table(connection_, table, columns);
+  } catch (const ServerError& error) {
+    constexpr std::string_view insufficient_privilege = "42501";
+    if (fresh || error.code() != insufficient_privilege) throw;
+    return false;
   }
 }
 

@@ -52,11 +52,12 @@ class ToastReader {
   };
 
   bool fetch_table(const Wanted& wanted, std::size_t bytes_max);
+  bool lock(const CatalogTable& table, const std::vector<CatalogColumn>& columns, bool fresh);
   bool read_rows(const CatalogTable& table, const CatalogKey& key, const std::vector<CatalogColumn>& columns,
                  const Wanted& wanted, std::size_t bytes_max);
 
   Connection& connection_;
-  std::map<Oid, CatalogTable> catalog_;  // Kept until it proves out of date.
+  std::map<Oid, CatalogTable> catalog_;  // Kept until it proves out of date, or there are too many.
   std::map<Oid, Fetched> fetched_;
   std::size_t bytes_ = 0;
   std::size_t rows_read_ = 0;

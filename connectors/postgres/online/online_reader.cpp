@@ -1,11 +1,13 @@
 #include "postgres/online/online_reader.h"
 
+#include <algorithm>
 #include <utility>
 
 #include <fmt/core.h>
 
 #include "postgres/catalog/server.h"
 #include "postgres/errors.h"
+#include "postgres/heap_layout.h"
 #include "postgres/row_sql.h"
 #include "postgres/sql.h"
 
@@ -60,7 +62,10 @@ std::optional<Oid> OnlineReader::begin_with_lock(const TableName& table) {
 std::optional<TableDescription> OnlineReader::open(const TableName& table) {
   const std::optional<Oid> oid = begin_with_lock(table);
   if (!oid) return std::nullopt;
-  const CatalogTable catalog = load_tables(connection_, {&*oid, 1}).at(*oid);
+  const CatalogTable catalog = load_tables(connection_, {&*oid, 1})[*oid];
+  // The lock does not keep the table's schema from being renamed.
+  if (catalog.name != table) throw Outage(table.dotted() + " was renamed while it was being opened");
+  order_ = ScanOrder::key;
   refresh_publication(catalog);
   change_ = blank_read();
   table_ = describe_tables(connection_, connection_.database(), {{table, catalog}}, publishing_, stored_)
@@ -84,10 +89,64 @@ void OnlineReader::refresh_publication(const CatalogTable& table) {
   connection_.query("SAVEPOINT listing");
   publishing_.publication = load_publication(connection_, publishing_.name);
   connection_.query("ROLLBACK TO listing");
+  std::erase_if(shapes_, [&](const auto& entry) {
+    const bool is_published =
+        publishing_.publication && publishing_.publication->tables.contains(entry.first);
+    return !is_published && entry.first != table.name;
+  });
+}
+
+std::optional<std::string> OnlineReader::use_storage_order(const std::string& order_so_far) {
+  const CatalogTable& table = table_->catalog;
+  const bool is_begun = !order_so_far.empty();
+  if ((is_begun && !is_heap_order(order_so_far)) ||
+      connection_.server_version() < page_ranges_since_version || !may_read_places(connection_, table)) {
+    return std::nullopt;
+  }
+  const bool goes_on = is_begun && heap_order_holds(order_so_far, table);
+  if (!goes_on) {
+    // Partitions may be dropped more often than the table can be read. Key order outlasts that.
+    if (is_begun && table.partitioned) return std::nullopt;
+    const TableSize size = load_size(connection_, table);
+    if (size.is_small() || !is_scattered(connection_, *table_, size)) return std::nullopt;
+  }
+  order_ = ScanOrder::heap;
+  scattered_ = table.oid;
+  return goes_on ? order_so_far : heap_order(table);
+}
+
+SqlQuoting OnlineReader::quoting() const {
+  return {.name = sql::name, .text = sql::text};
+}
+
+// It aims short, since a range of a partitioned table that is left half read has to be scanned again.
+std::optional<KeyCursor> OnlineReader::page_after(const KeyCursor& after, std::size_t count) {
+  constexpr std::uint64_t pages_max = 4096;
+  constexpr std::uint64_t rows_per_page_if_unknown = 150;
+  const HeapRange range(table_->catalog, {.after = after});
+  if (range.is_begun())
+    return range.end_page() ? std::optional(HeapRange::before_page(*range.end_page())) : std::nullopt;
+
+  const TableSize size = load_size(connection_, table_->catalog);
+  std::uint64_t table_pages = 1;
+  std::uint64_t leaves_left = 0;
+  for (const std::uint32_t pages : size.pages) {
+    table_pages += pages;
+    leaves_left += pages > range.first_page() ? 1 : 0;
+  }
+  if (leaves_left == 0) return std::nullopt;
+  const std::uint64_t rows = table_->description().rows_estimated;
+  const std::uint64_t rows_per_page = rows == 0 ? rows_per_page_if_unknown : rows / table_pages + 1;
+  const std::uint64_t pages = std::min<std::uint64_t>(count * 3 / 4 / rows_per_page, pages_max);
+  const std::uint64_t end = range.first_page() + std::max<std::uint64_t>(pages / leaves_left, 1);
+  if (end >= size.pages_max()) return std::nullopt;
+  return HeapRange::before_page(static_cast<std::uint32_t>(end));
 }
 
 std::optional<KeyCursor> OnlineReader::key_after(const KeyCursor& after, std::size_t count) {
-  const Result result = connection_.query(select_key_after(*table_, after, count));
+  if (order_ == ScanOrder::heap) return page_after(after, count);
+  const Result result =
+      connection_.query(fmt::format("{}; {}", no_sorts, select_key_after(*table_, after, count)));
   if (result.empty()) return std::nullopt;
   KeyCursor key;
   for (int column = 0; column < std::ssize(table_->key.columns); ++column)
@@ -96,18 +155,14 @@ std::optional<KeyCursor> OnlineReader::key_after(const KeyCursor& after, std::si
 }
 
 void OnlineReader::select(const RowSelection& selection) {
-  if (!selection.where.empty()) {
-    // It must stand alone, so that no stray parenthesis can free it from the key range.
-    connection_.query_one(
-        fmt::format("SELECT {} WHERE {}\nLIMIT 0", from_clause(table_->catalog), selection.where));
-  }
-  rows_.start(select_rows(*table_, selection), table_->columns.size());
+  const bool lists_scattered_keys = !selection.keys.empty() && scattered_ == table_->catalog.oid;
+  rows_.start(*table_, selection, lists_scattered_keys ? ScanOrder::heap : order_);
 }
 
 const Change* OnlineReader::next() {
   if (!rows_.next()) return nullptr;
   arena_.reset();
-  change_.after = table_->decoder.decode(rows_.cells(), arena_);
+  change_.after = rows_.decode(arena_);
   return &change_;
 }
 

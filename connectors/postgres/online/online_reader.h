@@ -5,9 +5,9 @@
 
 #include "pipeline/table_reader.h"
 #include "postgres/captured_table.h"
-#include "postgres/copy_rows.h"
 #include "postgres/online/streamed_transactions.h"
 #include "postgres/origin_fields.h"
+#include "postgres/table_scan.h"
 
 namespace tailrace::postgres {
 
@@ -24,10 +24,13 @@ class OnlineReader final : public TableReader {
   bool sees_expected() override;
 
   std::optional<TableDescription> open(const TableName& table) override;
+  std::optional<std::string> use_storage_order(const std::string& order_so_far) override;
+  SqlQuoting quoting() const override;
   std::optional<KeyCursor> key_after(const KeyCursor& after, std::size_t count) override;
   void select(const RowSelection& selection) override;
   const Change* next() override;
-  KeyCursor cursor() const override { return rows_.cursor(change_.table->key); }
+  KeyCursor cursor() const override { return rows_.cursor(); }
+  KeyCursor key() const override { return rows_.key(); }
   void close() override { connection_.query("COMMIT"); }
   Position log_end() override;
   std::int64_t now_us() override;
@@ -36,17 +39,20 @@ class OnlineReader final : public TableReader {
  private:
   std::optional<Oid> begin_with_lock(const TableName& table);
   void refresh_publication(const CatalogTable& table);
+  std::optional<KeyCursor> page_after(const KeyCursor& after, std::size_t count);
 
   Connection connection_;
   Publishing publishing_;
-  std::map<TableName, std::string> shapes_;  // Of each table, when it was last read.
+  std::map<TableName, std::string> shapes_;  // Of each published table, when it was last read.
   const TableStates stored_;
   StreamedTransactions* streamed_;
   StreamedTransactions::Mark expected_mark_ = 0;
   std::string expected_xid_;  // Every transaction before it must have ended.
 
   std::optional<CapturedTable> table_;
-  CopyRows rows_{connection_};
+  ScanOrder order_ = ScanOrder::key;
+  Oid scattered_ = 0;  // The last table that was read in the order of its pages.
+  TableScan rows_{connection_};
   Arena arena_;
   OriginFields origin_;
   Change change_;

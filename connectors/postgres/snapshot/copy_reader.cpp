@@ -1,14 +1,12 @@
 #include "postgres/snapshot/copy_reader.h"
 
-#include "postgres/row_sql.h"
-
 namespace tailrace::postgres {
 
 void CopyReader::start(const TableName& table, const KeyRange& range) {
-  table_ = &tables_.at(table);
-  change_.table = table_->decoder.schema();
-  session_.lock(*table_);
-  rows_.start(select_rows(*table_, {range}), table_->columns.size());
+  const CapturedTable& captured = tables_.at(table);
+  change_.table = captured.decoder.schema();
+  session_.lock(captured);
+  rows_.start(captured, {range}, by_heap_.contains(table) ? ScanOrder::heap : ScanOrder::key);
 }
 
 const Change* CopyReader::next() {
@@ -17,7 +15,7 @@ const Change* CopyReader::next() {
     return nullptr;
   }
   arena_.reset();
-  change_.after = table_->decoder.decode(rows_.cells(), arena_);
+  change_.after = rows_.decode(arena_);
   return &change_;
 }
 

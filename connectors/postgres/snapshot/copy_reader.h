@@ -1,32 +1,38 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "pipeline/source.h"
-#include "postgres/copy_rows.h"
 #include "postgres/snapshot/snapshot_session.h"
+#include "postgres/table_scan.h"
 
 namespace tailrace::postgres {
 
 // Reads each range with one COPY, and holds a table's lock only while it does.
 class CopyReader final : public RangeReader {
  public:
-  // `blank` is what every read carries beside its table and row.
+  // `blank` is what every read carries beside its table and row. The ranges of the tables in `by_heap` are
+  // ranges of pages.
   CopyReader(const SourceSettings& settings, const std::string& snapshot_name,
-             const std::map<TableName, CapturedTable>& tables, Change blank, std::stop_token stop)
-      : session_(settings, snapshot_name, std::move(stop)), tables_(tables), change_(std::move(blank)) {}
+             const std::map<TableName, CapturedTable>& tables, const std::set<TableName>& by_heap,
+             Change blank, std::stop_token stop)
+      : session_(settings, snapshot_name, std::move(stop)),
+        tables_(tables),
+        by_heap_(by_heap),
+        change_(std::move(blank)) {}
 
   int backend_pid() { return session_.connection().backend_pid(); }
 
   void start(const TableName& table, const KeyRange& range) override;
   const Change* next() override;
-  KeyCursor cursor() const override { return rows_.cursor(change_.table->key); }
+  KeyCursor cursor() const override { return rows_.cursor(); }
 
  private:
   SnapshotSession session_;
   const std::map<TableName, CapturedTable>& tables_;
-  const CapturedTable* table_ = nullptr;
-  CopyRows rows_{session_.connection()};
+  const std::set<TableName>& by_heap_;
+  TableScan rows_{session_.connection()};
   Arena arena_;
   Change change_;
 };

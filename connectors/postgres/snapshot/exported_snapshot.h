@@ -2,11 +2,13 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 #include <vector>
 
 #include "pipeline/source.h"
 #include "postgres/catalog/slot.h"
 #include "postgres/origin_fields.h"
+#include "postgres/snapshot/heap_plan.h"
 #include "postgres/snapshot/snapshot_session.h"
 
 namespace tailrace::postgres {
@@ -26,7 +28,11 @@ class ExportedSnapshot final : public Snapshot {
   Change blank_read() const override { return blank_; }
 
  private:
-  std::vector<KeyCursor> sample_cuts(const CapturedTable& table, std::size_t ranges_max);
+  const CapturedTable& find(const TableName& table) const;
+  TableSize size_of(const CapturedTable& table);
+  std::optional<SnapshotProgress> plan_by_heap(const CapturedTable& table, const SnapshotProgress& stored,
+                                               std::size_t ranges_max, bool sends_updates);
+  std::vector<KeyCursor> sample_cuts(const CapturedTable& table, const TableSize& size, std::size_t ranges);
 
   const SourceSettings& settings_;
   std::stop_token stop_;
@@ -34,6 +40,9 @@ class ExportedSnapshot final : public Snapshot {
   SnapshotSession anchor_;  // Keeps the snapshot alive, and does all but the reading.
   std::string name_;
   std::map<TableName, CapturedTable> tables_;
+  std::set<TableName> by_heap_;  // Complete before the first reader is opened.
+  XidBounds xids_;
+  bool follows_log_;
   OriginFields origin_;
   Change blank_;
   Clock::time_point watched_at_;

@@ -13,7 +13,7 @@ SnapshotSession::SnapshotSession(const SourceSettings& settings, const std::stri
     : limits_(settings), connection_(settings, Connection::Mode::ordinary, std::move(stop)) {
   connection_.set_lease(limits_.long_lease, false);
   try {
-    // Otherwise a long sort would keep its locks after this process has gone.
+    // Otherwise a long scan would keep its locks after this process has gone.
     connection_.query("SET client_connection_check_interval = 500");
   } catch (const ServerError& error) {
     if (error.kind() == ErrorKind::outage) throw;

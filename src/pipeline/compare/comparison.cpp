@@ -140,19 +140,29 @@ std::uint64_t Comparison::digest_in(const std::vector<bool>& shape) const {
 void Comparison::scan_table(const TableSchema& table, const std::function<void(std::uint64_t)>& on_progress) {
   ChunkSize size(std::size_t{32} << 20U, 50'000);  // Rows are not kept; this bounds how long the lock is.
   RowSelection selection;
-  std::optional<std::string> key_order;
+  std::string key_order;
+  std::string order;
+  // A row that moved behind the scan would count as gone, if its update went to the dead letters.
+  const bool has_every_update = router_.topics().dead_letters() == nullptr;
   for (bool more = true; more;) {
     const std::optional<TableDescription> now = reader_.open(table.name);
     if (!now) throw TableMoved(table.name);
-    if (!has_same_columns(*now->schema, table) || key_order.value_or(now->key_order) != now->key_order) {
+    const auto storage_order = has_every_update ? reader_.use_storage_order(order) : std::nullopt;
+    if (order.empty()) {
+      key_order = now->key_order;
+      order = storage_order.value_or(key_order);
+    }
+    if (!has_same_columns(*now->schema, table) || now->key_order != key_order ||
+        storage_order.value_or(key_order) != order) {
       reader_.close();
       throw TableMoved(table.name);
     }
-    key_order = now->key_order;
     router_.check_key(now->schema);
     Projection projection = router_.projection_of(now->schema);
     const auto inspector = router_.inspector_for(now->schema);
     selection.rows_max = size.rows();
+    if (storage_order)
+      selection.range.through = reader_.key_after(selection.range.after, size.rows()).value_or(KeyCursor());
     reader_.select(selection);
     std::size_t rows = 0;
     std::size_t bytes = 0;
@@ -162,7 +172,8 @@ void Comparison::scan_table(const TableSchema& table, const std::function<void(s
       if (++rows == selection.rows_max) selection.range.after = reader_.cursor();
     }
     reader_.close();
-    more = rows == selection.rows_max;
+    if (rows < selection.rows_max) selection.range.after = selection.range.through;
+    more = rows == selection.rows_max || !selection.range.after.empty();
     size.learn(rows, bytes);
     on_progress(rows_);
   }
@@ -182,7 +193,7 @@ void Comparison::add_row(const Change& row, format::TableInspector& inspector) {
   append_sortable(entry_, rows_++);
   for (const std::vector<bool>& shape : shapes_) append_sortable(entry_, digest_in(shape));
   append_counted(entry_, shown_key(inspector, key));
-  for (const std::string& part : reader_.cursor()) append_counted(entry_, part);
+  for (const std::string& part : reader_.key()) append_counted(entry_, part);
   entries_.add(entry_);
 }
 

@@ -19,7 +19,7 @@ struct Difference {
   RecordPlace record;  // extra
   std::optional<KeyCursor>
       row;  // If the table has the key. It does even for an extra record in a wrong partition.
-  std::uint64_t row_number = 0;  // In key order.
+  std::uint64_t row_number = 0;  // In the order in which the table was read.
 };
 
 // The table changed shape, or came or went, during a comparison; a new one may succeed.
@@ -33,7 +33,8 @@ class TableMoved : public Outage {
 //
 // The topic is read to an end E, and after that the table, so no row is older than its record. A row that is
 // newer has a change on its way, which is in the topic once the pipeline has passed the end of the table's
-// scan. So a key differs for certain if it has no record between E and that point.
+// scan. So a key differs for certain if it has no record between E and that point. That also covers a row
+// which an update moves out of the way of a scan in storage order.
 class Comparison {
  public:
   // What to make of a column that was added since a record was written. After writes that the log has missed,

@@ -123,7 +123,7 @@ def run_and_kill(db, pipeline, model, rare_step):
     """One life of the daemon, with a rare step somewhere in it."""
     choice = model.choice
     daemon = pipeline.start()
-    where = choice.choice(([], ["--where", "id % 2 = 0"]))
+    where = choice.choice(([], ["--where", "id NOT BETWEEN 100 AND 200"]))
     request = pipeline.command("backfill", qualified(db), *where)
     if choice.random() < 0.75:
         daemon.wait_until_streaming()

@@ -64,11 +64,22 @@ def test_m23_silence_in_a_backfill_is_ridden_out(db, to_kafka, proxy):
     stop_and_leave_nothing(db, daemon)
 
 
+def seconds_to_run(db, query):
+    begun = time.monotonic()
+    db.query(query)
+    return time.monotonic() - begun
+
+
 @pytest.mark.long
 def test_a_slow_condition_is_waited_for(db, to_kafka, proxy):
     create(db, "t", 1)
+    db.execute(for_source(db, "SELECT", "ALTER TABLE t MODIFY v longtext"))
+    # At each character of a long value, the server matches all of this pattern but its end.
+    slow = f"v LIKE '%{'a' * 10_000}b' OR v = 'old'"
+    db.execute("INSERT INTO t VALUES (2, repeat('a', 30000))")
+    seconds = min(seconds_to_run(db, f"SELECT id FROM t WHERE {slow}") for _ in range(2))
+    db.execute(f"UPDATE t SET v = repeat('a', {int(25_000 * 3 * SILENCE_S / seconds)}) WHERE id = 2")
     daemon = to_kafka.configure(snapshot={"mode": "never"}).stream()
-    slow = for_source(db, "pg_sleep(id * {}) IS NOT NULL", "sleep(id * {}) = 0").format(3 * SILENCE_S)
     to_kafka.command("backfill", qualified(db), "--where", slow, "--wait").succeed()
     assert rereads(to_kafka) == [1]
     assert "still at work" in daemon.log

@@ -30,6 +30,7 @@ def test_a_table_resumes_where_it_was_interrupted(db, to_file, kind):
         f"CREATE TABLE t ({columns}, n int)",
         f"INSERT INTO t SELECT {values}, n FROM {db.series(1, ROWS)}",
         f"ALTER TABLE t ADD PRIMARY KEY ({key})",
+        "CLUSTER t USING t_pkey",  # Otherwise it would be read by pages, and not by keys.
         "ANALYZE t",
     )
     for _ in range(2):

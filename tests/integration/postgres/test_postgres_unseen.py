@@ -74,9 +74,10 @@ def test_verify_fails_for_a_table_that_is_no_longer_captured(db, t, to_kafka):
 
 
 def test_a_slow_condition_does_not_keep_ddl_waiting(db, t, to_kafka):
-    fill(db, "t", 1, 20_000)
-    daemon = to_kafka.stream()
-    to_kafka.command("backfill", "public.t", "--where", "pg_sleep(id * 0 + 0.001) IS NULL").succeed()
+    fill(db, "t", 1, 20_000, "a" * 1500)
+    daemon = to_kafka.configure(snapshot={"mode": "never"}).stream()
+    slow = f"v LIKE '%{'a' * 750}b'"  # About a millisecond for each row.
+    to_kafka.command("backfill", "public.t", "--where", slow).succeed()
     daemon.wait_until(lambda: "backfill: reading" in daemon.log, "the backfill")
     time.sleep(0.5)
     begun = time.monotonic()

@@ -1,0 +1,95 @@
+#include "postgres/heap_layout.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/hash.h"
+#include "postgres/row_sql.h"
+#include "postgres/sql.h"
+
+namespace tailrace::postgres {
+namespace {
+
+constexpr std::string_view heap_order_prefix = "heap:";
+
+// Runs of rows that follow one another both in key order and in one page are one visit each.
+constexpr const char* scatter_query = R"(
+  SELECT count(*) FILTER (WHERE visits > 2) * 8 > count(*) AS scattered FROM (
+    SELECT count(*) FILTER (WHERE is_visit) AS visits FROM (
+      SELECT {0} AS page, {0} IS DISTINCT FROM lag({0}) OVER (ORDER BY {1}) AS is_visit {2}) sampled
+    GROUP BY page) pages)";
+
+// Goes through the partitions in the order of their OIDs, so that newer ones come last.
+std::vector<std::string> heap_orders_by_leaf(const CatalogTable& table) {
+  std::vector<std::string> orders;
+  orders.reserve(table.leaves.size());
+  std::uint64_t hash = 0;
+  for (const CatalogLeaf& leaf : table.leaves) {
+    hash = hash64(fmt::format("{}:{}", leaf.oid, leaf.file), hash);
+    orders.push_back(fmt::format("{}{:016x}", heap_order_prefix, hash));
+  }
+  return orders;
+}
+
+}  // namespace
+
+std::uint32_t TableSize::pages_max() const {
+  return pages.empty() ? 0 : std::ranges::max(pages);
+}
+
+TableSize load_size(Connection& connection, const CatalogTable& table) {
+  std::vector<Oid> leaves;
+  leaves.reserve(table.leaves.size());
+  for (const CatalogLeaf& leaf : table.leaves) leaves.push_back(leaf.oid);
+  TableSize size;
+  for (const ResultRow& row :
+       connection.query(fmt::format("SELECT pg_table_size(leaf) AS whole, pg_relation_size(leaf) AS heap, "
+                                    "current_setting('block_size') AS page FROM unnest({}) leaf",
+                                    sql::oid_array(leaves)))) {
+    size.bytes += row.integer("whole");
+    size.heap_bytes += row.integer("heap");
+    size.pages.push_back(static_cast<std::uint32_t>(row.integer("heap") / row.integer("page")));
+  }
+  return size;
+}
+
+std::string sample_clause(Connection& connection, const CatalogTable& table, const TableSize& size,
+                          double bytes) {
+  connection.query(fmt::format("SET LOCAL work_mem = '{}kB'", 4096 + static_cast<std::int64_t>(bytes) / 128));
+  return fmt::format("{} TABLESAMPLE SYSTEM ({})", from_clause(table),
+                     100 * bytes / std::max(bytes, static_cast<double>(size.heap_bytes)));
+}
+
+bool may_read_places(Connection& connection, const CatalogTable& table) {
+  return connection
+      .query(fmt::format("SELECT bool_and(has_column_privilege({}::oid, name, 'SELECT')) AS allowed "
+                         "FROM unnest(ARRAY['ctid', 'xmin', 'tableoid']) name",
+                         table.oid))
+      .first()
+      .flag("allowed");
+}
+
+bool is_scattered(Connection& connection, const CapturedTable& table, const TableSize& size) {
+  constexpr double sampled_bytes = 512 << 10;
+  const std::string sample = sample_clause(connection, table.catalog, size, sampled_bytes);
+  return connection
+      .query(fmt::format(fmt::runtime(scatter_query), "ARRAY[tableoid::int8, (ctid::text::point)[0]::int8]",
+                         sql::names(table.key.columns), sample))
+      .first()
+      .flag("scattered");
+}
+
+std::string heap_order(const CatalogTable& table) {
+  return heap_orders_by_leaf(table).back();
+}
+
+bool is_heap_order(std::string_view order) {
+  return order.starts_with(heap_order_prefix);
+}
+
+bool heap_order_holds(std::string_view order, const CatalogTable& table) {
+  return std::ranges::count(heap_orders_by_leaf(table), order) > 0;
+}
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,58 @@
+"""A role needs no grant on a column that a rule leaves out."""
+
+import pytest
+
+from harness.postgres import PASSWORD
+from harness.topic_edits import forge
+from mirror import assert_mirrors, await_mirror, differences, rereads, topic_of, verify
+from support import faults
+
+LARGE = "v" * 9000
+SECRET = "secret" * 1500
+
+
+@pytest.fixture
+def role(db, name, to_kafka):
+    role = f"{name}_reader"
+    db.admin(f"CREATE ROLE {role} LOGIN REPLICATION PASSWORD '{PASSWORD}'")
+    db.execute(
+        "CREATE TABLE t (id int PRIMARY KEY, v text, password text NOT NULL)",
+        "ALTER TABLE t ALTER v SET STORAGE EXTERNAL, ALTER password SET STORAGE EXTERNAL",
+        f"INSERT INTO t VALUES (1, '{LARGE}', '{SECRET}'), (2, 'b', '{SECRET}')",
+        f"GRANT SELECT (id, v) ON t TO {role}",
+        f"CREATE PUBLICATION tailrace_{name} FOR TABLE t",
+    )
+    rule = {"match": "public.t", "exclude_columns": ["password"]}
+    to_kafka.configure(source={"user": role}, tables={"include": ["public.t"], "rules": [rule]})
+    return role
+
+
+def test_every_kind_of_read_does_without_the_excluded_column(db, role, broker, to_kafka):
+    assert not faults(to_kafka)
+    daemon = to_kafka.stream()
+    db.execute(
+        f"INSERT INTO t VALUES (3, 'c', '{SECRET}')",
+        "UPDATE t SET id = id WHERE id = 1",  # The log has neither large value.
+        "UPDATE t SET v = 'new' WHERE id = 2",
+    )
+    await_mirror(db, to_kafka, daemon, "t")
+    assert [record.op for record in to_kafka.sink.records() if record.key == {"id": 1}] == ["r", "u"]
+    to_kafka.command("backfill", "public.t", "--wait").succeed()
+    assert rereads(to_kafka) == [1, 2, 3]
+    verify(to_kafka)
+
+    forge(broker, topic_of(db, to_kafka), {"id": 1}, None)
+    assert differences(verify(to_kafka, "--repair")) == {"t": (1, 0, 0)}
+    assert_mirrors(db, to_kafka)
+    assert all(set(record.after) == {"id", "v"} for record in to_kafka.sink.records() if record.value)
+
+
+@pytest.mark.long
+def test_the_grant_on_the_excluded_column_can_be_revoked_while_it_runs(db, role, to_kafka):
+    db.execute(f"GRANT SELECT (password) ON t TO {role}")
+    daemon = to_kafka.stream()
+    db.execute("UPDATE t SET v = 'before' WHERE id = 2")
+    await_mirror(db, to_kafka, daemon, "t")
+    db.execute(f"REVOKE SELECT (password) ON t FROM {role}", "UPDATE t SET v = 'after' WHERE id = 2")
+    await_mirror(db, to_kafka, daemon, "t")
+    daemon.stop()
