@@ -1,6 +1,7 @@
 #include "kafka/kafka_topics.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -63,26 +64,28 @@ class KafkaTopics final : public TopicStore {
   }
 
   std::int64_t send(const Request& request) override {
-    Client client(RD_KAFKA_PRODUCER, settings_, {},
-                  {{"enable.idempotence", "true"}, {"message.timeout.ms", "20000"}}, stop_);
-    rd_kafka_topic_t* const topic = client.topic(control_topic_);
-    client.look_up(topic);
-    const std::string key = std::string(request_key_prefix) + request.id;
-    std::string value = encode_request(request);
-    const int produced = rd_kafka_produce(topic, 0, RD_KAFKA_MSG_F_COPY, value.data(), value.size(),
-                                          key.data(), key.size(), nullptr);
-    return client.await_delivery(control_topic_, produced) + 1;
+    constexpr Milliseconds timeout{20'000};
+    return write_control({std::string(request_key_prefix) + request.id}, encode_request(request), timeout) +
+           1;
   }
 
+  // The caller has committed the requests before `read`, so this erases them.
   std::vector<Request> receive(std::int64_t& read) override {
+    erase_taken_requests();
     TopicReader::Bounds bounds = reader_.bounds(control_topic_, 0);
-    if (read <= bounds.end)
-      bounds.first = std::max(bounds.first, read);  // Otherwise the topic was made anew.
+    if (read > bounds.end) read = 0;  // The topic was made anew.
+    // The first call also looks for requests that an earlier process took and did not get to erase.
+    if (std::exchange(has_received_, true)) bounds.first = std::max(bounds.first, read);
     std::vector<Request> requests;
     reader_.read(control_topic_, 0, bounds, [&](const StoredRecord& record) {
-      if (!record.key || !record.key->starts_with(request_key_prefix) || !record.value) return true;
+      if (!record.key || !record.key->starts_with(request_key_prefix)) return true;
+      if (!record.value) {
+        taken_keys_.erase(std::string(*record.key));
+        return true;
+      }
+      taken_keys_.emplace(*record.key);
       try {
-        requests.push_back(decode_request(*record.value));
+        if (record.offset >= read) requests.push_back(decode_request(*record.value));
       } catch (const Failure& failure) {
         log::error("a request is passed over: {}", failure.what());
       }
@@ -93,11 +96,43 @@ class KafkaTopics final : public TopicStore {
   }
 
  private:
+  // Each request has a key of its own, so without a tombstone compaction would keep its condition for ever.
+  void erase_taken_requests() {
+    constexpr Milliseconds timeout{4000};
+    if (taken_keys_.empty()) return;
+    try {
+      write_control(std::exchange(taken_keys_, {}), std::nullopt, timeout);
+    } catch (const Error& error) {
+      log::warning("old requests stay in topic {} until the next start: {}", control_topic_, error.what());
+    }
+  }
+
+  // Writes the value under each key, and returns the last offset.
+  std::int64_t write_control(const std::set<std::string>& keys, std::optional<std::string> value,
+                             Milliseconds timeout) {
+    Client client(RD_KAFKA_PRODUCER, settings_, {},
+                  {{"enable.idempotence", "true"},
+                   {"linger.ms", "0"},
+                   {"message.timeout.ms", std::to_string(timeout.count())}},
+                  stop_);
+    rd_kafka_topic_t* const topic = client.topic(control_topic_);
+    client.look_up(topic);
+    std::int64_t offset = 0;
+    for (const std::string& key : keys) {
+      const int produced = rd_kafka_produce(topic, 0, RD_KAFKA_MSG_F_COPY, value ? value->data() : nullptr,
+                                            value ? value->size() : 0, key.data(), key.size(), nullptr);
+      offset = client.await_delivery(control_topic_, produced);
+    }
+    return offset;
+  }
+
   const SinkSettings& settings_;
   std::string control_topic_;
   std::stop_token stop_;
   TopicReader reader_;
   std::optional<TopicReader> uncommitted_reader_;
+  bool has_received_ = false;
+  std::set<std::string> taken_keys_;  // Of requests that were received and have no tombstone yet.
 };
 
 }  // namespace

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from mirror import create, topic_of
+from mirror import create, qualified, rereads, topic_of
 
 pytestmark = pytest.mark.sourceless
 
@@ -57,3 +57,20 @@ def test_a_superseded_record_goes_with_the_first_write_after_the_lag(db, to_kafk
     daemon.stop()
     to_kafka.catch_up()
     assert values() == ["newer"]
+
+
+@pytest.mark.long
+def test_a_request_leaves_the_control_topic_once_it_is_taken(db, to_kafka):
+    def holds(text):
+        records = to_kafka.sink.raw_records(f"_tailrace.{to_kafka.name}.control")
+        return any(text in (value or b"") for _, value in records)
+
+    create(db, "t", 5)
+    to_kafka.configure(sink={"topic_config": {LAG: 1000}}).catch_up()
+    to_kafka.command("backfill", qualified(db), "--where", "id = 1 OR v = 'first'").succeed()
+    assert holds(b"first")
+    to_kafka.catch_up()
+    daemon = to_kafka.stream()
+    to_kafka.command("backfill", qualified(db), "--where", "id = 2 OR v = 'second'", "--wait").succeed()
+    daemon.wait_until(lambda: not holds(b"first") and not holds(b"second"), "compaction", interval_s=0.5)
+    assert rereads(to_kafka) == [1, 2]
