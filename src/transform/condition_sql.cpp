@@ -18,8 +18,11 @@ const std::string& column_named_by(const Operand& operand, std::span<const std::
   };
   if (operand.kind == Operand::Kind::column && std::ranges::count_if(columns, is_alike) == 1)
     return *std::ranges::find_if(columns, is_alike);
-  // The name is not repeated: it may be a value in the wrong kind of quotes.
-  throw BadCondition(operand.place, "this is not the name of a column that is sent unmasked");
+  // A name in quotes is not repeated: it may be a value in the wrong kind of quotes.
+  constexpr std::size_t shown_bytes_max = 64;
+  const bool is_shown = operand.kind == Operand::Kind::column && operand.text.size() <= shown_bytes_max;
+  throw BadCondition(operand.place, fmt::format("{} is not the name of a column that is sent unmasked",
+                                                is_shown ? operand.text : "this"));
 }
 
 std::string operand_sql(const Operand& operand, std::span<const std::string> columns,

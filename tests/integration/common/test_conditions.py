@@ -59,7 +59,7 @@ def test_conditions_select_their_rows_and_any_other_request_fails_alone(db, staf
 def test_the_command_says_where_a_condition_is_wrong(db, staff, to_kafka):
     to_kafka.catch_up()
     for where, words in {
-        "id = 1 AND password = 'p'": ("character 12", "unmasked"),
+        "id = 1 AND password = 'p'": ("character 12", "password", "unmasked"),
         "email IS NULL": ("character 1", "unmasked"),
         "id % 2 = 0": ("character 4",),
         "id < now()": ("character 6", "function"),
