@@ -173,6 +173,23 @@ class Proxy:
             to.shutdown(socket.SHUT_RDWR)
 
 
+class PidProxy(Proxy):
+    """Tells each PostgreSQL client a negative process id in place of the server's. It needs plain text."""
+
+    def _server_pieces(self, link: Link) -> Iterator[bytes]:
+        kind = b""
+        while kind != b"K":  # BackendKeyData
+            head = link.server.recv(5, socket.MSG_WAITALL)
+            if len(head) < 5:
+                return
+            kind, size = struct.unpack("!ci", head)
+            body = link.server.recv(size - 4, socket.MSG_WAITALL)
+            if kind == b"K":
+                body = struct.pack("!i", -struct.unpack_from("!i", body)[0]) + body[4:]
+            yield head + body
+        yield from _pieces(link.server)
+
+
 def _pieces(end: socket.socket) -> Iterator[bytes]:
     while piece := end.recv(_PIECE_BYTES):
         yield piece
