@@ -6,16 +6,11 @@
 
 #include "base/text.h"
 
+#include "postgres/catalog/replica_identity.h"
 #include "postgres/sql.h"
 
 namespace tailrace::postgres {
 namespace {
-
-// Why a table cannot be captured, as the end of a sentence about it.
-struct Obstacle {
-  std::string why;
-  std::string fix;
-};
 
 bool lists(const std::vector<std::string>& names, const std::string& name) {
   return std::ranges::find(names, name) != names.end();
@@ -23,29 +18,15 @@ bool lists(const std::vector<std::string>& names, const std::string& name) {
 
 std::optional<Obstacle> leaf_obstacle(const CatalogTable& table, const CatalogLeaf& leaf,
                                       const CatalogKey* key, int server_version) {
-  const std::string subject = table.partitioned ? "its partition " + leaf.name.dotted() : "it";
-  const std::string alter = "ALTER TABLE " + sql::name(leaf.name);
-  if (!leaf.logged) return Obstacle{subject + " is not in the write-ahead log", alter + " SET LOGGED;"};
-  if (leaf.full_identity) {
-    const bool has_virtual = std::ranges::count(table.columns, 'v', &CatalogColumn::generated) > 0;
-    if (!has_virtual || !whole_table(server_version).stored_generated) return std::nullopt;
-    return Obstacle{subject +
-                        " has a virtual column in its replica identity, so publishing it would make its "
-                        "updates and deletes fail",
-                    alter + " REPLICA IDENTITY DEFAULT; with a primary key"};
-  }
-  if (leaf.identity.empty()) {
-    return Obstacle{
-        subject +
-            " has no primary key or other replica identity that PostgreSQL can use, so publishing "
-            "it would make its updates and deletes fail",
-        alter + " REPLICA IDENTITY FULL; or give it a primary key"};
-  }
+  if (auto obstacle = identity_obstacle(table, leaf, server_version)) return obstacle;
+  if (leaf.full_identity) return std::nullopt;
   if (key &&
       !std::ranges::all_of(key->columns, [&](const auto& name) { return lists(leaf.identity, name); })) {
     return Obstacle{
-        subject + " has a replica identity that leaves out a key column, so a delete would lack its key",
-        alter + (key->primary ? " REPLICA IDENTITY DEFAULT;" : " REPLICA IDENTITY FULL;")};
+        subject_of(table, leaf) +
+            " has a replica identity that leaves out a key column, so a delete would lack its key",
+        "ALTER TABLE " + sql::name(leaf.name) +
+            (key->primary ? " REPLICA IDENTITY DEFAULT;" : " REPLICA IDENTITY FULL;")};
   }
   return std::nullopt;
 }
@@ -55,6 +36,7 @@ class Planner : FindingKeeper {
   explicit Planner(const CaptureRequest& request) : request_(request), publishing_(request.publishing) {}
 
   void consider(const CatalogTable& table) {
+    judge_fit(table);
     if (const std::optional<Obstacle> obstacle = find_obstacle(table)) {
       leave_out(table.name, *obstacle);
       if (request_.stored.contains(table.name) || request_.selection.names(table.name))
@@ -84,7 +66,7 @@ class Planner : FindingKeeper {
 
   void leave_out(const TableName& name, const Obstacle& obstacle) {
     plan_.left_out.insert(name);
-    if (request_.selection.names(name) && request_.moment != Moment::running) {
+    if (request_.selection.names(name) && may_refuse(name)) {
       problem(fmt::format("{} cannot be captured: {}", name.dotted(), obstacle.why), obstacle.fix);
     } else {
       warn(fmt::format("{} is left out: {}", name.dotted(), obstacle.why), obstacle.fix);
@@ -94,14 +76,15 @@ class Planner : FindingKeeper {
   void leave_out_partition(const TableName& name) {
     plan_.left_out.insert(name);
     if (request_.selection.names(name)) {
-      problem(name.dotted() + " is a partition, and partitions are captured under their root",
-              "name the partitioned table in tables.include");
+      add({{level_of(may_refuse(name)),
+            name.dotted() + " is a partition, and partitions are captured under their root",
+            "name the partitioned table in tables.include"}});
     }
   }
 
   void note_missing(const std::string& name) {
-    const Finding::Level level = has_position() ? Finding::Level::warning : Finding::Level::problem;
-    add({{level, fmt::format("database {} has no table {}", request_.server.database, name),
+    add({{level_of(!has_position()),
+          fmt::format("database {} has no table {}", request_.server.database, name),
           "correct tables.include: names are schema.table, and case matters"}});
   }
 
@@ -122,6 +105,17 @@ class Planner : FindingKeeper {
     return request_.moment == Moment::restart || request_.moment == Moment::running;
   }
 
+  // A start refuses a table that the file has newly named. What has happened to a table since it was captured
+  // must not keep the others from being streamed.
+  bool may_refuse(const TableName& name) const {
+    return request_.is_check || !has_position() ||
+           (request_.moment == Moment::restart && !request_.stored.contains(name));
+  }
+
+  static Finding::Level level_of(bool is_problem) {
+    return is_problem ? Finding::Level::problem : Finding::Level::warning;
+  }
+
   bool was_captured(const CatalogTable& table) const {
     const auto stored = request_.stored.find(table.name);
     return stored != request_.stored.end() && !stored->second.absent &&
@@ -133,7 +127,39 @@ class Planner : FindingKeeper {
   }
 
   std::vector<CatalogColumn> published_columns(const CatalogTable& table) const {
-    return publishing_.part_of(table.name, request_.server.version).columns_of(table);
+    const int version = request_.server.version;
+    PublishedPart part = publishing_.part_of(table.name, version);
+    // The publication is about to be given the option.
+    if (publishing_.by == Publishing::By::tailrace && needs_generated_columns(table, version))
+      part.stored_generated = true;
+    return part.columns_of(table);
+  }
+
+  // Only its owner can mend such a publication, and leaving the table out would not help the application.
+  void judge_fit(const CatalogTable& table) {
+    if (publishing_.by != Publishing::By::owner || !is_published(table.name)) return;
+    const std::optional<Obstacle> misfit = publication_misfit(
+        table, publishing_.name, publishing_.publication->tables.at(table.name), request_.server.version);
+    if (!misfit) return;
+    add({{level_of(request_.is_check || !has_position()),
+          fmt::format("publication {} makes updates and deletes of {} fail: {}", publishing_.name,
+                      table.name.dotted(), misfit->why),
+          misfit->fix}});
+  }
+
+  // What an operator must run to publish these tables, so that their updates go on working.
+  std::string publish_sql(const std::vector<const CatalogTable*>& tables) const {
+    std::vector<TableName> names;
+    bool needs_generated = false;
+    for (const CatalogTable* table : tables) {
+      names.push_back(table->name);
+      needs_generated = needs_generated || needs_generated_columns(*table, request_.server.version);
+    }
+    if (!publishing_.publication)
+      return create_publication_sql(publishing_.name, names, request_.server.version);
+    const bool lacks_option = needs_generated && !publishing_.publication->stored_generated;
+    return (lacks_option ? publish_generated_sql(publishing_.name) + ' ' : "") +
+           add_to_publication_sql(publishing_.name, names);
   }
 
   std::optional<Obstacle> find_obstacle(const CatalogTable& table) const {
@@ -161,17 +187,15 @@ class Planner : FindingKeeper {
   std::optional<Obstacle> unpublished_obstacle(const CatalogTable& table) const {
     if (publishing_.by == Publishing::By::tailrace && has_position() && !table.owned) {
       return Obstacle{fmt::format("role {} does not own it, and so may not publish it", request_.server.role),
-                      "have its owner run " + add_to_publication_sql(publishing_.name, {table.name})};
+                      "have its owner run " + publish_sql({&table})};
     }
     if (publishing_.by != Publishing::By::owner) return std::nullopt;
     if (table.partitioned && !publishing_.publication->via_root) {
       return Obstacle{
           fmt::format("publication {} does not publish partitions under their root", publishing_.name),
-          fmt::format("ALTER PUBLICATION {} SET (publish_via_partition_root = true);",
-                      sql::name(publishing_.name))};
+          publish_via_root_sql(publishing_.name)};
     }
-    return Obstacle{fmt::format("it is not in publication {}", publishing_.name),
-                    add_to_publication_sql(publishing_.name, {table.name})};
+    return Obstacle{fmt::format("it is not in publication {}", publishing_.name), publish_sql({&table})};
   }
 
   // A column that a rule leaves out is never selected, so no grant is asked for it.
@@ -237,21 +261,18 @@ class Planner : FindingKeeper {
   }
 
   void judge_right_to_publish() {
-    std::vector<TableName> to_add;
+    std::vector<const CatalogTable*> to_add;
     bool allowed = publishing_.publication || request_.server.may_publish;
     for (const auto& [name, table] : plan_.captured) {
       if (is_published(name)) continue;
-      to_add.push_back(name);
+      to_add.push_back(&table);
       allowed = allowed && table.owned;
     }
     if (allowed) return;
     problem(fmt::format(
                 "role {} may not publish the tables: that takes their ownership, and CREATE on the database",
                 request_.server.role),
-            "have their owner run " +
-                (publishing_.publication
-                     ? add_to_publication_sql(publishing_.name, to_add)
-                     : create_publication_sql(publishing_.name, to_add, request_.server.version)));
+            "have their owner run " + publish_sql(to_add));
   }
 
   const CaptureRequest& request_;
@@ -262,10 +283,14 @@ class Planner : FindingKeeper {
 
 }  // namespace
 
-std::set<TableName> CapturePlan::captured_names() const {
-  std::set<TableName> names;
-  for (const auto& [name, table] : captured) names.insert(name);
-  return names;
+void CapturePlan::put_off(const std::set<TableName>& locked) {
+  for (const TableName& name : locked) {
+    captured.erase(name);
+    findings.push_back(Finding::warning(
+        name.dotted() +
+            " is not captured yet: another session holds a lock that keeps it from being published",
+        "none is needed if that session ends, since tailrace keeps trying; pg_locks shows which it is"));
+  }
 }
 
 CapturePlan plan_capture(Connection& connection, const CaptureRequest& request) {

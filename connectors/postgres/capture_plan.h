@@ -17,8 +17,10 @@ struct CapturePlan {
   std::set<TableName> left_out;
   Findings findings;
   Findings awaited;  // Those about tables that should be captured, and that only an operator can let in.
+  std::set<TableName> just_published;  // Since the plan was made.
 
-  std::set<TableName> captured_names() const;
+  // Takes out tables that cannot be published yet, because other sessions hold locks on them.
+  void put_off(const std::set<TableName>& locked);
 };
 
 struct CaptureRequest {
@@ -30,6 +32,7 @@ struct CaptureRequest {
   const Publishing& publishing;
   const TableRules& rules;
   Moment moment = Moment::first_start;
+  bool is_check = false;  // A problem stops nothing then, so it is one at any moment.
 };
 
 CapturePlan plan_capture(Connection& connection, const CaptureRequest& request);

@@ -4,10 +4,14 @@
 #include <poll.h>
 
 #include <array>
+#include <future>
+#include <system_error>
+#include <thread>
 #include <utility>
 
 #include "base/log.h"
 #include "postgres/errors.h"
+#include "postgres/pooler.h"
 
 namespace tailrace::postgres {
 namespace {
@@ -23,7 +27,8 @@ constexpr const char* session_setup = R"(
     ('statement_timeout', '0'), ('lock_timeout', '0'), ('transaction_timeout', '0'), ('idle_session_timeout', '0'),
     ('idle_in_transaction_session_timeout', '{lease_ms}'), ('tcp_user_timeout', '{send_lease_ms}'),
     ('tcp_keepalives_idle', '30'), ('tcp_keepalives_interval', '10'), ('wal_sender_timeout', '{stream_lease_ms}'),
-    ('client_min_messages', 'warning'), ('default_transaction_isolation', 'read committed'),
+    ('application_name', '{application}'), ('client_min_messages', 'warning'),
+    ('default_transaction_isolation', 'read committed'),
     ('client_encoding',
      CASE pg_catalog.current_setting('server_encoding') WHEN 'SQL_ASCII' THEN 'SQL_ASCII' ELSE 'UTF8' END)
   ) AS session (name, wanted) JOIN pg_catalog.pg_settings USING (name))";
@@ -61,6 +66,14 @@ Connection::Connection(const SourceSettings& settings, Mode mode, std::stop_toke
   connect(settings, mode);
   PQsetNoticeReceiver(connection_.get(), on_notice, this);
   PQsetnonblocking(connection_.get(), 1);
+  if (mode == Mode::bare) return;
+  // Whatever shares sessions among clients has to make up the process id that it tells each of them.
+  if (mode != Mode::replication &&
+      query("SELECT pg_catalog.pg_backend_pid() AS pid").first().integer("pid") !=
+          PQbackendPID(connection_.get())) {
+    if (mode == Mode::ordinary) refuse_shared_sessions(*this, settings);
+    resets_session_ = true;
+  }
   prepare_session(SilenceLimits(settings), mode);
   if (mode == Mode::inquiry) return;
   backend_ = Backend::of(*this);
@@ -71,13 +84,36 @@ Connection::Connection(const SourceSettings& settings, Mode mode, std::stop_toke
 }
 
 Connection::~Connection() {
+  const PGTransactionStatusType status = PQtransactionStatus(connection_.get());
+  if (status == PQTRANS_ACTIVE && copy_ended_ && stop_.stop_requested()) cancel_statement();
+  // A pooler may lend the session on as it is. It closes one that is left in mid-statement, so there is no
+  // need to wait for the answer.
+  if (status == PQTRANS_IDLE && resets_session_) PQsendQuery(connection_.get(), "DISCARD ALL");
   if (backend_) note_closed(std::move(*backend_));
+}
+
+// A server that waits for a lock does not notice that its client has gone. PQcancel has no timeout, so it
+// gets a thread that a stop need not wait for.
+void Connection::cancel_statement() const {
+  const std::shared_ptr<PGcancel> request(PQgetCancel(connection_.get()), PQfreeCancel);
+  if (!request) return;
+  std::packaged_task<void()> cancel([request] {
+    std::array<char, 256> error{};
+    PQcancel(request.get(), error.data(), static_cast<int>(error.size()));
+  });
+  const std::future<void> done = cancel.get_future();
+  try {
+    std::thread(std::move(cancel)).detach();
+    done.wait_for(Milliseconds(300));
+  } catch (const std::system_error& error) {
+    log::debug("cannot cancel a statement: {}", error.what());
+  }
 }
 
 void Connection::prepare_session(const SilenceLimits& limits, Mode mode) {
   // A stream may go unread for long. Status updates go on meanwhile, except during an inquiry.
   const Milliseconds lease = limits.short_lease;
-  query(fmt::format(session_setup, fmt::arg("lease_ms", lease.count()),
+  query(fmt::format(session_setup, fmt::arg("application", application_name), fmt::arg("lease_ms", lease.count()),
                     fmt::arg("send_lease_ms", mode == Mode::replication ? 0 : lease.count()),
                     fmt::arg("stream_lease_ms", Milliseconds(limits.silence * 6).count())));
 }
@@ -96,7 +132,8 @@ void Connection::connect(const SourceSettings& settings, Mode mode) {
       {"password", settings.password.is_set() ? settings.password.reveal(stop_) : ""},
       {"dbname", settings.database},
       {"replication", mode == Mode::replication ? "database" : ""},
-      {"application_name", application_name},
+      // A pooler would leave this on a shared session, so other connections set it once they have their own.
+      {"application_name", mode == Mode::replication ? application_name : ""},
       {"client_encoding", "UTF8"},
       {"sslmode", ssl_mode(settings.tls.mode)},
       {"sslrootcert", settings.tls.ca},
@@ -119,10 +156,10 @@ void Connection::connect(const SourceSettings& settings, Mode mode) {
   const auto deadline = Clock::now() + SilenceLimits(settings).silence;
   for (auto status = PGRES_POLLING_WRITING; status != PGRES_POLLING_OK;) {
     if (PQstatus(connection_.get()) == CONNECTION_BAD)
-      throw connect_error(settings, PQerrorMessage(connection_.get()));
+      throw_connect_error(settings, PQerrorMessage(connection_.get()));
     check_stop(stop_);
     if (Clock::now() >= deadline)
-      throw connect_error(settings, fmt::format("no answer in {} s", settings.silence_timeout_s));
+      throw_connect_error(settings, fmt::format("no answer in {} s", settings.silence_timeout_s));
     if (poll_socket(status == PGRES_POLLING_READING ? POLLIN : POLLOUT, wait_slice)) {
       status = PQconnectPoll(connection_.get());
     }

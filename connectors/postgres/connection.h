@@ -27,16 +27,19 @@ class Connection {
     ordinary,
     replication,
     inquiry,  // Asks why another connection is silent. Nothing asks about this one.
+    bare,     // It sets nothing in its session, and nothing asks about it.
   };
 
   // `settings` must outlive it.
   Connection(const SourceSettings& settings, Mode mode, std::stop_token stop);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
+  // After a stop, it cancels a statement that the server is still at.
   ~Connection();
 
   int server_version() const;  // 170002 for 17.2.
-  // As the server itself has it. A proxy makes up the one in the protocol. Not in Mode::inquiry.
+  // As the server itself has it. A proxy makes up the one in the protocol. For an ordinary or a replication
+  // connection.
   int backend_pid() const;
   std::string database() const;
   bool has_unchecked_encoding() const;
@@ -74,6 +77,7 @@ class Connection {
 
   void connect(const SourceSettings& settings, Mode mode);
   void prepare_session(const SilenceLimits& limits, Mode mode);
+  void cancel_statement() const;
   bool wait_for(short events, Milliseconds wait);
   bool poll_socket(short events, Milliseconds wait) const;
   Result collect_results();
@@ -88,6 +92,7 @@ class Connection {
   std::map<std::string, std::size_t> prepared_;  // Each statement's number.
   bool copy_ended_ = true;
   bool is_streaming_ = false;
+  bool resets_session_ = false;
   std::optional<std::string> skipped_publication_;
 };
 

@@ -115,6 +115,17 @@ Findings judge_identity(const ServerIdentity& server, const Notes& notes, std::o
   return {};
 }
 
+bool may_yet_reach(ServerIdentity standby, const Notes& notes, Lsn replayed, Lsn position) {
+  if (replayed >= position) return false;
+  // It learns of a later timeline only as it replays the switch.
+  if (parse_integer<std::uint32_t>(standby.timeline) < parse_integer<std::uint32_t>(notes.timeline)) {
+    standby.timeline = notes.timeline;
+    standby.timeline_history.clear();
+  }
+  standby.flushed = position;
+  return judge_identity(standby, notes, position).empty();
+}
+
 Findings judge_promotion(const ServerIdentity& server, const std::string& address, const Notes& notes,
                          const std::optional<Slot>& slot, Lsn position) {
   if (notes.timeline.empty()) return {};

@@ -29,6 +29,9 @@ std::string start_of(std::string_view timeline_history, std::string_view timelin
 
 Findings judge_identity(const ServerIdentity& server, const Notes& notes, std::optional<Lsn> position);
 
+// Whether a standby that has replayed up to `replayed` lacks the position only because it is behind.
+bool may_yet_reach(ServerIdentity standby, const Notes& notes, Lsn replayed, Lsn position);
+
 // What a promotion can have done to the slot. `address` is the one that led to the server.
 Findings judge_promotion(const ServerIdentity& server, const std::string& address, const Notes& notes,
                          const std::optional<Slot>& slot, Lsn position);

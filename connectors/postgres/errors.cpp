@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "pipeline/transient_outage.h"
+
 namespace tailrace::postgres {
 namespace {
 
@@ -13,6 +15,17 @@ bool is_outage(std::string_view code) {
   constexpr std::array prefixes{"08", "40", "53", "57", "55006", "55P03", "25P03"};
   return code != "08P01" &&
          std::ranges::any_of(prefixes, [&](const char* prefix) { return code.starts_with(prefix); });
+}
+
+// Every table that a statement names comes from the catalog, so one that is missing was there a moment ago.
+bool is_race(std::string_view code, std::string_view message) {
+  // No such table or schema; the object exists already.
+  if (code == "42P01" || code == "3F000" || code == "42710") return true;
+  // These are internal errors, whose text is never translated.
+  constexpr std::array openings{"cache lookup failed", "could not open relation with OID",
+                                "tuple concurrently"};
+  return code == "XX000" &&
+         std::ranges::any_of(openings, [&](const char* opening) { return message.starts_with(opening); });
 }
 
 std::string fix_for_code(std::string_view code) {
@@ -32,11 +45,12 @@ std::string_view first_line(std::string_view message) {
 }  // namespace
 
 ServerError::ServerError(std::string code, std::string_view message)
-    : Error(is_outage(code) ? ErrorKind::outage : ErrorKind::failure,
+    : Error(is_outage(code) || is_race(code, message) ? ErrorKind::outage : ErrorKind::failure,
             fmt::format("PostgreSQL: {} (SQLSTATE {})", message, code), fix_for_code(code)),
-      code_(std::move(code)) {}
+      code_(std::move(code)),
+      is_catalog_race_(is_race(code_, message)) {}
 
-Outage connect_error(const SourceSettings& settings, std::string_view message) {
+void throw_connect_error(const SourceSettings& settings, std::string_view message) {
   // libpq reports each try in turn, with and without TLS; the first says most.
   std::string_view reason = first_line(message);
   for (const std::string_view lead : {"failed: ", "FATAL:  "}) {
@@ -46,6 +60,15 @@ Outage connect_error(const SourceSettings& settings, std::string_view message) {
     }
   }
   const auto says = [&](std::string_view words) { return reason.find(words) != std::string_view::npos; };
+  const std::string cause =
+      fmt::format("cannot connect to PostgreSQL at {}:{}: {}", settings.host, settings.port, reason);
+  if (says("is starting up") || says("is not yet accepting connections") || says("is in recovery mode"))
+    throw TransientOutage(cause, "wait until the server has recovered; its log tells how far it is");
+  if (says("unsupported startup parameter")) {
+    throw Outage(
+        cause + ": a connection pooler, such as PgBouncer, answers there, and does not pass replication on",
+        pooler_fix);
+  }
   std::string fix = "see that the server is up, and that source.host and source.port are right";
   if (says("too many") || says("connection slots")) {
     fix = "allow this role more connections: a pipeline takes up to four, and a snapshot one for each worker";
@@ -62,8 +85,7 @@ Outage connect_error(const SourceSettings& settings, std::string_view message) {
   } else if (says("SSL") || says("certificate") || says("private key")) {
     fix = "correct source.tls: its mode, and the files ca, cert and key";
   }
-  return Outage(
-      fmt::format("cannot connect to PostgreSQL at {}:{}: {}", settings.host, settings.port, reason), fix);
+  throw Outage(cause, fix);
 }
 
 Outage lost_connection(std::string_view message) {

@@ -11,6 +11,9 @@ namespace tailrace::postgres {
 inline constexpr const char* resync_fix =
     "run `tailrace resync FILE --yes`, which repairs the topics from the tables";
 
+inline constexpr const char* pooler_fix =
+    "point source.host and source.port at PostgreSQL itself, and not at the pooler";
+
 // An error that the server reported. A short list of codes are outages; the rest are failures.
 class ServerError : public Error {
  public:
@@ -19,13 +22,18 @@ class ServerError : public Error {
   const std::string& code() const { return code_; }
   bool is_unknown_name() const { return code_ == "42P01" || code_ == "42703" || code_ == "3F000"; }
   bool is_lock_timeout() const { return code_ == "55P03"; }
+  // DDL has changed something since the catalog listed it. Reading the catalog again mends that.
+  bool is_catalog_race() const { return is_catalog_race_; }
+  // ALTER PUBLICATION has named something that it cannot add or drop: a view, an unlogged table, no member.
+  bool is_wrong_table() const { return code_ == "42809" || code_ == "22023" || code_ == "42704"; }
 
  private:
   std::string code_;  // SQLSTATE
+  bool is_catalog_race_;
 };
 
-// `message` is libpq's.
-Outage connect_error(const SourceSettings& settings, std::string_view message);
+// `message` is libpq's. Both are outages.
+[[noreturn]] void throw_connect_error(const SourceSettings& settings, std::string_view message);
 Outage lost_connection(std::string_view message);
 
 }  // namespace tailrace::postgres

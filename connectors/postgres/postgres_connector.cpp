@@ -19,7 +19,7 @@ class PostgresConnector final : public SourceConnector {
   const SourceInfo& info() const override { return source_info(); }
 
   std::unique_ptr<Source> connect(std::stop_token stop) override {
-    return std::make_unique<PostgresSource>(settings_, retention_, std::move(stop));
+    return std::make_unique<PostgresSource>(settings_, retention_, has_begun_, std::move(stop));
   }
 
   SourceReport check(const State* state, const std::stop_token& stop) override {
@@ -57,7 +57,7 @@ class PostgresConnector final : public SourceConnector {
     check_same_database(notes, stop);
     std::vector<std::string> report;
     drop_own_slot(connection, notes, report);
-    if (const auto publication = load_publication(connection, notes.publication)) {
+    if (const auto publication = load_publication(connection, notes.publication, RowFilters::skip)) {
       const bool ours =
           notes.publication_made && publication->owned &&
           (notes.publication_oid.empty() || notes.publication_oid == std::to_string(publication->oid));
@@ -100,6 +100,7 @@ class PostgresConnector final : public SourceConnector {
 
   const Settings& settings_;
   Retention retention_;
+  bool has_begun_ = false;
 };
 
 }  // namespace

@@ -6,14 +6,17 @@
 #include "base/failpoint.h"
 #include "postgres/log/wal_reader.h"
 #include "postgres/online/online_reader.h"
+#include "postgres/publisher.h"
 #include "postgres/snapshot/exported_snapshot.h"
 #include "postgres/sql.h"
 
 namespace tailrace::postgres {
 
-PostgresSource::PostgresSource(const Settings& settings, Retention retention, std::stop_token stop)
+PostgresSource::PostgresSource(const Settings& settings, Retention retention, bool& has_begun,
+                               std::stop_token stop)
     : settings_(settings),
       retention_(retention),
+      has_begun_(has_begun),
       stop_(std::move(stop)),
       catalog_(settings.source, Connection::Mode::ordinary, stop_),
       filter_(settings.tables) {
@@ -27,8 +30,9 @@ std::unique_ptr<Connection> PostgresSource::connect_for_replication() const {
 }
 
 std::vector<TablePtr> PostgresSource::discover(const State& state) {
-  survey_ = survey_database(catalog_, {settings_, retention_, &state, true});
+  survey_ = survey_database(catalog_, {settings_, retention_, &state, true, has_begun_});
   heed(survey_.findings);
+  has_begun_ = true;
   filter_.leave_out(survey_.plan.left_out);
   if (state.checkpoint.position) stored_ = state.tables();
   return survey_.schemas;
@@ -82,7 +86,16 @@ void PostgresSource::attach_for_process() {
 void PostgresSource::publish() {
   Publishing& publishing = survey_.publishing;
   if (publishing.by == Publishing::By::owner) return;
-  publishing.publication = {.oid = publish_exactly(catalog_, publishing.name, survey_.plan.captured_names())};
+  // A table that has changed since discover() is no worse than one that changes a moment from now: the
+  // watch's first look finds either. A lock that has been taken since is most often brief.
+  for (auto progress_at = Clock::now();;) {
+    const PublishOutcome outcome = publish_exactly(catalog_, publishing.name, survey_.plan.captured);
+    publishing.publication = {.oid = outcome.publication, .has_row_changes = true};
+    if (outcome.locked.empty()) return;
+    if (!outcome.added.empty()) progress_at = Clock::now();
+    if (Clock::now() - progress_at >= std::chrono::seconds(2))
+      throw Outage(outcome.locked.begin()->dotted() + " was locked just as it was to be published");
+  }
 }
 
 CreatedSlot PostgresSource::make_slot(Connection& replication, bool export_snapshot) {
@@ -101,9 +114,13 @@ CreatedSlot PostgresSource::make_slot(Connection& replication, bool export_snaps
 std::unique_ptr<Snapshot> PostgresSource::open_snapshot() {
   // It closes as soon as the snapshot is imported: an open one would keep the server from shutting down.
   const std::unique_ptr<Connection> passing = slot_holder_ ? nullptr : connect_for_replication();
+  // The snapshot must read what the publication really carries, as it does for an owner's: one that was
+  // adopted or upgraded may leave out generated columns.
+  Publishing as_it_is = survey_.publishing;
+  if (as_it_is.by == Publishing::By::tailrace) as_it_is.by = Publishing::By::owner;
   return std::make_unique<ExportedSnapshot>(settings_.source,
                                             make_slot(passing ? *passing : *slot_holder_, true),
-                                            survey_.plan.captured, survey_.publishing, stored_, stop_);
+                                            survey_.plan.captured, as_it_is, stored_, stop_);
 }
 
 Position PostgresSource::begin_log() {
@@ -114,6 +131,7 @@ Position PostgresSource::begin_log() {
 std::unique_ptr<LogReader> PostgresSource::open_log(const Position& from,
                                                     const std::optional<Position>& until) {
   const Lsn start = Lsn::of(from.text);
+  avoid_counting_as_standby(catalog_);
   std::unique_ptr<Connection> replication = std::move(slot_holder_);
   if (!replication) {
     take_over_slot(catalog_, slot_);

@@ -13,7 +13,8 @@ namespace tailrace::postgres {
 
 class PostgresSource final : public Source {
  public:
-  PostgresSource(const Settings& settings, Retention retention, std::stop_token stop);
+  // `has_begun` is set once discover() has passed, and lasts from one attempt to the next.
+  PostgresSource(const Settings& settings, Retention retention, bool& has_begun, std::stop_token stop);
 
   std::vector<TablePtr> discover(const State& state) override;
   void attach(Checkpoint& checkpoint, const std::function<void()>& save) override;
@@ -33,6 +34,7 @@ class PostgresSource final : public Source {
 
   const Settings& settings_;
   const Retention retention_;
+  bool& has_begun_;
   std::stop_token stop_;
   Connection catalog_;
   Survey survey_;

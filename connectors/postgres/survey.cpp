@@ -4,7 +4,12 @@
 
 #include <algorithm>
 
+#include "base/log.h"
+#include "pipeline/transient_outage.h"
+#include "postgres/catalog/consistent_read.h"
+#include "postgres/catalog/replica_identity.h"
 #include "postgres/errors.h"
+#include "postgres/publisher.h"
 #include "postgres/sql.h"
 #include "postgres/standbys.h"
 #include "postgres/table_parts.h"
@@ -39,18 +44,13 @@ class Surveyor : FindingKeeper {
     if (!has_problem()) identify();
     if (survey_.server.version < 130000) return with_findings(std::move(survey_));
     if (request_.retention != Retention::none) {
-      add(judge_synchronous_standbys(connection_));
+      await_named_standbys();
       if (lasting && request_.state) judge_own_slot(slot);
       if (lasting) judge_failover(slot);
       judge_publication();
     }
 
-    const TableSelection selection(request_.settings.tables);
-    survey_.plan = plan_capture(connection_, {selection, stored_, survey_.server, survey_.publishing,
-                                              TableRules(request_.settings.tables), moment()});
-    add(survey_.plan.findings);
-    survey_.schemas = list_schemas(connection_, survey_.plan, survey_.publishing, stored_,
-                                   request_.settings.tables.truncate);
+    plan_tables();
     return with_findings(std::move(survey_));
   }
 
@@ -59,9 +59,71 @@ class Surveyor : FindingKeeper {
     return std::ranges::count(findings(), Finding::Level::problem, &Finding::level) > 0;
   }
 
+  void plan_tables() {
+    const TableSettings& tables = request_.settings.tables;
+    Publishing& publishing = survey_.publishing;
+    CapturePlan& plan = survey_.plan;
+    read_consistently(connection_, [&] {
+      if (publishing.publication) reload_publication(connection_, publishing.name, *publishing.publication);
+      plan = plan_capture(connection_, {TableSelection(tables), stored_, survey_.server, publishing,
+                                        TableRules(tables), moment(), !request_.is_run});
+    });
+    if (publishing.by == Publishing::By::tailrace) foresee_publishing();
+    add(plan.findings);
+    read_consistently(connection_, [&] {
+      survey_.schemas = list_schemas(connection_, plan, publishing, stored_, tables.truncate);
+    });
+  }
+
+  // The tables are listed as the log will carry them once publish_exactly() has run.
+  void foresee_publishing() {
+    std::optional<Publication>& publication = survey_.publishing.publication;
+    std::map<Oid, TableName> unpublished;
+    for (const auto& [name, table] : survey_.plan.captured) {
+      if (!publication || !publication->tables.contains(name)) {
+        unpublished.emplace(table.oid, name);
+      } else if (needs_generated_columns(table, survey_.server.version)) {
+        publication->tables.at(name).stored_generated = true;
+      }
+    }
+    if (request_.is_run) survey_.plan.put_off(find_locked(connection_, unpublished));
+  }
+
+  // Patroni sets synchronous_standby_names to '*' while it has no standby to name. A pipeline that has run
+  // waits for as long as that lasts. For a new one it is more likely there to stay.
+  void await_named_standbys() {
+    if (request_.is_run && position_) {
+      avoid_counting_as_standby(connection_);
+      return;
+    }
+    Findings found = judge_synchronous_standbys(connection_);
+    if (request_.is_run && !found.empty()) {
+      constexpr std::chrono::seconds patience{15};
+      log::warning("{}; waiting up to {} s for that to change", found.front().text, patience.count());
+      for (const auto deadline = Clock::now() + patience; !found.empty() && Clock::now() < deadline;) {
+        sleep_for(wait_slice, connection_.stop());
+        found = judge_synchronous_standbys(connection_);
+      }
+    }
+    add(found);
+  }
+
+  // After a crash a standby replays from its last restart point, and answers before it is back where it was.
+  void await_replay() {
+    const std::optional<Lsn> needed = published_ ? published_ : start_;
+    if (!survey_.server.standby || !needed) return;
+    const Lsn replayed = wal_end(connection_);
+    if (!may_yet_reach(survey_.identity, notes_, replayed, *needed)) return;
+    throw TransientOutage(
+        fmt::format("the server is a standby that has replayed its log only up to {}, and the "
+                    "pipeline is at {}",
+                    replayed.text(), needed->text()),
+        "wait for it to catch up; if it does not, see its log and its link to the primary");
+  }
+
   CaptureRequest::Moment moment() const {
     using Moment = CaptureRequest::Moment;
-    if (position_) return Moment::restart;
+    if (position_) return request_.is_reconnect ? Moment::running : Moment::restart;
     const bool reads_rows = resync_ || (request_.settings.snapshot.mode != SnapshotMode::never && !start_);
     return reads_rows ? Moment::first_start : Moment::first_start_without_snapshot;
   }
@@ -94,6 +156,7 @@ class Surveyor : FindingKeeper {
     ensure_same_server(replication, survey_.server);
     survey_.identity = identify_server(replication);
     survey_.address = fmt::format("{}:{}", source_.host, source_.port);
+    await_replay();
     add(judge_identity(survey_.identity, notes_, published_));
     if (start_ && *start_ > survey_.identity.flushed) {
       problem(fmt::format("source.start_from is {}, past the end of the log at {}", start_->text(),
@@ -120,7 +183,7 @@ class Surveyor : FindingKeeper {
         return;
       }
       // A running instance has confirmed more since its state was read.
-      if (slot && slot->holder_pid != 0 && !request_.exclusive) slot->confirmed = from;
+      if (slot && slot->holder_pid != 0 && !request_.is_run) slot->confirmed = from;
       add(judge_slot(slot, source_.slot, survey_.server.database, *from));
     } else if (slot && !notes_.slot_made && !(resync_ && notes_.slot == source_.slot)) {
       problem(fmt::format("slot {} exists, but the sink has no state for it: it is another reader's, or the "
@@ -136,7 +199,7 @@ class Surveyor : FindingKeeper {
   void judge_publication() {
     Publishing& publishing = survey_.publishing;
     publishing.name = source_.publication;
-    publishing.publication = load_publication(connection_, publishing.name);
+    publishing.publication = load_publication(connection_, publishing.name, RowFilters::skip);
     const std::optional<Publication>& publication = publishing.publication;
     // One that lists other tables may have other readers, and is left as it is.
     const TableSelection selection(request_.settings.tables);

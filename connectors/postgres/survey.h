@@ -30,7 +30,9 @@ struct SurveyRequest {
   const Settings& settings;
   Retention retention = Retention::lasting;
   const State* state = nullptr;  // Null if it is not known.
-  bool exclusive = false;        // No other instance can be moving the state and the slot.
+  // For `run`, and not `check`. No other instance can be moving the state and the slot then.
+  bool is_run = false;
+  bool is_reconnect = false;  // This process has passed the survey before.
 };
 
 Survey survey_database(Connection& connection, const SurveyRequest& request);

@@ -8,11 +8,14 @@ namespace tailrace::postgres {
 namespace {
 
 // A partition that was made in place has all its rows in the log. ATTACH rewrites the catalog rows of its
-// columns, which are otherwise as old as those of its system columns.
+// columns, which are otherwise as old as those of its system columns. Asking for the size of a locked
+// partition would wait, so that one is taken to have rows.
 constexpr const char* logged_query = R"(
   SELECT CASE WHEN EXISTS (SELECT FROM pg_inherits WHERE inhrelid = {0} AND inhparent = {1})
                AND (SELECT count(DISTINCT concat(xmin, ' ', cmin)) FROM pg_attribute WHERE attrelid = {0}) = 1
-         THEN true ELSE pg_relation_size({0}) = 0 END)";
+         THEN true
+         WHEN EXISTS (SELECT FROM pg_locks WHERE relation = {0} AND mode = 'AccessExclusiveLock') THEN false
+         ELSE pg_relation_size({0}) = 0 END)";
 
 // Truncating one partition is not published, but gives it a new file. That is no reason for a repair if
 // truncates are skipped.
@@ -35,7 +38,7 @@ void add_publication_parts(const Publication& publication, const CatalogTable& t
                            std::vector<TablePart>& parts) {
   parts.push_back({"publication/" + publication.revision, true});
   if (const auto member = publication.memberships.find(table.oid); member != publication.memberships.end()) {
-    parts.push_back({fmt::format("member/{}", member->second), true});
+    parts.push_back({fmt::format("member/{}", member->second.oid), true});
   }
 }
 
@@ -50,11 +53,10 @@ std::vector<TablePtr> list_schemas(Connection& connection, const CapturePlan& pl
     TableSchema schema = *table.decoder.schema();
     const TableState* state = stored.contains(name) ? &stored.at(name) : nullptr;
     if (table.catalog.partitioned) schema.parts = partitions_of(connection, table.catalog, state, truncate);
-    if (publishing.publication && publishing.publication->tables.contains(name)) {
-      add_publication_parts(*publishing.publication, table.catalog, schema.parts);
-    } else {
-      schema.missed_changes = state != nullptr && publishing.by != Publishing::By::nobody;
-    }
+    const bool is_published = publishing.publication && publishing.publication->tables.contains(name);
+    if (is_published) add_publication_parts(*publishing.publication, table.catalog, schema.parts);
+    schema.missed_changes = state != nullptr && publishing.by != Publishing::By::nobody &&
+                            (!is_published || plan.just_published.contains(name));
     schemas.push_back(std::make_shared<const TableSchema>(std::move(schema)));
   }
   return schemas;

@@ -1,14 +1,15 @@
 #include "postgres/catalog/publication.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+
 #include "base/error.h"
-#include "base/log.h"
 #include "postgres/sql.h"
 
 namespace tailrace::postgres {
 namespace {
 
-constexpr int column_lists_version = 150000;
 constexpr int generated_columns_version = 180000;
 
 // ONLY keeps out the tables that inherit from these; partitions still come with their root.
@@ -18,16 +19,73 @@ std::string only_these(const std::vector<TableName>& tables) {
   return list;
 }
 
-// Whether a partitioned table is to be published, or is a member already.
-bool involves_partitions(Connection& connection, const Publication& publication,
-                         const std::set<TableName>& tables) {
-  const Result roots = connection.query(
-      "SELECT c.oid, nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE "
-      "relkind = 'p'");
-  return std::ranges::any_of(roots, [&](const ResultRow& row) {
-    return publication.memberships.contains(row.oid("oid")) ||
-           tables.contains({row.text("nspname"), row.text("relname")});
-  });
+// What pg_publication_tables lists. That view opens each table, so it waits for their locks, and fails if one
+// is dropped meanwhile. OIDs below 16384 are the system's own.
+constexpr const char* published_query = R"(
+  WITH RECURSIVE named (oid) AS (
+    SELECT oid FROM pg_class WHERE relkind IN ('r', 'p') AND relpersistence = 'p' AND oid >= 16384
+      AND ({all} OR relnamespace = ANY ({schemas}))
+    UNION SELECT prrelid FROM pg_publication_rel WHERE prpubid = {publication}
+  ), below (oid) AS (
+    SELECT inhrelid FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid AND relispartition
+    WHERE inhparent IN (SELECT oid FROM named)
+    UNION SELECT inhrelid FROM below JOIN pg_inherits ON inhparent = below.oid)
+  SELECT c.oid, relnamespace, nspname, relname
+  FROM (TABLE named {combined} TABLE below) listed JOIN pg_class c USING (oid)
+    JOIN pg_namespace n ON n.oid = relnamespace
+  WHERE relkind <> 'p' OR {via_root})";
+
+// The columns of each table that has a column list or a row filter. The stored form of a filter gives the
+// number of each column that it uses.
+constexpr const char* narrowed_query = R"(
+  SELECT prrelid, attname, attnum = ANY (prattrs::int2[]) AS listed, {filter} AS filter,
+    strpos(prqual::text, ':varattno ' || attnum || ' ') > 0 AS filtered
+  FROM pg_publication_rel JOIN pg_attribute ON attrelid = prrelid AND attnum > 0 AND NOT attisdropped
+  WHERE prpubid = {publication} AND (prqual IS NOT NULL OR prattrs IS NOT NULL))";
+
+std::vector<Oid> published_schemas(Connection& connection, Oid publication) {
+  std::vector<Oid> schemas;
+  if (connection.server_version() < column_lists_version) return schemas;
+  for (const ResultRow& row : connection.query(
+           fmt::format("SELECT pnnspid FROM pg_publication_namespace WHERE pnpubid = {}", publication))) {
+    schemas.push_back(row.oid("pnnspid"));
+  }
+  return schemas;
+}
+
+std::map<Oid, PublishedPart> narrowed_parts(Connection& connection, const Publication& publication,
+                                            RowFilters filters) {
+  std::map<Oid, PublishedPart> parts;
+  if (connection.server_version() < column_lists_version) return parts;
+  for (const ResultRow& row : connection.query(fmt::format(
+           narrowed_query, fmt::arg("publication", publication.oid),
+           fmt::arg("filter", filters == RowFilters::read ? "pg_get_expr(prqual, prrelid)" : "NULL")))) {
+    PublishedPart& part = parts[row.oid("prrelid")];
+    part.row_filter = row.text("filter");
+    if (row.flag("filtered")) part.filter_columns.insert(row.text("attname"));
+    if (!row.is_null("listed") && !part.columns) part.columns.emplace();
+    if (row.flag("listed")) part.columns->insert(row.text("attname"));
+    // A list can name a generated column whatever the publication's option says.
+    part.stored_generated = part.columns ? connection.server_version() >= generated_columns_version
+                                         : publication.stored_generated;
+  }
+  return parts;
+}
+
+void load_published_tables(Connection& connection, Publication& publication, bool all, RowFilters filters) {
+  const std::vector<Oid> schemas = published_schemas(connection, publication.oid);
+  const std::map<Oid, PublishedPart> narrowed = narrowed_parts(connection, publication, filters);
+  publication.lists_whole_tables = !all && schemas.empty() && narrowed.empty();
+  for (const ResultRow& row : connection.query(
+           fmt::format(published_query, fmt::arg("all", all), fmt::arg("schemas", sql::oid_array(schemas)),
+                       fmt::arg("publication", publication.oid), fmt::arg("via_root", publication.via_root),
+                       fmt::arg("combined", publication.via_root ? "EXCEPT" : "UNION")))) {
+    PublishedPart& part = publication.tables[{row.text("nspname"), row.text("relname")}];
+    part.stored_generated = publication.stored_generated;
+    if (const auto found = narrowed.find(row.oid("oid")); found != narrowed.end()) part = found->second;
+    // The log has all rows of a table whose schema is published too.
+    if (std::ranges::count(schemas, row.oid("relnamespace")) > 0) part.row_filter.clear();
+  }
 }
 
 }  // namespace
@@ -45,50 +103,40 @@ PublishedPart whole_table(int server_version) {
   return {.stored_generated = server_version >= generated_columns_version};
 }
 
-std::optional<Publication> load_publication(Connection& connection, const std::string& name) {
-  const Result found = connection.query(
-      fmt::format("SELECT oid, xmin, pg_has_role(pubowner, 'USAGE') AS owned, pubinsert AND "
-                  "pubupdate AND pubdelete AS rows,"
-                  " pubtruncate, pubviaroot, puballtables FROM pg_publication WHERE pubname = {}",
-                  sql::text(name)));
+std::optional<Publication> load_publication(Connection& connection, const std::string& name,
+                                            RowFilters filters) {
+  const Result found = connection.query(fmt::format(
+      "SELECT oid, xmin, pg_has_role(pubowner, 'USAGE') AS owned, pubinsert AND pubupdate AND pubdelete AS "
+      "rows,"
+      " pubtruncate, pubviaroot, puballtables, {} AS generated FROM pg_publication WHERE pubname = {}",
+      connection.server_version() >= generated_columns_version ? "pubgencols = 's'" : "false",
+      sql::text(name)));
   if (found.empty()) return std::nullopt;
   const ResultRow& head = found.first();
-  Publication publication{head.oid("oid"), head.flag("owned"), head.flag("rows"), head.flag("pubtruncate"),
-                          head.flag("pubviaroot")};
-
-  publication.revision = head.text("xmin");
-  for (const ResultRow& row : connection.query(
-           fmt::format("SELECT oid, prrelid FROM pg_publication_rel WHERE prpubid = {}", publication.oid))) {
-    publication.memberships.emplace(row.oid("prrelid"), row.oid("oid"));
+  Publication publication{.oid = head.oid("oid"),
+                          .owned = head.flag("owned"),
+                          .has_row_changes = head.flag("rows"),
+                          .has_truncates = head.flag("pubtruncate"),
+                          .via_root = head.flag("pubviaroot"),
+                          .stored_generated = head.flag("generated"),
+                          .revision = head.text("xmin")};
+  for (const ResultRow& row :
+       connection.query(fmt::format("SELECT r.oid, prrelid, nspname, relname FROM pg_publication_rel r JOIN "
+                                    "pg_class c ON c.oid = prrelid"
+                                    " JOIN pg_namespace n ON n.oid = relnamespace WHERE prpubid = {}",
+                                    publication.oid))) {
+    publication.memberships[row.oid("prrelid")] = {row.oid("oid"),
+                                                   {row.text("nspname"), row.text("relname")}};
   }
-
-  publication.lists_whole_tables =
-      !head.flag("puballtables") &&
-      (connection.server_version() < column_lists_version ||
-       connection
-           .query(fmt::format("SELECT FROM pg_publication_namespace WHERE pnpubid = {0} UNION ALL SELECT "
-                              "FROM pg_publication_rel"
-                              " WHERE prpubid = {0} AND (prqual IS NOT NULL OR prattrs IS NOT NULL)",
-                              publication.oid))
-           .empty());
-
-  const bool has_lists = connection.server_version() >= column_lists_version;
-  const Result members = connection.query(fmt::format(
-      "SELECT schemaname, tablename, {} WHERE pubname = {}",
-      has_lists ? "rowfilter, attname FROM pg_publication_tables LEFT JOIN unnest(attnames) attname ON true"
-                : "NULL AS rowfilter, NULL AS attname FROM pg_publication_tables",
-      sql::text(name)));
-  for (const ResultRow& row : members) {
-    PublishedPart& part = publication.tables
-                              .try_emplace({row.text("schemaname"), row.text("tablename")},
-                                           whole_table(connection.server_version()))
-                              .first->second;
-    part.row_filter = row.text("rowfilter");
-    if (row.is_null("attname")) continue;
-    if (!part.columns) part.columns.emplace();
-    part.columns->insert(row.text("attname"));
-  }
+  load_published_tables(connection, publication, head.flag("puballtables"), filters);
   return publication;
+}
+
+void reload_publication(Connection& connection, const std::string& name, Publication& publication) {
+  std::optional<Publication> now = load_publication(connection, name, RowFilters::skip);
+  if (!now || now->oid != publication.oid || (publication.has_row_changes && !now->has_row_changes))
+    throw Outage("publication " + name + " was dropped or altered");
+  publication = std::move(*now);
 }
 
 std::string create_publication_sql(const std::string& name, const std::vector<TableName>& tables,
@@ -103,29 +151,16 @@ std::string add_to_publication_sql(const std::string& name, const std::vector<Ta
   return fmt::format("ALTER PUBLICATION {} ADD {};", sql::name(name), only_these(tables));
 }
 
-Oid publish_exactly(Connection& connection, const std::string& name, const std::set<TableName>& tables) {
-  std::optional<Publication> publication = load_publication(connection, name);
-  if (!publication) {
-    connection.query(create_publication_sql(name, {}, connection.server_version()));
-    log::info("created publication {}", name);
-    publication = load_publication(connection, name);
-    if (!publication) throw Outage("publication " + name + " was dropped as soon as it was made");
-  }
-  // An adopted one is altered only if it must be, since that has every table repaired.
-  if (!publication->via_root && involves_partitions(connection, *publication, tables)) {
-    connection.query(
-        fmt::format("ALTER PUBLICATION {} SET (publish_via_partition_root = true)", sql::name(name)));
-    return publish_exactly(connection, name, tables);
-  }
-  // One table at a time: waiting for one lock while holding others could queue DDL, and writers behind it.
-  for (const auto& [table, part] : publication->tables) {
-    if (tables.contains(table)) continue;
-    connection.query(fmt::format("ALTER PUBLICATION {} DROP {}", sql::name(name), only_these({table})));
-  }
-  for (const TableName& table : tables) {
-    if (!publication->tables.contains(table)) connection.query(add_to_publication_sql(name, {table}));
-  }
-  return publication->oid;
+std::string drop_from_publication_sql(const std::string& name, const TableName& table) {
+  return fmt::format("ALTER PUBLICATION {} DROP {};", sql::name(name), only_these({table}));
+}
+
+std::string publish_via_root_sql(const std::string& name) {
+  return fmt::format("ALTER PUBLICATION {} SET (publish_via_partition_root = true);", sql::name(name));
+}
+
+std::string publish_generated_sql(const std::string& name) {
+  return fmt::format("ALTER PUBLICATION {} SET (publish_generated_columns = stored);", sql::name(name));
 }
 
 void drop_publication(Connection& connection, const std::string& name) {

@@ -5,6 +5,7 @@
 #include <cctype>
 
 #include "base/error.h"
+#include "pipeline/transient_outage.h"
 #include "postgres/sql.h"
 
 namespace tailrace::postgres {
@@ -112,6 +113,11 @@ Findings judge_synchronous_standbys(Connection& connection) {
           "synchronous_standby_names is '{}', so commits could wait for tailrace in place of a standby",
           names),
       "ALTER SYSTEM SET synchronous_standby_names = '<the standbys, by name>'; SELECT pg_reload_conf();")};
+}
+
+void avoid_counting_as_standby(Connection& connection) {
+  const Findings found = judge_synchronous_standbys(connection);
+  if (!found.empty()) throw TransientOutage(found.front().text, found.front().fix);
 }
 
 Lsn wal_end(Connection& connection) {

@@ -36,6 +36,8 @@ Findings judge_server(const Server& server, int slots_wanted);
 
 // A problem if the server could count this program as a synchronous standby.
 Findings judge_synchronous_standbys(Connection& connection);
+// The same for a pipeline that has begun: throws TransientOutage, which closes the replication connection.
+void avoid_counting_as_standby(Connection& connection);
 bool names_standby(std::string_view synchronous_standby_names, std::string_view name);
 
 // The end of what has been written, or on a standby replayed.

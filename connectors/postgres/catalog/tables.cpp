@@ -24,11 +24,12 @@ constexpr const char* family_query = R"(
       JOIN pg_class c ON c.oid = inhrelid AND relispartition)
   SELECT root, links, c.oid, nspname, relname, relkind, relpersistence, relreplident, relfilenode,
     greatest(reltuples::int8, pg_stat_get_live_tuples(c.oid)) AS rows, pg_has_role(relowner, 'USAGE') AS owned,
-    has_schema_privilege(n.oid, 'USAGE') AS usable, row_security_active(c.oid) AS row_security,
+    has_schema_privilege(n.oid, 'USAGE') IS NOT FALSE AS usable, row_security_active(c.oid) AS row_security,
     EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary AND NOT indimmediate) AS deferred
   FROM family JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = relnamespace ORDER BY root, c.oid)";
 
-// A default has no column in it, so pg_get_expr needs no table, and then takes no lock.
+// A default has no column in it, so pg_get_expr needs no table, and then takes no lock. A privilege
+// is null if its object has just been dropped, which is no reason to ask for a grant.
 constexpr const char* columns_query = R"(
   SELECT attrelid, attname, attnum, atttypid, atttypmod, typtype = 'd' AS is_domain, attcollation,
     CASE WHEN typtype <> 'd' THEN format_type(atttypid, atttypmod) ELSE (
@@ -37,7 +38,7 @@ constexpr const char* columns_query = R"(
         UNION ALL SELECT typbasetype, typtypmod, depth + 1 FROM under JOIN pg_type d ON d.oid = type AND d.typtype = 'd')
       SELECT format_type(type, modifier) FROM under ORDER BY depth DESC LIMIT 1) END AS base_type_sql,
     attnotnull, attgenerated, CASE WHEN attgenerated = '' THEN pg_get_expr(adbin, 0) END AS default_sql,
-    has_column_privilege(attrelid, attnum, 'SELECT') AS readable
+    has_column_privilege(attrelid, attnum, 'SELECT') IS NOT FALSE AS readable
   FROM pg_attribute JOIN pg_type t ON t.oid = atttypid LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
   WHERE attrelid = ANY ({}) AND attnum > 0 AND NOT attisdropped ORDER BY attrelid, attnum)";
 

@@ -4,21 +4,24 @@
 #include <utility>
 
 #include "base/byte_reader.h"
+#include "base/log.h"
+#include "base/text.h"
 
 #include "postgres/catalog/types.h"
 
 namespace tailrace::postgres {
 
 Relations::Relations(Connection& catalog, const CaptureFilter& filter, const TableStates& stored)
-    : catalog_(catalog), filter_(filter) {
+    : catalog_(catalog), filter_(filter), stored_(stored) {
   for (const auto& [name, table] : stored) {
     keys_.emplace(name, table.key);
-    if (!table.absent) names_.emplace(table.id, name);
+    if (!table.absent) names_.emplace(parse_integer<Oid>(table.id).value_or(0), name);
   }
 }
 
 void Relations::note(pgoutput::Relation relation) {
-  TableName& known = names_.try_emplace(std::to_string(relation.oid), relation.name).first->second;
+  dropped_.spare(relation.oid);
+  TableName& known = names_.try_emplace(relation.oid, relation.name).first->second;
   if (known != relation.name) {
     // Under either name, changes may have gone to the other's topic, or to none.
     stale_.push_back(std::exchange(known, relation.name));
@@ -40,6 +43,34 @@ void Relations::note(const pgoutput::TypeName& type) {
   type_names_[type.oid] = {std::string(type.schema), std::string(type.name)};
 }
 
+void Relations::look_for_dropped() {
+  if (!dropped_.is_due(kept())) return;
+  std::vector<Oid> oids;
+  oids.reserve(names_.size());
+  for (const auto& [oid, name] : names_) oids.push_back(oid);
+  dropped_.look(catalog_, oids);
+}
+
+void Relations::forget_dropped(Lsn position) {
+  const std::optional<std::set<Oid>> dropped = dropped_.take(position);
+  if (!dropped) return;
+  for (const Oid oid : *dropped) {
+    entries_.erase(oid);
+    names_.erase(oid);
+  }
+  std::set<TableName> names;
+  for (const auto& [oid, name] : names_) names.insert(name);
+  std::erase_if(keys_,
+                [&](const auto& key) { return !names.contains(key.first) && !stored_.contains(key.first); });
+  std::set<Oid> types;
+  for (const auto& [oid, entry] : entries_) {
+    for (const pgoutput::Relation::Column& column : entry.relation.columns) types.insert(column.type);
+  }
+  std::erase_if(type_names_, [&](const auto& type) { return !types.contains(type.first); });
+  dropped_.note_kept(kept());
+  log::debug("forgot {} dropped table(s), and remembers {}", dropped->size(), names_.size());
+}
+
 Relations::Entry* Relations::find_captured(Oid relation) {
   const auto found = entries_.find(relation);
   if (found == entries_.end()) throw Malformed("a change came before its table's description");
@@ -51,7 +82,7 @@ Relations::Entry* Relations::find_captured(Oid relation) {
   }
   if (!entry.captured) return nullptr;
   if (!entry.decoder) describe(entry);
-  return &entry;
+  return entry.lacks_identity ? nullptr : &entry;
 }
 
 // Until a publication is told otherwise, it logs a partition's changes under the partition's name.
@@ -123,6 +154,11 @@ void Relations::describe(Entry& entry) {
     }
   }
   std::vector<std::string> key = key_of(relation, table);
+  // A table with no identity is left out, and read whole if it gains one, even before the next look at the
+  // catalog. A root may rest on the identities of its partitions.
+  const bool may_be_root = table ? table->partitioned : stored_.contains(relation.name);
+  entry.lacks_identity = key.empty() && relation.identity != 'f' && !may_be_root;
+  if (entry.lacks_identity) stale_.push_back(relation.name);
   entry.decoder.emplace(TableSchema{.database = catalog_.database(),
                                     .name = relation.name,
                                     .id = std::to_string(relation.oid),
@@ -150,11 +186,14 @@ std::vector<std::string> Relations::key_of(const pgoutput::Relation& relation, c
   };
   if (table && fits(today)) return today;
   if (fits(so_far)) return so_far;
-  if (identity.empty() && table && table->partitioned) {
-    // The root has no identity of its own; its partitions have.
+  if (identity.empty()) {
+    // A root has no identity of its own, though its partitions have. Any other table has lost its key,
+    // perhaps only for a while, and can log nothing but inserts meanwhile.
     const auto in_row = [&](const std::string& name) {
       return std::ranges::count(relation.columns, name, &pgoutput::Relation::Column::name) > 0;
     };
+    if (table && table->partitioned && !today.empty() && std::ranges::all_of(today, in_row)) return today;
+    if (!so_far.empty() && std::ranges::all_of(so_far, in_row)) return so_far;
     if (std::ranges::all_of(today, in_row)) return today;
   }
   return full ? std::vector<std::string>() : identity;

@@ -5,6 +5,7 @@
 
 #include "model/change.h"
 #include "model/state.h"
+#include "postgres/log/dropped_relations.h"
 #include "postgres/log/toast_reader.h"
 #include "postgres/online/catalog_watch.h"
 #include "postgres/protocol/pgoutput.h"
@@ -17,6 +18,7 @@ namespace tailrace::postgres {
 // types.
 class Relations {
  public:
+  // All three must outlive it.
   Relations(Connection& catalog, const CaptureFilter& filter, const TableStates& stored);
 
   void note(pgoutput::Relation relation);
@@ -34,16 +36,23 @@ class Relations {
   // Sets the change's table and rows, which last until the next call. False if the table is not captured.
   bool decode(const pgoutput::RowChange& row, const pgoutput::Parser& cells, Change& change);
 
+  // These keep memory bounded while tables come and go. Call the first only while all that the log has
+  // delivered is visible, and the second between transactions.
+  void look_for_dropped();
+  void forget_dropped(Lsn position);
+
  private:
   struct Entry {
     pgoutput::Relation relation;
     bool captured = false;
     std::uint64_t filter_revision = 0;
+    bool lacks_identity = false;
     bool partial_old_rows = false;  // Some partition logs only its key, whatever the root says.
     std::optional<RowDecoder>
         decoder;  // Made for the first change: most partitions never have one of their own.
   };
 
+  std::size_t kept() const { return names_.size() + keys_.size() + type_names_.size(); }
   Entry* find_captured(Oid relation);
   void doubt_root_of(Oid relation);
   void describe(Entry& entry);
@@ -52,10 +61,12 @@ class Relations {
 
   Connection& catalog_;
   const CaptureFilter& filter_;
-  std::unordered_map<std::string, TableName> names_;    // By OID, as text.
+  const TableStates& stored_;
+  std::unordered_map<Oid, TableName> names_;
   std::map<TableName, std::vector<std::string>> keys_;  // The latest of each table.
   std::unordered_map<Oid, Entry> entries_;
   std::unordered_map<Oid, TableName> type_names_;
+  DroppedRelations dropped_;
   std::vector<TableName> stale_;
   Oid just_noted_ = 0;  // The relation that was described since the last change, if any.
   Arena arena_;

@@ -85,14 +85,22 @@ WalReader::Outcome WalReader::on_keepalive(const pgoutput::Frame& frame) {
 
 void WalReader::look_after_connection() {
   constexpr std::size_t streamed_kept_max = 50'000;
-  stream_->keep_alive();
+  keep_alive();
+  if (!transaction_) relations_.forget_dropped(position_);
   const auto since_check = Clock::now() - checked_at_;
   if (since_check < std::chrono::seconds(5) &&
       (streamed_.size() < streamed_kept_max || since_check < wait_slice))
     return;
   checked_at_ = Clock::now();
-  streamed_.are_visible(catalog_, streamed_.mark());
-  heed(judge_synchronous_standbys(catalog_));
+  if (streamed_.are_visible(catalog_, streamed_.mark())) relations_.look_for_dropped();
+}
+
+void WalReader::keep_alive() {
+  if (Clock::now() - standbys_checked_at_ >= std::chrono::seconds(1)) {
+    avoid_counting_as_standby(catalog_);
+    standbys_checked_at_ = Clock::now();
+  }
+  stream_->keep_alive();
 }
 
 std::string WalReader::transaction_label() const {

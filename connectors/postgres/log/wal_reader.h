@@ -28,7 +28,7 @@ class WalReader final : public LogReader {
   std::string transaction_label() const override;
   bool has_reached(const Position& position) const override { return position_ >= Lsn::of(position.text); }
   void acknowledge(const Position& position) override { stream_->confirm(Lsn::of(position.text)); }
-  void keep_alive() override { stream_->keep_alive(); }
+  void keep_alive() override;
   std::vector<ColumnId> columns_today(const TableName& table, const std::string& id) override;
 
  private:
@@ -77,6 +77,7 @@ class WalReader final : public LogReader {
   OriginFields origin_;
   unsigned messages_seen_ = 0;
   Clock::time_point checked_at_ = Clock::now();
+  Clock::time_point standbys_checked_at_ = checked_at_;
 };
 
 }  // namespace tailrace::postgres

@@ -3,7 +3,8 @@
 #include <utility>
 
 #include <fmt/core.h>
-#include "postgres/errors.h"
+#include "postgres/catalog/consistent_read.h"
+#include "postgres/publisher.h"
 #include "postgres/standbys.h"
 #include "postgres/table_parts.h"
 
@@ -27,7 +28,15 @@ constexpr const char* fingerprint_query = R"(
     UNION ALL SELECT concat_ws(' ', oid, xmin) FROM pg_publication
     UNION ALL SELECT concat_ws(' ', oid, xmin) FROM pg_publication_rel
     UNION ALL SELECT concat_ws(' ', oid, rolbypassrls) FROM pg_roles WHERE pg_has_role(oid, 'USAGE')
+    {}
   ) facts (fact))";
+
+std::string fingerprint_of_catalog(Connection& connection) {
+  const char* schemas = connection.server_version() >= column_lists_version
+                            ? "UNION ALL SELECT oid::text FROM pg_publication_namespace"
+                            : "";
+  return connection.query(fmt::format(fingerprint_query, schemas)).first().text(0);
+}
 
 std::map<TableName, std::string> ids_of_present(const TableStates& stored) {
   std::map<TableName, std::string> ids;
@@ -64,37 +73,50 @@ CatalogWatch::CatalogWatch(const Settings& settings, const Survey& survey, Captu
 
 std::optional<std::vector<TablePtr>> CatalogWatch::look(const TableStates& stored) {
   if (awaits_standbys_) standbys_reported_.log_new(judge_awaited_standbys(connection_));
-  const std::string fingerprint = connection_.query(fingerprint_query).first().text(0);
+  const std::string fingerprint = fingerprint_of_catalog(connection_);
   // The stream enters tables too, and one of them may have come and gone between two looks.
   std::map<TableName, std::string> present = ids_of_present(stored);
   if (fingerprint == fingerprint_ && present == present_) return std::nullopt;
   fingerprint_ = fingerprint;
   present_ = std::move(present);
 
-  if (publishing_.by != Publishing::By::nobody) {
-    const Oid known = publishing_.publication->oid;
-    publishing_.publication = load_publication(connection_, publishing_.name);
-    if (!publishing_.publication || publishing_.publication->oid != known ||
-        !publishing_.publication->has_row_changes) {
-      throw Outage("publication " + publishing_.name + " was dropped or altered");
-    }
-  }
+  read_consistently(connection_, [&] { plan(stored); });
+  if (publishing_.by == Publishing::By::tailrace && !publish()) fingerprint_.clear();
+  std::vector<TablePtr> schemas;
+  read_consistently(connection_, [&] {
+    schemas = list_schemas(connection_, plan_, publishing_, stored, settings_.tables.truncate);
+  });
+  reported_.log_new(plan_.findings);
+  return schemas;
+}
+
+void CatalogWatch::plan(const TableStates& stored) {
+  if (publishing_.publication) reload_publication(connection_, publishing_.name, *publishing_.publication);
   const Server server = load_server(connection_);
   plan_ = plan_capture(connection_, {TableSelection(settings_.tables), stored, server, publishing_,
                                      TableRules(settings_.tables), CaptureRequest::Moment::running});
-  reported_.log_new(plan_.findings);
-  return list_schemas(connection_, plan_, publishing_, stored, settings_.tables.truncate);
+}
+
+// False if something is left for the next look.
+bool CatalogWatch::publish() {
+  const PublishOutcome outcome = publish_exactly(connection_, publishing_.name, plan_.captured);
+  plan_.put_off(outcome.locked);
+  for (const TableName& name : outcome.changed) plan_.captured.erase(name);
+  for (const TableName& name : outcome.lingering) {
+    plan_.findings.push_back(Finding::warning(
+        fmt::format(
+            "{} cannot be taken out of publication {} yet, since another session holds a lock on it; if "
+            "it has no replica identity, its updates and deletes fail meanwhile",
+            name.dotted(), publishing_.name),
+        "end that session, or let it finish; pg_locks shows which it is"));
+  }
+  if (outcome.has_altered) reload_publication(connection_, publishing_.name, *publishing_.publication);
+  plan_.just_published = outcome.added;
+  return outcome.is_complete();
 }
 
 void CatalogWatch::capture() {
   filter_.leave_out(plan_.left_out);
-  if (publishing_.by != Publishing::By::tailrace) return;
-  try {
-    publish_exactly(connection_, publishing_.name, plan_.captured_names());
-  } catch (const ServerError& error) {
-    if (!error.is_unknown_name()) throw;
-    throw Outage(fmt::format("a table went as it was being published: {}", error.what()));
-  }
 }
 
 }  // namespace tailrace::postgres

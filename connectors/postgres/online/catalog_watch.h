@@ -28,7 +28,7 @@ class CaptureFilter {
 };
 
 // A publication holds OIDs, so it misses a new or swapped table, and says nothing of partitions that come and
-// go.
+// go. Only trying shows whether a table can be published, so look() does that, and lists those that are.
 class CatalogWatch final : public TableWatch {
  public:
   // `survey` is the attempt's, after the publication was made.
@@ -39,6 +39,9 @@ class CatalogWatch final : public TableWatch {
   Findings obstacles() const override { return plan_.awaited; }
 
  private:
+  void plan(const TableStates& stored);
+  bool publish();
+
   const Settings& settings_;
   CaptureFilter& filter_;
   Connection connection_;

@@ -78,7 +78,11 @@ def test_the_roles_timeouts_do_not_end_a_snapshot(db, role, to_file):
         ({"wal_level": "replica"}, "wal_level"),
         ({"max_replication_slots": 1}, "max_replication_slots"),
         ({"max_wal_senders": 0}, "max_wal_senders"),
-        ({"synchronous_standby_names": "*", "synchronous_commit": "local"}, "synchronous_standby_names"),
+        pytest.param(
+            {"synchronous_standby_names": "*", "synchronous_commit": "local"},
+            "synchronous_standby_names",
+            marks=pytest.mark.long,  # A start first waits for the setting to change.
+        ),
     ],
     ids=["wal_level", "no free slot", "no sender", "any standby"],
 )

@@ -44,6 +44,18 @@ TEST(Continuity, RefusesAnotherClusterOrARestoredOne) {
               testing::HasSubstr("ends at 0/900"));
 }
 
+TEST(Continuity, WaitsOnlyForAStandbyThatIsMerelyBehind) {
+  const Notes notes{.system_id = "7", .timeline = "2", .database = "db"};
+  const auto waits_for = [&](const char* system, const char* timeline, const char* history, Lsn replayed) {
+    return may_yet_reach({system, timeline, "db", replayed, history}, notes, replayed, Lsn::of("0/500"));
+  };
+  EXPECT_TRUE(waits_for("7", "2", "1\t0/200\tx\n", Lsn::of("0/400")));
+  EXPECT_TRUE(waits_for("7", "1", "", Lsn::of("0/100")));
+  EXPECT_FALSE(waits_for("7", "1", "", Lsn::of("0/600")));
+  EXPECT_FALSE(waits_for("8", "2", "1\t0/200\tx\n", Lsn::of("0/400")));
+  EXPECT_FALSE(waits_for("7", "3", "1\t0/200\tx\n2\t0/300\tx\n", Lsn::of("0/400")));
+}
+
 TEST(Continuity, AcceptsASlotOnlyAtOrBehindThePosition) {
   const Slot slot{.database = "db", .plugin = "pgoutput", .confirmed = Lsn{100}};
   EXPECT_EQ(verdict(judge_slot(slot, "s", "db", Lsn{100})), "sound");
