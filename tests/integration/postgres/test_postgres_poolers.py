@@ -62,7 +62,7 @@ def test_passing_slots_and_publications_are_named_for_the_real_process(db, t, to
 @pytest.mark.long
 def test_a_snapshot_gives_way_to_ddl_behind_a_proxy_with_its_own_process_ids(db, t, to_file):
     db.execute(f"INSERT INTO t SELECT n, repeat('x', 1000) FROM {db.series(1, 80_000)}")
-    copying = "SELECT FROM pg_stat_activity WHERE state = 'active' AND query LIKE 'COPY%'"
+    copying = "SELECT FROM pg_stat_activity WHERE application_name = 'tailrace' AND query LIKE '%COPY (%'"
     with PidProxy(db.server.port) as proxy:
         to_file.configure(source={"port": proxy.port, "tls": {"mode": "disable"}}, snapshot={"workers": 1})
         daemon = to_file.start()
