@@ -331,7 +331,14 @@ TableRule HiddenColumns::rule_for(const TableSchema& shape) const {
   hide_near_misses(shape, memory);
   ColumnLineage lineage(rules_, shape.name, memory);
   if (!memory.followed.empty() || !memory.former_names.empty()) lineage.compare(shape);
-  return lineage.rule(&shape);
+  TableRule rule = lineage.rule(&shape);
+  // A catalog with no numbers conceals such a column, so that only the log has it. The stream follows the
+  // reads.
+  for (const Column& column : shape.columns) {
+    if (column.readable || !shape.numbered.empty() || rule.leaves_out(column.name)) continue;
+    rule.followed.insert(rule.followed.begin(), {column.name, nullptr, "the account may not read it"});
+  }
+  return rule;
 }
 
 TableRule HiddenColumns::rule_for(const TableName& table) const {

@@ -42,10 +42,9 @@ void LoggedTables::warn_of_unreadable(const TableSchema& shape) const {
   for (const Column& column : shape.columns) {
     if (column.readable || rule_for(shape.name).leaves_out(column.name)) continue;
     log::warning(
-        "the binlog has column {} of {}, which this account may not read and no rule leaves out, so "
-        "snapshots "
-        "and backfills lack it; fix: list it under exclude_columns; or, if it is no secret, let the account "
-        "select it, and run `tailrace backfill`",
+        "the binlog has column {} of {}, which this account may not read, so it is left out; fix: list it "
+        "under "
+        "exclude_columns; or, if it is no secret, let the account select it, and run `tailrace backfill`",
         printable(column.name), shape.name.dotted());
   }
 }

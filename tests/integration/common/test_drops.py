@@ -54,15 +54,15 @@ def swap_in(db):
 
 def drop_and_create(db):
     db.execute("DROP TABLE t")
-    create(db, "t", 0)
+    db.execute("CREATE TABLE t (id int PRIMARY KEY, v text)")
 
 
 @pytest.mark.parametrize("replace", [swap_in, pytest.param(drop_and_create, marks=long)])
 def test_a_write_from_before_a_swap_excuses_no_key(db, to_kafka, replace):
     create(db, "t", 3)
-    create(db, "busy", 0)
+    create(db, "busy", 1)
     to_kafka.configure(tables={"include": ["*.t", "*.busy"]}).catch_up()
-    fill(db, "busy", 1, 30_000)  # The repair could begin while this is being read.
+    fill(db, "busy", 2, 30_000)  # The repair could begin while this is being read.
     db.execute("UPDATE t SET v = 'stale' WHERE id = 1", "DELETE FROM t WHERE id = 2")
     replace(db)
     to_kafka.catch_up()

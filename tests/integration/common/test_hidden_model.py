@@ -132,7 +132,7 @@ def test_no_planted_secret_gets_out(db, broker, to_kafka, rng, steps):
     rule = {"match": "*.staff", "exclude_columns": ["password"], "mask": {"email": "hash"}}
     to_kafka.configure(tables={"mask_key": "a key of sixteen bytes", "rules": [rule]})
     if not is_postgres(db):
-        to_kafka.configure(topics={"schema_changes": f"{to_kafka.name}.ddl"})
+        to_kafka.configure(topics={"schema_changes": True})
     model = Model(db, to_kafka, rng)
     for _ in range(steps):
         model.step()

@@ -98,12 +98,13 @@ def test_a_column_that_is_neither_granted_nor_left_out_is_refused(
         assert not any("GRANT SELECT," in fault.fix or "pw" in fault.fix for fault in faults(to_file))
 
 
-def test_a_column_that_only_the_binlog_shows_is_reported(db, account, to_file):
+def test_a_column_that_only_the_binlog_shows_is_left_out_and_reported(db, account, to_file):
     create_with_secret(db, account, "t", "id int PRIMARY KEY, v text, pw text, w int")
     daemon = with_rule(to_file, db, account, EXCLUDE).stream()
     db.execute("UPDATE t SET w = 1")
     daemon.wait_for_log(f"the binlog has column w of {qualified(db)}, which this account may not read")
     assert "the binlog has column pw" not in daemon.log
+    assert [record.after for record in to_file.wait_for(daemon, 2)] == [{"id": 1, "v": "a"}] * 2
 
 
 @long

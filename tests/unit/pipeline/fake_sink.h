@@ -63,8 +63,8 @@ class Store final : public SinkConnector {
       store_.hazard();
       store_.events.insert(store_.events.end(), pending_.begin(), pending_.end());
       pending_.clear();
-      store_.state.emplace().checkpoint = decode_checkpoint(encode_checkpoint(state.checkpoint));
-      store_.state->edit_tables() = decode_tables(encode_tables(state.tables()));
+      store_.state = decode_tables(encode_tables(state));
+      store_.state->checkpoint = decode_checkpoint(encode_checkpoint(state.checkpoint));
       ++store_.commits;
       store_.hazard();
     }

@@ -35,5 +35,19 @@ TEST(TableSelection, ListsEachMissingTableOnce) {
   EXPECT_THAT(selection.missing_from({{"a", "here"}}), ::testing::ElementsAre("a.gone", "a.Here"));
 }
 
+TEST(TableSelection, TakesAWorkingTableOnlyByItsName) {
+  const TableSelection all({});
+  for (const char* table :
+       {"_t_new", "__t_new", "_t_old", "_t_gho", "_t_ghc", "_t_del", "_t_20270102030405_del"}) {
+    EXPECT_FALSE(all.selects({"shop", table})) << table;
+    EXPECT_EQ(table_behind({"shop", table}), (TableName{"shop", "t"})) << table;
+  }
+  EXPECT_FALSE(all.selects({"repack", "table_16384"}));
+  EXPECT_FALSE(all.selects({"repack", "log_16384"}));
+  EXPECT_TRUE(all.selects({"shop", "t_new"}));
+  EXPECT_TRUE(all.selects({"shop", "log_16384"}));
+  EXPECT_TRUE(TableSelection({.include = {"shop._t_new"}}).selects({"shop", "_t_new"}));
+}
+
 }  // namespace
 }  // namespace tailrace
