@@ -26,6 +26,7 @@ source:
 tables:
   include: ["public.*"]           # schema.table, as a glob or a /regex/. Default: all user tables.
   exclude: ["*.schema_migrations"]
+  on_drop: keep                   # keep | delete: the records of a table that is dropped or renamed away
 
 snapshot:
   mode: initial                   # initial | never | only

@@ -113,7 +113,8 @@ void Connection::cancel_statement() const {
 void Connection::prepare_session(const SilenceLimits& limits, Mode mode) {
   // A stream may go unread for long. Status updates go on meanwhile, except during an inquiry.
   const Milliseconds lease = limits.short_lease;
-  query(fmt::format(session_setup, fmt::arg("application", application_name), fmt::arg("lease_ms", lease.count()),
+  query(fmt::format(session_setup, fmt::arg("application", application_name),
+                    fmt::arg("lease_ms", lease.count()),
                     fmt::arg("send_lease_ms", mode == Mode::replication ? 0 : lease.count()),
                     fmt::arg("stream_lease_ms", Milliseconds(limits.silence * 6).count())));
 }
@@ -194,12 +195,6 @@ bool Connection::has_unchecked_encoding() const {
 
 Result Connection::query(const std::string& sql) {
   if (PQsendQuery(connection_.get(), sql.c_str()) == 0) throw_lost();
-  return finish_query();
-}
-
-Result Connection::query_one(const std::string& sql) {
-  if (PQsendQueryParams(connection_.get(), sql.c_str(), 0, nullptr, nullptr, nullptr, nullptr, 0) == 0)
-    throw_lost();
   return finish_query();
 }
 

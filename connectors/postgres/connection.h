@@ -47,8 +47,6 @@ class Connection {
 
   // The last statement's result. After one that begins a COPY, use the calls below until copy_ended().
   Result query(const std::string& sql);
-  // The same, but the server refuses more than one statement: for SQL with a part that a user wrote.
-  Result query_one(const std::string& sql);
   // For a statement that is run often, with an OID as $1: the server plans it once.
   Result query_prepared(const std::string& sql, std::uint32_t oid);
 

@@ -12,7 +12,7 @@ namespace {
 void try_condition(const Wiring& wiring, const State& state, const Request& request,
                    const std::stop_token& stop) {
   Router router(wiring.settings, *wiring.format);
-  router.expect_keys(state.tables());
+  router.load(state);
   const auto reader = wiring.source->open_table_reader(state, stop);
   for (const TableName& table : request.tables) {
     const std::optional<TableDescription> found = reader->open(table);
