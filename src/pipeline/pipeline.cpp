@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "pipeline/attempt.h"
+#include "pipeline/transient_outage.h"
 
 namespace tailrace {
 namespace {
@@ -35,6 +36,8 @@ class Runner {
         } else if (error.kind() != ErrorKind::outage) {
           throw;
         } else if (!stop_.stop_requested()) {
+          // The database has answered, so the configuration is not at fault.
+          if (dynamic_cast<const TransientOutage*>(&error) != nullptr) instance_.connected = true;
           if (!is_worth_retrying(error)) throw;
           back_off(error, delay);
         }

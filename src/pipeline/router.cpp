@@ -18,9 +18,11 @@ std::string describe_key(const std::vector<std::string>& names) {
       stored.key == table.key_names()
           ? "its type, a rule or the format settings now give the same key other bytes"
           : fmt::format("it was {} and is now {}", describe_key(stored.key), describe_key(table.key_names()));
-  throw Failure(fmt::format("the key of {} changed, so new records would not replace the old ones: {}",
-                            table.name.dotted(), how),
-                "run `tailrace resync FILE --yes`");
+  const std::string cause = fmt::format(
+      "the key of {} changed, so new records would not replace the old ones: {}", table.name.dotted(), how);
+  const std::string fix = "run `tailrace resync FILE --yes`";
+  if (table.key.empty()) throw KeyLost(cause, fix);
+  throw Failure(cause, fix);
 }
 
 TablePtr bare_table(const TableSchema& table) {

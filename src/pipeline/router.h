@@ -16,6 +16,12 @@
 
 namespace tailrace {
 
+// A table whose topic has keys has none now. It may be about to get its key back, or to be left out.
+class KeyLost : public Failure {
+ public:
+  using Failure::Failure;
+};
+
 // Gives each table its encoders, as the rules have it. It must outlive the sink. Any thread may call.
 class Router {
  public:

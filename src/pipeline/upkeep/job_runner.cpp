@@ -37,7 +37,7 @@ void JobRunner::run() {
       continue;
     }
     disconnect();
-    unlisted_since_.clear();
+    waiting_since_.clear();
     while (sleep_for(wait_slice, context_.stop) && context_.committer.commit_count() == commits) {
     }
   }
@@ -61,6 +61,14 @@ void JobRunner::attempt(const TableName& name, const TableState& table) {
     context_.junction.commit({});
     sleep_for(context_.pipeline.tuning.catalog_interval / 3, context_.stop);
   } catch (const Error& error) {
+    if (dynamic_cast<const KeyLost*>(&error) != nullptr && !job.requested && !table.absent &&
+        may_wait_for_catalog(job)) {
+      // The job stays until the key is back, or the next look at the catalog leaves the table out.
+      log::debug("{}; trying again", error.what());
+      disconnect();
+      sleep_for(context_.pipeline.tuning.catalog_interval / 3, context_.stop);
+      return;
+    }
     // A table that is no longer captured may be one that this account may no longer read.
     if (error.kind() != ErrorKind::failure || (!job.requested && !table.absent)) throw;
     disconnect();
@@ -108,7 +116,9 @@ void JobRunner::repair(const TableName& name, const TableState& table, const Job
   if (found) reader_->close();
   if (!found && !table.absent) throw TableMoved(name);
   if (table.absent && job.requested) throw Failure("the table is not being captured");
-  if (found && table.absent && table.is_new && may_yet_be_listed(job)) throw TableMoved(name);
+  // The log has shown the table before the catalog did. If it goes again before the next look, only this job
+  // knows.
+  if (found && table.absent && table.is_new && may_wait_for_catalog(job)) throw TableMoved(name);
 
   Router& router = context_.router;
   const Settings& settings = context_.pipeline.settings;
@@ -147,11 +157,10 @@ void JobRunner::repair(const TableName& name, const TableState& table, const Job
   if (!context_.committer.committed_tables()->contains(name)) router.forget_key(name);
 }
 
-// The log has shown a table before the catalog did. If it goes again before the next look, only this job
-// knows.
-bool JobRunner::may_yet_be_listed(const Job& job) {
-  const Clock::time_point since = unlisted_since_.try_emplace(job.id, Clock::now()).first->second;
-  return Clock::now() - since < context_.pipeline.tuning.catalog_interval * 3;
+// True for the time of a few looks at the catalog, from the first call for this job.
+bool JobRunner::may_wait_for_catalog(const Job& job) {
+  const Clock::time_point since = waiting_since_.try_emplace(job.id, Clock::now()).first->second;
+  return Clock::now() - since < context_.pipeline.tuning.catalog_interval * 5;
 }
 
 // With no topic to compare with, consumers get the table again. Those of a file are first told to forget it.

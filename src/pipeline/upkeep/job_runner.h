@@ -21,7 +21,7 @@ class JobRunner {
   void attempt(const TableName& name, const TableState& table);
   void work(const TableName& name, const TableState& table, const Job& job);
   void repair(const TableName& name, const TableState& table, const Job& job);
-  bool may_yet_be_listed(const Job& job);
+  bool may_wait_for_catalog(const Job& job);
   void restart_as_backfill(const TablePtr& table, const Job& job);
   void disconnect();
 
@@ -32,7 +32,7 @@ class JobRunner {
   std::optional<ChunkMerger> merger_;
   std::optional<TableName> merging_;
   std::uint64_t captures_waited_out_ = 0;
-  std::map<std::string, Clock::time_point> unlisted_since_;  // By job.
+  std::map<std::string, Clock::time_point> waiting_since_;  // By job.
 };
 
 }  // namespace tailrace
