@@ -31,7 +31,9 @@ class Stage:
     in_backfill: bool = False
 
     def fixture(self, db):
-        return ROOT / "tests/fixtures/upgrade-v1" / f"{db.settings()['type']}-{self.name}.json"
+        # MariaDB names a key's type differently, and a cursor holds that name.
+        product = "mariadb" if getattr(db.server, "mariadb", False) else db.settings()["type"]
+        return ROOT / "tests/fixtures/upgrade-v1" / f"{product}-{self.name}.json"
 
     def set_up(self, db, make_pipeline):
         """Makes the tables, and a pipeline that has not run."""
