@@ -1,6 +1,8 @@
-// Options: backslash escapes, and MariaDB. One piece: a statement, which also serves as a table's name.
+// Options: backslash escapes, MariaDB, ANSI_QUOTES and MSSQL. One piece: a statement, which also serves as a
+// table's name.
 #include "mysql/protocol/statement.h"
 
+#include "mysql/protocol/literals.h"
 #include "mysql/protocol/tokenizer.h"
 #include "targets.h"
 
@@ -9,7 +11,7 @@ namespace {
 
 void check_tokens(const mysql::QueryEvent& query) {
   const char* next = query.text.data();
-  for (mysql::Tokenizer tokens(query.text, query.backslash_escapes, query.from_mariadb); !tokens.at_end();) {
+  for (mysql::Tokenizer tokens(query); !tokens.at_end();) {
     const mysql::Token token = tokens.take();
     require(!token.raw.empty() && token.raw.data() >= next, "tokens follow one another");
     require(token.value().size() <= token.raw.size(), "a token only loses its quotes");
@@ -28,8 +30,17 @@ void fuzz_statement(Input& input) {
   const mysql::QueryEvent query{.database = "d",
                                 .text = input.piece(),
                                 .backslash_escapes = (input.options() & 1U) != 0,
-                                .from_mariadb = (input.options() & 2U) != 0};
+                                .from_mariadb = (input.options() & 2U) != 0,
+                                .ansi_quotes = (input.options() & 4U) != 0,
+                                .mssql_mode = (input.options() & 8U) != 0};
   check_tokens(query);
+
+  const std::string bare = mysql::without_literals(query);
+  mysql::QueryEvent stripped = query;
+  stripped.text = bare;
+  for (mysql::Tokenizer tokens(stripped); !tokens.at_end();)
+    require(tokens.take().kind != mysql::Token::Kind::text,
+            "no string is left in a statement without literals");
 
   const mysql::Statement plain = mysql::classify_statement(query);
   const mysql::Statement commented = classified(query, "/* DROP TABLE a */ -- '\n" + std::string(query.text));
