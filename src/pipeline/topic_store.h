@@ -34,7 +34,8 @@ class TopicStore : public Interface {
 
   // Returns the value that Checkpoint::requests_read reaches when the pipeline has taken it.
   virtual std::int64_t send(const Request& request) = 0;
-  // The requests from `read` on. Moves `read` past them.
+  // The requests from `read` on. Moves `read` past them. The caller must have committed those before
+  // `read`, which this erases.
   virtual std::vector<Request> receive(std::int64_t& read) = 0;
 
   // Every partition, from `from` or else from its start.

@@ -2,9 +2,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite("upgrade")
-
-from upgrade import STAGES, assert_resumes, restore  # noqa: E402
+from upgrade import STAGES, assert_resumes, restore
 
 QUICK = ("streaming", "backfill", "request", "file")
 
