@@ -84,7 +84,8 @@ std::uint32_t KeyRegistry::id_of(const std::string& subject, const std::string& 
 
   if (is_pinned && !reads_alike(schema, registry_.schema_of(id).value_or("")))
     throw lost_key_id(fmt::format("subject {}, which is {}", subject, id));
-  const std::uint32_t given = registry_.id_of(subject, schema);  // The subject must have the schema either way.
+  const std::uint32_t given =
+      registry_.id_of(subject, schema);  // The subject must have the schema either way.
   if (id == 0) id = given;
   if (id == 0) return 0;
 
