@@ -13,12 +13,40 @@ namespace {
 
 constexpr std::string_view heap_order_prefix = "heap:";
 
-// Runs of rows that follow one another both in key order and in one page are one visit each.
+// Runs of rows that follow one another both in key order and in one page are one visit each. Every further
+// visit to a page also interrupts the visit to another, which is seldom in the sample. So 0.3 of them for
+// each page, with the sample itself, come to nearly two passes.
+//
+// An update that finds no room in its page moves the row away and leaves a gap in the page's item numbers.
+// Each page that is in order but for such gaps excuses two visits: after ordinary updates key order is still
+// cheap, and only it never reads a row twice.
 constexpr const char* scatter_query = R"(
-  SELECT count(*) FILTER (WHERE visits > 2) * 8 > count(*) AS scattered FROM (
-    SELECT count(*) FILTER (WHERE is_visit) AS visits FROM (
-      SELECT {0} AS page, {0} IS DISTINCT FROM lag({0}) OVER (ORDER BY {1}) AS is_visit {2}) sampled
+  SELECT coalesce(sum(visits - 1) > 0.3 * count(*) + 2 * count(*) FILTER (WHERE has_gaps AND visits <= 2), false)
+    AS scattered
+  FROM (
+    SELECT count(*) FILTER (WHERE is_visit) AS visits, max(item) > count(*) AS has_gaps FROM (
+      SELECT {0} AS page, (ctid::text::point)[1] AS item,
+        {0} IS DISTINCT FROM lag({0}) OVER (ORDER BY {1}) AS is_visit {2}) sampled
     GROUP BY page) pages)";
+
+void allow_sort_of(Connection& connection, double bytes) {
+  connection.query(fmt::format("SET LOCAL work_mem = '{}kB'", 4096 + static_cast<std::int64_t>(bytes) / 128));
+}
+
+// Like sample_clause(), for an unpartitioned table. Its pages are evenly spaced, so it misses no patch that
+// is as long as the step between them.
+std::string even_sample_clause(Connection& connection, const CapturedTable& table, const TableSize& size,
+                               double bytes) {
+  allow_sort_of(connection, bytes);
+  connection.query("SET LOCAL enable_tidscan = on");
+  const std::int64_t step = std::max<std::int64_t>(size.heap_bytes / static_cast<std::int64_t>(bytes), 1);
+  return fmt::format(
+      "FROM (SELECT one.* FROM generate_series({}::int8, 0, -{}) pages (page), LATERAL ("
+      "SELECT tableoid, ctid, {} {} t WHERE t.ctid >= format('(%s,0)', pages.page)::tid "
+      "AND t.ctid < format('(%s,0)', pages.page + 1)::tid OFFSET 0) one) spaced",
+      std::int64_t{size.pages_max()} - 1 - step / 2, step, sql::names(table.key.columns),
+      from_clause(table.catalog));
+}
 
 // Goes through the partitions in the order of their OIDs, so that newer ones come last.
 std::vector<std::string> heap_orders_by_leaf(const CatalogTable& table) {
@@ -56,7 +84,7 @@ TableSize load_size(Connection& connection, const CatalogTable& table) {
 
 std::string sample_clause(Connection& connection, const CatalogTable& table, const TableSize& size,
                           double bytes) {
-  connection.query(fmt::format("SET LOCAL work_mem = '{}kB'", 4096 + static_cast<std::int64_t>(bytes) / 128));
+  allow_sort_of(connection, bytes);
   return fmt::format("{} TABLESAMPLE SYSTEM ({})", from_clause(table),
                      100 * bytes / std::max(bytes, static_cast<double>(size.heap_bytes)));
 }
@@ -71,8 +99,13 @@ bool may_read_places(Connection& connection, const CatalogTable& table) {
 }
 
 bool is_scattered(Connection& connection, const CapturedTable& table, const TableSize& size) {
-  constexpr double sampled_bytes = 512 << 10;
-  const std::string sample = sample_clause(connection, table.catalog, size, sampled_bytes);
+  // One scattered page in 400 can double the cost, if its rows are narrow.
+  constexpr std::int64_t sampled_bytes_max = 4 << 20;
+  const auto bytes = static_cast<double>(std::min(size.heap_bytes / 6, sampled_bytes_max));
+  const bool finds_pages =
+      !table.catalog.partitioned && connection.server_version() >= page_ranges_since_version;
+  const std::string sample = finds_pages ? even_sample_clause(connection, table, size, bytes)
+                                         : sample_clause(connection, table.catalog, size, bytes);
   return connection
       .query(fmt::format(fmt::runtime(scatter_query), "ARRAY[tableoid::int8, (ctid::text::point)[0]::int8]",
                          sql::names(table.key.columns), sample))
