@@ -65,6 +65,15 @@ Descriptor listen_on(const Address& address) {
                 "set http.listen to an address of this machine, with a port that is free");
 }
 
+// A target is a path or a whole URL (RFC 9112, 3.2).
+std::string_view path_of_target(std::string_view target) {
+  target = target.substr(0, target.find('?'));
+  const std::size_t scheme_end = target.find("://");
+  if (target.starts_with('/') || scheme_end == std::string_view::npos) return target;
+  const std::size_t path = target.find('/', scheme_end + 3);
+  return path == std::string_view::npos ? "/" : target.substr(path);
+}
+
 HttpResponse refusal(std::string_view status) {
   return {status, "text/plain", [] { return std::make_shared<const std::string>(); }};
 }
@@ -115,6 +124,7 @@ class HttpListener::Connection {
 
   void read_request(const Handler& handler, bool may_stream) {
     receive(&request_);
+    request_.erase(0, request_.find_first_not_of("\r\n"));  // Empty lines may come first (RFC 9112, 2.2).
     const bool is_whole =
         request_.find("\n\r\n") != std::string::npos || request_.find("\n\n") != std::string::npos;
     if (!is_whole && request_.size() < request_bytes_max) return;
@@ -132,7 +142,7 @@ class HttpListener::Connection {
     const std::string_view method = line.substr(0, method_end);
     if (method != "GET" && method != "HEAD") return refusal("405 Method Not Allowed");
     const std::string_view target = line.substr(method_end + 1, target_end - method_end - 1);
-    return handler(target.substr(0, target.find('?')));
+    return handler(path_of_target(target));
   }
 
   void take_body() {

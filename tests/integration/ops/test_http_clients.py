@@ -70,6 +70,10 @@ def test_requests_of_every_form_get_an_answer(t, to_file):
         b"GET /healthz HTTP/1.1\r\nCookie: " + b"x" * 50_000: 431,
         b"POST /status HTTP/1.1\r\nContent-Length: 20000\r\n\r\n" + b"x" * 20_000: 405,
         b"GET  HTTP/1.1\r\n\r\n": 404,
+        b"\r\nGET /healthz HTTP/1.1\r\n\r\n": 200,
+        b"GET http://localhost:1/healthz?a=/b HTTP/1.1\r\n\r\n": 200,
+        b"GET http://localhost HTTP/1.1\r\n\r\n": 200,
+        b"GET http://localhost/nothing HTTP/1.1\r\n\r\n": 404,
         b"GET HTTP/1.1\r\n\r\n": 400,
         b"hello\r\n\r\n": 400,
     }.items():
