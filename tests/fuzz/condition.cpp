@@ -12,8 +12,8 @@
 namespace tailrace::fuzz {
 namespace {
 
-constexpr SqlQuoting standard_quoting{.name = postgres::sql::name, .text = postgres::sql::text};
-constexpr SqlQuoting mysql_quoting{.name = mysql::sql_name, .text = mysql::sql_text};
+const SqlQuoting standard_quoting{.name = postgres::sql::name, .text = postgres::sql::text};
+const SqlQuoting mysql_quoting{.name = mysql::sql_name, .text = mysql::sql_text};
 
 // Adds its names and texts to `quoted` in order, and its names to `columns`.
 void list_quoted(const Condition& condition, std::vector<std::string>& quoted,

@@ -12,6 +12,42 @@
 #include "postgres/sql.h"
 
 namespace tailrace::postgres {
+namespace {
+
+// Only the operators that came with a type count, and not those that another role has added beside them.
+constexpr const char* column_operators_query = R"(
+  WITH RECURSIVE under (name, type) AS (
+    SELECT attname, atttypid FROM pg_attribute WHERE attrelid = {} AND attnum > 0 AND NOT attisdropped
+    UNION ALL SELECT name, typbasetype FROM under JOIN pg_type d ON d.oid = type AND d.typtype = 'd')
+  SELECT name, typtype = 'e' AS is_enum, nspname, coalesce(oprname, '') AS symbol
+  FROM under JOIN pg_type t ON t.oid = type JOIN pg_namespace n ON n.oid = typnamespace
+    LEFT JOIN pg_operator ON oprleft = type AND oprright = type AND oprnamespace = typnamespace
+      AND oprowner = typowner AND oprname IN ('=', '<>', '<', '<=', '>', '>=', '~~')
+  WHERE nspname <> 'pg_catalog' AND typtype <> 'd' AND (typtype = 'e' OR oprname IS NOT NULL))";
+
+// An extension's operators are not on the search path, and without them citext would compare as text.
+std::map<std::string, ColumnOperators> load_column_operators(Connection& connection,
+                                                             const CatalogTable& table) {
+  constexpr Oid first_user_oid = 16384;
+  std::map<std::string, ColumnOperators> operators;
+  if (std::ranges::all_of(table.columns,
+                          [](const CatalogColumn& column) { return column.type < first_user_oid; }))
+    return operators;
+  for (const ResultRow& row :
+       connection.query(fmt::format(fmt::runtime(column_operators_query), table.oid))) {
+    const CatalogColumn* column = table.column(row.text("name"));
+    if (column == nullptr) continue;
+    // A domain over an enum has no operators of its own.
+    if (row.flag("is_enum") && column->is_domain) operators[column->name].cast = "::" + column->base_type_sql;
+    if (const std::string symbol = row.text("symbol"); !symbol.empty()) {
+      operators[column->name].by_symbol[symbol == "~~" ? "LIKE" : symbol] =
+          fmt::format("OPERATOR({}.{})", sql::name(row.text("nspname")), symbol);
+    }
+  }
+  return operators;
+}
+
+}  // namespace
 
 OnlineReader::OnlineReader(const SourceSettings& settings, std::string publication, TableStates stored,
                            StreamedTransactions* streamed, std::stop_token stop)
@@ -70,6 +106,7 @@ std::optional<TableDescription> OnlineReader::open(const TableName& table) {
   change_ = blank_read();
   table_ = describe_tables(connection_, connection_.database(), {{table, catalog}}, publishing_, stored_)
                .at(table);
+  operators_ = load_column_operators(connection_, catalog);
   change_.table = table_->decoder.schema();
   return table_->description();
 }
@@ -116,7 +153,7 @@ std::optional<std::string> OnlineReader::use_storage_order(const std::string& or
 }
 
 SqlQuoting OnlineReader::quoting() const {
-  return {.name = sql::name, .text = sql::text};
+  return {.name = sql::name, .text = sql::text, .operators = operators_};
 }
 
 // It aims short, since a range of a partitioned table that is left half read has to be scanned again.

@@ -50,6 +50,7 @@ class OnlineReader final : public TableReader {
   std::string expected_xid_;  // Every transaction before it must have ended.
 
   std::optional<CapturedTable> table_;
+  std::map<std::string, ColumnOperators> operators_;
   ScanOrder order_ = ScanOrder::key;
   Oid scattered_ = 0;  // The last table that was read in the order of its pages.
   TableScan rows_{connection_};
