@@ -35,6 +35,14 @@ class Planner : FindingKeeper {
  public:
   explicit Planner(const CaptureRequest& request) : request_(request), publishing_(request.publishing) {}
 
+  void note_columns(const std::map<Oid, CatalogTable>& tables) {
+    std::vector<TablePtr> shapes;
+    shapes.reserve(tables.size());
+    for (const auto& [oid, table] : tables)
+      shapes.push_back(std::make_shared<const TableSchema>(shape_of(table)));
+    request_.hidden.note_catalog(shapes);
+  }
+
   void consider(const CatalogTable& table) {
     judge_fit(table);
     if (const std::optional<Obstacle> obstacle = find_obstacle(table)) {
@@ -135,6 +143,17 @@ class Planner : FindingKeeper {
     return part.columns_of(table);
   }
 
+  // As much of its schema as it takes to tell which columns are hidden.
+  TableSchema shape_of(const CatalogTable& table) const {
+    TableSchema shape{.name = table.name, .id = std::to_string(table.oid), .numbered = table.column_ids()};
+    const CatalogKey* key = table.key(stored_key(request_.stored, table.name));
+    for (const CatalogColumn& column : published_columns(table)) {
+      if (key && lists(key->columns, column.name)) shape.key.push_back(shape.columns.size());
+      shape.columns.push_back({column.name});
+    }
+    return shape;
+  }
+
   // Only its owner can mend such a publication, and leaving the table out would not help the application.
   void judge_fit(const CatalogTable& table) {
     if (publishing_.by != Publishing::By::owner || !is_published(table.name)) return;
@@ -198,9 +217,10 @@ class Planner : FindingKeeper {
     return Obstacle{fmt::format("it is not in publication {}", publishing_.name), publish_sql({&table})};
   }
 
-  // A column that a rule leaves out is never selected, so no grant is asked for it.
+  // A column that a rule leaves out, under this name or an earlier one, is never selected. It needs no grant.
   std::optional<Obstacle> reading_obstacle(const CatalogTable& table) const {
-    const TableRule rule = request_.rules.rule_for(table.name);
+    if (std::ranges::all_of(table.columns, &CatalogColumn::readable)) return std::nullopt;
+    const TableRule rule = request_.hidden.rule_for(shape_of(table));
     std::vector<CatalogColumn> sent = published_columns(table);
     const bool leaves_any_out =
         std::erase_if(sent, [&](const CatalogColumn& column) { return rule.leaves_out(column.name); }) > 0;
@@ -308,6 +328,7 @@ CapturePlan plan_capture(Connection& connection, const CaptureRequest& request) 
   }
   for (const std::string& name : request.selection.missing_from(existing)) planner.note_missing(name);
   const std::map<Oid, CatalogTable> tables = load_tables(connection, selected);
+  planner.note_columns(tables);
   for (const Oid oid : selected) {
     if (tables.contains(oid)) planner.consider(tables.at(oid));
   }

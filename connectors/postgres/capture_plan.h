@@ -6,7 +6,7 @@
 #include "pipeline/finding.h"
 #include "postgres/captured_table.h"
 #include "postgres/catalog/server.h"
-#include "transform/table_rules.h"
+#include "transform/hidden_columns.h"
 #include "transform/table_selection.h"
 
 namespace tailrace::postgres {
@@ -30,7 +30,7 @@ struct CaptureRequest {
   const TableStates& stored;
   const Server& server;
   const Publishing& publishing;
-  const TableRules& rules;
+  HiddenColumns& hidden;  // Is told of the selected tables.
   Moment moment = Moment::first_start;
   bool is_check = false;  // A problem stops nothing then, so it is one at any moment.
 };

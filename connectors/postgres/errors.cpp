@@ -71,7 +71,7 @@ void throw_connect_error(const SourceSettings& settings, std::string_view messag
   }
   std::string fix = "see that the server is up, and that source.host and source.port are right";
   if (says("too many") || says("connection slots")) {
-    fix = "allow this role more connections: a pipeline takes up to four, and a snapshot one for each worker";
+    fix = "allow this role more connections: a pipeline takes up to five, and a snapshot one for each worker";
   } else if (says("password") || says("role \"")) {
     fix = "correct source.user and source.password";
   } else if (says("pg_hba.conf")) {

@@ -91,11 +91,12 @@ void PostgresSource::publish() {
   for (auto progress_at = Clock::now();;) {
     const PublishOutcome outcome = publish_exactly(catalog_, publishing.name, survey_.plan.captured);
     publishing.publication = {.oid = outcome.publication, .has_row_changes = true};
-    if (outcome.locked.empty()) return;
+    if (outcome.locked.empty()) break;
     if (!outcome.added.empty()) progress_at = Clock::now();
     if (Clock::now() - progress_at >= std::chrono::seconds(2))
       throw Outage(outcome.locked.begin()->dotted() + " was locked just as it was to be published");
   }
+  guard_.emplace(settings_.source, survey_.server, publishing.name, publishing.publication->oid);
 }
 
 CreatedSlot PostgresSource::make_slot(Connection& replication, bool export_snapshot) {

@@ -7,6 +7,7 @@
 #include "postgres/online/catalog_watch.h"
 #include "postgres/online/streamed_transactions.h"
 #include "postgres/passing_publication.h"
+#include "postgres/publication_guard.h"
 #include "postgres/survey.h"
 
 namespace tailrace::postgres {
@@ -44,6 +45,7 @@ class PostgresSource final : public Source {
   std::string slot_;  // The one that is streamed; empty until it exists.
   std::optional<PassingPublication> passing_publication_;
   std::unique_ptr<Connection> slot_holder_;  // Under Retention::process, until the log is opened.
+  std::optional<PublicationGuard> guard_;    // Last, so that it ends before a passing publication is dropped.
 };
 
 }  // namespace tailrace::postgres

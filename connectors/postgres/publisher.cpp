@@ -25,26 +25,42 @@ constexpr const char* conflicts_query = R"(
 
 class Publisher {
  public:
-  Publisher(Connection& connection, const std::string& name, const std::map<TableName, CatalogTable>& tables)
-      : connection_(connection), name_(name), tables_(tables), version_(connection.server_version()) {}
+  Publisher(Connection& connection, const std::string& name)
+      : connection_(connection), name_(name), version_(connection.server_version()) {}
 
-  PublishOutcome run() {
+  PublishOutcome publish(const std::map<TableName, CatalogTable>& tables) {
     load_or_create();
     outcome_.publication = publication_.oid;
     std::set<Oid> wanted;
-    for (const auto& [name, table] : tables_) wanted.insert(table.oid);
+    for (const auto& [name, table] : tables) wanted.insert(table.oid);
 
     // These come first: their updates may be failing for as long as they are published.
     for (const auto& [oid, member] : publication_.memberships) {
-      if (!wanted.contains(oid)) drop(oid, member);
+      if (!wanted.contains(oid)) drop(oid, member, [] { return true; });
     }
-    set_options();
-    for (const auto& [name, table] : tables_) {
+    set_options(tables);
+    for (const auto& [name, table] : tables) {
       const bool comes_with_schema = !publication_.lists_whole_tables && publication_.tables.contains(name);
       if (!publication_.memberships.contains(table.oid) && !comes_with_schema) add(table);
     }
     outcome_.has_altered = outcome_.has_altered || !outcome_.added.empty();
     return std::move(outcome_);
+  }
+
+  std::set<TableName> unpublish_unfit(const std::set<Oid>& suspects) {
+    publication_ = load_publication(connection_, name_, RowFilters::skip).value_or(Publication());
+    for (const auto& [oid, member] : publication_.memberships) {
+      // A table that has its key back by the time that it is locked stays, and needs no repair.
+      const auto is_unfit = [this, table = oid] {
+        return !fits(load_tables(connection_, {&table, 1})[table]);
+      };
+      if (!suspects.contains(oid) || !drop(oid, member, is_unfit)) continue;
+      log::warning(
+          "took {} out of publication {}, which made its updates and deletes fail; `tailrace check FILE` "
+          "says why",
+          member.table.dotted(), name_);
+    }
+    return std::move(outcome_.lingering);
   }
 
  private:
@@ -62,9 +78,9 @@ class Publisher {
   }
 
   // One that was adopted or upgraded is altered only if it must be, since that has every table repaired.
-  void set_options() {
+  void set_options(const std::map<TableName, CatalogTable>& tables) {
     const auto any_table = [&](const auto& needs) {
-      return std::ranges::any_of(tables_, [&](const auto& entry) { return needs(entry.second); });
+      return std::ranges::any_of(tables, [&](const auto& entry) { return needs(entry.second); });
     };
     if (!publication_.via_root && any_table([](const CatalogTable& table) { return table.partitioned; })) {
       connection_.query(publish_via_root_sql(name_));
@@ -78,12 +94,14 @@ class Publisher {
     }
   }
 
-  void drop(Oid oid, const Publication::Membership& member) {
+  bool drop(Oid oid, const Publication::Membership& member, const std::function<bool()>& is_due) {
     const Change change = alter(oid, drop_from_publication_sql(name_, member.table), [&] {
       return connection_.query(fmt::format("SELECT FROM pg_publication_rel WHERE oid = {}", member.oid))
-          .empty();
+                 .empty() &&
+             is_due();
     });
     if (change == Change::locked) outcome_.lingering.insert(member.table);
+    return change == Change::made;
   }
 
   void add(const CatalogTable& table) {
@@ -96,8 +114,11 @@ class Publisher {
 
   bool is_still_fit(const CatalogTable& planned) {
     const CatalogTable table = load_tables(connection_, {&planned.oid, 1})[planned.oid];
-    return table.name == planned.name &&
-           (publication_.stored_generated || !needs_generated_columns(table, version_)) &&
+    return table.name == planned.name && fits(table);
+  }
+
+  bool fits(const CatalogTable& table) const {
+    return (publication_.stored_generated || !needs_generated_columns(table, version_)) &&
            std::ranges::none_of(table.leaves, [&](const CatalogLeaf& leaf) {
              return identity_obstacle(table, leaf, version_).has_value();
            });
@@ -148,7 +169,6 @@ class Publisher {
 
   Connection& connection_;
   const std::string& name_;
-  const std::map<TableName, CatalogTable>& tables_;
   const int version_;
   Publication publication_;
   PublishOutcome outcome_;
@@ -160,7 +180,22 @@ class Publisher {
 
 PublishOutcome publish_exactly(Connection& connection, const std::string& name,
                                const std::map<TableName, CatalogTable>& tables) {
-  return Publisher(connection, name, tables).run();
+  return Publisher(connection, name).publish(tables);
+}
+
+std::set<TableName> unpublish_unfit(Connection& connection, const std::string& name,
+                                    const std::set<Oid>& suspects) {
+  if (suspects.empty()) return {};
+  return Publisher(connection, name).unpublish_unfit(suspects);
+}
+
+Finding lingering_warning(const TableName& table, const std::string& publication) {
+  return Finding::warning(
+      fmt::format(
+          "{} cannot be taken out of publication {} yet, since another session holds a lock on it; if "
+          "it has no replica identity, its updates and deletes fail meanwhile",
+          table.dotted(), publication),
+      "end that session, or let it finish; pg_locks shows which it is");
 }
 
 std::set<TableName> find_locked(Connection& connection, const std::map<Oid, TableName>& tables) {

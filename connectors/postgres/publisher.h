@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "pipeline/finding.h"
 #include "postgres/catalog/publication.h"
 
 // Changes to a publication that tailrace manages. Each needs a lock on its table, and none waits long for it.
@@ -24,6 +25,13 @@ struct PublishOutcome {
 // Makes the publication if it is missing, and has it list exactly these tables, as far as it can just now.
 PublishOutcome publish_exactly(Connection& connection, const std::string& name,
                                const std::map<TableName, CatalogTable>& tables);
+
+// Takes those of the suspects out of the publication whose updates it makes fail. Returns the ones that stay
+// in it because they are locked.
+std::set<TableName> unpublish_unfit(Connection& connection, const std::string& name,
+                                    const std::set<Oid>& suspects);
+
+Finding lingering_warning(const TableName& table, const std::string& publication);
 
 // Those of the tables that could not be published now, since other sessions keep them locked. It waits a
 // moment for them, and changes nothing.

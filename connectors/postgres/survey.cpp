@@ -63,10 +63,12 @@ class Surveyor : FindingKeeper {
     const TableSettings& tables = request_.settings.tables;
     Publishing& publishing = survey_.publishing;
     CapturePlan& plan = survey_.plan;
+    survey_.hidden = std::make_shared<HiddenColumns>(tables);
+    if (request_.state) survey_.hidden->load(*request_.state);
     read_consistently(connection_, [&] {
       if (publishing.publication) reload_publication(connection_, publishing.name, *publishing.publication);
       plan = plan_capture(connection_, {TableSelection(tables), stored_, survey_.server, publishing,
-                                        TableRules(tables), moment(), !request_.is_run});
+                                        *survey_.hidden, moment(), !request_.is_run});
     });
     if (publishing.by == Publishing::By::tailrace) foresee_publishing();
     add(plan.findings);

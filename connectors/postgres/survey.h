@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "config/settings.h"
 #include "postgres/capture_plan.h"
 #include "postgres/continuity.h"
@@ -21,6 +23,8 @@ struct Survey {
   std::string address;
   bool awaits_standbys = false;  // The slot is, or will be, a failover slot.
   Publishing publishing;
+  // It begins with the stored memory, and follows the catalog through each plan. It is never stored.
+  std::shared_ptr<HiddenColumns> hidden;
   CapturePlan plan;
   std::vector<TablePtr> schemas;
   Findings findings;

@@ -65,6 +65,7 @@ CatalogWatch::CatalogWatch(const Settings& settings, const Survey& survey, Captu
       filter_(filter),
       connection_(settings.source, Connection::Mode::ordinary, std::move(stop)),
       publishing_(survey.publishing),
+      hidden_(survey.hidden),
       reported_(survey.findings),
       awaits_standbys_(survey.awaits_standbys),
       standbys_reported_(survey.findings) {
@@ -93,8 +94,8 @@ std::optional<std::vector<TablePtr>> CatalogWatch::look(const TableStates& store
 void CatalogWatch::plan(const TableStates& stored) {
   if (publishing_.publication) reload_publication(connection_, publishing_.name, *publishing_.publication);
   const Server server = load_server(connection_);
-  plan_ = plan_capture(connection_, {TableSelection(settings_.tables), stored, server, publishing_,
-                                     TableRules(settings_.tables), CaptureRequest::Moment::running});
+  plan_ = plan_capture(connection_, {TableSelection(settings_.tables), stored, server, publishing_, *hidden_,
+                                     CaptureRequest::Moment::running});
 }
 
 // False if something is left for the next look.
@@ -102,14 +103,8 @@ bool CatalogWatch::publish() {
   const PublishOutcome outcome = publish_exactly(connection_, publishing_.name, plan_.captured);
   plan_.put_off(outcome.locked);
   for (const TableName& name : outcome.changed) plan_.captured.erase(name);
-  for (const TableName& name : outcome.lingering) {
-    plan_.findings.push_back(Finding::warning(
-        fmt::format(
-            "{} cannot be taken out of publication {} yet, since another session holds a lock on it; if "
-            "it has no replica identity, its updates and deletes fail meanwhile",
-            name.dotted(), publishing_.name),
-        "end that session, or let it finish; pg_locks shows which it is"));
-  }
+  for (const TableName& name : outcome.lingering)
+    plan_.findings.push_back(lingering_warning(name, publishing_.name));
   if (outcome.has_altered) reload_publication(connection_, publishing_.name, *publishing_.publication);
   plan_.just_published = outcome.added;
   return outcome.is_complete();

@@ -49,6 +49,7 @@ class CatalogWatch final : public TableWatch {
   CapturePlan plan_;
   std::string fingerprint_;
   std::map<TableName, std::string> present_;  // The ids of the stored tables that were not absent.
+  std::shared_ptr<HiddenColumns> hidden_;
   FindingLog reported_;
   const bool awaits_standbys_;
   FindingLog standbys_reported_;

@@ -5,7 +5,7 @@ import pytest
 from harness.postgres import PASSWORD
 from harness.topic_edits import forge
 from mirror import assert_mirrors, await_mirror, differences, rereads, topic_of, verify
-from support import faults
+from support import faults, finding_about
 
 LARGE = "v" * 9000
 SECRET = "secret" * 1500
@@ -56,3 +56,17 @@ def test_the_grant_on_the_excluded_column_can_be_revoked_while_it_runs(db, role,
     db.execute(f"REVOKE SELECT (password) ON t FROM {role}", "UPDATE t SET v = 'after' WHERE id = 2")
     await_mirror(db, to_kafka, daemon, "t")
     daemon.stop()
+
+
+@pytest.mark.long
+def test_no_grant_is_advised_for_an_excluded_column_that_was_renamed(db, role, to_kafka):
+    daemon = to_kafka.stream()
+    db.execute("ALTER TABLE t RENAME password TO pw", "UPDATE t SET v = 'new' WHERE id = 2")
+    daemon.wait_for_log("public.t.pw is hidden")
+    await_mirror(db, to_kafka, daemon, "t")
+    daemon.stop()
+    assert "GRANT" not in daemon.log
+    assert not [finding for finding in faults(to_kafka) if "GRANT" in finding.fix]
+
+    db.execute("ALTER TABLE t ADD added int")
+    assert 'GRANT SELECT ("added") ON' in finding_about(to_kafka, "warning", "may not read").fix

@@ -12,6 +12,7 @@ from harness.postgres import postgres_server
 from harness.system import wait_until
 from mirror import NOTICE_S, await_mirror, create
 from support import assert_refused, changes, faults, finding_about, ids
+from tripwire import RESTART, behind_tripwire
 
 GENERATED = "(id int PRIMARY KEY, n int, twice int GENERATED ALWAYS AS (n * 2) STORED)"
 WAITING = (
@@ -242,3 +243,58 @@ def test_dropped_tables_are_forgotten_and_quiet_ones_are_not(db, t, to_file):
     daemon.wait_for_log("forgot 300 dropped table(s), and remembers 1")
     db.execute("INSERT INTO t VALUES (2, 'b')")
     assert ids(to_file.wait_for(daemon, 2)) == [("c", 1), ("c", 2)]
+
+
+def lose_key(db, daemon):
+    db.execute("ALTER TABLE keyed DROP CONSTRAINT keyed_pkey")
+    daemon.wait_until(lambda: "keyed" not in published(db), "the table to be unpublished", NOTICE_S)
+    db.execute("UPDATE keyed SET v = 'unpublished' WHERE id = 1", "DELETE FROM keyed WHERE id = 2")
+
+
+@pytest.mark.long
+def test_a_table_that_loses_its_key_is_unpublished_while_the_stream_waits(db, to_kafka):
+    create(db, "keyed", 3)
+    db.execute(
+        "CREATE TABLE big (id int PRIMARY KEY, n int, v text)",
+        "ALTER TABLE big ALTER v SET STORAGE EXTERNAL",
+        "INSERT INTO big VALUES (1, 1, repeat('x', 9000))",
+    )
+    daemon = to_kafka.stream()
+    with db.connect() as app:
+        app.execute("BEGIN; UPDATE big SET n = 2; COMMIT; BEGIN; LOCK TABLE big")
+        # The catalog watch finds this one, and then waits for the stream to take the news.
+        create(db, "fresh", 1)
+        daemon.wait_until(lambda: "fresh" in published(db), "the new table to be published", NOTICE_S)
+        lose_key(db, daemon)
+        db.execute("ALTER TABLE keyed ADD PRIMARY KEY (id)")
+    await_mirror(db, to_kafka, daemon, "keyed", "fresh")
+
+
+@pytest.mark.long
+def test_a_table_that_loses_its_key_is_unpublished_while_the_slot_is_made(db, t, to_kafka):
+    create(db, "keyed", 3)
+    with db.connect() as app:
+        app.execute("BEGIN; INSERT INTO t VALUES (1)")
+        daemon = to_kafka.start()
+        daemon.wait_until(lambda: db.query(WAITING), "the slot to wait for the transaction")
+        lose_key(db, daemon)
+        db.execute("ALTER TABLE keyed ADD PRIMARY KEY (id)")
+    daemon.wait_until_streaming()
+    db.execute("UPDATE keyed SET v = 'later' WHERE id = 3")
+    await_mirror(db, to_kafka, daemon, "keyed")
+
+
+@pytest.mark.long
+def test_a_table_that_is_unpublished_during_the_snapshot_is_repaired(db, to_kafka):
+    create(db, "keyed", 3)
+    create(db, "slow", 3)
+    with behind_tripwire(db, to_kafka) as proxy:
+        proxy.arm(r"COPY \(.*slow")
+        daemon = to_kafka.configure(source={"silence_timeout": 60}, snapshot={"workers": 2}).start()
+        daemon.wait_until(lambda: proxy.trips and "% 3 rows" in daemon.log, "one table to be read")
+        lose_key(db, daemon)
+        assert "streaming from" not in daemon.log
+        db.execute("ALTER TABLE keyed ADD PRIMARY KEY (id)")
+        proxy.resume()
+        await_mirror(db, to_kafka, daemon, "keyed", "slow")
+        assert RESTART not in daemon.log
