@@ -252,7 +252,8 @@ void Producer::check_reports() {
     const rd_kafka_message_t* culprit = nullptr;
     if (rd_kafka_event_type(event.get()) != RD_KAFKA_EVENT_DR) continue;
     while (const rd_kafka_message_t* message = rd_kafka_event_message_next(event.get())) {
-      if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR && (!culprit || blame(*message) > blame(*culprit)))
+      if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR &&
+          (culprit == nullptr || blame(*message) > blame(*culprit)))
         culprit = message;
     }
     if (!culprit) continue;

@@ -64,9 +64,10 @@ int check(const Wiring& wiring, const std::stop_token& stop) {
   report.attempt([&] {
     State kept = state;
     retire_tables(kept, wiring.settings);
-    router.load(kept);
+    // It judges today's tables, which come after any backlog.
+    if (router.resume(kept, source.tables)) router.hidden().release();
   });
-  router.hidden().note_catalog(source.tables);
+  report.add(router.withhold(source.tables));
   const Findings key_findings = judge_keys(source.tables, wiring.settings, router);
   report.add(key_findings);
   if (std::ranges::count(key_findings, Finding::Level::problem, &Finding::level) > 0) return 1;

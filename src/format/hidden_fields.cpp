@@ -35,13 +35,13 @@ const std::optional<std::string>& HiddenFields::text_if_hidden(std::string_view 
   return names_.emplace(name, std::move(text)).first->second;
 }
 
-std::vector<std::string> HiddenFields::found_in(std::string_view json, bool is_delete) {
+std::vector<std::string> HiddenFields::found_in(std::string_view json, bool surely) {
   std::vector<std::string> found;
   for (const std::string_view row : rows_) {
     JsonMembers members(row.empty() ? json : object_in(json, row).value_or(""));
     while (const auto member = members.next()) {
       const std::optional<std::string>& field = text_if_hidden(member->name);
-      if (field && !(is_delete && (is_blank(member->value) || secrecy_.looks_masked(*field, member->value))))
+      if (field && !(surely && (is_blank(member->value) || secrecy_.looks_masked(*field, member->value))))
         found.push_back(*field);
     }
   }

@@ -18,9 +18,9 @@ class HiddenFields {
   // `name` is as JSON has it, with its quotes.
   bool hides(std::string_view name) { return text_if_hidden(name).has_value(); }
 
-  // The hidden fields of the rows in a value, given as plain JSON. A delete does not count for a field whose
-  // value is blank or looks masked, since it is not written again from its row.
-  std::vector<std::string> found_in(std::string_view json, bool is_delete);
+  // The hidden fields of the rows in a value, given as plain JSON. With `surely`, a field whose value is
+  // blank or looks masked does not count.
+  std::vector<std::string> found_in(std::string_view json, bool surely);
 
   // The record's value without these fields, which lasts until the next call. Empty if it cannot be
   // rewritten.

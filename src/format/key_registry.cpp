@@ -79,7 +79,8 @@ std::uint32_t KeyRegistry::id_of(const std::string& subject, const std::string& 
   const auto pinned = ids_.find(name);
   const auto sampled = in_topics_.find(one_spelling(schema));
   const bool is_pinned = pinned != ids_.end();
-  std::uint32_t id = is_pinned ? pinned->second : sampled != in_topics_.end() ? sampled->second : 0;
+  std::uint32_t id = sampled != in_topics_.end() ? sampled->second : 0;
+  if (is_pinned) id = pinned->second;
   lock.unlock();
 
   if (is_pinned && !reads_alike(schema, registry_.schema_of(id).value_or("")))

@@ -28,10 +28,10 @@ bool TableInspector::is_live(const PastRecord& record) {
                                              : has_row(record) || holds_hidden(record);
 }
 
-bool TableInspector::holds_hidden(const PastRecord& record) {
+bool TableInspector::holds_hidden(const PastRecord& record, bool surely) {
   if (!record.value || !form_.hidden) return false;
   const std::string_view json = context_.values->to_json(*record.value, json_).value_or("");
-  return !form_.hidden->found_in(json, form_.layout->is_delete(json)).empty();
+  return !form_.hidden->found_in(json, surely || form_.layout->is_delete(json)).empty();
 }
 
 bool TableInspector::has_row(const PastRecord& record) {
@@ -54,10 +54,9 @@ bool TableInspector::digest_record(std::string_view value, bool lacking_is_null,
     if (index < names_.size()) {
       digests[index] = digest_of(member->value, index);
       expected = index + 1;
-    } else if (member->value.find("__debezium_unavailable_value") != std::string_view::npos) {
-      return false;  // The column was renamed before its value could be read back.
-    } else if (form_.hidden && form_.hidden->hides(member->name)) {
-      return false;
+    } else if (member->value.find("__debezium_unavailable_value") != std::string_view::npos ||
+               (form_.hidden && form_.hidden->hides(member->name))) {
+      return false;  // The column was renamed before its value could be read back, or should not be there.
     }
   }
   for (std::size_t index = 0; lacking_is_null && index < digests.size(); ++index) {

@@ -19,8 +19,9 @@ class TableInspector {
   // False for any delete.
   bool has_row(const PastRecord& record);
 
-  // Whether it has a field that Destination::secrecy hides.
-  bool holds_hidden(const PastRecord& record);
+  // Whether it has a field that Destination::secrecy hides. With `surely`, and in a delete, which is not
+  // written again from its row, a field whose value is blank or looks masked does not count.
+  bool holds_hidden(const PastRecord& record, bool surely = false);
 
   // Fills `digests`, which has one for each column, from the row in a record's value: a hash of its name and
   // value; for a column that the record lacks 0, or with `lacking_is_null` that of null. False if the record

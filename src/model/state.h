@@ -109,6 +109,7 @@ struct FollowedColumn {
   TableName origin_table;  // Where the rule found it, and under what name.
   std::string origin;
   bool is_certain = true;  // If not, it is left out whatever the rule does with its origin.
+  bool is_held = false;  // The rules have let go of its origin, but the log is not that far yet. Not stored.
 
   bool operator==(const FollowedColumn&) const = default;
 };

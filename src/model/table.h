@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -103,6 +104,7 @@ struct Alteration {
   TableName new_name;    // The same as `table`, unless the statement renamed it.
   bool created = false;  // The table is a new one, whatever had its name before.
   std::vector<std::pair<std::string, std::string>> renamed_columns;  // From and to, all at the same moment.
+  std::optional<TableName> original;                                 // If it was created like another table.
 };
 
 }  // namespace tailrace

@@ -74,7 +74,7 @@ void Attempt::attach() {
     state_.edit_key_pins()
         .registry_ids.clear();  // Those that the registry still has are found in the topics.
   }
-  const std::vector<TablePtr> tables = source_->discover(state_);
+  std::vector<TablePtr> tables = source_->discover(state_);
   // Only now has each kind of connection been tried: a database may admit queries and refuse replication.
   instance_.connected = true;
   check_state_fits(state_, settings_);
@@ -120,16 +120,20 @@ void Attempt::attach() {
 }
 
 // Brings together what the state remembers of the tables and what the catalog says of them.
-void Attempt::recall(const std::vector<TablePtr>& tables) {
+void Attempt::recall(std::vector<TablePtr>& tables) {
   // A table leaves the state before the log stops carrying it, and enters it after the log has begun to.
   retire_tables(state_, settings_);
-  router_.load(state_);
   HiddenColumns& hidden = router_.hidden();
-  hidden.note_catalog(tables);
+  const bool holds = router_.resume(state_, tables);
+  if (!state_.checkpoint.position) {
+    // No log will lead from the remembered shapes to these.
+    for (const TablePtr& table : tables) hidden.accept(*table);
+    if (holds) hidden.release();
+  } else if (holds) {
+    router_.hiding_held_until() = source_->log_end();
+  }
+  heed(router_.withhold(tables));
   heed(judge_keys(tables, settings_, router_));
-  // With no position, no log will lead from the remembered shapes to these.
-  for (const TablePtr& table : state_.checkpoint.position ? std::vector<TablePtr>() : tables)
-    hidden.accept(*table);
   hidden.begin_watching(TableRules(settings_.tables).idle_names(tables));
   for (const TablePtr& table : tables) router_.describe(table);  // That pins the form of its keys.
   for (auto& [name, table] : state_.edit_tables()) table.hides_key = router_.hides_any(name, table.key);

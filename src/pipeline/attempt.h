@@ -26,7 +26,7 @@ class Attempt {
   void claim();
 
   void attach();
-  void recall(const std::vector<TablePtr>& tables);
+  void recall(std::vector<TablePtr>& tables);
   void adopt_key_ids(const std::vector<TablePtr>& tables, TopicStore& topics);
   void prepare_topics(const std::vector<TablePtr>& tables);
   void capture();

@@ -64,7 +64,8 @@ Findings judge_hiding(const std::vector<TablePtr>& tables, const TableSettings& 
   for (const TablePtr& table : tables) {
     const TableRule rule = hidden.rule_for(*table);
     for (const Column& column : table->columns) {
-      if (const TableRule::Followed* followed = rule.find_followed(column.name))
+      if (const TableRule::Followed* followed = rule.find_followed(column.name);
+          followed != nullptr && !followed->is_held)
         findings.push_back(Finding::warning(followed->describe(rule.table), followed->fix(rule.table)));
     }
   }

@@ -29,6 +29,12 @@ TablePtr bare_table(const TableSchema& table) {
   return std::make_shared<const TableSchema>(TableSchema{.database = table.database, .name = table.name});
 }
 
+class NoEncoder final : public TableEncoder {
+ public:
+  void encode(const Change&, Batch&) override {}
+  void encode_removal(const Change&, const PastRecord&, Batch&) override {}
+};
+
 class ProjectingEncoder final : public TableEncoder {
  public:
   ProjectingEncoder(Projection projection, std::unique_ptr<TableEncoder> inner)
@@ -60,6 +66,30 @@ Destination Router::destination_of(const TableSchema& table) {
 
 void Router::load(const State& state) {
   hidden_.load(state);
+  load_keys(state);
+}
+
+bool Router::resume(const State& state, const std::vector<TablePtr>& tables) {
+  const bool holds = hidden_.resume(state, tables);
+  load_keys(state);
+  return holds;
+}
+
+Findings Router::withhold(std::vector<TablePtr>& tables) const {
+  Findings findings;
+  std::erase_if(tables, [&](const TablePtr& table) {
+    const std::optional<Failure> fault = hidden_key_fault(*table, hidden_.rule_for(*table));
+    if (fault) findings.push_back(Finding::warning(fault->what(), fault->fix()));
+    return fault.has_value();
+  });
+  return findings;
+}
+
+bool Router::withholds(const TableSchema& table) const {
+  return hidden_key_fault(table, hidden_.rule_for(table)).has_value();
+}
+
+void Router::load_keys(const State& state) {
   key_forms_.load(state.key_pins().forms);
   if (format::KeyRegistry* registry = format_.key_registry()) registry->load(state.key_pins().registry_ids);
   if (state.checkpoint.position) expect_keys(state.tables());
@@ -100,8 +130,9 @@ void Router::check_readable(const TablePtr& table) const {
   const TableRule rule = hidden_.rule_for(*table);
   for (const Column& column : table->columns) {
     if (column.readable || rule.leaves_out(column.name)) continue;
-    throw Failure(fmt::format("source.user may not read column {} of {}", column.name, table->name.dotted()),
-                  "run `tailrace check FILE`, which prints the missing GRANT");
+    throw Unreadable(
+        fmt::format("source.user may not read column {} of {}", column.name, table->name.dotted()),
+        "run `tailrace check FILE`, which prints the missing GRANT");
   }
 }
 
@@ -167,6 +198,7 @@ std::unique_ptr<TableEncoder> Router::encoder_for(const TablePtr& table) {
   if (table->kind == TableSchema::Kind::statements)
     return hide_literals(guarded_encoder_for(table, to), hidden_);
   if (table->kind == TableSchema::Kind::messages) return guarded_encoder_for(table, to);
+  if (withholds(*table)) return std::make_unique<NoEncoder>();
   check_key(table);
   check_readable(table);
   Projection projection = projection_of(table);

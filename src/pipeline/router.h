@@ -9,6 +9,7 @@
 #include "format/key_forms.h"
 #include "format/table_inspector.h"
 #include "model/state.h"
+#include "pipeline/finding.h"
 #include "pipeline/record_guard.h"
 #include "pipeline/topic_map.h"
 #include "transform/hidden_columns.h"
@@ -18,6 +19,12 @@ namespace tailrace {
 
 // A table whose topic has keys has none now. It may be about to get its key back, or to be left out.
 class KeyLost : public Failure {
+ public:
+  using Failure::Failure;
+};
+
+// The account may not select a column that records show.
+class Unreadable : public Failure {
  public:
   using Failure::Failure;
 };
@@ -34,9 +41,18 @@ class Router {
   // Takes up what the state remembers of hidden columns and of keys. Call it before other threads call
   // anything.
   void load(const State& state);
+  // The same for a pipeline that is starting: see HiddenColumns::resume().
+  bool resume(const State& state, const std::vector<TablePtr>& tables);
+  // Takes out the tables that can have no records, since their key may be a hidden column, and says why. That
+  // does not stop the others, as a rule that names a key column would.
+  Findings withhold(std::vector<TablePtr>& tables) const;
+  bool withholds(const TableSchema& table) const;
   // Puts into the state what has been settled about keys since the last call. It must be committed with, or
   // before, the first record that has such a key.
   void store_key_pins(State& state);
+
+  // Where the log ended at the start, while columns are hidden only until there. For the stream's thread.
+  std::optional<Position>& hiding_held_until() { return hiding_held_until_; }
 
   HiddenColumns& hidden() { return hidden_; }
   TopicMap& topics() { return topics_; }
@@ -54,7 +70,7 @@ class Router {
   std::vector<std::string> clear_columns(const TablePtr& table) const;
   // What becomes of each column, to tell whether that has changed.
   std::vector<std::string> treatments(const TablePtr& table) const;
-  // Throws Failure if the account may not select a column that records show.
+  // Throws Unreadable.
   void check_readable(const TablePtr& table) const;
   // What the state says of a table when its capture begins.
   TableState describe(const TablePtr& table);
@@ -77,6 +93,7 @@ class Router {
   std::unique_ptr<format::TableInspector> inspector_for(const TablePtr& table, bool gone = false);
 
  private:
+  void load_keys(const State& state);
   format::KeyForms::Choice key_form_of(const TableSchema& table, const Projection& projection);
   std::optional<Secrecy> secrecy_for(const TableSchema& table) const;
   std::unique_ptr<TableEncoder> guarded_encoder_for(const TablePtr& shown, const Destination& to);
@@ -85,6 +102,7 @@ class Router {
   const Format& format_;
   TopicMap topics_;
   HiddenColumns hidden_;
+  std::optional<Position> hiding_held_until_;
   format::KeyForms key_forms_;
   std::optional<RecordGuard> guard_;
   std::mutex mutex_;

@@ -225,6 +225,8 @@ Request decode_request(std::string_view json) {
     Request request{.kind = static_cast<Request::Kind>(kind - request_kind_names.begin()),
                     .id = document.at("id"),
                     .where = document.at("where")};
+    constexpr std::size_t id_bytes_max = 100;
+    if (request.id.size() > id_bytes_max) reject_stored_json("its id has more than 100 bytes");
     for (const Json& name : array_at(document, "tables"))
       request.tables.push_back({name.at("schema"), name.at("table")});
     return request;

@@ -89,6 +89,11 @@ void Streamer::follow(const std::function<bool()>& is_done) {
     }
     acknowledge();
     if (in_transaction_) continue;
+    if (std::optional<Position>& held = router_.hiding_held_until(); held && log_.has_reached(*held))
+        [[unlikely]] {
+      router_.hidden().release();
+      held.reset();
+    }
     if (junction_.has_insertions()) let_insertions_in();
     // Not after each transaction: comparing positions can cost more than a small one does.
     const bool paused =
@@ -150,7 +155,9 @@ void Streamer::on_new_shape(const TablePtr& shape, const TableSchema* before) {
   router_.hidden().accept(*shape, catalog_);
   if (before != nullptr && has_same_shape(*shape, *before)) return;
   junction_.note_new_shape(shape->name);
-  if (router_.keying_of(*shape) == Keying::exact)
+  // A table that was captured must not lose changes in silence.
+  if (router_.withholds(*shape) && router_.expected_of(shape->name)) router_.describe(shape);
+  if (router_.keying_of(*shape) == Keying::exact && !router_.withholds(*shape))
     news_.written.emplace_back(shape->name, router_.describe(shape));
 }
 

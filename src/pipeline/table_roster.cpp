@@ -185,9 +185,11 @@ void RosterChange::apply(State& state) const {
 
 void update_roster(TableWatch& watch, const TableStates& stored, const RosterContext& context,
                    const RosterCommit& commit) {
-  const std::optional<std::vector<TablePtr>> found = watch.look(stored);
+  std::optional<std::vector<TablePtr>> found = watch.look(stored);
   if (!found) return;
   context.router.hidden().note_catalog(*found);
+  const Findings withheld = context.router.withhold(*found);
+  if (context.withheld != nullptr) *context.withheld = withheld;
   const RosterChange change(stored, *found, context);
   if (change.has_doubts()) commit([change](State& state) { change.note_doubts(state); }, {});
   watch.capture();

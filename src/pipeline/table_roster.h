@@ -20,7 +20,8 @@ void retire_tables(State& state, const Settings& settings);
 struct RosterContext {
   const Settings& settings;
   Router& router;
-  TopicStore* topics;  // Null if the sink has none.
+  TopicStore* topics;            // Null if the sink has none.
+  Findings* withheld = nullptr;  // Gets what Router::withhold() says at each look that lists the tables.
 };
 
 // The list for a pipeline that has no position yet.

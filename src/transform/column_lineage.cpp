@@ -47,16 +47,32 @@ std::optional<TableRule> ColumnLineage::rule_behind(const FollowedColumn& follow
   return std::nullopt;
 }
 
+// Whether it was never hidden, and is so now only because include_columns has gone on to its new name.
+bool ColumnLineage::was_sent(const std::string& column) const {
+  const auto hides_it = [&](const Pattern& pattern) { return hides_column(pattern, own_.table, column); };
+  const auto follows_it = [&](const FollowedColumn& followed) {
+    return names_column(followed.column.name, column);
+  };
+  return !own_.included.empty() && has_column(memory_.columns, column) &&
+         std::ranges::none_of(own_.hidden_patterns(), hides_it) &&
+         std::ranges::none_of(memory_.followed, follows_it);
+}
+
+void ColumnLineage::note_own(const std::string& column) {
+  if (own_.hides(column)) add({column}, {{{column}, table_, column}}, true);
+}
+
 std::vector<FollowedColumn> ColumnLineage::origins_of(const std::string& column) const {
   std::vector<FollowedColumn> origins;
-  if (own_.hides(column)) origins.push_back({{column}, table_, column});
+  if (own_.hides(column) && !was_sent(column)) origins.push_back({{column}, table_, column});
   if (own_.reveals(column)) return origins;
   for (const TableName& former : memory_.former_names) {
     if (origins.empty() && rules_.rule_for(former).hides(column))
       origins.push_back({{column}, former, column});
   }
   for (const FollowedColumn& followed : memory_.followed) {
-    if (names_column(followed.column.name, column) && !is_own(followed) && rule_behind(followed))
+    if (names_column(followed.column.name, column) &&
+        (followed.is_held || (!is_own(followed) && rule_behind(followed))))
       origins.push_back(followed);
   }
   return origins;
@@ -64,7 +80,8 @@ std::vector<FollowedColumn> ColumnLineage::origins_of(const std::string& column)
 
 void ColumnLineage::add(const ColumnId& column, const std::vector<FollowedColumn>& origins, bool is_certain) {
   for (const FollowedColumn& origin : origins) {
-    const FollowedColumn added{column, origin.origin_table, origin.origin, is_certain && origin.is_certain};
+    const FollowedColumn added{column, origin.origin_table, origin.origin, is_certain && origin.is_certain,
+                               origin.is_held};
     const auto known = std::ranges::find_if(memory_.followed, [&](const FollowedColumn& each) {
       const bool fits_number =
           each.column.number == column.number || each.column.number == 0 || column.number == 0;
@@ -157,7 +174,7 @@ void ColumnLineage::compare(const TableSchema& shape) {
 }
 
 void ColumnLineage::remember(const TableSchema& shape) {
-  if (memory_.followed.empty() || (shape.lacks_columns && !memory_.columns.empty())) return;
+  if (!is_worth_remembering() || (shape.lacks_columns && !memory_.columns.empty())) return;
   const bool is_exact = is_todays(shape);
   std::vector<ColumnId> columns;
   for (const Column& column : shape.columns) {
@@ -175,8 +192,9 @@ void ColumnLineage::inherit(const std::string& column, const FollowedColumn& ori
 }
 
 void ColumnLineage::forget_released() {
-  std::erase_if(memory_.followed, [&](const FollowedColumn& followed) { return !rule_behind(followed); });
-  if (memory_.followed.empty()) {
+  std::erase_if(memory_.followed, [&](const FollowedColumn& followed) { return is_released(followed); });
+  for (FollowedColumn& followed : memory_.followed) followed.is_held = false;
+  if (!is_worth_remembering()) {
     memory_.columns.clear();
     memory_.lasting.clear();
   }
@@ -191,6 +209,8 @@ TableRule ColumnLineage::rule(const TableSchema* shape) const {
         (has_own_rule && names_column(followed.origin, column)))
       continue;
     const std::optional<TableRule> behind = rule_behind(followed);
+    if (!behind && followed.is_held && !rule.hides(column))
+      rule.followed.push_back({column, nullptr, "a rule hid it when the row was written", true});
     if (!behind) continue;
 
     const bool can_cut = shape == nullptr || !has_column(shape->columns, column) ||

@@ -27,7 +27,11 @@ class ColumnLineage {
   void remember(const TableSchema& shape);
   // Hides `column`, which has the values of `origin` in another table, unless the table's rule decides.
   void inherit(const std::string& column, const FollowedColumn& origin);
-  // Forgets the columns whose origins no rule hides any more.
+  // Follows a column of today's catalog from now on, if the table's rule hides it.
+  void note_own(const std::string& column);
+
+  // Whether the rules no longer hide the origin of a followed column.
+  bool is_released(const FollowedColumn& followed) const { return !rule_behind(followed); }
   void forget_released();
 
   bool hides(const std::string& column) const { return !origins_of(column).empty(); }
@@ -38,6 +42,8 @@ class ColumnLineage {
   // The rule that hides the origin, or nothing if the rules have let go of it.
   std::optional<TableRule> rule_behind(const FollowedColumn& followed) const;
   bool is_own(const FollowedColumn& followed) const;
+  bool was_sent(const std::string& column) const;
+  bool is_worth_remembering() const { return !memory_.followed.empty() || !own_.included.empty(); }
   std::vector<FollowedColumn> origins_of(const std::string& column) const;
   void add(const ColumnId& column, const std::vector<FollowedColumn>& origins, bool is_certain);
   std::vector<std::string> suspects(const TableSchema& shape, std::size_t hidden) const;

@@ -129,9 +129,12 @@ class ConditionParser {
     const char quote = at(0);
     std::string text;
     for (std::size_t i = 1; i < rest_.size(); ++i) {
-      if (rest_[i] == quote && at(++i) != quote) {
-        advance(i);
-        return text;
+      if (rest_[i] == quote) {
+        ++i;
+        if (at(i) != quote) {
+          advance(i);
+          return text;
+        }
       }
       text += rest_[i];
     }

@@ -16,6 +16,11 @@
 //   operand   = name | "name" | `name` | 'text' | number | TRUE | FALSE | NULL
 namespace tailrace {
 
+// For any message that refuses a condition.
+inline constexpr const char* condition_fix =
+    "use columns that are sent unmasked, literals, comparisons, IN, BETWEEN, LIKE, IS NULL, AND, OR, NOT and "
+    "brackets";
+
 inline constexpr std::size_t condition_bytes_max = 16'384;
 inline constexpr int condition_depth_max = 32;  // Of brackets and NOTs inside each other.
 

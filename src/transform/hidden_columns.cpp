@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "config/names.h"
 #include "transform/column_lineage.h"
+#include "transform/table_copies.h"
 #include "transform/table_selection.h"
 
 namespace tailrace {
@@ -62,6 +63,30 @@ std::uint64_t hash_of_shape(const TableSchema& shape) {
   return hash;
 }
 
+bool has_shape(const HiddenTable& memory, const TableSchema& shape) {
+  return memory.id == shape.id &&
+         (shape.numbered.empty()
+              ? std::ranges::equal(memory.columns, shape.columns, {}, &ColumnId::name, &Column::name)
+              : memory.columns == shape.numbered);
+}
+
+// Sorted.
+std::vector<std::string> demands_of(const TableRule& rule) {
+  std::set<std::string> demands;
+  const auto demand = [&](const std::string& columns, const Mask* mask) {
+    demands.insert(columns + ": " + describe_hiding(mask));
+  };
+  std::string included;
+  for (const Pattern& pattern : rule.included) included += ' ' + pattern.text();
+  if (!included.empty()) demand("all but" + included, nullptr);
+  for (const Pattern& pattern : rule.excluded) demand(pattern.text(), nullptr);
+  for (const TableRule::ColumnMask& mask : rule.masks) demand(mask.columns.text(), mask.mask);
+  for (const TableRule::Followed& followed : rule.followed) {
+    if (!followed.is_held) demand(followed.column, followed.mask);
+  }
+  return {demands.begin(), demands.end()};
+}
+
 bool has_word(std::string_view text, std::string_view word) {
   const auto is_word_byte = [&](std::size_t at) {
     return at < text.size() && (std::isalnum(static_cast<unsigned char>(text[at])) != 0 || text[at] == '_');
@@ -74,18 +99,82 @@ bool has_word(std::string_view text, std::string_view word) {
 
 }  // namespace
 
-void HiddenColumns::load(const State& state) {
-  const std::scoped_lock lock(mutex_);
+void HiddenColumns::take_up(const State& state) {
   tables_ = state.hidden();
-  for (auto& [name, memory] : tables_) ColumnLineage(rules_, name, memory).forget_released();
-  std::erase_if(tables_, [&](const auto& entry) {
-    const auto& [name, memory] = entry;
-    return memory.followed.empty() && memory.former_names.empty() && !state.tables().contains(name);
-  });
   settled_.clear();
   for (const auto& [name, table] : state.tables()) {
     if (!table.is_new) settled_.emplace(name, table.id);
   }
+  for (auto& [name, memory] : tables_) {
+    // Whatever is not demanded now may get into the topic.
+    const std::vector<std::string> demands = demands_of(ColumnLineage(rules_, name, memory).rule(nullptr));
+    std::erase_if(memory.scrubbed,
+                  [&](const std::string& demand) { return !std::ranges::binary_search(demands, demand); });
+  }
+  std::erase_if(tables_, [&](const auto& entry) {
+    const auto& [name, memory] = entry;
+    return memory.followed.empty() && memory.former_names.empty() && !state.tables().contains(name);
+  });
+}
+
+void HiddenColumns::forget_released() {
+  // A rule that has moved on to an origin's new name goes on hiding its copies in other tables.
+  std::map<std::pair<TableName, std::string>, std::pair<TableName, std::string>> successors;
+  for (auto& [name, memory] : tables_) {
+    const TableRule own = rules_.rule_for(name);
+    for (const FollowedColumn& followed : memory.followed) {
+      if (own.hides(followed.column.name))
+        successors[{followed.origin_table, followed.origin}] = {name, followed.column.name};
+    }
+  }
+  for (auto& [name, memory] : tables_) {
+    ColumnLineage lineage(rules_, name, memory);
+    for (FollowedColumn& followed : memory.followed) {
+      const auto successor = successors.find({followed.origin_table, followed.origin});
+      if (successor != successors.end() && successor->second.first != name && lineage.is_released(followed))
+        std::tie(followed.origin_table, followed.origin) = successor->second;
+    }
+    lineage.forget_released();
+  }
+  today_.clear();
+}
+
+void HiddenColumns::load(const State& state) {
+  const std::scoped_lock lock(mutex_);
+  take_up(state);
+  forget_released();
+}
+
+bool HiddenColumns::resume(const State& state, const std::vector<TablePtr>& tables) {
+  std::map<TableName, const TableSchema*> today;
+  for (const TablePtr& table : tables) today.emplace(table->name, table.get());
+  bool holds = false;
+  {
+    const std::scoped_lock lock(mutex_);
+    take_up(state);
+    for (auto& [name, memory] : tables_) {
+      const auto found = today.find(name);
+      if (found == today.end() && !state.checkpoint.position && state.tables().contains(name))
+        vanished_.insert(name);
+      const bool is_unchanged =
+          found == today.end() ? !state.tables().contains(name) : has_shape(memory, *found->second);
+      const ColumnLineage lineage(rules_, name, memory);
+      for (FollowedColumn& followed : memory.followed) {
+        followed.is_held = lineage.is_released(followed);
+        holds = holds || (followed.is_held && !is_unchanged);
+      }
+    }
+    if (!holds) forget_released();
+  }
+  note_catalog(tables);
+  return holds;
+}
+
+void HiddenColumns::release() {
+  const std::scoped_lock lock(mutex_);
+  forget_released();
+  ++revision_;
+  ++hiding_revision_;
 }
 
 HiddenTables HiddenColumns::stored() const {
@@ -125,7 +214,8 @@ HiddenTable HiddenColumns::memory_of(const TableSchema& shape) const {
 
 void HiddenColumns::keep(const TableName& table, HiddenTable memory) {
   const auto old = tables_.find(table);
-  if (old == tables_.end() ? memory.followed.empty() && memory.former_names.empty() && memory.scrubbed.empty()
+  if (old == tables_.end() ? memory.followed.empty() && memory.former_names.empty() &&
+                                 memory.scrubbed.empty() && memory.columns.empty()
                            : old->second == memory)
     return;
   const TableRule before = ColumnLineage(rules_, table, tables_[table]).rule(nullptr);
@@ -133,7 +223,7 @@ void HiddenColumns::keep(const TableName& table, HiddenTable memory) {
     if (const auto* known = before.find_followed(now.column); known != nullptr && known->mask == now.mask)
       continue;
     ++hiding_revision_;
-    if (!is_watching_ || table_behind(table)) continue;
+    if (!is_watching_ || now.is_held || table_behind(table)) continue;
     log::warning("{}; fix: {}", now.describe(before.table), now.fix(before.table));
   }
   tables_[table] = std::move(memory);
@@ -165,57 +255,28 @@ std::vector<std::string> HiddenColumns::clear_names(const TableSchema& shape, Hi
   return names;
 }
 
-// The tables that would be its originals if their columns had changed a little since they were last seen.
 std::vector<TableName> HiddenColumns::possible_originals(const TableSchema& shape) const {
   const std::vector<std::string> clear = clear_names(shape, memory_of(shape));
   std::vector<TableName> found;
   for (const auto& [name, other] : tables_) {
-    const auto is_shared = [&](const std::string& column) { return has_column(shape.columns, column); };
-    const auto may_be_hidden = [&memory = other](const std::string& column) {
-      return !has_column(memory.columns, column) ||
-             std::ranges::count(memory.followed, column, [](const auto& each) { return each.column.name; }) >
-                 0;
-    };
-    if (name != shape.name && !other.columns.empty() &&
-        std::ranges::count_if(other.lasting, is_shared) * 4 >= std::ssize(other.lasting) &&
-        std::ranges::any_of(clear, may_be_hidden))
-      found.push_back(name);
+    if (name != shape.name && may_become_original(other, shape, clear)) found.push_back(name);
   }
   return found;
 }
 
 void HiddenColumns::hide_as_originals_do(const TableSchema& shape, HiddenTable& memory) const {
-  if (tables_.empty()) return;
   const std::vector<std::string> clear = clear_names(shape, memory);
   ColumnLineage lineage(rules_, shape.name, memory);
-  for (const auto& entry : tables_) {
-    const TableName& name = entry.first;
-    const HiddenTable& other = entry.second;
-    const auto is_shared = [&](const std::string& column) { return has_column(shape.columns, column); };
-    if (name == shape.name || other.columns.empty() || !std::ranges::all_of(other.lasting, is_shared))
-      continue;
+  for (const auto& [name, other] : tables_) {
+    if (name == shape.name || other.followed.empty()) continue;
     const auto today = today_.find(name);
-    const std::vector<ColumnId>& columns = today == today_.end() ? other.columns : today->second.columns;
-    const auto inherit = [&](const std::vector<FollowedColumn>& origins) {
-      for (const FollowedColumn& origin : origins) {
-        std::size_t place = place_of(shape.columns, origin.column.name);
-        // The copy may be from a moment when the column had a name that was never seen.
-        if (place == shape.columns.size() && columns.size() == shape.columns.size() &&
-            other.lasting.size() * 2 > columns.size() && !has_column(other.columns, origin.column.name))
-          place = place_of(columns, origin.column.name);
-        if (place == shape.columns.size() || std::ranges::count(clear, shape.columns[place].name) == 0)
-          continue;
-        const bool has_its_name = names_column(shape.columns[place].name, origin.column.name);
-        if (!has_its_name && std::ranges::count(shape.key, place) > 0) continue;
-        const TableRule its_rule = rules_.rule_for(name);
-        if (its_rule.reveals(origin.column.name) && !its_rule.hides(origin.column.name)) continue;
-        FollowedColumn inherited = origin;
-        inherited.is_certain = origin.is_certain && has_its_name;
-        lineage.inherit(shape.columns[place].name, inherited);
-      }
-    };
-    inherit(other.followed);
-    if (today != today_.end()) inherit(today->second.followed);
+    const Original original{other, today == today_.end() ? other : today->second, vanished_.contains(name)};
+    for (const auto& [column, origin] : copied_columns(original, shape)) {
+      if (std::ranges::count(clear, column) == 0) continue;
+      const TableRule its_rule = rules_.rule_for(name);
+      if (!its_rule.reveals(origin.column.name) || its_rule.hides(origin.column.name))
+        lineage.inherit(column, origin);
+    }
   }
 }
 
@@ -236,6 +297,7 @@ void HiddenColumns::note_today(const TableSchema& shape) {
   HiddenTable memory = memory_of(shape);
   hide_near_misses(shape, memory);
   ColumnLineage lineage(rules_, shape.name, memory);
+  for (const Column& column : shape.columns) lineage.note_own(column.name);
   if (memory.columns.empty()) {
     lineage.compare(shape);
     lineage.remember(shape);
@@ -251,7 +313,7 @@ void HiddenColumns::note_today(const TableSchema& shape) {
   if (memory.columns.empty()) return;
   lineage.compare(shape);
   lineage.remember(shape);
-  today_[shape.name] = {memory.columns, memory.followed};
+  today_[shape.name] = memory;
 }
 
 void HiddenColumns::note_catalog(const std::vector<TablePtr>& tables) {
@@ -304,11 +366,12 @@ void HiddenColumns::alter(const Alteration& alteration, const Catalog& catalog) 
   const TableName& name = alteration.table;
   HiddenTable memory = memory_of(name);
   if (alteration.created) settled_.erase(name);
-  // The statements on a working table are what will have happened to the table that it replaces.
-  if (const auto behind = alteration.created ? table_behind(name) : std::nullopt) {
-    memory = memory_of(*behind);
-    memory.scrubbed.clear();
-    if (rules_.rule_for(*behind).hides_any()) add_former_name(memory, *behind);
+  // A working table begins as the table that it will replace, however it is created.
+  const std::optional<TableName> original =
+      alteration.original || !alteration.created ? alteration.original : table_behind(name);
+  if (original) {
+    memory = moved_over(memory_of(*original), memory);
+    if (rules_.rule_for(*original).hides_any()) add_former_name(memory, *original);
   }
   ColumnLineage(rules_, name, memory).follow_renames(alteration.renamed_columns);
   memory.order_explained =
@@ -378,20 +441,7 @@ bool HiddenColumns::is_mentioned_in(std::string_view statement) const {
 }
 
 std::vector<std::string> HiddenColumns::demands_on(const TableName& table) const {
-  const TableRule rule = rule_for(table);
-  std::vector<std::string> demands;
-  const auto demand = [&](const std::string& columns, const Mask* mask) {
-    demands.push_back(columns + ": " + describe_hiding(mask));
-  };
-  std::string included;
-  for (const Pattern& pattern : rule.included) included += ' ' + pattern.text();
-  if (!included.empty()) demand("all but" + included, nullptr);
-  for (const Pattern& pattern : rule.excluded) demand(pattern.text(), nullptr);
-  for (const TableRule::ColumnMask& mask : rule.masks) demand(mask.columns.text(), mask.mask);
-  for (const TableRule::Followed& followed : rule.followed) demand(followed.column, followed.mask);
-  std::ranges::sort(demands);
-  demands.erase(std::unique(demands.begin(), demands.end()), demands.end());
-  return demands;
+  return demands_of(rule_for(table));
 }
 
 bool HiddenColumns::is_scrubbed(const TableName& table) const {

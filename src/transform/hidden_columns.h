@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,7 +23,13 @@ class HiddenColumns {
   // `settings` must outlive this.
   explicit HiddenColumns(const TableSettings& settings) : rules_(settings) {}
 
+  // Columns that the rules have let go of are no longer hidden.
   void load(const State& state);
+  // The same for a pipeline that is starting, with the tables as they are today. If a rule may have moved on
+  // to the new name of a column or table, the old name is hidden until release(), and the result is true.
+  bool resume(const State& state, const std::vector<TablePtr>& tables);
+  // For when the log has reached the end that it had at the start.
+  void release();
   HiddenTables stored() const;
   // These change with stored(), and whenever a column is newly hidden that no rule names.
   std::uint64_t revision() const { return revision_; }
@@ -56,12 +63,8 @@ class HiddenColumns {
   void note_scrubbed(const TableName& table, std::vector<std::string> demands);
 
  private:
-  // What the catalog last said of a table with hidden columns.
-  struct Today {
-    std::vector<ColumnId> columns;
-    std::vector<FollowedColumn> followed;
-  };
-
+  void take_up(const State& state);
+  void forget_released();
   HiddenTables::const_iterator find_renamed(const TableSchema& shape) const;
   HiddenTable memory_of(const TableName& table) const;
   HiddenTable memory_of(const TableSchema& shape) const;
@@ -81,10 +84,11 @@ class HiddenColumns {
 
   mutable std::mutex mutex_;
   HiddenTables tables_;
-  std::map<TableName, Today> today_;
+  HiddenTables today_;  // As they would be if the log had reached what the catalog last said.
   std::map<TableName, std::string>
       settled_;  // The ids of the tables that are too old to be taken for copies.
   std::map<TableName, std::uint64_t> listed_;  // A hash of each new table's shape, as note_catalog() had it.
+  std::set<TableName> vanished_;  // They went while the log was not followed, perhaps to another name.
   std::vector<TableRules::IdleName> idle_names_;
   bool is_watching_ = false;
 };

@@ -36,14 +36,17 @@ std::vector<std::size_t> chosen_key(const TableSchema& table, const TableRule& r
   return key;
 }
 
-void refuse_followed_key(const Column& column, const TableRule& rule) {
-  const TableRule::Followed* followed = rule.find_followed(column.name);
-  if (followed == nullptr) return;
-  const Mask* mask = followed->mask;
-  if (mask != nullptr && mask->kind != Mask::Kind::redact && mask->kind != Mask::Kind::truncate) return;
-  throw Failure(
-      fmt::format("{}.{} is part of the key, and is hidden since {}", rule.table, column.name, followed->why),
-      "in tables.rules, hash it or list it under reveal_columns; or list the table under tables.exclude");
+const TableRule::Followed* followed_key_column(const TableSchema& table, const TableRule& rule) {
+  if (!rule.followed.empty() && rule.outbox == nullptr) {
+    for (const std::string& name : rule.key.value_or(table.key_names())) {
+      const TableRule::Followed* followed = rule.find_followed(name);
+      const Mask* mask = followed != nullptr ? followed->mask : nullptr;
+      if (followed != nullptr &&
+          (mask == nullptr || mask->kind == Mask::Kind::redact || mask->kind == Mask::Kind::truncate))
+        return followed;
+    }
+  }
+  return nullptr;
 }
 
 // Null if the column goes out as it is.
@@ -66,8 +69,18 @@ const Mask* mask_for(const Column& column, const TableRule& rule, bool in_key) {
 
 }  // namespace
 
+std::optional<Failure> hidden_key_fault(const TableSchema& table, const TableRule& rule) {
+  const TableRule::Followed* followed = followed_key_column(table, rule);
+  if (followed == nullptr) return std::nullopt;
+  return Failure(fmt::format("{} is left out: its key column {} is hidden, since {}", rule.table,
+                             followed->column, followed->why),
+                 "in a rule for it, hash that column or list it under reveal_columns; or list the table "
+                 "under tables.exclude");
+}
+
 Projection::Projection(const TablePtr& table, const TableRule& rule, const std::string& hash_key)
     : shown_(table) {
+  if (const auto fault = hidden_key_fault(*table, rule)) throw Failure(fault->what(), fault->fix());
   const std::vector<std::size_t> key = chosen_key(*table, rule);
   TableSchema shown = *table;
   shown.columns.clear();
@@ -76,7 +89,6 @@ Projection::Projection(const TablePtr& table, const TableRule& rule, const std::
   for (std::size_t index = 0; index < table->columns.size(); ++index) {
     const Column& column = table->columns[index];
     const bool in_key = std::ranges::count(key, index) > 0;
-    if (in_key) refuse_followed_key(column, rule);
     if (rule.leaves_out(column.name)) {
       if (!in_key) continue;
       throw Failure(fmt::format("a rule leaves out {}.{}, which is part of its key", rule.table, column.name),

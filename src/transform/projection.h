@@ -3,11 +3,16 @@
 #include <optional>
 #include <vector>
 
+#include "base/error.h"
 #include "model/change.h"
 #include "transform/masker.h"
 #include "transform/table_rules.h"
 
 namespace tailrace {
+
+// Why the table can have no records, if its key has a column that is hidden, not hashed, and named by no
+// rule.
+std::optional<Failure> hidden_key_fault(const TableSchema& table, const TableRule& rule);
 
 // One shape of a table as its rule has events show it: fewer columns, masked values, another key. Nothing
 // after this sees a hidden value. One thread at a time may call.

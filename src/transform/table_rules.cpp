@@ -37,7 +37,8 @@ bool nearly_names(const Pattern& pattern, std::string_view name) {
   const std::string written = bare_name(pattern.text());
   const std::string meant = bare_name(name);
   const std::size_t size = std::max(written.size(), meant.size());
-  return config::edit_distance(written, meant) <= (size >= 8 ? 2 : size >= 3 ? 1 : 0);
+  if (size < 3) return written == meant;
+  return config::edit_distance(written, meant) <= (size >= 8 ? 2 : 1);
 }
 
 std::string describe_hiding(const Mask* mask) {

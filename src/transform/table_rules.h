@@ -22,6 +22,7 @@ struct TableRule {
     std::string column;
     const Mask* mask;  // Null if it is left out.
     std::string why;
+    bool is_held = false;  // It is hidden only in the backlog that the pipeline found at its start.
 
     // For a person. They take the dotted table.
     std::string describe(const std::string& of) const;

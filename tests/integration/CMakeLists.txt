@@ -51,7 +51,8 @@ foreach(source mysql-nogtid mariadb)
   integration_test(${source}.long long --source ${source} -m "long and not sourceless" common/test_kills.py common/test_silence.py mysql)
 endforeach()
 integration_test(mariadb.migrations long --source mariadb -m "long and not sourceless"
-  common/test_hidden_columns.py common/test_hidden_model.py common/test_drops.py common/test_upgrade.py)
+  common/test_hidden_columns.py common/test_hidden_rule_changes.py common/test_hidden_model.py common/test_drops.py
+  common/test_upgrade.py)
 foreach(version 8.0 9)
   integration_test(mysql-${version} versions --source mysql-${version} -m "core and ${usual}" common mysql)
 endforeach()

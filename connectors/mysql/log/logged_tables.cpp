@@ -109,6 +109,7 @@ Statement LoggedTables::read_statement(QueryEvent& query, std::string& text) {
   for (Alteration& alteration : statement.alterations) {
     alteration.table = normal_table(alteration.table);
     alteration.new_name = normal_table(alteration.new_name);
+    if (alteration.original) alteration.original = normal_table(*alteration.original);
   }
   std::erase_if(statement.alterations, [](const Alteration& alteration) {
     return is_system_database(alteration.table.schema) && is_system_database(alteration.new_name.schema);

@@ -1,5 +1,6 @@
 #include "mysql/protocol/literals.h"
 
+#include <memory>
 #include <utility>
 #include "mysql/protocol/tokenizer.h"
 
@@ -60,7 +61,7 @@ class LiteralRemover {
   // Blanks stay as they are. A gap that holds a comment becomes one blank.
   void append_gap(const Token& token) {
     if (text_.empty()) return;
-    const std::string_view gap(last_.raw.data() + last_.raw.size(), token.raw.data());
+    const std::string_view gap(std::to_address(last_.raw.end()), std::to_address(token.raw.begin()));
     text_ += gap.find_first_not_of(" \t\r\n") == std::string_view::npos ? gap : " ";
   }
 

@@ -144,7 +144,10 @@ class Classifier {
     if (!read_altered_table()) return kind;
     result_.alterations.back().created = is_new;
     tokens_.accept("(");
-    if (tokens_.accept("like")) read_mentioned_table(database_);
+    if (tokens_.accept("like")) {
+      read_mentioned_table(database_);
+      if (!result_.mentioned.empty()) result_.alterations.back().original = result_.mentioned.back();
+    }
     while (seek({"select", "references"})) {
       // Under row logging the server leaves the SELECT out.
       if (tokens_.take().is("select")) return Kind::write;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <ranges>
 #include "base/text.h"
 #include "postgres/heap_range.h"
 
@@ -13,8 +14,8 @@ namespace {
 // The page from which nothing has been read, up to the table's end. Nothing if there is no such page.
 std::optional<std::uint32_t> unread_tail(const CatalogTable& table, const std::vector<KeyRange>& ranges) {
   std::optional<std::uint32_t> tail;
-  for (auto left = ranges.rbegin(); left != ranges.rend(); ++left) {
-    const HeapRange range(table, *left);
+  for (const KeyRange& left : std::views::reverse(ranges)) {
+    const HeapRange range(table, left);
     if (range.end_page() != tail) break;
     tail = range.unread_from();
     if (range.is_begun()) break;

@@ -4,11 +4,6 @@
 
 namespace tailrace {
 
-// For any message that refuses a condition.
-inline constexpr const char* condition_fix =
-    "use columns that are sent unmasked, literals, comparisons, IN, BETWEEN, LIKE, IS NULL, AND, OR, NOT and "
-    "brackets";
-
 // A request's condition as SQL for the table that `reader` has open. Throws BadCondition.
 std::string backfill_condition_sql(const std::string& where, const TablePtr& table, const Router& router,
                                    const TableReader& reader);

@@ -69,6 +69,17 @@ void JobRunner::attempt(const TableName& name, const TableState& table) {
       sleep_for(context_.pipeline.tuning.catalog_interval / 3, context_.stop);
       return;
     }
+    if (dynamic_cast<const Unreadable*>(&error) != nullptr && !job.requested && !table.absent &&
+        !context_.pipeline.until_caught_up) {
+      // The job stays until the grant is made, and the other tables go on.
+      if (waiting_since_.try_emplace(job.id, Clock::now()).second) {
+        log::error("the work on {} waits: {}; fix: {}", name.dotted(), error.what(), error.fix());
+        context_.pipeline.monitor.note({Incident::Kind::job, error.what(), error.fix()});
+      }
+      disconnect();
+      sleep_for(context_.pipeline.tuning.catalog_interval, context_.stop);
+      return;
+    }
     // A table that is no longer captured may be one that this account may no longer read.
     if (error.kind() != ErrorKind::failure || (!job.requested && !table.absent)) throw;
     disconnect();
@@ -142,7 +153,8 @@ void JobRunner::repair(const TableName& name, const TableState& table, const Job
   } else if (compares &&
              (gone || !table.absent)) {  // A table that is there but left out keeps its topic too.
     std::vector<std::string> demands = router.hidden().demands_on(name);
-    Repair(*reader_, *topics_, router, context_.junction, *merger_, context_.stop).run(schema, gone, job);
+    Repair(*reader_, *topics_, router, context_.junction, *merger_, context_.stop)
+        .run(schema, gone, job, settings.tables.truncate);
     router.hidden().note_scrubbed(name, std::move(demands));
   }
 

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/log.h"
+#include "transform/condition.h"
 
 namespace tailrace {
 namespace {
@@ -21,10 +22,29 @@ void note_failure(TableState& table, const std::string& id, const std::string& r
   if (table.failures.size() > failures_kept) table.failures.erase(table.failures.begin());
 }
 
-void take_for_table(TableState& table, const Request& request) {
+// Why the request cannot be taken, or nothing. Its condition is stored with each of its tables.
+std::string refusal_of(const Request& request, const TableStates& tables) {
+  constexpr std::size_t stored_bytes_max = std::size_t{2} << 20U;
+  if (request.where.empty() || request.kind != Request::Kind::backfill) return {};
+  try {
+    parse_condition(request.where);
+  } catch (const BadCondition& error) {
+    return fmt::format("the backfill's condition is refused {}; fix: {}", error.what(), condition_fix);
+  }
+  std::size_t bytes = request.where.size() * request.tables.size();
+  for (const auto& [name, table] : tables) {
+    for (const Job& job : table.jobs) bytes += job.where.size();
+  }
+  if (bytes <= stored_bytes_max) return {};
+  return "the conditions of all waiting backfills would pass 2 MiB; fix: ask for fewer tables at a time";
+}
+
+void take_for_table(TableState& table, const Request& request, const std::string& refusal) {
   if (request.kind == Request::Kind::cancel) {
     fail_jobs(table, "it was cancelled",
               [](const Job& job) { return job.kind == Job::Kind::backfill && job.requested; });
+  } else if (!refusal.empty()) {
+    note_failure(table, request.id, refusal);
   } else if (table.absent || table.key.empty()) {
     note_failure(table, request.id,
                  table.absent ? "the table is not being captured" : "the table has no key");
@@ -35,7 +55,7 @@ void take_for_table(TableState& table, const Request& request) {
         {.kind = request.kind == Request::Kind::repair ? Job::Kind::repair : Job::Kind::backfill,
          .id = request.id,
          .requested = true,
-         .where = request.where});
+         .where = request.kind == Request::Kind::backfill ? request.where : ""});
   }
 }
 
@@ -99,8 +119,9 @@ bool backfill_in_place_of_snapshot(TableStates& tables) {
 }
 
 void take_request(State& state, const Request& request) {
+  const std::string refusal = refusal_of(request, state.tables());
   for (const TableName& name : request.tables) {
-    if (state.tables().contains(name)) take_for_table(state.edit_tables().at(name), request);
+    if (state.tables().contains(name)) take_for_table(state.edit_tables().at(name), request, refusal);
   }
 }
 

@@ -49,7 +49,8 @@ bool Repair::holds_hidden_values(const TablePtr& table) {
   return found;
 }
 
-void Repair::run(const TablePtr& table, bool gone, const Job& job) {
+void Repair::run(const TablePtr& table, bool gone, const Job& job, TruncateMode truncate) {
+  removes_only_exposed_ = job.scrubs && truncate != TruncateMode::delete_keys;
   // A commit's records can be read only some time after it, and would then pass for later ones.
   topics_.settled_ends(router_.topic_for(*table).name);
   if (job.scrubs && !holds_hidden_values(table)) return;
@@ -113,6 +114,7 @@ void Repair::remove_round(const TablePtr& table, const std::vector<RecordPlace>&
                    });
 
   const auto encoder = router_.remover_for(*table);
+  const auto inspector = router_.inspector_for(table, true);
   Change cause = reader_.blank_read();
   cause.table = table;
   Batch batch;
@@ -125,6 +127,7 @@ void Repair::remove_round(const TablePtr& table, const std::vector<RecordPlace>&
       topics_, topic.name, compared_ends_,
       [&] { return next == places.end() ? std::nullopt : std::optional(*next++); },
       [&](const PastRecord& record) {
+        if (removes_only_exposed_ && !inspector->holds_hidden(record, true)) return;
         encoder->encode_removal(cause, record, batch);
         if (batch.bytes.size() >= std::size_t{4} << 20U) hand_over();
       },

@@ -15,7 +15,7 @@ class Repair {
   // With `gone`, the table does not exist and every key is removed. The stream must have committed all that
   // the log held when the cause of the repair was seen: a record that follows excuses its key. Throws
   // TableMoved if it has to be begun again.
-  void run(const TablePtr& table, bool gone, const Job& job);
+  void run(const TablePtr& table, bool gone, const Job& job, TruncateMode truncate);
 
  private:
   bool holds_hidden_values(const TablePtr& table);
@@ -30,6 +30,7 @@ class Repair {
   ChunkMerger& merger_;
   std::stop_token stop_;
   Offsets compared_ends_;
+  bool removes_only_exposed_ = false;  // Other extra keys are those that a TRUNCATE was not to delete.
 };
 
 }  // namespace tailrace

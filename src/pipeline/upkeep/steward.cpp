@@ -70,13 +70,16 @@ void Steward::order_scrubs() {
 void Steward::look_at_tables() {
   if (!watch_) watch_ = context_.source.watch_tables();
   update_roster(*watch_, *context_.committer.committed_tables(),
-                {context_.pipeline.settings, context_.router, topics_.get()},
+                {context_.pipeline.settings, context_.router, topics_.get(), &withheld_},
                 [&](const auto& step, const auto& topics) {
                   ++context_.captures;
                   unscrubbed_.reset();
                   context_.junction.commit({.advance = step, .topics = topics});
                 });
-  context_.pipeline.monitor.note_obstacles(watch_->obstacles());
+  withheld_reported_.log_new(withheld_);
+  Findings obstacles = watch_->obstacles();
+  obstacles.insert(obstacles.end(), withheld_.begin(), withheld_.end());
+  context_.pipeline.monitor.note_obstacles(obstacles);
 }
 
 }  // namespace tailrace

@@ -31,6 +31,8 @@ class Steward {
   std::int64_t requests_read_;
   std::unique_ptr<TopicStore> topics_;
   std::unique_ptr<TableWatch> watch_;
+  Findings withheld_;
+  FindingLog withheld_reported_{Findings()};
   std::optional<std::vector<TableName>> unscrubbed_;  // Nothing if it has to be worked out again.
   std::atomic<std::uint64_t> hiding_revision_{0};
   std::atomic<bool> has_begun_{false};

@@ -22,7 +22,7 @@ def test_a_cascade_is_found_and_mended(db, to_kafka):
 
 
 def test_a_table_that_came_and_went_unseen_is_cleared(db, t, to_kafka):
-    to_kafka.catch_up()
+    to_kafka.configure(tables={"on_drop": "delete"}).catch_up()
     db.execute("CREATE TABLE a (id int PRIMARY KEY)", "INSERT INTO a VALUES (1)", "DROP TABLE a")
     to_kafka.catch_up()
     assert [record.op for record in to_kafka.sink.records("a")] == ["c", "d", "tombstone"]

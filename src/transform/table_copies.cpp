@@ -1,0 +1,89 @@
+#include "transform/table_copies.h"
+
+#include <algorithm>
+
+#include "transform/column_lineage.h"
+
+namespace tailrace {
+namespace {
+
+bool is_followed(const HiddenTable& table, const std::string& column) {
+  return std::ranges::any_of(
+      table.followed, [&](const FollowedColumn& each) { return names_column(each.column.name, column); });
+}
+
+std::size_t count_shared(const HiddenTable& table, const TableSchema& shape) {
+  return std::ranges::count_if(table.lasting,
+                               [&](const std::string& column) { return has_column(shape.columns, column); });
+}
+
+// Whether it has the same columns in the same places, but for the name of one that is not hidden.
+bool differs_by_one_name(const HiddenTable& table, const TableSchema& shape) {
+  constexpr std::size_t columns_min = 4;
+  if (shape.columns.size() < columns_min || table.columns.size() != shape.columns.size()) return false;
+  std::size_t differing = 0;
+  for (std::size_t i = 0; i < table.columns.size(); ++i) {
+    if (names_column(table.columns[i].name, shape.columns[i].name)) continue;
+    if (++differing > 1 || is_followed(table, table.columns[i].name)) return false;
+  }
+  return true;
+}
+
+// The places of the columns that a hidden one may have become, where no column has its name.
+std::vector<std::size_t> places_under_other_names(const Original& original, const std::string& hidden,
+                                                  const TableSchema& shape) {
+  const std::vector<ColumnId>& columns = original.today.columns;
+  std::vector<std::size_t> places;
+  if (!has_column(columns, hidden)) return places;
+  if (original.has_vanished) {
+    for (std::size_t i = 0; i < shape.columns.size(); ++i) {
+      if (!has_column(columns, shape.columns[i].name)) places.push_back(i);
+    }
+  } else if (columns.size() == shape.columns.size() && original.logged.lasting.size() * 2 > columns.size() &&
+             !has_column(original.logged.columns, hidden)) {
+    // The copy may be from a moment when the column had a name that was never seen.
+    places.push_back(place_of(columns, hidden));
+  }
+  std::erase_if(places, [&](std::size_t place) { return std::ranges::count(shape.key, place) > 0; });
+  return places;
+}
+
+}  // namespace
+
+std::vector<std::pair<std::string, FollowedColumn>> copied_columns(const Original& original,
+                                                                   const TableSchema& shape) {
+  const HiddenTable& logged = original.logged;
+  std::vector<std::pair<std::string, FollowedColumn>> copied;
+  if (logged.columns.empty()) return copied;
+  const std::size_t shared = count_shared(logged, shape);
+  const auto has_hidden_name = [&](const Column& column) { return is_followed(logged, column.name); };
+  const bool may_be_itself = original.has_vanished && (shared * 2 >= logged.lasting.size() ||
+                                                       std::ranges::any_of(shape.columns, has_hidden_name));
+  if (shared < logged.lasting.size() && !may_be_itself && !differs_by_one_name(original.today, shape))
+    return copied;
+
+  for (const HiddenTable* known : {&logged, &original.today}) {
+    for (FollowedColumn origin : known->followed) {
+      if (const std::size_t place = place_of(shape.columns, origin.column.name);
+          place < shape.columns.size()) {
+        copied.emplace_back(shape.columns[place].name, origin);
+        continue;
+      }
+      origin.is_certain = false;
+      for (const std::size_t place : places_under_other_names(original, origin.column.name, shape))
+        copied.emplace_back(shape.columns[place].name, origin);
+    }
+  }
+  return copied;
+}
+
+bool may_become_original(const HiddenTable& table, const TableSchema& shape,
+                         const std::vector<std::string>& clear) {
+  const auto may_be_hidden = [&](const std::string& column) {
+    return !has_column(table.columns, column) || is_followed(table, column);
+  };
+  return !table.followed.empty() && !table.columns.empty() &&
+         count_shared(table, shape) * 4 >= table.lasting.size() && std::ranges::any_of(clear, may_be_hidden);
+}
+
+}  // namespace tailrace
