@@ -120,6 +120,7 @@ bool backfill_in_place_of_snapshot(TableStates& tables) {
 
 void take_request(State& state, const Request& request) {
   const std::string refusal = refusal_of(request, state.tables());
+  if (!refusal.empty()) log::error("a request failed: {}", refusal);
   for (const TableName& name : request.tables) {
     if (state.tables().contains(name)) take_for_table(state.edit_tables().at(name), request, refusal);
   }

@@ -1,5 +1,7 @@
 """A backfill's condition is parsed by tailrace, and may name only columns that are sent unmasked."""
 
+import os
+
 import pytest
 
 from harness.topic_edits import forge
@@ -73,3 +75,13 @@ def test_a_request_fails_once_its_column_is_hidden(db, staff, to_kafka):
     to_kafka.command("backfill", qualified(db), "--where", "v = 'a'").succeed()
     to_kafka.settings["tables"]["rules"][0]["exclude_columns"].append("v")
     assert "condition is refused" in to_kafka.catch_up().log
+
+
+@pytest.mark.long
+def test_a_huge_condition_fails_its_request_and_is_not_stored(db, staff, broker, to_kafka):
+    to_kafka.catch_up()
+    write_requests(
+        db, broker, to_kafka, [*[f"v = '{os.urandom(400_000).hex()}'" for _ in range(15)], "id = 2"]
+    )
+    assert to_kafka.catch_up().log.count("condition is refused") == 15
+    assert rereads(to_kafka) == [2]

@@ -71,7 +71,9 @@ def test_a_list_of_included_columns_can_follow_a_rename(db, broker, to_kafka):
     to_kafka.configure(tables={"rules": [{"match": "*.staff", "include_columns": ["id", "name"]}]}).catch_up()
     rename(db, "staff", "name", "title")
     db.execute("UPDATE staff SET title = 'y' WHERE id = 2")
-    to_kafka.configure(tables={"rules": [{"match": "*.staff", "include_columns": ["id", "title"]}]}).catch_up()
+    to_kafka.configure(
+        tables={"rules": [{"match": "*.staff", "include_columns": ["id", "title"]}]}
+    ).catch_up()
     assert last_rows(to_kafka, "staff")[2] == {"id": 2, "title": "y"}
     assert_no_secret(broker, to_kafka)
 

@@ -164,4 +164,6 @@ def test_keys_from_before_a_hash_are_reported_and_not_shown(db, to_kafka):
     assert "secret" not in finding_about(rule(to_kafka, mask={"id": "hash"}), "problem", "in the clear").text
     assert "secret" not in to_kafka.catch_up().log
     mirror.verify(to_kafka)
-    assert [record.value for record in to_kafka.sink.records("t") if record.key == {"id": "secret"}][-1] is None
+    assert [record.value for record in to_kafka.sink.records("t") if record.key == {"id": "secret"}][
+        -1
+    ] is None

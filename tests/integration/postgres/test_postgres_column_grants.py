@@ -70,3 +70,16 @@ def test_no_grant_is_advised_for_an_excluded_column_that_was_renamed(db, role, t
 
     db.execute("ALTER TABLE t ADD added int")
     assert 'GRANT SELECT ("added") ON' in finding_about(to_kafka, "warning", "may not read").fix
+
+
+@pytest.mark.long
+def test_a_repair_waits_for_a_missing_grant(db, role, name, to_kafka):
+    daemon = to_kafka.stream()
+    db.execute(
+        "ALTER TABLE t ADD w int DEFAULT 7",
+        f"ALTER PUBLICATION tailrace_{name} DROP TABLE t",
+        f"ALTER PUBLICATION tailrace_{name} ADD TABLE t",
+    )
+    daemon.wait_until(lambda: "the work on public.t waits" in daemon.log, "the repair to wait", 30, 0.1)
+    db.execute(f"GRANT SELECT (w) ON t TO {role}")
+    daemon.wait_until(lambda: sorted(rereads(to_kafka)) == [1, 2], "the repair", 30, 0.1)
