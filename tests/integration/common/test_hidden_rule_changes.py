@@ -1,4 +1,4 @@
-"""Nothing leaks, and nothing else is lost, when the rules that hide columns are edited or a table changes unseen."""
+"""Nothing leaks, and nothing else is lost, when rules are edited or a table changes unseen."""
 
 import pytest
 
