@@ -10,6 +10,7 @@
 #include "config/names.h"
 #include "transform/column_lineage.h"
 #include "transform/table_copies.h"
+#include "transform/table_memory.h"
 #include "transform/table_selection.h"
 
 namespace tailrace {
@@ -20,54 +21,10 @@ TableName displaced(const TableName& table) {
   return {table.schema, table.table + " (displaced)"};
 }
 
-template <typename Item>
-void add_once(std::vector<Item>& items, const Item& item) {
-  if (std::ranges::count(items, item) == 0) items.push_back(item);
-}
-
-void add_former_name(HiddenTable& memory, const TableName& name) {
-  if (!table_behind(name)) add_once(memory.former_names, name);
-}
-
-// For another table of the same name, to which only the names apply.
-HiddenTable without_numbers(HiddenTable memory) {
-  memory.id.clear();
-  for (ColumnId& column : memory.columns) column.number = 0;
-  for (FollowedColumn& followed : std::exchange(memory.followed, {})) {
-    followed.column.number = 0;
-    add_once(memory.followed, followed);
-  }
-  return memory;
-}
-
-// The memory of a table that has taken the name of `replaced`.
-HiddenTable moved_over(HiddenTable moved, const HiddenTable& replaced) {
-  for (const FollowedColumn& followed : without_numbers(replaced).followed) {
-    const auto is_it = [&](const FollowedColumn& each) {
-      return each.column.name == followed.column.name && each.origin == followed.origin;
-    };
-    if (std::ranges::none_of(moved.followed, is_it)) moved.followed.push_back(followed);
-  }
-  if (moved.columns.empty()) {
-    moved.columns = without_numbers(replaced).columns;
-    moved.lasting = replaced.lasting;
-    moved.order_explained = false;
-  }
-  moved.scrubbed = replaced.scrubbed;  // That is the topic's, and goes with the name.
-  return moved;
-}
-
 std::uint64_t hash_of_shape(const TableSchema& shape) {
   std::uint64_t hash = hash64(shape.id);
   for (const Column& column : shape.columns) hash = hash64(column.name, hash);
   return hash;
-}
-
-bool has_shape(const HiddenTable& memory, const TableSchema& shape) {
-  return memory.id == shape.id &&
-         (shape.numbered.empty()
-              ? std::ranges::equal(memory.columns, shape.columns, {}, &ColumnId::name, &Column::name)
-              : memory.columns == shape.numbered);
 }
 
 // Sorted.
