@@ -124,6 +124,10 @@ struct HiddenTable {
   std::vector<TableName> former_names;  // Their rules hide columns of this table too.
   bool order_explained = false;         // Columns may have moved in the next shape, with no change of names.
   std::vector<std::string> scrubbed;    // Each column and its treatment that all the topic's rows have had.
+  std::vector<std::string>
+      patterns;  // Those under which its rules exclude or mask, with or without a column.
+  std::vector<std::string>
+      held_patterns;  // The rules have let go of these, but the log is not that far yet. Not stored.
 
   bool operator==(const HiddenTable&) const = default;
 };

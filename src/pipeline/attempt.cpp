@@ -90,6 +90,10 @@ void Attempt::attach() {
     TAILRACE_FAILPOINT("attach.saved");
   };
   if (state_.checkpoint.position) {
+    for (const TablePtr& table : tables) {
+      if (!state_.tables().contains(table->name) || !router_.hidden().blanks_backlog(*table)) continue;
+      if (TableState& entry = state_.edit_tables().at(table->name); !entry.key.empty()) mark_stale(entry);
+    }
     const RosterChange change(state_.tables(), tables, {settings_, router_, topics.get()});
     change.note_doubts(state_);
     if (change.has_doubts()) save();

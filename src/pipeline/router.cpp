@@ -89,6 +89,21 @@ bool Router::withholds(const TableSchema& table) const {
   return hidden_key_fault(table, hidden_.rule_for(table)).has_value();
 }
 
+void Router::refuse_to_withhold(const TableSchema& table) {
+  const TableRule rule = hidden_.rule_for(table);
+  const std::optional<Failure> fault = hidden_key_fault(table, rule);
+  if (!fault) return;
+  const std::scoped_lock lock(mutex_);
+  const auto found = expected_.find(table.name);
+  if (found == expected_.end()) return;
+  if (std::ranges::any_of(rule.followed, &TableRule::Followed::is_held))
+    throw Failure(
+        fmt::format("the log has changes to {} from when a rule hid its key, and that rule has changed",
+                    rule.table),
+        "put the old names back in the rule, beside the new ones, until the pipeline has caught up");
+  if (!found->second.absent) throw Failure(fault->what(), fault->fix());
+}
+
 void Router::load_keys(const State& state) {
   key_forms_.load(state.key_pins().forms);
   if (format::KeyRegistry* registry = format_.key_registry()) registry->load(state.key_pins().registry_ids);

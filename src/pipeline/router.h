@@ -47,6 +47,8 @@ class Router {
   // does not stop the others, as a rule that names a key column would.
   Findings withhold(std::vector<TablePtr>& tables) const;
   bool withholds(const TableSchema& table) const;
+  // Throws if withholding a table that was captured would lose its changes in silence.
+  void refuse_to_withhold(const TableSchema& table);
   // Puts into the state what has been settled about keys since the last call. It must be committed with, or
   // before, the first record that has such a key.
   void store_key_pins(State& state);

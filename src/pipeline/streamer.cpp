@@ -155,8 +155,7 @@ void Streamer::on_new_shape(const TablePtr& shape, const TableSchema* before) {
   router_.hidden().accept(*shape, catalog_);
   if (before != nullptr && has_same_shape(*shape, *before)) return;
   junction_.note_new_shape(shape->name);
-  // A table that was captured must not lose changes in silence.
-  if (router_.withholds(*shape) && router_.expected_of(shape->name)) router_.describe(shape);
+  router_.refuse_to_withhold(*shape);
   if (router_.keying_of(*shape) == Keying::exact && !router_.withholds(*shape))
     news_.written.emplace_back(shape->name, router_.describe(shape));
 }

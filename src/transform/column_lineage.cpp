@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "transform/masker.h"
+#include "transform/table_memory.h"
 
 namespace tailrace {
 namespace {
@@ -69,6 +70,10 @@ std::vector<FollowedColumn> ColumnLineage::origins_of(const std::string& column)
   for (const TableName& former : memory_.former_names) {
     if (origins.empty() && rules_.rule_for(former).hides(column))
       origins.push_back({{column}, former, column});
+  }
+  for (const std::string& held : memory_.held_patterns) {
+    if (origins.empty() && hides_column(Pattern(held, Pattern::Of::columns), own_.table, column))
+      origins.push_back({.column = {column}, .origin_table = table_, .origin = column, .is_held = true});
   }
   for (const FollowedColumn& followed : memory_.followed) {
     if (names_column(followed.column.name, column) &&
@@ -188,10 +193,42 @@ void ColumnLineage::remember(const TableSchema& shape) {
 }
 
 void ColumnLineage::inherit(const std::string& column, const FollowedColumn& origin) {
-  if (!own_.hides(column) && !own_.reveals(column)) add({column}, {origin}, true);
+  if (!own_.hides(column)) add({column}, {origin}, true);
+}
+
+void ColumnLineage::note_patterns() {
+  for (const Pattern& pattern : own_.hidden_patterns()) add_once(memory_.patterns, pattern.text());
+}
+
+bool ColumnLineage::hold_released() {
+  const std::vector<Pattern> own = own_.hidden_patterns();
+  for (const std::string& pattern : memory_.patterns) {
+    if (std::ranges::count(own, pattern, &Pattern::text) == 0) memory_.held_patterns.push_back(pattern);
+  }
+  for (FollowedColumn& followed : memory_.followed) followed.is_held = is_released(followed);
+  return holds();
+}
+
+bool ColumnLineage::holds() const {
+  return !memory_.held_patterns.empty() || std::ranges::any_of(memory_.followed, &FollowedColumn::is_held);
+}
+
+bool ColumnLineage::blanks_backlog(const TableSchema& today) const {
+  const auto has_moved_on = [&](const ColumnId& column) {
+    return own_.leaves_out(column.name) && was_sent(column.name) && !has_column(today.columns, column.name);
+  };
+  const auto is_held_in_vain = [&](const Column& column) {
+    return !own_.leaves_out(column.name) &&
+           std::ranges::any_of(origins_of(column.name), &FollowedColumn::is_held);
+  };
+  return std::ranges::any_of(memory_.columns, has_moved_on) ||
+         (holds() && (!own_.masks.empty() || std::ranges::any_of(today.columns, is_held_in_vain)));
 }
 
 void ColumnLineage::forget_released() {
+  memory_.patterns.clear();
+  memory_.held_patterns.clear();
+  note_patterns();
   std::erase_if(memory_.followed, [&](const FollowedColumn& followed) { return is_released(followed); });
   for (FollowedColumn& followed : memory_.followed) followed.is_held = false;
   if (!is_worth_remembering()) {

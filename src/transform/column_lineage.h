@@ -25,14 +25,20 @@ class ColumnLineage {
   void compare(const TableSchema& shape);
   // Makes `shape` the remembered one.
   void remember(const TableSchema& shape);
-  // Hides `column`, which has the values of `origin` in another table, unless the table's rule decides.
+  // Hides `column`, which has the values of `origin` in another table, unless the table's rule hides it.
   void inherit(const std::string& column, const FollowedColumn& origin);
   // Follows a column of today's catalog from now on, if the table's rule hides it.
   void note_own(const std::string& column);
 
   // Whether the rules no longer hide the origin of a followed column.
   bool is_released(const FollowedColumn& followed) const { return !rule_behind(followed); }
+  // Remembers the rule's patterns, for a column that comes and goes in a backlog after they are changed.
+  void note_patterns();
+  // Keeps hidden what the rules have let go of, until forget_released(). False if there is nothing.
+  bool hold_released();
   void forget_released();
+  // Whether rows of the backlog may lack a column that the rule sends, since they have it by an older name.
+  bool blanks_backlog(const TableSchema& today) const;
 
   bool hides(const std::string& column) const { return !origins_of(column).empty(); }
   // The table's rule with the followed columns in it. `shape` may be null.
@@ -42,6 +48,7 @@ class ColumnLineage {
   // The rule that hides the origin, or nothing if the rules have let go of it.
   std::optional<TableRule> rule_behind(const FollowedColumn& followed) const;
   bool is_own(const FollowedColumn& followed) const;
+  bool holds() const;
   bool was_sent(const std::string& column) const;
   bool is_worth_remembering() const { return !memory_.followed.empty() || !own_.included.empty(); }
   std::vector<FollowedColumn> origins_of(const std::string& column) const;

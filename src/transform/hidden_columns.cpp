@@ -115,16 +115,18 @@ bool HiddenColumns::resume(const State& state, const std::vector<TablePtr>& tabl
         vanished_.insert(name);
       const bool is_unchanged =
           found == today.end() ? !state.tables().contains(name) : has_shape(memory, *found->second);
-      const ColumnLineage lineage(rules_, name, memory);
-      for (FollowedColumn& followed : memory.followed) {
-        followed.is_held = lineage.is_released(followed);
-        holds = holds || (followed.is_held && !is_unchanged);
-      }
+      if (ColumnLineage(rules_, name, memory).hold_released() && !is_unchanged) holds = true;
     }
     if (!holds) forget_released();
   }
   note_catalog(tables);
   return holds;
+}
+
+bool HiddenColumns::blanks_backlog(const TableSchema& table) const {
+  const std::scoped_lock lock(mutex_);
+  HiddenTable memory = memory_of(table);
+  return ColumnLineage(rules_, table.name, memory).blanks_backlog(table);
 }
 
 void HiddenColumns::release() {
@@ -172,7 +174,7 @@ HiddenTable HiddenColumns::memory_of(const TableSchema& shape) const {
 void HiddenColumns::keep(const TableName& table, HiddenTable memory) {
   const auto old = tables_.find(table);
   if (old == tables_.end() ? memory.followed.empty() && memory.former_names.empty() &&
-                                 memory.scrubbed.empty() && memory.columns.empty()
+                                 memory.scrubbed.empty() && memory.columns.empty() && memory.patterns.empty()
                            : old->second == memory)
     return;
   const TableRule before = ColumnLineage(rules_, table, tables_[table]).rule(nullptr);
@@ -254,6 +256,7 @@ void HiddenColumns::note_today(const TableSchema& shape) {
   HiddenTable memory = memory_of(shape);
   hide_near_misses(shape, memory);
   ColumnLineage lineage(rules_, shape.name, memory);
+  lineage.note_patterns();
   for (const Column& column : shape.columns) lineage.note_own(column.name);
   if (memory.columns.empty()) {
     lineage.compare(shape);

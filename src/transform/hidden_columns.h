@@ -28,6 +28,8 @@ class HiddenColumns {
   // The same for a pipeline that is starting, with the tables as they are today. If a rule may have moved on
   // to the new name of a column or table, the old name is hidden until release(), and the result is true.
   bool resume(const State& state, const std::vector<TablePtr>& tables);
+  // Whether this table of today needs a repair after that backlog, whose rows may lack a column that is sent.
+  bool blanks_backlog(const TableSchema& table) const;
   // For when the log has reached the end that it had at the start.
   void release();
   HiddenTables stored() const;

@@ -32,7 +32,9 @@ HiddenTable moved_over(HiddenTable moved, const HiddenTable& replaced) {
     moved.lasting = replaced.lasting;
     moved.order_explained = false;
   }
-  moved.scrubbed = replaced.scrubbed;  // That is the topic's, and goes with the name.
+  // These go with the name.
+  moved.scrubbed = replaced.scrubbed;
+  moved.patterns = replaced.patterns;
   return moved;
 }
 

@@ -24,20 +24,29 @@ TablePtr outline_of(const TableName& name, const TableState& state, const Source
 }  // namespace
 
 void JobRunner::run() {
-  const auto has_work = [](const auto& entry) { return !entry.second.jobs.empty(); };
+  const auto has_work = [&](const auto& entry) {
+    const auto resting = resting_until_.find(entry.first);
+    return !entry.second.jobs.empty() && (resting == resting_until_.end() || resting->second <= Clock::now());
+  };
   for (TableName last;; check_stop(context_.stop)) {
     const std::uint64_t commits = context_.committer.commit_count();
     const auto tables = context_.committer.committed_tables();
     auto next = std::find_if(tables->upper_bound(last), tables->end(), has_work);
     if (next == tables->end()) next = std::ranges::find_if(*tables, has_work);
-    context_.junction.set_busy(next != tables->end());
+    const bool is_busy = has_jobs(*tables);
+    context_.junction.set_busy(is_busy);
     if (next != tables->end()) {
       last = next->first;
       attempt(next->first, next->second);
       continue;
     }
     disconnect();
+    if (is_busy) {
+      sleep_for(wait_slice, context_.stop);
+      continue;
+    }
     waiting_since_.clear();
+    resting_until_.clear();
     while (sleep_for(wait_slice, context_.stop) && context_.committer.commit_count() == commits) {
     }
   }
@@ -77,7 +86,7 @@ void JobRunner::attempt(const TableName& name, const TableState& table) {
         context_.pipeline.monitor.note({Incident::Kind::job, error.what(), error.fix()});
       }
       disconnect();
-      sleep_for(context_.pipeline.tuning.catalog_interval, context_.stop);
+      resting_until_[name] = Clock::now() + context_.pipeline.tuning.catalog_interval;
       return;
     }
     // A table that is no longer captured may be one that this account may no longer read.

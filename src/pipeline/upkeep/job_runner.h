@@ -33,6 +33,7 @@ class JobRunner {
   std::optional<TableName> merging_;
   std::uint64_t captures_waited_out_ = 0;
   std::map<std::string, Clock::time_point> waiting_since_;  // By job.
+  std::map<TableName, Clock::time_point> resting_until_;
 };
 
 }  // namespace tailrace

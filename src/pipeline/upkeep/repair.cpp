@@ -54,9 +54,9 @@ void Repair::run(const TablePtr& table, bool gone, const Job& job, TruncateMode 
   // A commit's records can be read only some time after it, and would then pass for later ones.
   topics_.settled_ends(router_.topic_for(*table).name);
   if (job.scrubs && !holds_hidden_values(table)) return;
+  router_.check_readable(table);
   log::info("repair: comparing {} with its topic{}", table->name.dotted(),
             job.scrubs ? ", whose records may hold values that are now hidden" : "");
-  router_.check_readable(table);
   const auto new_columns =
       job.requested || job.scrubs ? Comparison::NewColumns::ignored : Comparison::NewColumns::must_be_null;
   RecordList extra;

@@ -4,6 +4,7 @@ import pytest
 
 from hiding import RULE, STARS, assert_no_secret, copy_table, create_staff, is_postgres, last_rows, rename
 from mirror import NOTICE_S
+from support import assert_refused
 
 pytestmark = pytest.mark.long
 
@@ -69,12 +70,13 @@ def test_a_new_table_whose_key_may_be_hidden_is_left_out_and_stops_nothing(db, h
 def test_a_list_of_included_columns_can_follow_a_rename(db, broker, to_kafka):
     create_staff(db)
     to_kafka.configure(tables={"rules": [{"match": "*.staff", "include_columns": ["id", "name"]}]}).catch_up()
+    db.execute("UPDATE staff SET name = 'x' WHERE id = 1")
     rename(db, "staff", "name", "title")
     db.execute("UPDATE staff SET title = 'y' WHERE id = 2")
     to_kafka.configure(
         tables={"rules": [{"match": "*.staff", "include_columns": ["id", "title"]}]}
     ).catch_up()
-    assert last_rows(to_kafka, "staff")[2] == {"id": 2, "title": "y"}
+    assert last_rows(to_kafka, "staff") == {1: {"id": 1, "title": "x"}, 2: {"id": 2, "title": "y"}}
     assert_no_secret(broker, to_kafka)
 
 
@@ -97,3 +99,56 @@ def test_a_rewrite_keeps_the_rows_that_a_skipped_truncate_left(db, to_kafka):
     # The old records have no password, so a stricter rule for it gives no reason to delete them.
     to_kafka.configure(tables={"rules": [RULE | {"exclude_columns": ["password", "pass*"]}]}).catch_up()
     assert set(last_rows(to_kafka, "staff")) == {1, 2, 3}
+
+
+def test_a_mask_that_moves_to_the_new_name_leaves_no_row_without_it(db, hidden):
+    db.execute("INSERT INTO staff VALUES (3, 'cy', 'SECRET-3', 'SECRET@3')")
+    rename(db, "staff", "email", "mail")
+    hidden.configure(tables={"rules": [RULE | {"mask": {"mail": "redact"}}]}).catch_up()
+    assert last_rows(hidden, "staff")[3] == {"id": 3, "name": "cy", "mail": STARS}
+
+
+@pytest.mark.parametrize("others", [["password", "email"], []])
+def test_a_column_that_came_and_was_renamed_in_the_backlog_stays_hidden(db, to_kafka, others):
+    create_staff(db)
+    to_kafka.configure(
+        tables={"rules": [{"match": "*.staff", "exclude_columns": [*others, "token"]}]}
+    ).catch_up()
+    db.execute("ALTER TABLE staff ADD token varchar(40)", "UPDATE staff SET name = 'x', token = 'TOKEN'")
+    rename(db, "staff", "token", "api_key")
+    to_kafka.configure(
+        tables={"rules": [{"match": "*.staff", "exclude_columns": [*others, "api_key"]}]}
+    ).catch_up()
+    assert last_rows(to_kafka, "staff")[1]["name"] == "x"
+    assert "TOKEN" not in repr(to_kafka.sink.records("staff"))
+
+
+@pytest.mark.parametrize("seen_before_the_reveal", [True, False])
+def test_a_copy_is_hidden_again_when_its_reveal_is_taken_out(db, hidden, seen_before_the_reveal):
+    db.execute(
+        "CREATE TABLE by_email (email varchar(40) PRIMARY KEY, id int, name text, password text)",
+        "INSERT INTO by_email VALUES ('harmless', 1, 'ann', 'SECRET')",
+    )
+    if seen_before_the_reveal:
+        hidden.catch_up()
+    hidden.configure(
+        tables={"rules": [RULE, {"match": "*.by_email", "reveal_columns": ["email"]}]}
+    ).catch_up()
+    db.execute("INSERT INTO by_email VALUES ('SECRET@2', 2, 'bob', 'SECRET')", "UPDATE staff SET name = 'x'")
+    hidden.configure(tables={"rules": [RULE]}).catch_up()
+    assert last_rows(hidden, "staff")[1]["name"] == "x"
+    assert {record.key["email"] for record in hidden.sink.records("by_email")} == {"harmless"}
+
+
+def test_the_backlog_of_a_renamed_table_keeps_its_hashed_keys(db, broker, to_kafka):
+    db.execute("CREATE TABLE u (id varchar(40) PRIMARY KEY, n int)", "INSERT INTO u VALUES ('SECRET', 1)")
+    rule = {"match": "*.u", "mask": {"id": "hash"}}
+    to_kafka.configure(tables={"rules": [rule], "mask_key": "k" * 32}).catch_up()
+    db.execute("UPDATE u SET n = 2", "ALTER TABLE u RENAME TO w")
+    if not is_postgres(db):  # PostgreSQL's catalog shows that it is the same table.
+        to_kafka.configure(tables={"rules": [rule | {"match": "*.w"}]})
+        assert_refused(to_kafka.start(), "put the old names back")
+    to_kafka.configure(tables={"rules": [rule, rule | {"match": "*.w"}]}).catch_up()
+    for table in ("u", "w"):
+        assert [row["n"] for row in last_rows(to_kafka, table).values()] == [2]
+    assert_no_secret(broker, to_kafka)
