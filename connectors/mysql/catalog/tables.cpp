@@ -134,10 +134,17 @@ ColumnNames drop_unreadable_keys(CatalogTable& table) {
   return lacking;
 }
 
+// A view that had the name for a moment passes for a table with no key.
+bool is_still_keyless_table(Connection& connection, const TableName& name) {
+  const std::optional<CatalogTable> again = load_head(connection, name);
+  return again && again->holds_rows() && load_keys(connection, *again).empty();
+}
+
 // Says whether the answers fit together.
 bool load_definition(Connection& connection, CatalogTable& table, TrySelect try_select) {
   const std::size_t last_position = load_columns(connection, table);
   table.keys = load_keys(connection, table);
+  if (table.keys.empty() && !is_still_keyless_table(connection, table.name)) return false;
   const ColumnNames lacking = drop_unreadable_keys(table);
   // It takes a privilege on the whole table.
   const auto text = query_if_allowed(connection, "SHOW CREATE TABLE " + sql_name(table.name));
