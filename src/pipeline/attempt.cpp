@@ -201,7 +201,16 @@ void Attempt::take_snapshot() {
 }
 
 void Attempt::follow_log() {
-  log_ = source_->open_log(*state_.checkpoint.position, std::nullopt);
+  try {
+    log_ = source_->open_log(*state_.checkpoint.position, std::nullopt);
+    stream_with_upkeep();
+  } catch (const Interrupted&) {
+    if (!stop_.stop_requested()) source_->confirm();
+    throw;
+  }
+}
+
+void Attempt::stream_with_upkeep() {
   pipeline_.monitor.enter(Reading::Phase::streaming);
   Junction junction(*committer_, source_stop_.get_token());
   UpkeepContext context{pipeline_, *source_, router_, *committer_, junction, source_stop_.get_token()};

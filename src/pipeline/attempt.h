@@ -32,6 +32,7 @@ class Attempt {
   void capture();
   void take_snapshot();
   void follow_log();
+  void stream_with_upkeep();
   void stream(Junction& junction, const std::function<bool()>& is_done);
   void begin_at(const Position& position);
   void drain();

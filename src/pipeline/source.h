@@ -142,6 +142,10 @@ class Source : public Interface {
   // Each of these has a connection of its own. Any thread may call, once attach() has returned.
   virtual std::unique_ptr<TableReader> open_table_reader() = 0;
   virtual std::unique_ptr<TableWatch> watch_tables() = 0;
+
+  // Throws Outage if this server should no longer be read. The source may then have interrupted its own
+  // waits.
+  virtual void confirm() const {}
 };
 
 struct SourceReport {

@@ -7,7 +7,8 @@
 
 namespace tailrace {
 
-// `source`, whose log ends in an Outage as soon as `poll` no longer confirms its host.
-std::unique_ptr<Source> while_elected(std::unique_ptr<Source> source, std::unique_ptr<HostPoll> poll);
+// A source of `host`, whose log ends in an Outage as soon as `poll` no longer confirms its host.
+std::unique_ptr<Source> while_elected(SourceConnector& host, std::unique_ptr<HostPoll> poll,
+                                      const std::stop_token& stop);
 
 }  // namespace tailrace

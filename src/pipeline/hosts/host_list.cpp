@@ -33,7 +33,7 @@ class HostList final : public SourceConnector {
     const std::size_t elected = elect(answers);
     poll->follow(elected, *answers[elected].role);
     log::info("reading from {}", addresses_[elected]);
-    return while_elected(connectors_[elected]->connect(std::move(stop)), std::move(poll));
+    return while_elected(*connectors_[elected], std::move(poll), stop);
   }
 
   SourceReport check(const State* state, const std::stop_token& stop) override {

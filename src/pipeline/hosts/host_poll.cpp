@@ -51,6 +51,7 @@ void HostPoll::note(std::size_t host, std::optional<ServerRole> role, std::optio
   if (auto why = why_deposed(answers_, followed_->first, followed_->second)) {
     why_deposed_ = std::move(*why);
     deposed_ = true;
+    interrupted_.request_stop();
   }
 }
 
@@ -69,6 +70,12 @@ std::vector<HostAnswer> HostPoll::await_answers(const std::stop_token& stop, boo
 void HostPoll::follow(std::size_t elected, ServerRole role) {
   const std::scoped_lock lock(mutex_);
   followed_.emplace(elected, std::move(role));
+}
+
+void HostPoll::interrupt_when_deposed(std::stop_source stop) {
+  const std::scoped_lock lock(mutex_);
+  interrupted_ = std::move(stop);
+  if (deposed_) interrupted_.request_stop();
 }
 
 void HostPoll::confirm() const {

@@ -31,6 +31,8 @@ class HostPoll {
   void follow(std::size_t elected, ServerRole role);
   // Costs next to nothing. Any thread may call.
   void confirm() const;
+  // From now on, `stop` is requested at that moment too.
+  void interrupt_when_deposed(std::stop_source stop);
 
  private:
   void poll(std::size_t host, const std::stop_token& stop);
@@ -42,6 +44,7 @@ class HostPoll {
   std::vector<HostAnswer> answers_;
   std::optional<std::pair<std::size_t, ServerRole>> followed_;
   std::string why_deposed_;
+  std::stop_source interrupted_{std::nostopstate};
   std::atomic<bool> deposed_ = false;
   std::vector<std::jthread> threads_;  // Each heeds its own token, so they end too if the constructor throws.
 };

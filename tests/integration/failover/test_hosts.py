@@ -1,5 +1,7 @@
 """Choosing among several hosts, for every source."""
 
+import time
+
 import pytest
 
 from harness.proxy import Proxy
@@ -49,6 +51,7 @@ def test_a_primary_that_falls_silent_is_left_for_the_promoted_standby(pair, db, 
         to_file.wait_for(daemon, 1)
         pair.wait_for_standby()
         proxy.stall(new_too=True)
+        time.sleep(2)  # PostgreSQL's stream asks the catalog each second, and now waits for its answer.
         pair.promote()
         pair.rejoin()
         insert(db, 2)

@@ -84,7 +84,7 @@ def test_a_new_primary_that_lacks_what_was_published_stops_the_pipeline_and_resy
     pair, db, to_kafka
 ):
     create(db, "t", 5)
-    daemon = to_kafka.stream()
+    daemon = to_kafka.configure(tables={"on_drop": "delete"}).stream()
     pair.wait_for_standby()
     pair.cut_off_standby()
     db.execute("UPDATE t SET v = 'lost' WHERE id = 1", "DELETE FROM t WHERE id = 2")
