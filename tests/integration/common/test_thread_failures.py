@@ -10,12 +10,16 @@ from mirror import assert_mirrors, create
 
 
 @pytest.mark.long
-def test_no_thread_that_fails_to_start_hangs_the_process(db, folder, to_kafka):
+@pytest.mark.parametrize("with_hosts", [False, True])
+def test_no_thread_that_fails_to_start_hangs_the_process(db, folder, to_kafka, with_hosts):
     library = folder / "failing_thread.so"
     run(
         ["cc", "-shared", "-fPIC", "-o", library, ROOT / "tests/fixtures/failing_thread.c"], folder / "cc.log"
     )
     create(db, "t", 3)
+    if with_hosts:  # Each host gets a thread that polls it.
+        hosts = [f"{HOST}:{db.settings()['port']}", f"{HOST}:{free_port()}"]
+        to_kafka.configure(source={"host": None, "port": None, "hosts": hosts})
     to_kafka.configure(http={"listen": f"{HOST}:{free_port()}"}, topics={"heartbeats": True}).catch_up()
     for number in itertools.count(1):
         db.execute(f"UPDATE t SET v = '{number}'")

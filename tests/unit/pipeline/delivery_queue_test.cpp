@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <thread>
+
 namespace tailrace {
 namespace {
 
@@ -31,6 +33,26 @@ TEST(DeliveryQueue, DropsOnlyTheUnfinishedTransactionWhenClosed) {
   EXPECT_TRUE(queue.holds_whole());
   EXPECT_EQ(queue.pop(no_wait)->batch.bytes.view(), "a2");
   EXPECT_TRUE(queue.is_spent());
+}
+
+// A thread waits for the commit of its delivery by this number, so it must be the delivery's true place.
+TEST(DeliveryQueue, NumbersConcurrentPushesInTheOrderInWhichTheyArePopped) {
+  constexpr std::size_t pushers = 4;
+  constexpr std::size_t each = 20'000;
+  DeliveryQueue queue(1000);
+  std::vector<std::uint64_t> places(pushers * each);
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(pushers);
+    for (std::size_t pusher = 0; pusher < pushers; ++pusher) {
+      threads.emplace_back([&, pusher] {
+        for (std::size_t id = pusher * each; id < (pusher + 1) * each; ++id)
+          places[id] = queue.push({.transaction_times_us = {static_cast<std::int64_t>(id)}});
+      });
+    }
+  }
+  for (std::uint64_t place = 1; place <= places.size(); ++place)
+    ASSERT_EQ(places[static_cast<std::size_t>(queue.pop(no_wait)->transaction_times_us[0])], place);
 }
 
 }  // namespace
