@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from harness.kafka import Broker
-from harness.mysql_database import MysqlDatabase
+from harness.mysql import MysqlDatabase
 from harness.pipeline import program
 from harness.process import Process
 from harness.sink import Record

@@ -9,7 +9,7 @@ from typing import Any
 import psycopg
 import pymysql
 
-from harness.mysql_database import MysqlDatabase
+from harness.mysql import MysqlDatabase
 from harness.postgres import PostgresDatabase
 from harness.system import HarnessError
 from history import ACCOUNTS, DOCUMENTS, LEDGER, SCRATCH, TABLES, History, Key, Transaction, apply

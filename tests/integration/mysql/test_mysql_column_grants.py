@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.mysql_database import PASSWORD
+from harness.mysql import PASSWORD
 from mirror import await_mirror, differences, qualified, rereads, verify
 from support import assert_refused, changes, faults, finding_about
 

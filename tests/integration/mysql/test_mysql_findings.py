@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.mysql_database import PASSWORD
+from harness.mysql import PASSWORD
 from support import assert_refused, faults, finding_about, ids
 
 

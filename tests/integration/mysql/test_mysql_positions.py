@@ -6,8 +6,7 @@ import uuid
 import pytest
 
 from harness.file_sink import FileSink
-from harness.mysql import mysql_server
-from harness.mysql_database import PASSWORD, USER, MysqlDatabase
+from harness.mysql import PASSWORD, USER, MysqlDatabase, mysql_server
 from harness.pipeline import Pipeline
 from harness.system import HOST, wait_until
 from support import assert_refused, finding_about, ids

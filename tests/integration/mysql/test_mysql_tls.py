@@ -5,8 +5,7 @@ import shutil
 import pytest
 
 from certificates import make_certificates
-from harness.mysql import mysql_server
-from harness.mysql_database import PASSWORD, USER
+from harness.mysql import PASSWORD, USER, mysql_server
 from harness.process import give_to_server
 from harness.proxy import Proxy
 from support import assert_refused, finding_about, ids

@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from harness.postgres import PASSWORD, postgres_server
+from harness.postgres import postgres_server
+from harness.postgres_login import PASSWORD
 from support import assert_refused, faults, finding_about, ids
 
 

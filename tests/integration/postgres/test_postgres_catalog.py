@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness.postgres import PASSWORD
+from harness.postgres_login import PASSWORD
 from mirror import (
     NOTICE_S,
     assert_mirrors,

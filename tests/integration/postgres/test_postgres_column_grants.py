@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.postgres import PASSWORD
+from harness.postgres_login import PASSWORD
 from harness.topic_edits import forge
 from mirror import assert_mirrors, await_mirror, differences, rereads, topic_of, verify
 from support import faults, finding_about

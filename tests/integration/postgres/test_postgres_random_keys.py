@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from harness.postgres import PASSWORD
+from harness.postgres_login import PASSWORD
 from harness.system import wait_until
 from mirror import begin_backfill, compacted, differences, rereads, table_rows, verify
 from support import freeze_after_a_commit

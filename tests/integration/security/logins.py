@@ -50,7 +50,7 @@ def newer_librdkafka():
 def issuing(life_s, record):
     """A command that prints a new token each time, and appends it to the file `record`."""
     script = f"from harness.tokens import make_token; print(make_token({life_s}))"
-    path = shlex.quote(str(ROOT / "scripts"))
+    path = shlex.quote(str(ROOT / "tests"))
     return f"PYTHONPATH={path} {shlex.join([sys.executable, '-c', script])} | tee -a {record}"
 
 

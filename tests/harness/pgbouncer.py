@@ -4,9 +4,8 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import psycopg
-
-from harness.postgres import OWNER, PASSWORD, Connection, PostgresDatabase
+from harness.postgres import OWNER, PostgresDatabase
+from harness.postgres_login import PASSWORD, Connection, accepts_logins, log_in
 from harness.process import Process, give_to_server
 from harness.source import Options
 from harness.system import HOST, HarnessError, cache, free_port, temporary_folder
@@ -18,22 +17,7 @@ class PgBouncer:
         self.port = free_port()
 
     def connect(self) -> Connection:
-        return psycopg.connect(
-            hostaddr=HOST,
-            port=self.port,
-            dbname=self.database,
-            user=OWNER,
-            password=PASSWORD,
-            autocommit=True,
-            prepare_threshold=None,
-        )
-
-    def accepts_logins(self) -> bool:
-        try:
-            self.connect().close()
-        except psycopg.OperationalError:
-            return False
-        return True
+        return log_in(self.port, self.database, OWNER)
 
 
 @contextmanager
@@ -57,5 +41,5 @@ def pgbouncer(db: PostgresDatabase, options: Options) -> Iterator[PgBouncer]:
         configuration.write_text("\n".join([*lines, *(f"{key} = {text}" for key, text in settings.items())]))
         give_to_server(folder, users, configuration)
         with Process([program, configuration], folder / "pgbouncer.log", unprivileged=True) as process:
-            process.wait_until(pooler.accepts_logins, "PgBouncer to start")
+            process.wait_until(lambda: accepts_logins(pooler.connect), "PgBouncer to start")
             yield pooler

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from harness.failover import Pair
-from harness.postgres import OWNER, PASSWORD, SUPERUSER, PostgresDatabase, PostgresServer, postgres_server
+from harness.postgres import OWNER, SUPERUSER, PostgresDatabase, PostgresServer, postgres_server
+from harness.postgres_login import PASSWORD
 from harness.process import run
 from harness.source import Options
 from harness.system import HOST, temporary_folder, wait_until

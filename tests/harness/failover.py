@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Generic, TypeVar
 
-from harness.mysql import MysqlServer
-from harness.mysql_database import MysqlDatabase
+from harness.mysql import MysqlDatabase, MysqlServer
 from harness.postgres import PostgresDatabase, PostgresServer
 from harness.system import HOST, Json
 

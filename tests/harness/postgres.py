@@ -7,18 +7,15 @@ from pathlib import Path
 from typing import Any
 
 import psycopg
-from psycopg.rows import TupleRow
 
 from harness.pgbench import Pgbench
+from harness.postgres_login import PASSWORD, Connection, accepts_logins, log_in
 from harness.process import Process, give_to_server, run
 from harness.source import Bank, Database, Options, Server
 from harness.system import HOST, HarnessError, Json, cache, free_port, temporary_folder, wait_until
 
-Connection = psycopg.Connection[TupleRow]
-
 SUPERUSER = "postgres"
 OWNER = "app"  # Owns the databases and their tables, and may replicate. Not a superuser.
-PASSWORD = "throw-away-s3cret"  # Of every role.
 
 _DEFAULTS: Options = {
     "listen_addresses": HOST,
@@ -81,7 +78,7 @@ class PostgresServer(Server):
             last_signal=signal.SIGQUIT,  # Unlike SIGKILL, it ends the backends and frees shared memory.
         )
         self.starts += 1
-        self._process.wait_until(self._accepts_logins, "PostgreSQL to start")
+        self._process.wait_until(lambda: accepts_logins(self.connect), "PostgreSQL to start")
 
     def stop(self, *, crash: bool = False) -> None:
         if self._process and not crash:
@@ -96,16 +93,7 @@ class PostgresServer(Server):
         return self._process is not None
 
     def connect(self, database: str = "postgres", user: str = SUPERUSER) -> Connection:
-        return psycopg.connect(
-            hostaddr=HOST,
-            port=self.port,
-            dbname=database,
-            user=user,
-            password=PASSWORD,
-            client_encoding="UTF8",
-            autocommit=True,
-            prepare_threshold=None,
-        )
+        return log_in(self.port, database, user)
 
     def admin(self, *statements: str, database: str = "postgres") -> None:
         with self.connect(database) as connection:
@@ -135,13 +123,6 @@ class PostgresServer(Server):
                 f"DROP DATABASE {name} WITH (FORCE)",
             )
         except (psycopg.errors.ObjectInUse, psycopg.errors.UndefinedObject):
-            return False
-        return True
-
-    def _accepts_logins(self) -> bool:
-        try:
-            self.connect().close()
-        except psycopg.OperationalError:
             return False
         return True
 
@@ -205,7 +186,7 @@ class PostgresDatabase(Database):
         return f"generate_series({first}, {last}) AS n"
 
     def create_bank(self, scale: int) -> Bank:
-        return Pgbench(self, scale)
+        return Pgbench(self, self.server.programs / "pgbench", self.server.folder / "pgbench.log", scale)
 
     def create_orders(self) -> None:
         self.execute(

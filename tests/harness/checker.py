@@ -1,4 +1,4 @@
-"""Judges a pipeline's records against the final tables of a Bank. It shares nothing with tailrace.
+"""Checks a pipeline's records against the final tables of a Bank. It shares nothing with tailrace.
 
 The ledger gives every row's true history. The changes delivered for a row must be the last part of that
 history, whole and in order, and its one read must show the row as it was at that place in the sequence.

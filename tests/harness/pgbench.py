@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from psycopg.rows import dict_row
 
+from harness.postgres_login import log_in
 from harness.process import Process
-from harness.source import Balances, Bank
+from harness.source import Balances, Bank, Database
 from harness.system import Json, wait_until
-
-if TYPE_CHECKING:
-    from harness.postgres import PostgresDatabase
 
 
 class Pgbench(Bank):
@@ -25,8 +23,10 @@ class Pgbench(Bank):
     ledger_key = "hid"
     amount = "delta"
 
-    def __init__(self, database: "PostgresDatabase", scale: int) -> None:
+    def __init__(self, database: Database, program: Path, log: Path, scale: int) -> None:
         self._database = database
+        self._program = program
+        self._log = log
         with self._pgbench("--initialize", "--quiet", f"--scale={scale}") as process:
             process.succeed(timeout_s=600)
         database.execute("ALTER TABLE pgbench_history ADD hid bigserial PRIMARY KEY")
@@ -49,17 +49,18 @@ class Pgbench(Bank):
             mtime_us = "extract(epoch FROM date_trunc('second', mtime))::bigint * 1000000"
             mtime_us += " + to_char(mtime, 'US')::int"
             columns = f"tid, bid, aid, delta, {mtime_us} AS mtime, filler, hid"
-        with self._database.connect() as connection:
+        source = self._database.settings()
+        with log_in(source["port"], source["database"], source["user"]) as connection:
             yield from connection.cursor(row_factory=dict_row).execute(f"SELECT {columns} FROM {table}")
 
     def transaction_of(self, source: Json) -> object:
         return source["txId"]
 
     def _pgbench(self, *options: str) -> Process:
-        server, source = self._database.server, self._database.settings()
+        source = self._database.settings()
         login = [f"--host={source['host']}", f"--port={source['port']}", f"--username={source['user']}"]
         return Process(
-            [server.programs / "pgbench", *login, *options, source["database"]],
-            server.folder / "pgbench.log",
+            [self._program, *login, *options, source["database"]],
+            self._log,
             env={"PGPASSWORD": source["password"]},
         )

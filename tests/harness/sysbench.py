@@ -5,14 +5,11 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from harness.mysql_session import Session
 from harness.process import Process
-from harness.source import Balances, Bank
+from harness.source import Balances, Bank, Database
 from harness.system import HarnessError, Json, wait_until
-
-if TYPE_CHECKING:
-    from harness.mysql_database import MysqlDatabase
 
 _ROWS_PER_SCALE = {"accounts": 100_000, "tellers": 10, "branches": 1}
 
@@ -28,13 +25,15 @@ class Sysbench(Bank):
     ledger_key = "hid"
     amount = "delta"
 
-    def __init__(self, database: "MysqlDatabase", scale: int) -> None:
+    def __init__(self, database: Database, socket: Path, scale: int) -> None:
+        """`socket` is the server's. The log of sysbench is written beside it."""
         if not shutil.which("sysbench"):
             raise HarnessError("found no sysbench; run scripts/setup --mariadb")
         self._database = database
+        self._socket = socket
         self._scale = scale
         self._ends: dict[str, list[int]] = {}
-        with database.connect() as session:
+        with Session(socket, database.name) as session:
             session.execute("SET sql_log_bin = 0")  # Only a snapshot will read these rows.
             for table in self.balances:
                 numbers = database.series(1, scale * _ROWS_PER_SCALE[table.table])
@@ -51,7 +50,7 @@ class Sysbench(Bank):
     @contextmanager
     def load(self, transactions_per_s: int) -> Iterator[None]:
         database = self._database
-        login = [f"--mysql-socket={database.server.socket}", "--mysql-user=root"]
+        login = [f"--mysql-socket={self._socket}", "--mysql-user=root"]
         pace = ["--threads=4", "--time=0", f"--rate={transactions_per_s}", f"--scale={self._scale}"]
         script = Path(__file__).with_name("sysbench_bank.lua")
         sessions = f"""SELECT id FROM information_schema.processlist
@@ -59,7 +58,7 @@ class Sysbench(Bank):
         others = set(database.query(sessions))
         with Process(
             ["sysbench", script, "--db-driver=mysql", *login, f"--mysql-db={database.name}", *pace, "run"],
-            database.server.folder / "sysbench.log",
+            self._socket.with_name("sysbench.log"),
         ) as process:
             process.wait_until(lambda: database.query("SELECT 1 FROM history LIMIT 1"), "a transaction")
             yield
@@ -70,7 +69,7 @@ class Sysbench(Bank):
         columns = "*"
         if table == self.ledger:
             columns = "hid, aid, tid, bid, delta, timestampdiff(MICROSECOND, '1970-01-01', mtime) AS mtime"
-        with self._database.connect() as session:
+        with Session(self._socket, self._database.name) as session:
             yield from session.named_rows(f"SELECT {columns} FROM {table}")
 
     def transaction_of(self, source: Json) -> object:

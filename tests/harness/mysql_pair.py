@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from harness.failover import Pair
-from harness.mysql import MysqlServer, mysql_server
-from harness.mysql_database import PASSWORD, USER, MysqlDatabase
+from harness.mysql import PASSWORD, USER, MysqlDatabase, MysqlServer, mysql_server
 from harness.mysql_programs import Installation
 from harness.source import Bank, Options
 from harness.system import HOST, wait_until

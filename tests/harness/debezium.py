@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.kafka import Broker
-from harness.mysql_database import PASSWORD, MysqlDatabase
+from harness.mysql import PASSWORD, MysqlDatabase
 from harness.process import Process
 from harness.source import Database
 from harness.system import HOST, HarnessError, Json, cache, free_port, temporary_folder
