@@ -26,7 +26,7 @@ def outage(rig: Rig, folder: Path, seed: int, minutes: float) -> None:
             if isinstance(rig.primary, PostgresServer):
                 _shut_down_and_start(rig.primary)
             samples += _watch_memory(trial, daemon, (end - time.monotonic()) * share)
-        _judge_memory(samples)
+        _check_memory(samples)
         rig.cluster.start()
         back_at = time.monotonic()
         trial.wait_for_progress()
@@ -38,7 +38,7 @@ def outage(rig: Rig, folder: Path, seed: int, minutes: float) -> None:
 def soak(rig: Rig, folder: Path, seed: int, minutes: float) -> None:
     with open_trial(rig, folder / "soak", str(seed), transactions_per_s=_TRANSACTIONS_PER_S) as trial:
         daemon = _begin(trial)
-        _judge_memory(_watch_memory(trial, daemon, minutes * 60))
+        _check_memory(_watch_memory(trial, daemon, minutes * 60))
         trial.wait_for_progress()
         _end(trial, daemon)
 
@@ -75,7 +75,7 @@ def _watch_memory(trial: Trial, daemon: Tailrace, seconds: float) -> list[float]
     return samples
 
 
-def _judge_memory(samples: list[float]) -> None:
+def _check_memory(samples: list[float]) -> None:
     """Flat means that the highest of the last sixth is hardly above the highest of the first third."""
     sixths = [max(samples[len(samples) * n // 6 : len(samples) * (n + 1) // 6]) for n in range(6)]
     print("highest memory in each sixth of the time, MiB:", ", ".join(f"{mib:.1f}" for mib in sixths))

@@ -1,4 +1,4 @@
-"""What the workload did: the truth that the records are judged by."""
+"""What the workload did: the truth that the records are checked against."""
 
 from collections import Counter
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""Injects faults into a pipeline under load, and judges its records. See docs/chaos.md."""
+"""Injects faults into a pipeline under load, and checks its records. See docs/chaos.md."""
 
 import argparse
 import random

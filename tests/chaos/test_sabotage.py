@@ -8,7 +8,7 @@ from failpoints import names_in_source
 from faults import late_commit
 from harness.pipeline import program
 from harness.system import temporary_folder
-from judge import Violation
+from history_checker import Violation
 from rig import build_rig
 from trial import ViolationError, open_trial
 
@@ -64,7 +64,7 @@ SABOTAGE = {
         for name in names_in_source("TAILRACE_SABOTAGE")
     ],
 )
-def test_the_judge_notices_and_the_evidence_stays(rig, name):
+def test_the_checker_notices_and_the_evidence_stays(rig, name):
     sabotage, violation = SABOTAGE[name]
 
     def run(folder):

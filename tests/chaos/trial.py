@@ -11,7 +11,7 @@ from harness.file_sink import FileSink
 from harness.kafka_sink import KafkaSink
 from harness.pipeline import Pipeline, Tailrace
 from harness.system import HarnessError, T
-from judge import Verdict, judge
+from history_checker import Verdict, check_records
 from rig import Rig
 from stored import Phase, Stored, StoredInFile, StoredInKafka
 from workload import Workload, create_tables
@@ -98,7 +98,7 @@ class Trial:
         self.workload.close()
         self.kill()
         self._catch_up()
-        verdict = judge(self.workload.history, self.pipeline.sink.scan(), self.workload.final_rows())
+        verdict = check_records(self.workload.history, self.pipeline.sink.scan(), self.workload.final_rows())
         if verdict.violations:
             raise ViolationError(verdict)
         password = self.pipeline.settings["source"]["password"]

@@ -23,7 +23,7 @@ def letters(pipeline):
     return [record.value for record in pipeline.sink.records("dead-letter")]
 
 
-def test_m24_a_row_too_large_stops_until_the_limit_is_raised(db, wide, broker, to_kafka):
+def test_a_row_too_large_stops_until_the_limit_is_raised(db, wide, broker, to_kafka):
     daemon = to_kafka.stream()
     insert(db, (1, "'a'"))
     insert(db, (4711, BIG), (2, "'b'"))
@@ -35,7 +35,7 @@ def test_m24_a_row_too_large_stops_until_the_limit_is_raised(db, wide, broker, t
     assert compacted(to_kafka.sink.records()) == {1: "a", 4711: "x" * 3_000_000, 2: "b"}
 
 
-def test_m24_a_row_too_large_goes_to_the_dead_letters_and_can_be_repaired(db, wide, broker, to_kafka):
+def test_a_row_too_large_goes_to_the_dead_letters_and_can_be_repaired(db, wide, broker, to_kafka):
     insert(db, (1, "'a'"), (2, BIG))
     daemon = to_kafka.configure(sink={"on_bad_record": "dead-letter"}).stream()
     insert(db, (3, BIG), (4, "'d'"), (5, BIG))
@@ -60,7 +60,7 @@ def test_m24_a_row_too_large_goes_to_the_dead_letters_and_can_be_repaired(db, wi
 
 
 @pytest.mark.sourceless
-def test_p11_a_dead_letter_is_committed_with_its_transaction(db, pipeline):
+def test_a_dead_letter_is_committed_with_its_transaction(db, pipeline):
     db.execute("CREATE TABLE t (id int PRIMARY KEY, v numeric)")
     pipeline.configure(format={"decimals": "precise"}, sink={"on_bad_record": "dead-letter"}).catch_up()
     db.execute("INSERT INTO t VALUES (1, 'NaN'), (2, 1.5)")

@@ -134,9 +134,9 @@ def test_a_renamed_table_hides_what_it_hid(db, hidden, running):
     daemon = hidden.stream()
     if not running:
         daemon.stop()
-    db.execute("ALTER TABLE staff RENAME TO passing")
-    rename(db, "passing", "password", "pw")
-    db.execute("ALTER TABLE passing RENAME TO people")
+    db.execute("ALTER TABLE staff RENAME TO interim")
+    rename(db, "interim", "password", "pw")
+    db.execute("ALTER TABLE interim RENAME TO people")
     daemon = daemon if running else hidden.stream()
     await_row(hidden, daemon, "people", {"id": 2, "name": "bob", "email": STARS})
 

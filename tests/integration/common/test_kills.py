@@ -68,4 +68,4 @@ def test_nothing_is_lost_repeated_reordered_or_torn(db, pipeline, rng, scale, ki
     assert hits >= half.count("run") // 2 + 1
     assert verdict.reads >= scale * 100_000
     assert verdict.transactions >= 100
-    assert verdict.commits >= kills, "too few ends of commits were seen to judge tearing"
+    assert verdict.commits >= kills, "too few ends of commits were seen to check for tearing"

@@ -49,7 +49,7 @@ def test_a_restart_of_the_broker_is_ridden_out(db, broker, to_kafka, crash):
 
 
 @pytest.mark.core
-def test_p22_a_database_restart_does_not_repeat_the_snapshot(server, db, t, to_kafka):
+def test_a_database_restart_does_not_repeat_the_snapshot(server, db, t, to_kafka):
     db.execute("INSERT INTO t VALUES (1, 'a')")
     daemon = to_kafka.start()
     to_kafka.wait_for(daemon, 1)

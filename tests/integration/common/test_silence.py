@@ -25,7 +25,7 @@ def proxy(db, to_kafka):
         yield started
 
 
-def test_m23_a_silent_stream_is_replaced(db, t, to_kafka, proxy):
+def test_a_silent_stream_is_replaced(db, t, to_kafka, proxy):
     daemon = to_kafka.configure(source={"tls": None}).stream()
     db.execute("INSERT INTO t VALUES (1, 'a')")
     to_kafka.wait_for(daemon, 1)
@@ -38,7 +38,7 @@ def test_m23_a_silent_stream_is_replaced(db, t, to_kafka, proxy):
 
 @pytest.mark.long
 @pytest.mark.parametrize("moment", MOMENTS)
-def test_m23_silence_on_the_way_to_the_stream_is_ridden_out(db, to_kafka, proxy, moment):
+def test_silence_on_the_way_to_the_stream_is_ridden_out(db, to_kafka, proxy, moment):
     rows = 100_000 if moment == "rows" else 100  # Enough that the server is left waiting to send.
     create(db, "t", rows, v="v" * 200)
     # The checks before the first connect try a lock and the binlog too, and a silence there ends the run.
@@ -54,7 +54,7 @@ def test_m23_silence_on_the_way_to_the_stream_is_ridden_out(db, to_kafka, proxy,
 
 
 @pytest.mark.long
-def test_m23_silence_in_a_backfill_is_ridden_out(db, to_kafka, proxy):
+def test_silence_in_a_backfill_is_ridden_out(db, to_kafka, proxy):
     create(db, "t", 100)
     daemon = to_kafka.configure(snapshot={"mode": "never"}).stream()
     proxy.arm(r"\(77 = 77", after=r"\(77 = 77")  # The command tries the condition first.

@@ -39,7 +39,7 @@ def test_rolled_back_changes_never_arrive(db, t, pipeline):
 
 
 @pytest.mark.parametrize("killed", [False, True], ids=["running", "killed"])
-def test_p17_a_key_change_is_delete_tombstone_create(db, t, pipeline, killed):
+def test_a_key_change_is_delete_tombstone_create(db, t, pipeline, killed):
     daemon = pipeline.stream()
     db.execute("INSERT INTO t VALUES (1, 'a')", "UPDATE t SET id = 7")
     daemon.crash() if killed else daemon.stop()
@@ -53,7 +53,7 @@ def test_p17_a_key_change_is_delete_tombstone_create(db, t, pipeline, killed):
 
 
 @pytest.mark.sourceless
-def test_p17_kills_never_separate_the_records_of_a_key_change(db, t, to_kafka):
+def test_kills_never_separate_the_records_of_a_key_change(db, t, to_kafka):
     rows = 100_000
     db.execute(f"INSERT INTO t SELECT n, 'v' FROM {db.series(1, rows)}")
     to_kafka.configure(snapshot={"mode": "never"}).catch_up()

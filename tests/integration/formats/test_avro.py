@@ -34,7 +34,7 @@ def test_names_are_debeziums_and_legal(db, registry, avro):
         assert registry.client.get_versions(f"{record.topic}-{part}") == [1]
 
 
-def test_m19_a_null_is_not_replaced_by_the_default(db, avro):
+def test_a_null_is_not_replaced_by_the_default(db, avro):
     db.execute("CREATE TABLE df (id int PRIMARY KEY, n int DEFAULT 42)")
     for n in (1, 2):
         db.execute(f"INSERT INTO df VALUES ({n}, NULL)")

@@ -89,7 +89,7 @@ def test_a_rule_that_does_not_fit_its_table_is_refused(t, to_file, keys, words):
     finding_about(to_file, "problem", words)
 
 
-def test_p18_a_key_that_a_delete_would_not_carry_is_refused(db, to_kafka):
+def test_a_key_that_a_delete_would_not_carry_is_refused(db, to_kafka):
     db.execute("CREATE TABLE t (id int PRIMARY KEY, v varchar(9))")
     rule(to_kafka, key=["v"])
     if db.settings()["type"] == "postgres":

@@ -15,7 +15,7 @@ def log_is_purged(server):
 
 
 @pytest.mark.long
-def test_m4_a_binlog_past_4_gib_loses_and_repeats_nothing(log_is_purged, server, db, t, to_kafka, to_file):
+def test_a_binlog_past_4_gib_loses_and_repeats_nothing(log_is_purged, server, db, t, to_kafka, to_file):
     # Each update of the ballast logs a mebibyte, and costs neither InnoDB nor the broker anything.
     db.execute(
         "CREATE TABLE ballast (id int PRIMARY KEY, n int, x longblob)",

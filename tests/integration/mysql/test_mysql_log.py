@@ -13,7 +13,7 @@ def logged_kinds(server, start):
     return {row[2] for row in server.query(f"SHOW BINLOG EVENTS IN '{start[0]}' FROM {start[1]}")}
 
 
-def test_m1_compressed_changes_arrive(server, db, t, to_file, set_global):
+def test_compressed_changes_arrive(server, db, t, to_file, set_global):
     to_file.catch_up()
     start = server.log_end()
     if server.mariadb:
@@ -28,7 +28,7 @@ def test_m1_compressed_changes_arrive(server, db, t, to_file, set_global):
     assert changes(to_file.sink.records()) == [("c", a), ("u", b), ("d", None), ("tombstone", None)]
 
 
-def test_m2_a_partial_json_update_gives_the_whole_document(on_mysql, server, db, to_file):
+def test_a_partial_json_update_gives_the_whole_document(on_mysql, server, db, to_file):
     db.execute(
         "CREATE TABLE j (id int PRIMARY KEY, d json)",
         "INSERT INTO j VALUES (1, json_object('n', 1, 'a', json_array(1, 2, 3), 'pad', repeat('x', 500)))",
@@ -59,7 +59,7 @@ def prepare(db, xid, n):
     db.server.wait_for_session_to_end(number)
 
 
-def test_m3_xa_rows_arrive_at_the_commit_and_never_after_a_rollback(db, t, to_file):
+def test_xa_rows_arrive_at_the_commit_and_never_after_a_rollback(db, t, to_file):
     daemon = to_file.stream()
     prepare(db, "undone", 1)
     prepare(db, "kept", 2)
@@ -68,7 +68,7 @@ def test_m3_xa_rows_arrive_at_the_commit_and_never_after_a_rollback(db, t, to_fi
     assert ids(to_file.wait_for(daemon, 3)) == [("c", 3), ("c", 2), ("c", 4)]
 
 
-def test_m3_a_prepared_transaction_outlives_restarts_of_both_sides(server, db, t, to_file):
+def test_a_prepared_transaction_outlives_restarts_of_both_sides(server, db, t, to_file):
     daemon = to_file.stream()
     prepare(db, "g1", 1)
     db.execute("INSERT INTO t VALUES (2, 'b')")
@@ -148,7 +148,7 @@ def test_a_write_that_the_log_describes_poorly_stops_and_names_the_setting(db, t
     assert ids(to_file.sink.records()) == [("c", 1)]
 
 
-def test_m12_a_row_without_metadata_stops_and_names_the_setting(db, to_file, set_global):
+def test_a_row_without_metadata_stops_and_names_the_setting(db, to_file, set_global):
     db.execute("CREATE TABLE e (id int PRIMARY KEY, x enum('lo','hi'))", "INSERT INTO e VALUES (1, 'hi')")
     daemon = to_file.stream()
     to_file.wait_for(daemon, 1)

@@ -24,7 +24,7 @@ def commit_under_each(db, pipeline, variable, gtids):
     assert ids(pipeline.sink.records()) == [("c", n) for n in range(len(gtids))]
 
 
-def test_m5_a_transaction_that_fills_a_gap_in_the_gtid_set_arrives(on_mysql, server, db, t, to_file):
+def test_a_transaction_that_fills_a_gap_in_the_gtid_set_arrives(on_mysql, server, db, t, to_file):
     if not server.has_gtids:
         pytest.skip("the server has no GTIDs")
     origin = uuid.uuid4()

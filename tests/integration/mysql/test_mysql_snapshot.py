@@ -81,7 +81,7 @@ def stop_after_more_inserts(daemon, durations_s):
 
 @pytest.mark.parametrize("workers", [1, 4])
 @pytest.mark.core
-def test_m22_no_write_slips_between_the_snapshot_and_the_log(db, t, to_file, workers):
+def test_no_write_slips_between_the_snapshot_and_the_log(db, t, to_file, workers):
     with writer(db) as durations_s:
         stop_after_more_inserts(to_file.configure(snapshot={"workers": workers}).start(), durations_s)
     assert_inserts_arrive_once(to_file, len(durations_s))

@@ -6,7 +6,7 @@ from support import changes, ids
 
 
 @pytest.mark.parametrize("running", [False, True], ids=["stopped", "running"])
-def test_m13_each_row_has_the_columns_that_it_was_written_with(db, t, to_file, running):
+def test_each_row_has_the_columns_that_it_was_written_with(db, t, to_file, running):
     daemon = to_file.stream()
     if not running:
         daemon.stop()
@@ -24,7 +24,7 @@ def test_m13_each_row_has_the_columns_that_it_was_written_with(db, t, to_file, r
     ]
 
 
-def test_m15_unusual_ddl_does_not_stop_the_pipeline(db, t, to_file):
+def test_unusual_ddl_does_not_stop_the_pipeline(db, t, to_file):
     daemon = to_file.stream()
     db.execute("ALTER TABLE t DROP COLUMN v CASCADE", "INSERT INTO t VALUES (1)")
     assert changes(to_file.wait_for(daemon, 1)) == [("c", {"id": 1})]

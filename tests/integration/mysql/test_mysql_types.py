@@ -77,19 +77,19 @@ def assert_in_both_phases(db, pipeline, columns, values, row):
     assert changes(pipeline.sink.records()) == [("r", {"id": 1} | row), ("c", {"id": 2} | row)]
 
 
-def test_m7_a_binary_key_keeps_its_trailing_zeros(db, to_kafka):
+def test_a_binary_key_keeps_its_trailing_zeros(db, to_kafka):
     db.execute("CREATE TABLE k (id binary(4) PRIMARY KEY)", "INSERT INTO k VALUES (x'AB000000')")
     daemon = to_kafka.stream()
     db.execute("DELETE FROM k", "INSERT INTO k VALUES (x'AB000000')")
     assert [record.key_bytes for record in to_kafka.wait_for(daemon, 4)] == [b'{"id":"qwAAAA=="}'] * 4
 
 
-def test_m9_a_negative_time_keeps_its_fraction(db, to_file):
+def test_a_negative_time_keeps_its_fraction(db, to_file):
     values, row = "'-00:00:00.25', '-01:00:00.000001'", {"a": -250_000, "b": -3_600_000_001}
     assert_in_both_phases(db, to_file, "a time(2), b time(6)", values, row)
 
 
-def test_m10_text_and_labels_in_other_character_sets_arrive_as_utf8(db, to_file):
+def test_text_and_labels_in_other_character_sets_arrive_as_utf8(db, to_file):
     columns = "a varchar(9) CHARSET latin1, b enum('ñ','ü') CHARSET latin1, g varchar(9) CHARSET gbk"
     assert_in_both_phases(db, to_file, columns, "'€é', 'ü', '中'", {"a": "€é", "b": "ü", "g": "中"})
 
@@ -105,18 +105,18 @@ def test_every_character_set_arrives_as_the_server_converts_it(db, to_file):
     assert_in_both_phases(db, to_file, columns, ", ".join(stored.values()), row)
 
 
-def test_m19_a_null_is_not_replaced_by_the_default(db, to_file):
+def test_a_null_is_not_replaced_by_the_default(db, to_file):
     to_file.configure(format={"schemas": True})
     assert_in_both_phases(db, to_file, "n int DEFAULT 42", "NULL", {"n": None})
 
 
-def test_m20_a_datetime_is_in_no_time_zone(db, to_file):
+def test_a_datetime_is_in_no_time_zone(db, to_file):
     to_file.env["TZ"] = "EST5EDT,M3.2.0,M11.1.0"
     values, row = "'2024-03-10 02:15:00', '1969-12-31 23:59:59.5'", {"a": 1710036900000000, "b": -500_000}
     assert_in_both_phases(db, to_file, "a datetime(6), b datetime(6)", values, row)
 
 
-def test_m21_a_timestamp_ignores_the_servers_zone(db, to_file):
+def test_a_timestamp_ignores_the_servers_zone(db, to_file):
     assert db.value("SELECT @@global.time_zone") == "+05:30"
     row = {"x": "1970-01-02T00:00:00Z"}
     assert_in_both_phases(db, to_file, "x timestamp NULL", "from_unixtime(86400)", row)

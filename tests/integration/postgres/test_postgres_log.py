@@ -28,7 +28,7 @@ def drop_slot(db, slot):
     db.execute(f"SELECT pg_drop_replication_slot('{slot}')")
 
 
-def test_p1_copied_rows_share_an_lsn_and_each_arrives_once(db, t, to_kafka):
+def test_copied_rows_share_an_lsn_and_each_arrives_once(db, t, to_kafka):
     rows = 300_000
     to_kafka.catch_up()
     with db.connect() as connection, connection.cursor().copy("COPY t FROM STDIN") as copy:
@@ -39,7 +39,7 @@ def test_p1_copied_rows_share_an_lsn_and_each_arrives_once(db, t, to_kafka):
     assert len({lsn for _, lsn in delivered}) < rows / 10
 
 
-def test_p3_a_transaction_open_across_a_restart_is_not_lost(db, t, pipeline):
+def test_a_transaction_open_across_a_restart_is_not_lost(db, t, pipeline):
     daemon = pipeline.stream()
     with db.connect() as a, a.transaction():
         a.execute("INSERT INTO t VALUES (1, 'a')")
@@ -51,7 +51,7 @@ def test_p3_a_transaction_open_across_a_restart_is_not_lost(db, t, pipeline):
 
 
 @pytest.mark.core
-def test_p4_a_lost_or_recreated_slot_is_refused(db, t, pipeline):
+def test_a_lost_or_recreated_slot_is_refused(db, t, pipeline):
     pipeline.configure(source={"slot": "s"}).catch_up()
     drop_slot(db, "s")
     db.execute("INSERT INTO t VALUES (1, 'a')")
@@ -65,7 +65,7 @@ def test_p4_a_lost_or_recreated_slot_is_refused(db, t, pipeline):
     assert not pipeline.sink.records()
 
 
-def test_p5_the_slot_follows_the_log_while_captured_tables_are_idle(db, t, pipeline):
+def test_the_slot_follows_the_log_while_captured_tables_are_idle(db, t, pipeline):
     daemon = pipeline.configure(source={"slot": "s"}, tables={"include": ["public.t"]}).stream()
     db.admin("CREATE TABLE noise AS SELECT g FROM generate_series(1, 200000) g", "CHECKPOINT")
     end = db.value("SELECT pg_current_wal_lsn()::text")
@@ -75,7 +75,7 @@ def test_p5_the_slot_follows_the_log_while_captured_tables_are_idle(db, t, pipel
 
 
 @pytest.mark.core
-def test_p6_a_slot_older_than_its_publication_is_diagnosed(db, t, to_file):
+def test_a_slot_older_than_its_publication_is_diagnosed(db, t, to_file):
     start = create_slot(db, "s")
     db.execute("INSERT INTO t VALUES (1, 'a')", "CREATE PUBLICATION p FOR TABLE t")
     db.execute("INSERT INTO t VALUES (2, 'b')")

@@ -47,7 +47,7 @@ def test_a_session_pooler_that_resets_nothing_gets_its_sessions_back_clean(db, t
         assert [rest for _, *rest in pooled_sessions(pooler, 3)] == [before] * 3
 
 
-def test_passing_slots_and_publications_are_named_for_the_real_process(db, t, to_file):
+def test_temporary_slots_and_publications_are_named_for_the_real_process(db, t, to_file):
     with PidProxy(db.server.port) as proxy:
         to_file.configure(source={"port": proxy.port, "tls": {"mode": "disable"}})
         daemon = to_file.configure(sink={"type": "stdout", "path": None}).stream()

@@ -20,7 +20,7 @@ def db(pair, name):
         yield database
 
 
-def test_p20_a_slot_that_is_remade_after_a_failover_is_a_gap(pair, db, name, t, to_kafka):
+def test_a_slot_that_is_remade_after_a_failover_is_a_gap(pair, db, name, t, to_kafka):
     to_kafka.configure(source=pair.hosts()).catch_up()
     insert(db, 1)
     pair.wait_for_replay()

@@ -37,7 +37,7 @@ def test_a_walsender_that_is_held_up_in_decoding_is_waited_for(db, t, to_file):
     assert RESTART not in daemon.log
 
 
-def test_m23_silence_while_a_large_value_is_read_back_is_ridden_out(db, to_file):
+def test_silence_while_a_large_value_is_read_back_is_ridden_out(db, to_file):
     db.execute(
         "CREATE TABLE t (id int PRIMARY KEY, n int, v text)",
         "ALTER TABLE t ALTER v SET STORAGE EXTERNAL",
@@ -54,7 +54,11 @@ def test_m23_silence_while_a_large_value_is_read_back_is_ridden_out(db, to_file)
 
 def keys_and_operations(broker, topic, count):
     """Parses no JSON, which for thirty million records would take longer than their delivery."""
-    settings = {"group.id": "p19", "isolation.level": "read_committed", "fetch.queue.backoff.ms": 10}
+    settings = {
+        "group.id": "harness",
+        "isolation.level": "read_committed",
+        "fetch.queue.backoff.ms": 10,
+    }
     with closing(Consumer(broker.client_settings() | settings)) as consumer:
         consumer.assign([TopicPartition(topic, 0, OFFSET_BEGINNING)])
         while messages := consumer.consume(min(count, 10_000) or 1, 60 if count else 2):
@@ -64,7 +68,7 @@ def keys_and_operations(broker, topic, count):
                 yield message.key(), value and value[value.rindex(b'"op":"') + 6]
 
 
-def test_p19_a_huge_transaction_and_a_stalled_broker_make_no_timeout_loop(db, t, broker, to_kafka):
+def test_a_huge_transaction_and_a_stalled_broker_make_no_timeout_loop(db, t, broker, to_kafka):
     rows = 10_000_000
     db.admin(f"ALTER DATABASE {db.name} SET wal_sender_timeout = '5s'")
     daemon = to_kafka.configure(sink={"partitions": 1}).stream()

@@ -72,7 +72,7 @@ def test_a_changed_key_stops_the_pipeline(db, t, to_file):
 
 
 @pytest.mark.core
-def test_p9_a_generated_column_is_in_both_phases_or_in_neither(server, db, to_file):
+def test_a_generated_column_is_in_both_phases_or_in_neither(server, db, to_file):
     db.execute("CREATE TABLE g (id int PRIMARY KEY, a int, b int GENERATED ALWAYS AS (a * 2) STORED)")
     db.execute("INSERT INTO g VALUES (1, 4)")
     first = to_file.catch_up()

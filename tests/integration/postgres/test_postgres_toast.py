@@ -25,7 +25,7 @@ def changes_after(db, pipeline, *statements):
     return pipeline.sink.records()
 
 
-def test_p7_an_untouched_large_value_is_filled_in(db, large, pipeline):
+def test_an_untouched_large_value_is_filled_in(db, large, pipeline):
     (record,) = changes_after(db, pipeline, "UPDATE t SET n = 1")
     assert changes([record]) == [("u", {"id": 1, "v": LARGE, "n": 1})]
     assert record.headers[REREAD] == ["v"]

@@ -88,7 +88,7 @@ def test_a_value_arrives_as_recorded(server, delivered, i):
 
 @pytest.mark.parametrize("phase", ["snapshot", "stream"])
 @pytest.mark.parametrize("case", [case for case in CASES if stops(case, "precise")], ids=label)
-def test_p11_a_non_finite_precise_decimal_stops_and_names_the_row(server, db, to_file, case, phase):
+def test_a_non_finite_precise_decimal_stops_and_names_the_row(server, db, to_file, case, phase):
     if not exists(case, server):
         pytest.skip(f"{server.description} has no such value")
     db.execute(f"CREATE TABLE n (id int PRIMARY KEY, amount {case['type']})")
@@ -104,14 +104,14 @@ def test_p11_a_non_finite_precise_decimal_stops_and_names_the_row(server, db, to
     assert [record.after["id"] for record in to_file.sink.records()] == [4711, 4712]
 
 
-def test_p12_non_finite_floats_are_quoted(db, to_kafka):
+def test_non_finite_floats_are_quoted(db, to_kafka):
     db.execute("CREATE TABLE f (id int PRIMARY KEY, x float8)")
     daemon = to_kafka.stream()
     db.execute("INSERT INTO f VALUES (1, 'NaN'), (2, '-Infinity')")
     assert [record.after["x"] for record in to_kafka.wait_for(daemon, 2)] == ["NaN", "-Infinity"]
 
 
-def test_p14_a_new_enum_label_reaches_the_schema(db, to_file):
+def test_a_new_enum_label_reaches_the_schema(db, to_file):
     db.execute("CREATE TYPE c AS ENUM ('r')", "CREATE TABLE e (id int PRIMARY KEY, x c)")
     daemon = to_file.configure(format={"schemas": True}).stream()
     db.execute("INSERT INTO e VALUES (1, 'r')")

@@ -92,7 +92,7 @@ def test_a_large_value_is_read_back_only_once_its_commit_is_visible(db, to_file)
     assert [record.after["v"] for record in to_file.wait_for(daemon, 2)] == ["b" * 9000] * 2
 
 
-def test_p21_changes_win_over_a_backfill_after_transaction_ids_wrap_around(db, to_kafka):
+def test_changes_win_over_a_backfill_after_transaction_ids_wrap_around(db, to_kafka):
     rows = 20_000
     create(db, "t", rows)
     assert db.value("SELECT txid_current()") > 1 << 32
@@ -106,7 +106,7 @@ def test_p21_changes_win_over_a_backfill_after_transaction_ids_wrap_around(db, t
     assert {record.after["v"] for record in records if record.op == "r"} == {"old", "new"}
 
 
-def test_p23_a_backfill_shows_a_new_column_only_from_where_the_log_has_it(db, to_kafka):
+def test_a_backfill_shows_a_new_column_only_from_where_the_log_has_it(db, to_kafka):
     create(db, "t", ROWS)
     daemon = to_kafka.configure(snapshot={"mode": "never"}, backfill={"rows_per_second": 1000}).stream()
     request = begin_backfill(db, to_kafka, daemon, "--wait")

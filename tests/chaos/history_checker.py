@@ -1,4 +1,4 @@
-"""Judges a pipeline's records by the workload's history. It shares nothing with tailrace.
+"""Checks a pipeline's records against the workload's history. It shares nothing with tailrace.
 
 From some transaction of each writer on, every committed write must come as a change, once and in order. A
 read must show the row as the changes before it left it. What the records leave must be the tables.
@@ -61,11 +61,11 @@ class _Version(NamedTuple):
     by_truncate: bool = False
 
 
-def judge(history: History, records: Iterable[Record], rows: Rows) -> Verdict:
-    return _Judge(history, records).judge(rows)
+def check_records(history: History, records: Iterable[Record], rows: Rows) -> Verdict:
+    return _Checker(history, records).check_records(rows)
 
 
-class _Judge:
+class _Checker:
     def __init__(self, history: History, records: Iterable[Record]) -> None:
         self._history = history
         self._verdict = Verdict()
@@ -78,7 +78,7 @@ class _Judge:
         self._read_records(records)
         self._starts = self._find_starts()
 
-    def judge(self, rows: Rows) -> Verdict:
+    def check_records(self, rows: Rows) -> Verdict:
         for key in sorted(self._versions.keys() | self._events.keys() | rows.keys()):
             last = self._follow(key)
             self._count_reads(key)
@@ -89,7 +89,7 @@ class _Judge:
                 self._verdict.add(
                     Violation.FINAL_STATE, key, f"has stamp {row and row[0]}, and ends as {last}"
                 )
-        self._judge_transactions()
+        self._check_transactions()
         return self._verdict
 
     def _read_history(self) -> None:
@@ -230,7 +230,7 @@ class _Judge:
         if len(reads) < wanted and key in self._history.first_rows and len(self._versions[key]) == 1:
             self._verdict.add(Violation.LOST, key, f"was read {len(reads)} times, and not {wanted}")
 
-    def _judge_transactions(self) -> None:
+    def _check_transactions(self) -> None:
         latest: dict[tuple[tuple[str, int], int], tuple[int, int]] = {}
         for event, (_, writer, number, _) in sorted(self._changes, key=lambda change: change[0].place):
             earlier, commit = latest.get((event.log, writer), (-1, 0))

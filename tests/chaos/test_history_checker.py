@@ -1,4 +1,4 @@
-"""Each kind of violation is put into a sound delivery, and the judge must name it."""
+"""Each kind of violation is put into a sound delivery, and the checker must name it."""
 
 from dataclasses import replace
 
@@ -6,7 +6,7 @@ import pytest
 
 from harness.sink import Record
 from history import ACCOUNTS, DOCUMENTS, LEDGER, SCRATCH, History, Row, Transaction, Write
-from judge import PLACEHOLDER, Violation, judge
+from history_checker import PLACEHOLDER, Violation, check_records
 
 IDLE, BUSY, MOVED = (ACCOUNTS, 3), (ACCOUNTS, 4), (ACCOUNTS, 8)
 DOCUMENT, NOTE = (DOCUMENTS, 4), (SCRATCH, 4)
@@ -84,7 +84,7 @@ def found(history, records, rows):
         delivery = []
         for name, each in records.items():
             delivery += [*(extra if name == before else ()), *(() if name in without else [each])]
-        return set(judge(history, [*delivery, *(() if before else extra)], rows).violations)
+        return set(check_records(history, [*delivery, *(() if before else extra)], rows).violations)
 
     return violations
 

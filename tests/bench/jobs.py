@@ -124,7 +124,7 @@ def measure(database: Database, broker: Broker, keys: int) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="scripts/bench upkeep", description=__doc__)
+    parser = argparse.ArgumentParser(prog="scripts/bench jobs", description=__doc__)
     parser.add_argument("--source", default="postgres", help="the database, such as mysql or postgres-17")
     parser.add_argument(
         "--keys", type=int, nargs="+", default=[1_000_000, 10_000_000], help="default: %(default)s"
