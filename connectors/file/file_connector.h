@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "pipeline/sink.h"
+#include "connector/sink.h"
 
 namespace tailrace::file {
 

@@ -8,7 +8,7 @@
 #include "base/failpoint.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "pipeline/state_codec.h"
+#include "state/state_codec.h"
 
 namespace tailrace::file {
 

@@ -5,10 +5,10 @@
 #include <optional>
 #include <string>
 
+#include "connector/sink.h"
 #include "file/disk_file.h"
 #include "file/line_writer.h"
 #include "file/state_file.h"
-#include "pipeline/sink.h"
 
 namespace tailrace::file {
 

@@ -10,8 +10,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "file/disk_file.h"
-#include "pipeline/state_codec.h"
-#include "pipeline/stored_json.h"
+#include "state/state_codec.h"
+#include "state/stored_json.h"
 
 namespace tailrace::file {
 namespace {

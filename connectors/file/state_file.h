@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/state.h"
+#include "state/state.h"
 
 namespace tailrace::file {
 

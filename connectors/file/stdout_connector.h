@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "pipeline/sink.h"
+#include "connector/sink.h"
 
 namespace tailrace::file {
 

@@ -1,1 +1,1 @@
-tailrace_library(kafka USES base model config pipeline LINKS PkgConfig::rdkafka OpenSSL::Crypto nlohmann_json::nlohmann_json)
+tailrace_library(kafka USES base model config state connector LINKS PkgConfig::rdkafka OpenSSL::Crypto nlohmann_json::nlohmann_json)

@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "connector/finding.h"
 #include "kafka/admin.h"
-#include "pipeline/finding.h"
 
 namespace tailrace::kafka {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "pipeline/sink.h"
+#include "connector/sink.h"
 
 namespace tailrace::kafka {
 namespace {
@@ -58,7 +58,7 @@ void throw_error(rd_kafka_resp_err_t code, std::string_view doing, std::string_v
   const std::string cause =
       fmt::format("Kafka: cannot {}: {}", doing, detail.empty() ? rd_kafka_err2str(code) : detail);
   if (const char* fix = fix_for(code)) throw Failure(cause, fix);
-  if (is_fencing(code)) throw ShutOut(cause);
+  if (is_fencing(code)) throw Fenced(cause);
   throw Outage(cause, "see that the brokers are up, and that sink.brokers and sink.properties are right");
 }
 

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "pipeline/stored_json.h"
+#include "state/stored_json.h"
 
 namespace tailrace::kafka {
 namespace {

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "connector/sink.h"
 #include "kafka/topic_reader.h"
-#include "pipeline/sink.h"
 
 // Liveness: a plain record on the control topic, whatever the pipeline is doing.
 namespace tailrace::kafka {

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "config/settings.h"
-#include "pipeline/sink.h"
+#include "connector/sink.h"
 
 namespace tailrace::kafka {
 

@@ -4,8 +4,8 @@
 #include <memory>
 #include <stop_token>
 
+#include "connector/sink.h"
 #include "kafka/topic_layout.h"
-#include "pipeline/sink.h"
 
 namespace tailrace::kafka {
 

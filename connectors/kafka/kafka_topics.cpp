@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "kafka/topic_reader.h"
-#include "pipeline/state_codec.h"
+#include "state/state_codec.h"
 
 namespace tailrace::kafka {
 namespace {

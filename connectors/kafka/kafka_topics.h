@@ -5,7 +5,7 @@
 #include <string>
 
 #include "config/settings.h"
-#include "pipeline/topic_store.h"
+#include "connector/topic_store.h"
 
 namespace tailrace::kafka {
 

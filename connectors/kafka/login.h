@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "config/settings.h"
+#include "connector/finding.h"
 #include "kafka/token_keeper.h"
-#include "pipeline/finding.h"
 
 namespace tailrace::kafka {
 

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "base/error.h"
-#include "pipeline/state_codec.h"
+#include "state/state_codec.h"
 
 namespace tailrace::kafka {
 namespace {

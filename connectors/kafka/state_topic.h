@@ -6,7 +6,7 @@
 
 #include "kafka/producer.h"
 #include "kafka/topic_reader.h"
-#include "model/state.h"
+#include "state/state.h"
 
 // The state as records of a compacted topic: see docs/stored-formats.md.
 namespace tailrace::kafka {

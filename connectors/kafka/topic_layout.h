@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "config/settings.h"
+#include "connector/finding.h"
 #include "kafka/admin.h"
 #include "model/batch.h"
-#include "pipeline/finding.h"
 
 namespace tailrace::kafka {
 

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "connector/sink.h"
 #include "kafka/admin.h"
 #include "kafka/producer.h"
-#include "pipeline/sink.h"
 
 namespace tailrace::kafka {
 

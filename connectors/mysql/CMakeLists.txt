@@ -1,3 +1,3 @@
-tailrace_library(mysql
-  USES base model config transform pipeline
+tailrace_library(mysql RECURSE
+  USES base model config state connector
   LINKS ${MYSQL_CONNECTOR_LIBRARY} PkgConfig::mariadb OpenSSL::SSL PkgConfig::zlib PkgConfig::zstd ${CMAKE_DL_LIBS})

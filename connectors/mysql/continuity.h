@@ -3,8 +3,8 @@
 #include <stop_token>
 #include <string>
 #include <vector>
+#include "connector/finding.h"
 #include "mysql/catalog/server.h"
-#include "pipeline/finding.h"
 
 namespace tailrace::mysql {
 

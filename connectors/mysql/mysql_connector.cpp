@@ -61,7 +61,7 @@ class MysqlConnector final : public SourceConnector {
     return own.contains(end);
   }
 
-  std::uint64_t zero_dates() const override { return zero_dates_; }
+  SourceCounters counters() const override { return {{"zero_dates", zero_dates_}}; }
 
   std::vector<std::string> drop(const Checkpoint& checkpoint, const std::stop_token& /*stop*/) override {
     // Another kind of source may have made something, which forgetting its state would leave behind.

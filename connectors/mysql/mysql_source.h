@@ -3,10 +3,10 @@
 #include <atomic>
 #include <optional>
 #include <set>
+#include "connector/source.h"
 #include "mysql/log/live_server.h"
 #include "mysql/log/sent_changes.h"
 #include "mysql/survey.h"
-#include "pipeline/source.h"
 
 namespace tailrace::mysql {
 

@@ -60,7 +60,7 @@ std::unique_ptr<RoleProbe> open_role_probe(const SourceSettings& settings, const
   return std::make_unique<MysqlRoleProbe>(settings, stop);
 }
 
-Findings judge_standby(const SourceSettings& standby, const SourceSettings& primary,
+Findings check_standby(const SourceSettings& standby, const SourceSettings& primary,
                        const std::stop_token& stop) {
   Connection own(standby, stop);
   const Server server = load_server(own);

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <memory>
+#include "connector/finding.h"
+#include "connector/server_role.h"
 #include "mysql/connection.h"
-#include "pipeline/finding.h"
-#include "pipeline/hosts/server_role.h"
 
 // Which server is the primary, and whether the others could take its place.
 namespace tailrace::mysql {
@@ -14,7 +14,7 @@ bool is_applying(Connection& connection);
 // `settings` must outlive it.
 std::unique_ptr<RoleProbe> open_role_probe(const SourceSettings& settings, const std::stop_token& stop);
 
-Findings judge_standby(const SourceSettings& standby, const SourceSettings& primary,
+Findings check_standby(const SourceSettings& standby, const SourceSettings& primary,
                        const std::stop_token& stop);
 
 }  // namespace tailrace::mysql

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "connector/finding.h"
 #include "mysql/catalog/server.h"
-#include "pipeline/finding.h"
 
 namespace tailrace::mysql {
 

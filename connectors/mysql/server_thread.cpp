@@ -4,9 +4,9 @@
 #include <array>
 #include "base/log.h"
 #include "base/text.h"
+#include "connector/closed_sessions.h"
 #include "mysql/connection.h"
 #include "mysql/errors.h"
-#include "pipeline/closed_sessions.h"
 
 namespace tailrace::mysql {
 namespace {

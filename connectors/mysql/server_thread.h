@@ -2,7 +2,7 @@
 
 #include <cstdint>
 #include <string>
-#include "pipeline/silence.h"
+#include "connector/silence.h"
 
 // A connection's thread on the server, as another connection sees it. A user needs no privilege for its own.
 namespace tailrace::mysql {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <set>
+#include "config/table_selection.h"
 #include "mysql/catalog/column_grants.h"
 #include "mysql/catalog/tables.h"
 #include "mysql/continuity.h"
@@ -10,7 +11,6 @@
 #include "mysql/log/socket_dump.h"
 #include "mysql/server_findings.h"
 #include "mysql/sql.h"
-#include "transform/table_selection.h"
 
 namespace tailrace::mysql {
 namespace {

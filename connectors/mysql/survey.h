@@ -3,10 +3,10 @@
 #include <map>
 #include <optional>
 #include <stop_token>
+#include "connector/finding.h"
 #include "mysql/catalog/early_catalog.h"
 #include "mysql/catalog/server.h"
 #include "mysql/codec/codec_context.h"
-#include "pipeline/finding.h"
 
 namespace tailrace::mysql {
 

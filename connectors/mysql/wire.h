@@ -8,8 +8,8 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "config/settings.h"
+#include "connector/silence.h"
 #include "mysql/tls.h"
-#include "pipeline/silence.h"
 
 namespace tailrace::mysql {
 

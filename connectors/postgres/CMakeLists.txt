@@ -1,1 +1,1 @@
-tailrace_library(postgres USES base model config transform pipeline LINKS PkgConfig::libpq)
+tailrace_library(postgres RECURSE USES base model config state connector transform LINKS PkgConfig::libpq)

@@ -1,7 +1,7 @@
 #include "postgres/backend.h"
 
 #include "base/log.h"
-#include "pipeline/closed_sessions.h"
+#include "connector/closed_sessions.h"
 #include "postgres/connection.h"
 #include "postgres/errors.h"
 #include "postgres/sql.h"

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "pipeline/silence.h"
+#include "connector/silence.h"
 
 // A connection's process on the server, as another connection sees it. A role needs no privilege for its own.
 namespace tailrace::postgres {

@@ -3,11 +3,11 @@
 #include <map>
 #include <set>
 
-#include "pipeline/finding.h"
+#include "config/table_selection.h"
+#include "connector/finding.h"
 #include "postgres/captured_table.h"
 #include "postgres/catalog/server.h"
 #include "transform/hidden_columns.h"
-#include "transform/table_selection.h"
 
 namespace tailrace::postgres {
 

@@ -4,10 +4,10 @@
 #include <optional>
 #include <string>
 
-#include "model/state.h"
-#include "pipeline/table_reader.h"
+#include "connector/table_reader.h"
 #include "postgres/catalog/publication.h"
 #include "postgres/row_decoder.h"
+#include "state/state.h"
 
 namespace tailrace::postgres {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "pipeline/finding.h"
+#include "connector/finding.h"
 #include "postgres/catalog/slot.h"
 #include "postgres/notes.h"
 

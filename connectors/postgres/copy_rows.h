@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "model/state.h"
 #include "postgres/connection.h"
 #include "postgres/protocol/cells.h"
+#include "state/state.h"
 
 namespace tailrace::postgres {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "pipeline/transient_outage.h"
+#include "connector/transient_outage.h"
 
 namespace tailrace::postgres {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "model/state.h"
 #include "postgres/catalog/tables.h"
+#include "state/state.h"
 
 namespace tailrace::postgres {
 

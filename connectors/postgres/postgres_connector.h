@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "config/settings.h"
-#include "pipeline/source.h"
+#include "connector/source.h"
 
 namespace tailrace::postgres {
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "pipeline/source.h"
+#include "connector/source.h"
 #include "postgres/online/catalog_watch.h"
 #include "postgres/online/streamed_transactions.h"
 #include "postgres/passing_publication.h"

@@ -4,7 +4,7 @@
 #include <string>
 #include <thread>
 
-#include "pipeline/finding.h"
+#include "connector/finding.h"
 #include "postgres/catalog/server.h"
 #include "postgres/connection.h"
 

@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "pipeline/finding.h"
+#include "connector/finding.h"
 #include "postgres/catalog/publication.h"
 
 // Changes to a publication that tailrace manages. Each needs a lock on its table, and none waits long for it.

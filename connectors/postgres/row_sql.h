@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "pipeline/table_reader.h"
+#include "connector/table_reader.h"
 #include "postgres/captured_table.h"
 
 // Queries for rows by key. Only the server compares keys, and by the operators that their index uses.

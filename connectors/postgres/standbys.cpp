@@ -91,7 +91,7 @@ std::unique_ptr<RoleProbe> open_role_probe(const SourceSettings& settings, std::
   return std::make_unique<PostgresRoleProbe>(settings, std::move(stop));
 }
 
-Findings judge_standby(const SourceSettings& standby, const SourceSettings& primary,
+Findings check_standby(const SourceSettings& standby, const SourceSettings& primary,
                        const std::stop_token& stop) {
   Connection own(standby, Connection::Mode::ordinary, stop);
   if (own.server_version() < failover_slots_version) {

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "pipeline/finding.h"
-#include "pipeline/hosts/server_role.h"
+#include "connector/finding.h"
+#include "connector/server_role.h"
 #include "postgres/connection.h"
 
 // Which server is the primary, and whether the others could take its place.
@@ -11,7 +11,7 @@ namespace tailrace::postgres {
 
 std::unique_ptr<RoleProbe> open_role_probe(const SourceSettings& settings, std::stop_token stop);
 
-Findings judge_standby(const SourceSettings& standby, const SourceSettings& primary,
+Findings check_standby(const SourceSettings& standby, const SourceSettings& primary,
                        const std::stop_token& stop);
 
 // A primary sends a failover slot nothing that the standbys in synchronized_standby_slots lack, and does not

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/log.h"
-#include "pipeline/transient_outage.h"
+#include "connector/transient_outage.h"
 #include "postgres/catalog/consistent_read.h"
 #include "postgres/catalog/replica_identity.h"
 #include "postgres/errors.h"

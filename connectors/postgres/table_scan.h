@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "pipeline/table_reader.h"
+#include "connector/table_reader.h"
 #include "postgres/captured_table.h"
 #include "postgres/copy_rows.h"
 #include "postgres/heap_range.h"

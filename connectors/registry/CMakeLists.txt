@@ -1,1 +1,1 @@
-tailrace_library(registry USES base config format LINKS PkgConfig::httplib nlohmann_json::nlohmann_json)
+tailrace_library(registry USES base config connector LINKS PkgConfig::httplib nlohmann_json::nlohmann_json)

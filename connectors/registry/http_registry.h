@@ -4,7 +4,7 @@
 #include <stop_token>
 
 #include "config/format_settings.h"
-#include "format/registry.h"
+#include "connector/registry.h"
 
 namespace tailrace::registry {
 

@@ -1,27 +1,29 @@
 #include "base/clock.h"
 
-#include <condition_variable>
-#include <mutex>
-
 #include "base/error.h"
-#include "base/life_signs.h"
+#include "base/thread.h"
+#include "base/watchdog.h"
 
 namespace tailrace {
 
+Clock::time_point Clock::now() {
+  return runtime().now();
+}
+
 std::int64_t wall_time_ns() {
-  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+  return runtime().wall_time_ns();
 }
 
 void check_stop(const std::stop_token& stop) {
-  show_life();
+  feed_watchdog();
   if (stop.stop_requested()) throw Interrupted();
 }
 
 bool sleep_for(Milliseconds duration, const std::stop_token& stop) {
-  show_life();
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, duration, [] { return false; });
+  feed_watchdog();
+  Mutex mutex;
+  const Lock lock(mutex);
+  ConditionVariable().wait_for(mutex, duration, [] { return false; }, stop);
   return !stop.stop_requested();
 }
 

@@ -6,7 +6,14 @@
 
 namespace tailrace {
 
-using Clock = std::chrono::steady_clock;
+// The steady clock, read through the Runtime.
+struct Clock {
+  using time_point = std::chrono::steady_clock::time_point;
+  using duration = std::chrono::steady_clock::duration;
+
+  static time_point now();
+};
+
 using Milliseconds = std::chrono::milliseconds;
 
 // The longest that any wait goes without looking at its stop token.

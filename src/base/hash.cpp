@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <xxhash.h>
 
-#include <random>
+#include "base/runtime.h"
 
 namespace tailrace {
 
@@ -17,8 +17,7 @@ std::uint64_t hash64(std::string_view bytes, std::uint64_t seed) {
 }
 
 std::string random_id() {
-  std::random_device random;
-  return fmt::format("{:08x}{:08x}", random(), random());
+  return fmt::format("{:016x}", runtime().random());
 }
 
 }  // namespace tailrace

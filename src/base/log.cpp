@@ -5,10 +5,10 @@
 
 #include <array>
 #include <cstdio>
-#include <mutex>
 
 #include <nlohmann/json.hpp>
 #include "base/text.h"
+#include "base/thread.h"
 
 namespace tailrace::log {
 namespace {
@@ -18,10 +18,11 @@ constexpr const char* erase_line = "\r\x1b[K";
 struct Output {
   Output() { logger.set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %^%l%$ %v", spdlog::pattern_time_type::utc); }
 
-  std::mutex mutex;
+  Mutex mutex;
   spdlog::logger logger{"tailrace", std::make_shared<spdlog::sinks::stderr_color_sink_st>()};
-  std::string status_line;
-  bool is_json = false;
+  std::string status_line GUARDED_BY(mutex);
+  bool is_json GUARDED_BY(mutex) = false;
+  std::function<void(Level, std::string_view)> writer;
 };
 
 Output& output() {
@@ -43,16 +44,24 @@ void set_level(Level level) {
 
 void use_json() {
   Output& out = output();
-  const std::scoped_lock lock(out.mutex);
+  const Lock lock(out.mutex);
   out.is_json = true;
   out.logger.set_pattern(R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":%v})",
                          spdlog::pattern_time_type::utc);
 }
 
+void redirect(std::function<void(Level, std::string_view)> writer) {
+  output().writer = std::move(writer);
+}
+
 void write(Level level, std::string_view message) {
   Output& out = output();
+  if (out.writer) {
+    out.writer(level, message);
+    return;
+  }
   if (!out.logger.should_log(to_spdlog(level))) return;
-  const std::scoped_lock lock(out.mutex);
+  const Lock lock(out.mutex);
   if (!out.status_line.empty()) std::fputs(erase_line, stderr);
   out.logger.log(to_spdlog(level), out.is_json ? nlohmann::json(message).dump(
                                                      -1, ' ', false, nlohmann::json::error_handler_t::replace)
@@ -62,7 +71,7 @@ void write(Level level, std::string_view message) {
 
 void set_status_line(std::string_view line) {
   Output& out = output();
-  const std::scoped_lock lock(out.mutex);
+  const Lock lock(out.mutex);
   if (out.is_json || (line.empty() && out.status_line.empty())) return;
   out.status_line = printable(line);
   std::fputs((erase_line + out.status_line).c_str(), stderr);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cstdint>
+#include <functional>
 #include <string_view>
 
 // Logging to standard error, from any thread.
@@ -14,6 +15,10 @@ void set_level(Level level);
 
 // From now on each line is an object with `time`, `level` and `message`.
 void use_json();
+
+// From now on every line, of any level, goes to `writer` and nowhere else; an empty one undoes that. No other
+// thread may be running.
+void redirect(std::function<void(Level, std::string_view)> writer);
 
 // Control characters in `message` are escaped, so that a name cannot forge a line.
 void write(Level level, std::string_view message);

@@ -6,10 +6,11 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
-#include <filesystem>
+#include <system_error>
 
 #include "base/byte_reader.h"
 #include "base/error.h"
+#include "base/runtime.h"
 
 namespace tailrace {
 namespace {
@@ -22,13 +23,11 @@ constexpr std::size_t run_block_bytes = std::size_t{64} << 10U;
 }
 
 Descriptor open_nameless_file() {
-  std::error_code error;
-  std::string path = std::filesystem::temp_directory_path(error) / "tailrace-XXXXXX";
-  if (error) throw_spill_error(error.value());
-  Descriptor file(mkostemp(path.data(), O_CLOEXEC));
-  if (!file.is_open()) throw_spill_error(errno);
-  unlink(path.c_str());
-  return file;
+  try {
+    return runtime().open_temporary_file();
+  } catch (const std::system_error& error) {
+    throw_spill_error(error.code().value());
+  }
 }
 
 }  // namespace

@@ -2,8 +2,9 @@
 
 #include "base/hash.h"
 #include "cli/commands.h"
-#include "cli/pipeline_view.h"
-#include "pipeline/upkeep/backfill.h"
+#include "pipeline/jobs/backfill.h"
+#include "transform/condition.h"
+#include "verify/pipeline_view.h"
 
 namespace tailrace::cli {
 namespace {
@@ -39,7 +40,7 @@ void try_condition(const Wiring& wiring, const State& state, const Request& requ
 }  // namespace
 
 int backfill(const Wiring& wiring, const BackfillOptions& options, const std::stop_token& stop) {
-  PipelineView pipeline(wiring, "backfill", stop);
+  PipelineView pipeline(wiring.settings, *wiring.sink, "backfill", stop);
   const Request request{.kind = options.cancel ? Request::Kind::cancel : Request::Kind::backfill,
                         .id = random_id(),
                         .tables = pipeline.keyed_tables(options.tables),

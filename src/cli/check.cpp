@@ -5,10 +5,10 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
-#include "pipeline/compare/key_samples.h"
-#include "pipeline/key_findings.h"
-#include "pipeline/router.h"
-#include "pipeline/table_roster.h"
+#include "pipeline/tables/table_list.h"
+#include "routing/key_checks.h"
+#include "routing/router.h"
+#include "verify/key_samples.h"
 
 namespace tailrace::cli {
 namespace {
@@ -68,7 +68,7 @@ int check(const Wiring& wiring, const std::stop_token& stop) {
     if (router.resume(kept, source.tables)) router.hidden().release();
   });
   report.add(router.withhold(source.tables));
-  const Findings key_findings = judge_keys(source.tables, wiring.settings, router);
+  const Findings key_findings = check_keys(source.tables, wiring.settings, router);
   report.add(key_findings);
   if (std::ranges::count(key_findings, Finding::Level::problem, &Finding::level) > 0) return 1;
 
@@ -89,7 +89,7 @@ int check(const Wiring& wiring, const std::stop_token& stop) {
   if (sink_is_sound && registry_answers && !newcomers.empty()) {
     report.attempt([&] {
       if (const auto topics = wiring.sink->open_topics(stop))
-        report.add(judge_sampled_keys(newcomers, router, *topics));
+        report.add(check_sampled_keys(newcomers, router, *topics));
     });
   }
   return report.has_problem() ? 1 : 0;

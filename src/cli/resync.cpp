@@ -1,13 +1,13 @@
 #include "base/log.h"
 #include "cli/commands.h"
-#include "cli/pipeline_view.h"
 #include "pipeline/pipeline.h"
+#include "verify/pipeline_view.h"
 
 namespace tailrace::cli {
 
 int resync(const Wiring& wiring, bool confirmed, const std::stop_token& stop) {
   const std::string& name = wiring.settings.name;
-  require_kafka(wiring, "resync");
+  require_kafka(wiring.settings, "resync");
   if (wiring.settings.snapshot.mode == SnapshotMode::only) {
     throw UsageError("resync follows the log, which snapshot.mode only does not",
                      "run `drop`, and then `run` again");

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "ops/status_json.h"
-#include "pipeline/table_roster.h"
+#include "pipeline/tables/table_list.h"
 #include "transform/hidden_columns.h"
 
 namespace tailrace::cli {

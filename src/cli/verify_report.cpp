@@ -14,16 +14,6 @@ constexpr std::array difference_names{"missing", "extra", "different"};
 
 }  // namespace
 
-void TableVerdict::add(const Difference& difference) {
-  constexpr std::size_t examples_max = 5;
-  Tally& tally = tallies.at(static_cast<std::size_t>(difference.kind));
-  if (++tally.count <= examples_max) tally.examples.emplace_back(difference.key_text);
-}
-
-bool TableVerdict::differs() const {
-  return std::ranges::any_of(tallies, [](const Tally& tally) { return tally.count > 0; });
-}
-
 void print_verdict(const TableVerdict& verdict) {
   const std::string name = printable(verdict.table.dotted());
   if (!verdict.skipped.empty()) {

@@ -1,12 +1,12 @@
 #include "cli/wiring.h"
 
 #include "config/load.h"
+#include "failover/host_list.h"
 #include "file/file_connector.h"
 #include "file/stdout_connector.h"
 #include "kafka/kafka_connector.h"
 #include "mysql/mysql_connector.h"
 #include "mysql/replicas.h"
-#include "pipeline/hosts/host_list.h"
 #include "postgres/postgres_connector.h"
 #include "postgres/standbys.h"
 #include "registry/http_registry.h"
@@ -22,9 +22,9 @@ std::unique_ptr<SinkConnector> make_sink(const Settings& settings) {
 
 std::unique_ptr<SourceConnector> make_source(const Settings& settings, bool can_resume) {
   if (settings.source.type == SourceType::mysql)
-    return connect_to_hosts(settings, {mysql::make_connector, mysql::open_role_probe, mysql::judge_standby});
+    return connect_to_hosts(settings, {mysql::make_connector, mysql::open_role_probe, mysql::check_standby});
   const auto make = [can_resume](const Settings& own) { return postgres::make_connector(own, can_resume); };
-  return connect_to_hosts(settings, {make, postgres::open_role_probe, postgres::judge_standby});
+  return connect_to_hosts(settings, {make, postgres::open_role_probe, postgres::check_standby});
 }
 
 std::unique_ptr<Registry> make_registry(const Settings& settings, bool writes, const std::stop_token& stop) {

@@ -4,9 +4,9 @@
 #include <string>
 
 #include "config/settings.h"
+#include "connector/sink.h"
+#include "connector/source.h"
 #include "format/format.h"
-#include "pipeline/sink.h"
-#include "pipeline/source.h"
 
 namespace tailrace::cli {
 

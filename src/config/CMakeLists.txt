@@ -1,1 +1,1 @@
-tailrace_library(config USES base LINKS PkgConfig::yaml ${RE2_LIBRARY})
+tailrace_library(config USES base model LINKS PkgConfig::yaml ${RE2_LIBRARY})

@@ -1,1 +1,1 @@
-tailrace_library(format USES base model config LINKS nlohmann_json::nlohmann_json)
+tailrace_library(format RECURSE USES base model config state connector LINKS nlohmann_json::nlohmann_json)

@@ -39,14 +39,6 @@ struct DeadLetter {
   Delivered delivered = Delivered::nothing;
 };
 
-// A record that a topic holds. Anyone may have written it.
-struct PastRecord {
-  int partition = 0;
-  std::int64_t offset = 0;
-  std::string_view key;
-  std::optional<std::string_view> value;
-};
-
 // Tells which fields of the records that a topic holds already must not be repeated, nor stay there.
 struct Secrecy {
   std::function<bool(const std::string& field)> hides;

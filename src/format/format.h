@@ -3,10 +3,10 @@
 #include <memory>
 #include <string>
 
+#include "connector/registry.h"
 #include "format/context.h"
 #include "format/encoder.h"
 #include "format/key_registry.h"
-#include "format/registry.h"
 
 namespace tailrace {
 

@@ -8,7 +8,7 @@
 
 #include "format/context.h"
 #include "format/encoder.h"
-#include "model/state.h"
+#include "state/state.h"
 
 namespace tailrace::format {
 

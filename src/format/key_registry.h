@@ -5,7 +5,7 @@
 #include <set>
 
 #include "base/error.h"
-#include "format/registry.h"
+#include "connector/registry.h"
 
 namespace tailrace::format {
 

@@ -53,6 +53,14 @@ struct Record {
   std::int64_t time_ms = 0;            // Unless given, the present. Only a record with headers can have one.
 };
 
+// A record that a topic holds. Anyone may have written it.
+struct PastRecord {
+  int partition = 0;
+  std::int64_t offset = 0;
+  std::string_view key;
+  std::optional<std::string_view> value;
+};
+
 // Encoded records, in order. The records of one change may share slices.
 struct Batch {
   // A point between two changes.

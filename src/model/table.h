@@ -83,6 +83,10 @@ struct TableSchema {
   bool dropped = false;  // The catalog no longer has the table, so nullability and defaults are unknown.
   Kind kind = Kind::rows;
 
+  // What its source needs, beside the log, to decode rows of this shape after the catalog has moved on. It is
+  // UTF-8 text that only the source reads, and is stored with the position.
+  std::string definition;
+
   // Only in the tables that a source lists:
   std::vector<TablePart> parts;
   bool missed_changes = false;  // The log has not carried it for some time.

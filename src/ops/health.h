@@ -5,7 +5,7 @@
 namespace tailrace::ops {
 
 // Whether changes can flow, with no help from anyone.
-Verdict judge_readiness(const Reading& reading);
+Verdict judge_readiness(const MetricsSnapshot& reading);
 
 // Tells whether the process is stuck, which only a restart mends. It counts readings and not time, so a
 // process that was frozen as a whole is not stuck when it wakes.
@@ -14,7 +14,7 @@ class Watchdog {
   explicit Watchdog(int silent_readings_max) : silent_readings_max_(silent_readings_max) {}
 
   // Call it once a second.
-  Verdict judge(const Reading& reading);
+  Verdict judge(const MetricsSnapshot& reading);
 
  private:
   struct Thread {

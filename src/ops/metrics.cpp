@@ -61,7 +61,7 @@ class Exposition {
   prometheus::MetricFamily* current_ = nullptr;
 };
 
-void add_traffic(Exposition& out, const Reading& reading) {
+void add_traffic(Exposition& out, const MetricsSnapshot& reading) {
   constexpr auto dead_letter = static_cast<std::size_t>(RecordKind::dead_letter);
   for (const auto& [table, traffic] : reading.traffic) {
     for (std::size_t kind = 0; kind < dead_letter; ++kind) {
@@ -81,10 +81,10 @@ void add_traffic(Exposition& out, const Reading& reading) {
                         .add_histogram();
   histogram.sample_sum = reading.latency_sum_s;
   for (std::size_t i = 0; i < reading.latencies.size(); ++i) {
-    const bool is_last = i == Reading::latency_bounds_s.size();
+    const bool is_last = i == MetricsSnapshot::latency_bounds_s.size();
     histogram.bucket.push_back(
         {histogram.sample_count += reading.latencies.at(i),
-         is_last ? std::numeric_limits<double>::infinity() : Reading::latency_bounds_s.at(i)});
+         is_last ? std::numeric_limits<double>::infinity() : MetricsSnapshot::latency_bounds_s.at(i)});
   }
 }
 
@@ -122,7 +122,7 @@ void add_process(Exposition& out) {
 }  // namespace
 
 std::string metrics_text(const Sample& sample) {
-  const Reading& reading = sample.reading;
+  const MetricsSnapshot& reading = sample.reading;
   Exposition out(sample.name);
   out.family("tailrace_build_info", "The version, as a label.").add(1, {{"version", std::string(version())}});
   out.family("tailrace_healthy", "1 unless the process is stuck.").add(sample.health.is_good);

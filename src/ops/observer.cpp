@@ -25,7 +25,7 @@ void Observer::take_sample() {
   const auto sample = std::make_shared<Sample>(Sample{.name = settings_.name, .reading = monitor_.read()});
   sample->health = watchdog_.judge(sample->reading);
   sample->readiness = sample->health.is_good ? judge_readiness(sample->reading) : sample->health;
-  sample->zero_dates = source_.zero_dates();
+  sample->zero_dates = source_.counters()["zero_dates"];
   add_rates(*sample);
   const std::scoped_lock lock(mutex_);
   sample->log = log_;
@@ -60,7 +60,7 @@ void Observer::watch_log(const std::stop_token& stop) {
   for (Milliseconds pause{0}; sleep_for(pause, stop);) {
     const std::shared_ptr<const Sample> sample = latest();
     const bool is_asked =
-        sample->reading.phase > Reading::Phase::standby && sample->reading.checkpoint.position;
+        sample->reading.phase > MetricsSnapshot::Phase::standby && sample->reading.checkpoint.position;
     pause = is_asked ? interval : Milliseconds(1000);
     SourceLag log;
     try {

@@ -4,8 +4,8 @@
 #include <thread>
 
 #include "config/settings.h"
+#include "metrics/monitor.h"
 #include "ops/health.h"
-#include "pipeline/monitor.h"
 
 namespace tailrace::ops {
 

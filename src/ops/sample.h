@@ -4,8 +4,8 @@
 #include <map>
 #include <string>
 
-#include "pipeline/reading.h"
-#include "pipeline/source.h"
+#include "connector/source.h"
+#include "metrics/metrics_snapshot.h"
 
 namespace tailrace::ops {
 
@@ -25,7 +25,7 @@ struct Point {
 // All that the endpoints show, at one moment.
 struct Sample {
   std::string name;
-  Reading reading;
+  MetricsSnapshot reading;
   Verdict health;
   Verdict readiness;
   SourceLag log;

@@ -55,7 +55,7 @@ Json tables_json(const Sample& sample, std::size_t count_max) {
 }
 
 Json sample_json(const Sample& sample, std::size_t tables_max) {
-  const Reading& reading = sample.reading;
+  const MetricsSnapshot& reading = sample.reading;
   const Checkpoint& checkpoint = reading.checkpoint;
   Json json{{"name", sample.name},
             {"version", version()},

@@ -1,1 +1,1 @@
-tailrace_library(pipeline USES base model config transform format LINKS nlohmann_json::nlohmann_json)
+tailrace_library(pipeline RECURSE USES base model config state connector transform format routing metrics verify failover)

@@ -3,15 +3,15 @@
 #include <utility>
 
 #include "base/failpoint.h"
-#include "base/life_signs.h"
 #include "base/log.h"
-#include "pipeline/compare/key_samples.h"
-#include "pipeline/key_findings.h"
-#include "pipeline/snapshotter.h"
-#include "pipeline/streamer.h"
-#include "pipeline/table_roster.h"
-#include "pipeline/upkeep/jobs.h"
-#include "pipeline/upkeep/upkeep.h"
+#include "base/watchdog.h"
+#include "pipeline/jobs/job_threads.h"
+#include "pipeline/snapshot/snapshotter.h"
+#include "pipeline/stream/streamer.h"
+#include "pipeline/tables/jobs.h"
+#include "pipeline/tables/table_list.h"
+#include "routing/key_checks.h"
+#include "verify/key_samples.h"
 
 namespace tailrace {
 
@@ -137,7 +137,7 @@ void Attempt::recall(std::vector<TablePtr>& tables) {
     router_.hiding_held_until() = source_->log_end();
   }
   heed(router_.withhold(tables));
-  heed(judge_keys(tables, settings_, router_));
+  heed(check_keys(tables, settings_, router_));
   hidden.begin_watching(TableRules(settings_.tables).idle_names(tables));
   for (const TablePtr& table : tables) router_.describe(table);  // That pins the form of its keys.
   for (auto& [name, table] : state_.edit_tables()) table.hides_key = router_.hides_any(name, table.key);
@@ -169,7 +169,7 @@ void Attempt::capture() {
 }
 
 void Attempt::take_snapshot() {
-  pipeline_.monitor.enter(Reading::Phase::snapshot);
+  pipeline_.monitor.enter(MetricsSnapshot::Phase::snapshot);
   std::unique_ptr<Snapshot> snapshot;
   try {
     snapshot = source_->open_snapshot();
@@ -190,7 +190,7 @@ void Attempt::take_snapshot() {
     log::info("snapshot: first following the log from {} to {}", state_.checkpoint.position->text,
               snapshot->position().text);
     log_ = source_->open_log(*state_.checkpoint.position, snapshot->position());
-    Junction unused(*committer_, source_stop_.get_token());
+    StreamInjector unused(*committer_, source_stop_.get_token());
     stream(unused, [&] {
       snapshot->watch();
       return false;
@@ -211,12 +211,12 @@ void Attempt::follow_log() {
 }
 
 void Attempt::stream_with_upkeep() {
-  pipeline_.monitor.enter(Reading::Phase::streaming);
-  Junction junction(*committer_, source_stop_.get_token());
-  UpkeepContext context{pipeline_, *source_, router_, *committer_, junction, source_stop_.get_token()};
-  Upkeep upkeep(context, state_.checkpoint.requests_read, source_stop_);
+  pipeline_.monitor.enter(MetricsSnapshot::Phase::streaming);
+  StreamInjector injector(*committer_, source_stop_.get_token());
+  JobContext context{pipeline_, *source_, router_, *committer_, injector, source_stop_.get_token()};
+  JobThreads upkeep(context, state_.checkpoint.requests_read, source_stop_);
   try {
-    stream(junction, [&] {
+    stream(injector, [&] {
       // What is still on its way to the sink may add a job.
       return instance_.caught_up_at && log_->has_reached(*instance_.caught_up_at) && upkeep.is_idle() &&
              committer_->wait_until_committed(wait_slice) && upkeep.is_idle();
@@ -227,8 +227,8 @@ void Attempt::stream_with_upkeep() {
   }
 }
 
-void Attempt::stream(Junction& junction, const std::function<bool()>& is_done) {
-  Streamer(*log_, pipeline_, router_, *committer_, junction, state_.checkpoint.split,
+void Attempt::stream(StreamInjector& injector, const std::function<bool()>& is_done) {
+  Streamer(*log_, pipeline_, router_, *committer_, injector, state_.checkpoint.split,
            source_stop_.get_token())
       .run(is_done);
   state_.checkpoint.position = log_->position();
@@ -250,7 +250,7 @@ void Attempt::drain() {
   committer_->close();
   std::optional<Clock::time_point> deadline;
   while (!committer_->wait_until_ended(wait_slice)) {
-    show_life();
+    feed_watchdog();
     if (!deadline && stop_.stop_requested()) deadline = Clock::now() + pipeline_.tuning.drain_time_max;
     if (deadline && Clock::now() >= *deadline) sink_stop_.request_stop();
   }

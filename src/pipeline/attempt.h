@@ -5,11 +5,11 @@
 #include <stop_token>
 #include <string>
 
-#include "pipeline/committer.h"
-#include "pipeline/instance.h"
+#include "failover/instance.h"
+#include "pipeline/commit/committer.h"
 #include "pipeline/pipeline.h"
-#include "pipeline/router.h"
-#include "pipeline/upkeep/junction.h"
+#include "pipeline/stream/stream_injector.h"
+#include "routing/router.h"
 
 namespace tailrace {
 
@@ -33,7 +33,7 @@ class Attempt {
   void take_snapshot();
   void follow_log();
   void stream_with_upkeep();
-  void stream(Junction& junction, const std::function<bool()>& is_done);
+  void stream(StreamInjector& injector, const std::function<bool()>& is_done);
   void begin_at(const Position& position);
   void drain();
 

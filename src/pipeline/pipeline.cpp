@@ -4,11 +4,11 @@
 #include <random>
 #include <utility>
 
-#include "base/life_signs.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/watchdog.h"
+#include "connector/transient_outage.h"
 #include "pipeline/attempt.h"
-#include "pipeline/transient_outage.h"
 
 namespace tailrace {
 namespace {
@@ -54,7 +54,7 @@ class Runner {
       // A standby that cannot log in should say so now, and not when it is needed.
       if (!instance_.connected) pipeline_.source.connect(stop_);
       instance_.connected = true;
-      pipeline_.monitor.enter(Reading::Phase::standby);
+      pipeline_.monitor.enter(MetricsSnapshot::Phase::standby);
       log::info("standing by: another instance is live");
     };
     pipeline_.sink.await_vacancy(on_wait, stop_);
@@ -83,7 +83,7 @@ class Runner {
 
   bool is_worth_retrying(const Error& outage) const {
     // A newcomer may be shut out by the instance that it is replacing.
-    if (!instance_.connected && dynamic_cast<const ShutOut*>(&outage) == nullptr) return false;
+    if (!instance_.connected && dynamic_cast<const Fenced*>(&outage) == nullptr) return false;
     if (pipeline_.sink.keeps_state()) return true;
     throw Failure(outage.what(),
                   "this sink keeps no position to resume from: run again for a new snapshot, "
@@ -91,7 +91,7 @@ class Runner {
   }
 
   void back_off(const Error& outage, Milliseconds delay) {
-    if (dynamic_cast<const ShutOut*>(&outage) != nullptr) {
+    if (dynamic_cast<const Fenced*>(&outage) != nullptr) {
       // Two that shut each other out must not come back together.
       const Milliseconds spread(std::random_device{}() % (tuning_.successor_grace.count() / 4 + 1));
       if (instance_.claimed || pipeline_.standby) delay = std::max(delay, tuning_.successor_grace);
@@ -113,7 +113,7 @@ class Runner {
 }  // namespace
 
 void run_pipeline(const Pipeline& pipeline, const std::stop_token& stop) {
-  const LifeSigns signs(pipeline.monitor.reader_signs);
+  const WatchdogScope signs(pipeline.monitor.reader_ticks);
   try {
     Runner(pipeline, stop).run();
   } catch (const Interrupted&) {

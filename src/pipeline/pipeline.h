@@ -3,11 +3,11 @@
 #include <stop_token>
 
 #include "config/settings.h"
+#include "config/tuning.h"
+#include "connector/sink.h"
+#include "connector/source.h"
 #include "format/format.h"
-#include "pipeline/monitor.h"
-#include "pipeline/sink.h"
-#include "pipeline/source.h"
-#include "pipeline/tuning.h"
+#include "metrics/monitor.h"
 
 namespace tailrace {
 

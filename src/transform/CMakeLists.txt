@@ -1,1 +1,1 @@
-tailrace_library(transform USES base model config LINKS OpenSSL::Crypto)
+tailrace_library(transform USES base model config state connector LINKS OpenSSL::Crypto)

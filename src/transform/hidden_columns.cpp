@@ -8,10 +8,10 @@
 #include "base/hash.h"
 #include "base/log.h"
 #include "config/names.h"
+#include "config/table_selection.h"
 #include "transform/column_lineage.h"
 #include "transform/table_copies.h"
 #include "transform/table_memory.h"
-#include "transform/table_selection.h"
 
 namespace tailrace {
 namespace {

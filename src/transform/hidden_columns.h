@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "model/state.h"
-#include "transform/table_rules.h"
+#include "config/table_rules.h"
+#include "state/state.h"
 
 namespace tailrace {
 

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "base/error.h"
+#include "config/table_rules.h"
 #include "model/change.h"
 #include "transform/masker.h"
-#include "transform/table_rules.h"
 
 namespace tailrace {
 

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "model/state.h"
+#include "state/state.h"
 
 // Tells a copy of a table with hidden columns by the names of its columns.
 namespace tailrace {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "transform/table_selection.h"
+#include "config/table_selection.h"
 
 namespace tailrace {
 

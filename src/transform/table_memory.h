@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "model/state.h"
+#include "state/state.h"
 
 // How the memory of one table's hidden columns passes from one table, or name, to another.
 namespace tailrace {

@@ -2,8 +2,10 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 if(TAILRACE_SANITIZE STREQUAL "address")
   # It shares the libraries of the sanitized program, in which this counting is idle.
-  foreach(name base config transform format pipeline file mysql postgres)
-    target_compile_options(tailrace_${name} PRIVATE -fsanitize=fuzzer-no-link)
+  get_property(libraries GLOBAL PROPERTY TAILRACE_LIBRARIES)
+  list(FILTER libraries EXCLUDE REGEX "^tailrace_(kafka|registry|ops|cli|import)")
+  foreach(library IN LISTS libraries)
+    target_compile_options(${library} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
   add_executable(tailrace-fuzz ${sources})
   target_link_options(tailrace-fuzz PRIVATE -fsanitize=fuzzer)
@@ -12,5 +14,5 @@ else()
   add_library(tailrace-fuzz OBJECT EXCLUDE_FROM_ALL ${sources})  # Only the linter looks at it.
 endif()
 target_link_libraries(tailrace-fuzz PRIVATE
-  tailrace_file tailrace_mysql tailrace_postgres nlohmann_json::nlohmann_json PkgConfig::libpq PkgConfig::zlib
+  tailrace_pipeline tailrace_file tailrace_mysql tailrace_postgres nlohmann_json::nlohmann_json PkgConfig::libpq PkgConfig::zlib
   PkgConfig::zstd)

@@ -1,8 +1,8 @@
 // One piece: a configuration file. Reading one opens no file and runs no command.
 #include "base/text.h"
 #include "config/load.h"
+#include "config/table_selection.h"
 #include "targets.h"
-#include "transform/table_selection.h"
 
 namespace tailrace::fuzz {
 

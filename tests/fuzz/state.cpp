@@ -8,8 +8,8 @@
 #include "format/encodings/json_members.h"
 #include "format/format.h"
 #include "format/table_inspector.h"
-#include "pipeline/state_codec.h"
 #include "postgres/source_info.h"
+#include "state/state_codec.h"
 #include "targets.h"
 
 namespace tailrace::fuzz {

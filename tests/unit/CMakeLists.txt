@@ -16,7 +16,7 @@ foreach(name IN LISTS entries)
   target_link_libraries(${name}_test PRIVATE
     tailrace_${name} nlohmann_json::nlohmann_json GTest::gmock GTest::gtest_main)
   if(NOT name STREQUAL "import")
-    target_link_libraries(${name}_test PRIVATE tailrace_format)
+    target_link_libraries(${name}_test PRIVATE tailrace_format tailrace_transform)
   endif()
   gtest_discover_tests(${name}_test TEST_PREFIX "unit.${name}." DISCOVERY_TIMEOUT 60 PROPERTIES LABELS unit TIMEOUT 60)
 endforeach()

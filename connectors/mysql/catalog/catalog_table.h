@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <string>
 #include <vector>
-#include "model/state.h"
 #include "mysql/codec/catalog_column.h"
 #include "mysql/codec/table_map.h"
+#include "state/state.h"
 
 namespace tailrace::mysql {
 

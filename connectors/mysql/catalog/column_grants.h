@@ -2,9 +2,9 @@
 
 #include <optional>
 #include <string>
+#include "config/table_rules.h"
+#include "connector/finding.h"
 #include "mysql/catalog/catalog_table.h"
-#include "pipeline/finding.h"
-#include "transform/table_rules.h"
 
 // Whether an account may read the columns that a table's rule sends. It need not be able to read the others,
 // and no advice here grants them. `account` is quoted, as a GRANT names it.

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "model/arena.h"
-#include "model/state.h"
 #include "mysql/codec/codec_context.h"
+#include "state/state.h"
 
 namespace tailrace::mysql {
 

@@ -3,9 +3,9 @@
 #include <map>
 #include <optional>
 #include <vector>
+#include "connector/source.h"
 #include "mysql/log/change_feed.h"
 #include "mysql/log/replay.h"
-#include "pipeline/source.h"
 
 namespace tailrace::mysql {
 

@@ -7,12 +7,12 @@
 #include <set>
 #include <string>
 #include <vector>
+#include "config/table_rules.h"
+#include "config/table_selection.h"
 #include "mysql/catalog/early_catalog.h"
 #include "mysql/codec/binlog_row_decoder.h"
 #include "mysql/log/log_server.h"
 #include "mysql/protocol/statement.h"
-#include "transform/table_rules.h"
-#include "transform/table_selection.h"
 
 namespace tailrace::mysql {
 

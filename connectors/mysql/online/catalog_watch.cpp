@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "base/log.h"
+#include "config/table_selection.h"
 #include "mysql/catalog/column_grants.h"
 #include "mysql/catalog/tables.h"
-#include "transform/table_selection.h"
 
 namespace tailrace::mysql {
 

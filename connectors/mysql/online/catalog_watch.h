@@ -2,9 +2,9 @@
 
 #include <atomic>
 
+#include "connector/source.h"
 #include "mysql/online/catalog_session.h"
 #include "mysql/survey.h"
-#include "pipeline/source.h"
 
 namespace tailrace::mysql {
 

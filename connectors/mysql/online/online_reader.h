@@ -4,11 +4,11 @@
 #include <map>
 #include <optional>
 
+#include "connector/table_reader.h"
 #include "mysql/online/catalog_session.h"
 #include "mysql/online/commit_horizon.h"
 #include "mysql/snapshot/row_reader.h"
 #include "mysql/source_info.h"
-#include "pipeline/table_reader.h"
 
 namespace tailrace::mysql {
 

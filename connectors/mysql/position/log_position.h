@@ -5,10 +5,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include "model/state.h"
 #include "mysql/position/domain_gtids.h"
 #include "mysql/position/domain_history.h"
 #include "mysql/position/gtid_set.h"
+#include "state/state.h"
 
 namespace tailrace::mysql {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include "base/log.h"
+#include "connector/source.h"
 #include "mysql/errors.h"
 #include "mysql/online/commit_horizon.h"
 #include "mysql/sql.h"
-#include "pipeline/source.h"
 
 namespace tailrace::mysql {
 namespace {

@@ -4,11 +4,11 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include "connector/source.h"
 #include "mysql/snapshot/consistent_read.h"
 #include "mysql/snapshot/keyed_table.h"
 #include "mysql/snapshot/session_pool.h"
 #include "mysql/source_info.h"
-#include "pipeline/source.h"
 
 namespace tailrace::mysql {
 

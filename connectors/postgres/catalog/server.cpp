@@ -5,7 +5,7 @@
 #include <cctype>
 
 #include "base/error.h"
-#include "pipeline/transient_outage.h"
+#include "connector/transient_outage.h"
 #include "postgres/sql.h"
 
 namespace tailrace::postgres {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "pipeline/finding.h"
+#include "connector/finding.h"
 #include "postgres/connection.h"
 #include "postgres/protocol/lsn.h"
 

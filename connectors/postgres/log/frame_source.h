@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "pipeline/chunk_size.h"
+#include "connector/chunk_size.h"
 #include "postgres/log/relations.h"
 #include "postgres/log/toast_reader.h"
 #include "postgres/log/wal_stream.h"

@@ -4,12 +4,12 @@
 #include <unordered_map>
 
 #include "model/change.h"
-#include "model/state.h"
 #include "postgres/log/dropped_relations.h"
 #include "postgres/log/toast_reader.h"
 #include "postgres/online/catalog_watch.h"
 #include "postgres/protocol/pgoutput.h"
 #include "postgres/row_decoder.h"
+#include "state/state.h"
 
 namespace tailrace::postgres {
 

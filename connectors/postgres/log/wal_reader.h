@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "pipeline/source.h"
+#include "connector/source.h"
 #include "postgres/log/frame_source.h"
 #include "postgres/log/messages.h"
 #include "postgres/log/relations.h"

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <set>
 
-#include "pipeline/source.h"
+#include "connector/source.h"
 #include "postgres/survey.h"
 
 namespace tailrace::postgres {

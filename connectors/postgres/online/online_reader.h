@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "pipeline/table_reader.h"
+#include "connector/table_reader.h"
 #include "postgres/captured_table.h"
 #include "postgres/online/streamed_transactions.h"
 #include "postgres/origin_fields.h"

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/state.h"
+#include "state/state.h"
 
 namespace tailrace::postgres {
 

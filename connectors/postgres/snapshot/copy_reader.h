@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "pipeline/source.h"
+#include "connector/source.h"
 #include "postgres/snapshot/snapshot_session.h"
 #include "postgres/table_scan.h"
 

@@ -5,7 +5,7 @@
 #include <set>
 #include <vector>
 
-#include "pipeline/source.h"
+#include "connector/source.h"
 #include "postgres/catalog/slot.h"
 #include "postgres/origin_fields.h"
 #include "postgres/snapshot/heap_plan.h"

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "model/state.h"
 #include "postgres/heap_layout.h"
+#include "state/state.h"
 
 // The ranges of a snapshot that reads a table in the order of its pages.
 //

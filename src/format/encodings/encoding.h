@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/interface.h"
-#include "format/registry.h"
+#include "connector/registry.h"
 #include "format/values/connect_schema.h"
 #include "model/buffer.h"
 

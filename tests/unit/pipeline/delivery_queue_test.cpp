@@ -1,4 +1,4 @@
-#include "pipeline/delivery_queue.h"
+#include "pipeline/commit/delivery_queue.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "pipeline/hosts/election.h"
+#include "failover/election.h"
 
 #include <gmock/gmock.h>
 

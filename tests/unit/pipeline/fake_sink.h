@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
-#include "pipeline/sink.h"
-#include "pipeline/state_codec.h"
+#include "connector/sink.h"
+#include "state/state_codec.h"
 
 namespace tailrace::fake {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "pipeline/source.h"
+#include "connector/source.h"
 
 namespace tailrace::fake {
 

@@ -1,8 +1,8 @@
-#include "pipeline/upkeep/jobs.h"
+#include "pipeline/tables/jobs.h"
 
 #include <gmock/gmock.h>
 
-#include "pipeline/state_codec.h"
+#include "state/state_codec.h"
 
 namespace tailrace {
 namespace {

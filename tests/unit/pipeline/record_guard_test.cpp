@@ -1,4 +1,4 @@
-#include "pipeline/record_guard.h"
+#include "routing/record_guard.h"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "pipeline/silence.h"
+#include "connector/silence.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -1,4 +1,4 @@
-#include "pipeline/state_codec.h"
+#include "state/state_codec.h"
 
 #include <gmock/gmock.h>
 

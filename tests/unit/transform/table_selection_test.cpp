@@ -1,4 +1,4 @@
-#include "transform/table_selection.h"
+#include "config/table_selection.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

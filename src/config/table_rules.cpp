@@ -1,0 +1,146 @@
+#include "config/table_rules.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include "config/names.h"
+
+namespace tailrace {
+namespace {
+
+std::vector<Pattern> column_patterns(const std::vector<std::string>& texts) {
+  std::vector<Pattern> patterns;
+  patterns.reserve(texts.size());
+  for (const std::string& text : texts) patterns.emplace_back(text, Pattern::Of::columns);
+  return patterns;
+}
+
+// In lower case, and without what people put between words or around a pattern.
+std::string bare_name(std::string_view name) {
+  std::string bare = config::lower_case(name);
+  std::erase_if(bare, [](char c) { return std::string_view("_- *?").find(c) != std::string_view::npos; });
+  return bare;
+}
+
+}  // namespace
+
+// Hiding errs on the safe side: the case of a plain name does not count.
+bool hides_column(const Pattern& pattern, const std::string& table, const std::string& column) {
+  return pattern.matches_column(table, column) ||
+         (pattern.is_literal() && names_column(pattern.text(), column));
+}
+
+bool nearly_names(const Pattern& pattern, std::string_view name) {
+  if (pattern.text().starts_with('/')) return false;
+  const std::string written = bare_name(pattern.text());
+  const std::string meant = bare_name(name);
+  const std::size_t size = std::max(written.size(), meant.size());
+  if (size < 3) return written == meant;
+  return config::edit_distance(written, meant) <= (size >= 8 ? 2 : 1);
+}
+
+std::string describe_hiding(const Mask* mask) {
+  if (mask == nullptr) return "left out";
+  constexpr std::array kinds{"hash", "redact", "truncate", "salted-hash", "salted-java-hash"};
+  const std::string kind = kinds.at(static_cast<std::size_t>(mask->kind));
+  return mask->length > 0 ? kind + ' ' + std::to_string(mask->length) : kind;
+}
+
+std::string TableRule::Followed::describe(const std::string& of) const {
+  return fmt::format("{}.{} is hidden ({}), since {}", of, column, describe_hiding(mask), why);
+}
+
+std::string TableRule::Followed::fix(const std::string& of) const {
+  return fmt::format("in a rule for {}, list {} under exclude_columns; or under reveal_columns, to send it",
+                     of, column);
+}
+
+const TableRule::Followed* TableRule::find_followed(const std::string& column) const {
+  const auto found =
+      std::ranges::find_if(followed, [&](const Followed& each) { return names_column(each.column, column); });
+  return found == followed.end() ? nullptr : &*found;
+}
+
+bool TableRule::reveals(const std::string& column) const {
+  return std::ranges::any_of(revealed,
+                             [&](const Pattern& each) { return each.matches_column(table, column); });
+}
+
+std::vector<Pattern> TableRule::hidden_patterns() const {
+  std::vector<Pattern> patterns = excluded;
+  for (const ColumnMask& mask : masks) patterns.push_back(mask.columns);
+  return patterns;
+}
+
+bool TableRule::leaves_out(const std::string& column) const {
+  if (const Followed* found = find_followed(column); found != nullptr && found->mask == nullptr) return true;
+  const auto matches = [&](const Pattern& pattern) { return pattern.matches_column(table, column); };
+  return (!included.empty() && std::ranges::none_of(included, matches)) ||
+         std::ranges::any_of(excluded,
+                             [&](const Pattern& pattern) { return hides_column(pattern, table, column); });
+}
+
+const Mask* TableRule::mask_of(const std::string& column, bool can_cut) const {
+  if (const Followed* found = find_followed(column)) return found->mask;
+  const auto last = std::ranges::find_if(masks.rbegin(), masks.rend(), [&](const ColumnMask& mask) {
+    const bool applies = can_cut || mask.mask->kind != Mask::Kind::truncate || mask.columns.is_literal();
+    return applies && hides_column(mask.columns, table, column);
+  });
+  return last == masks.rend() ? nullptr : last->mask;
+}
+
+TableRules::TableRules(const TableSettings& settings) {
+  for (const Rule& rule : settings.rules) {
+    TableRule own{.key = rule.key,
+                  .topic = rule.topic,
+                  .outbox = rule.outbox ? &*rule.outbox : nullptr,
+                  .included = column_patterns(rule.include_columns.value_or(std::vector<std::string>())),
+                  .excluded = column_patterns(rule.exclude_columns),
+                  .revealed = column_patterns(rule.reveal_columns)};
+    for (const Mask& mask : rule.masks) {
+      for (const Pattern& columns : column_patterns(mask.columns)) own.masks.push_back({&mask, columns});
+    }
+    rules_.push_back({std::vector<Pattern>(rule.match.begin(), rule.match.end()), std::move(own)});
+  }
+}
+
+TableRule TableRules::rule_for(const TableName& table) const {
+  TableRule all{.table = table.dotted()};
+  for (const auto& [tables, rule] : rules_) {
+    if (std::ranges::none_of(tables, [&](const Pattern& pattern) { return pattern.matches(all.table); }))
+      continue;
+    if (rule.key) all.key = rule.key;
+    if (rule.topic) all.topic = rule.topic;
+    if (rule.outbox != nullptr) all.outbox = rule.outbox;
+    if (!rule.included.empty()) all.included = rule.included;
+    all.excluded.insert(all.excluded.end(), rule.excluded.begin(), rule.excluded.end());
+    all.masks.insert(all.masks.end(), rule.masks.begin(), rule.masks.end());
+    all.revealed.insert(all.revealed.end(), rule.revealed.begin(), rule.revealed.end());
+  }
+  return all;
+}
+
+std::vector<TableRules::IdleName> TableRules::idle_names(const std::vector<TablePtr>& tables) const {
+  std::vector<IdleName> idle;
+  for (const Compiled& compiled : rules_) {
+    std::vector<Pattern> names = compiled.rule.hidden_patterns();
+    for (const TablePtr& table : tables) {
+      const std::string dotted = table->name.dotted();
+      if (std::ranges::none_of(compiled.tables, [&](const Pattern& each) { return each.matches(dotted); }))
+        continue;
+      for (const Column& column : table->columns)
+        std::erase_if(names, [&](const Pattern& name) { return hides_column(name, dotted, column.name); });
+    }
+    for (const Pattern& name : names) idle.push_back({name, compiled.tables});
+  }
+  return idle;
+}
+
+bool names_column(std::string_view name, std::string_view column) {
+  return std::ranges::equal(
+      name, column, [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); });
+}
+
+}  // namespace tailrace

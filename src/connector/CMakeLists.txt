@@ -1,0 +1,1 @@
+tailrace_library(connector USES base model config state)

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <stop_token>
+
+#include <functional>
+#include <limits>
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/interface.h"
+#include "connector/finding.h"
+#include "connector/topic_store.h"
+#include "model/batch.h"
+#include "state/state.h"
+
+namespace tailrace {
+
+// The sink refuses this writer: another has opened it, or a transaction timed out.
+class Fenced : public Outage {
+ public:
+  using Outage::Outage;
+};
+
+// Which records a topic takes.
+struct RecordLimit {
+  // How far a record's time may be from the present, in one direction.
+  struct TimeSpan {
+    std::int64_t ms = std::numeric_limits<std::int64_t>::max();
+    std::string setting;  // The one to raise.
+  };
+
+  // The most that a record's key, value and headers may hold together.
+  std::size_t bytes = std::numeric_limits<std::size_t>::max();
+  std::string setting;  // The one to raise.
+  TimeSpan ahead;
+  TimeSpan behind;
+  int partitions = std::numeric_limits<int>::max();
+};
+
+// The exclusive right to write, for one attempt. One thread at a time may call. After any exception the only
+// thing left to do is to destroy it, which discards what was written but not committed.
+class Sink : public Interface {
+ public:
+  // The last committed state, as it was when the sink was opened.
+  virtual std::optional<State> stored_state() = 0;
+
+  // Makes topics ready ahead of their records. write() does the same for a topic that it has not seen.
+  virtual void prepare(std::span<const Topic* const> topics) = 0;
+
+  virtual void write(const Batch& batch) = 0;
+
+  // Makes `state` and everything written since the last commit durable, all or nothing.
+  virtual void commit(const State& state) = 0;
+
+  // How long writes may stay uncommitted, if there is a limit.
+  virtual std::optional<Milliseconds> uncommitted_max() const = 0;
+
+  // As it was at most `age_max` ago. It may have to make the topic. Any thread may call this, at any time.
+  virtual RecordLimit record_limit(const Topic& /*topic*/, Clock::duration /*age_max*/) { return {}; }
+};
+
+// Tells others that an instance is live, for as long as it exists.
+class Presence : public Interface {};
+
+// A kind of sink, configured. Waits end with Interrupted when their stop token fires.
+class SinkConnector : public Interface {
+ public:
+  // False if nothing outlives the process, so that there is nothing to resume from.
+  virtual bool keeps_state() const = 0;
+  // Null unless the sink has topics that can be read back, and takes requests.
+  virtual std::unique_ptr<TopicStore> open_topics(const std::stop_token& /*stop*/) { return nullptr; }
+
+  // Shuts out any other writer, and settles what it left unfinished.
+  virtual std::unique_ptr<Sink> open(std::stop_token stop) = 0;
+
+  // Called after open(), when an instance begins to run the pipeline. May return null.
+  virtual std::unique_ptr<Presence> announce(const std::string& instance, const std::stop_token& stop) = 0;
+
+  // Returns once no other instance is live. Calls `on_wait` each time that it finds one.
+  virtual void await_vacancy(const std::function<void()>& /*on_wait*/, const std::stop_token& /*stop*/) {}
+
+  // These change nothing, and disturb no writer.
+  virtual std::optional<State> read_state(const std::stop_token& stop) = 0;
+  virtual bool is_live(const std::stop_token& stop) = 0;
+  // A quick answer, where the sure one takes seconds.
+  virtual bool seems_live(const std::stop_token& stop) { return is_live(stop); }
+  virtual Findings check(std::span<const Topic* const> topics, const std::stop_token& stop) = 0;
+
+  // Removes the stored state, and leaves the data.
+  virtual void drop_state(const std::stop_token& stop) = 0;
+};
+
+}  // namespace tailrace

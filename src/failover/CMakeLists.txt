@@ -1,0 +1,1 @@
+tailrace_library(failover USES base model config state connector)

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "base/clock.h"
+#include "failover/election.h"
+
+namespace tailrace {
+
+// Asks each host for its role every second, each on a thread of its own, so that none can hold up another.
+class HostPoll {
+ public:
+  using OpenProbe = std::function<std::unique_ptr<RoleProbe>(std::size_t host, std::stop_token stop)>;
+
+  HostPoll(const std::vector<std::string>& addresses, OpenProbe open_probe);
+  HostPoll(const HostPoll&) = delete;
+  HostPoll& operator=(const HostPoll&) = delete;
+  ~HostPoll();
+
+  // Waits until every host has answered or failed, but unless it is `patient`, only a short while once one is
+  // a primary.
+  std::vector<HostAnswer> await_answers(const std::stop_token& stop, bool patient = false);
+
+  // From now on, confirm() throws Outage once the answers speak against this host.
+  void follow(std::size_t elected, ServerRole role);
+  // Costs next to nothing. Any thread may call.
+  void confirm() const;
+  // From now on, `stop` is requested at that moment too.
+  void interrupt_when_deposed(std::stop_source stop);
+
+ private:
+  void poll(std::size_t host, const std::stop_token& stop);
+  void note(std::size_t host, std::optional<ServerRole> role, std::optional<Error> error);
+
+  const OpenProbe open_probe_;
+  mutable std::mutex mutex_;
+  std::condition_variable answered_;
+  std::vector<HostAnswer> answers_;
+  std::optional<std::pair<std::size_t, ServerRole>> followed_;
+  std::string why_deposed_;
+  std::stop_source interrupted_{std::nostopstate};
+  std::atomic<bool> deposed_ = false;
+  std::vector<std::jthread> threads_;  // Each heeds its own token, so they end too if the constructor throws.
+};
+
+}  // namespace tailrace

@@ -1,0 +1,1 @@
+tailrace_library(metrics USES base model state connector)

@@ -1,0 +1,156 @@
+#include "metrics/monitor.h"
+
+#include <algorithm>
+
+namespace tailrace {
+void CommitStats::add(const Batch& batch) {
+  bytes += batch.records.empty() ? 0 : batch.bytes.size();
+  const std::string* table = nullptr;
+  TableTraffic* traffic = nullptr;
+  for (const Record& record : batch.records) {
+    if (record.table == nullptr) continue;
+    if (traffic == nullptr || record.table != table) traffic = &tables[table = record.table];
+    Traffic& sum = (*traffic)[static_cast<std::size_t>(record.kind)];
+    ++sum.records;
+    sum.bytes += record.key.size + record.value.size;
+  }
+}
+
+std::optional<double> MetricsSnapshot::lag_s() const {
+  if (phase != Phase::streaming) return std::nullopt;
+  // Even an idle pipeline commits more often than this, so its reader is held up.
+  constexpr std::chrono::seconds commit_gap_max{10};
+  constexpr std::chrono::seconds quiet_time{2};
+  const bool is_held_up = moved_at && taken_at - *moved_at > commit_gap_max;
+  const Clock::time_point until = waiting_since.value_or(is_held_up ? *moved_at : taken_at);
+  const double held = until - last_latency_at < quiet_time ? last_latency_s : 0;
+  return held + std::chrono::duration<double>(taken_at - until).count();
+}
+
+MetricsSnapshot Monitor::read() {
+  const std::scoped_lock lock(mutex_);
+  now_.taken_at = Clock::now();
+  now_.queue_bytes = queue_bytes;
+  now_.reader_ticks = reader_ticks;
+  if (now_.writer_ticks) now_.writer_ticks = writer_ticks;
+  return now_;
+}
+
+void Monitor::enter(MetricsSnapshot::Phase phase) {
+  const std::scoped_lock lock(mutex_);
+  now_.phase = phase;
+  now_.moved_at = Clock::now();
+  if (phase != MetricsSnapshot::Phase::standby) return;
+  now_.obstacles.clear();
+  now_.outage.reset();
+  now_.waiting_since.reset();
+}
+
+void Monitor::note(Incident incident) {
+  const std::scoped_lock lock(mutex_);
+  if (incident.kind == Incident::Kind::outage) {
+    ++now_.retries;
+    now_.outage = incident;
+    if (!now_.waiting_since) now_.waiting_since = Clock::now();
+  }
+  record(std::move(incident));
+}
+
+void Monitor::note_obstacles(const Findings& obstacles) {
+  const std::scoped_lock lock(mutex_);
+  for (const Finding& obstacle : obstacles) {
+    if (std::ranges::count(now_.obstacles, obstacle.text, &Finding::text) == 0)
+      record({Incident::Kind::table, obstacle.text, obstacle.fix});
+  }
+  now_.obstacles = obstacles;
+}
+
+void Monitor::record(Incident incident) {
+  constexpr std::size_t incidents_max = 20;
+  now_.errors.at(static_cast<std::size_t>(incident.kind)) += incident.count;
+  incident.time_ms = wall_time_ms();
+  std::deque<Incident>& list = now_.incidents;
+  if (const auto same = std::ranges::find(list, incident.text, &Incident::text); same != list.end()) {
+    incident.count += same->count;
+    list.erase(same);
+  }
+  list.push_front(std::move(incident));
+  if (list.size() > incidents_max) list.pop_back();
+}
+
+// Their reasons may quote a condition or a key.
+void Monitor::record_failed_jobs(const TableStates& tables) {
+  for (const auto& [name, table] : tables) {
+    if (table.failures.empty()) continue;
+    const auto before = now_.tables->find(name);
+    if (before != now_.tables->end() && before->second.failures == table.failures) continue;
+    record({Incident::Kind::job, "a backfill or repair of " + name.dotted() + " ended early",
+            "the log, and the command that asked for it, have the reason"});
+  }
+}
+
+void Monitor::writer_began(const State& state, std::shared_ptr<const TableStates> tables) {
+  const std::scoped_lock lock(mutex_);
+  now_.checkpoint = state.checkpoint;
+  now_.tables = std::move(tables);
+  now_.writer_ticks = 0;
+}
+
+void Monitor::sink_called(std::size_t in_flight_bytes) {
+  const std::scoped_lock lock(mutex_);
+  now_.sink_busy_since = Clock::now();
+  now_.in_flight_bytes = in_flight_bytes;
+  if (!now_.waiting_since && in_flight_bytes > 0) now_.waiting_since = now_.sink_busy_since;
+}
+
+void Monitor::sink_returned() {
+  const std::scoped_lock lock(mutex_);
+  now_.sink_busy_since.reset();
+}
+
+void Monitor::committed(const CommitStats& stats, const Checkpoint& checkpoint,
+                        std::shared_ptr<const TableStates> tables) {
+  const std::int64_t now_us = wall_time_ns() / 1000;
+  const std::scoped_lock lock(mutex_);
+  ++now_.commits;
+  now_.checkpoint = checkpoint;
+  if (tables != now_.tables) record_failed_jobs(*tables);
+  now_.tables = std::move(tables);
+  now_.in_flight_bytes = 0;
+  now_.sink_busy_since.reset();
+  now_.moved_at = Clock::now();
+  // A snapshot commits its plan before it has shown that it can read anything.
+  if (stats.bytes > 0 || now_.phase == MetricsSnapshot::Phase::streaming) now_.outage.reset();
+  if (!now_.outage) now_.waiting_since.reset();
+
+  for (const auto& [name, added] : stats.tables) {
+    TableTraffic& sums = now_.traffic[*name];
+    for (std::size_t kind = 0; kind < sums.size(); ++kind) {
+      sums[kind].records += added[kind].records;
+      sums[kind].bytes += added[kind].bytes;
+    }
+    if (const std::uint64_t letters = added[static_cast<std::size_t>(RecordKind::dead_letter)].records) {
+      record({.kind = Incident::Kind::dead_letter,
+              .text = "a change of " + *name + " became a dead letter",
+              .fix = "the dead-letter topic has its key, the cause and the fix",
+              .count = letters});
+    }
+  }
+  for (const std::int64_t time_us : stats.transaction_times_us) {
+    const double seconds = static_cast<double>(std::max<std::int64_t>(now_us - time_us, 0)) / 1e6;
+    ++now_.latencies.at(std::ranges::lower_bound(MetricsSnapshot::latency_bounds_s, seconds) -
+                        MetricsSnapshot::latency_bounds_s.begin());
+    now_.latency_sum_s += now_.last_latency_s = seconds;
+  }
+  if (!stats.transaction_times_us.empty()) now_.last_latency_at = Clock::now();
+}
+
+void Monitor::writer_ended(bool left_uncommitted) {
+  const std::scoped_lock lock(mutex_);
+  if (left_uncommitted) ++now_.aborts;
+  now_.in_flight_bytes = 0;
+  now_.sink_busy_since.reset();
+  now_.writer_ticks.reset();
+}
+
+}  // namespace tailrace

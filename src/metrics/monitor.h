@@ -1,0 +1,49 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <unordered_map>
+
+#include "metrics/metrics_snapshot.h"
+
+namespace tailrace {
+
+// What one commit delivers.
+struct CommitStats {
+  void add(const Batch& batch);
+
+  std::unordered_map<const std::string*, TableTraffic> tables;
+  std::vector<std::int64_t> transaction_times_us;  // When each committed in the database.
+  std::size_t bytes = 0;
+};
+
+// Hears from a pipeline, across its attempts. Any thread may call, and no call waits for long.
+class Monitor {
+ public:
+  MetricsSnapshot read();
+
+  void enter(MetricsSnapshot::Phase phase);
+  void note(Incident incident);
+  void note_obstacles(const Findings& obstacles);
+
+  // From the thread that writes to the sink, in this order.
+  void writer_began(const State& state, std::shared_ptr<const TableStates> tables);
+  void sink_called(std::size_t in_flight_bytes);
+  void sink_returned();
+  void committed(const CommitStats& stats, const Checkpoint& checkpoint,
+                 std::shared_ptr<const TableStates> tables);
+  void writer_ended(bool left_uncommitted);
+
+  std::atomic<std::size_t> queue_bytes{0};
+  std::atomic<std::uint64_t> reader_ticks{0};
+  std::atomic<std::uint64_t> writer_ticks{0};
+
+ private:
+  void record(Incident incident);
+  void record_failed_jobs(const TableStates& tables);
+
+  std::mutex mutex_;
+  MetricsSnapshot now_;
+};
+
+}  // namespace tailrace

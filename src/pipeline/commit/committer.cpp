@@ -1,0 +1,153 @@
+#include "pipeline/commit/committer.h"
+
+#include <utility>
+
+#include <algorithm>
+#include "base/failpoint.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/watchdog.h"
+
+namespace tailrace {
+
+void commit_state(Sink& sink, State& state) {
+  state.checkpoint.written_at_ms = wall_time_ms();
+  sink.commit(state);
+}
+
+Committer::Committer(Sink& sink, State state, const Tuning& tuning, Monitor& monitor,
+                     std::stop_source on_failure, std::function<void(State&)> before_commit)
+    : sink_(sink),
+      tuning_(tuning),
+      monitor_(monitor),
+      on_failure_(std::move(on_failure)),
+      before_commit_(std::move(before_commit)),
+      queue_(tuning.queue_bytes_max),
+      state_(std::move(state)),
+      shared_revision_(state_.tables_revision()),
+      committed_position_(state_.checkpoint.position),
+      committed_tables_(std::make_shared<const TableStates>(state_.tables())),
+      thread_([this] { run(); }) {}
+
+Committer::~Committer() {
+  close();
+}
+
+std::uint64_t Committer::submit(Delivery delivery) {
+  const std::uint64_t count = queue_.push(std::move(delivery));
+  monitor_.queue_bytes = queue_.bytes();
+  return count;
+}
+
+bool Committer::wait_until_committed(Milliseconds wait, std::optional<std::uint64_t> count) {
+  const std::uint64_t wanted = count.value_or(queue_.pushed_count());
+  std::unique_lock lock(mutex_);
+  progressed_.wait_for(lock, wait, [&] { return committed_ >= wanted || failure_; });
+  return committed_ >= wanted;
+}
+
+std::shared_ptr<const TableStates> Committer::committed_tables() const {
+  const std::scoped_lock lock(mutex_);
+  return committed_tables_;
+}
+
+std::optional<Position> Committer::committed_position() const {
+  const std::scoped_lock lock(mutex_);
+  return committed_position_;
+}
+
+bool Committer::wait_until_ended(Milliseconds wait) {
+  std::unique_lock lock(mutex_);
+  return progressed_.wait_for(lock, wait, [&] { return ended_; });
+}
+
+std::exception_ptr Committer::failure() const {
+  const std::scoped_lock lock(mutex_);
+  return failure_;
+}
+
+void Committer::run() {
+  const WatchdogScope signs(monitor_.writer_ticks);
+  monitor_.writer_began(state_, committed_tables());
+  std::exception_ptr failure;
+  try {
+    while (!queue_.is_spent()) {
+      constexpr Milliseconds idle_wait{1000};
+      constexpr Milliseconds busy_wait{10};
+      feed_watchdog();
+      if (auto delivery = queue_.pop(uncommitted_since_ ? busy_wait : idle_wait)) take(*delivery);
+      if (commit_is_due()) commit();
+      if (!uncommitted_since_ && Clock::now() - busy_at_ >= tuning_.idle_commit_interval) {
+        release_freed_memory();
+        busy_at_ = Clock::now();
+      }
+    }
+    if (uncommitted_since_ && whole_) commit();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  monitor_.queue_bytes = 0;
+  monitor_.writer_ended(uncommitted_since_.has_value());
+  {
+    const std::scoped_lock lock(mutex_);
+    failure_ = failure;
+    ended_ = true;
+  }
+  progressed_.notify_all();
+  if (failure) on_failure_.request_stop();
+}
+
+void Committer::take(Delivery& delivery) {
+  // Whole transactions should not wait for one whose end is not in sight.
+  if (uncommitted_since_ && whole_ && !delivery.whole && !queue_.holds_whole()) commit();
+  if (!uncommitted_since_) uncommitted_since_ = Clock::now();
+  if (!delivery.topics.empty()) sink_.prepare(delivery.topics);
+  stats_.add(delivery.batch);
+  std::ranges::copy(delivery.transaction_times_us, std::back_inserter(stats_.transaction_times_us));
+  monitor_.queue_bytes = queue_.bytes();
+  monitor_.sink_called(stats_.bytes);
+  sink_.write(delivery.batch);
+  monitor_.sink_returned();
+  TAILRACE_FAILPOINT("commit.records-written");
+  delivery.advance(state_);
+  ++taken_;
+  whole_ = delivery.whole;
+  urgent_ = delivery.urgent || (urgent_ && whole_);
+}
+
+bool Committer::commit_is_due() const {
+  if (!uncommitted_since_) return false;
+  const auto age = Clock::now() - *uncommitted_since_;
+  if (whole_) return age >= tuning_.commit_interval || (urgent_ && !queue_.holds_whole());
+  const std::optional<Milliseconds> age_max = sink_.uncommitted_max();
+  return urgent_ || (age_max && age >= *age_max);
+}
+
+void Committer::commit() {
+  if (!whole_ && !urgent_) {
+    log::warning(
+        "a source transaction outlasts the sink's transaction timeout: committing its first {} changes",
+        state_.checkpoint.split->changes_taken);
+  }
+  before_commit_(state_);
+  TAILRACE_FAILPOINT("commit.before");
+  monitor_.sink_called(stats_.bytes);
+  commit_state(sink_, state_);
+  TAILRACE_FAILPOINT("commit.after");
+  uncommitted_since_.reset();
+  urgent_ = false;
+  {
+    const std::scoped_lock lock(mutex_);
+    committed_ = taken_;
+    committed_position_ = state_.checkpoint.position;
+    if (std::exchange(shared_revision_, state_.tables_revision()) != state_.tables_revision()) {
+      committed_tables_ = std::make_shared<const TableStates>(state_.tables());
+    }
+  }
+  if (stats_.bytes >= tuning_.batch_bytes_max) busy_at_ = Clock::now();
+  monitor_.committed(std::exchange(stats_, {}), state_.checkpoint, committed_tables());
+  commit_count_.fetch_add(1, std::memory_order_release);
+  progressed_.notify_all();
+}
+
+}  // namespace tailrace

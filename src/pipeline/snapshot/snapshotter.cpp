@@ -1,0 +1,170 @@
+#include "pipeline/snapshot/snapshotter.h"
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "base/failpoint.h"
+#include "base/log.h"
+#include "base/watchdog.h"
+
+namespace tailrace {
+
+namespace {
+
+// Null if it holds only dead letters, or the events of an outbox.
+Record* last_read(Batch& batch) {
+  const auto last = std::ranges::find_if(batch.records.rbegin(), batch.records.rend(),
+                                         [](const Record& record) { return record.topic->has_rows; });
+  return last == batch.records.rend() ? nullptr : &*last;
+}
+
+}  // namespace
+
+void Snapshotter::run(const TableStates& tables, std::size_t workers, bool resumed) {
+  plan_ = plan_snapshot(snapshot_, tables, router_.topics(), workers);
+  submit_plan(resumed);
+
+  std::uint64_t rows_read = 0;
+  std::uint64_t rows_estimated = 0;
+  for (const auto& [name, progress] : plan_.progress) {
+    rows_read += progress.rows_read;
+    rows_estimated += progress.rows_estimated;
+  }
+  log::info("snapshot: reading {} table(s) at {}, about {} rows{}", plan_.progress.size(),
+            snapshot_.position().text, rows_estimated,
+            rows_read > 0 ? fmt::format(", of which {} are delivered", rows_read) : "");
+
+  ProgressMeter meter("snapshot", rows_read, rows_estimated);
+  {
+    std::vector<std::jthread> threads(std::min(workers, plan_.tasks.size()));
+    workers_running_ = threads.size();
+    try {
+      for (std::jthread& thread : threads) thread = std::jthread([&] { work(meter); });
+      supervise(meter);
+    } catch (const Interrupted&) {
+      log::debug("snapshot: interrupted");
+    } catch (...) {
+      stop_.request_stop();
+      throw;
+    }
+  }
+  if (failure_) std::rethrow_exception(failure_);
+  check_stop(stop_.get_token());
+
+  TAILRACE_FAILPOINT("snapshot.last-chunk");
+  if (Record* read = last_read(held_.batch)) router_.format().mark_last_read(held_.batch, *read);
+  submit(std::move(held_), true);
+  meter.show_end();
+}
+
+void Snapshotter::submit_plan(bool resumed) {
+  Batch batch;
+  if (resumed) {
+    // With no key there is no cursor, and no upsert: consumers must forget what they have.
+    for (const TablePtr& table : plan_.keyless) {
+      if (router_.keying_of(*table) != Keying::none) continue;
+      Change truncate = snapshot_.blank_read();
+      truncate.operation = Operation::truncate;
+      truncate.table = table;
+      router_.encoder_for(table)->encode(truncate, batch);
+    }
+  }
+  committer_.submit({.batch = std::move(batch), .advance = [planned = plan_.progress](State& state) {
+                       for (const auto& [name, progress] : planned) {
+                         state.edit_tables().at(name).snapshot = progress;
+                       }
+                     }});
+}
+
+void Snapshotter::supervise(ProgressMeter& meter) {
+  for (;;) {
+    {
+      std::unique_lock lock(mutex_);
+      if (worker_ended_.wait_for(lock, wait_slice, [&] { return workers_running_ == 0; })) return;
+    }
+    feed_watchdog();
+    snapshot_.watch();
+    meter.show();
+  }
+}
+
+// A database that admits fewer connections than there are workers is read with those that it does admit.
+std::unique_ptr<RangeReader> Snapshotter::open_reader() {
+  try {
+    return snapshot_.open_reader();
+  } catch (const Outage& outage) {
+    const std::scoped_lock lock(mutex_);
+    if (workers_running_ == 1 && next_task_ < plan_.tasks.size()) throw;
+    log::warning("snapshot: going on with one worker fewer: {}", outage.what());
+    --workers_running_;
+    return nullptr;
+  }
+}
+
+void Snapshotter::work(ProgressMeter& meter) {
+  std::exception_ptr failure;
+  try {
+    const auto reader = open_reader();
+    if (!reader) return;
+    for (std::size_t task = next_task_++; task < plan_.tasks.size(); task = next_task_++) {
+      read_range(*reader, plan_.tasks[task], meter);
+    }
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  {
+    const std::scoped_lock lock(mutex_);
+    if (!failure_) failure_ = failure;
+    --workers_running_;
+  }
+  if (failure) stop_.request_stop();
+  worker_ended_.notify_one();
+}
+
+void Snapshotter::read_range(RangeReader& reader, const SnapshotPlan::Task& task, ProgressMeter& meter) {
+  const auto encoder = router_.encoder_for(task.table);
+  reader.start(task.table->name, task.range);
+  Batch::Mark last_size;
+  for (bool more = true; more;) {
+    Batch batch;
+    batch.reserve_like(last_size);
+    RangeStep step{.table = task.table->name, .through = task.range.through};
+    while (batch.bytes.size() < tuning_.batch_bytes_max) {
+      const Change* row = reader.next();
+      more = row != nullptr;
+      if (!more) break;
+      encoder->encode(*row, batch);
+      ++step.rows;
+    }
+    last_size = batch.mark();
+    if (more) step.reached = reader.cursor();
+    TAILRACE_FAILPOINT("snapshot.chunk-read");
+    meter.add(step.rows);
+    hand_over(std::move(batch), std::move(step));
+    do {
+      check_stop(stop_.get_token());
+    } while (!committer_.wait_for_room(wait_slice));
+  }
+}
+
+void Snapshotter::hand_over(Batch batch, RangeStep step) {
+  const std::scoped_lock lock(mutex_);
+  if (last_read(batch) == nullptr && held_.batch.bytes.size() < 2 * tuning_.batch_bytes_max) {
+    held_.batch.append(batch, {});
+  } else if (!batch.records.empty()) {
+    submit(std::exchange(held_, {.batch = std::move(batch)}), false);
+  }
+  held_.steps.push_back(std::move(step));
+}
+
+void Snapshotter::submit(Chunk chunk, bool urgent) {
+  committer_.submit({.batch = std::move(chunk.batch),
+                     .advance =
+                         [steps = std::move(chunk.steps)](State& state) {
+                           for (const RangeStep& step : steps) step.apply(state);
+                         },
+                     .urgent = urgent});
+}
+
+}  // namespace tailrace

@@ -1,0 +1,1 @@
+tailrace_library(routing USES base model config state connector transform format)

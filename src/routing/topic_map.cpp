@@ -1,0 +1,136 @@
+#include "routing/topic_map.h"
+
+#include <fmt/format.h>
+#include <algorithm>
+
+#include "base/log.h"
+
+namespace tailrace {
+namespace {
+
+const std::string any_outbox = "an outbox";
+
+}  // namespace
+
+TopicMap::TopicMap(const Settings& settings)
+    : settings_(settings), rules_(settings.tables), routes_(settings.topics.routes) {
+  if (settings.sink.on_bad_record != BadRecordMode::dead_letter) return;
+  dead_letters_ = &topics_.emplace_back(Topic{settings.name + ".dead-letter", false, false, false});
+  entries_[topic_collision_key(dead_letters_->name)] = {dead_letters_, {"the dead letters"}};
+}
+
+Keying TopicMap::keying_of(const TableName& table, const std::vector<std::string>& key) const {
+  const TableRule rule = rule_for(table);
+  if (key.empty()) return rule.key || rule.outbox != nullptr ? Keying::loose : Keying::none;
+  const auto is_kept = [&](const std::string& column) {
+    return !rule.key || std::ranges::any_of(
+                            *rule.key, [&](const std::string& name) { return names_column(name, column); });
+  };
+  const FormatSettings& format = settings_.format;
+  const bool sends_all = !format.skipped.insert && !format.skipped.update && !format.drops_deletes();
+  const bool can_be_read = format.value_encoding != EncodingType::string;
+  return sends_all && can_be_read && rule.outbox == nullptr && std::ranges::all_of(key, is_kept)
+             ? Keying::exact
+             : Keying::loose;
+}
+
+Destination TopicMap::destination_of(const TableName& table, const std::vector<std::string>& key) {
+  const TableRule rule = rule_for(table);
+  if (rule.outbox != nullptr) {
+    const std::string name = topic_name(settings_.name, table);
+    const std::scoped_lock lock(mutex_);
+    return {.topic = &outboxes_.try_emplace(name, Topic{name, true, false, false}).first->second,
+            .outbox = rule.outbox,
+            .route = [this, rewriter = NameRewriter(rule.outbox->topic)](
+                         std::string_view route) -> const Topic& { return outbox_topic(rewriter, route); }};
+  }
+  const Keying keying = keying_of(table, key);
+  return enter(
+      table.dotted(),
+      {rule.topic ? topic_name(settings_.name, table, *rule.topic) : topic_name(settings_.name, table),
+       keying != Keying::none, keying == Keying::exact},
+      rule.topic.has_value());
+}
+
+Destination TopicMap::destination_of(const std::string& topic) {
+  return enter("topic " + topic, {topic, true, false, false}, false);
+}
+
+const Topic& TopicMap::outbox_topic(const NameRewriter& rewriter, std::string_view route) {
+  return *enter(any_outbox,
+                {legal_topic(rewriter.apply(route).value_or(std::string(route))), true, false, false}, false)
+              .topic;
+}
+
+Destination TopicMap::enter(const std::string& writer, Topic wanted, bool was_chosen) {
+  TopicRoutes::Result routed = routes_.follow(wanted.name);
+  was_chosen = was_chosen || routed.topic != wanted.name;
+  wanted.name = routed.topic;
+  const std::string collision_key = topic_collision_key(wanted.name);
+  if (collision_key.starts_with("_tailrace_"))
+    throw Failure(
+        fmt::format("{} would write to {}, but such names are for stored state", writer, wanted.name),
+        "give it another topic");
+
+  const std::scoped_lock lock(mutex_);
+  if (!entries_.contains(collision_key)) {
+    constexpr std::size_t outbox_topics_max = 1000;
+    if (writer == any_outbox && ++outbox_topic_count_ > outbox_topics_max)
+      throw Failure(fmt::format("outboxes have named {} topics already", outbox_topics_max),
+                    "route by a column with fewer values");
+    entries_[collision_key] = {
+        &topics_.emplace_back(wanted), {writer}, was_chosen, !routed.key_fields.empty()};
+  }
+  Entry& entry = entries_.at(collision_key);
+  const bool is_new = !entry.writers.contains(writer);
+  const bool may_share = (was_chosen || entry.was_chosen) && entry.topic != dead_letters_ &&
+                         writer != any_outbox && !entry.writers.contains(any_outbox);
+  if (entry.topic->name != wanted.name || (is_new && !may_share)) {
+    throw Failure(
+        fmt::format("the topics of {} and {} collide: Kafka cannot tell {} from {}", *entry.writers.begin(),
+                    writer, entry.topic->name, wanted.name),
+        "give one of them another topic in tables.rules, rename it, or list it under tables.exclude");
+  }
+  if (is_new) {
+    const Topic& old = *entry.topic;
+    entry.keeps_keys_apart = entry.keeps_keys_apart && !routed.key_fields.empty();
+    if (old.compacted && !entry.keeps_keys_apart) {
+      log::warning(
+          "{} and {} share topic {} with no key_field in its route, so it must not be compacted unless their "
+          "keys never meet",
+          *entry.writers.begin(), writer, old.name);
+    }
+    entry.topic = &topics_.emplace_back(Topic{old.name, old.keyed && wanted.keyed,
+                                              old.compacted && wanted.compacted && entry.keeps_keys_apart,
+                                              old.has_rows || wanted.has_rows});
+    entry.writers.insert(writer);
+  }
+  return {entry.topic, std::move(routed.schema_name), std::move(routed.key_fields)};
+}
+
+std::vector<const Topic*> TopicMap::topics_of(const std::vector<TablePtr>& tables) {
+  std::set<std::string> keys;
+  for (const TablePtr& table : tables) {
+    const Destination to = destination_of(table->name, table->key_names());
+    if (to.outbox == nullptr) keys.insert(topic_collision_key(to.topic->name));
+  }
+  const TopicSettings& own = settings_.topics;
+  for (const std::string& name : {own.transactions, own.schema_changes, own.heartbeats}) {
+    if (!name.empty()) keys.insert(topic_collision_key(destination_of(name).topic->name));
+  }
+  if (dead_letters_ != nullptr) keys.insert(topic_collision_key(dead_letters_->name));
+
+  const std::scoped_lock lock(mutex_);
+  std::vector<const Topic*> topics;
+  topics.reserve(keys.size());
+  for (const std::string& key : keys) topics.push_back(entries_.at(key).topic);
+  return topics;
+}
+
+bool TopicMap::is_shared(const Topic& topic) {
+  const std::scoped_lock lock(mutex_);
+  const auto entry = entries_.find(topic_collision_key(topic.name));
+  return entry != entries_.end() && (entry->second.writers.size() > 1 || entry->second.keeps_keys_apart);
+}
+
+}  // namespace tailrace

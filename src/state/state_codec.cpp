@@ -1,0 +1,236 @@
+#include "state/state_codec.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "state/memory_codec.h"
+#include "state/stored_json.h"
+
+namespace tailrace {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr int state_version = 2;  // Of the checkpoint and the table list.
+constexpr int request_version = 1;
+constexpr std::array<std::string_view, 3> request_kind_names{"backfill", "repair", "cancel"};
+
+template <typename Read>
+auto decode_document(std::string_view text, std::string_view what, int version_max, Read read) {
+  const auto damaged = [&](std::string_view why) {
+    return Failure(fmt::format("the stored {} is damaged: {}", what, why),
+                   "restore it, or remove the pipeline's state and slot to start again with a snapshot");
+  };
+  try {
+    const Json document = parse_stored_json(text);
+    const std::int64_t version = signed_at(document, "version");
+    if (version < 1) throw damaged("its version is not valid");
+    if (version > version_max) {
+      throw Failure(fmt::format("the stored {} has version {}, and this release reads up to version {}", what,
+                                version, version_max),
+                    "run the newer release of tailrace that wrote it");
+    }
+    return read(document);
+  } catch (const Json::exception& error) {
+    throw damaged(describe_damage(error));
+  }
+}
+
+const Json& array_at(const Json& object, const char* name) {
+  const Json& value = object.at(name);
+  std::ignore = value.get_ref<const Json::array_t&>();  // Throws for another type, which would iterate too.
+  return value;
+}
+
+Json encode_progress(const SnapshotProgress& progress) {
+  Json ranges = Json::array();
+  for (const KeyRange& range : progress.ranges) {
+    ranges.push_back({{"after", range.after}, {"through", range.through}});
+  }
+  return {{"ranges", std::move(ranges)},
+          {"key_order", progress.key_order},
+          {"rows_read", progress.rows_read},
+          {"rows_estimated", progress.rows_estimated}};
+}
+
+SnapshotProgress decode_progress(const Json& json) {
+  SnapshotProgress progress;
+  for (const Json& range : array_at(json, "ranges")) {
+    progress.ranges.push_back({range.at("after").get<KeyCursor>(), range.at("through").get<KeyCursor>()});
+  }
+  json.at("key_order").get_to(progress.key_order);
+  progress.rows_read = unsigned_at(json, "rows_read");
+  progress.rows_estimated = unsigned_at(json, "rows_estimated");
+  return progress;
+}
+
+Job::Kind job_kind_named(const Json& name) {
+  if (name != "backfill" && name != "repair") reject_stored_json("unknown kind of job");
+  return name == "backfill" ? Job::Kind::backfill : Job::Kind::repair;
+}
+
+// What is empty is left out: most tables have nothing but a name and a key.
+// A cursor holds the values of a key. Without one, a read that is interrupted begins again.
+TableState without_hidden_cursors(TableState table) {
+  if (!table.hides_key) return table;
+  if (table.snapshot) table.snapshot->ranges.clear();
+  for (Job& job : table.jobs) {
+    job.after.clear();
+    job.key_order.clear();
+  }
+  return table;
+}
+
+void encode_upkeep(const TableState& table, Json& json) {
+  if (!table.parts.empty()) json["parts"] = table.parts;
+  if (table.absent) json["absent"] = true;
+  if (table.is_new) json["new"] = true;
+  for (const Job& job : table.jobs) {
+    json["jobs"].push_back({{"kind", job.kind == Job::Kind::backfill ? "backfill" : "repair"},
+                            {"id", job.id},
+                            {"requested", job.requested},
+                            {"where", job.where},
+                            {"after", job.after},
+                            {"key_order", job.key_order},
+                            {"rows_read", job.rows_read},
+                            {"rows_estimated", job.rows_estimated}});
+    if (job.scrubs) json["jobs"].back()["scrubs"] = true;
+  }
+  for (const JobFailure& failure : table.failures)
+    json["failures"].push_back({{"id", failure.id}, {"reason", failure.reason}});
+}
+
+void decode_upkeep(const Json& json, TableState& table) {
+  table.parts = json.value("parts", table.parts);
+  table.absent = json.value("absent", false);
+  table.is_new = json.value("new", false);
+  for (const Json& job : json.value("jobs", Json::array_t())) {
+    table.jobs.push_back({job_kind_named(job.at("kind")), job.at("id"), job.at("requested"), job.at("where"),
+                          job.at("after"), job.at("key_order"), unsigned_at(job, "rows_read"),
+                          unsigned_at(job, "rows_estimated"), job.value("scrubs", false)});
+  }
+  for (const Json& failure : json.value("failures", Json::array_t())) {
+    table.failures.push_back({failure.at("id"), failure.at("reason")});
+  }
+}
+
+std::string dump_state(const Json& json) {
+  try {
+    return json.dump();
+  } catch (const Json::type_error&) {
+    throw Failure("the name of a captured table or of a key column is not valid UTF-8",
+                  "rename it, or list the table under tables.exclude");
+  }
+}
+
+}  // namespace
+
+std::string encode_checkpoint(const Checkpoint& checkpoint) {
+  Json json{{"version", state_version},
+            {"instance", checkpoint.instance},
+            {"written_at_ms", checkpoint.written_at_ms},
+            {"position", checkpoint.position ? Json(checkpoint.position->text) : Json()},
+            {"source_time_us", checkpoint.source_time_us},
+            {"snapshot_only", checkpoint.snapshot_only},
+            {"source", checkpoint.source}};
+  if (checkpoint.resync) json["resync"] = true;
+  if (checkpoint.requests_read != 0) json["requests_read"] = checkpoint.requests_read;
+  if (checkpoint.split) {
+    json["split"] = {{"transaction", checkpoint.split->id},
+                     {"changes_taken", checkpoint.split->changes_taken}};
+  }
+  return dump_state(json);
+}
+
+Checkpoint decode_checkpoint(std::string_view json) {
+  return decode_document(json, "checkpoint", state_version, [](const Json& document) {
+    Checkpoint checkpoint;
+    document.at("instance").get_to(checkpoint.instance);
+    checkpoint.written_at_ms = signed_at(document, "written_at_ms");
+    if (const Json& position = document.at("position"); !position.is_null()) {
+      checkpoint.position = Position{position.get<std::string>()};
+    }
+    if (const auto split = document.find("split"); split != document.end()) {
+      checkpoint.split =
+          SplitTransaction{split->at("transaction").get<std::string>(), unsigned_at(*split, "changes_taken")};
+    }
+    checkpoint.source_time_us = signed_at(document, "source_time_us");
+    document.at("snapshot_only").get_to(checkpoint.snapshot_only);
+    document.at("source").get_to(checkpoint.source);
+    checkpoint.resync = document.value("resync", false);
+    if (document.contains("requests_read")) checkpoint.requests_read = signed_at(document, "requests_read");
+    return checkpoint;
+  });
+}
+
+std::string encode_tables(const State& state) {
+  Json list = Json::array();
+  for (const auto& [name, whole] : state.tables()) {
+    const TableState table = without_hidden_cursors(whole);
+    Json json{{"schema", name.schema},
+              {"table", name.table},
+              {"id", table.id},
+              {"key", table.key},
+              {"key_signature", table.key_signature}};
+    if (table.snapshot) json["snapshot"] = encode_progress(*table.snapshot);
+    encode_upkeep(table, json);
+    list.push_back(std::move(json));
+  }
+  Json document{{"version", state_version}, {"tables", std::move(list)}};
+  encode_memory(state, document);
+  return dump_state(document);
+}
+
+State decode_tables(std::string_view json) {
+  return decode_document(json, "table list", state_version, [](const Json& document) {
+    State state;
+    TableStates& tables = state.edit_tables();
+    for (const Json& entry : array_at(document, "tables")) {
+      const TableName name{entry.at("schema").get<std::string>(), entry.at("table").get<std::string>()};
+      if (tables.contains(name)) reject_stored_json("it lists a table twice");
+      TableState& table = tables[name];
+      entry.at("id").get_to(table.id);
+      entry.at("key").get_to(table.key);
+      entry.at("key_signature").get_to(table.key_signature);
+      decode_upkeep(entry, table);
+      if (const auto snapshot = entry.find("snapshot"); snapshot != entry.end()) {
+        table.snapshot = decode_progress(*snapshot);
+      }
+    }
+    decode_memory(document, state);
+    return state;
+  });
+}
+
+std::string encode_request(const Request& request) {
+  Json tables = Json::array();
+  for (const TableName& name : request.tables)
+    tables.push_back({{"schema", name.schema}, {"table", name.table}});
+  return dump_state({{"version", request_version},
+                     {"id", request.id},
+                     {"kind", request_kind_names.at(static_cast<std::size_t>(request.kind))},
+                     {"tables", std::move(tables)},
+                     {"where", request.where}});
+}
+
+Request decode_request(std::string_view json) {
+  return decode_document(json, "request", request_version, [](const Json& document) {
+    const auto* const kind = std::ranges::find(request_kind_names, document.at("kind").get<std::string>());
+    if (kind == request_kind_names.end()) reject_stored_json("unknown kind of request");
+    Request request{.kind = static_cast<Request::Kind>(kind - request_kind_names.begin()),
+                    .id = document.at("id"),
+                    .where = document.at("where")};
+    constexpr std::size_t id_bytes_max = 100;
+    if (request.id.size() > id_bytes_max) reject_stored_json("its id has more than 100 bytes");
+    for (const Json& name : array_at(document, "tables"))
+      request.tables.push_back({name.at("schema"), name.at("table")});
+    return request;
+  });
+}
+
+}  // namespace tailrace

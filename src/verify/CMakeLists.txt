@@ -1,0 +1,1 @@
+tailrace_library(verify USES base model config state connector transform format routing metrics)

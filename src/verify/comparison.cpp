@@ -1,0 +1,269 @@
+#include "verify/comparison.h"
+
+#include <algorithm>
+
+#include "base/byte_reader.h"
+#include "base/clock.h"
+#include "connector/chunk_size.h"
+#include "format/row_description.h"
+
+namespace tailrace {
+namespace {
+
+// An entry is a key's hash, one of these, and then what the comment says. They sort in this order.
+constexpr char from_topic = 'a';  // partition, offset, shape; unless a tombstone: digest, key text
+constexpr char from_table = 'b';  // partition, row number, a digest for each shape, key text, cursor
+constexpr char from_later = 'c';
+
+constexpr std::uint8_t tombstone_shape = 255;
+constexpr std::uint8_t unreadable_shape = 254;  // Equals no row. Also any shape past the first 254.
+
+void append_counted(std::string& entry, std::string_view text) {
+  append_sortable(entry, static_cast<std::uint32_t>(text.size()));
+  entry += text;
+}
+
+std::string_view take_counted(ByteReader& in) {
+  return in.take(in.take_big_endian<std::uint32_t>());
+}
+
+std::string_view shown_key(format::TableInspector& inspector, std::string_view key) {
+  constexpr std::size_t shown_bytes_max = 200;
+  return inspector.key_text(key).substr(0, shown_bytes_max);
+}
+
+// If the key is the bad part, words take its place.
+std::string key_of_bad_row(const Change& row, format::TableInspector& inspector) {
+  try {
+    std::vector<Value> cells;
+    return std::string(inspector.key_of(removal_by_key(row, row.after, cells)));
+  } catch (const BadRecord&) {
+    return format::describe_row(row);
+  }
+}
+
+std::size_t bytes_of(Row row) {
+  std::size_t bytes = row.size() * 100;  // About what a record spends on a column besides its text.
+  for (const Value& value : row) {
+    if (value.kind() == Value::Kind::text) bytes += value.text().size();
+    if (value.kind() == Value::Kind::list) bytes += bytes_of(value.list());
+  }
+  return bytes;
+}
+
+bool has_same_columns(const TableSchema& a, const TableSchema& b) {
+  return a.id == b.id && std::ranges::equal(a.columns, b.columns, {}, &Column::name, &Column::name);
+}
+
+}  // namespace
+
+struct Comparison::KeyFacts {
+  Hash128 key;
+  std::size_t shape_count = 0;
+  std::vector<std::string> records;  // The last entry of each partition.
+  std::string row;
+  bool written_later = false;
+};
+
+Comparison::Comparison(TableReader& reader, TopicStore& topics, Router& router, NewColumns new_columns,
+                       std::stop_token stop)
+    : reader_(reader),
+      topics_(topics),
+      router_(router),
+      lacking_is_null_(new_columns == NewColumns::must_be_null),
+      stop_(std::move(stop)),
+      periodic_([this] { check_stop(stop_); }) {}
+
+void Comparison::scan(const TablePtr& table, bool gone,
+                      const std::function<void(std::uint64_t)>& on_progress) {
+  const Topic& topic = router_.topic_for(*table);
+  topic_ = topic.name;
+  is_shared_ = router_.topics().is_shared(topic);
+  hides_key_ = router_.hides_any(table->name, table->key_names());
+  first_ends_ = topics_.readable_ends(topic_);
+  reader_.expect_open_transactions();
+  scan_topic(*router_.inspector_for(table, gone));
+  await_expected(reader_, stop_);
+  if (!gone) {
+    scan_table(*table, on_progress);
+  } else if (reader_.open(table->name)) {
+    reader_.close();
+    throw TableMoved(table->name);
+  }
+}
+
+void Comparison::begin_entry(std::string_view key, char origin) {
+  periodic_.tick();
+  const Hash128 hash = hash128(key);
+  entry_.clear();
+  append_sortable(entry_, hash.high);
+  append_sortable(entry_, hash.low);
+  entry_ += origin;
+}
+
+void Comparison::scan_topic(format::TableInspector& inspector) {
+  digests_.resize(inspector.column_count());
+  topics_.read_all(topic_, {}, first_ends_, [&](const PastRecord& record) {
+    begin_entry(record.key, from_topic);
+    append_sortable(entry_, record.partition);
+    append_sortable(entry_, record.offset);
+    if (!inspector.is_live(record)) {
+      append_sortable(entry_, tombstone_shape);
+    } else {
+      const std::uint8_t shape = inspector.digest_record(*record.value, lacking_is_null_, digests_)
+                                     ? shape_of_digests()
+                                     : unreadable_shape;
+      append_sortable(entry_, shape);
+      append_sortable(entry_, shape == unreadable_shape ? 0 : digest_in(shapes_[shape]));
+      entry_ += hides_key_ ? "(a hidden key)"
+                           : shown_key(inspector, record.key);  // It may be from before the rule.
+    }
+    entries_.add(entry_);
+    return true;
+  });
+}
+
+std::uint8_t Comparison::shape_of_digests() {
+  shape_.clear();
+  for (const std::uint64_t digest : digests_) shape_.push_back(digest != 0);
+  const auto index = static_cast<std::size_t>(std::ranges::find(shapes_, shape_) - shapes_.begin());
+  if (index == shapes_.size() && index < unreadable_shape) shapes_.push_back(shape_);
+  return static_cast<std::uint8_t>(index);
+}
+
+std::uint64_t Comparison::digest_in(const std::vector<bool>& shape) const {
+  std::uint64_t sum = 0;
+  for (std::size_t i = 0; i < digests_.size(); ++i) sum += shape[i] ? digests_[i] : 0;
+  return sum;
+}
+
+void Comparison::scan_table(const TableSchema& table, const std::function<void(std::uint64_t)>& on_progress) {
+  ChunkSize size(std::size_t{32} << 20U, 50'000);  // Rows are not kept; this bounds how long the lock is.
+  RowSelection selection;
+  std::string key_order;
+  std::string order;
+  // A row that moved behind the scan would count as gone, if its update went to the dead letters.
+  const bool has_every_update = router_.topics().dead_letters() == nullptr;
+  for (bool more = true; more;) {
+    const std::optional<TableDescription> now = reader_.open(table.name);
+    if (!now) throw TableMoved(table.name);
+    const auto storage_order = has_every_update ? reader_.use_storage_order(order) : std::nullopt;
+    if (order.empty()) {
+      key_order = now->key_order;
+      order = storage_order.value_or(key_order);
+    }
+    if (!has_same_columns(*now->schema, table) || now->key_order != key_order ||
+        storage_order.value_or(key_order) != order) {
+      reader_.close();
+      throw TableMoved(table.name);
+    }
+    router_.check_key(now->schema);
+    Projection projection = router_.projection_of(now->schema);
+    const auto inspector = router_.inspector_for(now->schema);
+    selection.rows_max = size.rows();
+    if (storage_order)
+      selection.range.through = reader_.key_after(selection.range.after, size.rows()).value_or(KeyCursor());
+    reader_.select(selection);
+    std::size_t rows = 0;
+    std::size_t bytes = 0;
+    while (const Change* row = reader_.next()) {
+      add_row(projection.apply(*row), *inspector);
+      bytes += bytes_of(row->after);
+      if (++rows == selection.rows_max) selection.range.after = reader_.cursor();
+    }
+    reader_.close();
+    if (rows < selection.rows_max) selection.range.after = selection.range.through;
+    more = rows == selection.rows_max || !selection.range.after.empty();
+    size.learn(rows, bytes);
+    on_progress(rows_);
+  }
+}
+
+void Comparison::add_row(const Change& row, format::TableInspector& inspector) {
+  std::string_view key;
+  std::string bad_key;
+  try {
+    key = inspector.digest_row(row, digests_);
+  } catch (const BadRecord&) {
+    key = bad_key = key_of_bad_row(row, inspector);
+    std::ranges::fill(digests_, 1);  // It equals no record.
+  }
+  begin_entry(key, from_table);
+  append_sortable(entry_, first_ends_.empty() ? 0 : topics_.partition_of(key, first_ends_.size()));
+  append_sortable(entry_, rows_++);
+  for (const std::vector<bool>& shape : shapes_) append_sortable(entry_, digest_in(shape));
+  append_counted(entry_, shown_key(inspector, key));
+  for (const std::string& part : reader_.key()) append_counted(entry_, part);
+  entries_.add(entry_);
+}
+
+void Comparison::look_again(const Offsets& ends) {
+  topics_.read_all(topic_, first_ends_, ends, [&](const PastRecord& record) {
+    begin_entry(record.key, from_later);
+    entries_.add(entry_);
+    return true;
+  });
+}
+
+void Comparison::for_each_difference(const std::function<void(const Difference&)>& visit) {
+  KeyFacts facts{.shape_count = shapes_.size()};
+  while (const auto entry = entries_.next()) {
+    periodic_.tick();
+    ByteReader in(*entry);
+    const Hash128 key{in.take_big_endian<std::uint64_t>(), in.take_big_endian<std::uint64_t>()};
+    if (key != facts.key) {
+      judge(facts, visit);
+      facts.key = key;
+      facts.records.clear();
+      facts.row.clear();
+      facts.written_later = false;
+    }
+    const char origin = in.take_char();
+    if (origin == from_topic) {
+      const bool same_partition =
+          !facts.records.empty() && facts.records.back().starts_with(in.rest().substr(0, sizeof(int)));
+      (same_partition ? facts.records.back() : facts.records.emplace_back()) = in.rest();
+    } else if (origin == from_table) {
+      facts.row = in.rest();
+    } else {
+      facts.written_later = true;
+    }
+  }
+  judge(facts, visit);
+}
+
+void Comparison::judge(const KeyFacts& facts, const std::function<void(const Difference&)>& visit) const {
+  if (facts.written_later || (is_shared_ && facts.row.empty())) return;
+  const bool in_table = !facts.row.empty();
+  ByteReader row(facts.row);
+  const int row_partition = in_table ? row.take_big_endian<int>() : -1;
+  const std::uint64_t row_number = in_table ? row.take_big_endian<std::uint64_t>() : 0;
+  const std::string_view row_digests = row.take(in_table ? facts.shape_count * sizeof(std::uint64_t) : 0);
+  const std::string_view row_key_text = in_table ? take_counted(row) : "";
+  const auto report = [&](Difference::Kind kind, std::string_view key_text, const RecordPlace& place) {
+    Difference difference{.kind = kind, .key_text = key_text, .record = place, .row_number = row_number};
+    if (in_table) difference.row.emplace();
+    for (ByteReader parts = row; !parts.at_end();) difference.row->emplace_back(take_counted(parts));
+    visit(difference);
+  };
+
+  bool has_record = false;
+  for (const std::string& entry : facts.records) {
+    ByteReader record(entry);
+    const RecordPlace place{record.take_big_endian<int>(), record.take_big_endian<std::int64_t>(), facts.key};
+    const auto shape = record.take_big_endian<std::uint8_t>();
+    if (shape == tombstone_shape) continue;
+    const std::string_view digest = record.take(sizeof(std::uint64_t));
+    if (place.partition != row_partition) {
+      report(Difference::Kind::extra, record.rest(), place);
+      continue;
+    }
+    has_record = true;
+    if (shape == unreadable_shape || row_digests.substr(shape * digest.size(), digest.size()) != digest) {
+      report(Difference::Kind::different, row_key_text, place);
+    }
+  }
+  if (in_table && !has_record) report(Difference::Kind::missing, row_key_text, {});
+}
+
+}  // namespace tailrace

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "config/settings.h"
+#include "connector/sink.h"
+
+namespace tailrace {
+
+// A pipeline with the Kafka sink, as another process sees it and asks things of it.
+class PipelineView {
+ public:
+  // Throws if the sink is another, or the pipeline has never run. `command` is for those messages.
+  PipelineView(const Settings& settings, SinkConnector& sink, std::string_view command, std::stop_token stop);
+
+  const State& state() const { return state_; }
+  TopicStore& topics() { return *topics_; }
+
+  // The captured tables with these names, each of which must have a key. Throws UsageError.
+  std::vector<TableName> keyed_tables(const std::vector<std::string>& names) const;
+
+  // Throws Failure unless an instance is live. `option` is what needs one.
+  void require_live(std::string_view option) const;
+
+  // Reads the state again and again until it satisfies `holds`. Throws Failure if the pipeline stops first.
+  void await(const std::function<bool(const State&)>& holds);
+
+  // Returns once the pipeline has done the request, showing its progress. Throws Failure if it failed.
+  void send_and_await(const Request& request);
+
+ private:
+  const Settings& settings_;
+  SinkConnector& sink_;
+  std::stop_token stop_;
+  std::unique_ptr<TopicStore> topics_;
+  State state_;
+};
+
+// Throws UsageError unless the sink is Kafka.
+void require_kafka(const Settings& settings, std::string_view command);
+
+}  // namespace tailrace

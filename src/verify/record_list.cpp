@@ -1,0 +1,76 @@
+#include "verify/record_list.h"
+
+#include "base/byte_reader.h"
+
+namespace tailrace {
+
+void RecordList::add(const RecordPlace& place) {
+  entry_.clear();
+  append_sortable(entry_, place.partition);
+  append_sortable(entry_, place.offset);
+  append_sortable(entry_, place.key.high);
+  append_sortable(entry_, place.key.low);
+  sorter_.add(entry_);
+}
+
+std::optional<RecordPlace> RecordList::next() {
+  const auto entry = sorter_.next();
+  if (!entry) return std::nullopt;
+  ByteReader in(*entry);
+  return RecordPlace{in.take_big_endian<int>(),
+                     in.take_big_endian<std::int64_t>(),
+                     {in.take_big_endian<std::uint64_t>(), in.take_big_endian<std::uint64_t>()}};
+}
+
+RecordList find_live_records(TopicStore& topics, const std::string& topic, const Offsets& ends,
+                             format::TableInspector& inspector, PeriodicCallback& periodic) {
+  Sorter by_key;
+  std::string entry;
+  topics.read_all(topic, {}, ends, [&](const PastRecord& record) {
+    periodic.tick();
+    const Hash128 key = hash128(record.key);
+    entry.clear();
+    append_sortable(entry, key.high);
+    append_sortable(entry, key.low);
+    append_sortable(entry, record.partition);
+    append_sortable(entry, record.offset);
+    entry += inspector.is_live(record) ? 'v' : '-';
+    by_key.add(entry);
+    return true;
+  });
+
+  RecordList live;
+  std::optional<RecordPlace> last;
+  while (const auto sorted = by_key.next()) {
+    periodic.tick();
+    ByteReader in(*sorted);
+    const Hash128 key{in.take_big_endian<std::uint64_t>(), in.take_big_endian<std::uint64_t>()};
+    const RecordPlace place{in.take_big_endian<int>(), in.take_big_endian<std::int64_t>(), key};
+    if (last && (last->key != key || last->partition != place.partition)) live.add(*last);
+    last = in.take_char() == 'v' ? std::optional(place) : std::nullopt;
+  }
+  if (last) live.add(*last);
+  return live;
+}
+
+void read_records(TopicStore& topics, const std::string& topic, const Offsets& ends,
+                  const std::function<std::optional<RecordPlace>()>& next_place,
+                  const std::function<void(const PastRecord&)>& visit, PeriodicCallback& periodic) {
+  constexpr std::int64_t gap_worth_a_seek = 50'000;
+  for (std::optional<RecordPlace> wanted = next_place(); wanted;) {
+    const int partition = wanted->partition;
+    const auto is_here = [&] { return wanted && wanted->partition == partition; };
+    bool reached_end = true;
+    topics.read(topic, partition, wanted->offset, ends.at(partition), [&](const PastRecord& record) {
+      periodic.tick();
+      for (; is_here() && wanted->offset <= record.offset; wanted = next_place()) {
+        if (wanted->offset == record.offset) visit(record);
+      }
+      reached_end = is_here() && wanted->offset - record.offset < gap_worth_a_seek;
+      return reached_end;
+    });
+    while (reached_end && is_here()) wanted = next_place();
+  }
+}
+
+}  // namespace tailrace

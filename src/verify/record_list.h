@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "base/hash.h"
+#include "base/periodic_callback.h"
+#include "base/sorter.h"
+#include "connector/topic_store.h"
+#include "format/table_inspector.h"
+
+namespace tailrace {
+
+struct RecordPlace {
+  int partition = 0;
+  std::int64_t offset = 0;
+  Hash128 key;
+};
+
+// Any number of places in one topic, given back in the order in which it is read.
+class RecordList {
+ public:
+  void add(const RecordPlace& place);
+  std::optional<RecordPlace> next();
+  std::uint64_t size() const { return sorter_.size(); }
+
+ private:
+  Sorter sorter_{std::size_t{16} << 20U};
+  std::string entry_;
+};
+
+// The last record of each key in each partition, unless that removes it.
+RecordList find_live_records(TopicStore& topics, const std::string& topic, const Offsets& ends,
+                             format::TableInspector& inspector, PeriodicCallback& periodic);
+
+// Visits the records at these places, which come in order. One that compaction has removed is passed over.
+void read_records(TopicStore& topics, const std::string& topic, const Offsets& ends,
+                  const std::function<std::optional<RecordPlace>()>& next_place,
+                  const std::function<void(const PastRecord&)>& visit, PeriodicCallback& periodic);
+
+}  // namespace tailrace
