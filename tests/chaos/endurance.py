@@ -71,7 +71,7 @@ def _watch_memory(trial: Trial, daemon: Tailrace, seconds: float) -> list[float]
         trial.workload.ensure_sound()
         trial.stored.refresh()
         samples.append(daemon.memory_mib())
-        time.sleep(1)
+        time.sleep(1)  # The interval between samples.
     return samples
 
 

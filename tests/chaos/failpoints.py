@@ -127,5 +127,5 @@ def _thaw(name: str, trial: Trial, daemon: Tailrace, rng: random.Random) -> None
         # The first commits of a start come before the daemon counts itself the owner.
         replace_frozen(trial, daemon, may_win=name.startswith(("claim.", "kafka.")))
     else:
-        time.sleep(rng.uniform(0.1, 1))
+        time.sleep(rng.uniform(0.1, 1))  # How long the freeze lasts.
         daemon.send(signal.SIGCONT)

@@ -41,7 +41,7 @@ def _at_work(harm: Harm) -> Inject:
         daemon = trial.working_daemon()
         if rng.random() < 0.15:
             trial.workload.large_wanted.set()
-        time.sleep(rng.uniform(0, 0.4))
+        time.sleep(rng.uniform(0, 0.4))  # The fault falls at a random moment.
         phase = trial.stored.phase()
         harm(trial, daemon, rng)
         if trial.daemon:
@@ -58,7 +58,7 @@ def _kill(trial: Trial, _: Tailrace, __: random.Random) -> None:
 def _kill_while_starting(trial: Trial, rng: random.Random) -> Phase:
     trial.kill()
     trial.start()
-    time.sleep(rng.uniform(0, 0.6))
+    time.sleep(rng.uniform(0, 0.6))  # The kill falls at a random moment of the start.
     trial.kill()
     return trial.stored.phase()
 
@@ -70,7 +70,7 @@ def _terminate(trial: Trial, daemon: Tailrace, _: random.Random) -> None:
 
 def _freeze(_: Trial, daemon: Tailrace, rng: random.Random) -> None:
     daemon.send(signal.SIGSTOP)
-    time.sleep(rng.uniform(0.1, 1.5))
+    time.sleep(rng.uniform(0.1, 1.5))  # How long the fault lasts.
     daemon.send(signal.SIGCONT)
 
 
@@ -115,7 +115,7 @@ def _lose_broker(*, by_freezing: bool) -> Harm:
         victim = cluster.leader_of(rng.choice(["__transaction_state", f"_tailrace.{trial.pipeline.name}"]))
         if by_freezing:
             with victim.frozen():
-                time.sleep(rng.uniform(2, 8))
+                time.sleep(rng.uniform(2, 8))  # How long the fault lasts.
         else:
             victim.stop(crash=True)
             trial.wait_for_progress()
@@ -136,7 +136,7 @@ def _network(side: str, how: Callable[[Proxy, random.Random], AbstractContextMan
         with ExitStack() as stack:
             for proxy in proxies:
                 stack.enter_context(how(proxy, rng))
-            time.sleep(rng.uniform(0.1, 1.2))
+            time.sleep(rng.uniform(0.1, 1.2))  # How long the fault lasts.
 
     return harm
 
@@ -153,7 +153,7 @@ def _silence(side: str) -> Harm:
         with ExitStack() as stack:
             for proxy in _proxies(trial, side):
                 stack.enter_context(proxy.stalled())
-            time.sleep(1)  # What it had read may still be committed.
+            time.sleep(1)  # The silence must outlast the commit of what was read before it.
             trial.wait_for_progress()
 
     return harm
@@ -188,7 +188,7 @@ def _fill_disk(trial: Trial, daemon: Tailrace, rng: random.Random) -> None:
     seen = len(daemon.log)
     with filled(trial.pipeline.sink.path.parent, rng.choice([0, 4096, rng.randrange(100_000)])):
         trial.wait_until(lambda: "No space left on device" in daemon.log[seen:], "the disk to be full")
-        time.sleep(rng.uniform(0, 0.5))
+        time.sleep(rng.uniform(0, 0.5))  # How long the fault lasts.
 
 
 def _limit_file_size(trial: Trial, daemon: Tailrace, rng: random.Random) -> None:

@@ -79,6 +79,13 @@ def begin_backfill(db, pipeline, daemon, *options):
     return request
 
 
+def await_backfill_held_back(daemon):
+    """Returns once the daemon says that a backfill is waiting for a commit to become visible."""
+    # MySQL without GTIDs waits by locking the table, which the commit prevents.
+    signs = ["waiting for the database's open transactions", "could not be locked"]
+    daemon.wait_until(lambda: any(sign in daemon.log for sign in signs), "the backfill to be held back")
+
+
 def verify(pipeline, *arguments, code=0, timeout_s=60):
     """The report of `verify --json`, which must exit with this code."""
     process = pipeline.command("verify", "--json", *arguments)

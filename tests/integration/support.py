@@ -42,7 +42,7 @@ def freeze_after_a_commit(pipeline, records=10):
 
     def after_a_slice(probe):
         daemon.send(signal.SIGCONT)
-        time.sleep(0.003)
+        time.sleep(0.003)  # The length of a slice.
         daemon.send(signal.SIGSTOP)
         return probe()
 
@@ -55,6 +55,17 @@ def freeze_after_a_commit(pipeline, records=10):
     daemon.wait_until(lambda: after_a_slice(reading), "reading to begin", interval_s=0)
     daemon.wait_until(lambda: after_a_slice(committed), "a commit", interval_s=0.03)
     return daemon
+
+
+def interrupt_snapshot(pipeline):
+    """Lets a snapshot commit a few more chunks, though never all of them, and kills the daemon.
+
+    An outage at the sixth chunk makes the daemon commit what it has read. It is killed as it begins again.
+    """
+    mark = pipeline.sink.mark()
+    daemon = pipeline.start_armed("snapshot.chunk-read outage 6\nsnapshot.opened kill 2")
+    assert daemon.wait() == -signal.SIGKILL, daemon.log
+    assert pipeline.sink.committed_since(mark) > 0
 
 
 def crash_inside_a_transaction(pipeline, rows):

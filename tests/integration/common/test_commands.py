@@ -6,7 +6,7 @@ import pytest
 
 from harness.pipeline import to_yaml
 from harness.system import HOST, free_port, wait_until
-from support import assert_refused, check, finding_about, freeze_after_a_commit, ids
+from support import assert_refused, check, finding_about, ids, interrupt_snapshot
 
 
 @pytest.mark.sourceless
@@ -135,7 +135,7 @@ def test_status_follows_a_pipeline_from_new_to_stopped(db, t, name, pipeline):
 def test_status_shows_a_snapshots_progress(db, t, to_file):
     db.execute(f"INSERT INTO t SELECT n, 'v' FROM {db.series(1, 200_000)}")
     db.analyze("t")
-    freeze_after_a_commit(to_file).crash()
+    interrupt_snapshot(to_file)
     status = to_file.status()
     assert status["state"] == "snapshot"
     (progress,) = (table["snapshot"] for table in status["tables"])

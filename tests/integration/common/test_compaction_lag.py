@@ -37,7 +37,7 @@ def test_a_superseded_record_goes_with_the_first_write_after_the_lag(db, to_kafk
     def supersede_and_see_it_go(value):
         db.execute(f"UPDATE t SET v = '{value}' WHERE id = 1")
         daemon.wait_until(lambda: value in values(), "the update", interval_s=0.1)
-        time.sleep(2 * lag_s)
+        time.sleep(2 * lag_s)  # The case is that the lag runs out.
         # The broker never compacts a partition's newest segment, and only a write ends that.
         assert len(values()) == 2
         db.execute(f"UPDATE t SET v = '{value}' WHERE id = 2")

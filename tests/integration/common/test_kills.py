@@ -15,14 +15,14 @@ def kill_during_snapshot(pipeline, rng, rows_per_kill):
     daemon.wait_until(
         lambda: daemon.streaming or pipeline.sink.committed_since(mark) >= rows, "reads", interval_s=0.005
     )
-    time.sleep(rng.uniform(0, 0.02))
+    time.sleep(rng.uniform(0, 0.02))  # The kill falls at a random moment, not always just after a commit.
     daemon.crash()
     return "snapshot:" in daemon.log and not daemon.streaming
 
 
 def kill_during_start(pipeline, rng):
     daemon = pipeline.start()
-    time.sleep(rng.uniform(0, 0.3))
+    time.sleep(rng.uniform(0, 0.3))  # The kill falls at a random moment of the start.
     daemon.crash()
 
 

@@ -133,7 +133,7 @@ def run_and_kill(db, pipeline, model, rare_step):
         if turn == rare_at:
             rare_step()
         model.transaction()
-        time.sleep(0.005)
+        time.sleep(0.005)  # The pace of the load, which spreads it over the backfill's chunks.
     daemon.crash()
     request.succeed()
 

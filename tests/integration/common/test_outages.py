@@ -100,9 +100,9 @@ def test_sigterm_ends_a_snapshot_with_0_and_it_resumes(db, t, pipeline):
 @pytest.mark.sourceless
 def test_sigterm_is_prompt_while_the_broker_is_silent(db, t, broker, to_kafka):
     daemon = to_kafka.stream()
-    time.sleep(1)  # From now on it keeps asking for the end of the control topic.
+    to_kafka.command("backfill", f"{db.namespace}.t", "--wait").succeed()  # So it reads the control topic.
     with broker.frozen():
-        time.sleep(1)
+        time.sleep(1)  # The silence outlasts the half second between two looks at that topic.
         db.execute("INSERT INTO t VALUES (1, 'a')")
         daemon.stop()
     to_kafka.catch_up()

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from mirror import assert_mirrors, create, qualified, rereads
+from mirror import assert_mirrors, create, qualified, rereads, table_status
 from support import assert_each_once, ids
 from tripwire import RESTART, SILENCE_S, behind_tripwire, for_source, stop_and_leave_nothing
 
@@ -138,7 +138,7 @@ def test_every_command_ends_while_the_broker_is_silent(db, broker, to_kafka):
     under_way = [to_kafka.command("backfill", qualified(db), "--wait")]
     daemon.wait_until(lambda: rereads(to_kafka), "the backfill to begin")
     under_way.append(to_kafka.command("verify", "--repair"))
-    time.sleep(1)
+    daemon.wait_until(lambda: len(table_status(db, to_kafka)["jobs"]) == 2, "the repair to be queued")
     commands = ["run", "check", "status", "verify", f"backfill {qualified(db)}", "resync --yes", "drop --yes"]
     with broker.frozen():
         for process in under_way + [to_kafka.command(*command.split()) for command in commands]:

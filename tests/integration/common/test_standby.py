@@ -73,7 +73,7 @@ def test_a_supervised_pair_settles_and_stays_settled(db, broker, to_kafka):
         return active[0] if len(active) == 1 and any("standing by" in log[-1] for log in lines) else None
 
     def assert_settled(owner):
-        time.sleep(15)
+        time.sleep(15)  # The case is that the time for a takeover passes without one.
         assert to_kafka.status()["instance"] == owner
         assert all(daemon.running for daemon in pair)
 
@@ -81,7 +81,7 @@ def test_a_supervised_pair_settles_and_stays_settled(db, broker, to_kafka):
         active = wait_until(one_in_charge, "one of the pair to be in charge")
         owner = to_kafka.status()["instance"]
         with broker.frozen():
-            time.sleep(12)
+            time.sleep(12)  # Longer than the silence after which a standby takes over.
         assert_settled(owner)
 
         (other,) = (daemon for daemon in pair if daemon is not active)

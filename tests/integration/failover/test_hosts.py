@@ -1,13 +1,12 @@
 """Choosing among several hosts, for every source."""
 
-import time
-
 import pytest
 
 from harness.proxy import Proxy
 from harness.system import HOST, free_port
 from promotion import created, insert, make_ready
 from support import assert_refused, check, finding_about, ids
+from tripwire import Tripwire
 
 pytestmark = pytest.mark.long
 
@@ -43,15 +42,17 @@ def test_with_no_primary_a_start_says_what_each_host_is(pair, db, t, to_file):
 
 
 def test_a_primary_that_falls_silent_is_left_for_the_promoted_standby(pair, db, t, to_file):
-    with Proxy(pair.primary.port) as proxy:
+    with Tripwire(pair.primary.port) as proxy:
         # No deadline may be what ends the wait.
         source = {**addresses(proxy.port, pair.standby.port), "silence_timeout": 600}
-        daemon = to_file.configure(source=source).stream()
+        daemon = to_file.configure(source=source | {"tls": {"mode": "disable"}}).stream()
         insert(db, 1)
         to_file.wait_for(daemon, 1)
         pair.wait_for_standby()
+        if db.settings()["type"] == "postgres":
+            proxy.arm("synchronous_standby_names")  # The stream's thread asks for this every second.
+            daemon.wait_until(lambda: proxy.trips, "the stream to wait for an answer")
         proxy.stall(new_too=True)
-        time.sleep(2)  # PostgreSQL's stream asks the catalog each second, and now waits for its answer.
         pair.promote()
         pair.rejoin()
         insert(db, 2)

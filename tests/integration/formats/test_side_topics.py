@@ -14,7 +14,7 @@ def test_a_heartbeats_source_time_moves_on_quiet_tables_and_never_passes_a_chang
     daemon = to_file.configure(topics={"heartbeats": {"interval_ms": 100}}).stream()
     for n in range(150):
         db.execute(f"INSERT INTO t VALUES ({n}, 'a')")
-        time.sleep(0.01)
+        time.sleep(0.01)  # The pace of the load, which lets heartbeats fall due between changes.
     quiet_ms = time.time() * 1000
 
     def marks():

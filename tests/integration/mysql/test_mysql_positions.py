@@ -1,6 +1,5 @@
 """Positions: GTID sets, gaps in the log, replicas and failover."""
 
-import time
 import uuid
 
 import pytest
@@ -72,7 +71,8 @@ def test_a_reset_log_that_outgrew_the_position_is_refused(server, db, t, to_file
     to_file.catch_up()
     db.execute("INSERT INTO t VALUES (0, 'a')")
     to_file.catch_up()
-    time.sleep(1)  # A file's time is in seconds.
+    created = db.value("SELECT unix_timestamp()")  # A file's time is in whole seconds.
+    wait_until(lambda: db.value("SELECT unix_timestamp()") > created, "the next second")
     server.reset_log()
     db.execute(*(f"INSERT INTO t VALUES ({n}, 'b')" for n in range(1, 9)), "FLUSH BINARY LOGS")
     finding_about(to_file, "problem", "reset")

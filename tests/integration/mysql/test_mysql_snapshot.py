@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import pytest
 
 from harness.system import wait_until
-from support import assert_refused, freeze_after_a_commit, ids
+from support import assert_refused, freeze_after_a_commit, ids, interrupt_snapshot
 
 ROWS = 100_000
 HOLD_MAX_S = 1.5
@@ -37,7 +37,7 @@ def test_a_table_resumes_where_it_was_interrupted(db, to_file, kind):
     )
     db.analyze("t")
     for _ in range(2):
-        freeze_after_a_commit(to_file).crash()
+        interrupt_snapshot(to_file)
         assert to_file.sink.mark() < ROWS
     to_file.catch_up()
     assert sorted(record.after["n"] for record in to_file.sink.scan()) == list(range(1, ROWS + 1))
@@ -143,7 +143,7 @@ def test_short_transactions_that_always_overlap_do_not_starve_the_snapshot(db, t
 
 def test_changes_and_ddl_between_two_parts_of_a_snapshot_leave_the_table_right(db, t, to_file):
     db.execute(f"INSERT INTO t SELECT n, 'old' FROM {db.series(1, ROWS)}")
-    freeze_after_a_commit(to_file).crash()
+    interrupt_snapshot(to_file)
     assert to_file.sink.mark() < ROWS
     db.execute(
         "UPDATE t SET v = 'new' WHERE id % 100 = 0",

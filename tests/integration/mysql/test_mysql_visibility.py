@@ -1,11 +1,10 @@
 """A commit that is in the binlog, but not yet visible."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mirror import assert_mirrors, fill, qualified, rereads
+from mirror import assert_mirrors, await_backfill_held_back, fill, qualified, rereads
 from semi_sync import replica_that_never_answers
 
 pytestmark = pytest.mark.core
@@ -20,8 +19,7 @@ def test_a_backfill_does_not_overwrite_a_commit_that_is_logged_but_not_visible(s
             assert "u" in [record.op for record in to_kafka.wait_for(daemon, 4)]
             assert db.value("SELECT v FROM t WHERE id = 1") == "old"
             to_kafka.command("backfill", qualified(db)).succeed()
-            daemon.wait_until(lambda: to_kafka.status()["tables"][0]["jobs"], "the request to be taken")
-            time.sleep(1.5)
+            await_backfill_held_back(daemon)
             assert rereads(to_kafka) == []
         update.result()
     daemon.wait_until(lambda: sorted(rereads(to_kafka)) == [1, 2, 3], "the backfill")

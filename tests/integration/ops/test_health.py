@@ -36,7 +36,7 @@ def test_an_idle_pipeline_is_ready_until_its_broker_falls_silent(broker, t, to_k
     daemon = to_kafka.start()
     site.wait_for_readiness(daemon, 200, "streaming")
     for _ in range(12):
-        time.sleep(1)
+        time.sleep(1)  # The case is an idle time that is longer than any deadline of the probes.
         assert (site.get("/readyz")[0], site.get("/healthz")[0]) == (200, 200)
     assert site.status()["lag_seconds"] == 0
     with broker.frozen():
@@ -80,7 +80,7 @@ def test_a_client_that_never_ends_its_request_does_not_keep_a_failed_process(db,
         )
         for _ in range(100):
             client.sendall(b"x")
-            time.sleep(0.1)
+            time.sleep(0.1)  # The pace of the slow client.
         pytest.fail("the connection is still open")
     assert_refused(daemon, "resync")
 

@@ -32,7 +32,7 @@ def test_a_backlog_is_delivered_while_uncaptured_tables_are_busy(db, t, to_file)
     db.execute("CREATE TABLE noise (n int)")
     to_file.configure(tables={"include": ["public.t"]}).catch_up()
     db.execute("INSERT INTO t VALUES (1, 'a')")
-    time.sleep(0.6)  # Old enough to count as a backlog.
+    time.sleep(0.6)  # The case is the change's age, which makes it a backlog.
     end = db.value("SELECT pg_current_wal_lsn()")
     followed = f"SELECT confirmed_flush_lsn > '{end}' FROM pg_replication_slots WHERE database = '{db.name}'"
     with commits_elsewhere(db):

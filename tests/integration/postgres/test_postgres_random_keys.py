@@ -8,7 +8,7 @@ import pytest
 from harness.postgres_login import PASSWORD
 from harness.system import wait_until
 from mirror import begin_backfill, compacted, differences, rereads, table_rows, verify
-from support import freeze_after_a_commit
+from support import interrupt_snapshot
 
 ROWS = 40_000  # About 18 MiB, which is two ranges.
 
@@ -96,7 +96,7 @@ def test_a_snapshot_of_random_keys_resumes_with_no_row_read_twice(db, to_file, p
     create_scattered(db, rows, partitions)
     to_file.configure(snapshot={"mode": mode})
     for _ in range(2):
-        freeze_after_a_commit(to_file).crash()
+        interrupt_snapshot(to_file)
         assert to_file.sink.mark() < rows
     to_file.catch_up()
     assert_read_once(to_file, rows)
@@ -114,7 +114,7 @@ def test_a_snapshot_of_random_keys_resumes_with_no_row_read_twice(db, to_file, p
 def test_a_row_that_moves_behind_the_cursor_of_a_snapshot_is_not_lost(db, to_file, partitions, settings):
     create_scattered(db, partitions=partitions)
     make_room_in_the_first_pages(db)
-    freeze_after_a_commit(to_file.configure(snapshot={"workers": 1}).configure(**settings), 1000).crash()
+    interrupt_snapshot(to_file.configure(snapshot={"workers": 1}).configure(**settings))
     assert to_file.sink.mark() < ROWS - 1000
     move_rows_to_the_first_pages(db)
     to_file.catch_up()
@@ -128,7 +128,7 @@ def test_a_row_that_moves_behind_the_cursor_of_a_snapshot_is_not_lost(db, to_fil
 def test_a_rewrite_between_two_parts_of_a_snapshot_loses_no_row(db, to_file, partitions):
     create_scattered(db, partitions=partitions)
     db.execute("DELETE FROM t WHERE v::int % 4 = 0")
-    freeze_after_a_commit(to_file.configure(snapshot={"workers": 1})).crash()
+    interrupt_snapshot(to_file.configure(snapshot={"workers": 1}))
     db.execute("VACUUM FULL t")
     assert "from its start" in to_file.catch_up().log
     assert_equal(db, to_file.sink.records())
@@ -155,7 +155,7 @@ def test_grants_on_the_system_columns_are_enough_to_read_by_pages(db, name, to_f
 def test_a_role_that_may_not_read_ctid_goes_by_key_and_its_cursors_stay_good(db, name, to_file):
     create_scattered(db)
     role = log_in_with_column_grants(db, name, to_file, "id, v, pad")
-    freeze_after_a_commit(to_file).crash()
+    interrupt_snapshot(to_file)
     assert to_file.sink.mark() < ROWS
     db.execute(f"GRANT SELECT ON t TO {role}")
     to_file.catch_up()

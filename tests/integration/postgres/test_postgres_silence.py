@@ -18,7 +18,7 @@ def test_a_slot_that_waits_for_a_long_transaction_is_waited_for(db, t, to_file):
         session.execute("BEGIN; INSERT INTO t VALUES (1, 'a')")
         daemon = to_file.configure(source={"silence_timeout": SILENCE_S}).start()
         daemon.wait_for_log("still at work")
-        time.sleep(2 * SILENCE_S)
+        time.sleep(2 * SILENCE_S)  # The case is a wait that outlasts the timeout again and again.
         session.execute("COMMIT")
     assert ids(to_file.wait_for(daemon, 1)) == [("r", 1)]
     assert RESTART not in daemon.log
@@ -31,7 +31,7 @@ def test_a_walsender_that_is_held_up_in_decoding_is_waited_for(db, t, to_file):
         with db.connect() as session, session.transaction():
             session.execute("INSERT INTO t VALUES (1, 'a')")
             admin.execute("LOCK pg_publication_rel")
-        time.sleep(3 * SILENCE_S)
+        time.sleep(3 * SILENCE_S)  # The case is a silence that outlasts the timeout.
         assert not to_file.sink.records(settled=False)
     assert ids(to_file.wait_for(daemon, 1)) == [("c", 1)]
     assert RESTART not in daemon.log
@@ -76,7 +76,7 @@ def test_a_huge_transaction_and_a_stalled_broker_make_no_timeout_loop(db, t, bro
     daemon.wait_until(to_kafka.sink.mark, "the first records", 600)
     with broker.frozen():
         assert RESTART not in daemon.log
-        time.sleep(30)
+        time.sleep(30)  # The stall outlasts both the walsender's timeout and the sink's.
     daemon.wait_until(lambda: daemon.log.count("streaming from") > 1, "the stream to begin again", 120)
     restarts = daemon.log.count(RESTART)
     end = db.value("SELECT pg_current_wal_lsn()::text")

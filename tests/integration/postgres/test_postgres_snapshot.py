@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from harness.system import wait_until
-from support import assert_each_once, freeze_after_a_commit
+from support import assert_each_once, freeze_after_a_commit, interrupt_snapshot
 
 ROWS = 200_000
 
@@ -34,7 +34,7 @@ def test_a_table_resumes_where_it_was_interrupted(db, to_file, kind):
         "ANALYZE t",
     )
     for _ in range(2):
-        freeze_after_a_commit(to_file).crash()
+        interrupt_snapshot(to_file)
         assert to_file.sink.mark() < ROWS
     to_file.catch_up()
     assert sorted(record.after["n"] for record in to_file.sink.scan()) == list(range(1, ROWS + 1))
@@ -53,7 +53,7 @@ def test_a_few_rows_with_large_values_are_cut_into_ranges_too(db, t, to_file):
 
 def test_changes_between_two_parts_of_a_snapshot_leave_the_table_right(db, t, to_file):
     db.execute(f"INSERT INTO t SELECT n, 'old' FROM {db.series(1, ROWS)}", "ANALYZE t")
-    freeze_after_a_commit(to_file).crash()
+    interrupt_snapshot(to_file)
     assert to_file.sink.mark() < ROWS
     db.execute(
         "UPDATE t SET v = 'new' WHERE id % 100 = 0",
@@ -69,7 +69,7 @@ def test_changes_between_two_parts_of_a_snapshot_leave_the_table_right(db, t, to
 def test_a_keyless_table_starts_over_behind_a_truncate_event(db, name, broker, to_kafka):
     db.execute("CREATE TABLE log (n int)", "ALTER TABLE log REPLICA IDENTITY FULL")
     db.execute(f"INSERT INTO log SELECT n FROM {db.series(1, ROWS)}")
-    freeze_after_a_commit(to_kafka.configure(sink={"partitions": 3})).crash()
+    interrupt_snapshot(to_kafka.configure(sink={"partitions": 3}))
     to_kafka.catch_up()
 
     ops, since_truncate = Counter(), []

@@ -78,8 +78,9 @@ def test_a_slow_condition_does_not_keep_ddl_waiting(db, t, to_kafka):
     daemon = to_kafka.configure(snapshot={"mode": "never"}).stream()
     slow = f"v LIKE '%{'a' * 750}b'"  # About a millisecond for each row.
     to_kafka.command("backfill", "public.t", "--where", slow).succeed()
-    daemon.wait_until(lambda: "backfill: reading" in daemon.log, "the backfill")
-    time.sleep(0.5)
+    reading = """SELECT FROM pg_stat_activity WHERE datname = current_database()
+                 AND application_name = 'tailrace' AND state = 'active' AND query LIKE '%aaaa%'"""
+    daemon.wait_until(lambda: db.query(reading), "the backfill to evaluate the condition")
     begun = time.monotonic()
     db.execute("ALTER TABLE t ADD w int")  # Every writer waits behind this.
     assert time.monotonic() - begun < 1.5

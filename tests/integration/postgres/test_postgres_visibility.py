@@ -1,6 +1,5 @@
 """What a read beside the stream may see: commits that are logged but not visible, and later columns."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -9,7 +8,15 @@ import pytest
 from harness.postgres import postgres_server
 from harness.process import run
 from harness.system import wait_until
-from mirror import assert_mirrors, await_mirror, begin_backfill, create, qualified, rereads
+from mirror import (
+    assert_mirrors,
+    await_backfill_held_back,
+    await_mirror,
+    begin_backfill,
+    create,
+    qualified,
+    rereads,
+)
 
 ROWS = 2000
 
@@ -60,12 +67,13 @@ def test_a_running_backfill_does_not_overwrite_a_commit_that_it_cannot_see(db, t
     with logged_but_not_visible(db, HELD):
         daemon.wait_until(lambda: values_of(to_kafka, ROWS), "the update")
         assert db.value(f"SELECT v FROM t WHERE id = {ROWS}") == "old"
-        time.sleep(3)  # Long enough for a backfill that did not wait to reach the last row.
+        await_backfill_held_back(daemon)
+        assert ROWS not in rereads(to_kafka)
     request.succeed()
     assert_not_overwritten(db, to_kafka)
 
 
-def test_nor_does_a_backfill_after_a_restart_which_never_streamed_that_commit(db, to_kafka):
+def test_a_backfill_waits_for_an_invisible_commit_that_an_earlier_process_streamed(db, to_kafka):
     create(db, "t", ROWS)
     daemon = to_kafka.configure(snapshot={"mode": "never"}).stream()
     with logged_but_not_visible(db, HELD):
@@ -75,10 +83,25 @@ def test_nor_does_a_backfill_after_a_restart_which_never_streamed_that_commit(db
         daemon = to_kafka.stream()
         db.execute("INSERT INTO t VALUES (0, 'flows')")
         daemon.wait_until(lambda: values_of(to_kafka, 0), "a change while the backfill waits")
-        time.sleep(2)  # Long enough for a backfill that did not wait to end.
+        await_backfill_held_back(daemon)
+        assert rereads(to_kafka) == []
         assert db.value(f"SELECT v FROM t WHERE id = {ROWS}") == "old"
     await_mirror(db, to_kafka, daemon, "t")
     assert_not_overwritten(db, to_kafka)
+
+
+def await_repeated_visibility_checks(db, daemon):
+    """The daemon asks again only while a commit that it has streamed stays invisible."""
+    last_check = """SELECT query_start FROM pg_stat_activity WHERE datname = current_database()
+                    AND application_name = 'tailrace' AND query LIKE '%pg_current_snapshot()%'"""
+    checks = set(db.query(last_check))
+    wanted = len(checks) + 3
+
+    def has_asked_again():
+        checks.update(db.query(last_check))
+        return len(checks) >= wanted
+
+    daemon.wait_until(has_asked_again, "the daemon to ask whether the commit is visible")
 
 
 def test_a_large_value_is_read_back_only_once_its_commit_is_visible(db, to_file):
@@ -88,7 +111,8 @@ def test_a_large_value_is_read_back_only_once_its_commit_is_visible(db, to_file)
     db.execute("INSERT INTO t VALUES (1, repeat('a', 9000), 0)")
     daemon = to_file.configure(snapshot={"mode": "never"}).stream()
     with logged_but_not_visible(db, "UPDATE t SET v = repeat('b', 9000); UPDATE t SET n = 1"):
-        time.sleep(1)  # Long enough for a read that did not wait.
+        await_repeated_visibility_checks(db, daemon)
+        assert not to_file.sink.records(settled=False)
     assert [record.after["v"] for record in to_file.wait_for(daemon, 2)] == ["b" * 9000] * 2
 
 
