@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "config/names.h"
+#include "base/text.h"
 #include "kafka/owned.h"
 
 namespace tailrace::kafka {
@@ -52,7 +52,7 @@ std::string subject_of(const Stream& pem) {
 
 Login::Login(const SinkSettings& settings)
     : settings_(settings),
-      protocol_(config::lower_case(property("security.protocol"))),
+      protocol_(lower_case(property("security.protocol"))),
       tokens_(TokenKeeper::shared(settings.oauth_token_command)) {}
 
 std::string Login::property(const std::string& name) const {
@@ -100,7 +100,7 @@ Findings Login::judge() const {
     findings.push_back(Finding::warning("sink.properties has ssl settings, but TLS is off",
                                         "set security.protocol to SSL or SASL_SSL"));
   }
-  const std::string verification = config::lower_case(property("enable.ssl.certificate.verification"));
+  const std::string verification = lower_case(property("enable.ssl.certificate.verification"));
   if (uses_tls() && (verification.starts_with('f') || verification == "0")) {
     findings.push_back(
         Finding::warning("the brokers' certificates are not verified",

@@ -8,7 +8,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "config/text_input.h"
 
 namespace tailrace::kafka {
 namespace {
@@ -93,7 +92,7 @@ std::map<std::string, std::string> extensions_of(const Json& answer) {
 }  // namespace
 
 Token parse_token(std::string_view output, std::int64_t now_ms) {
-  output = config::trimmed(output);
+  output = trimmed(output);
   if (output.empty()) throw Outage("it gives nothing");
   const Json answer = object_from(output);
   Token token;

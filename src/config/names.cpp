@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/text.h"
+
 namespace tailrace::config {
 namespace {
 
@@ -23,14 +25,6 @@ bool is_slot_character(char c) {
 
 bool is_topic_character(char c) {
   return is_slot_character(c) || (c >= 'A' && c <= 'Z') || c == '.' || c == '-';
-}
-
-std::string lower_case(std::string_view text) {
-  std::string result(text);
-  for (char& c : result) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
-  return result;
 }
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {

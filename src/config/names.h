@@ -13,9 +13,6 @@ inline constexpr std::size_t postgres_name_bytes_max = 63;
 bool is_topic_character(char c);
 bool is_slot_character(char c);
 
-// ASCII letters only.
-std::string lower_case(std::string_view text);
-
 // How many bytes must be added, removed, replaced or swapped with their neighbours to make one of the other.
 std::size_t edit_distance(std::string_view from, std::string_view to);
 

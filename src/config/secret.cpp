@@ -17,10 +17,10 @@ constexpr config::InputLimits secret_limits{.bytes_max = 64UL * 1024, .timeout =
 std::string only_line(std::string text) {
   const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
   if (text.find('\0') != std::string::npos) throw Outage("it gives a NUL byte, so it is not UTF-8 text");
-  if (!config::trimmed(text.substr(end)).empty()) throw Outage("it gives more than one line");
+  if (!trimmed(text.substr(end)).empty()) throw Outage("it gives more than one line");
   text.resize(end);
   if (text.empty()) throw Outage("it gives nothing");
-  if (config::trimmed(text) != text) log::warning("white space around the password is taken as part of it");
+  if (trimmed(text) != text) log::warning("white space around the password is taken as part of it");
   return text;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include "base/text.h"
 #include "config/names.h"
 
 namespace tailrace {
@@ -19,7 +20,7 @@ std::vector<Pattern> column_patterns(const std::vector<std::string>& texts) {
 
 // In lower case, and without what people put between words or around a pattern.
 std::string bare_name(std::string_view name) {
-  std::string bare = config::lower_case(name);
+  std::string bare = lower_case(name);
   std::erase_if(bare, [](char c) { return std::string_view("_- *?").find(c) != std::string_view::npos; });
   return bare;
 }

@@ -157,11 +157,4 @@ std::string read_command_output(const std::string& command, const InputLimits& l
   return without_byte_order_mark(std::move(output));
 }
 
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  const std::size_t first = text.find_first_not_of(blanks);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(blanks) - first + 1);
-}
-
 }  // namespace tailrace::config

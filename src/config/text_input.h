@@ -24,7 +24,4 @@ std::string read_text_file(const std::string& path, const InputLimits& limits, c
 std::string read_command_output(const std::string& command, const InputLimits& limits,
                                 const std::stop_token& stop);
 
-// Without the spaces, tabs and line ends around it.
-std::string_view trimmed(std::string_view text);
-
 }  // namespace tailrace::config

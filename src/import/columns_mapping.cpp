@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
-#include "config/names.h"
+#include "base/text.h"
 #include "import/draft.h"
 #include "import/java_regex.h"
 
@@ -19,7 +19,7 @@ struct ImportedMask {
 
 // Java has aliases such as SHA and SHA256. Empty if tailrace lacks the algorithm.
 std::string algorithm_named(const std::string& java) {
-  std::string name = config::lower_case(java);
+  std::string name = lower_case(java);
   if (name == "sha") return "sha-1";
   if (re2::RE2::FullMatch(name, R"(sha(1|\d{3}))")) name.insert(3, "-");
   return re2::RE2::FullMatch(name, "md5|sha-1|sha3?-(224|256|384|512)") ? name : "";

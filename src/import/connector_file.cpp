@@ -50,7 +50,7 @@ Properties parse_connector_json(const std::string& file, std::string_view text) 
 }
 
 Properties parse_either(const std::string& file, std::string_view text) {
-  const bool is_json = config::trimmed(text).find_first_of("{[/") == 0;
+  const bool is_json = trimmed(text).find_first_of("{[/") == 0;
   return is_json ? parse_connector_json(file, text) : parse_java_properties(file, text);
 }
 

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
-#include "config/names.h"
+#include "base/text.h"
 #include "import/draft.h"
 
 namespace tailrace::importing {
@@ -119,7 +119,7 @@ bool writes_defaults(const Draft& draft) {
   const Reader options =
       (draft.connector.has("value.converter") ? draft.connector : draft.worker).under("value.converter.");
   const auto says = [&](const char* name, std::string_view word) {
-    return config::lower_case(options.peek(name).value_or("")) == word;
+    return lower_case(options.peek(name).value_or("")) == word;
   };
   return !says("ignore.default.for.nullables", "true") && !says("replace.null.with.default", "false");
 }

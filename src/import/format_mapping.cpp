@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "config/names.h"
+#include "base/text.h"
 #include "import/draft.h"
 
 namespace tailrace::importing {
@@ -101,7 +101,7 @@ void map_operations(Draft& draft) {
 
   bool skips_truncates = false;
   for (const std::string& code :
-       split_list(config::lower_case(connector.take("skipped.operations", draft.is_release_1 ? "" : "t")))) {
+       split_list(lower_case(connector.take("skipped.operations", draft.is_release_1 ? "" : "t")))) {
     if (code == "c" || code == "u" || code == "d") {
       static const std::map<std::string, std::string> names{
           {"c", "insert"}, {"u", "update"}, {"d", "delete"}};

@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "config/text_input.h"
 #include "import/properties.h"
 
 namespace tailrace::importing {
@@ -65,7 +64,7 @@ std::uint32_t take_utf16_unit(std::string_view& rest, const Place& place) {
   return *unit;
 }
 
-std::uint32_t take_code_point(std::string_view& rest, const Place& place) {
+std::uint32_t take_escaped_point(std::string_view& rest, const Place& place) {
   const std::uint32_t high = take_utf16_unit(rest, place);
   if (high < 0xd800 || high > 0xdfff) return high;
   const std::uint32_t low = high < 0xdc00 ? take_utf16_unit(rest, place) : 0;
@@ -78,7 +77,7 @@ std::string take_unescaped(std::string_view& rest, std::string_view ends, const 
   std::string text;
   while (!rest.empty() && ends.find(rest.front()) == std::string_view::npos) {
     if (rest.starts_with("\\u")) {
-      append_utf8(text, take_code_point(rest, place));
+      append_utf8(text, take_escaped_point(rest, place));
     } else if (rest.front() == '\\' && rest.size() > 1) {
       const std::size_t control = std::string_view("tnrf").find(rest[1]);
       text += control == std::string_view::npos ? rest[1] : "\t\n\r\f"[control];
@@ -121,8 +120,7 @@ std::map<std::string, std::string> parse_client_properties(const std::string& fi
     if (line.empty() || line.front() == '#') continue;
     const std::size_t equals = line.find('=');
     if (equals == std::string_view::npos) place.refuse("the line has no =", "write name=value");
-    properties[std::string(config::trimmed(line.substr(0, equals)))] =
-        config::trimmed(line.substr(equals + 1));
+    properties[std::string(trimmed(line.substr(0, equals)))] = trimmed(line.substr(equals + 1));
   }
   return properties;
 }

@@ -4,8 +4,8 @@
 #include <re2/re2.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "config/name_rewriter.h"
-#include "config/text_input.h"
 
 namespace tailrace::importing {
 namespace {
@@ -125,7 +125,7 @@ std::vector<std::string> take_regexes(const Reader& reader, const std::string& n
   }
   std::vector<std::string> regexes;
   for (const std::string& piece : pieces) {
-    const std::string_view java = config::trimmed(piece);
+    const std::string_view java = trimmed(piece);
     if (java.empty()) continue;
     if (auto regex = translate_regex(reader, name, java, anchors)) regexes.push_back(std::move(*regex));
   }

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
+#include "base/text.h"
 #include "config/names.h"
 #include "import/draft.h"
 #include "import/java_regex.h"
@@ -50,7 +51,7 @@ void map_placements(const Reader& transform, Yaml& outbox) {
   const std::string name = "table.fields.additional.placement";
   for (const std::string& entry : split_list(transform.take(name, ""))) {
     const std::vector<std::string> parts = split_list(entry, ':');
-    const std::string place = parts.size() == 2 || parts.size() == 3 ? config::lower_case(parts[1]) : "";
+    const std::string place = parts.size() == 2 || parts.size() == 3 ? lower_case(parts[1]) : "";
     if (place == "partition") {
       outbox["partition"].set(parts[0]);
     } else if (place == "header" || place == "envelope") {
@@ -60,8 +61,7 @@ void map_placements(const Reader& transform, Yaml& outbox) {
                        "write column:header, column:envelope or column:partition");
     }
   }
-  const bool ignores =
-      config::lower_case(transform.take("table.field.additional.missing", "error")) != "error";
+  const bool ignores = lower_case(transform.take("table.field.additional.missing", "error")) != "error";
   if (!transform.flag("table.fields.additional.error.on.missing", true) || ignores)
     transform.findings().note("every column under the outbox's headers and fields must exist");
 }
@@ -116,7 +116,7 @@ void map_outbox(Draft& draft, const Reader& transform, const std::string& topics
   map_payload(draft, transform, outbox);
 
   const std::string old_update = transform.take("debezium.op.invalid.behavior", "warn");
-  if (config::lower_case(transform.take("table.op.invalid.behavior", old_update)) == "fatal")
+  if (lower_case(transform.take("table.op.invalid.behavior", old_update)) == "fatal")
     outbox["on_update"].set("stop");
   if (transform.take("table.field.event.schema.version") && Draft::has_schema(draft.value_encoding)) {
     transform.refuse("table.field.event.schema.version", "takes the schema's version from each row",

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "config/names.h"
-#include "config/text_input.h"
 
 namespace tailrace::importing {
 
@@ -23,7 +23,7 @@ std::vector<std::string> Reader::names() const {
 
 std::optional<std::string> Reader::peek(const std::string& name) const {
   const auto found = properties_->find(prefix_ + name);
-  const std::string_view value = found == properties_->end() ? "" : config::trimmed(found->second.value);
+  const std::string_view value = found == properties_->end() ? "" : trimmed(found->second.value);
   if (value.empty()) return std::nullopt;
   return std::string(value);
 }
@@ -58,7 +58,7 @@ std::optional<int> Reader::number(const std::string& name) const {
 }
 
 std::string Reader::choice(const std::string& name, std::string_view fallback, Choices choices) const {
-  const std::string value = config::lower_case(take(name, fallback));
+  const std::string value = lower_case(take(name, fallback));
   std::vector<std::string> known;
   std::string_view usual;
   for (const auto& [theirs, ours] : choices) {
@@ -71,7 +71,7 @@ std::string Reader::choice(const std::string& name, std::string_view fallback, C
 }
 
 void Reader::expect(const std::string& name, std::string_view value) const {
-  if (config::lower_case(take(name, value)) == config::lower_case(value)) return;
+  if (lower_case(take(name, value)) == lower_case(value)) return;
   refuse(name, "has a value with no equal in tailrace", fmt::format("it always acts as with {}", value));
 }
 
@@ -106,7 +106,7 @@ std::string Reader::shown(const std::string& name) const {
 }
 
 std::string shown_name(const std::string& name) {
-  const std::size_t salt = config::lower_case(name).find("salt");
+  const std::size_t salt = lower_case(name).find("salt");
   if (salt != std::string::npos && name.size() > salt + 4) return printable(name.substr(0, salt + 4)) + ".*";
   constexpr std::string_view hashes = "column.mask.hash.";
   return name.starts_with(hashes) ? fmt::format("{}*", hashes) : printable(name);
@@ -129,7 +129,7 @@ std::vector<std::string> split_list(std::string_view text, char separator) {
   std::vector<std::string> pieces;
   for (std::size_t start = 0; start < text.size();) {
     const std::size_t end = std::min(text.find(separator, start), text.size());
-    const std::string_view piece = config::trimmed(text.substr(start, end - start));
+    const std::string_view piece = trimmed(text.substr(start, end - start));
     if (!piece.empty()) pieces.emplace_back(piece);
     start = end + 1;
   }

@@ -1,4 +1,4 @@
-#include "config/names.h"
+#include "base/text.h"
 #include "import/draft.h"
 
 namespace tailrace::importing {
@@ -24,7 +24,7 @@ void map_topic_creation(Draft& draft) {
 }
 
 void map_login(Draft& draft, const Reader& client) {
-  const std::string protocol = config::lower_case(client.take("security.protocol", "plaintext"));
+  const std::string protocol = lower_case(client.take("security.protocol", "plaintext"));
   if (protocol == "plaintext") return;
   Yaml& properties = draft.yaml["sink"]["properties"];
   properties["security.protocol"].set(protocol);
@@ -82,7 +82,7 @@ void map_sink(Draft& draft) {
   const bool tolerates =
       draft.connector.choice("errors.tolerance", "none", {{"none", ""}, {"all", "all"}}) == "all";
   const bool skips =
-      config::lower_case(draft.connector.take("event.processing.failure.handling.mode", "fail")) != "fail";
+      lower_case(draft.connector.take("event.processing.failure.handling.mode", "fail")) != "fail";
   if (tolerates || skips) {
     draft.yaml["sink"]["on_bad_record"].set("dead-letter");
     draft.note("a record that cannot be written becomes a dead letter, where Debezium skips it");

@@ -48,7 +48,7 @@ void take_option(const std::string& key, const std::string& value, Yaml& source,
   if (const auto* file = std::ranges::find(files, key, &Pair::first); file != files.end()) {
     source["tls"][file->second].set(value);
   } else if (key == "sslmode" || key == "ssl-mode") {
-    const std::string word = config::lower_case(value);
+    const std::string word = lower_case(value);
     const auto* mode = std::ranges::find(modes, word, &Pair::first);
     source["tls"]["mode"].set(mode == modes.end() ? word : mode->second);
   } else if (key == "user" || key == "host" || key == "port") {
@@ -104,7 +104,7 @@ Starter starter_for(std::string_view url, const std::string& brokers, const std:
   for (std::string_view rest = query; !rest.empty();) {
     const std::string_view option = rest.substr(0, rest.find('&'));
     const std::size_t equals = std::min(option.find('='), option.size() - 1);
-    const std::string key = config::lower_case(option.substr(0, equals));
+    const std::string key = lower_case(option.substr(0, equals));
     take_option(key, key == "password" ? "" : percent_decoded(option.substr(equals + 1)), source, starter);
     rest.remove_prefix(std::min(option.size() + 1, rest.size()));
   }

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "config/names.h"
+#include "base/text.h"
 #include "import/draft.h"
 #include "import/java_regex.h"
 
@@ -67,7 +67,7 @@ void narrow_to_schemas(const Reader& connector, const std::string& property, con
                        "say it all in table.include.list");
       return;
     }
-    names.insert(config::lower_case(schema));
+    names.insert(lower_case(schema));
   }
   exclude.push_back(join(tables_outside(names), "|"));
   connector.findings().note("the long pattern under tables.exclude matches whatever is outside " + property);

@@ -15,7 +15,7 @@ namespace {
 std::string yaml_scalar(std::string_view text) {
   const bool is_word = !text.empty() && text.front() != '-' && text.front() != '.' &&
                        std::ranges::all_of(text, config::is_topic_character);
-  if (is_word && config::lower_case(text) != "null") return std::string(text);
+  if (is_word && lower_case(text) != "null") return std::string(text);
   // Single quotes leave a regular expression readable, but have no way to write a control character.
   const char quote = printable(text) == text ? '\'' : '"';
   std::string inner;

@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "base/utf16.h"
 #include "config/names.h"
 
 namespace tailrace {

@@ -7,7 +7,7 @@
 
 #include "base/hash.h"
 #include "base/log.h"
-#include "config/names.h"
+#include "base/text.h"
 #include "config/table_selection.h"
 #include "transform/column_lineage.h"
 #include "transform/table_copies.h"
@@ -391,11 +391,11 @@ bool HiddenColumns::has_matched(const TableRules::IdleName& idle) const {
 }
 
 bool HiddenColumns::is_mentioned_in(std::string_view statement) const {
-  const std::string text = config::lower_case(statement);
+  const std::string text = lower_case(statement);
   const std::scoped_lock lock(mutex_);
   return std::ranges::any_of(tables_, [&](const auto& entry) {
     return std::ranges::any_of(entry.second.followed, [&](const FollowedColumn& followed) {
-      return has_word(text, config::lower_case(followed.column.name));
+      return has_word(text, lower_case(followed.column.name));
     });
   });
 }

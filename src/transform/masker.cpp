@@ -3,11 +3,12 @@
 #include <fmt/format.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
+#include <algorithm>
 #include <array>
+#include <bit>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "base/utf16.h"
 
 namespace tailrace {
 namespace {
@@ -34,10 +35,28 @@ std::string text_to_hash(const Value& value, TypeKind kind) {
   }
 }
 
+// Equals to_utf16() for UTF-8. A binary column is hashed through this too, and to_utf16() would give all its
+// invalid bytes one unit, so that different keys had one hash. Topics hold these hashes: do not change it.
+std::u16string units_to_hash(std::string_view bytes) {
+  std::u16string units;
+  while (!bytes.empty()) {
+    const auto lead = static_cast<unsigned char>(bytes.front());
+    const auto ones = static_cast<std::size_t>(std::countl_one(lead));
+    const std::size_t size = std::clamp<std::size_t>(ones, 1, bytes.size());
+    char32_t point = lead & (0x7FU >> ones);
+    for (const char c : bytes.substr(1, size - 1))
+      point = point << 6U | (static_cast<unsigned char>(c) & 0x3FU);
+    bytes.remove_prefix(size);
+    if (point > 0xFFFF) units += static_cast<char16_t>(0xD800U + ((point - 0x10000U) >> 10U));
+    units += static_cast<char16_t>(point > 0xFFFF ? 0xDC00U + (point & 0x3FFU) : point);
+  }
+  return units;
+}
+
 // What Java's ObjectOutputStream writes for a string.
 std::string java_serialized(std::string_view text) {
   std::string body;
-  for (const char16_t unit : to_utf16(text)) {
+  for (const char16_t unit : units_to_hash(text)) {
     if (unit >= 0x800) {
       body += static_cast<char>(0xE0U | unit >> 12U);
       body += static_cast<char>(0x80U | (unit >> 6U & 0x3FU));

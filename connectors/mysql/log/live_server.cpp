@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <random>
-#include "config/names.h"
+#include "base/text.h"
 #include "mysql/catalog/tables.h"
 #include "mysql/log/socket_dump.h"
 #include "mysql/sql.h"
@@ -25,7 +25,7 @@ std::unique_ptr<Dump> LiveServer::read_again(const FilePlace& from) {
 std::string LiveServer::normal_name(std::string name) {
   if (!server_.folds_case()) return name;
   if (std::ranges::all_of(name, [](char c) { return static_cast<std::uint8_t>(c) < 0x80; })) {
-    return config::lower_case(name);
+    return lower_case(name);
   }
   return catalog_.query_cell(fmt::format("SELECT LOWER({} COLLATE utf8mb4_general_ci)", sql_text(name)))
       .value_or(name);

@@ -6,7 +6,6 @@
 #include <limits>
 #include "base/text.h"
 #include "config/names.h"
-#include "config/text_input.h"
 #include "mysql/codec/hex.h"
 #include "mysql/position/pieces.h"
 #include "mysql/protocol/bytes.h"
@@ -41,7 +40,7 @@ std::string GtidSource::text() const {
 
 std::optional<GtidSet> GtidSet::parse(std::string_view text) {
   GtidSet set;
-  const std::string lower = config::lower_case(text);
+  const std::string lower = lower_case(text);
   for (const std::string_view entry : pieces_of(lower, ',')) {
     if (!set.add_text(entry)) return std::nullopt;
   }

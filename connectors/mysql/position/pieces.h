@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string_view>
 #include <vector>
-#include "config/text_input.h"
+#include "base/text.h"
 
 namespace tailrace::mysql {
 
@@ -12,7 +12,7 @@ inline std::vector<std::string_view> pieces_of(std::string_view text, char separ
   std::vector<std::string_view> pieces;
   while (!text.empty()) {
     const std::size_t size = std::min(text.find(separator), text.size());
-    const std::string_view piece = config::trimmed(text.substr(0, size));
+    const std::string_view piece = trimmed(text.substr(0, size));
     if (!piece.empty()) pieces.push_back(piece);
     text.remove_prefix(std::min(size + 1, text.size()));
   }

@@ -3,7 +3,6 @@
 #include <initializer_list>
 #include <optional>
 #include "base/text.h"
-#include "config/names.h"
 #include "mysql/protocol/tokenizer.h"
 
 namespace tailrace::mysql {
@@ -110,7 +109,7 @@ class Classifier {
 
   Kind read_savepoint(Kind kind) {
     // The server writes the name last, and no optional keyword before it.
-    result_.name = config::lower_case(tokens_.take().value());
+    result_.name = lower_case(tokens_.take().value());
     return kind;
   }
 
@@ -121,7 +120,7 @@ class Classifier {
     if (!commits && !tokens_.accept("rollback")) return Kind::other;
     const auto take_hex = [&] {
       tokens_.accept("x");
-      std::string hex = config::lower_case(tokens_.take().value());
+      std::string hex = lower_case(tokens_.take().value());
       tokens_.accept(",");
       return hex;
     };

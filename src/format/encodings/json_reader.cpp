@@ -3,23 +3,10 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
+#include "base/text.h"
+
 namespace tailrace::format {
 namespace {
-
-std::string from_base64(std::string_view text) {
-  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string bytes;
-  unsigned bits = 0;
-  unsigned count = 0;
-  for (const char c : text.substr(0, text.find('='))) {
-    bits = (bits << 6U | (digits.find(c) & 63U)) & 0xFFFFU;
-    count += 6;
-    if (count < 8) continue;
-    count -= 8;
-    bytes += static_cast<char>(bits >> count);
-  }
-  return bytes;
-}
 
 // Throws std::exception if it is not of the schema.
 Value value_of(const nlohmann::json& json, const Schema& schema, Arena& arena) {
@@ -34,7 +21,7 @@ Value value_of(const nlohmann::json& json, const Schema& schema, Arena& arena) {
     case SchemaType::string:
       return Value::of_text(arena.copy(json.get<std::string>()));
     case SchemaType::bytes:
-      return Value::of_text(arena.copy(from_base64(json.get<std::string>())));
+      return Value::of_text(arena.copy(from_base64(json.get<std::string>()).value()));
     case SchemaType::array:
     case SchemaType::map:
     case SchemaType::structure:

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/utf16.h"
+#include "base/text.h"
 
 namespace tailrace::format {
 namespace {
