@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 #include "base/error.h"
 #include "base/text.h"
-#include "mysql/continuity.h"
+#include "mysql/backfill/catalog_watch.h"
+#include "mysql/backfill/table_reader.h"
+#include "mysql/codec/source_info.h"
 #include "mysql/mysql_source.h"
-#include "mysql/online/catalog_watch.h"
-#include "mysql/online/online_reader.h"
-#include "mysql/source_info.h"
+#include "mysql/preflight/gaps.h"
 
 namespace tailrace::mysql {
 namespace {

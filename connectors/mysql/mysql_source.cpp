@@ -3,11 +3,11 @@
 #include <functional>
 #include <utility>
 #include "base/log.h"
-#include "mysql/errors.h"
+#include "mysql/backfill/catalog_watch.h"
+#include "mysql/backfill/table_reader.h"
+#include "mysql/client/errors.h"
 #include "mysql/log/binlog_reader.h"
-#include "mysql/online/catalog_watch.h"
-#include "mysql/online/online_reader.h"
-#include "mysql/snapshot/mysql_snapshot.h"
+#include "mysql/snapshot/snapshot.h"
 
 namespace tailrace::mysql {
 

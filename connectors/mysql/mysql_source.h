@@ -6,7 +6,7 @@
 #include "connector/source.h"
 #include "mysql/log/live_server.h"
 #include "mysql/log/sent_changes.h"
-#include "mysql/survey.h"
+#include "mysql/preflight/preflight.h"
 
 namespace tailrace::mysql {
 

@@ -3,28 +3,29 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
-#include "postgres/online/online_reader.h"
+#include "postgres/backfill/table_reader.h"
+#include "postgres/client/sql.h"
+#include "postgres/codec/source_info.h"
 #include "postgres/postgres_source.h"
-#include "postgres/source_info.h"
-#include "postgres/sql.h"
 
 namespace tailrace::postgres {
 namespace {
 
 class PostgresConnector final : public SourceConnector {
  public:
-  PostgresConnector(const Settings& settings, Retention retention)
-      : settings_(settings), retention_(retention) {}
+  PostgresConnector(const Settings& settings, MakeColumnRules make_column_rules, Retention retention)
+      : settings_(settings), make_column_rules_(std::move(make_column_rules)), retention_(retention) {}
 
   const SourceInfo& info() const override { return source_info(); }
 
   std::unique_ptr<Source> connect(std::stop_token stop) override {
-    return std::make_unique<PostgresSource>(settings_, retention_, has_begun_, std::move(stop));
+    return std::make_unique<PostgresSource>(settings_, make_column_rules_, retention_, has_begun_,
+                                            std::move(stop));
   }
 
   SourceReport check(const State* state, const std::stop_token& stop) override {
     Connection connection(settings_.source, Connection::Mode::ordinary, stop);
-    Survey survey = survey_database(connection, {settings_, retention_, state});
+    Survey survey = survey_database(connection, {settings_, make_column_rules_, retention_, state});
     return {std::move(survey.findings), std::move(survey.schemas)};
   }
 
@@ -99,17 +100,19 @@ class PostgresConnector final : public SourceConnector {
   }
 
   const Settings& settings_;
-  Retention retention_;
+  const MakeColumnRules make_column_rules_;
+  const Retention retention_;
   bool has_begun_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<SourceConnector> make_connector(const Settings& settings, bool can_resume) {
+std::unique_ptr<SourceConnector> make_connector(const Settings& settings, bool can_resume,
+                                                MakeColumnRules make_column_rules) {
   configured_start(settings.source);
   Retention retention = can_resume ? Retention::lasting : Retention::process;
   if (settings.snapshot.mode == SnapshotMode::only) retention = Retention::none;
-  return std::make_unique<PostgresConnector>(settings, retention);
+  return std::make_unique<PostgresConnector>(settings, std::move(make_column_rules), retention);
 }
 
 }  // namespace tailrace::postgres

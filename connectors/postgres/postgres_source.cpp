@@ -4,17 +4,18 @@
 
 #include "base/error.h"
 #include "base/failpoint.h"
+#include "postgres/backfill/table_reader.h"
+#include "postgres/client/sql.h"
 #include "postgres/log/wal_reader.h"
-#include "postgres/online/online_reader.h"
-#include "postgres/publisher.h"
-#include "postgres/snapshot/exported_snapshot.h"
-#include "postgres/sql.h"
+#include "postgres/publication/publisher.h"
+#include "postgres/snapshot/snapshot.h"
 
 namespace tailrace::postgres {
 
-PostgresSource::PostgresSource(const Settings& settings, Retention retention, bool& has_begun,
-                               std::stop_token stop)
+PostgresSource::PostgresSource(const Settings& settings, const MakeColumnRules& make_column_rules,
+                               Retention retention, bool& has_begun, std::stop_token stop)
     : settings_(settings),
+      make_column_rules_(make_column_rules),
       retention_(retention),
       has_begun_(has_begun),
       stop_(std::move(stop)),
@@ -30,7 +31,7 @@ std::unique_ptr<Connection> PostgresSource::connect_for_replication() const {
 }
 
 std::vector<TablePtr> PostgresSource::discover(const State& state) {
-  survey_ = survey_database(catalog_, {settings_, retention_, &state, true, has_begun_});
+  survey_ = survey_database(catalog_, {settings_, make_column_rules_, retention_, &state, true, has_begun_});
   heed(survey_.findings);
   has_begun_ = true;
   filter_.leave_out(survey_.plan.left_out);
@@ -144,7 +145,7 @@ std::unique_ptr<LogReader> PostgresSource::open_log(const Position& from,
   auto stream = std::make_unique<WalStream>(std::move(replication), slot_, survey_.publishing.name, start);
   // The server starts from the slot's own position if that is later, and says nothing. Now that the slot is
   // held, nobody else can move it.
-  heed(judge_slot(load_slot(catalog_, slot_), slot_, survey_.server.database, start));
+  heed(check_slot(load_slot(catalog_, slot_), slot_, survey_.server.database, start));
 
   return std::make_unique<WalReader>(
       settings_, std::move(stream), Relations(catalog_, filter_, stored_), catalog_, streamed_, start,

@@ -4,18 +4,19 @@
 #include <optional>
 
 #include "connector/source.h"
-#include "postgres/online/catalog_watch.h"
-#include "postgres/online/streamed_transactions.h"
-#include "postgres/passing_publication.h"
-#include "postgres/publication_guard.h"
-#include "postgres/survey.h"
+#include "postgres/backfill/catalog_watch.h"
+#include "postgres/catalog/visibility.h"
+#include "postgres/preflight/preflight.h"
+#include "postgres/publication/publication_guard.h"
+#include "postgres/publication/temporary_publication.h"
 
 namespace tailrace::postgres {
 
 class PostgresSource final : public Source {
  public:
   // `has_begun` is set once discover() has passed, and lasts from one attempt to the next.
-  PostgresSource(const Settings& settings, Retention retention, bool& has_begun, std::stop_token stop);
+  PostgresSource(const Settings& settings, const MakeColumnRules& make_column_rules, Retention retention,
+                 bool& has_begun, std::stop_token stop);
 
   std::vector<TablePtr> discover(const State& state) override;
   void attach(Checkpoint& checkpoint, const std::function<void()>& save) override;
@@ -34,6 +35,7 @@ class PostgresSource final : public Source {
   CreatedSlot make_slot(Connection& replication, bool export_snapshot);
 
   const Settings& settings_;
+  const MakeColumnRules& make_column_rules_;
   const Retention retention_;
   bool& has_begun_;
   std::stop_token stop_;

@@ -22,6 +22,9 @@ struct Hash128 {
 Hash128 hash128(std::string_view bytes);
 std::uint64_t hash64(std::string_view bytes, std::uint64_t seed = 0);
 
+// 64-bit FNV-1a. Its results are in slot names and in the stored state, so they must never change.
+std::uint64_t fnv1a(std::string_view bytes);
+
 // 16 hexadecimal digits.
 std::string random_id();
 

@@ -96,6 +96,17 @@ std::string to_lower_hex(std::string_view bytes) {
   return hex;
 }
 
+std::optional<std::string> from_hex(std::string_view digits) {
+  if (digits.size() % 2 != 0) return std::nullopt;
+  std::string bytes;
+  for (; !digits.empty(); digits.remove_prefix(2)) {
+    const auto byte = parse_integer<std::uint8_t>(digits.substr(0, 2), 16);
+    if (!byte) return std::nullopt;
+    bytes += static_cast<char>(*byte);
+  }
+  return bytes;
+}
+
 std::string to_base64(std::string_view bytes) {
   std::string text(base64_room(bytes.size()), '\0');
   text.resize(put_base64(text.data(), bytes) - text.data());

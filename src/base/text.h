@@ -43,6 +43,8 @@ std::optional<Integer> parse_integer(std::string_view text, int base = 10) {
 // Hexadecimal and base64.
 
 std::string to_lower_hex(std::string_view bytes);
+// Returns nothing unless all of `digits` is pairs of hexadecimal digits.
+std::optional<std::string> from_hex(std::string_view digits);
 
 // The standard alphabet, padded, on one line.
 std::string to_base64(std::string_view bytes);

@@ -6,13 +6,29 @@
 #include "file/stdout_connector.h"
 #include "kafka/kafka_connector.h"
 #include "mysql/mysql_connector.h"
-#include "mysql/replicas.h"
+#include "mysql/preflight/standbys.h"
 #include "postgres/postgres_connector.h"
-#include "postgres/standbys.h"
+#include "postgres/preflight/standbys.h"
 #include "registry/http_registry.h"
+#include "transform/hidden_columns.h"
 
 namespace tailrace::cli {
 namespace {
+
+// A source may not include transform/, so it follows hidden columns through this. What it learns is not
+// stored.
+class HiddenColumnRules final : public ColumnRules {
+ public:
+  HiddenColumnRules(const TableSettings& settings, const State* state) : hidden_(settings) {
+    if (state != nullptr) hidden_.load(*state);
+  }
+
+  void note_catalog(const std::vector<TablePtr>& tables) override { hidden_.note_catalog(tables); }
+  TableRule rule_for(const TableSchema& table) const override { return hidden_.rule_for(table); }
+
+ private:
+  HiddenColumns hidden_;
+};
 
 std::unique_ptr<SinkConnector> make_sink(const Settings& settings) {
   if (settings.sink.type == SinkType::file) return file::make_file_connector(settings.sink.path);
@@ -23,7 +39,11 @@ std::unique_ptr<SinkConnector> make_sink(const Settings& settings) {
 std::unique_ptr<SourceConnector> make_source(const Settings& settings, bool can_resume) {
   if (settings.source.type == SourceType::mysql)
     return connect_to_hosts(settings, {mysql::make_connector, mysql::open_role_probe, mysql::check_standby});
-  const auto make = [can_resume](const Settings& own) { return postgres::make_connector(own, can_resume); };
+  const auto make = [can_resume](const Settings& own) {
+    return postgres::make_connector(own, can_resume, [&own](const State* state) {
+      return std::make_unique<HiddenColumnRules>(own.tables, state);
+    });
+  };
   return connect_to_hosts(settings, {make, postgres::open_role_probe, postgres::check_standby});
 }
 

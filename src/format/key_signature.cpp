@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "format/encodings/json_text.h"
 #include "format/key_writer.h"
 #include "format/values/converter.h"
@@ -89,12 +90,6 @@ std::string rendering(const Type& type, const Modes& modes) {
       return "array of " + rendering(*type.element, modes);
   }
   abort_on_broken_invariant("every kind of type has a rendering");
-}
-
-std::uint64_t fnv1a(std::string_view text) {
-  std::uint64_t hash = 0xCBF29CE484222325;
-  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001B3;
-  return hash;
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 
 #include "mysql/codec/json_patch.h"
 #include "mysql/codec/json_printer.h"
-#include "mysql/protocol/bytes.h"
+#include "mysql/position/bytes.h"
 #include "targets.h"
 
 namespace tailrace::fuzz {

@@ -3,9 +3,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "mysql/client/sql.h"
 #include "mysql/protocol/tokenizer.h"
-#include "mysql/sql.h"
-#include "postgres/sql.h"
+#include "postgres/client/sql.h"
 #include "targets.h"
 #include "transform/condition_sql.h"
 

@@ -3,7 +3,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "mysql/protocol/bytes.h"
+#include "mysql/position/bytes.h"
 #include "mysql/protocol/events.h"
 
 namespace tailrace::fuzz {

@@ -3,7 +3,7 @@
 #include "base/byte_reader.h"
 #include "mysql/codec/binlog_row_decoder.h"
 #include "mysql/codec/snapshot_row_decoder.h"
-#include "mysql/source_info.h"
+#include "mysql/codec/source_info.h"
 #include "targets.h"
 
 namespace tailrace::fuzz {

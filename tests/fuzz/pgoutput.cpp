@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "base/byte_reader.h"
-#include "postgres/row_decoder.h"
-#include "postgres/source_info.h"
+#include "postgres/codec/row_decoder.h"
+#include "postgres/codec/source_info.h"
 #include "postgres_types.h"
 #include "targets.h"
 

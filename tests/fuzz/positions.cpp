@@ -1,8 +1,8 @@
 // Pieces: two texts. Each is tried as every kind of position of both databases.
 #include "base/byte_reader.h"
 #include "mysql/protocol/dump_request.h"
-#include "postgres/continuity.h"
-#include "postgres/online/streamed_transactions.h"
+#include "postgres/catalog/visibility.h"
+#include "postgres/position/continuity.h"
 #include "targets.h"
 
 namespace tailrace::fuzz {

@@ -5,9 +5,9 @@
 
 #include "base/byte_reader.h"
 #include "base/text.h"
+#include "postgres/codec/row_decoder.h"
+#include "postgres/codec/source_info.h"
 #include "postgres/protocol/copy_text.h"
-#include "postgres/row_decoder.h"
-#include "postgres/source_info.h"
 #include "postgres_types.h"
 #include "targets.h"
 

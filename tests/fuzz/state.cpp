@@ -8,7 +8,7 @@
 #include "format/encodings/json_members.h"
 #include "format/format.h"
 #include "format/table_inspector.h"
-#include "postgres/source_info.h"
+#include "postgres/codec/source_info.h"
 #include "state/state_codec.h"
 #include "targets.h"
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/text.h"
 #include "format/dead_letter.h"
 #include "format/encodings/json_members.h"
 #include "format/format.h"
-#include "mysql/codec/hex.h"
 
 namespace tailrace::fuzz {
 namespace {
@@ -25,7 +25,7 @@ std::vector<mysql::TextRow> describe_charset(const std::string& sql) {
   if (sql.starts_with("SELECT MAXLEN")) return {};
   std::vector<mysql::TextRow> rows{{"80", "E282AC"},   {"E9", "C3A9"},     {"D6D0", "E4B8AD"},
                                    {"955C", "E8A1A8"}, {"8FA2AF", "CB98"}, {"81308130", "C280"}};
-  for (char c = 0; c < 127; ++c) rows.push_back({mysql::to_hex({&c, 1}), mysql::to_hex({&c, 1})});
+  for (char c = 0; c < 127; ++c) rows.push_back({to_lower_hex({&c, 1}), to_lower_hex({&c, 1})});
   return rows;
 }
 

@@ -1,9 +1,9 @@
 #include "mysql/catalog/server.h"
 
 #include "base/text.h"
-#include "mysql/errors.h"
+#include "mysql/client/errors.h"
+#include "mysql/client/sql.h"
 #include "mysql/position/pieces.h"
-#include "mysql/sql.h"
 
 namespace tailrace::mysql {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 #include <vector>
-#include "mysql/connection.h"
+#include "mysql/client/connection.h"
 #include "mysql/position/log_position.h"
 
 namespace tailrace::mysql {

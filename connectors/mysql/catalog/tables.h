@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 #include "mysql/catalog/catalog_table.h"
-#include "mysql/connection.h"
+#include "mysql/client/connection.h"
 
 namespace tailrace::mysql {
 

@@ -8,7 +8,6 @@
 #include "base/byte_reader.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "mysql/codec/hex.h"
 #include "mysql/codec/packed_decimal.h"
 
 namespace tailrace::mysql {

@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "mysql/codec/charset.h"
-#include "mysql/codec/hex.h"
 
 namespace tailrace::mysql {
 namespace {

@@ -5,7 +5,6 @@
 #include "base/byte_reader.h"
 #include "base/text.h"
 #include "mysql/codec/catalog_codec.h"
-#include "mysql/codec/hex.h"
 
 namespace tailrace::mysql {
 
@@ -57,7 +56,7 @@ bool has_hex_cursor(Family family) {
 
 std::string cursor_text(Family family, const std::optional<std::string_view>& cell) {
   if (!cell) throw Malformed("a key has a null");
-  return has_hex_cursor(family) ? to_hex(*cell) : std::string(*cell);
+  return has_hex_cursor(family) ? to_lower_hex(*cell) : std::string(*cell);
 }
 
 std::string made_of(std::string_view text, std::string_view allowed) {

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <utility>
-#include "mysql/continuity.h"
-#include "mysql/errors.h"
+#include "mysql/client/errors.h"
+#include "mysql/position/continuity.h"
 
 namespace tailrace::mysql {
 
@@ -88,7 +88,7 @@ void BinlogReader::check_continuity(const Event& event) const {
 
 void BinlogReader::take_gtid_list(const Event& event) {
   listed_.add(DomainHistory::decode(event.body));
-  heed(judge_history(position_, listed_));
+  heed(check_history(position_, listed_));
   position_.seen.learn(listed_, *position_.domains);
 }
 

@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 #include "model/change.h"
+#include "mysql/codec/source_info.h"
 #include "mysql/log/group.h"
 #include "mysql/log/held_events.h"
 #include "mysql/log/logged_tables.h"
 #include "mysql/log/sent_changes.h"
-#include "mysql/source_info.h"
 
 namespace tailrace::mysql {
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include "base/byte_reader.h"
-#include "mysql/errors.h"
+#include "mysql/client/errors.h"
 #include "mysql/protocol/statement.h"
 
 namespace tailrace::mysql {

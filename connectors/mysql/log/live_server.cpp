@@ -5,8 +5,8 @@
 #include <random>
 #include "base/text.h"
 #include "mysql/catalog/tables.h"
+#include "mysql/client/sql.h"
 #include "mysql/log/socket_dump.h"
-#include "mysql/sql.h"
 
 namespace tailrace::mysql {
 

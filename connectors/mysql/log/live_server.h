@@ -4,7 +4,7 @@
 #include <optional>
 #include <stop_token>
 #include "mysql/catalog/server.h"
-#include "mysql/connection.h"
+#include "mysql/client/connection.h"
 #include "mysql/log/log_server.h"
 
 namespace tailrace::mysql {

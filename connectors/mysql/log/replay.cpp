@@ -1,7 +1,7 @@
 #include "mysql/log/replay.h"
 
 #include <fmt/core.h>
-#include "mysql/errors.h"
+#include "mysql/client/errors.h"
 
 namespace tailrace::mysql {
 

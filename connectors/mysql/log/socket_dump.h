@@ -5,7 +5,7 @@
 #include <mutex>
 #include <thread>
 #include "model/buffer.h"
-#include "mysql/connection.h"
+#include "mysql/client/connection.h"
 #include "mysql/log/log_server.h"
 
 namespace tailrace::mysql {

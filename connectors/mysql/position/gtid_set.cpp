@@ -6,9 +6,8 @@
 #include <limits>
 #include "base/text.h"
 #include "config/names.h"
-#include "mysql/codec/hex.h"
+#include "mysql/position/bytes.h"
 #include "mysql/position/pieces.h"
-#include "mysql/protocol/bytes.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -33,7 +32,7 @@ bool is_tag(std::string_view text) {
 }  // namespace
 
 std::string GtidSource::text() const {
-  std::string result = to_hex({uuid.data(), uuid.size()});
+  std::string result = to_lower_hex({uuid.data(), uuid.size()});
   for (const std::size_t at : {20, 16, 12, 8}) result.insert(at, 1, '-');
   return tag.empty() ? result : result + ':' + tag;
 }

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include "base/error.h"
 #include "base/text.h"
-#include "mysql/codec/hex.h"
 #include "mysql/position/pieces.h"
 
 namespace tailrace::mysql {
@@ -19,7 +18,7 @@ std::string escaped_place(const FilePlace& place) {
   std::string result;
   for (const char c : place.text()) {
     const auto byte = static_cast<std::uint8_t>(c);
-    result += byte <= ' ' || byte > '~' || c == '%' ? '%' + to_hex({&c, 1}) : std::string(1, c);
+    result += byte <= ' ' || byte > '~' || c == '%' ? '%' + to_lower_hex({&c, 1}) : std::string(1, c);
   }
   return result;
 }

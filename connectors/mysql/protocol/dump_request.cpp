@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 #include <limits>
-#include "mysql/protocol/bytes.h"
+#include "mysql/position/bytes.h"
 
 namespace tailrace::mysql {
 

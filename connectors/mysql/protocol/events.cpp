@@ -3,8 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include "base/text.h"
-#include "mysql/codec/hex.h"
-#include "mysql/protocol/bytes.h"
+#include "mysql/position/bytes.h"
 #include "mysql/protocol/compression.h"
 
 namespace tailrace::mysql {
@@ -225,8 +224,8 @@ XaPrepare parse_xa_prepare(std::string_view body) {
   const auto global_bytes = reader.take_little_endian<std::uint32_t>();
   const auto branch_bytes = reader.take_little_endian<std::uint32_t>();
   if (std::max(global_bytes, branch_bytes) > part_bytes_max) throw Malformed("an XA id is too long");
-  const std::string global = to_hex(reader.take(global_bytes));
-  return {one_phase, xid_text(global, to_hex(reader.take(branch_bytes)), format)};
+  const std::string global = to_lower_hex(reader.take(global_bytes));
+  return {one_phase, xid_text(global, to_lower_hex(reader.take(branch_bytes)), format)};
 }
 
 std::string xid_text(std::string_view global_hex, std::string_view branch_hex, std::int64_t format) {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include "base/log.h"
 #include "connector/source.h"
-#include "mysql/errors.h"
-#include "mysql/online/commit_horizon.h"
-#include "mysql/sql.h"
+#include "mysql/catalog/visibility.h"
+#include "mysql/client/errors.h"
+#include "mysql/client/sql.h"
 
 namespace tailrace::mysql {
 namespace {

@@ -6,7 +6,7 @@
 #include <stop_token>
 #include <vector>
 #include "mysql/catalog/server.h"
-#include "mysql/connection.h"
+#include "mysql/client/connection.h"
 
 namespace tailrace::mysql {
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include "base/text.h"
-#include "mysql/sql.h"
+#include "mysql/client/sql.h"
 
 namespace tailrace::mysql {
 namespace {

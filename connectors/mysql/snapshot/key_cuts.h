@@ -1,8 +1,8 @@
 #pragma once
 
 #include <vector>
-#include "mysql/connection.h"
-#include "mysql/snapshot/keyed_table.h"
+#include "mysql/client/connection.h"
+#include "mysql/snapshot/row_sql.h"
 
 namespace tailrace::mysql {
 

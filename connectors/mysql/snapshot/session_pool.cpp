@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <set>
-#include "mysql/errors.h"
-#include "mysql/sql.h"
+#include "mysql/client/errors.h"
+#include "mysql/client/sql.h"
 
 namespace tailrace::mysql {
 namespace {

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <stop_token>
 #include <vector>
-#include "mysql/connection.h"
+#include "mysql/client/connection.h"
 
 namespace tailrace::mysql {
 

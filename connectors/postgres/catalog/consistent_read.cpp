@@ -1,7 +1,7 @@
 #include "postgres/catalog/consistent_read.h"
 
 #include "base/log.h"
-#include "postgres/errors.h"
+#include "postgres/client/errors.h"
 
 namespace tailrace::postgres {
 
@@ -14,7 +14,7 @@ void read_consistently(Connection& connection, const std::function<void()>& read
       connection.query("COMMIT");
       return;
     } catch (const ServerError& error) {
-      if (!(error.is_catalog_race() || error.is_lock_timeout()) || tries == tries_max) throw;
+      if (!(error.is_catalog_race() || error.is_lock_wait()) || tries == tries_max) throw;
       log::debug("reading the catalog again: {}", error.what());
       connection.query("ROLLBACK");
     }

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "postgres/connection.h"
+#include "postgres/client/connection.h"
 
 namespace tailrace::postgres {
 

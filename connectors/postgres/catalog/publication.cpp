@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "postgres/sql.h"
+#include "postgres/client/sql.h"
 
 namespace tailrace::postgres {
 namespace {

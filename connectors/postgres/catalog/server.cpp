@@ -6,7 +6,8 @@
 
 #include "base/error.h"
 #include "connector/transient_outage.h"
-#include "postgres/sql.h"
+#include "postgres/client/errors.h"
+#include "postgres/client/sql.h"
 
 namespace tailrace::postgres {
 namespace {
@@ -45,13 +46,31 @@ Server load_server(Connection& connection) {
   return server;
 }
 
+ServerIdentity identify_server(Connection& replication) {
+  const Result result = replication.query("IDENTIFY_SYSTEM");
+  const ResultRow& row = result.first();
+  ServerIdentity server{row.text("systemid"), row.text("timeline"), row.text("dbname"),
+                        Lsn::of(row.text("xlogpos"))};
+  if (server.timeline == "1") return server;
+  try {
+    server.timeline_history = replication.query(fmt::format("TIMELINE_HISTORY {}", row.integer("timeline")))
+                                  .first()
+                                  .text("content");
+  } catch (const ServerError& error) {
+    // Without its history the timeline can still be read, though not entered from another.
+    constexpr std::string_view undefined_file = "58P01";
+    if (error.code() != undefined_file) throw;
+  }
+  return server;
+}
+
 void ensure_same_server(Connection& connection, const Server& server) {
   if (connection.query("SELECT pg_postmaster_start_time()").first().text(0) == server.started) return;
   throw Outage("PostgreSQL was restarted, or another server answers at this address now",
                "point source.host at one server, not at a balancer over several; list those in source.hosts");
 }
 
-Findings judge_server(const Server& server, int slots_wanted) {
+Findings check_server(const Server& server, int slots_wanted) {
   Findings findings{Finding::ok(fmt::format("PostgreSQL {} answers: database {}, role {}",
                                             server.version_text, server.database, server.role))};
   if (server.version < oldest_version) {
@@ -100,7 +119,7 @@ bool names_standby(std::string_view synchronous_standby_names, std::string_view 
   return false;
 }
 
-Findings judge_synchronous_standbys(Connection& connection) {
+Findings check_synchronous_standbys(Connection& connection) {
   const std::string names = connection
                                 .query(
                                     "SELECT current_setting('synchronous_standby_names') WHERE NOT "
@@ -116,7 +135,7 @@ Findings judge_synchronous_standbys(Connection& connection) {
 }
 
 void avoid_counting_as_standby(Connection& connection) {
-  const Findings found = judge_synchronous_standbys(connection);
+  const Findings found = check_synchronous_standbys(connection);
   if (!found.empty()) throw TransientOutage(found.front().text, found.front().fix);
 }
 

@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "connector/finding.h"
-#include "postgres/connection.h"
-#include "postgres/protocol/lsn.h"
+#include "postgres/client/connection.h"
+#include "postgres/position/continuity.h"
 
 namespace tailrace::postgres {
 
@@ -27,15 +27,16 @@ struct Server {
 };
 
 Server load_server(Connection& connection);
+ServerIdentity identify_server(Connection& replication);
 
 // Throws Outage if the address has led this connection to another server.
 void ensure_same_server(Connection& connection, const Server& server);
 
 // What stands in the way of logical replication. `slots_wanted` are yet to be made.
-Findings judge_server(const Server& server, int slots_wanted);
+Findings check_server(const Server& server, int slots_wanted);
 
 // A problem if the server could count this program as a synchronous standby.
-Findings judge_synchronous_standbys(Connection& connection);
+Findings check_synchronous_standbys(Connection& connection);
 // The same for a pipeline that has begun: throws TransientOutage, which closes the replication connection.
 void avoid_counting_as_standby(Connection& connection);
 bool names_standby(std::string_view synchronous_standby_names, std::string_view name);

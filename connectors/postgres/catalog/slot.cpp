@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "postgres/sql.h"
+#include "postgres/client/sql.h"
 
 namespace tailrace::postgres {
 

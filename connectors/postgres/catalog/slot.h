@@ -3,25 +3,12 @@
 #include <optional>
 #include <string>
 
-#include "postgres/connection.h"
-#include "postgres/protocol/lsn.h"
+#include "postgres/client/connection.h"
+#include "postgres/position/continuity.h"
 
 namespace tailrace::postgres {
 
 inline constexpr int failover_slots_version = 170000;
-
-struct Slot {
-  std::string database;
-  std::string plugin;
-  int holder_pid = 0;  // 0 while nobody uses it.
-  bool invalidated = false;
-  std::optional<Lsn> confirmed;  // Not known while it is being made.
-  std::optional<Lsn> restart;
-  std::optional<std::uint64_t> room_bytes;  // Until max_slot_wal_keep_size, if that is set.
-  bool temporary = false;
-  bool failover = false;
-  bool synced = false;  // It was made as a standby's copy of the primary's.
-};
 
 std::optional<Slot> load_slot(Connection& connection, const std::string& name);
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "postgres/sql.h"
+#include "postgres/client/sql.h"
 
 namespace tailrace::postgres {
 namespace {

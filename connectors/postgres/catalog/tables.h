@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "postgres/codec/column_codec.h"
-#include "postgres/connection.h"
+#include "postgres/client/connection.h"
+#include "postgres/codec/catalog_column.h"
 
 // What the system catalog says of tables. None of these queries locks a user's table.
 namespace tailrace::postgres {
@@ -19,21 +19,6 @@ struct ListedTable {
 
 // Ordinary and partitioned tables outside the system's schemas, by name.
 std::vector<ListedTable> list_tables(Connection& connection);
-
-struct CatalogColumn {
-  std::string name;
-  int number = 0;
-  Oid type = 0;
-  int modifier = -1;
-  std::string base_type_sql;  // Its type; for a domain, the one under it.
-  bool is_domain = false;
-  Oid collation = 0;
-  bool not_null = false;
-  char generated = '\0';  // 's' stored, 'v' virtual
-  std::string default_sql;
-  bool readable = true;
-  bool in_old_rows = true;  // Only whoever describes a table to capture works this out.
-};
 
 // A unique index over NOT NULL columns, which is checked row by row and sorts as its columns do.
 struct CatalogKey {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "postgres/client/sql.h"
 #include "postgres/codec/builtin_types.h"
-#include "postgres/sql.h"
 
 namespace tailrace::postgres {
 namespace {

@@ -3,8 +3,8 @@
 #include <span>
 #include <string_view>
 
+#include "postgres/client/connection.h"
 #include "postgres/codec/column_codec.h"
-#include "postgres/connection.h"
 
 namespace tailrace::postgres {
 

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "postgres/catalog/server.h"
-#include "postgres/sql.h"
+#include "postgres/client/sql.h"
 
 namespace tailrace::postgres {
 

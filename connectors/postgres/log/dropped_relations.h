@@ -3,7 +3,7 @@
 #include <set>
 
 #include "postgres/catalog/tables.h"
-#include "postgres/protocol/lsn.h"
+#include "postgres/position/lsn.h"
 
 namespace tailrace::postgres {
 

@@ -5,10 +5,10 @@
 #include <optional>
 
 #include "connector/chunk_size.h"
+#include "postgres/catalog/visibility.h"
 #include "postgres/log/relations.h"
 #include "postgres/log/toast_reader.h"
 #include "postgres/log/wal_stream.h"
-#include "postgres/online/streamed_transactions.h"
 
 namespace tailrace::postgres {
 

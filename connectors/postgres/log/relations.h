@@ -4,11 +4,11 @@
 #include <unordered_map>
 
 #include "model/change.h"
+#include "postgres/catalog/capture_filter.h"
+#include "postgres/codec/row_decoder.h"
 #include "postgres/log/dropped_relations.h"
 #include "postgres/log/toast_reader.h"
-#include "postgres/online/catalog_watch.h"
 #include "postgres/protocol/pgoutput.h"
-#include "postgres/row_decoder.h"
 #include "state/state.h"
 
 namespace tailrace::postgres {

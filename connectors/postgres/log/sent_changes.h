@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "config/settings.h"
-#include "postgres/protocol/lsn.h"
+#include "postgres/position/lsn.h"
 
 namespace tailrace::postgres {
 

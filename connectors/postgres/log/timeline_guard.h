@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
-#include "postgres/connection.h"
-#include "postgres/protocol/lsn.h"
+#include "postgres/client/connection.h"
+#include "postgres/position/lsn.h"
 
 namespace tailrace::postgres {
 

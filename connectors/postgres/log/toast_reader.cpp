@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "postgres/copy_rows.h"
-#include "postgres/errors.h"
-#include "postgres/row_sql.h"
-#include "postgres/sql.h"
+#include "postgres/client/copy_rows.h"
+#include "postgres/client/errors.h"
+#include "postgres/client/sql.h"
+#include "postgres/snapshot/row_sql.h"
 
 namespace tailrace::postgres {
 namespace {
@@ -63,7 +63,7 @@ ToastReader::Outcome ToastReader::fetch(const std::vector<Gap>& gaps, std::size_
       if (!fetch_table(wanted, bytes_max)) return Outcome::too_large;
     }
   } catch (const ServerError& error) {
-    if (!error.is_lock_timeout()) throw;
+    if (!error.is_lock_wait()) throw;
     connection_.query("ROLLBACK");
     return Outcome::locked;
   }

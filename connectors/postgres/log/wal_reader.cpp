@@ -5,7 +5,7 @@
 #include "base/byte_reader.h"
 #include "base/text.h"
 #include "postgres/catalog/server.h"
-#include "postgres/errors.h"
+#include "postgres/client/errors.h"
 
 namespace tailrace::postgres {
 

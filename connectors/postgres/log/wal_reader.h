@@ -5,13 +5,13 @@
 #include <optional>
 
 #include "connector/source.h"
+#include "postgres/codec/origin_fields.h"
 #include "postgres/log/frame_source.h"
 #include "postgres/log/messages.h"
 #include "postgres/log/relations.h"
 #include "postgres/log/sent_changes.h"
 #include "postgres/log/timeline_guard.h"
 #include "postgres/log/wal_stream.h"
-#include "postgres/origin_fields.h"
 
 namespace tailrace::postgres {
 

@@ -3,9 +3,9 @@
 #include <thread>
 
 #include "base/log.h"
-#include "postgres/errors.h"
+#include "postgres/client/errors.h"
+#include "postgres/client/sql.h"
 #include "postgres/log/messages.h"
-#include "postgres/sql.h"
 
 namespace tailrace::postgres {
 

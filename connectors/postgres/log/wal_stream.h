@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "postgres/connection.h"
+#include "postgres/client/connection.h"
 #include "postgres/protocol/pgoutput.h"
 
 namespace tailrace::postgres {

@@ -6,8 +6,8 @@
 #include <variant>
 #include <vector>
 
+#include "postgres/position/lsn.h"
 #include "postgres/protocol/cells.h"
-#include "postgres/protocol/lsn.h"
 
 // Version 1 of the logical replication protocol. Parsers throw Malformed; results point into their input.
 namespace tailrace::postgres::pgoutput {

@@ -5,7 +5,7 @@
 
 #include "connector/source.h"
 #include "postgres/snapshot/snapshot_session.h"
-#include "postgres/table_scan.h"
+#include "postgres/snapshot/table_scan.h"
 
 namespace tailrace::postgres {
 

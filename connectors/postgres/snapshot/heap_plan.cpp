@@ -6,7 +6,7 @@
 
 #include <ranges>
 #include "base/text.h"
-#include "postgres/heap_range.h"
+#include "postgres/snapshot/heap_range.h"
 
 namespace tailrace::postgres {
 namespace {

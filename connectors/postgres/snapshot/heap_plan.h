@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "postgres/heap_layout.h"
+#include "postgres/snapshot/heap_layout.h"
 #include "state/state.h"
 
 // The ranges of a snapshot that reads a table in the order of its pages.

@@ -2,9 +2,9 @@
 
 #include "base/log.h"
 
-#include "postgres/errors.h"
-#include "postgres/row_sql.h"
-#include "postgres/sql.h"
+#include "postgres/client/errors.h"
+#include "postgres/client/sql.h"
+#include "postgres/snapshot/row_sql.h"
 
 namespace tailrace::postgres {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "postgres/captured_table.h"
+#include "postgres/catalog/captured_table.h"
 
 namespace tailrace::postgres {
 

@@ -6,11 +6,11 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "base/text.h"
 #include "format/format.h"
 #include "mysql/codec/binlog_row_decoder.h"
-#include "mysql/codec/hex.h"
 #include "mysql/codec/snapshot_row_decoder.h"
-#include "mysql/source_info.h"
+#include "mysql/codec/source_info.h"
 
 namespace tailrace::mysql::codec_test {
 
@@ -44,7 +44,7 @@ inline std::vector<TextRow> answer_charset_query(const std::string& sql) {
     if (asks('\'' + name + '\'')) return {{charset.first}};
     if (!asks("USING " + name)) continue;
     std::vector<TextRow> rows = charset.second;
-    for (char c = 0; c < 127; ++c) rows.push_back({to_hex({&c, 1}), to_hex({&c, 1})});
+    for (char c = 0; c < 127; ++c) rows.push_back({to_lower_hex({&c, 1}), to_lower_hex({&c, 1})});
     return rows;
   }
   return {};

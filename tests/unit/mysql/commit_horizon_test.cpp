@@ -1,4 +1,4 @@
-#include "mysql/online/commit_horizon.h"
+#include "mysql/catalog/visibility.h"
 
 #include <gmock/gmock.h>
 

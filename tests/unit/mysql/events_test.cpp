@@ -1,6 +1,6 @@
 #include <zstd.h>
+#include "base/text.h"
 #include "fake_server.h"
-#include "mysql/codec/hex.h"
 #include "mysql/protocol/dump_request.h"
 
 namespace tailrace::mysql {

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "codec_fixture.h"
 #include "mysql/log/binlog_reader.h"
-#include "mysql/protocol/bytes.h"
+#include "mysql/position/bytes.h"
 
 namespace tailrace::mysql {
 

@@ -1,5 +1,5 @@
 #include "fake_server.h"
-#include "mysql/snapshot/keyed_table.h"
+#include "mysql/snapshot/row_sql.h"
 
 namespace tailrace::mysql {
 namespace {

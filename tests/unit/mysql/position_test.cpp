@@ -1,7 +1,7 @@
 #include <random>
 #include <set>
 #include "fake_server.h"
-#include "mysql/continuity.h"
+#include "mysql/position/continuity.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -11,7 +11,7 @@ LogPosition position_of(const std::string& text) {
 }
 
 std::string continuity_problem(const std::string& position, const RetainedLog& log) {
-  const Findings findings = judge_continuity(position_of(position), log);
+  const Findings findings = check_continuity(position_of(position), log);
   return findings.empty() ? "" : findings.front().text;
 }
 

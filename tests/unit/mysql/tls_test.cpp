@@ -1,4 +1,4 @@
-#include "mysql/tls.h"
+#include "mysql/client/tls.h"
 
 #include <gmock/gmock.h>
 #include "base/error.h"

@@ -1,4 +1,4 @@
-#include "postgres/continuity.h"
+#include "postgres/position/continuity.h"
 
 #include <gmock/gmock.h>
 
@@ -13,7 +13,7 @@ std::string verdict(const Findings& findings) {
 
 std::string verdict_on(const ServerIdentity& server, const char* timeline, const char* position) {
   return verdict(
-      judge_identity(server, {.system_id = "7", .timeline = timeline, .database = "db"}, Lsn::of(position)));
+      check_identity(server, {.system_id = "7", .timeline = timeline, .database = "db"}, Lsn::of(position)));
 }
 
 TEST(Continuity, FollowsANewTimelineOnlyIfItForkedAtOrAfterThePosition) {
@@ -29,7 +29,7 @@ TEST(Continuity, ATimelineOfTheSameNumberMustHaveBegunAtTheSamePoint) {
   const Notes notes{.system_id = "7", .timeline = "2", .database = "db", .timeline_begun = "0/300"};
   const auto on = [&](const char* timeline, const char* history, const char* position) {
     return verdict(
-        judge_identity({"7", timeline, "db", Lsn::of("0/900"), history}, notes, Lsn::of(position)));
+        check_identity({"7", timeline, "db", Lsn::of("0/900"), history}, notes, Lsn::of(position)));
   };
   EXPECT_EQ(on("2", "1\t0/300\tx\n", "0/400"), "sound");
   EXPECT_EQ(on("2", "1\t0/200\tx\n", "0/200"), "sound");
@@ -58,8 +58,8 @@ TEST(Continuity, WaitsOnlyForAStandbyThatIsMerelyBehind) {
 
 TEST(Continuity, AcceptsASlotOnlyAtOrBehindThePosition) {
   const Slot slot{.database = "db", .plugin = "pgoutput", .confirmed = Lsn{100}};
-  EXPECT_EQ(verdict(judge_slot(slot, "s", "db", Lsn{100})), "sound");
-  EXPECT_THAT(verdict(judge_slot(slot, "s", "db", Lsn{99})), testing::HasSubstr("gap"));
+  EXPECT_EQ(verdict(check_slot(slot, "s", "db", Lsn{100})), "sound");
+  EXPECT_THAT(verdict(check_slot(slot, "s", "db", Lsn{99})), testing::HasSubstr("gap"));
 }
 
 TEST(SynchronousStandbys, AreMatchedByWholeNameOrWildcard) {

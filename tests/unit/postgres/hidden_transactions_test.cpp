@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "base/byte_reader.h"
-#include "postgres/online/streamed_transactions.h"
+#include "postgres/catalog/visibility.h"
 
 namespace tailrace::postgres {
 namespace {

@@ -3,9 +3,9 @@
 #include "base/byte_reader.h"
 #include "base/error.h"
 #include "codec_fixture.h"
-#include "postgres/origin_fields.h"
+#include "postgres/codec/origin_fields.h"
+#include "postgres/codec/row_decoder.h"
 #include "postgres/protocol/copy_text.h"
-#include "postgres/row_decoder.h"
 
 namespace tailrace::postgres::codec_test {
 namespace {

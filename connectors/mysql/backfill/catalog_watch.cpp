@@ -1,0 +1,52 @@
+#include "mysql/backfill/catalog_watch.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/log.h"
+#include "config/table_selection.h"
+#include "mysql/catalog/column_grants.h"
+#include "mysql/catalog/tables.h"
+
+namespace tailrace::mysql {
+
+void log_zero_dates(std::uint64_t count) {
+  if (count > 0)
+    log::warning("{} zero date(s) so far were sent as null, or as 1970 in a NOT NULL column", count);
+}
+
+CatalogWatch::CatalogWatch(std::unique_ptr<Connection> connection, std::atomic<std::uint64_t>& zero_dates,
+                           const Settings& settings, const Survey& survey,
+                           std::atomic<std::uint64_t>& captures)
+    : session_(std::move(connection), zero_dates),
+      settings_(settings),
+      server_(survey.server),
+      captures_(captures),
+      reported_(survey.findings) {}
+
+std::optional<std::vector<TablePtr>> CatalogWatch::look(const TableStates& stored) {
+  if (const std::uint64_t count = session_.codec.zero_dates; count > zero_dates_logged_ * 2) {
+    log_zero_dates(zero_dates_logged_ = count);
+  }
+  Connection& connection = *session_.connection;
+  const TableSelection selection(settings_.tables);
+  const TableRules rules(settings_.tables);
+  std::size_t known = 0;
+  bool has_newcomer = false;
+  for (const TableName& name : list_tables(connection, server_.folds_case())) {
+    if (const auto entry = stored.find(name); entry != stored.end() && !entry->second.absent) {
+      ++known;
+    } else if (!has_newcomer && selection.selects(name)) {
+      const std::optional<CatalogTable> table = load_table(connection, name);
+      has_newcomer = table && !reading_problem(*table, rules.rule_for(name), server_.account);
+    }
+  }
+  const auto present = std::ranges::count_if(stored, [](const auto& entry) { return !entry.second.absent; });
+  if (!has_newcomer && std::cmp_equal(known, present)) return std::nullopt;
+
+  Survey survey = survey_tables(connection, settings_, stored, session_.codec);
+  reported_.log_new(survey.findings);
+  return std::move(survey.schemas);
+}
+
+}  // namespace tailrace::mysql

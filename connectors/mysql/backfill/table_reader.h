@@ -1,0 +1,53 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+
+#include "connector/table_reader.h"
+#include "mysql/catalog/catalog_session.h"
+#include "mysql/catalog/visibility.h"
+#include "mysql/codec/source_info.h"
+#include "mysql/snapshot/table_scan.h"
+
+namespace tailrace::mysql {
+
+class OnlineReader final : public TableReader {
+ public:
+  // `keys` are those that the tables' topics have so far.
+  OnlineReader(std::unique_ptr<Connection> connection, std::atomic<std::uint64_t>& zero_dates,
+               std::map<TableName, ColumnNames> keys, std::stop_token stop);
+
+  // The binlog has every table, so the only open transactions that matter are those that are logged already.
+  void expect_streamed() override { horizon_.set(); }
+  void expect_open_transactions() override { horizon_.set(); }
+  bool sees_expected() override { return horizon_.is_passed(); }
+
+  std::optional<TableDescription> open(const TableName& table) override;
+  SqlQuoting quoting() const override;
+  std::optional<KeyCursor> key_after(const KeyCursor& after, std::size_t count) override;
+  void select(const RowSelection& selection) override;
+  const Change* next() override { return rows_->next(); }
+  KeyCursor cursor() const override { return rows_->cursor(); }
+  void close() override;
+  Position log_end() override;
+  std::int64_t now_us() override;
+  Change blank_read() override;
+
+ private:
+  bool begin_with_lock(const TableName& table);
+
+  CatalogSession session_;
+  Connection& connection_;
+  const Server server_;
+  std::map<TableName, ColumnNames> keys_;
+  std::stop_token stop_;
+  CommitHorizon horizon_;
+
+  std::optional<KeyedTable> table_;
+  std::optional<RowReader> rows_;
+  FilePlace place_;
+  std::array<Value, origin_count> origin_;
+};
+
+}  // namespace tailrace::mysql

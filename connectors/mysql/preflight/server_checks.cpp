@@ -1,0 +1,82 @@
+#include "mysql/preflight/server_checks.h"
+
+#include <fmt/core.h>
+#include "base/text.h"
+#include "mysql/client/errors.h"
+
+namespace tailrace::mysql {
+namespace {
+
+std::string set_globally(const Server& server, std::string_view name, std::string_view value) {
+  if (server.flavor == Flavor::mysql) return fmt::format("SET PERSIST {} = {};", name, value);
+  return fmt::format("SET GLOBAL {} = {}; and the same in the server's configuration file", name, value);
+}
+
+}  // namespace
+
+Findings check_server(const Server& server) {
+  const bool mariadb = server.flavor == Flavor::mariadb;
+  const std::string name = fmt::format("{} {}", mariadb ? "MariaDB" : "MySQL", server.variable("version"));
+  if (server.version < (mariadb ? 101100 : 80001)) {
+    return {Finding::problem(name + " is too old", "upgrade to MySQL 8.0 or MariaDB 10.11, or later")};
+  }
+  if (server.variable("log_bin") != "ON") {
+    return {Finding::problem(name + " keeps no binlog",
+                             "set log_bin in the server's configuration, and restart it")};
+  }
+  return {Finding::ok(fmt::format("connected to {} as {}", name, server.account))};
+}
+
+Findings check_log_settings(const Server& server) {
+  Findings findings;
+  for (const auto& [name, wanted] : {std::pair{"binlog_format", "ROW"}, std::pair{"binlog_row_image", "FULL"},
+                                     std::pair{"binlog_row_metadata", "FULL"}}) {
+    if (server.variable(name) == wanted) continue;
+    findings.push_back(
+        Finding::problem(fmt::format("{} is {}, and must be {}", name, server.variable(name), wanted),
+                         set_globally(server, name, fmt::format("'{}'", wanted))));
+  }
+
+  constexpr std::uint64_t day_s = 86'400;
+  const auto kept_s = parse_integer<std::uint64_t>(server.variable("binlog_expire_logs_seconds")).value_or(0);
+  const std::string kept =
+      kept_s == 0 ? "until it is purged" : "for " + describe_seconds(static_cast<double>(kept_s));
+  if (kept_s != 0 && kept_s < day_s) {
+    findings.push_back(
+        Finding::warning(fmt::format("the binlog is kept only {}: a longer stop leaves a gap", kept),
+                         set_globally(server, "binlog_expire_logs_seconds", "604800")));
+  } else {
+    findings.push_back(Finding::ok("the binlog is kept " + kept));
+  }
+
+  if (server.flavor == Flavor::mysql && !server.has_gtids()) {
+    findings.push_back(
+        Finding::warning("gtid_mode is not ON, so the position will not survive a failover",
+                         "set gtid_mode = ON and enforce_gtid_consistency = ON before the first run"));
+  }
+  return findings;
+}
+
+std::string log_applied_fix(const Server& server) {
+  return fmt::format("set {} in the server's configuration, and restart it",
+                     server.flavor == Flavor::mariadb ? "log_slave_updates" : "log_replica_updates");
+}
+
+Findings check_replica(Connection& connection, const Server& server) {
+  if (server.logs_what_it_applies()) return {};
+  const bool mariadb = server.flavor == Flavor::mariadb;
+  const std::string fix = log_applied_fix(server);
+  try {
+    const char* const mysql_query = server.version >= 80022 ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS";
+    if (connection.query(mariadb ? "SHOW ALL SLAVES STATUS" : mysql_query).empty()) return {};
+    return {Finding::problem("this server is a replica, and leaves what it applies out of its binlog", fix)};
+  } catch (const ServerError& error) {
+    if (!error.is_denial()) throw;
+    return {
+        Finding::warning("if this server is a replica, it leaves what it applies out of its binlog",
+                         fmt::format("GRANT SLAVE MONITOR ON *.* TO {}; lets tailrace tell. If it is one, {}",
+                                     server.account, fix))};
+  }
+}
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,122 @@
+#include "mysql/snapshot/snapshot.h"
+
+#include <fmt/core.h>
+#include "base/byte_reader.h"
+#include "mysql/catalog/tables.h"
+#include "mysql/client/errors.h"
+#include "mysql/client/sql.h"
+#include "mysql/snapshot/key_cuts.h"
+#include "mysql/snapshot/table_scan.h"
+
+namespace tailrace::mysql {
+namespace {
+
+[[noreturn]] void throw_table_changed(const TableName& table) {
+  throw Outage(table.dotted() + " was altered, replaced or dropped after the snapshot began");
+}
+
+}  // namespace
+
+class MysqlSnapshot::Reader final : public RangeReader {
+ public:
+  explicit Reader(MysqlSnapshot& snapshot) : snapshot_(snapshot), rows_(snapshot.blank_) {}
+
+  void start(const TableName& name, const KeyRange& range) override {
+    const KeyedTable& table = snapshot_.find(name);
+    session_ = &snapshot_.sessions_->borrow(name, snapshot_.stop_);
+    snapshot_.hold(*session_, table);
+    rows_.start(*session_, table, table.select_rows(range));
+  }
+
+  const Change* next() override {
+    const Change* row = rows_.next();
+    if (!row) snapshot_.sessions_->give_back(*session_);
+    return row;
+  }
+
+  KeyCursor cursor() const override { return rows_.cursor(); }
+
+ private:
+  MysqlSnapshot& snapshot_;
+  Connection* session_ = nullptr;
+  RowReader rows_;
+};
+
+MysqlSnapshot::MysqlSnapshot(const Connection& sibling, const Server& server,
+                             const std::map<TableName, ColumnNames>& tables, const CodecContext& context,
+                             std::size_t workers, const FindWritten& find_written, std::stop_token stop)
+    : stop_(std::move(stop)), control_(sibling.open_another(stop_)), sentry_(sibling.open_another(stop_)) {
+  // Read before the position is taken and compared after it, a definition is also that of the position.
+  std::vector<TableName> names;
+  for (const auto& [name, key] : tables) {
+    std::optional<CatalogTable> table = load_table(*control_, name);
+    if (!table || !table->holds_rows()) throw_table_changed(name);
+    tables_.try_emplace(name, std::move(*table), key, context);
+    names.push_back(name);
+  }
+  ConsistentRead read = begin_consistent_read(*control_, server, names, workers, find_written, stop_);
+  position_ = std::move(read.position);
+  sessions_.emplace(std::move(read.sessions));
+
+  blank_ = read_at(position_.place, origin_);
+}
+
+const KeyedTable& MysqlSnapshot::find(const TableName& table) const {
+  const auto found = tables_.find(table);
+  if (found == tables_.end()) throw Outage(table.dotted() + " appeared after the snapshot began");
+  return found->second;
+}
+
+Snapshot::Table MysqlSnapshot::describe(const TableName& table) {
+  const KeyedTable& found = find(table);
+  return {found.decoder().schema(), found.key_order(), found.catalog().rows_estimated};
+}
+
+std::vector<KeyCursor> MysqlSnapshot::split(const TableName& table, std::size_t ranges_max) {
+  const std::scoped_lock lock(control_mutex_);
+  try {
+    return find_key_cuts(*control_, find(table), ranges_max);
+  } catch (const ServerError& error) {
+    if (error.is_stale_name()) throw_table_changed(table);
+    throw;
+  } catch (const Failure&) {
+    // No lock is held yet, and the keys of another table of this name may not pass for cursors.
+    check_unchanged(find(table));
+    throw;
+  } catch (const Malformed&) {
+    throw_table_changed(table);
+  }
+}
+
+std::unique_ptr<RangeReader> MysqlSnapshot::open_reader() {
+  return std::make_unique<Reader>(*this);
+}
+
+void MysqlSnapshot::hold(Connection& session, const KeyedTable& table) {
+  const TableName& name = table.catalog().name;
+  // A slow sink can outlast the short lease, and a table with no key would then begin again for ever.
+  if (!table.key().columns.empty()) session.set_lease(session.limits().short_lease);
+  try {
+    session.query(fmt::format("SELECT 1 FROM {} LIMIT 0", sql_name(name)));
+  } catch (const ServerError& error) {
+    if (error.is_stale_name()) throw_table_changed(name);
+    throw;
+  }
+  // InnoDB itself refuses a table that was rebuilt, but not one that was altered in place or swapped.
+  const std::scoped_lock lock(control_mutex_);
+  check_unchanged(table);
+}
+
+void MysqlSnapshot::check_unchanged(const KeyedTable& table) {
+  const TableName& name = table.catalog().name;
+  const std::optional<CatalogTable> now = load_table(*control_, name, TrySelect::on_suspicion);
+  if (!now || !now->is_same_table(table.catalog())) throw_table_changed(name);
+}
+
+void MysqlSnapshot::watch() {
+  if (Clock::now() - watched_at_ < wait_slice * 2) return;
+  sessions_->give_way(*sentry_);
+  watched_at_ = Clock::now();
+}
+
+}  // namespace tailrace::mysql

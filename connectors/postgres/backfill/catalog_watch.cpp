@@ -1,0 +1,106 @@
+#include "postgres/backfill/catalog_watch.h"
+
+#include <utility>
+
+#include <fmt/core.h>
+#include "postgres/catalog/consistent_read.h"
+#include "postgres/preflight/standbys.h"
+#include "postgres/preflight/table_parts.h"
+#include "postgres/publication/publisher.h"
+
+namespace tailrace::postgres {
+namespace {
+
+// Changes with everything that the capture plan rests on, and locks nothing. A row's xmin changes with the
+// row.
+constexpr const char* fingerprint_query = R"(
+  SELECT sum(hashtextextended(fact, 0)) FROM (
+    SELECT concat_ws(' ', c.oid, nspname, nspacl, relname, relowner, relacl, relreplident, relpersistence, relrowsecurity,
+                     relnatts, CASE WHEN relispartition THEN relfilenode END)
+    FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE relkind IN ('r', 'p', 'f') AND relpersistence <> 't' AND nspname !~ '^pg_'
+    UNION ALL SELECT sum(hashoidextended(attrelid, a.xmin::text::int8))::text
+      FROM pg_attribute a JOIN pg_class c ON c.oid = attrelid
+      WHERE attnum > 0 AND relkind IN ('r', 'p') AND relpersistence <> 't' AND NOT relispartition
+    UNION ALL SELECT concat_ws(' ', indexrelid, i.xmin) FROM pg_index i JOIN pg_class c ON c.oid = indrelid
+      WHERE indisunique AND relkind IN ('r', 'p') AND relpersistence <> 't'
+    UNION ALL SELECT concat_ws(' ', inhrelid, xmin) FROM pg_inherits
+    UNION ALL SELECT concat_ws(' ', oid, xmin) FROM pg_publication
+    UNION ALL SELECT concat_ws(' ', oid, xmin) FROM pg_publication_rel
+    UNION ALL SELECT concat_ws(' ', oid, rolbypassrls) FROM pg_roles WHERE pg_has_role(oid, 'USAGE')
+    {}
+  ) facts (fact))";
+
+std::string fingerprint_of_catalog(Connection& connection) {
+  const char* schemas = connection.server_version() >= column_lists_version
+                            ? "UNION ALL SELECT oid::text FROM pg_publication_namespace"
+                            : "";
+  return connection.query(fmt::format(fingerprint_query, schemas)).first().text(0);
+}
+
+std::map<TableName, std::string> ids_of_present(const TableStates& stored) {
+  std::map<TableName, std::string> ids;
+  for (const auto& [name, table] : stored) {
+    if (!table.absent) ids.emplace_hint(ids.end(), name, table.id);
+  }
+  return ids;
+}
+
+}  // namespace
+
+CatalogWatch::CatalogWatch(const Settings& settings, const Survey& survey, CaptureFilter& filter,
+                           std::stop_token stop)
+    : settings_(settings),
+      filter_(filter),
+      connection_(settings.source, Connection::Mode::ordinary, std::move(stop)),
+      publishing_(survey.publishing),
+      column_rules_(survey.column_rules),
+      reported_(survey.findings),
+      awaits_standbys_(survey.awaits_standbys),
+      standbys_reported_(survey.findings) {
+  ensure_same_server(connection_, survey.server);
+}
+
+std::optional<std::vector<TablePtr>> CatalogWatch::look(const TableStates& stored) {
+  if (awaits_standbys_) standbys_reported_.log_new(check_awaited_standbys(connection_));
+  const std::string fingerprint = fingerprint_of_catalog(connection_);
+  // The stream enters tables too, and one of them may have come and gone between two looks.
+  std::map<TableName, std::string> present = ids_of_present(stored);
+  if (fingerprint == fingerprint_ && present == present_) return std::nullopt;
+  fingerprint_ = fingerprint;
+  present_ = std::move(present);
+
+  read_consistently(connection_, [&] { plan(stored); });
+  if (publishing_.by == Publishing::By::tailrace && !publish()) fingerprint_.clear();
+  std::vector<TablePtr> schemas;
+  read_consistently(connection_, [&] {
+    schemas = list_schemas(connection_, plan_, publishing_, stored, settings_.tables.truncate);
+  });
+  reported_.log_new(plan_.findings);
+  return schemas;
+}
+
+void CatalogWatch::plan(const TableStates& stored) {
+  if (publishing_.publication) reload_publication(connection_, publishing_.name, *publishing_.publication);
+  const Server server = load_server(connection_);
+  plan_ = plan_capture(connection_, {TableSelection(settings_.tables), stored, server, publishing_,
+                                     *column_rules_, CaptureRequest::Moment::running});
+}
+
+// False if something is left for the next look.
+bool CatalogWatch::publish() {
+  const PublishOutcome outcome = publish_exactly(connection_, publishing_.name, plan_.captured);
+  plan_.put_off(outcome.locked);
+  for (const TableName& name : outcome.changed) plan_.captured.erase(name);
+  for (const TableName& name : outcome.lingering)
+    plan_.findings.push_back(lingering_warning(name, publishing_.name));
+  if (outcome.has_altered) reload_publication(connection_, publishing_.name, *publishing_.publication);
+  plan_.just_published = outcome.added;
+  return outcome.is_complete();
+}
+
+void CatalogWatch::capture() {
+  filter_.leave_out(plan_.left_out);
+}
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "connector/table_reader.h"
+#include "postgres/catalog/captured_table.h"
+#include "postgres/catalog/visibility.h"
+#include "postgres/codec/origin_fields.h"
+#include "postgres/snapshot/table_scan.h"
+
+namespace tailrace::postgres {
+
+class OnlineReader final : public TableReader {
+ public:
+  // `publication` names the one whose row filters and column lists apply, if any. `streamed` may be null.
+  OnlineReader(const SourceSettings& settings, std::string publication, TableStates stored,
+               StreamedTransactions* streamed, std::stop_token stop);
+
+  Connection& connection() { return connection_; }
+
+  void expect_streamed() override;
+  void expect_open_transactions() override;
+  bool sees_expected() override;
+
+  std::optional<TableDescription> open(const TableName& table) override;
+  std::optional<std::string> use_storage_order(const std::string& order_so_far) override;
+  SqlQuoting quoting() const override;
+  std::optional<KeyCursor> key_after(const KeyCursor& after, std::size_t count) override;
+  void select(const RowSelection& selection) override;
+  const Change* next() override;
+  KeyCursor cursor() const override { return rows_.cursor(); }
+  KeyCursor key() const override { return rows_.key(); }
+  void close() override { connection_.query("COMMIT"); }
+  Position log_end() override;
+  std::int64_t now_us() override;
+  Change blank_read() override;
+
+ private:
+  std::optional<Oid> begin_with_lock(const TableName& table);
+  void refresh_publication(const CatalogTable& table);
+  std::optional<KeyCursor> page_after(const KeyCursor& after, std::size_t count);
+
+  Connection connection_;
+  Publishing publishing_;
+  std::map<TableName, std::string> shapes_;  // Of each published table, when it was last read.
+  const TableStates stored_;
+  StreamedTransactions* streamed_;
+  StreamedTransactions::Mark expected_mark_ = 0;
+  std::string expected_xid_;  // Every transaction before it must have ended.
+
+  std::optional<CapturedTable> table_;
+  std::map<std::string, ColumnOperators> operators_;
+  ScanOrder order_ = ScanOrder::key;
+  Oid scattered_ = 0;  // The last table that was read in the order of its pages.
+  TableScan rows_{connection_};
+  Arena arena_;
+  OriginFields origin_;
+  Change change_;
+};
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <set>
+
+#include "base/thread.h"
+#include "config/table_selection.h"
+
+namespace tailrace::postgres {
+
+// Says which of the tables in the log go on to the pipeline. The catalog watch updates it, and the log reader
+// asks it. Any thread may call.
+class CaptureFilter {
+ public:
+  explicit CaptureFilter(const TableSettings& settings) : selection_(settings) {}
+
+  // Replaces the set of tables that are selected, but cannot be captured.
+  void leave_out(std::set<TableName> tables) {
+    const Lock lock(mutex_);
+    left_out_ = std::move(tables);
+    ++revision_;
+  }
+
+  bool captures(const TableName& table) const {
+    const Lock lock(mutex_);
+    return selection_.selects(table) && !left_out_.contains(table);
+  }
+
+  // The answers of captures() can be cached for as long as this stays the same.
+  std::uint64_t revision() const { return revision_; }
+
+ private:
+  const TableSelection selection_;
+  mutable Mutex mutex_;
+  std::set<TableName> left_out_ GUARDED_BY(mutex_);
+  std::atomic<std::uint64_t> revision_{1};
+};
+
+}  // namespace tailrace::postgres

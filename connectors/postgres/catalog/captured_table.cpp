@@ -1,0 +1,62 @@
+#include "postgres/catalog/captured_table.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "postgres/catalog/types.h"
+
+namespace tailrace::postgres {
+
+PublishedPart Publishing::part_of(const TableName& table, int server_version) const {
+  if (by == By::nobody) return {.stored_generated = true};
+  if (publication && publication->tables.contains(table)) return publication->tables.at(table);
+  return whole_table(server_version);
+}
+
+const std::vector<std::string>& stored_key(const TableStates& stored, const TableName& table) {
+  static const std::vector<std::string> none;
+  const auto found = stored.find(table);
+  return found == stored.end() ? none : found->second.key;
+}
+
+TableDescription CapturedTable::description() const {
+  TableDescription result{.schema = decoder.schema()};
+  for (const std::string& name : key.columns) {
+    const CatalogColumn& column = *catalog.column(name);
+    result.key_order +=
+        fmt::format("{}:{}:{}:{};", column.number, column.type, column.modifier, column.collation);
+  }
+  for (const CatalogLeaf& leaf : catalog.leaves) result.rows_estimated += leaf.rows_estimated;
+  return result;
+}
+
+std::map<TableName, CapturedTable> describe_tables(Connection& connection, const std::string& database,
+                                                   const std::map<TableName, CatalogTable>& tables,
+                                                   const Publishing& publishing, const TableStates& stored) {
+  std::set<Oid> type_oids;
+  for (const auto& [name, table] : tables) {
+    for (const CatalogColumn& column : table.columns) type_oids.insert(column.type);
+  }
+  const TypeCatalog types = load_types(connection, std::vector(type_oids.begin(), type_oids.end()));
+
+  std::map<TableName, CapturedTable> described;
+  for (const auto& [name, table] : tables) {
+    const PublishedPart part = publishing.part_of(name, connection.server_version());
+    std::vector<CatalogColumn> columns = part.columns_of(table);
+    for (CatalogColumn& column : columns) column.in_old_rows = table.logs_old(column.name);
+    const CatalogKey* found_key = table.key(stored_key(stored, name));
+    const auto is_published = [&](const std::string& column) {
+      return std::ranges::find(columns, column, &CatalogColumn::name) != columns.end();
+    };
+    const CatalogKey key =
+        found_key && std::ranges::all_of(found_key->columns, is_published) ? *found_key : CatalogKey{};
+    RowDecoder decoder(
+        {.database = database, .name = name, .id = std::to_string(table.oid), .numbered = table.column_ids()},
+        columns, key.columns, types);
+    described.emplace(name, CapturedTable{table, columns, key, part.row_filter, std::move(decoder)});
+  }
+  return described;
+}
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "postgres/codec/column_codec.h"
+
+namespace tailrace::postgres {
+
+// A column as pg_attribute describes it.
+struct CatalogColumn {
+  std::string name;
+  int number = 0;
+  Oid type = 0;
+  int modifier = -1;
+  std::string base_type_sql;  // Its type; for a domain, the one under it.
+  bool is_domain = false;
+  Oid collation = 0;
+  bool not_null = false;
+  char generated = '\0';  // 's' stored, 'v' virtual
+  std::string default_sql;
+  bool readable = true;
+  bool in_old_rows = true;  // Only whoever describes a table to capture works this out.
+};
+
+}  // namespace tailrace::postgres

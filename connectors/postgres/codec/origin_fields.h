@@ -1,0 +1,33 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+
+#include "model/change.h"
+#include "postgres/client/connection.h"
+#include "postgres/position/lsn.h"
+
+namespace tailrace::postgres {
+
+// Holds the values that source_info() promises for each change.
+class OriginFields {
+ public:
+  // `previous` is where the transaction before this one ended; a snapshot has none.
+  void begin(std::uint32_t xid, std::optional<Lsn> previous);
+  void set_replication_origin(std::string_view name, Lsn lsn);
+
+  // Points the change at this object.
+  void stamp(Change& change, Lsn lsn);
+
+  // For rows that are read, not streamed: the server gives the time and the transaction id.
+  void stamp_read(Change& change, Connection& connection, Lsn lsn);
+
+ private:
+  std::array<Value, 4> values_;
+  std::string origin_name_;
+  std::array<char, 64> sequence_{};
+  std::size_t sequence_prefix_size_ = 0;
+};
+
+}  // namespace tailrace::postgres

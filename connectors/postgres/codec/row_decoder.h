@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/arena.h"
+#include "postgres/codec/catalog_column.h"
+#include "postgres/protocol/cells.h"
+
+namespace tailrace::postgres {
+
+// A table's schema together with the codecs of its columns: the one way from cells to values, for the
+// snapshot and the log alike. Any thread may decode.
+class RowDecoder {
+ public:
+  // `head` has all but the columns and the key. The key's columns must be among `columns`. Throws Failure for
+  // a name that is not UTF-8.
+  RowDecoder(TableSchema head, const std::vector<CatalogColumn>& columns, const std::vector<std::string>& key,
+             const TypeCatalog& types);
+
+  const TablePtr& schema() const { return schema_; }
+
+  // Throws Malformed if the number of cells is wrong.
+  std::span<Value> decode(const Cells& cells, Arena& arena) const;
+
+  // Adds to the schema the enum labels in `row` that it lacks. False if there were none.
+  bool learn_labels(Row row);
+
+ private:
+  TablePtr schema_;
+  std::vector<ColumnCodec> codecs_;
+  std::vector<std::size_t> enum_columns_;
+};
+
+}  // namespace tailrace::postgres

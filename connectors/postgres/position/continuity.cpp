@@ -1,0 +1,153 @@
+#include "postgres/position/continuity.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <sstream>
+#include <vector>
+
+#include "base/text.h"
+#include "connector/fixes.h"
+
+namespace tailrace::postgres {
+namespace {
+
+struct Fork {
+  std::string parent;
+  std::string lsn;
+};
+
+// Oldest first.
+std::vector<Fork> forks_in(std::string_view timeline_history) {
+  std::vector<Fork> forks;
+  std::istringstream lines{std::string(timeline_history)};
+  for (std::string line; std::getline(lines, line);) {
+    Fork fork;
+    std::istringstream(line) >> fork.parent >> fork.lsn;
+    if (Lsn::parse(fork.lsn)) forks.push_back(std::move(fork));
+  }
+  return forks;
+}
+
+Findings wrong_server(std::string text) {
+  return {Finding::problem(std::move(text),
+                           fmt::format("point the configuration at the right server, or {}", resync_fix))};
+}
+
+// Standbys that are promoted without knowing of each other take the same number.
+Findings twin_timeline(const Notes& notes, Lsn position) {
+  return wrong_server(fmt::format(
+      "the server's timeline {} is not the one that was read, but comes from another promotion: it lacks "
+      "changes that were published up to {}",
+      notes.timeline, position.text()));
+}
+
+}  // namespace
+
+std::optional<Lsn> fork_of(std::string_view timeline_history, std::string_view timeline) {
+  for (const Fork& fork : forks_in(timeline_history)) {
+    if (fork.parent == timeline) return Lsn::parse(fork.lsn);
+  }
+  return std::nullopt;
+}
+
+std::string start_of(std::string_view timeline_history, std::string_view timeline) {
+  std::string start;
+  for (const Fork& fork : forks_in(timeline_history)) {
+    if (fork.parent == timeline) break;
+    start = fork.lsn;
+  }
+  return start;
+}
+
+Findings check_identity(const ServerIdentity& server, const Notes& notes, std::optional<Lsn> position) {
+  if (!position || notes.system_id.empty()) return {};
+  if (server.system_id != notes.system_id) {
+    return wrong_server(
+        fmt::format("this is another PostgreSQL cluster: its system identifier is {}, and the stored "
+                    "position belongs to {}",
+                    server.system_id, notes.system_id));
+  }
+  if (server.database != notes.database) {
+    return wrong_server(
+        fmt::format("the stored position belongs to database {}, not {}", notes.database, server.database));
+  }
+  if (server.timeline != notes.timeline) {
+    const std::optional<Lsn> fork = fork_of(server.timeline_history, notes.timeline);
+    if (!fork || *fork < *position) {
+      return wrong_server(
+          fmt::format("the server is on timeline {}, which {}: it lacks changes that were published up to {}",
+                      server.timeline,
+                      fork ? fmt::format("left timeline {} at {}", notes.timeline, fork->text())
+                           : fmt::format("does not descend from timeline {}", notes.timeline),
+                      position->text()));
+    }
+  }
+  const std::string begun = start_of(server.timeline_history, notes.timeline);
+  if (!begun.empty() && !notes.timeline_begun.empty() && begun != notes.timeline_begun &&
+      *position > std::min(Lsn::of(begun), Lsn::of(notes.timeline_begun))) {
+    return twin_timeline(notes, *position);
+  }
+  if (server.flushed < *position) {
+    return wrong_server(
+        fmt::format("the server's log ends at {}, before the stored position {}: it lacks changes that "
+                    "were published",
+                    server.flushed.text(), position->text()));
+  }
+  return {};
+}
+
+bool may_yet_reach(ServerIdentity standby, const Notes& notes, Lsn replayed, Lsn position) {
+  if (replayed >= position) return false;
+  // It learns of a later timeline only as it replays the switch.
+  if (parse_integer<std::uint32_t>(standby.timeline) < parse_integer<std::uint32_t>(notes.timeline)) {
+    standby.timeline = notes.timeline;
+    standby.timeline_history.clear();
+  }
+  standby.flushed = position;
+  return check_identity(standby, notes, position).empty();
+}
+
+Findings check_promotion(const ServerIdentity& server, const std::string& address, const Notes& notes,
+                         const std::optional<Slot>& slot, Lsn position) {
+  if (notes.timeline.empty()) return {};
+  if (server.timeline != notes.timeline) {
+    if (slot) return {};
+    return {Finding::problem(
+        fmt::format(
+            "there is a gap in the log: this server was promoted with no ready copy of slot {}, so the "
+            "changes after {} are gone",
+            notes.slot, position.text()),
+        fmt::format("{}; and see docs/failover.md before the next failover", resync_fix))};
+  }
+  // Two timelines can begin at one point too. Then only the slot shows that this one was never read.
+  const std::optional<Lsn> begun = Lsn::parse(notes.timeline_begun);
+  if (begun && address != notes.address && position > *begun && slot && slot->synced &&
+      slot->confirmed <= begun)
+    return twin_timeline(notes, position);
+  return {};
+}
+
+Findings check_slot(const std::optional<Slot>& slot, const std::string& name, const std::string& database,
+                    Lsn position) {
+  const auto gap = [&](const std::string& why) -> Findings {
+    return {Finding::problem(fmt::format("there is a gap in the log: slot {} {}", name, why), resync_fix)};
+  };
+  if (!slot) return gap(fmt::format("does not exist, so the changes after {} are gone", position.text()));
+  if (slot->plugin != "pgoutput" || slot->database != database) {
+    return {Finding::problem(fmt::format("slot {} is not a pgoutput slot of database {}", name, database),
+                             "set source.slot to this pipeline's slot")};
+  }
+  if (slot->invalidated) {
+    return gap(fmt::format("was invalidated, so the changes after {} are gone (see max_slot_wal_keep_size)",
+                           position.text()));
+  }
+  if (!slot->confirmed || *slot->confirmed > position) {
+    return gap(
+        fmt::format("starts at {}, past the stored position {}; it was made anew or read by something else",
+                    slot->confirmed ? slot->confirmed->text() : "a point yet to come", position.text()));
+  }
+  return {};
+}
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,338 @@
+#include "postgres/preflight/capture_plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+#include "postgres/client/sql.h"
+#include "postgres/publication/replica_identity.h"
+
+namespace tailrace::postgres {
+namespace {
+
+bool lists(const std::vector<std::string>& names, const std::string& name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+std::optional<Obstacle> leaf_obstacle(const CatalogTable& table, const CatalogLeaf& leaf,
+                                      const CatalogKey* key, int server_version) {
+  if (auto obstacle = identity_obstacle(table, leaf, server_version)) return obstacle;
+  if (leaf.full_identity) return std::nullopt;
+  if (key &&
+      !std::ranges::all_of(key->columns, [&](const auto& name) { return lists(leaf.identity, name); })) {
+    return Obstacle{
+        subject_of(table, leaf) +
+            " has a replica identity that leaves out a key column, so a delete would lack its key",
+        "ALTER TABLE " + sql::name(leaf.name) +
+            (key->primary ? " REPLICA IDENTITY DEFAULT;" : " REPLICA IDENTITY FULL;")};
+  }
+  return std::nullopt;
+}
+
+class Planner : FindingKeeper {
+ public:
+  explicit Planner(const CaptureRequest& request) : request_(request), publishing_(request.publishing) {}
+
+  void note_columns(const std::map<Oid, CatalogTable>& tables) {
+    std::vector<TablePtr> shapes;
+    shapes.reserve(tables.size());
+    for (const auto& [oid, table] : tables)
+      shapes.push_back(std::make_shared<const TableSchema>(shape_of(table)));
+    request_.column_rules.note_catalog(shapes);
+  }
+
+  void consider(const CatalogTable& table) {
+    check_fit(table);
+    if (const std::optional<Obstacle> obstacle = find_obstacle(table)) {
+      leave_out(table.name, *obstacle);
+      if (request_.stored.contains(table.name) || request_.selection.names(table.name))
+        plan_.awaited.push_back(findings().back());
+      return;
+    }
+    const bool is_unpublished = publishing_.by != Publishing::By::nobody && !is_published(table.name);
+    std::optional<Obstacle> obstacle = is_unpublished ? unpublished_obstacle(table) : std::nullopt;
+    if (!obstacle && has_position() && !was_captured(table)) obstacle = newcomer_obstacle(table);
+    if (obstacle) {
+      leave_out(table.name, *obstacle);
+      plan_.awaited.push_back(findings().back());
+      return;
+    }
+    plan_.captured.emplace(table.name, table);
+    for (const Obstacle& barrier : access_obstacles(table)) {
+      if (!reported_.insert(barrier.why).second) continue;
+      if (request_.moment == Moment::first_start) {
+        problem(barrier.why, barrier.fix);
+      } else {
+        warn(barrier.why + ", which backfills, repairs and updates of rows with large values need",
+             barrier.fix);
+      }
+    }
+    check_content(table);
+  }
+
+  void leave_out(const TableName& name, const Obstacle& obstacle) {
+    plan_.left_out.insert(name);
+    if (request_.selection.names(name) && may_refuse(name)) {
+      problem(fmt::format("{} cannot be captured: {}", name.dotted(), obstacle.why), obstacle.fix);
+    } else {
+      warn(fmt::format("{} is left out: {}", name.dotted(), obstacle.why), obstacle.fix);
+    }
+  }
+
+  void leave_out_partition(const TableName& name) {
+    plan_.left_out.insert(name);
+    if (request_.selection.names(name)) {
+      add({{level_of(may_refuse(name)),
+            name.dotted() + " is a partition, and partitions are captured under their root",
+            "name the partitioned table in tables.include"}});
+    }
+  }
+
+  void note_missing(const std::string& name) {
+    add({{level_of(!has_position()),
+          fmt::format("database {} has no table {}", request_.server.database, name),
+          "correct tables.include: names are schema.table, and case matters"}});
+  }
+
+  CapturePlan finish() {
+    if (publishing_.by == Publishing::By::tailrace && !has_position()) check_right_to_publish();
+    if (plan_.captured.empty()) {
+      warn("no table is captured", "correct tables.include: patterns match schema.table, and case matters");
+    } else {
+      add({Finding::ok(fmt::format("{} table(s) to capture", plan_.captured.size()))});
+    }
+    return with_findings(std::move(plan_));
+  }
+
+ private:
+  using Moment = CaptureRequest::Moment;
+
+  bool has_position() const {
+    return request_.moment == Moment::restart || request_.moment == Moment::running;
+  }
+
+  // A start refuses a table that the file has newly named. What has happened to a table since it was captured
+  // must not keep the others from being streamed.
+  bool may_refuse(const TableName& name) const {
+    return request_.is_check || !has_position() ||
+           (request_.moment == Moment::restart && !request_.stored.contains(name));
+  }
+
+  static Finding::Level level_of(bool is_problem) {
+    return is_problem ? Finding::Level::problem : Finding::Level::warning;
+  }
+
+  bool was_captured(const CatalogTable& table) const {
+    const auto stored = request_.stored.find(table.name);
+    return stored != request_.stored.end() && !stored->second.absent &&
+           stored->second.id == std::to_string(table.oid);
+  }
+
+  bool is_published(const TableName& name) const {
+    return publishing_.publication && publishing_.publication->tables.contains(name);
+  }
+
+  std::vector<CatalogColumn> published_columns(const CatalogTable& table) const {
+    const int version = request_.server.version;
+    PublishedPart part = publishing_.part_of(table.name, version);
+    // The publication is about to be given the option.
+    if (publishing_.by == Publishing::By::tailrace && needs_generated_columns(table, version))
+      part.stored_generated = true;
+    return part.columns_of(table);
+  }
+
+  // As much of its schema as it takes to tell which columns are hidden.
+  TableSchema shape_of(const CatalogTable& table) const {
+    TableSchema shape{.name = table.name, .id = std::to_string(table.oid), .numbered = table.column_ids()};
+    const CatalogKey* key = table.key(stored_key(request_.stored, table.name));
+    for (const CatalogColumn& column : published_columns(table)) {
+      if (key && lists(key->columns, column.name)) shape.key.push_back(shape.columns.size());
+      shape.columns.push_back({column.name});
+    }
+    return shape;
+  }
+
+  // Only its owner can mend such a publication, and leaving the table out would not help the application.
+  void check_fit(const CatalogTable& table) {
+    if (publishing_.by != Publishing::By::owner || !is_published(table.name)) return;
+    const std::optional<Obstacle> misfit = publication_misfit(
+        table, publishing_.name, publishing_.publication->tables.at(table.name), request_.server.version);
+    if (!misfit) return;
+    add({{level_of(request_.is_check || !has_position()),
+          fmt::format("publication {} makes updates and deletes of {} fail: {}", publishing_.name,
+                      table.name.dotted(), misfit->why),
+          misfit->fix}});
+  }
+
+  // What an operator must run to publish these tables, so that their updates go on working.
+  std::string publish_sql(const std::vector<const CatalogTable*>& tables) const {
+    std::vector<TableName> names;
+    bool needs_generated = false;
+    for (const CatalogTable* table : tables) {
+      names.push_back(table->name);
+      needs_generated = needs_generated || needs_generated_columns(*table, request_.server.version);
+    }
+    if (!publishing_.publication)
+      return create_publication_sql(publishing_.name, names, request_.server.version);
+    const bool lacks_option = needs_generated && !publishing_.publication->stored_generated;
+    return (lacks_option ? publish_generated_sql(publishing_.name) + ' ' : "") +
+           add_to_publication_sql(publishing_.name, names);
+  }
+
+  std::optional<Obstacle> find_obstacle(const CatalogTable& table) const {
+    const CatalogKey* key = table.key(stored_key(request_.stored, table.name));
+    const std::vector<CatalogColumn> columns = published_columns(table);
+    for (const std::string& name : key ? key->columns : std::vector<std::string>()) {
+      if (std::ranges::find(columns, name, &CatalogColumn::name) != columns.end()) continue;
+      return Obstacle{fmt::format("the log does not carry its key column {}", name),
+                      "publish that column; a generated one needs PostgreSQL 18"};
+    }
+    if (publishing_.by == Publishing::By::nobody) return std::nullopt;
+    // A new partition inherits a primary key, but no other replica identity.
+    if (table.partitioned && publishing_.by == Publishing::By::tailrace && (!key || !key->primary)) {
+      return Obstacle{
+          "it has no primary key, so publishing it would make updates and deletes of its future partitions "
+          "fail",
+          fmt::format("ALTER TABLE {} ADD PRIMARY KEY (...);", sql::name(table.name))};
+    }
+    for (const CatalogLeaf& leaf : table.leaves) {
+      if (auto obstacle = leaf_obstacle(table, leaf, key, request_.server.version)) return obstacle;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Obstacle> unpublished_obstacle(const CatalogTable& table) const {
+    if (publishing_.by == Publishing::By::tailrace && has_position() && !table.owned) {
+      return Obstacle{fmt::format("role {} does not own it, and so may not publish it", request_.server.role),
+                      "have its owner run " + publish_sql({&table})};
+    }
+    if (publishing_.by != Publishing::By::owner) return std::nullopt;
+    if (table.partitioned && !publishing_.publication->via_root) {
+      return Obstacle{
+          fmt::format("publication {} does not publish partitions under their root", publishing_.name),
+          publish_via_root_sql(publishing_.name)};
+    }
+    return Obstacle{fmt::format("it is not in publication {}", publishing_.name), publish_sql({&table})};
+  }
+
+  // A column that a rule leaves out, under this name or an earlier one, is never selected. It needs no grant.
+  std::optional<Obstacle> reading_obstacle(const CatalogTable& table) const {
+    if (std::ranges::all_of(table.columns, &CatalogColumn::readable)) return std::nullopt;
+    const TableRule rule = request_.column_rules.rule_for(shape_of(table));
+    std::vector<CatalogColumn> sent = published_columns(table);
+    const bool leaves_any_out =
+        std::erase_if(sent, [&](const CatalogColumn& column) { return rule.leaves_out(column.name); }) > 0;
+    std::vector<std::string> denied;
+    for (const CatalogColumn& column : sent) {
+      if (!column.readable) denied.push_back(column.name);
+    }
+    if (denied.empty()) return std::nullopt;
+    const std::string& role = request_.server.role;
+    const bool by_column = leaves_any_out || denied.size() < sent.size();
+    return Obstacle{
+        fmt::format("role {} may not read {}", role, table.name.dotted()),
+        fmt::format("GRANT SELECT{} ON {} TO {};", by_column ? " (" + sql::names(denied) + ')' : "",
+                    sql::name(table.name), sql::name(role))};
+  }
+
+  std::vector<Obstacle> access_obstacles(const CatalogTable& table) const {
+    const std::string& role = request_.server.role;
+    std::vector<Obstacle> obstacles;
+    if (!table.schema_usable) {
+      obstacles.push_back(
+          {fmt::format("role {} may not use schema {}", role, table.name.schema),
+           fmt::format("GRANT USAGE ON SCHEMA {} TO {};", sql::name(table.name.schema), sql::name(role))});
+    }
+    if (auto obstacle = reading_obstacle(table)) obstacles.push_back(std::move(*obstacle));
+    if (table.row_security) {
+      obstacles.push_back(
+          {fmt::format("row security keeps role {} from reading all of {}", role, table.name.dotted()),
+           fmt::format("ALTER ROLE {} BYPASSRLS;", sql::name(role))});
+    }
+    return obstacles;
+  }
+
+  std::optional<Obstacle> newcomer_obstacle(const CatalogTable& table) const {
+    const std::vector<Obstacle> obstacles = access_obstacles(table);
+    return obstacles.empty() ? std::nullopt : std::optional(obstacles.front());
+  }
+
+  void check_content(const CatalogTable& table) {
+    if (table.keys.empty()) {
+      warn(fmt::format("{} has no key{}, so its records have none and its topic cannot be compacted",
+                       table.name.dotted(),
+                       table.deferrable_primary_key
+                           ? " (a deferrable one lets two rows share a key for a while)"
+                           : ""),
+           fmt::format("ALTER TABLE {} ADD PRIMARY KEY (...);", sql::name(table.name)));
+    }
+    const std::vector<CatalogColumn> columns = published_columns(table);
+    std::vector<std::string> omitted;
+    for (const CatalogColumn& column : table.columns) {
+      const bool published = std::ranges::find(columns, column.name, &CatalogColumn::name) != columns.end();
+      if (column.generated != '\0' && !published) omitted.push_back(column.name);
+    }
+    if (omitted.empty()) return;
+    warn(fmt::format("generated column(s) {} of {} are left out: the log does not carry them",
+                     join(omitted, ", "), table.name.dotted()),
+         "PostgreSQL 18 carries stored ones, with publish_generated_columns = stored");
+  }
+
+  void check_right_to_publish() {
+    std::vector<const CatalogTable*> to_add;
+    bool allowed = publishing_.publication || request_.server.may_publish;
+    for (const auto& [name, table] : plan_.captured) {
+      if (is_published(name)) continue;
+      to_add.push_back(&table);
+      allowed = allowed && table.owned;
+    }
+    if (allowed) return;
+    problem(fmt::format(
+                "role {} may not publish the tables: that takes their ownership, and CREATE on the database",
+                request_.server.role),
+            "have their owner run " + publish_sql(to_add));
+  }
+
+  const CaptureRequest& request_;
+  const Publishing& publishing_;
+  CapturePlan plan_;
+  std::set<std::string> reported_;
+};
+
+}  // namespace
+
+void CapturePlan::put_off(const std::set<TableName>& locked) {
+  for (const TableName& name : locked) {
+    captured.erase(name);
+    findings.push_back(Finding::warning(
+        name.dotted() +
+            " is not captured yet: another session holds a lock that keeps it from being published",
+        "none is needed if that session ends, since tailrace keeps trying; pg_locks shows which it is"));
+  }
+}
+
+CapturePlan plan_capture(Connection& connection, const CaptureRequest& request) {
+  Planner planner(request);
+  std::vector<TableName> existing;
+  std::vector<Oid> selected;
+  for (const ListedTable& table : list_tables(connection)) {
+    existing.push_back(table.name);
+    if (!request.selection.selects(table.name)) continue;
+    if (table.is_partition) {
+      planner.leave_out_partition(table.name);
+    } else {
+      selected.push_back(table.oid);
+    }
+  }
+  for (const std::string& name : request.selection.missing_from(existing)) planner.note_missing(name);
+  const std::map<Oid, CatalogTable> tables = load_tables(connection, selected);
+  planner.note_columns(tables);
+  for (const Oid oid : selected) {
+    if (tables.contains(oid)) planner.consider(tables.at(oid));
+  }
+  return planner.finish();
+}
+
+}  // namespace tailrace::postgres

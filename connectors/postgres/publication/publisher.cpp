@@ -1,0 +1,214 @@
+#include "postgres/publication/publisher.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "base/log.h"
+#include "postgres/client/errors.h"
+#include "postgres/client/sql.h"
+#include "postgres/publication/replica_identity.h"
+
+namespace tailrace::postgres {
+namespace {
+
+// The tables that have a lock which conflicts with ALTER PUBLICATION's. Autovacuum, whose sessions have no
+// role, gives way to a statement that has waited for deadlock_timeout, unless it is preventing a wraparound.
+constexpr const char* conflicts_query = R"(
+  SELECT relation, bool_and(a.pid IS NOT NULL AND usesysid IS NULL
+    AND current_setting('deadlock_timeout')::interval <= '3 s'
+    AND age(relfrozenxid) < current_setting('autovacuum_freeze_max_age')::int
+    AND mxid_age(relminmxid) < current_setting('autovacuum_multixact_freeze_max_age')::int) AS gives_way
+  FROM pg_locks l JOIN pg_class c ON c.oid = relation LEFT JOIN pg_stat_activity a ON a.pid = l.pid
+  WHERE locktype = 'relation' AND granted AND mode NOT IN ('AccessShareLock', 'RowShareLock', 'RowExclusiveLock')
+    AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+  GROUP BY relation)";
+
+class Publisher {
+ public:
+  Publisher(Connection& connection, const std::string& name)
+      : connection_(connection), name_(name), version_(connection.server_version()) {}
+
+  PublishOutcome publish(const std::map<TableName, CatalogTable>& tables) {
+    load_or_create();
+    outcome_.publication = publication_.oid;
+    std::set<Oid> wanted;
+    for (const auto& [name, table] : tables) wanted.insert(table.oid);
+
+    // These come first: their updates may be failing for as long as they are published.
+    for (const auto& [oid, member] : publication_.memberships) {
+      if (!wanted.contains(oid)) drop(oid, member, [] { return true; });
+    }
+    set_options(tables);
+    for (const auto& [name, table] : tables) {
+      const bool comes_with_schema = !publication_.lists_whole_tables && publication_.tables.contains(name);
+      if (!publication_.memberships.contains(table.oid) && !comes_with_schema) add(table);
+    }
+    outcome_.has_altered = outcome_.has_altered || !outcome_.added.empty();
+    return std::move(outcome_);
+  }
+
+  std::set<TableName> unpublish_unfit(const std::set<Oid>& suspects) {
+    publication_ = load_publication(connection_, name_, RowFilters::skip).value_or(Publication());
+    for (const auto& [oid, member] : publication_.memberships) {
+      // A table that has its key back by the time that it is locked stays, and needs no repair.
+      const auto is_unfit = [this, table = oid] {
+        return !fits(load_tables(connection_, {&table, 1})[table]);
+      };
+      if (!suspects.contains(oid) || !drop(oid, member, is_unfit)) continue;
+      log::warning(
+          "took {} out of publication {}, which made its updates and deletes fail; `tailrace check FILE` "
+          "says why",
+          member.table.dotted(), name_);
+    }
+    return std::move(outcome_.lingering);
+  }
+
+ private:
+  enum class Change : std::uint8_t { made, locked, outdated };
+
+  void load_or_create() {
+    std::optional<Publication> found = load_publication(connection_, name_, RowFilters::skip);
+    if (!found) {
+      connection_.query(create_publication_sql(name_, {}, version_));
+      log::info("created publication {}", name_);
+      found = load_publication(connection_, name_, RowFilters::skip);
+      if (!found) throw Outage("publication " + name_ + " was dropped as soon as it was made");
+    }
+    publication_ = std::move(*found);
+  }
+
+  // One that was adopted or upgraded is altered only if it must be, since that has every table repaired.
+  void set_options(const std::map<TableName, CatalogTable>& tables) {
+    const auto any_table = [&](const auto& needs) {
+      return std::ranges::any_of(tables, [&](const auto& entry) { return needs(entry.second); });
+    };
+    if (!publication_.via_root && any_table([](const CatalogTable& table) { return table.partitioned; })) {
+      connection_.query(publish_via_root_sql(name_));
+      outcome_.has_altered = true;
+    }
+    if (!publication_.stored_generated &&
+        any_table([&](const CatalogTable& table) { return needs_generated_columns(table, version_); })) {
+      connection_.query(publish_generated_sql(name_));
+      publication_.stored_generated = outcome_.has_altered = true;
+      log::info("publication {} now carries generated columns, since a replica identity has one", name_);
+    }
+  }
+
+  bool drop(Oid oid, const Publication::Membership& member, const std::function<bool()>& is_due) {
+    const Change change = alter(oid, drop_from_publication_sql(name_, member.table), [&] {
+      return connection_.query(fmt::format("SELECT FROM pg_publication_rel WHERE oid = {}", member.oid))
+                 .empty() &&
+             is_due();
+    });
+    if (change == Change::locked) outcome_.lingering.insert(member.table);
+    return change == Change::made;
+  }
+
+  void add(const CatalogTable& table) {
+    const Change change =
+        alter(table.oid, add_to_publication_sql(name_, {table.name}), [&] { return is_still_fit(table); });
+    if (change == Change::made) outcome_.added.insert(table.name);
+    if (change == Change::locked) outcome_.locked.insert(table.name);
+    if (change == Change::outdated) outcome_.changed.insert(table.name);
+  }
+
+  bool is_still_fit(const CatalogTable& planned) {
+    const CatalogTable table = load_tables(connection_, {&planned.oid, 1})[planned.oid];
+    return table.name == planned.name && fits(table);
+  }
+
+  bool fits(const CatalogTable& table) const {
+    return (publication_.stored_generated || !needs_generated_columns(table, version_)) &&
+           std::ranges::none_of(table.leaves, [&](const CatalogLeaf& leaf) {
+             return identity_obstacle(table, leaf, version_).has_value();
+           });
+  }
+
+  Change alter(Oid table, const std::string& statement, const std::function<bool()>& is_right) {
+    // However many tables are locked, all the waits together stay short.
+    constexpr int patient_waits_max = 4;
+    const Change change = try_once(statement, is_right, Milliseconds(waits_ < patient_waits_max ? 100 : 1));
+    if (change != Change::locked) return change;
+    ++waits_;
+    if (!autovacuumed_) autovacuumed_ = find_autovacuumed();
+    if (!autovacuumed_->contains(table)) return change;
+    autovacuumed_->clear();  // The others' turn comes with the next call.
+    return try_once(statement, is_right, deadlock_timeout() + Milliseconds(500));
+  }
+
+  // The statement names its table, and the name may mean something else by now. So the result is checked
+  // while the lock is held. One table at a time: waiting for one lock while holding others could queue DDL,
+  // and writers behind it.
+  Change try_once(const std::string& statement, const std::function<bool()>& is_right, Milliseconds wait) {
+    Change change = Change::outdated;
+    try {
+      connection_.query(fmt::format("BEGIN; SET LOCAL lock_timeout = {}; {}", wait.count(), statement));
+      if (is_right()) change = Change::made;
+    } catch (const ServerError& error) {
+      if (!error.is_lock_wait() && !error.is_catalog_race() && !error.is_wrong_table()) throw;
+      log::debug("{} has to wait: {}", statement, error.what());
+      if (error.is_lock_wait()) change = Change::locked;
+    }
+    connection_.query(change == Change::made ? "COMMIT" : "ROLLBACK");
+    return change;
+  }
+
+  std::set<Oid> find_autovacuumed() {
+    std::set<Oid> tables;
+    for (const ResultRow& row : connection_.query(conflicts_query)) {
+      if (row.flag("gives_way")) tables.insert(row.oid("relation"));
+    }
+    return tables;
+  }
+
+  Milliseconds deadlock_timeout() {
+    const Result result =
+        connection_.query("SELECT setting FROM pg_settings WHERE name = 'deadlock_timeout'");
+    return Milliseconds(result.first().integer("setting"));
+  }
+
+  Connection& connection_;
+  const std::string& name_;
+  const int version_;
+  Publication publication_;
+  PublishOutcome outcome_;
+  int waits_ = 0;
+  std::optional<std::set<Oid>> autovacuumed_;  // Looked up at the first lock.
+};
+
+}  // namespace
+
+PublishOutcome publish_exactly(Connection& connection, const std::string& name,
+                               const std::map<TableName, CatalogTable>& tables) {
+  return Publisher(connection, name).publish(tables);
+}
+
+std::set<TableName> unpublish_unfit(Connection& connection, const std::string& name,
+                                    const std::set<Oid>& suspects) {
+  if (suspects.empty()) return {};
+  return Publisher(connection, name).unpublish_unfit(suspects);
+}
+
+Finding lingering_warning(const TableName& table, const std::string& publication) {
+  return Finding::warning(
+      fmt::format(
+          "{} cannot be taken out of publication {} yet, since another session holds a lock on it; if "
+          "it has no replica identity, its updates and deletes fail meanwhile",
+          table.dotted(), publication),
+      "end that session, or let it finish; pg_locks shows which it is");
+}
+
+std::set<TableName> find_locked(Connection& connection, const std::map<Oid, TableName>& tables) {
+  if (tables.empty()) return {};
+  for (const auto deadline = Clock::now() + std::chrono::seconds(1);;
+       sleep_for(wait_slice, connection.stop())) {
+    std::set<TableName> locked;
+    for (const ResultRow& row : connection.query(conflicts_query)) {
+      const auto table = tables.find(row.oid("relation"));
+      if (table != tables.end() && !row.flag("gives_way")) locked.insert(table->second);
+    }
+    if (locked.empty() || Clock::now() >= deadline) return locked;
+  }
+}
+
+}  // namespace tailrace::postgres

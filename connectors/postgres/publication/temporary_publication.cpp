@@ -1,0 +1,36 @@
+#include "postgres/publication/temporary_publication.h"
+
+#include "base/error.h"
+#include "base/log.h"
+#include "postgres/catalog/publication.h"
+
+namespace tailrace::postgres {
+
+PassingPublication::PassingPublication(const SourceSettings& settings, const Connection& replication)
+    : settings_(settings), name_(fmt::format("tailrace_passing_{}", replication.backend_pid())) {}
+
+PassingPublication::~PassingPublication() {
+  try {
+    // No stop can cut this short, so it must end well within the time that a stop may take.
+    SourceSettings hurried = settings_;
+    hurried.silence_timeout_s = 3;
+    Connection connection(hurried, Connection::Mode::ordinary, {});
+    drop_publication(connection, name_);
+  } catch (const Error& error) {
+    log::warning("publication {} stays until the next run or `tailrace drop`: {}", name_, error.what());
+  }
+}
+
+std::vector<std::string> PassingPublication::drop_abandoned(Connection& connection) {
+  std::vector<std::string> dropped;
+  for (const ResultRow& row : connection.query(
+           "SELECT pubname FROM pg_publication WHERE pubname ~ '^tailrace_passing_[0-9]+$' AND "
+           "pg_has_role(pubowner, 'USAGE')"
+           " AND pubname::text NOT IN (SELECT 'tailrace_passing_' || pid FROM pg_stat_activity)")) {
+    dropped.push_back(row.text(0));
+    drop_publication(connection, dropped.back());
+  }
+  return dropped;
+}
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+
+#include "connector/table_reader.h"
+#include "postgres/catalog/captured_table.h"
+#include "postgres/client/copy_rows.h"
+#include "postgres/snapshot/heap_range.h"
+
+namespace tailrace::postgres {
+
+enum class ScanOrder : std::uint8_t { key, heap };
+
+// The published rows of one selection after another, without a sort on the server. It changes the planner's
+// settings until the transaction or its savepoint ends.
+class TableScan {
+ public:
+  explicit TableScan(Connection& connection) : connection_(connection) {}
+
+  // The table must last until the rows are read.
+  void start(const CapturedTable& table, const RowSelection& selection, ScanOrder order);
+
+  // False at the end, which must be reached before the connection does anything else.
+  bool next();
+
+  // Of the row that next() has just reached.
+  Row decode(Arena& arena) const { return table_->decoder.decode(rows_.cells(), arena); }
+  KeyCursor key() const { return rows_.cursor(table_->decoder.schema()->key); }
+  KeyCursor cursor() const { return range_ ? range_->cursor() : key(); }
+
+ private:
+  Connection& connection_;
+  CopyRows rows_{connection_};
+  const CapturedTable* table_ = nullptr;
+  std::optional<HeapRange> range_;
+};
+
+}  // namespace tailrace::postgres
