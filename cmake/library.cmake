@@ -2,7 +2,8 @@
 #
 # Makes the files of FOLDER, which is named as in an #include, the static library tailrace_FOLDER, with "_" for
 # "/". Configuring fails if one of them includes from a folder that USES does not name. USES can name only
-# folders that were declared before, so there is no circle. A top-level folder comes after its subfolders.
+# folders that were declared before, so there is no circle. A top-level folder comes after the subfolders
+# that it uses, and before those that use it.
 # With RECURSE, its subfolders are part of it.
 function(tailrace_library folder)
   cmake_parse_arguments(ARG "RECURSE" "" "USES;LINKS" ${ARGN})
@@ -47,10 +48,13 @@ function(tailrace_library folder)
   target_include_directories(${target} PUBLIC ${include_root})
   target_link_libraries(${target} PUBLIC ${ARG_USES} PRIVATE ${ARG_LINKS})
 
+  string(REGEX REPLACE "/.*" "" top_folder ${folder})
   if(NOT CMAKE_UNITY_BUILD)
     # Parsing headers is most of a file's cost. Those with failpoints stay apart: see tests/chaos.
     set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
     set_source_files_properties(${with_failpoints} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  elseif(folder MATCHES "/" AND TARGET tailrace_${top_folder})
+    # The linter's build. A subfolder that comes after its top-level folder is a unit of its own.
   elseif(folder MATCHES "/")
     # The linter's build. It checks a top-level folder and its subfolders as one unit.
     set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

@@ -1,1 +1,1 @@
-tailrace_library(file USES base model config state connector format LINKS nlohmann_json::nlohmann_json)
+tailrace_library(file USES base model config state connector format/json LINKS nlohmann_json::nlohmann_json)

@@ -1,5 +1,5 @@
 #include "file/line_writer.h"
-#include "format/encodings/json_text.h"
+#include "format/json/json_text.h"
 
 #include <span>
 

@@ -1,6 +1,6 @@
 #include "cli/wiring.h"
 
-#include "config/load.h"
+#include "config/yaml/load.h"
 #include "failover/host_list.h"
 #include "file/file_connector.h"
 #include "file/stdout_connector.h"

@@ -3,10 +3,10 @@
 #include <array>
 
 #include "base/text.h"
-#include "format/encodings/json_text.h"
+#include "format/json/json_text.h"
 #include "format/encodings/json_value.h"
 #include "format/layouts/envelope.h"
-#include "format/row_description.h"
+#include "format/values/row_description.h"
 
 namespace tailrace::format {
 namespace {

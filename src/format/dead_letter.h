@@ -1,6 +1,6 @@
 #pragma once
 
-#include "format/context.h"
+#include "format/layouts/context.h"
 #include "format/encoder.h"
 
 namespace tailrace::format {

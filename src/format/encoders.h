@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "format/context.h"
+#include "format/layouts/context.h"
 #include "format/encoder.h"
 
 namespace tailrace::format {

@@ -4,9 +4,9 @@
 #include <string>
 
 #include "connector/registry.h"
-#include "format/context.h"
+#include "format/layouts/context.h"
 #include "format/encoder.h"
-#include "format/key_registry.h"
+#include "format/keys/key_registry.h"
 
 namespace tailrace {
 

@@ -1,10 +1,37 @@
 #pragma once
 
 #include <map>
+#include <array>
+#include <memory>
 
-#include "format/notice_writer.h"
+#include "format/notices.h"
+#include "format/keys/key_writer.h"
 
 namespace tailrace::format {
+
+// Writes records that are not about a row: each has one text for its key.
+class NoticeWriter {
+ public:
+  // Both schemas are structures.
+  NoticeWriter(const Context& context, Schema key, Schema value, const Destination& to)
+      : topic_(to.topic),
+        keys_(context, std::move(key), to),
+        values_(context.values->serializer_for(std::move(value), to.topic->name)) {}
+
+  Record& add(Batch& batch, std::string_view key, std::span<const Value> fields) {
+    const Slice key_bytes =
+        keys_.write(batch, std::array{Value::of_text(key)}, std::array<std::size_t, 1>{0});
+    const std::size_t start = batch.bytes.size();
+    values_->write(batch.bytes, Value::of_list(fields));
+    return batch.records.emplace_back(Record{topic_, key_bytes, batch.slice_from(start)});
+  }
+
+ private:
+  const Topic* topic_;
+  KeyWriter keys_;
+  std::unique_ptr<Serializer> values_;
+};
+
 
 // The records of the transaction topic. For one thread.
 class TransactionWriter {

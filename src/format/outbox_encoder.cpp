@@ -7,8 +7,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "format/encoders.h"
-#include "format/headers.h"
-#include "format/row_description.h"
+#include "format/layouts/headers.h"
+#include "format/values/row_description.h"
 #include "format/values/row_plan.h"
 
 namespace tailrace::format {

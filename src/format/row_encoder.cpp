@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "format/encoders.h"
 #include "format/encodings/json_value.h"
-#include "format/headers.h"
+#include "format/layouts/headers.h"
 #include "format/table_form.h"
 
 namespace tailrace::format {

@@ -3,8 +3,8 @@
 #include <memory>
 #include <optional>
 
-#include "format/hidden_fields.h"
-#include "format/key_writer.h"
+#include "format/layouts/hidden_fields.h"
+#include "format/keys/key_writer.h"
 #include "format/layouts/layout.h"
 
 namespace tailrace::format {

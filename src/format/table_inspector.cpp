@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/hash.h"
-#include "format/encodings/json_members.h"
-#include "format/encodings/json_text.h"
+#include "format/json/json_members.h"
+#include "format/json/json_text.h"
 
 namespace tailrace::format {
 namespace {

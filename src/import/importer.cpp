@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
-#include "config/load.h"
-#include "import/draft.h"
+#include "config/yaml/load.h"
+#include "import/mapping/draft.h"
 #include "import/offset.h"
 
 namespace tailrace::importing {

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
-#include "import/reader.h"
+#include "import/connect/property_reader.h"
 
 namespace tailrace::importing {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "import/properties.h"
+#include "import/connect/properties.h"
 
 namespace tailrace::importing {
 

@@ -6,9 +6,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "config/load.h"
+#include "config/yaml/load.h"
 #include "config/names.h"
-#include "import/yaml_tree.h"
+#include "import/output/yaml_tree.h"
 
 namespace tailrace::importing {
 namespace {

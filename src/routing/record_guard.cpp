@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "format/dead_letter.h"
-#include "format/row_description.h"
+#include "format/values/row_description.h"
 
 namespace tailrace {
 namespace {

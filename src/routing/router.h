@@ -7,7 +7,7 @@
 #include <set>
 #include "connector/finding.h"
 #include "format/format.h"
-#include "format/key_forms.h"
+#include "format/keys/key_forms.h"
 #include "format/table_inspector.h"
 #include "routing/record_guard.h"
 #include "routing/topic_map.h"

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "format/encoders.h"
-#include "format/encodings/json_members.h"
+#include "format/json/json_members.h"
 #include "format/values/names.h"
 
 namespace tailrace {

@@ -5,7 +5,7 @@
 #include "base/byte_reader.h"
 #include "base/clock.h"
 #include "connector/chunk_size.h"
-#include "format/row_description.h"
+#include "format/values/row_description.h"
 
 namespace tailrace {
 namespace {

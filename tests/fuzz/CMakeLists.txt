@@ -14,5 +14,6 @@ else()
   add_library(tailrace-fuzz OBJECT EXCLUDE_FROM_ALL ${sources})  # Only the linter looks at it.
 endif()
 target_link_libraries(tailrace-fuzz PRIVATE
+  tailrace_config_yaml
   tailrace_pipeline tailrace_file tailrace_mysql tailrace_postgres nlohmann_json::nlohmann_json PkgConfig::libpq PkgConfig::zlib
   PkgConfig::zstd)

@@ -1,6 +1,6 @@
 // One piece: a configuration file. Reading one opens no file and runs no command.
 #include "base/text.h"
-#include "config/load.h"
+#include "config/yaml/load.h"
 #include "config/table_selection.h"
 #include "targets.h"
 

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "file/state_file.h"
-#include "format/encodings/json_members.h"
+#include "format/json/json_members.h"
 #include "format/format.h"
 #include "format/table_inspector.h"
 #include "postgres/codec/source_info.h"

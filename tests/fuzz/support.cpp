@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "format/dead_letter.h"
-#include "format/encodings/json_members.h"
+#include "format/json/json_members.h"
 #include "format/format.h"
 
 namespace tailrace::fuzz {

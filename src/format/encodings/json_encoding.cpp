@@ -2,9 +2,9 @@
 #include <nlohmann/json.hpp>
 
 #include "format/encodings/encoding.h"
-#include "format/encodings/json_members.h"
+#include "format/json/json_members.h"
 #include "format/encodings/json_schema.h"
-#include "format/encodings/json_text.h"
+#include "format/json/json_text.h"
 #include "format/encodings/json_value.h"
 #include "format/values/widening.h"
 

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "base/error.h"
-#include "format/encodings/json_text.h"
+#include "format/json/json_text.h"
 #include "format/encodings/json_value.h"
 
 namespace tailrace::format {

@@ -2,9 +2,12 @@
 
 #include <string>
 #include <vector>
+#include <optional>
+#include <string_view>
 
 #include "format/values/connect_schema.h"
 #include "model/buffer.h"
+#include "model/arena.h"
 
 namespace tailrace::format {
 
@@ -32,5 +35,10 @@ class JsonWriter {
 inline void write_value(Buffer& out, const Schema& schema, const Value& value) {
   JsonWriter(schema).write(out, value);
 }
+
+
+// The value that JsonWriter would have written as `json`, but for the order of fields and the spelling.
+// Nothing if the schema has no such value. The result points into `arena`.
+std::optional<Value> read_json(std::string_view json, const Schema& schema, Arena& arena);
 
 }  // namespace tailrace::format

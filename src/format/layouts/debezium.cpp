@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "format/encodings/json_members.h"
+#include "format/json/json_members.h"
 #include "format/layouts/layout.h"
 
 namespace tailrace::format {

@@ -3,7 +3,7 @@
 #include <array>
 #include <vector>
 
-#include "format/context.h"
+#include "format/layouts/context.h"
 #include "format/values/row_plan.h"
 
 namespace tailrace::format {

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 #include <set>
 
-#include "format/encodings/json_members.h"
-#include "format/headers.h"
+#include "format/json/json_members.h"
+#include "format/layouts/headers.h"
 #include "format/layouts/layout.h"
 
 namespace tailrace::format {

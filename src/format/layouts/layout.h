@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "format/encoder.h"
+#include "format/layouts/destination.h"
 #include "format/layouts/envelope.h"
 
 namespace tailrace::format {

@@ -1,5 +1,5 @@
-#include "format/encodings/json_members.h"
-#include "format/encodings/json_text.h"
+#include "format/json/json_members.h"
+#include "format/json/json_text.h"
 #include "format/encodings/json_value.h"
 #include "format/layouts/layout.h"
 

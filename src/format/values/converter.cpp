@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/text.h"
-#include "format/encodings/json_text.h"
+#include "format/json/json_text.h"
 #include "format/values/decimal.h"
 #include "format/values/temporal.h"
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "format/encoder.h"
-#include "format/row_description.h"
+#include "format/values/bad_record.h"
+#include "format/values/row_description.h"
 #include "format/values/stand_in.h"
 
 namespace tailrace::format {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "format/encodings/json_text.h"
+#include "format/json/json_text.h"
 #include "format/values/converter.h"
 
 namespace tailrace::format {

@@ -1,5 +1,5 @@
 #include "pipeline/stream/stream_injector.h"
-#include "format/row_description.h"
+#include "format/values/row_description.h"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "pipeline/stream/takeover.h"
 
 #include <algorithm>
-#include "format/headers.h"
+#include "format/layouts/headers.h"
 
 namespace tailrace {
 namespace {

@@ -9,7 +9,7 @@
 #include <string>
 
 #include "base/error.h"
-#include "config/load.h"
+#include "config/yaml/load.h"
 
 namespace tailrace {
 

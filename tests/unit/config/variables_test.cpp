@@ -1,4 +1,4 @@
-#include "config/variables.h"
+#include "config/yaml/variables.h"
 
 #include "support.h"
 

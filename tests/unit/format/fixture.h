@@ -8,7 +8,7 @@
 
 #include "format/encoder.h"
 #include "format/format.h"
-#include "format/key_signature.h"
+#include "format/keys/key_signature.h"
 #include "format/table_inspector.h"
 
 namespace tailrace::format {

@@ -1,4 +1,4 @@
-#include "format/encodings/json_text.h"
+#include "format/json/json_text.h"
 
 #include <gtest/gtest.h>
 

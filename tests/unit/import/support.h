@@ -6,7 +6,7 @@
 #include <cstdlib>
 
 #include "base/error.h"
-#include "config/load.h"
+#include "config/yaml/load.h"
 #include "config/pattern.h"
 #include "import/importer.h"
 

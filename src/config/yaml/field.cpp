@@ -1,0 +1,176 @@
+#include "config/yaml/field.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "config/names.h"
+#include "config/text_input.h"
+#include "config/yaml/variables.h"
+
+namespace tailrace::config {
+namespace {
+
+std::string listed(const Names& names) {
+  return join(std::vector<std::string>(names.begin(), names.end()), ", ");
+}
+
+std::string advice_for(std::string_view given, const Names& names) {
+  const std::string lower = lower_case(given.substr(0, 64));
+  const auto distance = [&](std::string_view name) {
+    const std::size_t edits = edit_distance(lower, name);
+    const bool share_start = lower.size() > 1 && (lower.starts_with(name) || name.starts_with(lower));
+    return share_start ? std::min<std::size_t>(edits, 2) : edits;
+  };
+  const std::string_view nearest = std::ranges::min(names, {}, distance);
+  if (distance(nearest) > std::max<std::size_t>(2, nearest.size() / 2)) return "use one of: " + listed(names);
+  return fmt::format("did you mean \"{}\"? Valid here: {}", nearest, listed(names));
+}
+
+}  // namespace
+
+void Field::refuse(std::string_view predicate, std::string fix) const {
+  refuse_at(file_, entry_.line, fmt::format("{} {}", path_.empty() ? "the file" : path_, predicate),
+            std::move(fix));
+}
+
+void Field::check(const std::function<void()>& use) const {
+  try {
+    use();
+  } catch (const UsageError& error) {
+    refuse(fmt::format("is wrong: {}", error.what()), error.fix());
+  }
+}
+
+void Field::refuse_value(std::string_view expected, std::string fix) const {
+  // As written, so that nothing from the environment is shown.
+  const std::string& written = entry_.value->text;
+  refuse(fmt::format("must be {}{}", expected, is_plain_word(written) ? ", not \"" + written + '"' : ""),
+         std::move(fix));
+}
+
+Field Field::child(const Entry& entry) const {
+  Field field(file_, nullptr);
+  field.entry_ = entry;
+  field.path_ = path_;
+  if (!entry.key.empty()) field.path_ += (path_.empty() ? "" : ".") + entry.key;
+  return field;
+}
+
+std::string Field::expanded(bool is_secret) const {
+  const YamlNode& node = *entry_.value;
+  if (node.kind == YamlNode::Kind::null) {
+    refuse("has no value", "give one or remove it; quote a value that is null or ~, or starts with # or &");
+  }
+  if (node.kind != YamlNode::Kind::scalar) {
+    refuse("must be a single value", "check the indentation, and quote a value that starts with [ or {");
+  }
+  try {
+    return expand_variables(node.text, is_secret);
+  } catch (const UsageError& error) {
+    refuse(error.what(), error.fix());
+  }
+}
+
+std::string Field::text() const {
+  std::string value(trimmed(expanded(false)));
+  if (value.empty()) refuse("is empty", "give it a value, or remove it");
+  if (printable(value) != value) refuse("holds a line break or a control character", "write it on one line");
+  return value;
+}
+
+std::string Field::secret_text() const {
+  return expanded(true);
+}
+
+int Field::integer(int min, int max) const {
+  const std::optional<int> value = parse_integer<int>(text());
+  if (!value || *value < min || *value > max) {
+    refuse_value(fmt::format("a whole number from {} to {}", min, max), "write one in that range, in digits");
+  }
+  return *value;
+}
+
+bool Field::boolean() const {
+  const std::string value = lower_case(text());
+  if (value == "true" || value == "yes" || value == "on") return true;
+  if (value == "false" || value == "no" || value == "off") return false;
+  refuse_value("true or false", advice_for(value, {"true", "false"}));
+}
+
+std::size_t Field::one_of(const Names& names) const {
+  const std::string value = lower_case(text());
+  const auto found = std::ranges::find(names, value);
+  if (found == names.end()) {
+    refuse_value((names.size() > 1 ? "one of " : "") + listed(names), advice_for(value, names));
+  }
+  return static_cast<std::size_t>(found - names.begin());
+}
+
+std::vector<Field> Field::items() const {
+  if (entry_.value->kind == YamlNode::Kind::scalar) return {*this};
+  if (entry_.value->kind == YamlNode::Kind::mapping) refuse("must be a list", "write [first, second]");
+  std::vector<Field> fields;
+  fields.reserve(entry_.value->entries.size());
+  for (const Entry& entry : entry_.value->entries) fields.push_back(child(entry));
+  return fields;
+}
+
+std::vector<Field> Field::children(std::string fix) const {
+  const YamlNode& node = *entry_.value;
+  if (node.kind != YamlNode::Kind::mapping && node.kind != YamlNode::Kind::null) {
+    refuse("must hold lines of the form \"key: value\"", std::move(fix));
+  }
+  std::vector<Field> fields;
+  fields.reserve(node.entries.size());
+  for (const Entry& entry : node.entries) {
+    if (!is_plain_word(entry.key)) {
+      child({.line = entry.line})
+          .refuse("has a key that is not a plain name",
+                  "write \"key: value\" with a space after the colon, and indent with ordinary spaces");
+    }
+    fields.push_back(child(entry));
+  }
+  return fields;
+}
+
+std::vector<Field> Field::entries() const {
+  std::vector<Field> fields = children("write each on a line of its own, with a space after the colon");
+  for (const Field& field : fields) {
+    if (field.entry_.value->kind != YamlNode::Kind::null) continue;
+    // Between braces, what follows a comma in an unquoted secret becomes a key with no value.
+    child({.line = field.entry_.line})
+        .refuse("has a key with no value", "give one, and quote a value that has a comma or starts with #");
+  }
+  return fields;
+}
+
+Section Field::section(const Names& keys) const {
+  std::vector<Field> fields = children("write each on a line of its own; the keys are " + listed(keys));
+  for (const Field& field : fields) {
+    if (std::ranges::find(keys, field.key()) != keys.end()) continue;
+    // As in entries(), a key with no value may be the rest of a secret.
+    const bool named = field.entry_.value->kind != YamlNode::Kind::null;
+    child({.line = field.entry_.line})
+        .refuse(named ? fmt::format("has the unknown key \"{}\"", field.key())
+                      : "has an unknown key with no value",
+                advice_for(field.key(), keys));
+  }
+  return {*this, std::move(fields)};
+}
+
+std::optional<Field> Section::find(std::string_view key) const {
+  const auto found = std::ranges::find(fields_, key, &Field::key);
+  if (found == fields_.end()) return std::nullopt;
+  return *found;
+}
+
+Field Section::get(std::string_view key) const {
+  if (std::optional<Field> field = find(key)) return *field;
+  whole_.refuse(fmt::format("lacks the key \"{}\"", key), "add it; docs/configuration.md describes each key");
+}
+
+}  // namespace tailrace::config

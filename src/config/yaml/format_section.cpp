@@ -1,0 +1,204 @@
+#include <algorithm>
+#include <array>
+
+#include "config/yaml/sections.h"
+
+namespace tailrace::config {
+namespace {
+
+ValueModes read_value_modes(const Section& section) {
+  ValueModes modes;
+  if (const auto field = section.find("decimals")) {
+    modes.decimals = field->choice<DecimalMode>(
+        {{"string", DecimalMode::string}, {"precise", DecimalMode::precise}, {"double", DecimalMode::real}});
+  }
+  if (const auto field = section.find("times")) {
+    modes.times = field->choice<TimeMode>({{"adaptive", TimeMode::adaptive},
+                                           {"adaptive-time-microseconds", TimeMode::adaptive_micro_time},
+                                           {"connect", TimeMode::connect},
+                                           {"microseconds", TimeMode::microseconds},
+                                           {"nanoseconds", TimeMode::nanoseconds},
+                                           {"isostring", TimeMode::iso}});
+  }
+  if (const auto field = section.find("binary")) {
+    modes.binary = field->choice<BinaryMode>({{"bytes", BinaryMode::bytes},
+                                              {"base64", BinaryMode::base64},
+                                              {"base64-url-safe", BinaryMode::base64_url},
+                                              {"hex", BinaryMode::hex}});
+  }
+  if (const auto field = section.find("intervals"))
+    modes.intervals_as_text = field->one_of({"numeric", "string"}) == 1;
+  if (const auto field = section.find("unsigned_bigint"))
+    modes.unsigned_as_decimal = field->one_of({"long", "precise"}) == 1;
+  return modes;
+}
+
+// What the section leaves out stays as in `encoding`.
+EncodingType read_encoding(const Section& section, EncodingType encoding) {
+  if (const auto field = section.find("encoding")) {
+    const auto named = field->choice<EncodingType>(
+        {{"json", EncodingType::json}, {"avro", EncodingType::avro}, {"string", EncodingType::string}});
+    if (named != EncodingType::json || encoding != EncodingType::json_with_schema) encoding = named;
+  }
+  const auto schemas = section.find("schemas");
+  if (!schemas) return encoding;
+  const bool is_json = encoding == EncodingType::json || encoding == EncodingType::json_with_schema;
+  if (!is_json && schemas->boolean()) schemas->refuse("applies only to the json encoding", "remove it");
+  if (!is_json) return encoding;
+  return schemas->boolean() ? EncodingType::json_with_schema : EncodingType::json;
+}
+
+NameMode read_name_mode(const Section& section, std::string_view key, bool avro) {
+  const auto field = section.find(key);
+  if (!field) return avro ? NameMode::avro : NameMode::as_is;
+  const auto mode = field->choice<NameMode>(
+      {{"as-is", NameMode::as_is}, {"avro", NameMode::avro}, {"avro-unicode", NameMode::avro_unicode}});
+  if (avro && mode == NameMode::as_is) field->refuse("must be legal in Avro", "choose avro or avro-unicode");
+  return mode;
+}
+
+std::vector<Metadata> read_metadata(const Field& field, SourceType source) {
+  Names paths{"op",
+              "ts_ms",
+              "ts_us",
+              "ts_ns",
+              "source.version",
+              "source.connector",
+              "source.name",
+              "source.ts_ms",
+              "source.snapshot",
+              "source.db",
+              "source.sequence",
+              "source.ts_us",
+              "source.ts_ns",
+              "source.table",
+              "transaction.id",
+              "transaction.total_order",
+              "transaction.data_collection_order"};
+  const Names own = source == SourceType::postgres
+                        ? Names{"source.schema", "source.txid",   "source.lsn",
+                                "source.xmin",   "source.origin", "source.origin_lsn"}
+                        : Names{"source.server_id", "source.gtid",   "source.file", "source.pos",
+                                "source.row",       "source.thread", "source.query"};
+  paths.insert(paths.end(), own.begin(), own.end());
+
+  std::vector<Metadata> list;
+  for (const Field& entry : field.entries()) {
+    const std::string_view path = paths[entry.one_of(paths)];
+    const std::size_t dot = path.find('.');
+    list.push_back({entry.key(), std::string(dot == std::string_view::npos ? "" : path.substr(0, dot)),
+                    std::string(path == "source.txid" ? "txId" : path.substr(dot + 1))});
+  }
+  return list;
+}
+
+FlatSettings read_flat(const Field& field, SourceType source) {
+  const Section section = field.section({"deletes", "fields", "headers"});
+  FlatSettings flat;
+  if (const auto deletes = section.find("deletes")) {
+    flat.deletes =
+        deletes->choice<FlatDeletes>({{"tombstone", FlatDeletes::tombstone},
+                                      {"rewrite", FlatDeletes::rewrite},
+                                      {"rewrite-with-tombstone", FlatDeletes::rewrite_and_tombstone},
+                                      {"drop", FlatDeletes::drop}});
+  }
+  if (const auto fields = section.find("fields")) flat.fields = read_metadata(*fields, source);
+  if (const auto headers = section.find("headers")) flat.headers = read_metadata(*headers, source);
+  return flat;
+}
+
+void read_url(const Field& field, RegistrySettings& registry) {
+  std::string url = field.text();
+  const bool has_scheme = url.starts_with("http://") || url.starts_with("https://");
+  const std::size_t host = url.find("://") + 3;
+  if (!has_scheme || url.size() == host || url.find_first_of(" ,?#") != std::string::npos)
+    field.refuse("is not one URL", "write it as in https://registry.internal:8081");
+  if (url.find('@') != std::string::npos) field.refuse("holds a login", "give user and password beside it");
+  while (url.size() > host && url.ends_with('/')) url.pop_back();
+  registry.origin = url.substr(0, url.find('/', host));
+  registry.path = url.substr(registry.origin.size());
+}
+
+RegistrySettings read_registry(const Field& field) {
+  const Section section = field.section(
+      {"url", "user", "password", "password_file", "password_command", "tls", "subjects", "auto_register"});
+  RegistrySettings registry;
+  read_url(section.get("url"), registry);
+  registry.password = read_password(section);
+  if (registry.password.is_set() || section.find("user")) registry.user = section.get("user").text();
+  if (const auto tls_field = section.find("tls")) {
+    if (!registry.origin.starts_with("https")) tls_field->refuse("needs an https URL", "correct the url");
+    const Section tls = tls_field->section({"ca", "cert", "key"});
+    if (const auto ca = tls.find("ca")) registry.ca = ca->text();
+    if (tls.find("cert") || tls.find("key")) {
+      registry.cert = tls.get("cert").text();
+      registry.key = tls.get("key").text();
+    }
+  }
+  if (const auto subjects = section.find("subjects")) {
+    registry.subjects = subjects->choice<SubjectNaming>({{"topic", SubjectNaming::topic},
+                                                         {"record", SubjectNaming::record},
+                                                         {"topic-record", SubjectNaming::topic_and_record}});
+  }
+  if (const auto registers = section.find("auto_register")) registry.auto_register = registers->boolean();
+  return registry;
+}
+
+SkippedOperations read_skipped(const Field& field) {
+  std::array<bool, 3> skipped{};
+  for (const Field& item : field.items()) skipped.at(item.one_of({"insert", "update", "delete"})) = true;
+  return {skipped[0], skipped[1], skipped[2]};
+}
+
+void check_encodings(const Field& field, const FormatSettings& format, const Settings& settings) {
+  const std::array encodings{format.key_encoding, format.value_encoding};
+  const auto uses = [&](EncodingType type) { return std::ranges::count(encodings, type); };
+  if (format.type == FormatType::maxwell && uses(EncodingType::json) != 2)
+    field.refuse("has type maxwell, which is plain JSON", "remove encoding, schemas and key");
+  if (settings.sink.type != SinkType::kafka && uses(EncodingType::avro) + uses(EncodingType::string) > 0)
+    field.refuse("has an encoding that only the kafka sink can carry", "use json");
+  const auto is_outbox = [](const Rule& rule) { return rule.outbox.has_value(); };
+  if (format.value_encoding == EncodingType::string && std::ranges::none_of(settings.tables.rules, is_outbox))
+    field.refuse("has the string encoding, which is for keys and for an outbox", "use json or avro");
+  for (const Rule& rule : settings.tables.rules) {
+    if (!rule.outbox || !rule.outbox->expand_json || format.value_encoding == EncodingType::json) continue;
+    field.refuse("must be JSON without schemas, since an outbox has expand_json", "change one of the two");
+  }
+}
+
+}  // namespace
+
+FormatSettings read_format(const Field& field, const Settings& settings) {
+  const Section section =
+      field.section({"type", "encoding", "schemas", "key", "registry", "decimals", "times", "binary",
+                     "intervals", "unsigned_bigint", "schema_names", "field_names", "tombstones",
+                     "context_headers", "snapshot_false", "skip", "flat"});
+  FormatSettings format{.values = read_value_modes(section)};
+  if (const auto type = section.find("type")) {
+    format.type = type->choice<FormatType>(
+        {{"debezium", FormatType::debezium}, {"flat", FormatType::flat}, {"maxwell", FormatType::maxwell}});
+  }
+  format.key_encoding = format.value_encoding = read_encoding(section, EncodingType::json);
+  if (const auto key = section.find("key"))
+    format.key_encoding = read_encoding(key->section({"encoding", "schemas"}), format.key_encoding);
+  check_encodings(field, format, settings);
+
+  const bool avro = format.key_encoding == EncodingType::avro || format.value_encoding == EncodingType::avro;
+  if (avro) format.registry = read_registry(section.get("registry"));
+  if (const auto registry = section.find("registry"); registry && !avro)
+    registry->refuse("applies only to the avro encoding", "remove it, or set format.encoding to avro");
+  format.schema_names = read_name_mode(section, "schema_names", avro);
+  format.field_names = read_name_mode(section, "field_names", avro);
+
+  if (const auto tombstones = section.find("tombstones")) format.tombstones = tombstones->boolean();
+  if (const auto headers = section.find("context_headers")) format.context_headers = headers->boolean();
+  if (const auto mark = section.find("snapshot_false")) format.snapshot_false = mark->boolean();
+  if (const auto skip = section.find("skip")) format.skipped = read_skipped(*skip);
+  if (const auto flat = section.find("flat")) {
+    if (format.type != FormatType::flat) flat->refuse("needs format.type flat", "set that, or remove it");
+    format.flat = read_flat(*flat, settings.source.type);
+  }
+  return format;
+}
+
+}  // namespace tailrace::config

@@ -1,0 +1,140 @@
+#include "format/keys/key_forms.h"
+
+#include <algorithm>
+#include <bit>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "format/keys/key_signature.h"
+
+namespace tailrace::format {
+namespace {
+
+using StoredSchema = nlohmann::json;
+
+// Bytes and reals as numbers, since JSON has no form for some of them.
+StoredSchema store_default(const Value& value) {
+  switch (value.kind()) {
+    case Value::Kind::boolean:
+      return value.boolean();
+    case Value::Kind::integer:
+      return value.integer();
+    case Value::Kind::real:
+      return {{"bits", std::bit_cast<std::uint64_t>(value.real())}};
+    case Value::Kind::text:
+      return std::vector<unsigned char>(value.text().begin(), value.text().end());
+    default:
+      return nullptr;
+  }
+}
+
+Constant restore_default(const StoredSchema& json) {
+  if (json.is_boolean()) return Constant(Value::of_boolean(json));
+  if (json.is_number()) return Constant(Value::of_integer(json));
+  if (json.is_object())
+    return Constant(Value::of_real(std::bit_cast<double>(json.at("bits").get<std::uint64_t>())));
+  if (json.is_null()) return {};
+  const auto bytes = json.get<std::vector<unsigned char>>();
+  return Constant(Value::of_text(std::string(bytes.begin(), bytes.end())));
+}
+
+StoredSchema store_schemas(const std::vector<Schema>& schemas) {
+  StoredSchema list = StoredSchema::array();
+  for (const Schema& schema : schemas) {
+    list.push_back({schema.field, static_cast<int>(schema.type), schema.optional, schema.name, schema.version,
+                    schema.doc, StoredSchema::array_t(schema.parameters.begin(), schema.parameters.end()),
+                    store_default(schema.default_value.value()), store_schemas(schema.children)});
+  }
+  return list;
+}
+
+bool is_integer(SchemaType type) {
+  return type >= SchemaType::int8 && type <= SchemaType::int64;
+}
+
+// Makes `schemas` what was stored. False if the values that they hold now do not go into that.
+bool restore_schemas(const StoredSchema& list, std::vector<Schema>& schemas, bool may_widen) {
+  if (list.size() != schemas.size()) return false;
+  for (std::size_t i = 0; i < schemas.size(); ++i) {
+    const StoredSchema& json = list.at(i);
+    Schema& schema = schemas[i];
+    const auto type = static_cast<SchemaType>(json.at(1).get<std::uint8_t>());
+    const bool takes_values =
+        type == schema.type || (may_widen && is_integer(type) && is_integer(schema.type));
+    if (json.at(0) != schema.field || !takes_values || !restore_schemas(json.at(8), schema.children, false))
+      return false;
+    schema.type = type;
+    json.at(2).get_to(schema.optional);
+    json.at(3).get_to(schema.name);
+    json.at(4).get_to(schema.version);
+    json.at(5).get_to(schema.doc);
+    json.at(6).get_to(schema.parameters);
+    schema.default_value = restore_default(json.at(7));
+  }
+  return true;
+}
+
+// Goes on to the next combination of widths of the integers among `columns`. False after the last.
+bool narrow_further(std::vector<Schema>& columns) {
+  for (Schema& column : columns) {
+    if (!is_integer(column.type)) continue;
+    const bool was_narrowest = column.type == SchemaType::int8;
+    column.type =
+        was_narrowest ? SchemaType::int64 : static_cast<SchemaType>(static_cast<int>(column.type) - 1);
+    if (!was_narrowest) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+void KeyForms::load(Stored forms) {
+  const std::scoped_lock lock(mutex_);
+  forms_ = std::move(forms);
+  changed_ = false;
+}
+
+std::optional<KeyForms::Stored> KeyForms::take_changed() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(changed_, false) ? std::optional(forms_) : std::nullopt;
+}
+
+KeyForms::Choice KeyForms::choose(const Context& context, const TableSchema& table, Destination to,
+                                  std::string_view masks, const std::optional<std::string>& expected) {
+  const auto signature_with = [&](const std::vector<Schema>& columns) {
+    to.key_columns = columns;
+    return key_signature(context, table, to, masks);
+  };
+  const EncodingType encoding = context.settings.key_encoding;
+  const bool has_schema = encoding == EncodingType::json_with_schema || encoding == EncodingType::avro;
+  Choice todays{signature_with({})};
+  if (!has_schema || todays.signature.empty()) return todays;
+  for (const std::size_t index : table.key)
+    todays.columns.push_back(column_schema(table.columns[index], modes_of(context.settings)));
+
+  const std::scoped_lock lock(mutex_);
+  if (const auto form = forms_.find(table.name); form != forms_.end()) {
+    Choice pinned{form->second.signature, todays.columns};
+    try {
+      if (restore_schemas(StoredSchema::parse(form->second.columns), pinned.columns, true) &&
+          signature_with(pinned.columns) == pinned.signature)
+        return pinned;
+    } catch (const StoredSchema::exception&) {
+      throw Failure("the stored schema of the keys of " + table.name.dotted() + " is damaged",
+                    "restore the pipeline's state, or remove it and the slot to start again with a snapshot");
+    }
+  }
+  // Version 1 of the state has a signature and no schema, and the key may have been widened since.
+  constexpr int widths_tried_max = 256;
+  Choice chosen = todays;
+  for (int tries = 0; expected && chosen.signature != *expected; ++tries) {
+    if (tries == widths_tried_max || !narrow_further(chosen.columns)) return todays;
+    chosen.signature = signature_with(chosen.columns);
+  }
+  if (table.dropped) return chosen;  // Its defaults are no longer known.
+  forms_[table.name] = {chosen.signature, store_schemas(chosen.columns).dump()};
+  changed_ = true;
+  return chosen;
+}
+
+}  // namespace tailrace::format

@@ -1,0 +1,100 @@
+#include "format/keys/key_registry.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/byte_reader.h"
+#include "base/hash.h"
+#include "format/encodings/avro_schema.h"
+
+namespace tailrace::format {
+namespace {
+
+// With its members in order, and no spaces.
+std::string one_spelling(const std::string& schema) {
+  return parse_avro_schema(schema) ? nlohmann::json::parse(schema).dump() : "";
+}
+
+bool have_same_fields(const Schema& a, const Schema& b) {
+  return a.field == b.field && a.type == b.type && a.optional == b.optional &&
+         std::ranges::equal(a.children, b.children, have_same_fields);
+}
+
+// Whether a consumer would read the same keys with either. A registry may spell a schema in its own way.
+bool reads_alike(const std::string& ours, const std::string& theirs) {
+  const std::optional<Schema> a = parse_avro_schema(ours);
+  const std::optional<Schema> b = parse_avro_schema(theirs);
+  const auto namespace_of = [](const std::string& schema) {
+    const nlohmann::json json = nlohmann::json::parse(schema);
+    return json.contains("namespace") ? json["namespace"] : nlohmann::json();
+  };
+  return a && b && have_same_fields(*a, *b) && namespace_of(ours) == namespace_of(theirs);
+}
+
+}  // namespace
+
+Failure lost_key_id(std::string_view whose) {
+  return Failure(
+      fmt::format(
+          "the registry no longer has the schema id that begins the keys of {}, so new records would not "
+          "replace the old ones",
+          whose),
+      "restore that schema under its id, or point format.registry.url at the registry that has it; or run "
+      "`tailrace resync FILE --yes`, which deletes every key and writes it anew");
+}
+
+void KeyRegistry::load(Ids ids) {
+  const std::scoped_lock lock(mutex_);
+  ids_ = std::move(ids);
+  changed_ = false;
+  confirmed_.clear();
+  sampled_.clear();
+  in_topics_.clear();
+}
+
+std::optional<KeyRegistry::Ids> KeyRegistry::take_changed() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(changed_, false) ? std::optional(ids_) : std::nullopt;
+}
+
+bool KeyRegistry::learn_from(std::string_view key) {
+  if (key.size() <= sizeof(std::uint32_t) || key.front() != '\0') return true;
+  const auto id = ByteReader(key.substr(1)).take_big_endian<std::uint32_t>();
+  const std::scoped_lock lock(mutex_);
+  if (const auto known = sampled_.find(id); known != sampled_.end()) return known->second;
+  const std::optional<std::string> schema = registry_.schema_of(id);
+  if (schema) in_topics_[one_spelling(*schema)] = id;
+  return sampled_[id] = schema.has_value();
+}
+
+// The lock is not held while the registry is asked, since every commit calls take_changed().
+std::uint32_t KeyRegistry::id_of(const std::string& subject, const std::string& schema) {
+  // A record's namespace names its topic, but a bare key has only its subject.
+  const bool is_record = schema.find(R"("namespace")") != std::string::npos;
+  const std::string name = fmt::format("{}{:016x}", is_record ? "" : subject + ' ', hash64(schema));
+  std::unique_lock lock(mutex_);
+  if (confirmed_.contains(name)) return ids_.at(name);
+  const auto pinned = ids_.find(name);
+  const auto sampled = in_topics_.find(one_spelling(schema));
+  const bool is_pinned = pinned != ids_.end();
+  std::uint32_t id = sampled != in_topics_.end() ? sampled->second : 0;
+  if (is_pinned) id = pinned->second;
+  lock.unlock();
+
+  if (is_pinned && !reads_alike(schema, registry_.schema_of(id).value_or("")))
+    throw lost_key_id(fmt::format("subject {}, which is {}", subject, id));
+  const std::uint32_t given =
+      registry_.id_of(subject, schema);  // The subject must have the schema either way.
+  if (id == 0) id = given;
+  if (id == 0) return 0;
+
+  lock.lock();
+  const auto [entry, is_new] = ids_.try_emplace(name, id);
+  changed_ = changed_ || is_new;
+  confirmed_.insert(name);
+  return entry->second;
+}
+
+}  // namespace tailrace::format

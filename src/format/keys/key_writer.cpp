@@ -1,0 +1,90 @@
+#include "format/keys/key_writer.h"
+
+#include <algorithm>
+#include <cctype>
+#include <utility>
+
+#include "format/encodings/json_value.h"
+
+namespace tailrace::format {
+
+namespace {
+
+bool is_narrow_integer(const Schema& schema) {
+  return schema.type >= SchemaType::int8 && schema.type < SchemaType::int64;
+}
+
+bool is_outgrown(const Schema& schema, const Value& value) {
+  if (!is_narrow_integer(schema)) return false;
+  const std::int64_t number = value.integer();
+  if (exceeds_int64(schema, value)) return true;
+  if (schema.type == SchemaType::int8) return !std::in_range<std::int8_t>(number);
+  return schema.type == SchemaType::int16 ? !std::in_range<std::int16_t>(number)
+                                          : !std::in_range<std::int32_t>(number);
+}
+
+}  // namespace
+
+KeyWriter::KeyWriter(const Context& context, Schema schema, const Destination& to)
+    : context_(context), schema_(std::move(schema)) {
+  for (const auto& [name, text] : to.key_fields) schema_.children.push_back(fixed_field(name, text));
+  for (const Schema& field : schema_.children) {
+    if (!field.fixed) column_places_.push_back(fields_.size());
+    fields_.push_back(field.fixed ? field.fixed->value() : Value());
+  }
+  serializer_ = context.keys->serializer_for(schema_, to.topic->name);
+  wide_schema_ = schema_;
+  if (to.key_columns.empty() || std::ranges::none_of(schema_.children, is_narrow_integer)) return;
+  for (Schema& field : wide_schema_.children) {
+    if (is_narrow_integer(field)) field.type = SchemaType::int64;
+  }
+  wide_serializer_ = context.keys->serializer_for(wide_schema_, to.topic->name);
+}
+
+void KeyWriter::serialize(Buffer& out) {
+  const bool is_wide = wide_serializer_ && std::ranges::any_of(column_places_, [&](std::size_t place) {
+                         return is_outgrown(schema_.children[place], fields_[place]);
+                       });
+  (is_wide ? wide_serializer_ : serializer_)->write(out, Value::of_list(fields_));
+}
+
+Slice KeyWriter::write(Batch& batch, Row cells, std::span<const std::size_t> indexes) {
+  for (std::size_t i = 0; i < indexes.size(); ++i) fields_[column_places_[i]] = cells[indexes[i]];
+  const std::size_t start = batch.bytes.size();
+  serialize(batch.bytes);
+  return batch.slice_from(start);
+}
+
+bool KeyWriter::write_again(Buffer& out, std::string_view old) {
+  if (context_.settings.key_encoding == EncodingType::string) {
+    out.append(old);  // Its values cannot be told apart.
+    return old.starts_with("Struct{" + schema_.children.front().field + '=');
+  }
+  Buffer scratch;
+  Arena arena;
+  const std::optional<Value> key =
+      read_json(context_.keys->to_json(old, scratch).value_or(""), wide_schema_, arena);
+  if (!key || key->is_null()) return false;
+  for (const std::size_t place : column_places_) fields_[place] = key->list()[place];
+  serialize(out);
+  return true;
+}
+
+Schema key_schema(const Context& context, const TableSchema& table, std::span<const Schema> columns,
+                  const Destination& to) {
+  const bool is_maxwell = context.settings.type == FormatType::maxwell;
+  std::vector<Schema> fields;
+  if (is_maxwell)
+    fields = {fixed_field("database", table.name.schema), fixed_field("table", table.name.table)};
+  for (std::size_t part = 0; part < table.key.size(); ++part) {
+    std::string& name =
+        fields.emplace_back(to.key_columns.empty() ? columns[table.key[part]] : to.key_columns[part]).field;
+    if (!is_maxwell) continue;
+    std::ranges::transform(name, name.begin(),
+                           [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+    name.insert(0, "pk.");
+  }
+  return context.structure(to.schema_name + ".Key", 0, std::move(fields));
+}
+
+}  // namespace tailrace::format

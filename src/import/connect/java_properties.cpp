@@ -1,0 +1,128 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "import/connect/properties.h"
+
+namespace tailrace::importing {
+namespace {
+
+constexpr std::string_view java_blanks = " \t\f";
+
+struct Place {
+  const std::string& file;
+  int line = 0;
+
+  [[noreturn]] void refuse(std::string_view cause, std::string fix) const {
+    throw UsageError(fmt::format("{}:{}: {}", printable(file), line, cause), std::move(fix));
+  }
+};
+
+void append_utf8(std::string& text, std::uint32_t point) {
+  if (point < 0x80) {
+    text += static_cast<char>(point);
+    return;
+  }
+  const int tail = 1 + static_cast<int>(point >= 0x800) + static_cast<int>(point >= 0x10000);
+  text += static_cast<char>((0xff80U >> tail) | (point >> (6 * tail)));
+  for (int i = tail - 1; i >= 0; --i) text += static_cast<char>(0x80 | ((point >> (6 * i)) & 0x3f));
+}
+
+// Java's own encoding for these files is Latin-1.
+std::string as_utf8(std::string_view text) {
+  if (is_utf8(text)) return std::string(text);
+  std::string result;
+  for (const char c : text) append_utf8(result, static_cast<unsigned char>(c));
+  return result;
+}
+
+std::string_view after_blanks(std::string_view text) {
+  return text.substr(std::min(text.find_first_not_of(java_blanks), text.size()));
+}
+
+std::string_view take_line(std::string_view& rest, Place& place) {
+  const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
+  rest.remove_prefix(line.size());
+  rest.remove_prefix(rest.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, rest.size()));
+  ++place.line;
+  if (line.find('\0') != std::string_view::npos) place.refuse("this is not text", "save the file as UTF-8");
+  return after_blanks(line);
+}
+
+bool is_continued(std::string_view line) {
+  return (line.size() - (line.find_last_not_of('\\') + 1)) % 2 == 1;
+}
+
+std::uint32_t take_utf16_unit(std::string_view& rest, const Place& place) {
+  const auto unit = rest.starts_with("\\u") && rest.size() >= 6
+                        ? parse_integer<std::uint16_t>(rest.substr(2, 4), 16)
+                        : std::nullopt;
+  if (!unit) place.refuse("a \\u escape is incomplete", R"(write \uXXXX, or \\ for a backslash)");
+  rest.remove_prefix(6);
+  return *unit;
+}
+
+std::uint32_t take_escaped_point(std::string_view& rest, const Place& place) {
+  const std::uint32_t high = take_utf16_unit(rest, place);
+  if (high < 0xd800 || high > 0xdfff) return high;
+  const std::uint32_t low = high < 0xdc00 ? take_utf16_unit(rest, place) : 0;
+  if (low < 0xdc00 || low > 0xdfff) place.refuse("a \\u escape is half a character", "write both surrogates");
+  return 0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00);
+}
+
+// Up to the first of `ends` that is not escaped.
+std::string take_unescaped(std::string_view& rest, std::string_view ends, const Place& place) {
+  std::string text;
+  while (!rest.empty() && ends.find(rest.front()) == std::string_view::npos) {
+    if (rest.starts_with("\\u")) {
+      append_utf8(text, take_escaped_point(rest, place));
+    } else if (rest.front() == '\\' && rest.size() > 1) {
+      const std::size_t control = std::string_view("tnrf").find(rest[1]);
+      text += control == std::string_view::npos ? rest[1] : "\t\n\r\f"[control];
+      rest.remove_prefix(2);
+    } else {
+      text += rest.front();
+      rest.remove_prefix(1);
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+Properties parse_java_properties(const std::string& file, std::string_view text) {
+  const std::string utf8 = as_utf8(text);
+  Properties properties;
+  Place place{file};
+  for (std::string_view rest = utf8; !rest.empty();) {
+    std::string_view piece = take_line(rest, place);
+    if (piece.empty() || piece.front() == '#' || piece.front() == '!') continue;
+    const Place start = place;
+    std::string whole;
+    for (; is_continued(piece); piece = take_line(rest, place)) whole += piece.substr(0, piece.size() - 1);
+    whole += piece;
+
+    std::string_view line = whole;
+    const std::string name = take_unescaped(line, "=: \t\f", start);
+    line = after_blanks(line);
+    if (line.starts_with('=') || line.starts_with(':')) line = after_blanks(line.substr(1));
+    properties[name] = {take_unescaped(line, "", start), start.line};
+  }
+  return properties;
+}
+
+std::map<std::string, std::string> parse_client_properties(const std::string& file, std::string_view text) {
+  std::map<std::string, std::string> properties;
+  for (Place place{file}; !text.empty();) {
+    const std::string_view line = take_line(text, place);
+    if (line.empty() || line.front() == '#') continue;
+    const std::size_t equals = line.find('=');
+    if (equals == std::string_view::npos) place.refuse("the line has no =", "write name=value");
+    properties[std::string(trimmed(line.substr(0, equals)))] = trimmed(line.substr(equals + 1));
+  }
+  return properties;
+}
+
+}  // namespace tailrace::importing

@@ -1,0 +1,143 @@
+#include "import/connect/property_reader.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "config/names.h"
+
+namespace tailrace::importing {
+
+Reader Reader::under(const std::string& prefix) const {
+  Reader inner = *this;
+  inner.prefix_ += prefix;
+  return inner;
+}
+
+std::vector<std::string> Reader::names() const {
+  std::vector<std::string> found;
+  for (auto at = properties_->lower_bound(prefix_);
+       at != properties_->end() && at->first.starts_with(prefix_); ++at)
+    found.push_back(at->first.substr(prefix_.size()));
+  return found;
+}
+
+std::optional<std::string> Reader::peek(const std::string& name) const {
+  const auto found = properties_->find(prefix_ + name);
+  const std::string_view value = found == properties_->end() ? "" : trimmed(found->second.value);
+  if (value.empty()) return std::nullopt;
+  return std::string(value);
+}
+
+std::optional<std::string> Reader::take_raw(const std::string& name) const {
+  std::optional<std::string> value = peek(name);
+  properties_->erase(prefix_ + name);
+  return value;
+}
+
+std::optional<std::string> Reader::take(const std::string& name) const {
+  std::optional<std::string> value = take_raw(name);
+  if (!value || !uses_provider(*value)) return value;
+  refuse(name, "comes from a config provider", "put its value into the file");
+  return std::nullopt;
+}
+
+std::string Reader::take(const std::string& name, std::string_view fallback) const {
+  return take(name).value_or(std::string(fallback));
+}
+
+bool Reader::flag(const std::string& name, bool fallback) const {
+  return choice(name, fallback ? "true" : "false", {{"true", "true"}, {"false", "false"}}) == "true";
+}
+
+std::optional<int> Reader::number(const std::string& name) const {
+  const std::optional<std::string> text = take(name);
+  if (!text) return std::nullopt;
+  const std::optional<int> value = parse_integer<int>(*text);
+  if (!value) refuse(name, "is not a whole number", "correct it");
+  return value;
+}
+
+std::string Reader::choice(const std::string& name, std::string_view fallback, Choices choices) const {
+  const std::string value = lower_case(take(name, fallback));
+  std::vector<std::string> known;
+  std::string_view usual;
+  for (const auto& [theirs, ours] : choices) {
+    if (theirs == value) return std::string(ours);
+    if (theirs == fallback) usual = ours;
+    known.emplace_back(theirs);
+  }
+  refuse(name, "has a value with no equal in tailrace", "these have one: " + join(known, ", "));
+  return std::string(usual);
+}
+
+void Reader::expect(const std::string& name, std::string_view value) const {
+  if (lower_case(take(name, value)) == lower_case(value)) return;
+  refuse(name, "has a value with no equal in tailrace", fmt::format("it always acts as with {}", value));
+}
+
+void Reader::drop(std::initializer_list<const char*> names) const {
+  for (const char* name : names) properties_->erase(prefix_ + name);
+}
+
+void Reader::drop_all() const {
+  for (const std::string& name : names()) properties_->erase(prefix_ + name);
+}
+
+void Reader::refuse_rest() const {
+  for (const std::string& name : names()) {
+    if (!has(name)) continue;
+    refuse(name, "is not known to the importer, and may affect records", "if it does not, remove it");
+  }
+  drop_all();
+}
+
+void Reader::refuse(const std::string& name, const std::string& predicate, const std::string& fix) const {
+  findings_->problem(shown(name) + ' ' + predicate, fix);
+}
+
+std::string Reader::shown(const std::string& name) const {
+  const std::string whole = prefix_ + name;
+  const auto found = properties_->find(whole);
+  // The second line of a broken value, perhaps of a password, reads as a name.
+  const bool is_usual =
+      whole.find('.') != std::string::npos && std::ranges::all_of(whole, config::is_topic_character);
+  if (found == properties_->end() || found->second.line == 0 || is_usual) return shown_name(whole);
+  return fmt::format("the property on line {}", found->second.line);
+}
+
+std::string shown_name(const std::string& name) {
+  const std::size_t salt = lower_case(name).find("salt");
+  if (salt != std::string::npos && name.size() > salt + 4) return printable(name.substr(0, salt + 4)) + ".*";
+  constexpr std::string_view hashes = "column.mask.hash.";
+  return name.starts_with(hashes) ? fmt::format("{}*", hashes) : printable(name);
+}
+
+bool uses_provider(std::string_view value) {
+  bool is_open = false;
+  bool has_colon = false;
+  for (std::size_t at = 0; at < value.size(); ++at) {
+    if (value.substr(at).starts_with("${")) is_open = true;
+    if (is_open && value[at] == ':') has_colon = true;
+    if (value[at] != '}') continue;
+    if (has_colon) return true;
+    is_open = false;
+  }
+  return false;
+}
+
+std::vector<std::string> split_list(std::string_view text, char separator) {
+  std::vector<std::string> pieces;
+  for (std::size_t start = 0; start < text.size();) {
+    const std::size_t end = std::min(text.find(separator, start), text.size());
+    const std::string_view piece = trimmed(text.substr(start, end - start));
+    if (!piece.empty()) pieces.emplace_back(piece);
+    start = end + 1;
+  }
+  return pieces;
+}
+
+std::string simple_name(const std::string& java_class) {
+  return java_class.substr(java_class.rfind('.') + 1);
+}
+
+}  // namespace tailrace::importing

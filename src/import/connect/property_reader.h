@@ -1,0 +1,70 @@
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "import/output/findings.h"
+#include "import/connect/properties.h"
+
+namespace tailrace::importing {
+
+// The properties under one prefix. Taking one removes it, so what nobody understood is left at the end.
+// A value that makes no sense is reported as a problem, and counts as absent. So does an empty one, silently.
+class Reader {
+ public:
+  // Debezium's word, and tailrace's.
+  using Choices = std::initializer_list<std::pair<std::string_view, std::string_view>>;
+
+  // Both must outlive the reader.
+  Reader(Properties& properties, Findings& findings) : properties_(&properties), findings_(&findings) {}
+
+  Reader under(const std::string& prefix) const;
+  Findings& findings() const { return *findings_; }
+
+  // Without the prefix.
+  std::vector<std::string> names() const;
+  bool has(const std::string& name) const { return peek(name).has_value(); }
+  std::optional<std::string> peek(const std::string& name) const;
+
+  std::optional<std::string> take(const std::string& name) const;
+  std::string take(const std::string& name, std::string_view fallback) const;
+  // Also one that a config provider fills in, which take() reports.
+  std::optional<std::string> take_raw(const std::string& name) const;
+  bool flag(const std::string& name, bool fallback) const;
+  std::optional<int> number(const std::string& name) const;
+  std::string choice(const std::string& name, std::string_view fallback, Choices choices) const;
+
+  // A problem unless the property is absent or has this value.
+  void expect(const std::string& name, std::string_view value) const;
+  void drop(std::initializer_list<const char*> names) const;
+  void drop_all() const;
+  // Reports each property that is left.
+  void refuse_rest() const;
+
+  // `predicate` completes a sentence whose subject is the property.
+  void refuse(const std::string& name, const std::string& predicate, const std::string& fix) const;
+  std::string shown(const std::string& name) const;
+
+ private:
+  Properties* properties_;
+  Findings* findings_;
+  std::string prefix_;
+};
+
+// Without the salt that the name of a hashing mask ends in.
+std::string shown_name(const std::string& name);
+
+// Whether `value` holds something like ${file:/run/secrets:password}.
+bool uses_provider(std::string_view value);
+
+// The pieces that are not empty, trimmed.
+std::vector<std::string> split_list(std::string_view text, char separator = ',');
+
+// A Java class without its package.
+std::string simple_name(const std::string& java_class);
+
+}  // namespace tailrace::importing
