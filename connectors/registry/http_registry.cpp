@@ -3,28 +3,19 @@
 #include <fmt/format.h>
 #include <httplib.h>
 #include <map>
-#include <mutex>
 #include <nlohmann/json.hpp>
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "base/thread.h"
+#include "config/url.h"
 
 namespace tailrace::registry {
 namespace {
 
 using Json = nlohmann::json;
-
-std::string path_segment(std::string_view text) {
-  std::string escaped;
-  for (const char c : text) {
-    const bool is_plain =
-        std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '.' || c == '_' || c == '-';
-    escaped += is_plain ? std::string(1, c) : '%' + to_lower_hex({&c, 1});
-  }
-  return escaped;
-}
 
 struct Answer {
   int status;
@@ -34,7 +25,7 @@ struct Answer {
     constexpr std::size_t shown_bytes_max = 600;
     const auto text = body.find("message");
     if (text == body.end() || !text->is_string()) return fmt::format("HTTP {}", status);
-    return fmt::format("HTTP {}, {}", status, printable(text->get<std::string>().substr(0, shown_bytes_max)));
+    return fmt::format("HTTP {}, {}", status, printable(utf8_prefix(text->get<std::string>(), shown_bytes_max)));
   }
 };
 
@@ -44,7 +35,7 @@ class HttpRegistry final : public Registry {
       : settings_(settings), access_(access), stop_(std::move(stop)) {}
 
   std::uint32_t id_of(const std::string& subject, const std::string& schema) override {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     std::pair key{subject, schema};
     if (const auto known = ids_.find(key); known != ids_.end()) return known->second;
     const std::uint32_t id = find_or_add(subject, Json{{"schema", schema}}.dump());
@@ -61,7 +52,7 @@ class HttpRegistry final : public Registry {
 
  private:
   std::uint32_t find_or_add(const std::string& subject, const std::string& request) const {
-    const std::string path = "/subjects/" + path_segment(subject);
+    const std::string path = "/subjects/" + config::percent_encoded(subject);
     const Answer found = ask(path, request);
     if (found.status != 404) return id_in(found);
     if (!settings_.auto_register) {
@@ -103,7 +94,7 @@ class HttpRegistry final : public Registry {
     return id->get<std::uint32_t>();
   }
 
-  // A POST if there is a request. Certificates and the password are read anew each time.
+  // Sends a POST, or a GET if `request` is empty. Certificates and the password are read again for each call.
   Answer ask(const std::string& path, const std::string& request) const {
     check_stop(stop_);
     httplib::Client client(settings_.origin, settings_.cert, settings_.key);
@@ -111,7 +102,7 @@ class HttpRegistry final : public Registry {
       throw Failure("no connection to the registry can be set up for " + settings_.origin,
                     "correct format.registry.url, or the certificate and key under its tls");
     }
-    // Short enough for a stop to end the process in time.
+    // The timeouts are short, so that a stop still ends the process in time.
     client.set_connection_timeout(std::chrono::seconds(3));
     client.set_read_timeout(std::chrono::seconds(5));
     client.set_url_encode(false);
@@ -145,8 +136,8 @@ class HttpRegistry final : public Registry {
   const RegistrySettings& settings_;
   const Access access_;
   const std::stop_token stop_;
-  std::mutex mutex_;
-  std::map<std::pair<std::string, std::string>, std::uint32_t> ids_;
+  Mutex mutex_;
+  std::map<std::pair<std::string, std::string>, std::uint32_t> ids_ GUARDED_BY(mutex_);
 };
 
 }  // namespace

@@ -16,7 +16,6 @@ constexpr config::InputLimits secret_limits{.bytes_max = 64UL * 1024, .timeout =
 
 std::string only_line(std::string text) {
   const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
-  if (text.find('\0') != std::string::npos) throw Outage("it gives a NUL byte, so it is not UTF-8 text");
   if (!trimmed(text.substr(end)).empty()) throw Outage("it gives more than one line");
   text.resize(end);
   if (text.empty()) throw Outage("it gives nothing");
@@ -33,11 +32,12 @@ std::string Secret::reveal(const std::stop_token& stop) const {
     return text_;
   } catch (const Outage& reason) {
     if (from_ == From::file) {
+      const char* usual_fix = "put the password alone on one line, in a file that tailrace's user can read";
       throw Outage(fmt::format("cannot use the password file {}: {}", printable(text_), reason.what()),
-                   "put the password alone on one line, in a file that tailrace's user can read");
+                   reason.fix().empty() ? usual_fix : reason.fix());
     }
     throw Outage(fmt::format("the password command failed: {}", reason.what()),
-                 "run it as tailrace's user to see why; it must print the password alone on one line");
+                 "run it as tailrace's user to see why; it must print the password alone on one line, in UTF-8");
   }
 }
 

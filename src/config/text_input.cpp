@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <iconv.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -10,7 +9,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <cstdint>
+#include <algorithm>
 
 #include "base/descriptor.h"
 #include "base/error.h"
@@ -45,36 +44,18 @@ std::string read_to_end(int fd, Clock::time_point start, const InputLimits& limi
   }
 }
 
-std::string to_utf8(std::string bytes, const char* encoding) {
-  iconv_t converter = ::iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) {
-    throw Outage(fmt::format("it is in {}, which this system cannot convert", encoding));
+// Windows editors begin UTF-8 with a byte order mark. NUL is valid UTF-8, but in a text it means UTF-16.
+std::string as_text(std::string_view bytes) {
+  const std::string_view text = utf8_prefix(bytes, bytes.find('\0'));
+  if (text.size() < bytes.size()) {
+    throw Outage(fmt::format("line {} is not UTF-8 text", 1 + std::ranges::count(text, '\n')),
+                 "save it as UTF-8, for example with `iconv -f latin1 -t utf-8` or `iconv -f utf-16 -t utf-8`");
   }
-  std::string text(bytes.size() * 2, '\0');
-  char* in = bytes.data();
-  char* out = text.data();
-  std::size_t in_left = bytes.size();
-  std::size_t out_left = text.size();
-  ::iconv(converter, &in, &in_left, &out, &out_left);
-  ::iconv_close(converter);
-  if (in_left != 0) throw Outage(fmt::format("it starts as {}, but is not valid in that encoding", encoding));
-  text.resize(text.size() - out_left);
-  return text;
+  constexpr std::string_view byte_order_mark = "\uFEFF";
+  return std::string(text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
 }
 
-std::string without_byte_order_mark(std::string bytes) {
-  using namespace std::string_view_literals;
-  // The mark of UTF-32LE starts with that of UTF-16LE.
-  constexpr std::array marks{std::pair{"\xff\xfe\0\0"sv, "UTF-32LE"}, std::pair{"\0\0\xfe\xff"sv, "UTF-32BE"},
-                             std::pair{"\xff\xfe"sv, "UTF-16LE"}, std::pair{"\xfe\xff"sv, "UTF-16BE"}};
-  for (const auto& [mark, encoding] : marks) {
-    if (bytes.starts_with(mark)) return to_utf8(bytes.substr(mark.size()), encoding);
-  }
-  if (bytes.starts_with("\xef\xbb\xbf")) bytes.erase(0, 3);
-  return bytes;
-}
-
-// A shell in a process group of its own, which is killed unless the shell was seen to end.
+// Runs a command in a process group of its own. The destructor kills the group unless the shell has ended.
 class Shell final : public Interface {
  public:
   Shell(std::string command, int output_fd) {
@@ -113,7 +94,7 @@ class Shell final : public Interface {
     }
   }
 
-  // False while it runs. Throws if it ended badly.
+  // Returns false while the shell runs. Throws Outage if it failed.
   bool has_succeeded() {
     int status = 0;
     const pid_t reaped = ::waitpid(pid_, &status, WNOHANG);
@@ -132,11 +113,15 @@ class Shell final : public Interface {
 
 }  // namespace
 
-std::string read_text_file(const std::string& path, const InputLimits& limits, const std::stop_token& stop) {
-  // Opening a named pipe would otherwise wait for its writer, past any stop.
+std::string read_file(const std::string& path, const InputLimits& limits, const std::stop_token& stop) {
+  // Without O_NONBLOCK, opening a named pipe would wait for its writer and ignore a stop.
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   if (!file.is_open()) throw Outage(system_message(errno));
-  return without_byte_order_mark(read_to_end(file.get(), Clock::now(), limits, stop));
+  return read_to_end(file.get(), Clock::now(), limits, stop);
+}
+
+std::string read_text_file(const std::string& path, const InputLimits& limits, const std::stop_token& stop) {
+  return as_text(read_file(path, limits, stop));
 }
 
 std::string read_command_output(const std::string& command, const InputLimits& limits,
@@ -154,7 +139,7 @@ std::string read_command_output(const std::string& command, const InputLimits& l
     check_time(start, limits, stop);
     sleep_for(Milliseconds(2), stop);
   }
-  return without_byte_order_mark(std::move(output));
+  return as_text(output);
 }
 
 }  // namespace tailrace::config

@@ -7,8 +7,9 @@
 
 #include "base/clock.h"
 
-// Small texts from files, pipes and commands. Each function throws Outage, whose cause is a bare reason that
-// quotes nothing from the text or the command, or Interrupted.
+// Reads small inputs from files, pipes and commands. Each function throws Interrupted or Outage. The Outage
+// has a bare reason, for the caller to put into a sentence, and a fix only for text that is not UTF-8. It
+// quotes nothing from the input or the command.
 namespace tailrace::config {
 
 struct InputLimits {
@@ -16,11 +17,14 @@ struct InputLimits {
   Milliseconds timeout{30'000};
 };
 
-// Drops a byte order mark, and turns the UTF-16 or UTF-32 that one announces into UTF-8.
+// The file's bytes, for a parser that decodes them itself.
+std::string read_file(const std::string& path, const InputLimits& limits, const std::stop_token& stop);
+
+// The file's text, which must be UTF-8. A byte order mark is dropped.
 std::string read_text_file(const std::string& path, const InputLimits& limits, const std::stop_token& stop);
 
-// The standard output of `/bin/sh -c command`, which must exit with 0. Its standard error is discarded. A
-// command that is given up is killed, with its children.
+// The standard output of `/bin/sh -c command`, which must be UTF-8. The command must exit with 0, and its
+// standard error is discarded. After a timeout or a stop it is killed, with its children.
 std::string read_command_output(const std::string& command, const InputLimits& limits,
                                 const std::stop_token& stop);
 

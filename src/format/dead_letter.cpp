@@ -13,11 +13,9 @@ namespace {
 
 void write_member(Buffer& out, std::string_view name, std::string_view text) {
   constexpr std::size_t text_bytes_max = 2000;
-  text = text.substr(0, text_bytes_max);
-  while (!is_utf8(text)) text.remove_suffix(1);
   write_string(out, name);
   out.append(':');
-  write_string(out, text);
+  write_string(out, utf8_prefix(text, text_bytes_max));
   out.append(',');
 }
 

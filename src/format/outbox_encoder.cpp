@@ -137,7 +137,7 @@ class OutboxEncoder final : public InsertEncoder {
   Slice write_value(const Outlet& outlet, Row row, Batch& batch) {
     const Value& payload = row[payload_];
     const std::string_view text = payload.kind() == Value::Kind::text ? payload.text() : "?";
-    const bool is_empty = payload.is_null() || text.find_first_not_of(" \t\r\n") == std::string_view::npos;
+    const bool is_empty = payload.is_null() || trimmed(text).empty();
     const bool has_no_null = context_.settings.value_encoding >= EncodingType::avro;
     if ((is_empty && outbox_.tombstone_if_empty) || (payload.is_null() && fields_.empty() && has_no_null))
       return {};

@@ -9,6 +9,7 @@
 #include "config/yaml/load.h"
 #include "config/names.h"
 #include "import/output/yaml_tree.h"
+#include "config/url.h"
 
 namespace tailrace::importing {
 namespace {
@@ -20,24 +21,14 @@ namespace {
       "of % / ? # in a part");
 }
 
-std::string percent_decoded(std::string_view text) {
-  std::string plain;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] != '%') {
-      plain += text[at];
-      continue;
-    }
-    const auto byte =
-        at + 3 <= text.size() ? parse_integer<unsigned char>(text.substr(at + 1, 2), 16) : std::nullopt;
-    if (!byte) refuse_url("has a % that two hexadecimal digits do not follow");
-    plain += static_cast<char>(*byte);
-    at += 2;
-  }
-  if (!is_utf8(plain)) refuse_url("is not UTF-8");
-  return plain;
+std::string decoded_part(std::string_view text) {
+  std::optional<std::string> plain = config::percent_decoded(text);
+  if (!plain) refuse_url("has a % that two hexadecimal digits do not follow");
+  if (!is_utf8(*plain)) refuse_url("is not UTF-8");
+  return std::move(*plain);
 }
 
-// libpq's names, MySQL's, and those of their JDBC drivers.
+// Reads one option of the URL. It knows the names of libpq, of MySQL, and of their JDBC drivers.
 void take_option(const std::string& key, const std::string& value, Yaml& source, Starter& starter) {
   using Pair = std::pair<std::string_view, std::string_view>;
   constexpr std::array files{Pair{"sslrootcert", "ca"}, Pair{"ssl-ca", "ca"},  Pair{"sslcert", "cert"},
@@ -69,7 +60,8 @@ std::string name_from(std::string database) {
 }  // namespace
 
 Starter starter_for(std::string_view url, const std::string& brokers, const std::string& name) {
-  // A password may hold an @, so the last one before the path ends it.
+  // Database URLs break RFC 3986, so parse_url() would refuse them: they have a jdbc: prefix, several hosts,
+  // and unescaped passwords. A password may hold an @, so the last @ before the path ends it.
   static const RE2 shape(
       R"((?:jdbc:)?(postgres|postgresql|mysql|mariadb)://(?:([^:/?#]*)(:[^/?#]*)?@)?([^@/?#]*)(?:/([^@/?#]*))?(?:\?([^#]*))?)");
   std::string scheme;
@@ -80,7 +72,7 @@ Starter starter_for(std::string_view url, const std::string& brokers, const std:
   std::string query;
   if (!RE2::FullMatch(std::string(url), shape, &scheme, &user, &password, &hosts, &path, &query))
     refuse_url("is not of a known form");
-  const std::string database = percent_decoded(path);
+  const std::string database = decoded_part(path);
   const bool is_postgres = scheme.starts_with("postgres");
 
   Starter starter{.needs_password = password.size() > 1};
@@ -92,21 +84,19 @@ Starter starter_for(std::string_view url, const std::string& brokers, const std:
   if (hosts.find(',') != std::string::npos) {
     source["hosts"].set(hosts);
   } else {
-    if (colon != 0 && !hosts.empty()) source["host"].set(percent_decoded(hosts.substr(0, colon)));
+    if (colon != 0 && !hosts.empty()) source["host"].set(decoded_part(hosts.substr(0, colon)));
     if (colon != std::string::npos) {
       if (!parse_integer<std::uint16_t>(hosts.substr(colon + 1))) refuse_url("has a port that is no number");
       source["port"].set(hosts.substr(colon + 1));
     }
   }
-  if (!user.empty()) source["user"].set(percent_decoded(user));
+  if (!user.empty()) source["user"].set(decoded_part(user));
   Yaml& password_entry = source["password"];
   if (is_postgres && !database.empty()) source["database"].set(database);
-  for (std::string_view rest = query; !rest.empty();) {
-    const std::string_view option = rest.substr(0, rest.find('&'));
+  for (const std::string_view option : split_trimmed(query, '&')) {
     const std::size_t equals = std::min(option.find('='), option.size() - 1);
     const std::string key = lower_case(option.substr(0, equals));
-    take_option(key, key == "password" ? "" : percent_decoded(option.substr(equals + 1)), source, starter);
-    rest.remove_prefix(std::min(option.size() + 1, rest.size()));
+    take_option(key, key == "password" ? "" : decoded_part(option.substr(equals + 1)), source, starter);
   }
   if (source["user"].is_empty()) refuse_url("has no user");
   if (is_postgres && database.empty()) refuse_url("has no database");

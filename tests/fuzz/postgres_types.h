@@ -15,7 +15,7 @@ inline const postgres::TypeCatalog& postgres_types() {
   static const postgres::TypeCatalog catalog = [] {
     using Form = postgres::TypeDefinition::Form;
     constexpr postgres::Oid box_oid = 603;
-    postgres::TypeCatalog made{.unchecked_encoding = true};
+    postgres::TypeCatalog made;
     made.types = {{hstore_oid, {.name = "hstore", .extension = "hstore"}},
                   {5001, {.form = Form::enumeration, .labels = {"sad", "so so"}}},
                   {5002, {.form = Form::domain, .inner = array_oid_offset + 1700}},

@@ -51,7 +51,7 @@ bool needs_catalog(Oid type) {
 }  // namespace
 
 TypeCatalog load_types(Connection& connection, std::span<const Oid> oids) {
-  TypeCatalog catalog{.unchecked_encoding = connection.has_unchecked_encoding()};
+  TypeCatalog catalog;
   if (std::ranges::none_of(oids, needs_catalog)) return catalog;
   for (const ResultRow& row :
        connection.query(fmt::format(fmt::runtime(types_query), sql::oid_array(oids)))) {

@@ -188,11 +188,6 @@ std::string Connection::database() const {
   return PQdb(connection_.get());
 }
 
-bool Connection::has_unchecked_encoding() const {
-  const char* encoding = PQparameterStatus(connection_.get(), "server_encoding");
-  return encoding != nullptr && std::string_view(encoding) == "SQL_ASCII";
-}
-
 Result Connection::query(const std::string& sql) {
   if (PQsendQuery(connection_.get(), sql.c_str()) == 0) throw_lost();
   return finish_query();

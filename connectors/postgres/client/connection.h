@@ -42,7 +42,6 @@ class Connection {
   // connection.
   int backend_pid() const;
   std::string database() const;
-  bool has_unchecked_encoding() const;
   const std::stop_token& stop() const { return stop_; }
 
   // The last statement's result. After one that begins a COPY, use the calls below until copy_ended().

@@ -12,7 +12,8 @@ Value scan_array_item(Scanner& scanner, char delimiter, Arena& arena) {
   return bare == "NULL" ? Value{} : Value::of_text(bare);
 }
 
-// A delimiter inside quotes must cost no memory: one long item can be full of them.
+// Delimiters inside quotes are not counted: one long item can be full of them, and each counted item takes
+// memory.
 std::size_t count_array_items(std::string_view text, char delimiter) {
   std::size_t count = 1;
   bool quoted = false;

@@ -46,7 +46,7 @@ constexpr BuiltinType builtin_types[] = {
     {3802, "jsonb", TypeKind::json, decode_text, "{}"},
 };
 
-// The modifiers of numeric and of the character types count a length word.
+// PostgreSQL adds 4 (VARHDRSZ) to the modifiers of numeric and of the character types.
 constexpr int modifier_bias = 4;
 
 // The precision is in the high half. The scale is in the low eleven bits, and signed since PostgreSQL 15.

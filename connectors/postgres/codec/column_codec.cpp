@@ -13,17 +13,12 @@ namespace {
 
 constexpr int type_depth_max = 32;
 
-Value not_utf8() {
-  return Value::invalid("it is not UTF-8, and the database does not say what else it is");
-}
-
 }  // namespace
 
 ColumnCodec::ColumnCodec(const TypeCatalog& catalog, Oid type, int modifier)
     : ColumnCodec(catalog, type, modifier, 0) {}
 
-ColumnCodec::ColumnCodec(const TypeCatalog& catalog, Oid type, int modifier, int depth)
-    : check_encoding_(catalog.unchecked_encoding) {
+ColumnCodec::ColumnCodec(const TypeCatalog& catalog, Oid type, int modifier, int depth) {
   if (resolve_builtin(catalog, type, modifier)) return;
   const auto found = catalog.types.find(type);
   if (found == catalog.types.end() || depth >= type_depth_max) return;
@@ -37,7 +32,7 @@ ColumnCodec::ColumnCodec(const TypeCatalog& catalog, Oid type, int modifier, int
       break;
     case TypeDefinition::Form::enumeration:
       type_ = {.kind = TypeKind::enumeration, .labels = definition.labels};
-      // No schema can list such a label, and a value that has it is invalid.
+      // A schema can list only UTF-8 labels. A value with another label is reported by decode_text().
       std::erase_if(type_.labels, std::not_fn(is_utf8));
       computed_default_ = "";
       break;
@@ -59,8 +54,6 @@ bool ColumnCodec::resolve_builtin(const TypeCatalog& catalog, Oid type, int modi
   type_ = codec::modified_type(*builtin, modifier, catalog.money_scale);
   decoder_ = builtin->decoder;
   computed_default_ = builtin->computed_default;
-  // Before PostgreSQL 15, "char" prints any byte as it is. Only text is passed on unparsed.
-  check_encoding_ = builtin->name == "char" || (check_encoding_ && decoder_ == codec::decode_text);
   return true;
 }
 
@@ -74,24 +67,21 @@ void ColumnCodec::resolve_extension(const TypeDefinition& definition) {
 }
 
 Value ColumnCodec::decode(std::string_view text, Arena& arena) const {
-  if (element_) return decode_array(text, arena);
-  if (check_encoding_ && !is_utf8(text)) return not_utf8();
-  return decoder_(text, type_, arena);
+  return element_ ? decode_array(text, arena) : decoder_(text, type_, arena);
 }
 
 Value ColumnCodec::decode_array(std::string_view text, Arena& arena) const {
   using Outcome = codec::ArrayItems::Outcome;
-  const auto as_text = [&] { return is_utf8(text) ? Value::of_text(text) : not_utf8(); };
   const auto [outcome, items] = codec::split_array(text, delimiter_, arena);
   if (outcome == Outcome::malformed) return Value::invalid("it is not an array");
-  if (outcome == Outcome::multidimensional) return as_text();
+  if (outcome == Outcome::multidimensional) return codec::decode_text(text, type_, arena);
 
   for (Value& item : items) {
     if (item.is_null()) continue;
     item = element_->decode(item.text(), arena);
     if (item.kind() == Value::Kind::invalid) return item;
-    // The items are arrays, through a domain, and this one has several dimensions.
-    if (element_->element_ && item.kind() == Value::Kind::text) return as_text();
+    // The items are arrays themselves, through a domain. One has several dimensions, so all stays text.
+    if (element_->element_ && item.kind() == Value::Kind::text) return codec::decode_text(text, type_, arena);
   }
   return Value::of_list(items);
 }
@@ -101,7 +91,7 @@ Constant ColumnCodec::default_value(std::string_view expression) const {
   const std::optional<std::string> text =
       codec::is_computed(expression) ? std::string(*computed_default_) : codec::default_literal(expression);
   if (!text) return {};
-  // No label can stand for a computed one.
+  // An enum shows a default only if that is one of its labels, written as a literal.
   if (type_.kind == TypeKind::enumeration &&
       (!expression.starts_with('\'') || std::ranges::find(type_.labels, *text) == type_.labels.end()))
     return {};

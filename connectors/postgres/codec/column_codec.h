@@ -16,7 +16,7 @@ namespace tailrace::postgres {
 
 using Oid = std::uint32_t;
 
-// A row of pg_type, with what hangs on it.
+// A row of pg_type, with its extension and its enum labels.
 struct TypeDefinition {
   enum class Form : std::uint8_t { base, domain, enumeration, array, other };
 
@@ -34,7 +34,6 @@ struct TypeCatalog {
   // Built-in scalar types are known by their OIDs, and need no entry. An unknown type is taken as text.
   std::unordered_map<Oid, TypeDefinition> types;
   int money_scale = 2;
-  bool unchecked_encoding = false;  // SQL_ASCII: the server does not vouch that text is UTF-8.
 };
 
 // Turns PostgreSQL's text output for one type into a Value. The session must have DateStyle=ISO,
@@ -61,8 +60,8 @@ class ColumnCodec {
 
   Type type_;
   codec::Decoder decoder_ = codec::decode_text;
-  bool check_encoding_ = false;
-  // What stands for a default that a function computes. Only types whose defaults are shown have one.
+  // The text that is shown in place of a default that a function computes. Empty if Debezium shows no
+  // defaults for the type.
   std::optional<std::string_view> computed_default_;
   std::shared_ptr<const ColumnCodec> element_;  // array
   char delimiter_ = ',';                        // array

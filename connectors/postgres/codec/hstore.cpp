@@ -2,6 +2,7 @@
 
 #include "postgres/codec/decoders.h"
 #include "postgres/codec/scanner.h"
+#include "base/json_escapes.h"
 
 namespace tailrace::postgres::codec {
 namespace {
@@ -11,16 +12,14 @@ bool is_control(char c) {
 }
 
 char* put_json_string(char* out, std::string_view text) {
-  constexpr std::string_view escaped = "\"\\\b\f\n\r\t";
-  constexpr std::string_view letters = "\"\\bfnrt";
   constexpr std::string_view hex_digits = "0123456789ABCDEF";
   *out++ = '"';
   for (const char c : text) {
     if (c != '"' && c != '\\' && !is_control(c)) {
       *out++ = c;
-    } else if (const std::size_t index = escaped.find(c); index != std::string_view::npos) {
+    } else if (const char letter = short_json_escape(c); letter != 0) {
       *out++ = '\\';
-      *out++ = letters[index];
+      *out++ = letter;
     } else {
       out = std::ranges::copy(std::string_view("\\u00"), out).out;
       *out++ = hex_digits[c / 16];
@@ -33,8 +32,8 @@ char* put_json_string(char* out, std::string_view text) {
 
 }  // namespace
 
-// "a"=>"1", "b"=>NULL
-Value decode_hstore(std::string_view text, const Type&, Arena& arena) {
+// Reads text such as: "a"=>"1", "b"=>NULL
+Value decode_hstore(std::string_view text, const Type& type, Arena& arena) {
   const Value malformed = Value::invalid("it is not an hstore");
   // Only control characters grow, since hstore escapes quotes and backslashes as JSON does. The rest is for
   // the braces, and for the empty string that a failed scan gives.
@@ -55,7 +54,7 @@ Value decode_hstore(std::string_view text, const Type&, Arena& arena) {
                                 : put_json_string(next, scanner.quoted(arena));
   }
   *next++ = '}';
-  return scanner.finished() ? Value::of_text({start, next}) : malformed;
+  return scanner.finished() ? decode_text({start, next}, type, arena) : malformed;
 }
 
 }  // namespace tailrace::postgres::codec

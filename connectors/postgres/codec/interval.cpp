@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "postgres/codec/calendar.h"
+#include "base/calendar.h"
 #include "postgres/codec/decoders.h"
 #include "postgres/codec/scanner.h"
 
@@ -17,7 +17,7 @@ struct IntervalParts {
   std::int64_t past_the_hour_us = 0;
 };
 
-// "-2 mons" or "+04:05:06.789".
+// Reads one part, such as "-2 mons" or "+04:05:06.789".
 void scan_interval_part(Scanner& scanner, IntervalParts& parts) {
   const std::int64_t sign = scanner.take('-') ? -1 : 1;
   if (sign > 0) scanner.take('+');
@@ -47,14 +47,14 @@ Value decode_interval(std::string_view text, const Type&, Arena& arena) {
   for (int count = 1; count < parts_max && scanner.take(' '); ++count) scan_interval_part(scanner, parts);
   if (!scanner.finished()) return Value::invalid("it is not an interval in PostgreSQL's own style");
 
-  constexpr std::int64_t minute_us = 60 * second_us;
+  constexpr std::int64_t minute_us = 60 * calendar::second_us;
   const std::int64_t past_the_minute_us = parts.past_the_hour_us % minute_us;
-  std::string fraction = fmt::format(".{:06}", std::abs(past_the_minute_us) % second_us);
+  std::string fraction = fmt::format(".{:06}", std::abs(past_the_minute_us) % calendar::second_us);
   fraction.resize(fraction.find_last_not_of(".0") + 1);
   return Value::of_text(
       arena.copy(fmt::format("P{}Y{}M{}DT{}H{}M{}{}{}S", parts.years, parts.months, parts.days, parts.hours,
                              parts.past_the_hour_us / minute_us, past_the_minute_us < 0 ? "-" : "",
-                             std::abs(past_the_minute_us) / second_us, fraction)));
+                             std::abs(past_the_minute_us) / calendar::second_us, fraction)));
 }
 
 }  // namespace tailrace::postgres::codec

@@ -32,6 +32,7 @@ void OriginFields::begin(std::uint32_t xid, std::optional<Lsn> previous) {
 
 void OriginFields::set_replication_origin(std::string_view name, Lsn lsn) {
   origin_name_ = name;
+  // A SQL_ASCII database can hold a name that is not UTF-8. JSON cannot, and the field is optional.
   values_[origin_name_index] = is_utf8(name) ? Value::of_text(origin_name_) : Value();
   values_[origin_lsn_index] = Value::of_integer(static_cast<std::int64_t>(lsn.value));
 }

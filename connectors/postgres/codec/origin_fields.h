@@ -10,17 +10,17 @@
 
 namespace tailrace::postgres {
 
-// Holds the values that source_info() promises for each change.
+// Holds the PostgreSQL fields of an event's `source` block, in the order that source_info() lists them.
 class OriginFields {
  public:
   // `previous` is where the transaction before this one ended; a snapshot has none.
   void begin(std::uint32_t xid, std::optional<Lsn> previous);
   void set_replication_origin(std::string_view name, Lsn lsn);
 
-  // Points the change at this object.
+  // Gives the change these fields. It points into this object until the next call.
   void stamp(Change& change, Lsn lsn);
 
-  // For rows that are read, not streamed: the server gives the time and the transaction id.
+  // The same for a row of a snapshot or a backfill. Asks the server for the time and a transaction id.
   void stamp_read(Change& change, Connection& connection, Lsn lsn);
 
  private:

@@ -11,15 +11,15 @@ inline bool is_digit(char c) {
   return c >= '0' && c <= '9';
 }
 
-// Reads text from the front. A failure is remembered and what follows is harmless, so that a parser asks
-// once, at its end.
+// Reads text from the front. After a failure, further calls are harmless, so a parser checks finished() once,
+// at its end.
 class Scanner {
  public:
   explicit Scanner(std::string_view text) : rest_(text) {}
 
   std::string_view rest() const { return rest_; }
   bool has_more() const { return !failed_ && !rest_.empty(); }
-  // All was read, and nothing failed.
+  // Whether all the text was read without a failure.
   bool finished() const { return !failed_ && rest_.empty(); }
   void check(bool holds) { failed_ = failed_ || !holds; }
 
@@ -36,7 +36,7 @@ class Scanner {
   }
   void expect(char token) { check(take(token)); }
 
-  // `digits_max` is at most 18.
+  // Reads a decimal number. `digits_max` is at most 18.
   std::int64_t number(std::size_t digits_min, std::size_t digits_max) {
     std::int64_t value = 0;
     std::size_t count = 0;
@@ -47,7 +47,7 @@ class Scanner {
     return value;
   }
 
-  // All before the first of two stops, or before the end.
+  // Reads up to the first of the two characters, or to the end.
   std::string_view until(char stop, char other_stop) {
     std::size_t count = 0;
     while (count < rest_.size() && rest_[count] != stop && rest_[count] != other_stop) ++count;
@@ -56,10 +56,10 @@ class Scanner {
     return taken;
   }
 
-  // The content of a string in double quotes, in which a backslash escapes the next byte.
+  // Reads a string in double quotes, in which a backslash escapes the next byte. Returns its content.
   std::string_view quoted(Arena& arena);
 
-  // ":MM:SS" and up to six decimals.
+  // Reads ":MM:SS" and up to six decimals, as microseconds.
   std::int64_t past_the_hour_us();
 
  private:

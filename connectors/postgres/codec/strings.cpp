@@ -2,6 +2,7 @@
 #include <array>
 
 #include "postgres/codec/decoders.h"
+#include "base/text.h"
 
 namespace tailrace::postgres::codec {
 namespace {
@@ -17,8 +18,10 @@ constexpr std::array<std::uint8_t, 256> hex_values = [] {
 
 }  // namespace
 
+// The server sends UTF-8, except from a SQL_ASCII database and, before PostgreSQL 15, for a "char".
 Value decode_text(std::string_view text, const Type&, Arena&) {
-  return Value::of_text(text);
+  return is_utf8(text) ? Value::of_text(text)
+                       : Value::invalid("it is not UTF-8, and the database does not say what else it is");
 }
 
 Value decode_bytea(std::string_view text, const Type&, Arena& arena) {

@@ -5,19 +5,23 @@
 #include <optional>
 #include <utility>
 
-#include "postgres/codec/calendar.h"
+#include "base/calendar.h"
 #include "postgres/codec/decoders.h"
 #include "postgres/codec/scanner.h"
 
 namespace tailrace::postgres::codec {
 namespace {
 
+using calendar::day_us;
+using calendar::hour_us;
+using calendar::second_us;
+
 constexpr std::size_t iso_bytes_max = 40;
 
-// In UTC.
+// A point in time, in UTC.
 struct Moment {
-  CivilDate date;
-  std::int64_t time_us = 0;
+  std::int64_t days = 0;     // Since 1970.
+  std::int64_t time_us = 0;  // Since midnight.
 };
 
 std::int64_t scan_time_us(Scanner& scanner) {
@@ -27,7 +31,7 @@ std::int64_t scan_time_us(Scanner& scanner) {
   return time_us;
 }
 
-// "+05", "-03:30" or "+00:53:28", east of Greenwich. Zero if there is none.
+// Reads an offset east of Greenwich, such as "+05", "-03:30" or "+00:53:28". Returns 0 if there is none.
 std::int64_t scan_offset_us(Scanner& scanner) {
   const bool west = scanner.take('-');
   if (!west && !scanner.take('+')) return 0;
@@ -43,24 +47,24 @@ std::optional<Moment> parse_moment(std::string_view text) {
   const bool before_christ = text.ends_with(" BC");
   if (before_christ) text.remove_suffix(3);
   Scanner scanner(text);
-  Moment moment;
   const std::int64_t year = scanner.number(4, 7);
-  moment.date.year = before_christ ? 1 - year : year;
+  calendar::Date date{.year = before_christ ? 1 - year : year};
   scanner.expect('-');
-  moment.date.month = scanner.number(2, 2);
+  date.month = static_cast<std::uint8_t>(scanner.number(2, 2));
   scanner.expect('-');
-  moment.date.day = scanner.number(2, 2);
+  date.day = static_cast<std::uint8_t>(scanner.number(2, 2));
+  std::int64_t time_us = 0;
   if (scanner.take(' ')) {
-    moment.time_us = scan_time_us(scanner);
-    moment.time_us -= scan_offset_us(scanner);
+    time_us = scan_time_us(scanner);
+    time_us -= scan_offset_us(scanner);
   }
-  if (!scanner.finished() || year == 0 || !exists(moment.date)) return std::nullopt;
-  if (moment.time_us < 0) return Moment{day_before(moment.date), moment.time_us + day_us};
-  if (moment.time_us >= day_us) return Moment{day_after(moment.date), moment.time_us - day_us};
-  return moment;
+  const std::optional<std::int64_t> days = calendar::days_since_1970(date);
+  if (!scanner.finished() || year == 0 || !days) return std::nullopt;
+  // The offset can move the time into the day before or after.
+  return Moment{*days + calendar::floor_divide(time_us, day_us), calendar::floor_remainder(time_us, day_us)};
 }
 
-// The infinities are the ends of the range; any other text that is no moment is invalid.
+// Returns the largest or smallest Integer for "infinity" or "-infinity", and an invalid Value for other text.
 template <typename Integer>
 Value infinity_or(std::string_view text, std::string_view reason) {
   if (text == "infinity") return Value::of_integer(std::numeric_limits<Integer>::max());
@@ -75,7 +79,7 @@ char* put_two_digits(char* out, std::int64_t value) {
 }
 
 // ISO 8601 gives a sign to the years that four digits do not cover.
-char* put_date(char* out, const CivilDate& date) {
+char* put_date(char* out, const calendar::Date& date) {
   const std::int64_t year = std::abs(date.year);
   if (date.year < 0 || date.year > 9999) *out++ = date.year < 0 ? '-' : '+';
   out = year > 9999 ? std::to_chars(out, out + 8, year).ptr
@@ -109,8 +113,7 @@ char* put_time(char* out, std::int64_t time_us, int decimals) {
 Value decode_date(std::string_view text, const Type&, Arena&) {
   const std::optional<Moment> moment = parse_moment(text);
   if (!moment) return infinity_or<std::int32_t>(text, "it is not an ISO date");
-  const std::int64_t days = days_since_1970(moment->date);
-  return std::in_range<std::int32_t>(days) ? Value::of_integer(days)
+  return std::in_range<std::int32_t>(moment->days) ? Value::of_integer(moment->days)
                                            : Value::invalid("it is too far from 1970");
 }
 
@@ -136,7 +139,7 @@ Value decode_timestamp(std::string_view text, const Type&, Arena&) {
   const std::optional<Moment> moment = parse_moment(text);
   if (!moment) return infinity_or<std::int64_t>(text, "it is not an ISO timestamp");
   std::int64_t time_us = 0;
-  if (__builtin_mul_overflow(days_since_1970(moment->date), day_us, &time_us) ||
+  if (__builtin_mul_overflow(moment->days, day_us, &time_us) ||
       __builtin_add_overflow(time_us, moment->time_us, &time_us) ||
       time_us == std::numeric_limits<std::int64_t>::max())
     return Value::invalid("its microseconds since 1970 do not fit in 64 bits");
@@ -150,7 +153,7 @@ Value decode_zoned_timestamp(std::string_view text, const Type& type, Arena& are
     return infinite ? Value::of_text(text) : Value::invalid("it is not an ISO timestamp");
   }
   char* const start = arena.allocate(iso_bytes_max);
-  char* next = put_date(start, moment->date);
+  char* next = put_date(start, calendar::date_of(moment->days));
   *next++ = 'T';
   return Value::of_text({start, put_time(next, moment->time_us, type.precision)});
 }

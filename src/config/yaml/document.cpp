@@ -13,7 +13,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "config/text_input.h"
 
 namespace tailrace::config {
 namespace {
@@ -23,6 +22,20 @@ constexpr const char* quoting_advice = "put a value with special characters betw
 bool starts_with_curly_quote(std::string_view text) {
   return text.starts_with("“") || text.starts_with("”") || text.starts_with("„") || text.starts_with("‘") ||
          text.starts_with("’");
+}
+
+// Whether a no-break space stands where YAML needs an ordinary one. Text copied from a web page has them, and
+// YAML takes them for letters.
+bool has_no_break_space_as_syntax(std::string_view line) {
+  const std::size_t space = line.find("\u00a0");
+  if (space == std::string_view::npos) return false;
+  const std::string_view before = trimmed(line.substr(0, space));
+  return before.empty() || before == "-" ||
+         (before.ends_with(':') && is_plain_word(before.substr(0, before.size() - 1)));
+}
+
+[[noreturn]] void refuse_no_break_space(std::string_view file, int line) {
+  refuse_at(file, line, "the line has a no-break space (U+00A0)", "replace it with an ordinary space");
 }
 
 // Builds the tree from the parser's events. yaml-cpp's own tree allows repeated keys and cycles, has no merge
@@ -36,7 +49,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void OnDocumentStart(const YAML::Mark& mark) override {
     line_ = mark.line + 1;
-    // yaml-cpp reports empty documents without end for a stray comma.
+    // For a stray comma, yaml-cpp reports empty documents at one position for ever.
     if (mark.pos == document_position_) refuse("the file is not valid YAML: a stray character", "remove it");
     document_position_ = mark.pos;
     if (root_->kind != YamlNode::Kind::null) second_document_line_ = line_;
@@ -59,6 +72,7 @@ class TreeBuilder final : public YAML::EventHandler {
     if (!is_utf8(text) || text.find('\0') != std::string::npos) {
       refuse("a value is not UTF-8 text", "save the file as UTF-8");
     }
+    if (tag == "?" && has_no_break_space_as_syntax(text)) refuse_no_break_space(file_, line_);
     if (tag == "?" && starts_with_curly_quote(text)) {
       refuse("a value starts with a typographic quote", "use the straight quotes \" or '");
     }
@@ -182,21 +196,14 @@ class TreeBuilder final : public YAML::EventHandler {
   NodePtr root_ = std::make_shared<YamlNode>();
 };
 
-// Text copied from a web page has these, and YAML takes them for letters.
-bool has_no_break_space_as_syntax(std::string_view line) {
-  const std::size_t space = line.find("\u00a0");
-  if (space == std::string_view::npos) return false;
-  const std::string_view before = trimmed(line.substr(0, space));
-  return before.empty() || before == "-" ||
-         (before.ends_with(':') && is_plain_word(before.substr(0, before.size() - 1)));
-}
-
 std::string_view line_of(std::string_view text, int index) {
   for (; index > 0; --index) text.remove_prefix(text.find('\n') + 1);
   return text.substr(0, text.find('\n'));
 }
 
-std::string prepared_for_parser(std::string_view file, std::string_view text) {
+// Ends every line with LF, since yaml-cpp 0.7 does not take a lone CR for a line end. Refuses invisible
+// characters, for which its own errors would mislead.
+std::string with_checked_lines(std::string_view file, std::string_view text) {
   std::string result;
   int line = 1;
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -207,34 +214,50 @@ std::string prepared_for_parser(std::string_view file, std::string_view text) {
     }
     if ((result.empty() || result.back() == '\n') &&
         has_no_break_space_as_syntax(text.substr(at, text.find_first_of("\r\n", at) - at))) {
-      refuse_at(file, line, "the line has a no-break space (U+00A0)", "replace it with an ordinary space");
+      refuse_no_break_space(file, line);
     }
     if (c == '\n') ++line;
     result += c;
   }
-  // yaml-cpp lets an unclosed quote swallow the rest of a file that ends in a line break.
-  return result + (result.ends_with('\n') ? "#" : "\n#");
+  return result.ends_with('\n') ? result : result + '\n';
+}
+
+void parse_into(TreeBuilder& builder, const std::string& bytes) {
+  std::istringstream stream(bytes);
+  YAML::Parser parser(stream);
+  while (parser.HandleNextDocument(builder)) {
+  }
+}
+
+// yaml-cpp lets an unclosed quote swallow the rest of a file that ends in a line break, and reports it only if
+// the file ends in mid-line. So this parses the file with filler at its end. Four '#' are whole characters
+// in every encoding.
+void refuse_unclosed_quote(std::string_view file, const std::string& bytes) {
+  TreeBuilder builder(file);
+  try {
+    parse_into(builder, bytes + "####");
+  } catch (const YAML::Exception& error) {
+    if (error.msg != YAML::ErrorMsg::EOF_IN_SCALAR) return;
+    refuse_at(file, builder.line(), "a quote on this line or a later one is never closed", "close it");
+  } catch (const UsageError&) {
+    return;  // The real parse reports any other error, unless the filler caused it.
+  }
 }
 
 }  // namespace
 
-NodePtr parse_document(const std::string& file, std::string_view text) {
-  const std::string prepared = prepared_for_parser(file, text);
-  std::istringstream stream(prepared);
+NodePtr parse_document(const std::string& file, std::string_view bytes) {
+  const std::string prepared = is_utf8(bytes) ? with_checked_lines(file, bytes) : std::string(bytes);
+  refuse_unclosed_quote(file, prepared);
   TreeBuilder builder(file);
   try {
-    YAML::Parser parser(stream);
-    while (parser.HandleNextDocument(builder)) {
-    }
+    parse_into(builder, prepared);
   } catch (const YAML::Exception& error) {
-    if (error.msg == YAML::ErrorMsg::EOF_IN_SCALAR) {
-      refuse_at(file, builder.line(), "a quote on this line or a later one is never closed", "close it");
-    }
     if (const std::string_view line = line_of(prepared, error.mark.line);
         line.find('\t') < line.find_first_not_of(" \t")) {
       refuse_at(file, error.mark.line + 1, "the line is indented with a tab", "indent with spaces");
     }
-    // Where yaml-cpp quotes the input, it does so after a colon.
+    // yaml-cpp puts quoted input, which may be a secret, after a colon. That part is left out.
     refuse_at(
         file, std::max(error.mark.line + 1, 1),
         "the file is not valid YAML: " + error.msg.substr(0, error.msg.find(':')),

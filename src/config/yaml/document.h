@@ -31,14 +31,15 @@ struct YamlNode {
   std::vector<Entry> entries;  // In a mapping, each key once.
 };
 
-// The only document of `text`; a null node if there is none. Throws UsageError, which quotes no value.
-NodePtr parse_document(const std::string& file, std::string_view text);
+// Parses the only document in a file, and returns a null node if there is none. yaml-cpp decodes the bytes:
+// UTF-8, UTF-16 or UTF-32. Throws UsageError, which quotes no value.
+NodePtr parse_document(const std::string& file, std::string_view bytes);
 
 // Throws UsageError, as "file:line: cause".
 [[noreturn]] void refuse_at(std::string_view file, int line, std::string_view cause, std::string fix);
 
-// Whether a message may repeat `text`. A slip of syntax can join a password to a key or to another value,
-// but never into one plain word.
+// Whether a message may repeat `text`. A syntax error can join a password to a key or to another value, but
+// the result is never one plain word.
 bool is_plain_word(std::string_view text);
 
 }  // namespace tailrace::config

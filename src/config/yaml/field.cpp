@@ -8,7 +8,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "config/names.h"
-#include "config/text_input.h"
 #include "config/yaml/variables.h"
 
 namespace tailrace::config {

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "config/yaml/sections.h"
+#include "config/url.h"
 
 namespace tailrace::config {
 namespace {
@@ -108,15 +109,17 @@ FlatSettings read_flat(const Field& field, SourceType source) {
 }
 
 void read_url(const Field& field, RegistrySettings& registry) {
-  std::string url = field.text();
-  const bool has_scheme = url.starts_with("http://") || url.starts_with("https://");
-  const std::size_t host = url.find("://") + 3;
-  if (!has_scheme || url.size() == host || url.find_first_of(" ,?#") != std::string::npos)
+  const std::string text = field.text();
+  // A password that lacks its %XX escapes can pass for a host and a path, so any @ counts as a login.
+  if (text.find('@') != std::string::npos) field.refuse("holds a login", "give user and password beside it");
+  const std::optional<Url> url = parse_url(text);
+  // A comma is legal in a URL, but here it would be the list of URLs that Confluent's clients take.
+  if (!url || (url->scheme != "http" && url->scheme != "https") || url->has_query_or_fragment ||
+      text.find(',') != std::string::npos) {
     field.refuse("is not one URL", "write it as in https://registry.internal:8081");
-  if (url.find('@') != std::string::npos) field.refuse("holds a login", "give user and password beside it");
-  while (url.size() > host && url.ends_with('/')) url.pop_back();
-  registry.origin = url.substr(0, url.find('/', host));
-  registry.path = url.substr(registry.origin.size());
+  }
+  registry.origin = url->scheme + "://" + url->host_and_port;
+  registry.path = url->path.substr(0, url->path.find_last_not_of('/') + 1);
 }
 
 RegistrySettings read_registry(const Field& field) {

@@ -75,9 +75,9 @@ BackfillSettings read_backfill(const Field& field) {
 
 }  // namespace
 
-Settings parse_settings(const std::string& file, std::string_view text) {
+Settings parse_settings(const std::string& file, std::string_view bytes) {
   const Section root =
-      Field(file, config::parse_document(file, text))
+      Field(file, config::parse_document(file, bytes))
           .section({"name", "source", "tables", "snapshot", "backfill", "sink", "format", "topics", "http"});
   Settings settings;
   settings.name = read_name(root.get("name"));
@@ -97,14 +97,14 @@ Settings parse_settings(const std::string& file, std::string_view text) {
 }
 
 Settings load_settings(const std::string& path) {
-  std::string text;
+  std::string bytes;
   try {
-    text = config::read_text_file(path, {.bytes_max = config::document_bytes_max}, {});
+    bytes = config::read_file(path, {.bytes_max = config::document_bytes_max}, {});
   } catch (const Outage& reason) {
     throw UsageError(fmt::format("cannot read the configuration {}: {}", printable(path), reason.what()),
                      "give the path of a YAML file like config/tailrace.example.yaml");
   }
-  return parse_settings(path, text);
+  return parse_settings(path, bytes);
 }
 
 }  // namespace tailrace

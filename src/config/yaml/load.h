@@ -7,10 +7,11 @@
 
 namespace tailrace {
 
-// Throws UsageError, naming the file, the line and the nearest valid name.
+// Reads and validates a configuration file. Throws UsageError, which names the file, the line and, for a
+// misspelt name, the nearest valid one.
 Settings load_settings(const std::string& path);
 
-// The same for UTF-8 text that messages attribute to `file`.
-Settings parse_settings(const std::string& file, std::string_view text);
+// The same for the content of a file. Messages call it `file`.
+Settings parse_settings(const std::string& file, std::string_view bytes);
 
 }  // namespace tailrace

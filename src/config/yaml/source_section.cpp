@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "config/names.h"
 #include "config/yaml/sections.h"
-#include "config/text_input.h"
 
 namespace tailrace::config {
 namespace {

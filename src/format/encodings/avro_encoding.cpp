@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <map>
-#include <mutex>
 
 #include "base/byte_reader.h"
 #include "format/encodings/avro_schema.h"
@@ -9,6 +8,7 @@
 #include "format/encodings/json_value.h"
 #include "format/values/stand_in.h"
 #include "format/values/widening.h"
+#include "base/thread.h"
 
 namespace tailrace::format {
 namespace {
@@ -166,7 +166,7 @@ class AvroEncoding final : public Encoding {
   }
 
   const Known* schema_of(std::uint32_t id) const {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     auto found = known_.find(id);
     if (found == known_.end()) {
       std::optional<Schema> schema = parse_avro_schema(registry_.schema_of(id).value_or(""));
@@ -178,8 +178,8 @@ class AvroEncoding final : public Encoding {
   Registry& registry_;
   SubjectNaming subjects_;
   std::string part_;
-  mutable std::mutex mutex_;
-  mutable std::map<std::uint32_t, std::optional<Known>> known_;
+  mutable Mutex mutex_;
+  mutable std::map<std::uint32_t, std::optional<Known>> known_ GUARDED_BY(mutex_);
 };
 
 }  // namespace

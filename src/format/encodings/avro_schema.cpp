@@ -26,13 +26,10 @@ AvroJson avro_default(const Schema& schema) {
   if (value.kind() == Value::Kind::real) return std::isfinite(value.real()) ? value.real() : 0.0;
   if (value.is_null()) return nullptr;
   if (schema.type != SchemaType::bytes) return value.text();
-  std::string points;  // One for each byte.
-  for (const char c : value.text()) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (byte >= 0x80) points += static_cast<char>(0xC0U | byte >> 6U);
-    points += static_cast<char>(byte & (byte >= 0x80 ? 0xBFU : 0x7FU));
-  }
-  return points;
+  // Avro writes a default of bytes as a string with one character for each byte.
+  std::u16string units;
+  for (const char byte : value.text()) units += static_cast<unsigned char>(byte);
+  return from_utf16(units).value_or("");
 }
 
 int parameter(const Schema& schema, std::string_view name, int otherwise) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 #include <cstdlib>
+#include <stdexcept>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
@@ -26,7 +27,8 @@ Value value_of(const nlohmann::json& json, const Schema& schema, Arena& arena) {
     case SchemaType::string:
       return Value::of_text(arena.copy(json.get<std::string>()));
     case SchemaType::bytes:
-      return Value::of_text(arena.copy(from_base64(json.get<std::string>()).value()));
+      if (const auto bytes = from_base64(json.get<std::string>())) return Value::of_text(arena.copy(*bytes));
+      throw std::invalid_argument("not base64");
     case SchemaType::array:
     case SchemaType::map:
     case SchemaType::structure:
@@ -107,8 +109,7 @@ void JsonWriter::write_text(Buffer& out, std::string_view text) const {
   } else {
     // In a document these can only be spacing, and a file has one record a line.
     const auto is_line_end = [](char c) { return c == '\n' || c == '\r'; };
-    const std::size_t first = std::min(text.find_first_not_of(" \t\r\n"), text.size());
-    text = text.substr(first, text.find_last_not_of(" \t\r\n") + 1 - first);
+    text = trimmed(text);
     out.end_at(std::replace_copy_if(text.begin(), text.end(), out.reserve(text.size()), is_line_end, ' '));
   }
 }

@@ -1,5 +1,6 @@
 #include "base/json_escapes.h"
 #include "format/json/json_text.h"
+#include "base/text.h"
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -23,13 +24,10 @@ char* put_code_unit(char* out, unsigned unit) {
 // Takes the first character off `text`, and writes its escape.
 char* put_escape(char* out, std::string_view& text) {
   const auto first = static_cast<unsigned char>(text[0]);
-  if (first >= four_byte_lead && text.size() >= 4) {
-    unsigned code_point = first & 0x07U;
-    for (const char next : text.substr(1, 3))
-      code_point = code_point << 6U | (static_cast<unsigned char>(next) & 0x3FU);
-    text.remove_prefix(4);
-    const unsigned offset = code_point - 0x10000;
-    return put_code_unit(put_code_unit(out, 0xD800 | ((offset >> 10U) & 0x3FFU)), 0xDC00 | (offset & 0x3FFU));
+  if (const std::string_view character = text.substr(0, 4); first >= four_byte_lead && is_utf8(character)) {
+    for (const char16_t unit : to_utf16(character)) out = put_code_unit(out, unit);
+    text.remove_prefix(character.size());
+    return out;
   }
   const char letter = short_json_escape(text[0]);
   text.remove_prefix(1);
@@ -108,7 +106,8 @@ void write_as_java(Buffer& out, Real value) {
 }  // namespace
 
 void write_string(Buffer& out, std::string_view text) {
-  // Room for one escape at a time: the worst case would reserve six times a large value.
+  // Reserves room for one escape at a time, since the worst case would take six times the size of a large
+  // value.
   char* next = out.reserve(text.size() + escape_bytes_max + 2);
   *next++ = '"';
   while (true) {
@@ -124,25 +123,11 @@ void write_string(Buffer& out, std::string_view text) {
 }
 
 void write_base64(Buffer& out, std::string_view bytes) {
-  constexpr std::string_view alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  char* next = out.reserve((bytes.size() + 2) / 3 * 4 + 2);
-  const auto put_group = [&](unsigned char first, unsigned char second, unsigned char third) {
-    const unsigned group = unsigned{first} << 16U | unsigned{second} << 8U | third;
-    next[0] = alphabet[group >> 18U];
-    next[1] = alphabet[(group >> 12U) & 0x3FU];
-    next[2] = alphabet[(group >> 6U) & 0x3FU];
-    next[3] = alphabet[group & 0x3FU];
-    next += 4;
-  };
-  *next++ = '"';
-  for (; bytes.size() >= 3; bytes.remove_prefix(3)) put_group(bytes[0], bytes[1], bytes[2]);
-  if (!bytes.empty()) {
-    put_group(bytes[0], bytes.size() == 2 ? bytes[1] : '\0', 0);
-    next[-1] = '=';
-    if (bytes.size() == 1) next[-2] = '=';
-  }
-  *next++ = '"';
-  out.end_at(next);
+  char* const start = out.reserve(base64_room(bytes.size()) + 2);
+  *start = '"';
+  char* const end = put_base64(start + 1, bytes);
+  *end = '"';
+  out.end_at(end + 1);
 }
 
 std::string json_string(std::string_view text) {

@@ -89,13 +89,13 @@ bool narrow_further(std::vector<Schema>& columns) {
 }  // namespace
 
 void KeyForms::load(Stored forms) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   forms_ = std::move(forms);
   changed_ = false;
 }
 
 std::optional<KeyForms::Stored> KeyForms::take_changed() {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   return std::exchange(changed_, false) ? std::optional(forms_) : std::nullopt;
 }
 
@@ -112,7 +112,7 @@ KeyForms::Choice KeyForms::choose(const Context& context, const TableSchema& tab
   for (const std::size_t index : table.key)
     todays.columns.push_back(column_schema(table.columns[index], modes_of(context.settings)));
 
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   if (const auto form = forms_.find(table.name); form != forms_.end()) {
     Choice pinned{form->second.signature, todays.columns};
     try {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +8,7 @@
 #include "format/layouts/context.h"
 #include "format/layouts/destination.h"
 #include "state/state.h"
+#include "base/thread.h"
 
 namespace tailrace::format {
 
@@ -34,9 +34,9 @@ class KeyForms {
                 const std::optional<std::string>& expected);
 
  private:
-  std::mutex mutex_;
-  Stored forms_;
-  bool changed_ = false;
+  Mutex mutex_;
+  Stored forms_ GUARDED_BY(mutex_);
+  bool changed_ GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace tailrace::format

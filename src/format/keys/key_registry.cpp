@@ -13,7 +13,7 @@ namespace tailrace::format {
 namespace {
 
 // With its members in order, and no spaces.
-std::string one_spelling(const std::string& schema) {
+std::string canonical_json(const std::string& schema) {
   return parse_avro_schema(schema) ? nlohmann::json::parse(schema).dump() : "";
 }
 
@@ -46,7 +46,7 @@ Failure lost_key_id(std::string_view whose) {
 }
 
 void KeyRegistry::load(Ids ids) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   ids_ = std::move(ids);
   changed_ = false;
   confirmed_.clear();
@@ -55,17 +55,17 @@ void KeyRegistry::load(Ids ids) {
 }
 
 std::optional<KeyRegistry::Ids> KeyRegistry::take_changed() {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   return std::exchange(changed_, false) ? std::optional(ids_) : std::nullopt;
 }
 
 bool KeyRegistry::learn_from(std::string_view key) {
   if (key.size() <= sizeof(std::uint32_t) || key.front() != '\0') return true;
   const auto id = ByteReader(key.substr(1)).take_big_endian<std::uint32_t>();
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   if (const auto known = sampled_.find(id); known != sampled_.end()) return known->second;
   const std::optional<std::string> schema = registry_.schema_of(id);
-  if (schema) in_topics_[one_spelling(*schema)] = id;
+  if (schema) in_topics_[canonical_json(*schema)] = id;
   return sampled_[id] = schema.has_value();
 }
 
@@ -74,23 +74,27 @@ std::uint32_t KeyRegistry::id_of(const std::string& subject, const std::string& 
   // A record's namespace names its topic, but a bare key has only its subject.
   const bool is_record = schema.find(R"("namespace")") != std::string::npos;
   const std::string name = fmt::format("{}{:016x}", is_record ? "" : subject + ' ', hash64(schema));
-  std::unique_lock lock(mutex_);
-  if (confirmed_.contains(name)) return ids_.at(name);
-  const auto pinned = ids_.find(name);
-  const auto sampled = in_topics_.find(one_spelling(schema));
-  const bool is_pinned = pinned != ids_.end();
-  std::uint32_t id = sampled != in_topics_.end() ? sampled->second : 0;
-  if (is_pinned) id = pinned->second;
-  lock.unlock();
+  std::uint32_t id = 0;
+  bool is_pinned = false;
+  {
+    const Lock lock(mutex_);
+    if (confirmed_.contains(name)) return ids_.at(name);
+    is_pinned = ids_.contains(name);
+    if (is_pinned) {
+      id = ids_.at(name);
+    } else if (const auto sampled = in_topics_.find(canonical_json(schema)); sampled != in_topics_.end()) {
+      id = sampled->second;
+    }
+  }
 
   if (is_pinned && !reads_alike(schema, registry_.schema_of(id).value_or("")))
     throw lost_key_id(fmt::format("subject {}, which is {}", subject, id));
-  const std::uint32_t given =
-      registry_.id_of(subject, schema);  // The subject must have the schema either way.
+  // The schema is registered under this subject even if its id is known already.
+  const std::uint32_t given = registry_.id_of(subject, schema);
   if (id == 0) id = given;
   if (id == 0) return 0;
 
-  lock.lock();
+  const Lock lock(mutex_);
   const auto [entry, is_new] = ids_.try_emplace(name, id);
   changed_ = changed_ || is_new;
   confirmed_.insert(name);

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <set>
 
 #include "base/error.h"
 #include "connector/registry.h"
+#include "base/thread.h"
 
 namespace tailrace::format {
 
@@ -31,12 +31,12 @@ class KeyRegistry final : public Registry {
 
  private:
   Registry& registry_;
-  std::mutex mutex_;
-  Ids ids_;
-  bool changed_ = false;
-  std::set<std::string> confirmed_;  // Those of ids_ that the registry was seen to have.
-  std::map<std::uint32_t, bool> sampled_;
-  Ids in_topics_;  // By the schema's JSON in one spelling.
+  Mutex mutex_;
+  Ids ids_ GUARDED_BY(mutex_);
+  bool changed_ GUARDED_BY(mutex_) = false;
+  std::set<std::string> confirmed_ GUARDED_BY(mutex_);  // Those of ids_ that the registry was seen to have.
+  std::map<std::uint32_t, bool> sampled_ GUARDED_BY(mutex_);
+  Ids in_topics_ GUARDED_BY(mutex_);  // By the schema's JSON in one spelling.
 };
 
 // The error for keys that were written under a schema id which the registry no longer has.

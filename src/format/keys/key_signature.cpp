@@ -10,6 +10,7 @@
 #include "format/json/json_text.h"
 #include "format/keys/key_writer.h"
 #include "format/values/converter.h"
+#include "base/hash.h"
 
 namespace tailrace::format {
 namespace {

@@ -1,10 +1,10 @@
 #include "format/keys/key_writer.h"
 
 #include <algorithm>
-#include <cctype>
 #include <utility>
 
 #include "format/encodings/json_value.h"
+#include "base/text.h"
 
 namespace tailrace::format {
 
@@ -79,10 +79,7 @@ Schema key_schema(const Context& context, const TableSchema& table, std::span<co
   for (std::size_t part = 0; part < table.key.size(); ++part) {
     std::string& name =
         fields.emplace_back(to.key_columns.empty() ? columns[table.key[part]] : to.key_columns[part]).field;
-    if (!is_maxwell) continue;
-    std::ranges::transform(name, name.begin(),
-                           [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-    name.insert(0, "pk.");
+    if (is_maxwell) name = "pk." + lower_case(name);
   }
   return context.structure(to.schema_name + ".Key", 0, std::move(fields));
 }

@@ -16,13 +16,13 @@ using Step = Value (*)(const Value&, const Type&, Arena&);
 
 template <bool ForUrls>
 Value as_base64(const Value& value, const Type&, Arena& arena) {
-  Buffer quoted;
-  write_base64(quoted, value.text());
+  char* const start = arena.allocate(base64_room(value.text().size()));
+  char* const end = put_base64(start, value.text());
   if (ForUrls) {
-    std::replace(quoted.data(), quoted.data() + quoted.size(), '+', '-');
-    std::replace(quoted.data(), quoted.data() + quoted.size(), '/', '_');
+    std::replace(start, end, '+', '-');
+    std::replace(start, end, '/', '_');
   }
-  return Value::of_text(arena.copy(quoted.view().substr(1, quoted.size() - 2)));
+  return Value::of_text({start, end});
 }
 
 Value as_hex(const Value& value, const Type&, Arena& arena) {

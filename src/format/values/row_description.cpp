@@ -10,8 +10,7 @@ namespace {
 std::string describe_text(std::string_view text) {
   constexpr std::size_t shown_bytes_max = 100;
   if (is_utf8(text)) {
-    std::string_view shown = text.substr(0, shown_bytes_max);
-    while (!is_utf8(shown)) shown.remove_suffix(1);
+    const std::string_view shown = utf8_prefix(text, shown_bytes_max);
     return fmt::format("'{}'{}", printable(shown), shown.size() < text.size() ? "..." : "");
   }
   const std::string hex = "0x" + to_lower_hex(text.substr(0, shown_bytes_max / 2));

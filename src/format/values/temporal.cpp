@@ -2,27 +2,20 @@
 
 #include <fmt/format.h>
 #include <algorithm>
-#include <chrono>
 #include <limits>
 #include <optional>
 #include <string>
 
 #include "base/text.h"
+#include "base/calendar.h"
 
 namespace tailrace::format {
 namespace {
 
 using Int64Limits = std::numeric_limits<std::int64_t>;
-constexpr std::int64_t one_second_us = 1'000'000;
-constexpr std::int64_t one_day_us = 86'400 * one_second_us;
-
-std::int64_t divide_down(std::int64_t dividend, std::int64_t divisor) {
-  return dividend / divisor - (dividend % divisor < 0 ? 1 : 0);
-}
-
-std::int64_t remainder_down(std::int64_t dividend, std::int64_t divisor) {
-  return (dividend % divisor + divisor) % divisor;
-}
+using calendar::day_us;
+using calendar::floor_divide;
+using calendar::second_us;
 
 bool is_infinite(std::int64_t count, const Type& type) {
   if (type.kind != TypeKind::date) return count == Int64Limits::max() || count == Int64Limits::min();
@@ -30,29 +23,25 @@ bool is_infinite(std::int64_t count, const Type& type) {
          count == std::numeric_limits<std::int32_t>::min();
 }
 
-// <chrono> ends at the year 32767, but the calendar repeats every 400 years.
+// ISO 8601 gives a sign to the years that four digits do not cover.
 std::string date_text(std::int64_t days) {
-  constexpr std::int64_t cycle_days = 146'097;
-  const std::chrono::year_month_day date{
-      std::chrono::sys_days(std::chrono::days(remainder_down(days, cycle_days)))};
-  const std::int64_t year = static_cast<int>(date.year()) + 400 * divide_down(days, cycle_days);
+  const auto [year, month, day] = calendar::date_of(days);
   const char* sign = year > 9999 ? "+" : "";
-  return fmt::format("{}{:04}-{:02}-{:02}", year < 0 ? "-" : sign, std::abs(year),
-                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
+  return fmt::format("{}{:04}-{:02}-{:02}", year < 0 ? "-" : sign, std::abs(year), unsigned{month}, unsigned{day});
 }
 
-// With no `decimals`, as many as the value needs.
+// HH:MM:SS and a fraction. Without `decimals`, the fraction has as many digits as the value needs.
 std::string clock_text(std::int64_t time_us, std::optional<int> decimals) {
-  const std::int64_t seconds = std::abs(time_us / one_second_us);
-  std::string fraction = fmt::format("{:06}", std::abs(time_us % one_second_us));
+  const std::int64_t seconds = std::abs(time_us / second_us);
+  std::string fraction = fmt::format("{:06}", std::abs(time_us % second_us));
   fraction.resize(decimals ? std::clamp(*decimals, 0, 6) : fraction.find_last_not_of('0') + 1);
   return fmt::format("{}{:02}:{:02}:{:02}{}{}", time_us < 0 ? "-" : "", seconds / 3600, seconds / 60 % 60,
                      seconds % 60, fraction.empty() ? "" : ".", fraction);
 }
 
 std::string timestamp_text(std::int64_t time_us, char separator, std::optional<int> decimals) {
-  return date_text(divide_down(time_us, one_day_us)) + separator +
-         clock_text(remainder_down(time_us, one_day_us), decimals);
+  return date_text(floor_divide(time_us, day_us)) + separator +
+         clock_text(calendar::floor_remainder(time_us, day_us), decimals);
 }
 
 Value infinity_text(std::int64_t count) {
@@ -63,7 +52,7 @@ Value infinity_text(std::int64_t count) {
 
 Value in_milliseconds(const Value& value, const Type& type, Arena&) {
   if (is_infinite(value.integer(), type)) return value;
-  const std::int64_t count = divide_down(value.integer(), 1000);
+  const std::int64_t count = floor_divide(value.integer(), 1000);
   if (type.kind == TypeKind::time && count != static_cast<std::int32_t>(count))
     return Value::invalid("its milliseconds do not fit in 32 bits");
   return Value::of_integer(count);
@@ -83,7 +72,7 @@ Value as_iso_text(const Value& value, const Type& type, Arena& arena) {
   if (type.kind == TypeKind::date) return Value::of_text(arena.copy(date_text(count) + 'Z'));
   if (type.kind == TypeKind::timestamp)
     return Value::of_text(arena.copy(timestamp_text(count, 'T', {}) + 'Z'));
-  if (count < 0 || count > one_day_us) return Value::invalid("it is not a time of day");
+  if (count < 0 || count > day_us) return Value::invalid("it is not a time of day");
   return Value::of_text(arena.copy(clock_text(count, {}) + 'Z'));
 }
 
@@ -98,7 +87,7 @@ Value as_sql_text(const Value& value, const Type& type, Arena& arena) {
   if (type.kind == TypeKind::date) return Value::of_text(arena.copy(date_text(count)));
   if (type.kind == TypeKind::timestamp)
     return Value::of_text(arena.copy(timestamp_text(count, ' ', type.precision)));
-  return Value::of_text(arena.copy(clock_text(count, count % one_second_us == 0 ? 0 : type.precision)));
+  return Value::of_text(arena.copy(clock_text(count, count % second_us == 0 ? 0 : type.precision)));
 }
 
 Value interval_in_microseconds(const Value& value, const Type&, Arena&) {
@@ -111,13 +100,13 @@ Value interval_in_microseconds(const Value& value, const Type&, Arena&) {
     rest.remove_prefix(std::min(rest.size(), part.size() + end.size()));
     return part;
   };
-  constexpr std::int64_t month_us = 1461 * one_day_us / 48;  // Debezium's: a twelfth of 365.25 days.
+  constexpr std::int64_t month_us = 1461 * day_us / 48;  // Debezium's: a twelfth of 365.25 days.
   __int128 total = 0;  // Parts can overflow 64 bits while their sum does not.
   for (const auto& [end, unit_us] : {std::pair{"Y", 12 * month_us},
                                      {"M", month_us},
-                                     {"DT", one_day_us},
-                                     {"H", 3600 * one_second_us},
-                                     {"M", 60 * one_second_us}}) {
+                                     {"DT", day_us},
+                                     {"H", 3600 * second_us},
+                                     {"M", 60 * second_us}}) {
     total += static_cast<__int128>(parse_integer<std::int64_t>(take(end)).value_or(0)) * unit_us;
   }
   const std::string_view seconds = take("S");

@@ -20,24 +20,6 @@ struct Place {
   }
 };
 
-void append_utf8(std::string& text, std::uint32_t point) {
-  if (point < 0x80) {
-    text += static_cast<char>(point);
-    return;
-  }
-  const int tail = 1 + static_cast<int>(point >= 0x800) + static_cast<int>(point >= 0x10000);
-  text += static_cast<char>((0xff80U >> tail) | (point >> (6 * tail)));
-  for (int i = tail - 1; i >= 0; --i) text += static_cast<char>(0x80 | ((point >> (6 * i)) & 0x3f));
-}
-
-// Java's own encoding for these files is Latin-1.
-std::string as_utf8(std::string_view text) {
-  if (is_utf8(text)) return std::string(text);
-  std::string result;
-  for (const char c : text) append_utf8(result, static_cast<unsigned char>(c));
-  return result;
-}
-
 std::string_view after_blanks(std::string_view text) {
   return text.substr(std::min(text.find_first_not_of(java_blanks), text.size()));
 }
@@ -47,7 +29,6 @@ std::string_view take_line(std::string_view& rest, Place& place) {
   rest.remove_prefix(line.size());
   rest.remove_prefix(rest.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, rest.size()));
   ++place.line;
-  if (line.find('\0') != std::string_view::npos) place.refuse("this is not text", "save the file as UTF-8");
   return after_blanks(line);
 }
 
@@ -55,29 +36,25 @@ bool is_continued(std::string_view line) {
   return (line.size() - (line.find_last_not_of('\\') + 1)) % 2 == 1;
 }
 
-std::uint32_t take_utf16_unit(std::string_view& rest, const Place& place) {
-  const auto unit = rest.starts_with("\\u") && rest.size() >= 6
-                        ? parse_integer<std::uint16_t>(rest.substr(2, 4), 16)
-                        : std::nullopt;
-  if (!unit) place.refuse("a \\u escape is incomplete", R"(write \uXXXX, or \\ for a backslash)");
-  rest.remove_prefix(6);
-  return *unit;
+// Reads a run of \uXXXX escapes. Each is a UTF-16 unit, so a character past U+FFFF takes two.
+std::string take_unicode_escapes(std::string_view& rest, const Place& place) {
+  std::u16string units;
+  for (; rest.starts_with("\\u"); rest.remove_prefix(6)) {
+    const auto unit = rest.size() >= 6 ? parse_integer<std::uint16_t>(rest.substr(2, 4), 16) : std::nullopt;
+    if (!unit) place.refuse("a \\u escape is incomplete", R"(write \uXXXX, or \\ for a backslash)");
+    units += static_cast<char16_t>(*unit);
+  }
+  std::optional<std::string> text = from_utf16(units);
+  if (!text) place.refuse("a \\u escape is half a character", "write both surrogates");
+  return std::move(*text);
 }
 
-std::uint32_t take_escaped_point(std::string_view& rest, const Place& place) {
-  const std::uint32_t high = take_utf16_unit(rest, place);
-  if (high < 0xd800 || high > 0xdfff) return high;
-  const std::uint32_t low = high < 0xdc00 ? take_utf16_unit(rest, place) : 0;
-  if (low < 0xdc00 || low > 0xdfff) place.refuse("a \\u escape is half a character", "write both surrogates");
-  return 0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00);
-}
-
-// Up to the first of `ends` that is not escaped.
+// Reads up to the first character of `ends` that is not escaped, and resolves the escapes.
 std::string take_unescaped(std::string_view& rest, std::string_view ends, const Place& place) {
   std::string text;
   while (!rest.empty() && ends.find(rest.front()) == std::string_view::npos) {
     if (rest.starts_with("\\u")) {
-      append_utf8(text, take_escaped_point(rest, place));
+      text += take_unicode_escapes(rest, place);
     } else if (rest.front() == '\\' && rest.size() > 1) {
       const std::size_t control = std::string_view("tnrf").find(rest[1]);
       text += control == std::string_view::npos ? rest[1] : "\t\n\r\f"[control];
@@ -93,10 +70,9 @@ std::string take_unescaped(std::string_view& rest, std::string_view ends, const 
 }  // namespace
 
 Properties parse_java_properties(const std::string& file, std::string_view text) {
-  const std::string utf8 = as_utf8(text);
   Properties properties;
   Place place{file};
-  for (std::string_view rest = utf8; !rest.empty();) {
+  for (std::string_view rest = text; !rest.empty();) {
     std::string_view piece = take_line(rest, place);
     if (piece.empty() || piece.front() == '#' || piece.front() == '!') continue;
     const Place start = place;

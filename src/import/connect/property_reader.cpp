@@ -126,14 +126,8 @@ bool uses_provider(std::string_view value) {
 }
 
 std::vector<std::string> split_list(std::string_view text, char separator) {
-  std::vector<std::string> pieces;
-  for (std::size_t start = 0; start < text.size();) {
-    const std::size_t end = std::min(text.find(separator, start), text.size());
-    const std::string_view piece = trimmed(text.substr(start, end - start));
-    if (!piece.empty()) pieces.emplace_back(piece);
-    start = end + 1;
-  }
-  return pieces;
+  const std::vector<std::string_view> pieces = split_trimmed(text, separator);
+  return {pieces.begin(), pieces.end()};
 }
 
 std::string simple_name(const std::string& java_class) {

@@ -4,29 +4,24 @@
 
 #include <algorithm>
 #include <utility>
+#include <yaml-cpp/emitter.h>
 
 #include "base/text.h"
 #include "config/names.h"
-#include "import/connect/property_reader.h"
 
 namespace tailrace::importing {
 namespace {
 
-std::string yaml_scalar(std::string_view text) {
-  const bool is_word = !text.empty() && text.front() != '-' && text.front() != '.' &&
+// Quotes all but plain words. Single quotes keep a regular expression readable, but cannot hold a control
+// character.
+void emit_scalar(YAML::Emitter& out, const std::string& text) {
+  const bool is_word = !text.starts_with('-') && !text.starts_with('.') &&
                        std::ranges::all_of(text, config::is_topic_character);
-  if (is_word && lower_case(text) != "null") return std::string(text);
-  // Single quotes leave a regular expression readable, but have no way to write a control character.
-  const char quote = printable(text) == text ? '\'' : '"';
-  std::string inner;
-  for (const char c : text) {
-    if (quote == '\'' && c == '\'') inner += '\'';
-    if (quote == '"' && (c == '"' || c == '\\')) inner += '\\';
-    inner += c;
-  }
-  return quote + printable(inner) + quote;
+  if (!is_word) out << (printable(text) == text ? YAML::SingleQuoted : YAML::DoubleQuoted);
+  out << text;
 }
 
+// Writes ${ as $${, so that the loader does not take it for a variable.
 std::string without_variables(std::string_view text) {
   std::string result;
   for (; !text.empty(); text.remove_prefix(1)) {
@@ -70,34 +65,36 @@ bool Yaml::is_empty() const {
 }
 
 std::string Yaml::text(Variables variables) const {
-  std::string out;
-  write(out, 0, false, variables);
-  return out;
+  YAML::Emitter out;
+  emit(out, variables);
+  return std::string(out.c_str()) + '\n';
 }
 
-void Yaml::write(std::string& out, std::size_t indent, bool continues_line, Variables variables) const {
+void Yaml::emit(YAML::Emitter& out, Variables variables) const {
+  if (!variable_.empty() && variables == Variables::named) {
+    out << "${" + variable_ + '}';
+    return;
+  }
+  if (kind_ == Kind::scalar) {
+    emit_scalar(out, without_variables(value_));
+    return;
+  }
+  out << (kind_ == Kind::list ? YAML::BeginSeq : YAML::BeginMap);
   for (const Yaml& child : children_) {
     if (child.is_empty()) continue;
-    if (!std::exchange(continues_line, false)) out.append(indent, ' ');
-    out += kind_ == Kind::list ? "-" : yaml_scalar(child.key_) + ':';
-    if (!child.variable_.empty() && variables == Variables::named) {
-      out += fmt::format(" ${{{}}}\n", child.variable_);
-    } else if (child.kind_ == Kind::scalar) {
-      out += fmt::format(" {}\n", yaml_scalar(without_variables(child.value_)));
-    } else {
-      out += kind_ == Kind::list ? ' ' : '\n';
-      child.write(out, indent + 2, kind_ == Kind::list, variables);
-    }
+    if (kind_ == Kind::mapping) emit_scalar(out, child.key_);
+    child.emit(out, variables);
   }
+  out << (kind_ == Kind::list ? YAML::EndSeq : YAML::EndMap);
 }
 
 std::string yaml_comment(std::string_view lead, std::string_view line) {
   constexpr std::size_t columns_max = 110;
   std::string out;
   std::string current = fmt::format("# {}", lead);
-  for (const std::string& word : split_list(line, ' ')) {
+  for (const std::string_view word : split_trimmed(line, ' ')) {
     if (current.size() + word.size() >= columns_max) out += std::exchange(current, "#  ") + '\n';
-    current += ' ' + word;
+    current.append(" ").append(word);
   }
   return out + current + '\n';
 }

@@ -6,6 +6,10 @@
 #include <string_view>
 #include <vector>
 
+namespace YAML {
+class Emitter;
+}
+
 namespace tailrace::importing {
 
 // A YAML document in the making. Entries keep their order, and those that hold nothing are not written.
@@ -32,7 +36,7 @@ class Yaml {
  private:
   enum class Kind : std::uint8_t { mapping, list, scalar };
 
-  void write(std::string& out, std::size_t indent, bool continues_line, Variables variables) const;
+  void emit(YAML::Emitter& out, Variables variables) const;
 
   Kind kind_ = Kind::mapping;
   std::string key_;

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "base/text.h"
 #include "support.h"
 
 namespace tailrace {
@@ -13,18 +14,21 @@ std::string with_line_ends(const std::string& text, const std::string& line_end)
   return result;
 }
 
-TEST(Document, ReadsTheSameInEveryEncodingAndLineEnding) {
-  const std::string start = with_line_ends(minimal_yaml + "  password: ", "\r\n");
-  std::string little = "\xff\xfe";
-  std::string big = "\xfe\xff";
-  for (const char16_t unit : std::u16string(start.begin(), start.end()) + u"é😀\r\n") {
-    little += {static_cast<char>(unit), static_cast<char>(unit >> 8U)};
-    big += {static_cast<char>(unit >> 8U), static_cast<char>(unit)};
+// With a byte order mark and CRLF, as Windows saves it.
+std::string in_utf16(const std::string& text, bool little_endian = true) {
+  std::string bytes;
+  for (const char16_t unit : to_utf16("\uFEFF" + with_line_ends(text, "\r\n"))) {
+    bytes += static_cast<char>(little_endian ? unit : unit >> 8U);
+    bytes += static_cast<char>(little_endian ? unit >> 8U : unit);
   }
-  const std::string clean = with_source("password: é😀");
-  for (const std::string& bytes : {little, big, "\xef\xbb\xbf" + clean, with_line_ends(clean, "\r\n"),
+  return bytes;
+}
+
+TEST(Document, ReadsTheSameInEveryEncodingAndLineEnding) {
+  const std::string clean = with_source("password: é😀čЖ");
+  for (const std::string& bytes : {in_utf16(clean), in_utf16(clean, false), "\xef\xbb\xbf" + clean, with_line_ends(clean, "\r\n"),
                                    with_line_ends(clean, "\r"), "# caf\xe9\n---\n" + clean + "...\n---\n"}) {
-    EXPECT_EQ(load_settings(ScratchFile(bytes).path()).source.password.reveal({}), "é😀");
+    EXPECT_EQ(load_settings(ScratchFile(bytes).path()).source.password.reveal({}), "é😀čЖ");
   }
   EXPECT_THAT(refusal(with_line_ends(with_source("prot: 1"), "\r\n")), StartsWith("t.yaml:8:"));
 }
@@ -38,6 +42,16 @@ TEST(Document, RefusesTextThatWouldBeMisread) {
   EXPECT_THAT(refusal(with_source("password: \"abc\n  port: 1")),
               AllOf(StartsWith("t.yaml:8:"), HasSubstr("never closed")));
   EXPECT_THAT(refusal(","), HasSubstr("not valid YAML"));
+}
+
+TEST(Document, RefusesUtf16ThatWouldBeMisread) {
+  for (const bool little_endian : {true, false}) {
+    const auto refused = [&](const std::string& text) { return refusal(in_utf16(text, little_endian)); };
+    EXPECT_THAT(refused(with_source("password: \"abc\n  port: 1")),
+                StartsWith("t.yaml:8: a quote on this line or a later one is never closed"));
+    EXPECT_THAT(refused(minimal_yaml + "tables:\n  exclude:\n    -\u00a0public.secrets\n"),
+                StartsWith("t.yaml:10: the line has a no-break space"));
+  }
 }
 
 TEST(Document, NamesWhiteSpaceThatOnlyLooksRight) {

@@ -21,9 +21,18 @@ std::string from_command(const std::string& command) {
 
 TEST(Secret, DropsAByteOrderMarkAndFinalLineBreaks) {
   for (const std::string& bytes :
-       {" p "s, " p \n"s, " p \n\n  \n"s, " p \r\n"s, "\xef\xbb\xbf p \r\n"s, "\xff\xfe \0p\0 \0\r\0\n\0"s}) {
+       {" p "s, " p \n"s, " p \n\n  \n"s, " p \r\n"s, "\xef\xbb\xbf p \r\n"s}) {
     EXPECT_EQ(from_file(bytes), " p ");
   }
+}
+
+TEST(Secret, RefusesOtherEncodingsThanUtf8) {
+  EXPECT_EQ(from_file("grüß\n"), "grüß");
+  for (const std::string& bytes : {"gr\xfc\xdf\n"s, "\xff\xfep\0\n\0"s, "p\0\n\0"s, "\0p\0\n"s}) {
+    EXPECT_THAT(message_of<Outage>([&] { from_file(bytes); }),
+                HasSubstr("line 1 is not UTF-8 text | save it as UTF-8"));
+  }
+  EXPECT_THAT(message_of<Outage>([] { from_command(R"(printf 'gr\374')"); }), HasSubstr("not UTF-8"));
 }
 
 TEST(Secret, ReadsItsFileAgainEachTime) {

@@ -1,3 +1,7 @@
+#include <fstream>
+
+#include "config/yaml/document.h"
+#include "import/output/yaml_tree.h"
 #include "support.h"
 
 namespace tailrace::importing {
@@ -23,10 +27,10 @@ TEST(JavaProperties, JoinContinuedLines) {
   EXPECT_EQ(value_in("a=b\\"), "b");
 }
 
-TEST(JavaProperties, ReadEscapesAndLatin1) {
+TEST(JavaProperties, ReadEscapesAndUtf8) {
   EXPECT_EQ(value_in("a=\\u00e9\\u20ac\\ud83d\\ude00\\t\\."), "é€😀\t.");
   EXPECT_EQ(value_in("a\\ \\=b=c", "a =b"), "c");
-  EXPECT_EQ(value_in("a=\xe9"), "é");
+  EXPECT_EQ(value_in("a=é"), "é");
 }
 
 TEST(JavaProperties, RefuseABrokenEscapeByItsLine) {
@@ -53,6 +57,31 @@ TEST(ConnectorJson, IsRefusedWithoutBeingQuoted) {
               HasSubstr("a holds a list"));
   EXPECT_THAT(file_refusal("connector.class=\"x\""), HasSubstr("in quotes"));
   EXPECT_THAT(file_refusal(""), HasSubstr("no connector.class"));
+}
+
+TEST(InputFiles, MustBeUtf8) {
+  using namespace std::string_literals;
+  const std::string path = ::testing::TempDir() + "tailrace-input-" + std::to_string(::getpid());
+  const auto read = [&](const std::string& bytes) {
+    std::ofstream(path, std::ios::binary) << bytes;
+    return read_input(path);
+  };
+  EXPECT_EQ(read("\uFEFFa=é"), "a=é");
+  EXPECT_THAT(message_of<UsageError>([&] { read("a=b\nc=\xe9"); }),
+              HasSubstr("line 2 is not UTF-8 text | save it as UTF-8"));
+  EXPECT_THAT(message_of<UsageError>([&] { read("\xff\xfe{\0}\0"s); }), HasSubstr("line 1 is not UTF-8"));
+  ::unlink(path.c_str());
+}
+
+TEST(YamlOutput, ReadsBackAsItWasSet) {
+  for (const std::string text : {"", "null", "~", "-", "...", "it's", R"(/a\.b "c"/)", " a: b # c ", "a\nb\t\x01\x7f",
+                                 "é😀\u00a0\u2028", "“a”", "*", "[a]"}) {
+    Yaml yaml;
+    yaml[text].append().set(text);
+    const config::NodePtr root = config::parse_document("t", yaml.text());
+    EXPECT_EQ(root->entries.at(0).key, text);
+    EXPECT_EQ(root->entries.at(0).value->entries.at(0).value->text, text);
+  }
 }
 
 TEST(InputFiles, HaveALimit) {

@@ -66,10 +66,9 @@ TEST(BitsCodec, MakesABooleanOfADeclaredLengthOfOne) {
   EXPECT_EQ(decoded(oid::varbit, "", 1), "invalid");
 }
 
-TEST(TextCodec, RefusesBytesThatAreNotUtf8WhereTheServerDoesNotCheck) {
-  TypeCatalog catalog = sample_catalog();
+TEST(TextCodec, RefusesBytesThatAreNotUtf8) {
+  const TypeCatalog catalog = sample_catalog();
   EXPECT_EQ(decoded(oid::one_byte_char, "\xE9", -1, catalog), "invalid");
-  catalog.unchecked_encoding = true;
   for (const Oid type : {oid::text, oid::json, oid::mood, oid::unknown}) {
     EXPECT_EQ(decoded(type, "caf\xE9", -1, catalog), "invalid") << type;
     EXPECT_EQ(decoded(type, "café", -1, catalog), R"("café")") << type;

@@ -1,26 +1,9 @@
 #include <gtest/gtest.h>
 
-#include <chrono>
-
 #include "codec_fixture.h"
-#include "postgres/codec/calendar.h"
 
 namespace tailrace::postgres::codec_test {
 namespace {
-
-TEST(Calendar, AgreesWithTheStandardLibraryDayByDay) {
-  using namespace std::chrono;
-  const auto fields = [](const codec::CivilDate& date) {
-    return std::tuple(date.year, date.month, date.day);
-  };
-  codec::CivilDate date{-401, 1, 1};
-  for (sys_days day = year(-401) / 1 / 1; day < sys_days(year(2) / 1 / 1); day += days(1)) {
-    ASSERT_EQ(codec::days_since_1970(date), day.time_since_epoch().count());
-    const codec::CivilDate next = codec::day_after(date);
-    ASSERT_EQ(fields(codec::day_before(next)), fields(date));
-    date = next;
-  }
-}
 
 TEST(DateCodec, CoversPostgresWholeRange) {
   EXPECT_EQ(decoded(oid::date, "4714-11-24 BC"), "-2440588");
