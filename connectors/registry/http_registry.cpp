@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <httplib.h>
+
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -25,7 +26,8 @@ struct Answer {
     constexpr std::size_t shown_bytes_max = 600;
     const auto text = body.find("message");
     if (text == body.end() || !text->is_string()) return fmt::format("HTTP {}", status);
-    return fmt::format("HTTP {}, {}", status, printable(utf8_prefix(text->get<std::string>(), shown_bytes_max)));
+    return fmt::format("HTTP {}, {}", status,
+                       printable(utf8_prefix(text->get<std::string>(), shown_bytes_max)));
   }
 };
 

@@ -37,7 +37,8 @@ constexpr std::optional<std::int64_t> days_since_1970(const Date& date) {
       std::chrono::year(static_cast<int>(floor_remainder(date.year, cycle_years))),
       std::chrono::month(date.month), std::chrono::day(date.day)};
   if (!moved.ok()) return std::nullopt;
-  return std::chrono::sys_days(moved).time_since_epoch().count() + floor_divide(date.year, cycle_years) * cycle_days;
+  return std::chrono::sys_days(moved).time_since_epoch().count() +
+         floor_divide(date.year, cycle_years) * cycle_days;
 }
 
 // The inverse of days_since_1970().

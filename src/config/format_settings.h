@@ -27,7 +27,7 @@ enum class EncodingType : std::uint8_t { json, json_with_schema, avro, string };
 enum class NameMode : std::uint8_t { as_is, avro, avro_unicode };
 enum class FlatDeletes : std::uint8_t { tombstone, rewrite, rewrite_and_tombstone, drop };
 
-// A field of Debezium's envelope, under a name of the user's.
+// A field of Debezium's envelope that the flat format adds, under a name that the user chose.
 struct Metadata {
   std::string name;
   std::string parent;  // "source", "transaction" or empty.
@@ -69,7 +69,7 @@ struct FormatSettings {
   NameMode field_names = NameMode::as_is;
   bool tombstones = true;
   bool context_headers = false;
-  bool snapshot_false = false;  // And not null, in the source block of a streamed change.
+  bool snapshot_false = false;  // A streamed change has source.snapshot "false", and not null.
   SkippedOperations skipped;
   FlatSettings flat;
   std::optional<RegistrySettings> registry;  // Present if either encoding is Avro.

@@ -7,7 +7,6 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "base/hash.h"
 
 namespace tailrace::config {
 

@@ -14,7 +14,8 @@ namespace {
   throw UsageError(fmt::format("the pattern \"{}\" {}", printable(text), why), std::move(fix));
 }
 
-// Habits from other tools that would be taken as part of a name here, and so silently match nothing.
+// Refuses the syntax of other tools. Here it would be part of a name, and the pattern would silently match
+// nothing.
 void check_glob(const std::string& text, Pattern::Of of) {
   if (text.find(',') != std::string::npos) {
     refuse_pattern(text, "has a comma", "write a list, with one pattern an entry: [public.a, public.b]");

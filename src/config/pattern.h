@@ -21,7 +21,7 @@ class Pattern {
   explicit Pattern(std::string text, Of of = Of::tables);
 
   bool matches(std::string_view name) const;
-  // A regular expression sees the name of a column after that of its table.
+  // A regular expression is matched against schema.table.column, and a glob against the column's name alone.
   bool matches_column(const std::string& dotted_table, const std::string& column) const {
     return matches(text_.starts_with('/') ? dotted_table + '.' + column : column);
   }

@@ -14,8 +14,8 @@ struct Mask {
   std::vector<std::string> columns;  // Patterns.
   Kind kind = Kind::hash;
   int length = 0;         // redact, truncate
-  std::string algorithm;  // The salted ones, as is the next.
-  std::string salt;
+  std::string algorithm;  // salted_hash, salted_java_hash
+  std::string salt;       // salted_hash, salted_java_hash
 };
 
 // A regular expression, and what a name that it matches becomes.
@@ -30,7 +30,7 @@ struct OutboxSettings {
     std::string column;
   };
 
-  // Columns. The last two may be empty.
+  // Names of the outbox table's columns. `timestamp` and `partition` are empty if not used.
   std::string id = "id";
   std::string key = "aggregateid";
   std::string payload = "payload";
@@ -60,16 +60,17 @@ struct Rule {
 struct TopicRoute {
   Rewrite topic;
   bool renames_schemas = false;
-  std::string key_field;             // If given, keys get this field, which holds the old topic,
-  std::optional<Rewrite> key_value;  // or what this makes of it.
+  std::string key_field;             // If given, keys get this field, which holds the topic before routing.
+  std::optional<Rewrite> key_value;  // If given, it rewrites the value of that field.
 };
 
-// Topics' names are empty for those that are off.
+// The `topics` section. The name of a topic that is turned off is empty.
 struct TopicSettings {
   std::vector<TopicRoute> routes;
   std::string transactions;
   std::string messages;
-  std::vector<std::string> include_prefixes;  // Of messages, as is the next: regular expressions.
+  // Regular expressions that choose logical messages by their prefix.
+  std::vector<std::string> include_prefixes;
   std::vector<std::string> exclude_prefixes;
   std::string schema_changes;
   std::string heartbeats;

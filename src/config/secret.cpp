@@ -36,8 +36,9 @@ std::string Secret::reveal(const std::stop_token& stop) const {
       throw Outage(fmt::format("cannot use the password file {}: {}", printable(text_), reason.what()),
                    reason.fix().empty() ? usual_fix : reason.fix());
     }
-    throw Outage(fmt::format("the password command failed: {}", reason.what()),
-                 "run it as tailrace's user to see why; it must print the password alone on one line, in UTF-8");
+    throw Outage(
+        fmt::format("the password command failed: {}", reason.what()),
+        "run it as tailrace's user to see why; it must print the password alone on one line, in UTF-8");
   }
 }
 

@@ -30,12 +30,12 @@ struct Address {
   bool operator==(const Address&) const = default;
 };
 
-// The first part of the transaction after start_from, which another tool has delivered.
+// source.already_sent: how much of the first transaction after start_from another tool has delivered.
 struct SentPart {
   std::string at;                 // postgres: the last change's LSN. mysql: the transaction's file:offset.
   std::uint32_t transaction = 0;  // postgres
-  std::uint32_t event = 0;        // mysql: the last one, counted from 0.
-  std::uint32_t rows = 0;         // At that LSN, or in that event.
+  std::uint32_t event = 0;        // mysql: the last event that was sent, counted from 0.
+  std::uint32_t rows = 0;         // How many rows were sent at that LSN, or in that event.
   bool message = false;           // postgres: the last change is a logical message, and not a row.
 };
 
@@ -43,19 +43,19 @@ struct SourceSettings {
   SourceType type = SourceType::postgres;
   std::string host = "127.0.0.1";
   std::uint16_t port = 5432;
-  std::vector<Address> hosts;  // If there are any, a connector is given each in turn as host and port.
+  std::vector<Address> hosts;  // Servers that can be the primary. Each is tried as host and port.
   std::string user;
   Secret password;
-  std::string database;  // postgres, as are the next two
-  std::string slot;
-  std::string publication;
+  std::string database;                    // postgres
+  std::string slot;                        // postgres
+  std::string publication;                 // postgres
   std::optional<std::uint32_t> server_id;  // mysql
   TlsSettings tls;
   std::optional<std::string> start_from;
   std::optional<SentPart> already_sent;
   bool adopt = false;  // postgres: the slot and the publication count as made by this pipeline.
   int silence_timeout_s = 10;
-  bool sink_resumes = true;  // If not, losing a session ends the run.
+  bool sink_resumes = true;  // False for stdout, which stores no position: an outage ends the run.
 };
 
 enum class TruncateMode : std::uint8_t { delete_keys, event, skip };
@@ -88,8 +88,10 @@ enum class BadRecordMode : std::uint8_t { stop, dead_letter };
 struct SinkSettings {
   SinkType type = SinkType::kafka;
   BadRecordMode on_bad_record = BadRecordMode::stop;
-  std::string path;     // file
-  std::string brokers;  // kafka, as are the rest; separated by commas
+  std::string path;  // Only for the file sink.
+
+  // The rest is only for the Kafka sink.
+  std::string brokers;  // Separated by commas.
   std::optional<int> partitions;
   std::optional<int> replication_factor;
   std::map<std::string, std::string> topic_config;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+
 #include "base/text.h"
 #include "config/names.h"
 
@@ -18,7 +19,7 @@ std::vector<Pattern> column_patterns(const std::vector<std::string>& texts) {
   return patterns;
 }
 
-// In lower case, and without what people put between words or around a pattern.
+// The name in lower case, without separators and wildcards.
 std::string bare_name(std::string_view name) {
   std::string bare = lower_case(name);
   std::erase_if(bare, [](char c) { return std::string_view("_- *?").find(c) != std::string_view::npos; });
@@ -27,7 +28,7 @@ std::string bare_name(std::string_view name) {
 
 }  // namespace
 
-// Hiding errs on the safe side: the case of a plain name does not count.
+// The case of a plain name does not count, since hiding too much is safer than hiding too little.
 bool hides_column(const Pattern& pattern, const std::string& table, const std::string& column) {
   return pattern.matches_column(table, column) ||
          (pattern.is_literal() && names_column(pattern.text(), column));

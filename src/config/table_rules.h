@@ -10,26 +10,27 @@
 
 namespace tailrace {
 
-// What all the rules that match one table come to. It points into the TableRules that made it.
+// All the rules that match one table, merged. It points into the TableRules that made it.
 struct TableRule {
   struct ColumnMask {
     const Mask* mask;
     Pattern columns;
   };
 
-  // A column that no rule names, but that is, or may be, one that a rule hides.
+  // A column that is hidden though no rule names it, because it is, or may be, a hidden column that was
+  // renamed or copied.
   struct Followed {
     std::string column;
     const Mask* mask;  // Null if it is left out.
     std::string why;
     bool is_held = false;  // It is hidden only in the backlog that the pipeline found at its start.
 
-    // For a person. They take the dotted table.
+    // The cause and the fix for a message. `of` is the table, as schema.table.
     std::string describe(const std::string& of) const;
     std::string fix(const std::string& of) const;
   };
 
-  std::string table;  // Dotted.
+  std::string table;  // schema.table
   std::optional<std::vector<std::string>> key;
   std::optional<std::string> topic;
   const OutboxSettings* outbox = nullptr;
@@ -40,7 +41,8 @@ struct TableRule {
   std::vector<Followed> followed;  // HiddenColumns fills this in.
 
   bool leaves_out(const std::string& column) const;
-  // The last one that matches, or null. A pattern that truncates passes over a column that cannot be cut.
+  // The last mask that matches the column, or null. Unless `can_cut`, a truncating mask counts only if it
+  // names the column with no wildcard.
   const Mask* mask_of(const std::string& column, bool can_cut = true) const;
   bool hides(const std::string& column) const { return leaves_out(column) || mask_of(column) != nullptr; }
   bool hides_any() const {
@@ -52,7 +54,7 @@ struct TableRule {
   std::vector<Pattern> hidden_patterns() const;
 };
 
-// Any thread may call.
+// The compiled tables.rules. Any thread may call.
 class TableRules {
  public:
   // `settings` must outlive this.
@@ -79,10 +81,10 @@ class TableRules {
 // Whether a name in the configuration stands for this column. As in Debezium, case does not count.
 bool names_column(std::string_view name, std::string_view column);
 
-// Whether a pattern that excludes or masks takes in this column of the dotted table.
+// Whether a pattern that excludes or masks matches this column. `table` is schema.table.
 bool hides_column(const Pattern& pattern, const std::string& table, const std::string& column);
 
-// Whether a name in the configuration looks like a slip for this one.
+// Whether the pattern looks like a misspelling of `name`.
 bool nearly_names(const Pattern& pattern, std::string_view name);
 
 // "left out", "redact 8" and so on. It holds no key or salt.

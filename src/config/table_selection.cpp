@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+
 #include "config/name_rewriter.h"
 
 namespace tailrace {

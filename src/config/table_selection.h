@@ -14,8 +14,8 @@ namespace tailrace {
 // tables.
 std::optional<TableName> table_behind(const TableName& working);
 
-// Which tables the configuration asks for. A pattern never takes in a working table of those two tools or of
-// pg_repack. Any thread may call.
+// Decides which tables are captured. A wildcard or a regular expression never selects a working table of
+// gh-ost, pt-online-schema-change or pg_repack. Any thread may call.
 class TableSelection {
  public:
   explicit TableSelection(const TableSettings& settings);

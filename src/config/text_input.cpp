@@ -6,10 +6,10 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <algorithm>
 
 #include "base/descriptor.h"
 #include "base/error.h"
@@ -48,8 +48,9 @@ std::string read_to_end(int fd, Clock::time_point start, const InputLimits& limi
 std::string as_text(std::string_view bytes) {
   const std::string_view text = utf8_prefix(bytes, bytes.find('\0'));
   if (text.size() < bytes.size()) {
-    throw Outage(fmt::format("line {} is not UTF-8 text", 1 + std::ranges::count(text, '\n')),
-                 "save it as UTF-8, for example with `iconv -f latin1 -t utf-8` or `iconv -f utf-16 -t utf-8`");
+    throw Outage(
+        fmt::format("line {} is not UTF-8 text", 1 + std::ranges::count(text, '\n')),
+        "save it as UTF-8, for example with `iconv -f latin1 -t utf-8` or `iconv -f utf-16 -t utf-8`");
   }
   constexpr std::string_view byte_order_mark = "\uFEFF";
   return std::string(text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));

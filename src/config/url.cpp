@@ -10,7 +10,8 @@ namespace tailrace::config {
 
 std::optional<Url> parse_url(std::string_view text) {
   UriUriA uri{};
-  if (text.empty() || uriParseSingleUriExA(&uri, text.begin(), text.end(), nullptr) != URI_SUCCESS) return std::nullopt;
+  if (text.empty() || uriParseSingleUriExA(&uri, text.begin(), text.end(), nullptr) != URI_SUCCESS)
+    return std::nullopt;
   const std::unique_ptr<UriUriA, decltype(&uriFreeUriMembersA)> owner(&uri, uriFreeUriMembersA);
   if (uri.scheme.first == nullptr || uri.hostText.first == uri.hostText.afterLast) return std::nullopt;
 
@@ -27,7 +28,8 @@ std::optional<Url> parse_url(std::string_view text) {
 
 std::string percent_encoded(std::string_view text) {
   std::string encoded(3 * text.size() + 1, '\0');
-  encoded.resize(uriEscapeExA(text.begin(), text.end(), encoded.data(), URI_FALSE, URI_FALSE) - encoded.data());
+  encoded.resize(uriEscapeExA(text.begin(), text.end(), encoded.data(), URI_FALSE, URI_FALSE) -
+                 encoded.data());
   return encoded;
 }
 

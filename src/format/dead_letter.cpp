@@ -3,8 +3,8 @@
 #include <array>
 
 #include "base/text.h"
-#include "format/json/json_text.h"
 #include "format/encodings/json_value.h"
+#include "format/json/json_text.h"
 #include "format/layouts/envelope.h"
 #include "format/values/row_description.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "format/layouts/context.h"
 #include "format/encoder.h"
+#include "format/layouts/context.h"
 
 namespace tailrace::format {
 

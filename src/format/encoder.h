@@ -3,15 +3,16 @@
 #include <cstdint>
 
 #include "base/interface.h"
-#include "model/batch.h"
-#include "model/change.h"
 #include "format/layouts/destination.h"
 #include "format/values/bad_record.h"
+#include "model/batch.h"
+#include "model/change.h"
 
 namespace tailrace {
 
+// A change that could not be sent whole, and why.
 struct DeadLetter {
-  // What `topic` got of the change all the same.
+  // What was still sent to `topic` for this change.
   enum class Delivered : std::uint8_t { nothing, without_old_row, removal };
 
   const Change& change;
@@ -26,8 +27,9 @@ class TableEncoder : public Interface {
   // Appends the change's records: usually one, with a tombstone two, for a changed key three.
   // If it throws BadRecord, the batch is as it was.
   virtual void encode(const Change& change, Batch& batch) = 0;
-  // Appends a delete of the row that `last` left its key with, and a tombstone, both for its partition.
-  // `cause` gives the event its time and origin.
+  // Deletes a key without the log's help, as a TRUNCATE or a repair must. `last` is the key's last record.
+  // Appends a delete of the row in it and a tombstone, both for its partition. `cause` gives their time and
+  // source.
   virtual void encode_removal(const Change& cause, const PastRecord& last, Batch& batch) = 0;
 };
 

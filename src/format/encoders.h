@@ -2,12 +2,12 @@
 
 #include <memory>
 
-#include "format/layouts/context.h"
 #include "format/encoder.h"
+#include "format/layouts/context.h"
 
 namespace tailrace::format {
 
-// One for each kind of table. The context must outlive the encoder.
+// Format::encoder_for() picks one of these by the kind of table. The context must outlive the encoder.
 std::unique_ptr<TableEncoder> make_row_encoder(const Context& context, TablePtr table, const Destination& to);
 std::unique_ptr<TableEncoder> make_outbox_encoder(const Context& context, TablePtr table,
                                                   const Destination& to);
@@ -16,7 +16,7 @@ std::unique_ptr<TableEncoder> make_message_encoder(const Context& context, Table
 std::unique_ptr<TableEncoder> make_statement_encoder(const Context& context, TablePtr table,
                                                      const Destination& to);
 
-// For what is only ever inserted, and so has no keys to remove.
+// The base of encoders whose records are never deleted: those of an outbox, of messages and of statements.
 class InsertEncoder : public TableEncoder {
  public:
   void encode_removal(const Change&, const PastRecord&, Batch&) final {

@@ -1,6 +1,7 @@
 #include "format/format.h"
 
 #include <algorithm>
+
 #include "base/hash.h"
 #include "format/encoders.h"
 #include "format/layouts/layout.h"

@@ -3,6 +3,7 @@
 #include "format/layouts/envelope.h"
 #include "format/notices.h"
 
+// The encoders of PostgreSQL's logical messages and of MySQL's DDL statements.
 namespace tailrace::format {
 namespace {
 
@@ -38,12 +39,12 @@ class MessageEncoder final : public InsertEncoder {
   NoticeWriter writer_;
 };
 
-
 Schema list_field(std::string field, Schema item, bool optional) {
   return named(std::move(field), {.type = SchemaType::array, .children = {std::move(item)}}, optional);
 }
 
-// No event has an item of this, but a registry compares it with what Debezium registered.
+// The schema of an item of tableChanges. That list is always empty, but a registry compares its schema with
+// the one that Debezium registered.
 Schema table_change_schema(const Context& context) {
   using enum SchemaType;
   const Schema column = context.structure(
@@ -87,7 +88,8 @@ class StatementEncoder final : public InsertEncoder {
     const Value& database = event.rows.after[0];
     const std::array fields{values[Envelope::source], values[Envelope::ts_ms], database, Value(),
                             event.rows.after[1],      Value::of_list({})};
-    writer_.add(batch, database.text(), fields).partition = 0;  // They are of use only in order.
+    // One partition keeps all statements in order.
+    writer_.add(batch, database.text(), fields).partition = 0;
   }
 
  private:
@@ -102,7 +104,6 @@ std::unique_ptr<TableEncoder> make_message_encoder(const Context& context, Table
                                                    const Destination& to) {
   return std::make_unique<MessageEncoder>(context, std::move(table), to);
 }
-
 
 std::unique_ptr<TableEncoder> make_statement_encoder(const Context& context, TablePtr table,
                                                      const Destination& to) {

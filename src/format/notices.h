@@ -1,15 +1,14 @@
 #pragma once
 
-#include <map>
 #include <array>
+#include <map>
 #include <memory>
 
-#include "format/notices.h"
 #include "format/keys/key_writer.h"
 
 namespace tailrace::format {
 
-// Writes records that are not about a row: each has one text for its key.
+// Writes notices: records that are not about a row. Each has one string as its key.
 class NoticeWriter {
  public:
   // Both schemas are structures.
@@ -32,14 +31,13 @@ class NoticeWriter {
   std::unique_ptr<Serializer> values_;
 };
 
-
 // The records of the transaction topic. For one thread.
 class TransactionWriter {
  public:
   TransactionWriter(const Context& context, const Destination& to);
 
   void begin(Batch& batch, std::string_view id, std::int64_t time_us);
-  // `events` counts them by table.
+  // `events` has the number of the transaction's events for each table.
   void end(Batch& batch, std::string_view id, std::int64_t time_us,
            const std::map<std::string, std::int64_t>& events);
 
@@ -52,7 +50,7 @@ class HeartbeatWriter {
  public:
   HeartbeatWriter(const Context& context, const Destination& to);
 
-  // All that was committed up to `source_time_us` comes before it.
+  // Adds a heartbeat. Every change that was committed up to `source_time_us` must come before it.
   void beat(Batch& batch, std::int64_t source_time_us);
 
  private:

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <limits>
 #include <map>
@@ -14,6 +15,7 @@
 namespace tailrace::format {
 namespace {
 
+// Turns each row that is inserted into an outbox table into one record, as Debezium's EventRouter does.
 class OutboxEncoder final : public InsertEncoder {
  public:
   OutboxEncoder(const Context& context, TablePtr table, const Destination& to)
@@ -36,13 +38,13 @@ class OutboxEncoder final : public InsertEncoder {
     if (change.operation == Operation::update) reject_update(change);
     if (change.operation != Operation::insert && change.operation != Operation::read) return;
     const Row row = plan_.convert(change).after;
-    const Outlet& outlet = outlet_for(change, row[route_by_]);
-    Record record{.topic = outlet.topic, .is_event = true, .table = to_.table};
+    const Route& route = route_for(change, row[route_by_]);
+    Record record{.topic = route.topic, .is_event = true, .table = to_.table};
     if (partition_ && !row[*partition_].is_null()) record.partition = partition_of(change, row[*partition_]);
     if (timestamp_ && !row[*timestamp_].is_null())
       record.time_ms = time_ms_of(change, change.after[*timestamp_]);
-    if (!row[key_].is_null()) record.key = write(*outlet.key, row[key_], batch);
-    record.value = write_value(outlet, row, batch);
+    if (!row[key_].is_null()) record.key = write(*route.key, row[key_], batch);
+    record.value = write_value(route, row, batch);
 
     batch.records.push_back(record);
     add_context_headers(batch, context_);
@@ -52,7 +54,8 @@ class OutboxEncoder final : public InsertEncoder {
   }
 
  private:
-  struct Outlet {
+  // The topic and the serializers for one value of the route_by column.
+  struct Route {
     const Topic* topic;
     std::unique_ptr<Serializer> key;
     std::unique_ptr<Serializer> value;
@@ -95,24 +98,24 @@ class OutboxEncoder final : public InsertEncoder {
                      "remove timestamp from the rule's outbox section");
   }
 
-  const Outlet& outlet_for(const Change& change, const Value& route) {
-    if (route.kind() != Value::Kind::text)
+  const Route& route_for(const Change& change, const Value& name) {
+    if (name.kind() != Value::Kind::text)
       throw bad_column(change, outbox_.route_by, "it holds no text to name a topic", "correct route_by");
-    if (const auto known = outlets_.find(route.text()); known != outlets_.end()) return known->second;
-    Outlet outlet{};
+    if (const auto known = routes_.find(name.text()); known != routes_.end()) return known->second;
+    Route route{};
     try {
-      outlet.topic = &to_.route(route.text());
+      route.topic = &to_.route(name.text());
     } catch (const Failure& failure) {
       throw bad_column(change, outbox_.route_by, failure.what(), failure.fix());
     }
-    const std::string& topic = outlet.topic->name;
-    outlet.key = context_.keys->serializer_for(plan_.columns()[key_], topic);
-    outlet.value = context_.values->serializer_for(value_schema(route.text(), false), topic);
+    const std::string& topic = route.topic->name;
+    route.key = context_.keys->serializer_for(plan_.columns()[key_], topic);
+    route.value = context_.values->serializer_for(value_schema(name.text(), false), topic);
     if (outbox_.expand_json)
-      outlet.expanded_value = context_.values->serializer_for(value_schema(route.text(), true), topic);
-    constexpr std::size_t outlets_max = 1000;  // Any number of values may lead to one topic.
-    if (outlets_.size() == outlets_max) outlets_.clear();
-    return outlets_.emplace(route.text(), std::move(outlet)).first->second;
+      route.expanded_value = context_.values->serializer_for(value_schema(name.text(), true), topic);
+    constexpr std::size_t routes_max = 1000;  // The column can have any number of values.
+    if (routes_.size() == routes_max) routes_.clear();
+    return routes_.emplace(name.text(), std::move(route)).first->second;
   }
 
   Schema value_schema(std::string_view route, bool expanded) const {
@@ -134,7 +137,7 @@ class OutboxEncoder final : public InsertEncoder {
     return batch.slice_from(start);
   }
 
-  Slice write_value(const Outlet& outlet, Row row, Batch& batch) {
+  Slice write_value(const Route& route, Row row, Batch& batch) {
     const Value& payload = row[payload_];
     const std::string_view text = payload.kind() == Value::Kind::text ? payload.text() : "?";
     const bool is_empty = payload.is_null() || trimmed(text).empty();
@@ -146,7 +149,7 @@ class OutboxEncoder final : public InsertEncoder {
                          text.find('\0') == std::string_view::npos && nlohmann::json::accept(text);
     cells_ = {payload};
     for (const std::size_t index : fields_) cells_.push_back(row[index]);
-    return write(expands ? *outlet.expanded_value : *outlet.value,
+    return write(expands ? *route.expanded_value : *route.value,
                  fields_.empty() ? payload : Value::of_list(cells_), batch);
   }
 
@@ -164,7 +167,7 @@ class OutboxEncoder final : public InsertEncoder {
   std::vector<std::size_t> headers_;
   std::vector<std::size_t> fields_;
 
-  std::map<std::string, Outlet, std::less<>> outlets_;
+  std::map<std::string, Route, std::less<>> routes_;
   std::vector<Value> cells_;
 };
 

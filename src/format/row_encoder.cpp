@@ -24,6 +24,7 @@ RecordKind kind_of(char op) {
   }
 }
 
+// Encodes the changes of an ordinary table.
 class RowEncoder final : public TableEncoder {
  public:
   RowEncoder(const Context& context, TablePtr table, const Destination& to)
@@ -62,7 +63,7 @@ class RowEncoder final : public TableEncoder {
     batch.bytes.append(last.key);
     const Record tombstone{.key = batch.slice_from(batch.bytes.size() - last.key.size()),
                            .partition = last.partition};
-    // The row keeps the shape, and so the schema, that it was written in.
+    // The delete is made from the last record's bytes, so it keeps that record's columns and schema.
     const std::size_t start = batch.bytes.size();
     const bool has_event =
         sends_delete_events(settings_) && write_removal(batch.bytes, event, last.value.value_or(""));
@@ -80,7 +81,8 @@ class RowEncoder final : public TableEncoder {
     if (hidden.empty()) return form_.layout->write_removal(out, event, last);
     const std::string_view clean = form_.hidden->erase(last, hidden);
     if (!form_.layout->is_delete(json)) return form_.layout->write_removal(out, event, clean);
-    // With no tombstones, a delete is the key's last record for good, and only another one replaces it.
+    // The last record is a delete with a hidden value. Without tombstones it would stay in the topic for
+    // ever, so a cleaned copy replaces it.
     out.append(clean);
     return !clean.empty();
   }
@@ -108,7 +110,7 @@ class RowEncoder final : public TableEncoder {
             key_header(old_key_header, before, batch), batch);
   }
 
-  // The bare key, in any encoding.
+  // A header that holds the key as plain JSON, whatever the encoding of keys is.
   Header key_header(std::string_view name, Row row, Batch& batch) const {
     std::vector<Schema> fields;
     std::vector<Value> values;

@@ -3,13 +3,14 @@
 #include <memory>
 #include <optional>
 
-#include "format/layouts/hidden_fields.h"
 #include "format/keys/key_writer.h"
+#include "format/layouts/hidden_fields.h"
 #include "format/layouts/layout.h"
 
 namespace tailrace::format {
 
-// What the records of one table, in one shape, look like. The context must outlive it.
+// All that is prepared once for one shape of a table, and shared by its encoder and its inspector. The
+// context must outlive it.
 struct TableForm {
   TableForm(const Context& context, TablePtr table, const Destination& to)
       : plan(std::move(table), context.settings) {
@@ -26,7 +27,7 @@ struct TableForm {
   TableForm(const TableForm&) = delete;
   TableForm& operator=(const TableForm&) = delete;
 
-  // `row` is converted.
+  // `row` must come from plan.convert().
   Slice write_key(Batch& batch, Row row) {
     return keys ? keys->write(batch, row, plan.table().key) : Slice{};
   }
@@ -37,12 +38,13 @@ struct TableForm {
   std::optional<HiddenFields> hidden;
 };
 
-// Whether a delete is sent as a record with a value, and whether as a tombstone.
+// Whether a delete is sent as a record with a value.
 inline bool sends_delete_events(const FormatSettings& settings) {
   return !settings.drops_deletes() &&
          (settings.type != FormatType::flat || settings.flat.deletes != FlatDeletes::tombstone);
 }
 
+// Whether a delete is sent as a tombstone, alone or after that record.
 inline bool sends_tombstones(const FormatSettings& settings) {
   if (settings.drops_deletes()) return false;
   if (settings.type != FormatType::flat) return settings.tombstones;

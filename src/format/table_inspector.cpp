@@ -9,6 +9,7 @@
 namespace tailrace::format {
 namespace {
 
+// Never 0, which stands for a column that a record lacks.
 std::uint64_t digest_of(std::string_view json, std::size_t column) {
   return hash64(json, column) | 1U;
 }
@@ -56,7 +57,9 @@ bool TableInspector::digest_record(std::string_view value, bool lacking_is_null,
       expected = index + 1;
     } else if (member->value.find("__debezium_unavailable_value") != std::string_view::npos ||
                (form_.hidden && form_.hidden->hides(member->name))) {
-      return false;  // The column was renamed before its value could be read back, or should not be there.
+      // An unknown field holds a placeholder, since its column was renamed before the value was read back; or
+      // the field is hidden.
+      return false;
     }
   }
   for (std::size_t index = 0; lacking_is_null && index < digests.size(); ++index) {

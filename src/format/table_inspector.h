@@ -7,36 +7,39 @@
 
 namespace tailrace::format {
 
-// Sets the records that a topic holds beside the rows of one table, in one shape. It writes no value, and so
-// registers no schema for one. One thread at a time may call.
+// Reads the records that a topic holds, so that they can be compared with the rows of one shape of a table.
+// It writes no value, and so registers no schema for one. One thread at a time may call.
 class TableInspector {
  public:
   TableInspector(const Context& context, TablePtr table, const Destination& to);
 
-  // False for a tombstone, and for a delete where no tombstone would follow it, unless that holds a hidden
-  // value.
+  // Whether a key whose last record is this one still needs a delete, if its row is gone. Where tombstones
+  // are sent, only a tombstone ends a key. Otherwise a delete does too, unless it holds a hidden value.
   bool is_live(const PastRecord& record);
-  // False for any delete.
+  // Whether the record is neither a delete nor a tombstone.
   bool has_row(const PastRecord& record);
 
-  // Whether it has a field that Destination::secrecy hides. With `surely`, and in a delete, which is not
-  // written again from its row, a field whose value is blank or looks masked does not count.
+  // Whether the record has a field that Destination::secrecy hides. With `surely`, a field whose value is
+  // blank or looks masked does not count. The same holds for a delete, which cannot be written again from its
+  // row.
   bool holds_hidden(const PastRecord& record, bool surely = false);
 
-  // Fills `digests`, which has one for each column, from the row in a record's value: a hash of its name and
-  // value; for a column that the record lacks 0, or with `lacking_is_null` that of null. False if the record
-  // holds no whole row, or a hidden field that no column accounts for.
+  // Hashes each column of the row in a record's value into `digests`. A column that the record lacks gets 0,
+  // or with `lacking_is_null` the hash of null. Returns false if the record holds no whole row, or has a
+  // hidden field that is not a column.
   bool digest_record(std::string_view value, bool lacking_is_null, std::span<std::uint64_t> digests);
 
-  // The same for the record that a read would make. Returns its key, which lasts until the next call. Both
-  // throw BadRecord; the second looks at the key of a delete alone.
+  // Hashes the columns of a table's row in the same way, and returns its key, which lasts until the next
+  // call. Throws BadRecord.
   std::string_view digest_row(const Change& read, std::span<std::uint64_t> digests);
+  // The key of a delete, which lasts until the next call. Throws BadRecord.
   std::string_view key_of(const Change& removal);
 
-  // The key that a row with the values in `old` gets, if there can be such a row. It lasts as those do.
+  // Writes the values of the key `old` as keys are written now, or returns nothing if they do not fit. The
+  // result lasts until the next call.
   std::optional<std::string_view> key_like(std::string_view old);
 
-  // The part of a key that tells a person which row it is. It lasts until this is next called.
+  // A key as a person can read it: plain JSON, where the encoding allows. It lasts until the next call.
   std::string_view key_text(std::string_view key) {
     return context_.keys->to_json(key, key_json_).value_or(key);
   }

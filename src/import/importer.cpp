@@ -11,7 +11,7 @@ namespace tailrace::importing {
 namespace {
 
 void map_identity(Draft& draft) {
-  const Reader& connector = draft.connector;
+  const PropertyReader& connector = draft.connector;
   // Connect takes a class's simple name too, with or without its ending.
   std::string type = simple_name(connector.take("connector.class", ""));
   if (type.ends_with("Connector")) type.resize(type.size() - std::string_view("Connector").size());
@@ -31,13 +31,13 @@ void map_identity(Draft& draft) {
 }
 
 void map_offset(Draft& draft, const std::string& offset) {
-  const Handover handover = translate_offset(draft.source, offset);
+  const TakeoverPosition takeover = translate_offset(draft.source, offset);
   Yaml& source = draft.yaml["source"];
-  source["start_from"].set(handover.start_from);
-  for (const std::string& note : handover.notes) draft.note(note);
+  source["start_from"].set(takeover.start_from);
+  for (const std::string& note : takeover.notes) draft.note(note);
   draft.note("the position holds only if the connector was stopped before this import, and stays stopped");
-  if (!handover.already_sent) return;
-  const SentPart& sent = *handover.already_sent;
+  if (!takeover.already_sent) return;
+  const SentPart& sent = *takeover.already_sent;
   Yaml& entry = source["already_sent"];
   if (draft.is_postgres()) entry["transaction"].set(std::to_string(sent.transaction));
   entry["at"].set(sent.at);
@@ -46,12 +46,12 @@ void map_offset(Draft& draft, const std::string& offset) {
   if (sent.message) entry["message"].set("true");
 }
 
-// The loader knows the legal names and ranges, so the steps need not.
+// Loads the result as a check. The loader knows the legal names and ranges, so the steps need not check them.
 void try_loading(const Yaml& yaml, Findings& findings) {
   try {
     parse_settings("", yaml.text(Yaml::Variables::stood_in_for));
   } catch (const UsageError& error) {
-    // Its line number would not count the comments.
+    // The line number is cut off: it would be wrong once the findings are put on top as comments.
     const std::string_view cause = error.what();
     findings.problem(fmt::format("tailrace would refuse this file:{}",
                                  cause.substr(std::min(cause.find(' '), cause.size()))),
@@ -64,8 +64,8 @@ void try_loading(const Yaml& yaml, Findings& findings) {
 Imported import_connector(ImportInput input) {
   Imported result;
   Properties worker = input.worker.value_or(Properties());
-  Draft draft{.connector = Reader(input.connector, result.findings),
-              .worker = Reader(worker, result.findings),
+  Draft draft{.connector = PropertyReader(input.connector, result.findings),
+              .worker = PropertyReader(worker, result.findings),
               .has_worker = input.worker.has_value(),
               .takes_over = input.offset.has_value()};
   for (const char* key : {"name", "source", "tables", "snapshot", "sink", "format", "topics"})

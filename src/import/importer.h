@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "import/output/findings.h"
 #include "import/connect/properties.h"
+#include "import/output/findings.h"
 
 // From a Debezium connector's properties to a configuration that writes the same records. docs/migration.md
 // lists what each property becomes.

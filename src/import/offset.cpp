@@ -78,15 +78,16 @@ std::string lsn_text(std::uint64_t lsn) {
   return fmt::format("{:X}/{:X}", lsn >> 32, lsn & 0xffffffff);
 }
 
-void note_repeated_begin(const Offset& offset, Handover& handover) {
-  // The counts outlive a restart, and the position does not while Debezium skips what it sent before.
+void note_repeated_begin(const Offset& offset, TakeoverPosition& takeover) {
+  // After a restart, while Debezium skips what it sent before, its offset keeps the old counts beside a new
+  // position.
   if (offset.has_prefix("transaction_data_collection_order_"))
     refuse_offset("was taken while Debezium read a half-delivered transaction again");
   if (!offset.has("transaction_id")) return;
-  handover.notes.emplace_back("the BEGIN record of the next transaction was delivered, and will come again");
+  takeover.notes.emplace_back("the BEGIN record of the next transaction was delivered, and will come again");
 }
 
-SentPart sent_rows(const Offset& offset, const std::string& type, Handover& handover) {
+SentPart sent_rows(const Offset& offset, const std::string& type, TakeoverPosition& takeover) {
   const auto lsn = offset.number<std::uint64_t>("lsn");
   const bool is_row = type == "INSERT" || type == "UPDATE" || type == "DELETE";
   if (!is_row && type != "TRUNCATE" && type != "MESSAGE") Offset::refuse_field("messageType");
@@ -99,7 +100,7 @@ SentPart sent_rows(const Offset& offset, const std::string& type, Handover& hand
   if (sent.message) return sent;
   sent.rows = std::max(1U, offset.number<std::uint32_t>("lsn_events_processed"));
   if (!offset.has("lsn_events_processed") && (type == "INSERT" || type == "TRUNCATE")) {
-    handover.notes.emplace_back(
+    takeover.notes.emplace_back(
         "this release of Debezium does not count the changes that share an LSN: if its last statement was a "
         "COPY "
         "or a TRUNCATE of several tables, some of that comes again");
@@ -107,7 +108,7 @@ SentPart sent_rows(const Offset& offset, const std::string& type, Handover& hand
   return sent;
 }
 
-Handover translate_postgres(const Offset& offset) {
+TakeoverPosition translate_postgres(const Offset& offset) {
   if (!offset.has("lsn")) Offset::refuse_field("lsn");
   const auto committed = offset.number<std::uint64_t>("lsn_commit");
   const auto processed = offset.number<std::uint64_t>("lsn_proc");
@@ -122,22 +123,22 @@ Handover translate_postgres(const Offset& offset) {
     return {lsn_text(offset.number<std::uint64_t>("lsn"))};
   }
 
-  // Transactions arrive in the order of their commits, so both lie at or before the commit that is next. The
-  // slot is confirmed up to the first, or up to the second while there is no first.
+  // Transactions arrive in commit order, so both LSNs lie at or before the next commit. Debezium confirms the
+  // slot up to lsn_commit, or up to lsn_proc until it has seen a commit.
   const std::uint64_t start = std::max(committed, processed);
   if (start == 0) Offset::refuse_field("lsn_proc");
-  Handover handover{lsn_text(start)};
+  TakeoverPosition takeover{lsn_text(start)};
   if (type == "BEGIN") {
-    note_repeated_begin(offset, handover);
+    note_repeated_begin(offset, takeover);
   } else if (type == "COMMIT" || (type == "MESSAGE" && !offset.has("txId"))) {
     if (committed != start) Offset::refuse_field("lsn_commit");
   } else {
-    handover.already_sent = sent_rows(offset, type, handover);
+    takeover.already_sent = sent_rows(offset, type, takeover);
   }
-  return handover;
+  return takeover;
 }
 
-Handover translate_binlog(const Offset& offset) {
+TakeoverPosition translate_binlog(const Offset& offset) {
   const std::string file = offset.text("file");
   const auto position = offset.number<std::uint64_t>("pos");
   if (!re2::RE2::FullMatch(file, R"([^[:cntrl:]]+\.\d+)")) Offset::refuse_field("file");
@@ -155,16 +156,17 @@ Handover translate_binlog(const Offset& offset) {
   // During the first transaction that it ever sees, Debezium's set holds that transaction already.
   if (re2::RE2::FullMatch(gtids, R"([[:xdigit:]-]+(:[a-zA-Z_]\w*)?:1(-1)?|\d+-\d+-1)")) gtids.clear();
 
-  Handover handover{gtids.empty() ? sent.at : gtids};
-  // The set lacks a DDL statement until the next transaction begins, and only the place tells.
-  if (sent.event > 0 || !gtids.empty()) handover.already_sent = sent;
-  if (sent.event == 0 && offset.has("transaction_id")) note_repeated_begin(offset, handover);
-  return handover;
+  TakeoverPosition takeover{gtids.empty() ? sent.at : gtids};
+  // A DDL statement joins the GTID set only when the next transaction begins. Until then, only the file and
+  // offset show that it was sent.
+  if (sent.event > 0 || !gtids.empty()) takeover.already_sent = sent;
+  if (sent.event == 0 && offset.has("transaction_id")) note_repeated_begin(offset, takeover);
+  return takeover;
 }
 
 }  // namespace
 
-Handover translate_offset(SourceType source, std::string_view json) {
+TakeoverPosition translate_offset(SourceType source, std::string_view json) {
   const Offset offset(json);
   refuse_snapshots(offset);
   return source == SourceType::postgres ? translate_postgres(offset) : translate_binlog(offset);

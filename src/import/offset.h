@@ -7,17 +7,17 @@
 
 #include "config/settings.h"
 
-// What a connector's stored offset says about the records that it has delivered. docs/migration.md has a
-// table.
+// Translates a connector's stored offset into the position at which tailrace takes over. docs/migration.md
+// has a table of the cases.
 namespace tailrace::importing {
 
-struct Handover {
+struct TakeoverPosition {
   std::string start_from;
   std::optional<SentPart> already_sent;
   std::vector<std::string> notes;
 };
 
 // Throws Failure if `json` does not tell exactly where to go on.
-Handover translate_offset(SourceType source, std::string_view json);
+TakeoverPosition translate_offset(SourceType source, std::string_view json);
 
 }  // namespace tailrace::importing

@@ -18,7 +18,7 @@ bool is_key_of(std::string_view key, const std::string& connector, const std::st
          pair.at(1).at("server") == server;
 }
 
-std::vector<std::string> offset_topics(const Reader& connector, const Reader& worker,
+std::vector<std::string> offset_topics(const PropertyReader& connector, const PropertyReader& worker,
                                        const std::string& chosen) {
   if (!chosen.empty()) return {chosen};
   if (worker.has("offset.storage.file.filename") && !worker.has("offset.storage.topic")) {
@@ -37,7 +37,7 @@ std::vector<std::string> offset_topics(const Reader& connector, const Reader& wo
 std::string find_offset(Properties connector, Properties worker, const std::string& topic,
                         const TopicScan& scan) {
   Findings unused;
-  const Reader reader(connector, unused);
+  const PropertyReader reader(connector, unused);
   const std::string name = reader.peek("name").value_or("");
   const std::string server =
       reader.peek("topic.prefix").value_or(reader.peek("database.server.name").value_or(""));
@@ -46,7 +46,7 @@ std::string find_offset(Properties connector, Properties worker, const std::stri
                      "add \"name\" to the file");
 
   std::vector<std::string> searched;
-  for (const std::string& each : offset_topics(reader, Reader(worker, unused), topic)) {
+  for (const std::string& each : offset_topics(reader, PropertyReader(worker, unused), topic)) {
     std::map<std::pair<int, std::string>, std::optional<std::string>> last;
     const bool exists =
         scan(each, [&](int partition, std::string_view key, std::optional<std::string_view> value) {

@@ -6,10 +6,10 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "config/yaml/load.h"
 #include "config/names.h"
-#include "import/output/yaml_tree.h"
 #include "config/url.h"
+#include "config/yaml/load.h"
+#include "import/output/yaml_tree.h"
 
 namespace tailrace::importing {
 namespace {

@@ -1,7 +1,7 @@
 // One piece: a configuration file. Reading one opens no file and runs no command.
 #include "base/text.h"
-#include "config/yaml/load.h"
 #include "config/table_selection.h"
+#include "config/yaml/load.h"
 #include "targets.h"
 
 namespace tailrace::fuzz {

@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "file/state_file.h"
-#include "format/json/json_members.h"
 #include "format/format.h"
+#include "format/json/json_members.h"
 #include "format/table_inspector.h"
 #include "postgres/codec/source_info.h"
 #include "state/state_codec.h"

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <array>
 
-#include "postgres/codec/decoders.h"
 #include "base/text.h"
+#include "postgres/codec/decoders.h"
 
 namespace tailrace::postgres::codec {
 namespace {

@@ -114,7 +114,7 @@ Value decode_date(std::string_view text, const Type&, Arena&) {
   const std::optional<Moment> moment = parse_moment(text);
   if (!moment) return infinity_or<std::int32_t>(text, "it is not an ISO date");
   return std::in_range<std::int32_t>(moment->days) ? Value::of_integer(moment->days)
-                                           : Value::invalid("it is too far from 1970");
+                                                   : Value::invalid("it is too far from 1970");
 }
 
 Value decode_time(std::string_view text, const Type&, Arena&) {

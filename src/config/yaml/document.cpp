@@ -229,8 +229,8 @@ void parse_into(TreeBuilder& builder, const std::string& bytes) {
   }
 }
 
-// yaml-cpp lets an unclosed quote swallow the rest of a file that ends in a line break, and reports it only if
-// the file ends in mid-line. So this parses the file with filler at its end. Four '#' are whole characters
+// yaml-cpp lets an unclosed quote swallow the rest of a file that ends in a line break, and reports it only
+// if the file ends in mid-line. So this parses the file with filler at its end. Four '#' are whole characters
 // in every encoding.
 void refuse_unclosed_quote(std::string_view file, const std::string& bytes) {
   TreeBuilder builder(file);

@@ -45,7 +45,7 @@ void Field::check(const std::function<void()>& use) const {
 }
 
 void Field::refuse_value(std::string_view expected, std::string fix) const {
-  // As written, so that nothing from the environment is shown.
+  // Shows the text before its variables are expanded, so that nothing from the environment is shown.
   const std::string& written = entry_.value->text;
   refuse(fmt::format("must be {}{}", expected, is_plain_word(written) ? ", not \"" + written + '"' : ""),
          std::move(fix));

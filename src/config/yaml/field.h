@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <initializer_list>
 #include <optional>
 #include <string>
@@ -7,7 +8,6 @@
 #include <utility>
 #include <vector>
 
-#include <functional>
 #include "config/yaml/document.h"
 
 // Typed access to a document. Whatever does not fit throws UsageError with the file, the line and the key.
@@ -17,7 +17,7 @@ class Section;
 
 using Names = std::vector<std::string_view>;
 
-// One value, and where it stands. Variables are expanded as it is read.
+// One value of the file, with its key and line. Environment variables are expanded when it is read.
 class Field {
  public:
   // The root of a document.
@@ -25,9 +25,9 @@ class Field {
 
   const std::string& key() const { return entry_.key; }
 
-  // One line, not empty.
+  // The value, trimmed. It must be one line, and not empty.
   std::string text() const;
-  // May be empty or have several lines. No message repeats any of it.
+  // The value as it is: it may be empty or have several lines. No message repeats any of it.
   std::string secret_text() const;
   int integer(int min, int max) const;
   bool boolean() const;
@@ -38,7 +38,7 @@ class Field {
   // Refuses the value if `use` throws UsageError.
   void check(const std::function<void()>& use) const;
 
-  // The index of the name that it holds, in any case.
+  // The index in `names` of the value, whose case does not count.
   std::size_t one_of(const Names& names) const;
 
   template <typename Enum>

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <array>
 
-#include "config/yaml/sections.h"
 #include "config/url.h"
+#include "config/yaml/sections.h"
 
 namespace tailrace::config {
 namespace {
@@ -34,7 +34,7 @@ ValueModes read_value_modes(const Section& section) {
   return modes;
 }
 
-// What the section leaves out stays as in `encoding`.
+// Reads the keys `encoding` and `schemas`. The argument `encoding` gives their defaults.
 EncodingType read_encoding(const Section& section, EncodingType encoding) {
   if (const auto field = section.find("encoding")) {
     const auto named = field->choice<EncodingType>(

@@ -7,8 +7,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "config/names.h"
-#include "config/yaml/sections.h"
 #include "config/text_input.h"
+#include "config/yaml/sections.h"
 
 namespace tailrace {
 namespace {

@@ -1,23 +1,23 @@
 #pragma once
 
-#include "config/yaml/field.h"
 #include "config/settings.h"
+#include "config/yaml/field.h"
 
-// The readers of the larger sections.
+// Each function reads one section of the file, and throws UsageError if it is wrong.
 namespace tailrace::config {
 
-// `settings` holds the name, the snapshot and the sink already.
+// `settings` must already hold the name, the snapshot and the sink.
 SourceSettings read_source(const Field& field, const Settings& settings);
 
 SinkSettings read_sink(const Field& field);
 
 TableSettings read_tables(const Field& field);
 
-// For these two `settings` holds the tables and the source too.
+// For these two, `settings` must also hold the tables and the source.
 FormatSettings read_format(const Field& field, const Settings& settings);
 TopicSettings read_topics(const Field& field, const Settings& settings);
 
-// What several sections have.
+// Values that occur in several sections.
 Secret read_password(const Section& section);
 std::string read_regex(const Field& field);  // Without its slashes.
 std::string read_topic(const Field& field, const Names& placeholders);

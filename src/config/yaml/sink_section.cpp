@@ -47,7 +47,8 @@ void check_property(const Field& property) {
   }
 }
 
-// Without a token librdkafka would wait for ever, and without SASL it would never send one.
+// Refuses OAUTHBEARER with no source of tokens, for which librdkafka would wait for ever, and a token command
+// without SASL, whose token it would never send.
 void read_token_command(const Section& section, SinkSettings& sink) {
   const auto property = [&](const char* name) {
     const auto found = sink.properties.find(name);

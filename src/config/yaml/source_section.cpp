@@ -69,7 +69,6 @@ std::vector<Address> read_hosts(const Field& field, std::uint16_t default_port) 
   return hosts;
 }
 
-
 std::string read_postgres_name(const Field& field) {
   std::string name = field.text();
   if (name.size() > postgres_name_bytes_max) {
@@ -125,7 +124,8 @@ SentPart read_sent_part(const Field& field, SourceType type) {
     return *value;
   };
   if (!postgres) return {.at = section.get("at").text(), .event = number("event"), .rows = number("rows")};
-  // A message has the LSN of its record's end, which the next row may share.
+  // A logical message has the LSN of its record's end, and the next row may have the same LSN. This key tells
+  // them apart.
   const auto message = section.find("message");
   return {.at = read_lsn(section.get("at")),
           .transaction = number("transaction"),
@@ -141,7 +141,7 @@ std::string read_start_from(const Field& field, SourceType type, const Settings&
   if (settings.snapshot.mode == SnapshotMode::only) {
     field.refuse("cannot be used with snapshot.mode only, which reads no log", "remove one of the two");
   }
-  // Only the MySQL connector can read its positions.
+  // A MySQL position is validated later, by the connector.
   return type == SourceType::mysql ? field.text() : read_lsn(field);
 }
 
@@ -192,7 +192,6 @@ void read_addresses(const Section& section, SourceSettings& source) {
   source.host = source.hosts.front().host;
   source.port = source.hosts.front().port;
 }
-
 
 }  // namespace
 

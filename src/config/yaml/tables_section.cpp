@@ -54,7 +54,7 @@ Mask read_mask(const Field& field) {
   return mask;
 }
 
-// `column: hash`, `column: redact`, or either of redact and truncate with a length after it.
+// Reads `column: hash`, `column: redact`, `column: redact 4` or `column: truncate 4`.
 Mask read_short_mask(const Field& entry) {
   const std::string text = entry.text();
   const std::string word = text.substr(0, text.find(' '));

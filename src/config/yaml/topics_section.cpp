@@ -9,7 +9,7 @@
 namespace tailrace::config {
 namespace {
 
-// The names in braces, once the rest is seen to be legal in a topic.
+// Returns the names in braces. Refuses any other character that a topic cannot have.
 std::vector<std::string> placeholders_in(const Field& field) {
   const std::string text = field.text();
   std::vector<std::string> names;
@@ -39,7 +39,8 @@ TopicRoute read_route(const Field& field) {
   return route;
 }
 
-// Each of these is off, on under its usual name, or a section that may give another.
+// Returns the name of an optional topic, which is empty if it is off. The value is false, true for the
+// `usual` name, or a section that may name another topic.
 std::string read_switch(const Field& field, const Names& keys, const std::string& usual) {
   if (!field.is_mapping()) return field.boolean() ? usual : "";
   const auto topic = field.section(keys).find("topic");

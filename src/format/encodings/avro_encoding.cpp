@@ -2,13 +2,13 @@
 #include <map>
 
 #include "base/byte_reader.h"
+#include "base/thread.h"
 #include "format/encodings/avro_schema.h"
 #include "format/encodings/avro_value.h"
 #include "format/encodings/encoding.h"
 #include "format/encodings/json_value.h"
 #include "format/values/stand_in.h"
 #include "format/values/widening.h"
-#include "base/thread.h"
 
 namespace tailrace::format {
 namespace {
@@ -30,7 +30,7 @@ class AvroSerializer final : public Serializer {
  public:
   AvroSerializer(Schema schema, Registry& registry, std::string subject)
       : variants_(std::move(schema), [&registry, subject = std::move(subject)](Schema variant) {
-          // The old row and the new one are one record in Avro.
+          // `before` and `after` share one Avro record, so both must be widened in the same way.
           std::vector<Schema>& fields = variant.children;
           if (fields.size() > 1 && fields[0].type == SchemaType::structure &&
               fields[0].name == fields[1].name)
@@ -118,7 +118,7 @@ class AvroEncoding final : public Encoding {
     return std::make_unique<AvroSerializer>(std::move(schema), registry_, std::move(subject));
   }
 
-  std::string imprint(const Schema& schema) const override { return avro_schema_json(schema); }
+  std::string schema_text(const Schema& schema) const override { return avro_schema_json(schema); }
 
   std::optional<std::string_view> to_json(std::string_view bytes, Buffer& scratch) const override {
     Arena arena;

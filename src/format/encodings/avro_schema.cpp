@@ -114,7 +114,7 @@ class AvroSchemaReader {
  public:
   Schema read(const AvroJson& json, int depth) {
     constexpr int depth_max = 16;
-    constexpr std::size_t parts_max = 100'000;  // Names can stand for much more than the text holds.
+    constexpr std::size_t parts_max = 100'000;  // References to named records can multiply a short text.
     if (depth > depth_max || ++parts_ > parts_max) throw Unreadable();
     if (json.is_array()) return read_union(json, depth);
     const std::string type = json.is_string() ? json : json.at("type");

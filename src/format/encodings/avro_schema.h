@@ -14,11 +14,12 @@ std::string avro_schema_json(const Schema& schema);
 // The name of the record that it makes of a structure.
 std::string avro_full_name(const Schema& schema);
 
-// As much of such a schema as reading and writing its values takes. Nothing if it uses what the converter
-// does not, or is nested more than 16 deep.
+// Reads the parts of such a schema that are needed to read and write its values. Returns nothing if it uses
+// features that the converter does not, or is nested more than 16 deep.
 std::optional<Schema> parse_avro_schema(const std::string& json);
 
-// An optional schema is a union. Null is its first branch, unless there is a default, which must be.
+// An optional schema is a union. Null is its first branch, unless it has a default: Avro wants the default's
+// branch first.
 inline bool null_comes_first(const Schema& schema) {
   return schema.optional && schema.default_value.value().is_null();
 }

@@ -47,7 +47,7 @@ void write_avro_list(Buffer& out, const Schema& schema, std::span<const Value> i
   if (!is_record) write_long(out, 0);
 }
 
-// After an error it gives empty values, and reads no further.
+// Decodes Avro. After an error it returns empty values and reads no further.
 class AvroReader {
  public:
   AvroReader(std::string_view bytes, Arena& arena) : rest_(bytes), arena_(arena), items_left_(bytes.size()) {}
@@ -130,7 +130,7 @@ class AvroReader {
 
   std::string_view rest_;
   Arena& arena_;
-  std::size_t items_left_;  // An item can take no bytes at all.
+  std::size_t items_left_;  // A bound on counts, since an item can take no bytes at all.
   bool failed_ = false;
 };
 

@@ -16,32 +16,33 @@ namespace tailrace::format {
 class Serializer : public Interface {
  public:
   virtual void write(Buffer& out, const Value& value) = 0;
-  // Asks now for what the first write() would ask the registry.
+  // Registers the schema now, and not at the first write(), so that a refusal shows early.
   virtual void consult_registry() {}
 };
 
-// A change to one field of an encoded structure. It is passed over if there is no such field.
+// A change to one field of an encoded structure. It is ignored if there is no such field.
 struct Edit {
-  std::string_view parent;  // A field of the structure that holds the field, or empty.
+  std::string_view parent;  // The top-level field that holds `field`, or empty.
   std::string_view field;
   Value value;               // Null, an integer or text.
-  std::string_view copy_of;  // If given, the field gets the value of this one beside it.
+  std::string_view copy_of;  // If given, the value is copied from this sibling field.
 };
 
 // How values become bytes, as one of Kafka Connect's converters does it. Any thread may call.
 class Encoding : public Interface {
  public:
   virtual std::unique_ptr<Serializer> serializer_for(Schema schema, const std::string& topic) const = 0;
-  // All of a schema that decides the bytes, beyond its names and types.
-  virtual std::string imprint(const Schema& schema) const = 0;
+  // The part of a schema that shows in the encoded bytes, apart from its fields' names and types. It goes
+  // into a key's signature.
+  virtual std::string schema_text(const Schema& schema) const = 0;
 
-  // These two take any bytes, which must not lie in the buffer, and fail if they are not of this encoding.
-  // The first gives the plain JSON of what they hold, and may overwrite `scratch` for it.
+  // The next three take any bytes, which must not lie in the buffer, and fail if those are not of this
+  // encoding. This one returns their plain JSON, and may overwrite `scratch`.
   virtual std::optional<std::string_view> to_json(std::string_view bytes, Buffer& scratch) const = 0;
-  // The second appends them with the edits made, in the schema that they have.
+  // Appends the bytes with the edits made. Their schema stays the same.
   virtual bool rewrite(Buffer& out, std::string_view bytes, std::span<const Edit> edits) const = 0;
-  // Appends them without these fields of the structures in `parents`, of which an empty one is the whole.
-  // Where the schema cannot lose a field, it becomes null or zero. It fails as those two do.
+  // Appends the bytes without `fields`. `parents` names the structures that hold those, and an empty name is
+  // the top level. In Avro a field cannot be left out, so it becomes null or zero.
   virtual bool erase(Buffer& out, std::string_view bytes, std::span<const std::string_view> parents,
                      std::span<const std::string> fields) const = 0;
 };

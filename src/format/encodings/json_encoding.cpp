@@ -2,10 +2,10 @@
 #include <nlohmann/json.hpp>
 
 #include "format/encodings/encoding.h"
-#include "format/json/json_members.h"
 #include "format/encodings/json_schema.h"
-#include "format/json/json_text.h"
 #include "format/encodings/json_value.h"
+#include "format/json/json_members.h"
+#include "format/json/json_text.h"
 #include "format/values/widening.h"
 
 namespace tailrace::format {
@@ -39,7 +39,7 @@ class WrappedJson final : public Serializer {
   SchemaVariants<std::string> openings_;
 };
 
-// What is inside {schema, payload}, or else all of it.
+// The payload of a {schema, payload} wrapper, or the whole text if it has no wrapper.
 std::string_view payload_of(std::string_view json) {
   if (json.substr(0, 32).find(R"("schema")") == std::string_view::npos) return json;
   JsonMembers members(json);
@@ -129,7 +129,7 @@ class JsonEncoding final : public Encoding {
     return std::make_unique<PlainJson>(schema);
   }
 
-  std::string imprint(const Schema& schema) const override {
+  std::string schema_text(const Schema& schema) const override {
     return with_schemas_ ? wrapper_opening(schema) : "";
   }
 

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "base/error.h"
-#include "format/json/json_text.h"
 #include "format/encodings/json_value.h"
+#include "format/json/json_text.h"
 
 namespace tailrace::format {
 namespace {

@@ -1,20 +1,19 @@
 #include "format/encodings/json_value.h"
 
 #include <algorithm>
-#include <utility>
 #include <cstdlib>
-#include <stdexcept>
 #include <nlohmann/json.hpp>
+#include <stdexcept>
+#include <utility>
 
 #include "base/error.h"
-#include "format/json/json_text.h"
-#include "format/encodings/json_value.h"
 #include "base/text.h"
+#include "format/json/json_text.h"
 
 namespace tailrace::format {
 namespace {
 
-// Throws std::exception if it is not of the schema.
+// Throws std::exception if the JSON does not fit the schema.
 Value value_of(const nlohmann::json& json, const Schema& schema, Arena& arena) {
   if (json.is_null()) return {};
   if (schema.is_json) return Value::of_text(arena.copy(json.is_primitive() ? json.dump() : "null"));
@@ -107,7 +106,8 @@ void JsonWriter::write_text(Buffer& out, std::string_view text) const {
   } else if (!is_json_) {
     write_string(out, text);
   } else {
-    // In a document these can only be spacing, and a file has one record a line.
+    // The text is JSON already. Its line ends can only be spacing, and become spaces, since the file sink
+    // writes one record a line.
     const auto is_line_end = [](char c) { return c == '\n' || c == '\r'; };
     text = trimmed(text);
     out.end_at(std::replace_copy_if(text.begin(), text.end(), out.reserve(text.size()), is_line_end, ' '));
@@ -133,7 +133,6 @@ void JsonWriter::write_items(Buffer& out, std::span<const Value> items) const {
   }
   out.append(is_map ? '}' : ']');
 }
-
 
 std::optional<Value> read_json(std::string_view json, const Schema& schema, Arena& arena) {
   try {

@@ -1,17 +1,17 @@
 #pragma once
 
-#include <string>
-#include <vector>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "format/values/connect_schema.h"
-#include "model/buffer.h"
 #include "model/arena.h"
+#include "model/buffer.h"
 
 namespace tailrace::format {
 
-// Writes the values of one schema as JSON. Names and fixed fields are rendered once and for all.
+// Writes the values of one schema as JSON. Names and fixed fields are rendered once, in the constructor.
 class JsonWriter {
  public:
   explicit JsonWriter(const Schema& schema);
@@ -26,19 +26,18 @@ class JsonWriter {
   SchemaType type_;
   bool is_unsigned_;
   bool is_json_;
-  std::uint32_t index_ = 0;           // As a field: its place in the structure,
-  std::string lead_;                  // and all between the previous value and its own.
+  std::uint32_t index_ = 0;           // For a field: its index in the structure.
+  std::string lead_;                  // For a field: the text between the last value and its own.
   std::vector<JsonWriter> children_;  // Fixed fields are not among them.
-  std::string tail_;                  // structure: all after the last value.
+  std::string tail_;                  // For a structure: the text after its last value.
 };
 
 inline void write_value(Buffer& out, const Schema& schema, const Value& value) {
   JsonWriter(schema).write(out, value);
 }
 
-
-// The value that JsonWriter would have written as `json`, but for the order of fields and the spelling.
-// Nothing if the schema has no such value. The result points into `arena`.
+// The inverse of JsonWriter, for fields in any order and any spacing. Returns nothing if the JSON does not
+// fit the schema. The result points into `arena`.
 std::optional<Value> read_json(std::string_view json, const Schema& schema, Arena& arena);
 
 }  // namespace tailrace::format

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/text.h"
@@ -8,7 +9,7 @@
 namespace tailrace::format {
 namespace {
 
-// Nothing if it is not a precise decimal, or has more than 38 digits.
+// The digits of a precise decimal. Returns nothing for another schema, or for more than 38 digits.
 std::optional<std::string> decimal_text(const Schema& schema, std::string_view bytes) {
   if (schema.name != decimal_schema_name || bytes.empty() || bytes.size() > sizeof(__int128))
     return std::nullopt;
@@ -22,7 +23,7 @@ std::optional<std::string> decimal_text(const Schema& schema, std::string_view b
   return (negative ? "-" : "") + digits;
 }
 
-// As Java's toString() has it.
+// Writes a value as Java's toString() does.
 void write_java_text(Buffer& out, const Schema& schema, const Value& value) {
   if (value.kind() != Value::Kind::list || schema.type == SchemaType::map) {
     write_plain_text(out, schema, value);
@@ -49,13 +50,13 @@ class StringSerializer final : public Serializer {
   Schema schema_;
 };
 
-// Names and values are not escaped, so it cannot be read back.
+// Connect's StringConverter. It escapes nothing, so its output cannot be read back.
 class StringEncoding final : public Encoding {
  public:
   std::unique_ptr<Serializer> serializer_for(Schema schema, const std::string&) const override {
     return std::make_unique<StringSerializer>(std::move(schema));
   }
-  std::string imprint(const Schema&) const override { return "string"; }
+  std::string schema_text(const Schema&) const override { return "string"; }
   std::optional<std::string_view> to_json(std::string_view, Buffer&) const override { return std::nullopt; }
   bool rewrite(Buffer&, std::string_view, std::span<const Edit>) const override { return false; }
   bool erase(Buffer&, std::string_view, std::span<const std::string_view>,

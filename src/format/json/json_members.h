@@ -6,13 +6,13 @@
 
 namespace tailrace::format {
 
-// Walks the members of a JSON object without decoding them. It follows only strings and brackets, and is safe on
-// any bytes, but does not prove that they are valid JSON.
+// Walks the members of a JSON object without decoding them. It follows only strings and brackets, and is safe
+// on any bytes, but does not prove that they are valid JSON.
 //
-// This is not a library's parser because `verify`, repairs and TRUNCATE run it on every record of a topic, and
-// need each value's bytes as they were written. Finding `op` and the eight columns of `after` in an event of 660
-// bytes takes 1.5 us, and 6.0 us with nlohmann::json::parse (CPU time of a loop over one event, best of five,
-// GCC 12 at -O2, AMD EPYC).
+// This is not a library's parser because `verify`, repairs and TRUNCATE run it on every record of a topic,
+// and need each value's bytes as they were written. Finding `op` and the eight columns of `after` in an event
+// of 660 bytes takes 1.5 us, and 6.0 us with nlohmann::json::parse (CPU time of a loop over one event, best
+// of five, GCC 12 at -O2, AMD EPYC).
 class JsonMembers {
  public:
   struct Member {
@@ -35,13 +35,13 @@ class JsonMembers {
   bool reached_end_ = false;
 };
 
-// The value of a member whose name needs no escapes.
+// The value of one member, as written. `name` must need no escapes.
 std::optional<std::string_view> member_of(std::string_view object, std::string_view name);
 
 // The text of a member's name, or nothing if it is no JSON string.
 std::optional<std::string> name_text(std::string_view quoted);
 
-// The same as member_of(), if it is an object.
+// Like member_of(), but returns nothing unless the value is an object.
 inline std::optional<std::string_view> object_in(std::string_view object, std::string_view name) {
   const auto value = member_of(object, name);
   return value && value->starts_with('{') ? value : std::nullopt;

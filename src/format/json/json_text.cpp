@@ -1,12 +1,14 @@
-#include "base/json_escapes.h"
 #include "format/json/json_text.h"
-#include "base/text.h"
+
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
-#include <bit>
 #include <cstring>
+
+#include "base/json_escapes.h"
+#include "base/text.h"
 
 namespace tailrace::format {
 namespace {
@@ -36,7 +38,6 @@ char* put_escape(char* out, std::string_view& text) {
   *out++ = letter;
   return out;
 }
-
 
 constexpr std::size_t number_bytes_max = 32;
 
@@ -135,7 +136,6 @@ std::string json_string(std::string_view text) {
   write_string(out, text);
   return std::string(out.view());
 }
-
 
 void write_integer(Buffer& out, std::int64_t value) {
   char* const start = out.reserve(number_bytes_max);

@@ -6,14 +6,14 @@
 
 #include "model/buffer.h"
 
-// JSON's scalars, in the very bytes that Kafka Connect's JsonConverter writes: a key's bytes decide its
-// partition.
+// Writes JSON's scalars in exactly the bytes that Kafka Connect's JsonConverter writes, because a key's bytes
+// decide its partition.
 namespace tailrace::format {
 
 // `text` is UTF-8, and must not lie in `out`. Characters past U+FFFF become an escaped surrogate pair.
 void write_string(Buffer& out, std::string_view text);
 
-// Padded, and in quotes.
+// Writes padded base64, in quotes.
 void write_base64(Buffer& out, std::string_view bytes);
 
 void write_integer(Buffer& out, std::int64_t value);

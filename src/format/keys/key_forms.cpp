@@ -12,7 +12,7 @@ namespace {
 
 using StoredSchema = nlohmann::json;
 
-// Bytes and reals as numbers, since JSON has no form for some of them.
+// Text and reals are stored as numbers, since JSON cannot hold arbitrary bytes, NaN or an infinity.
 StoredSchema store_default(const Value& value) {
   switch (value.kind()) {
     case Value::Kind::boolean:
@@ -52,7 +52,7 @@ bool is_integer(SchemaType type) {
   return type >= SchemaType::int8 && type <= SchemaType::int64;
 }
 
-// Makes `schemas` what was stored. False if the values that they hold now do not go into that.
+// Overwrites `schemas` with the stored ones. Returns false if today's fields or types do not fit those.
 bool restore_schemas(const StoredSchema& list, std::vector<Schema>& schemas, bool may_widen) {
   if (list.size() != schemas.size()) return false;
   for (std::size_t i = 0; i < schemas.size(); ++i) {
@@ -124,14 +124,15 @@ KeyForms::Choice KeyForms::choose(const Context& context, const TableSchema& tab
                     "restore the pipeline's state, or remove it and the slot to start again with a snapshot");
     }
   }
-  // Version 1 of the state has a signature and no schema, and the key may have been widened since.
+  // Version 1 of the state has a signature but no schema, and the key may have been widened since. So
+  // narrower integers are tried until the signature matches.
   constexpr int widths_tried_max = 256;
   Choice chosen = todays;
   for (int tries = 0; expected && chosen.signature != *expected; ++tries) {
     if (tries == widths_tried_max || !narrow_further(chosen.columns)) return todays;
     chosen.signature = signature_with(chosen.columns);
   }
-  if (table.dropped) return chosen;  // Its defaults are no longer known.
+  if (table.dropped) return chosen;  // Not pinned: a dropped table's defaults are unknown.
   forms_[table.name] = {chosen.signature, store_schemas(chosen.columns).dump()};
   changed_ = true;
   return chosen;

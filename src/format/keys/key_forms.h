@@ -5,16 +5,16 @@
 #include <string>
 #include <vector>
 
+#include "base/thread.h"
 #include "format/layouts/context.h"
 #include "format/layouts/destination.h"
 #include "state/state.h"
-#include "base/thread.h"
 
 namespace tailrace::format {
 
-// With `schemas` or Avro, a key's bytes and so its partition depend on its schema. This keeps, for each
-// table, the schema that its keys were first written with, for as long as the same values can be written in
-// it: through a wider integer, a new default or a new label. Any thread may call.
+// Pins the schema of each table's keys. With `schemas` or Avro, a key's bytes, and so its partition, depend
+// on its schema. So keys keep their first schema for as long as their values fit it, even if a column gets a
+// wider integer type, a new default or a new label. Any thread may call.
 class KeyForms {
  public:
   using Stored = std::map<TableName, KeyPins::Form>;
@@ -25,11 +25,12 @@ class KeyForms {
   };
 
   void load(Stored forms);
-  // Nothing if they are as they were at the last call.
+  // Returns the forms to store, or nothing if none changed since the last call.
   std::optional<Stored> take_changed();
 
-  // `table` is as records show it, and `masks` is as for key_signature(). `expected` is the signature of the
-  // keys in its topic, if there are any. A form that contradicts it is returned, but not kept.
+  // Returns the schema for a table's keys, and pins it. `table` has its rules applied, and `masks` is as for
+  // key_signature(). `expected` is the signature of the keys that the topic holds, if any. A choice that does
+  // not match it is returned, but not pinned.
   Choice choose(const Context& context, const TableSchema& table, Destination to, std::string_view masks,
                 const std::optional<std::string>& expected);
 

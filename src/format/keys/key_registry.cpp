@@ -12,7 +12,7 @@
 namespace tailrace::format {
 namespace {
 
-// With its members in order, and no spaces.
+// The schema with sorted members and no spaces, or empty if it cannot be read.
 std::string canonical_json(const std::string& schema) {
   return parse_avro_schema(schema) ? nlohmann::json::parse(schema).dump() : "";
 }
@@ -71,7 +71,8 @@ bool KeyRegistry::learn_from(std::string_view key) {
 
 // The lock is not held while the registry is asked, since every commit calls take_changed().
 std::uint32_t KeyRegistry::id_of(const std::string& subject, const std::string& schema) {
-  // A record's namespace names its topic, but a bare key has only its subject.
+  // A record schema has its topic in its namespace. A primitive one does not, so the subject tells such keys
+  // apart.
   const bool is_record = schema.find(R"("namespace")") != std::string::npos;
   const std::string name = fmt::format("{}{:016x}", is_record ? "" : subject + ' ', hash64(schema));
   std::uint32_t id = 0;

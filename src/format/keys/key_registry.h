@@ -4,13 +4,13 @@
 #include <set>
 
 #include "base/error.h"
-#include "connector/registry.h"
 #include "base/thread.h"
+#include "connector/registry.h"
 
 namespace tailrace::format {
 
-// The registry as keys use it. An Avro key begins with its schema's id, so each schema keeps the id that it
-// first had, whatever id the registry would give it now. Any thread may call.
+// Wraps the registry for keys, and pins their schema ids. An Avro key begins with its schema's id, so a
+// schema must keep its first id, even if the registry would now give another. Any thread may call.
 class KeyRegistry final : public Registry {
  public:
   using Ids = std::map<std::string, std::uint32_t>;
@@ -18,11 +18,11 @@ class KeyRegistry final : public Registry {
   explicit KeyRegistry(Registry& registry) : registry_(registry) {}
 
   void load(Ids ids);
-  // Nothing if they are as they were at the last call.
+  // Returns the ids to store, or nothing if none changed since the last call.
   std::optional<Ids> take_changed();
 
-  // For a key that a topic holds: if its id is that of a schema with no pinned id, it becomes that. False if
-  // the registry does not have it.
+  // Looks up the id in a key that a topic holds. If that schema has no pinned id yet, id_of() will pin this
+  // one. Returns false if the registry does not have the id.
   bool learn_from(std::string_view key);
 
   // Throws Failure if the registry has lost the pinned id.
@@ -34,9 +34,9 @@ class KeyRegistry final : public Registry {
   Mutex mutex_;
   Ids ids_ GUARDED_BY(mutex_);
   bool changed_ GUARDED_BY(mutex_) = false;
-  std::set<std::string> confirmed_ GUARDED_BY(mutex_);  // Those of ids_ that the registry was seen to have.
-  std::map<std::uint32_t, bool> sampled_ GUARDED_BY(mutex_);
-  Ids in_topics_ GUARDED_BY(mutex_);  // By the schema's JSON in one spelling.
+  std::set<std::string> confirmed_ GUARDED_BY(mutex_);        // Entries of ids_ that the registry still has.
+  std::map<std::uint32_t, bool> sampled_ GUARDED_BY(mutex_);  // What learn_from() returned for each id.
+  Ids in_topics_ GUARDED_BY(mutex_);                          // The ids that it found, by canonical schema.
 };
 
 // The error for keys that were written under a schema id which the registry no longer has.

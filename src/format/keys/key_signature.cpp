@@ -10,7 +10,6 @@
 #include "format/json/json_text.h"
 #include "format/keys/key_writer.h"
 #include "format/values/converter.h"
-#include "base/hash.h"
 
 namespace tailrace::format {
 namespace {
@@ -32,7 +31,8 @@ std::string time_rendering(const Type& type, const Modes& modes) {
                      modes.maxwell ? std::to_string(type.precision) : "");
 }
 
-// The same for two types if a value that is cast from one to the other keeps its JSON.
+// Names how a type's values are written. Two types get the same name if a value that is cast from one to the
+// other keeps its JSON.
 std::string rendering(const Type& type, const Modes& modes) {
   if (type.kind == TypeKind::uint64 && modes.unsigned_as_decimal) return "unscaled bytes 0";
   switch (type.kind) {
@@ -103,7 +103,7 @@ std::string key_signature(const Context& context, const TableSchema& table, cons
   for (const std::size_t index : table.key) columns[index] = column_schema(table.columns[index], modes);
   const KeyWriter keys(context, key_schema(context, table, columns, to), to);
 
-  std::string description = context.keys->imprint(keys.schema());
+  std::string description = context.keys->schema_text(keys.schema());
   auto column = table.key.begin();
   for (const Schema& field : keys.schema().children) {
     description += json_string(field.field);

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "format/encodings/json_value.h"
 #include "base/text.h"
+#include "format/encodings/json_value.h"
 
 namespace tailrace::format {
 
@@ -57,7 +57,7 @@ Slice KeyWriter::write(Batch& batch, Row cells, std::span<const std::size_t> ind
 
 bool KeyWriter::write_again(Buffer& out, std::string_view old) {
   if (context_.settings.key_encoding == EncodingType::string) {
-    out.append(old);  // Its values cannot be told apart.
+    out.append(old);  // The string encoding cannot be decoded.
     return old.starts_with("Struct{" + schema_.children.front().field + '=');
   }
   Buffer scratch;

@@ -11,13 +11,15 @@ namespace tailrace::format {
 // Writes the keys of one topic's records. One thread at a time may call.
 class KeyWriter {
  public:
-  // `schema` is a structure, to which the destination may add. Its fields that are not fixed are the columns.
+  // `schema` is a structure, whose fields are the key's columns and any fixed fields. Destination::key_fields
+  // are appended to it.
   KeyWriter(const Context& context, Schema schema, const Destination& to);
 
-  // `indexes` picks the columns from `cells`.
+  // Appends a key to the batch's bytes. `indexes` says where its columns are in `cells`.
   Slice write(Batch& batch, Row cells, std::span<const std::size_t> indexes);
 
-  // Appends the key that has the values of `old`, which anyone may have written. False if none has.
+  // Decodes `old`, which may be any bytes, and appends the key that its values get now. Returns false if it
+  // is not a key of this schema.
   bool write_again(Buffer& out, std::string_view old);
 
   void consult_registry() { serializer_->consult_registry(); }
@@ -30,7 +32,7 @@ class KeyWriter {
   const Context& context_;
   Schema schema_;
   std::unique_ptr<Serializer> serializer_;
-  // For keys with an integer that has outgrown its pinned schema: the same with every integer at 64 bits.
+  // The schema with every integer at 64 bits. It is used for a value that does not fit the pinned schema.
   Schema wide_schema_;
   std::unique_ptr<Serializer> wide_serializer_;
   std::vector<Value> fields_;

@@ -19,7 +19,7 @@ struct Context {
   std::unique_ptr<Encoding> keys;
   std::unique_ptr<Encoding> values;
 
-  // A structure under the name that the settings make of `name`.
+  // A structure schema, with `name` adjusted as format.schema_names says.
   Schema structure(const std::string& name, int version, std::vector<Schema> fields) const {
     return format::structure(schema_name(name, settings.schema_names), version, std::move(fields));
   }

@@ -11,24 +11,26 @@
 
 namespace tailrace {
 
-// Tells which fields of the records that a topic holds already must not be repeated, nor stay there.
+// A table's hiding rules, for records that its topic holds from before those rules. A hidden field of such a
+// record must be removed, and never copied into a new one.
 struct Secrecy {
   std::function<bool(const std::string& field)> hides;
   // Whether a value of such a field, as JSON, is one that its mask could have made.
   std::function<bool(const std::string& field, std::string_view value)> looks_masked;
 };
 
-// Where records go. The topic must outlive them.
+// Where a table's records go, and how they are named. The topic must outlive the records.
 struct Destination {
   const Topic* topic = nullptr;
-  std::string schema_name = topic->name;                        // What their schemas are named after.
-  std::vector<std::pair<std::string, std::string>> key_fields;  // Names and texts, after a key's columns.
+  std::string schema_name = topic->name;                        // The start of their schemas' names.
+  std::vector<std::pair<std::string, std::string>> key_fields;  // Fields that a route adds to each key.
   const std::string* table = nullptr;                           // For Record::table.
-  // With this, each row names its own topic, and `topic` gets nothing. `route` may throw Failure.
+  // Set for an outbox. Then `route` gives each row its topic, and `topic` is not used. `route` may throw
+  // Failure.
   const OutboxSettings* outbox = nullptr;
   std::function<const Topic&(std::string_view)> route;
 
-  std::vector<format::Schema> key_columns;  // If there are any, keys have these in place of the table's own.
+  std::vector<format::Schema> key_columns;  // The key's pinned schema (see KeyForms), or empty.
   std::optional<Secrecy> secrecy;
 };
 

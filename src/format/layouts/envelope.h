@@ -8,15 +8,15 @@
 
 namespace tailrace::format {
 
-// What one record tells of a change.
+// One event of a change. A change has one, except that an update of the key has two.
 struct Event {
   const Change& change;
   char op;  // Debezium's letter. A changed key makes a 'd' and a 'c' of an update.
   ConvertedRows rows;
   std::int64_t now_ns;
-  int earlier = 0;  // Events of the same change.
+  int earlier = 0;  // How many events of the same change come before it.
 
-  // The letter says which rows there are, since a row of a table with no columns is empty too.
+  // These go by `op`, since an empty row can also be the row of a table with no columns.
   Value before() const { return op == 'd' || !rows.before.empty() ? Value::of_list(rows.before) : Value(); }
   Value after() const { return op != 'd' && op != 't' ? Value::of_list(rows.after) : Value(); }
 };
@@ -33,15 +33,16 @@ class Envelope {
   Envelope(const Envelope&) = delete;
   Envelope& operator=(const Envelope&) = delete;
 
-  // One for each Field, as are the values.
+  // One schema for each Field.
   std::vector<Schema> schemas() const;
-  // They last as long as the event, and until the next call.
+  // One value for each Field. They last as long as the event, and until the next call.
   std::span<const Value> values(const Event& event);
 
-  // The schema of a field, or of a field inside one, and where values() leaves its value.
+  // The schema of a field, and the place at which values() puts its value. `parent` is "source",
+  // "transaction" or empty.
   std::pair<Schema, const Value*> find(std::string_view parent, std::string_view field) const;
 
-  // Appends the edits that give another envelope the values that values() last gave.
+  // Appends the edits that put the last result of values() into an encoded envelope.
   void add_edits(std::vector<Edit>& edits) const;
 
  private:

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+
 #include <set>
 
 #include "format/json/json_members.h"
@@ -49,7 +50,7 @@ class FlatLayout final : public Layout {
   }
 
   bool write_removal(Buffer& out, const Event& removal, std::string_view last) override {
-    // Without the mark it would pass for the row.
+    // Without a __deleted field to set, the delete would look like a live row.
     if (!member_of(encoding_.to_json(last, scratch_).value_or(""), deleted_field)) return false;
     envelope_.values(removal);
     std::vector<Edit> edits{{.field = deleted_field, .value = Value::of_text("true")}};

@@ -10,7 +10,7 @@ namespace tailrace::format {
 inline constexpr std::string_view old_key_header = "__debezium.oldkey";
 inline constexpr std::string_view new_key_header = "__debezium.newkey";
 
-// Each adds to the batch's last record.
+// Each function adds headers to the batch's last record.
 
 // `name` must outlive the batch.
 void add_text_header(Batch& batch, std::string_view name, const Schema& schema, const Value& value);

@@ -8,7 +8,8 @@
 namespace tailrace::format {
 namespace {
 
-// What erasing, or a log that has only the key of an old row, leaves in a field.
+// Whether this is a filler: what erase() leaves in a field, or what stands for a column that the log left
+// out.
 bool is_blank(std::string_view json) {
   constexpr std::array<std::string_view, 8> blanks{"null", "false", "0",     "0.0",
                                                    "[]",   "{}",    R"("")", R"("AA==")"};
@@ -28,7 +29,7 @@ HiddenFields::HiddenFields(const Context& context, Secrecy secrecy)
 
 const std::optional<std::string>& HiddenFields::text_if_hidden(std::string_view name) {
   if (const auto known = names_.find(name); known != names_.end()) return known->second;
-  constexpr std::size_t names_max = 10'000;  // Anyone may have written the records.
+  constexpr std::size_t names_max = 10'000;  // Foreign records can have any number of names.
   if (names_.size() == names_max) names_.clear();
   std::optional<std::string> text = name_text(name);
   if (text && (std::ranges::count(metadata_, *text) > 0 || !secrecy_.hides(*text))) text.reset();

@@ -8,18 +8,19 @@
 
 namespace tailrace::format {
 
-// The value of a table's records under one format.type. One thread at a time may call.
+// Arranges a row and its envelope into a record's value, as one format.type says. One thread at a time may
+// call.
 class Layout : public Interface {
  public:
   virtual void write_value(Buffer& out, const Event& event) = 0;
-  // For the batch's last record, which may be the tombstone after the event.
+  // Adds headers to the batch's last record, which is the event or the tombstone after it.
   virtual void add_headers(Batch& /*batch*/, const Event& /*event*/) {}
-  // Appends the value of `removal`, which has no rows, made from that of the key's last record. False, having
-  // appended nothing, if that one holds no row.
+  // Appends the value of a delete. `removal` has no rows, so the row is taken from `last`, the value of the
+  // key's last record. If that holds no row, appends nothing and returns false.
   virtual bool write_removal(Buffer& out, const Event& removal, std::string_view last) = 0;
   virtual void consult_registry() {}
 
-  // The row that a value, as plain JSON, leaves its key with.
+  // The row in a record's value, which is given as plain JSON. Nothing for a delete.
   virtual std::optional<std::string_view> row_in(std::string_view json) const = 0;
   virtual bool is_delete(std::string_view json) const = 0;
 };

@@ -1,6 +1,6 @@
+#include "format/encodings/json_value.h"
 #include "format/json/json_members.h"
 #include "format/json/json_text.h"
-#include "format/encodings/json_value.h"
 #include "format/layouts/layout.h"
 
 namespace tailrace::format {
@@ -61,7 +61,7 @@ class MaxwellLayout final : public Layout {
     out.append(R"(,"data":)");
   }
 
-  // The columns that are known to have changed.
+  // Writes the old values of the columns that are known to have changed.
   void write_old(Buffer& out, const Event& event) const {
     out.append(R"(,"old":{)");
     const std::size_t start = out.size();
@@ -89,7 +89,7 @@ std::unique_ptr<Layout> make_maxwell_layout(const RowPlan& plan) {
 }
 
 void mark_maxwell_commit(Batch& batch, Record& record) {
-  // Names come before it, but their quotes are escaped.
+  // The first match is the member: only names come before it, and a quote in a name is escaped.
   std::string value(batch.view(record.value).value_or(""));
   const std::size_t at = value.find(offset_member);
   if (at == std::string::npos) return;

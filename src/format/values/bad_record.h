@@ -4,14 +4,14 @@
 
 namespace tailrace {
 
-// A change that can have no record, since the format cannot represent one of its values. The message names
-// table, key and column.
+// Thrown for a change with a value that the format cannot represent. The message names the table, the key and
+// the column.
 class BadRecord : public Failure {
  public:
   using Failure::Failure;
 };
 
-// Or since its topic would refuse it.
+// Thrown for a change whose record is larger than its topic accepts.
 class TooLarge : public BadRecord {
  public:
   using BadRecord::BadRecord;

@@ -12,7 +12,7 @@
 
 namespace tailrace::format {
 
-// Kafka Connect's types. Beside each is the Value that it holds.
+// Kafka Connect's types. The comments give the kind of Value that each one holds.
 enum class SchemaType : std::uint8_t {
   boolean,  // boolean
   int8,     // integer
@@ -28,7 +28,7 @@ enum class SchemaType : std::uint8_t {
   structure,  // list: one value for each field
 };
 
-// A Kafka Connect schema, apart from any encoding.
+// A Kafka Connect schema, independent of any encoding.
 struct Schema {
   SchemaType type = SchemaType::string;
   bool optional = false;

@@ -18,7 +18,7 @@ Value decimal_as_real(std::string_view text);
 // Time grows with the square of the number of digits.
 Value decimal_as_unscaled(std::string_view text, int scale, Arena& arena);
 
-// A list of the least scale that is not negative and loses nothing, and the unscaled bytes.
+// A list of two values: the smallest scale, from 0 up, that loses no digit; and the unscaled bytes.
 Value decimal_with_scale(std::string_view text, Arena& arena);
 
 }  // namespace tailrace::format

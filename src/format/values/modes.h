@@ -19,7 +19,7 @@ inline Modes modes_of(const FormatSettings& settings) {
 
 enum class TimeUnit : std::uint8_t { milliseconds, microseconds, nanoseconds, text };
 
-// Of a time or a timestamp.
+// The unit in which a time or a timestamp is written.
 inline TimeUnit unit_of(const Type& type, const Modes& modes) {
   if (modes.maxwell || modes.times == TimeMode::iso) return TimeUnit::text;
   if (modes.times == TimeMode::connect) return TimeUnit::milliseconds;
@@ -29,6 +29,7 @@ inline TimeUnit unit_of(const Type& type, const Modes& modes) {
   return adapts && type.precision <= 3 ? TimeUnit::milliseconds : TimeUnit::microseconds;
 }
 
+// Whether this is a bit string that Maxwell writes as a number.
 inline bool is_maxwell_number(const Type& type, const Modes& modes) {
   return modes.maxwell && type.kind == TypeKind::bits && type.precision > 0 && type.precision <= 64;
 }

@@ -4,10 +4,10 @@
 
 #include "model/change.h"
 
-// Rows in few words, for a person who has to find them.
+// Describes rows in messages, so that a person can find them.
 namespace tailrace::format {
 
-// A column's value, from the old row where an update left it alone.
+// A column's value. If an update left it unchanged, it is taken from the old row.
 const Value& known_value(Row row, Row old_row, std::size_t index);
 
 // One line, cut after 100 bytes. Text is in single quotes, and other bytes are in hexadecimal.

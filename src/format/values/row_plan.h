@@ -10,8 +10,8 @@
 
 namespace tailrace::format {
 
-// The rows of one change as values of their Connect schemas, with every gap filled. A row that the change
-// lacks is empty.
+// The rows of one change as values of their Connect schemas. A value that the log left out is replaced by a
+// stand-in. A row that the change lacks is empty.
 struct ConvertedRows {
   Row before;
   Row after;

@@ -13,7 +13,7 @@ constexpr std::string_view placeholder = "__debezium_unavailable_value";
 // The version 3 UUID of those bytes.
 constexpr std::string_view placeholder_uuid = "b68a35a7-17ad-35b3-af2a-ae46edb4545a";
 
-// The least value that `schema` allows, with `text` and `real` wherever it wants one of those.
+// The simplest value of `schema`, with `text` for its strings and bytes, and `real` for its floats.
 Value filled_with(const Schema& schema, std::string_view text, double real, Arena& arena) {
   switch (schema.type) {
     case SchemaType::boolean:

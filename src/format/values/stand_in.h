@@ -14,7 +14,7 @@ Value absent_stand_in(const Schema& schema, const Type& type, const Modes& modes
 // Never null, which a consumer would take for the column's new value.
 Value unchanged_stand_in(const Schema& schema, Arena& arena);
 
-// For a value that must not be repeated: null, or the least that the schema allows.
+// For a hidden value in an old record: null if that is allowed, else an empty or zero value.
 Value erased_stand_in(const Schema& schema, Arena& arena);
 
 }  // namespace tailrace::format

@@ -1,13 +1,14 @@
 #include "format/values/temporal.h"
 
 #include <fmt/format.h>
+
 #include <algorithm>
 #include <limits>
 #include <optional>
 #include <string>
 
-#include "base/text.h"
 #include "base/calendar.h"
+#include "base/text.h"
 
 namespace tailrace::format {
 namespace {
@@ -27,7 +28,8 @@ bool is_infinite(std::int64_t count, const Type& type) {
 std::string date_text(std::int64_t days) {
   const auto [year, month, day] = calendar::date_of(days);
   const char* sign = year > 9999 ? "+" : "";
-  return fmt::format("{}{:04}-{:02}-{:02}", year < 0 ? "-" : sign, std::abs(year), unsigned{month}, unsigned{day});
+  return fmt::format("{}{:04}-{:02}-{:02}", year < 0 ? "-" : sign, std::abs(year), unsigned{month},
+                     unsigned{day});
 }
 
 // HH:MM:SS and a fraction. Without `decimals`, the fraction has as many digits as the value needs.

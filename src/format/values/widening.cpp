@@ -3,7 +3,8 @@
 namespace tailrace::format {
 namespace {
 
-// Calls `visit` with each part of the schema that the value misfits, and with how.
+// Calls `visit` with each part of the schema that the value does not fit, and with the flag that would make
+// it fit.
 template <typename AnySchema, typename Visit>
 void visit_misfits(AnySchema& schema, const Value& value, const Visit& visit) {
   if (value.is_null()) {

@@ -8,22 +8,24 @@
 
 namespace tailrace::format {
 
-// Nullability comes from today's catalog, and an array column may hold any number of dimensions, so a value
-// can misfit its schema. Its record then carries a wider one.
+// A value may not fit its schema: an old row can have a null where today's catalog says NOT NULL, and an
+// array column can hold any number of dimensions. Its record then carries a wider schema.
 
-// Appends nothing if the value fits, and otherwise the same for all values that misfit in the same places.
+// Appends a cache key that names the places where the value does not fit. Appends nothing if it fits.
 void note_misfits(const Schema& schema, const Value& value, std::string& misfits);
 
+// Changes the schema so that the value fits.
 void widen(Schema& schema, const Value& value);
 
-// Keeps what is made of a schema, and of the wider ones that values have called for.
+// Caches what an encoding makes of a schema, such as its JSON or its registry id, and of each wider schema
+// that a value has needed.
 template <typename Made>
 class SchemaVariants {
  public:
   SchemaVariants(Schema schema, std::function<Made(Schema)> make)
       : schema_(std::move(schema)), make_(std::move(make)) {}
 
-  // A result lasts until the next call.
+  // For the schema itself, and for the one that `value` needs. A result lasts until the next call.
   const Made& usual() { return variant({}, nullptr); }
   const Made& fitting(const Value& value) {
     misfits_.clear();
@@ -34,7 +36,7 @@ class SchemaVariants {
  private:
   const Made& variant(const std::string& misfits, const Value* value) {
     if (const auto known = variants_.find(misfits); known != variants_.end()) return known->second;
-    constexpr std::size_t variants_max = 16;  // A table can misfit in more ways than are worth keeping.
+    constexpr std::size_t variants_max = 16;  // A wide table can need very many.
     if (variants_.size() == variants_max) variants_.clear();
     Schema wider = schema_;
     if (value != nullptr) widen(wider, *value);

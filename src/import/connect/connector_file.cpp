@@ -61,7 +61,9 @@ std::string read_input(const std::string& path) {
     return config::read_text_file(path, {.bytes_max = input_bytes_max}, {});
   } catch (const Outage& reason) {
     throw UsageError(fmt::format("cannot read {}: {}", printable(path), reason.what()),
-                     reason.fix().empty() ? "give the path of a text file of at most " + describe_bytes(input_bytes_max) : reason.fix());
+                     reason.fix().empty()
+                         ? "give the path of a text file of at most " + describe_bytes(input_bytes_max)
+                         : reason.fix());
   }
 }
 

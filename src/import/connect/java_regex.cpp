@@ -10,7 +10,7 @@
 namespace tailrace::importing {
 namespace {
 
-// One character, one escape, or a whole class or quotation.
+// Takes the next token: a character, an escape, a whole [class] or a whole \Q...\E.
 std::string_view take_token(std::string_view& rest) {
   std::size_t size = 1;
   if (rest.starts_with("\\Q")) {
@@ -28,7 +28,7 @@ std::string_view take_token(std::string_view& rest) {
   return token;
 }
 
-// RE2 refuses most of what it lacks. It would accept these, with another meaning.
+// Translates the escapes that RE2 lacks, and refuses those that it would accept with another meaning.
 std::string escape_in_re2(std::string_view token) {
   if (token.starts_with("\\u")) return fmt::format("\\x{{{}}}", token.substr(2));
   if (token.starts_with("\\Q")) return std::string(token) + (token.ends_with("\\E") ? "" : "\\E");
@@ -99,7 +99,7 @@ std::string replacement_in_braces(std::string_view rest, int groups) {
 
 }  // namespace
 
-std::optional<std::string> translate_regex(const Reader& reader, const std::string& name,
+std::optional<std::string> translate_regex(const PropertyReader& reader, const std::string& name,
                                            std::string_view java, Anchors anchors) {
   try {
     return regex_in_re2(java, anchors);
@@ -110,7 +110,8 @@ std::optional<std::string> translate_regex(const Reader& reader, const std::stri
   }
 }
 
-std::vector<std::string> take_regexes(const Reader& reader, const std::string& name, Anchors anchors) {
+std::vector<std::string> take_regexes(const PropertyReader& reader, const std::string& name,
+                                      Anchors anchors) {
   const std::string list = reader.take(name, "");
   std::vector<std::string> pieces(1);
   for (std::size_t at = 0; at < list.size(); ++at) {
@@ -132,7 +133,7 @@ std::vector<std::string> take_regexes(const Reader& reader, const std::string& n
   return regexes;
 }
 
-std::optional<Rewrite> translate_rewrite(const Reader& reader, const std::string& name,
+std::optional<Rewrite> translate_rewrite(const PropertyReader& reader, const std::string& name,
                                          const std::string& regex, std::string_view replacement) {
   try {
     Rewrite rewrite{regex,

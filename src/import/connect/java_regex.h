@@ -9,28 +9,28 @@
 #include "config/rule_settings.h"
 #include "import/connect/property_reader.h"
 
-// Java's regular expressions in RE2's syntax. What has no equal there is reported as a problem of the
-// property `name`, and gives nothing.
+// Translates Java's regular expressions into RE2's syntax. An expression that cannot be translated is
+// reported as a problem of the property `name`, and left out of the result.
 namespace tailrace::importing {
 
 // An expression that becomes part of a longer one must lose its ^ and $.
 enum class Anchors : std::uint8_t { keep, drop };
 
-std::optional<std::string> translate_regex(const Reader& reader, const std::string& name,
+std::optional<std::string> translate_regex(const PropertyReader& reader, const std::string& name,
                                            std::string_view java, Anchors anchors = Anchors::keep);
 
 // Takes one of Debezium's lists, in which \, is a comma within an expression.
-std::vector<std::string> take_regexes(const Reader& reader, const std::string& name,
+std::vector<std::string> take_regexes(const PropertyReader& reader, const std::string& name,
                                       Anchors anchors = Anchors::keep);
 
 // `regex` is RE2's already. $1 and ${group} in `replacement` become {1} and {group}.
-std::optional<Rewrite> translate_rewrite(const Reader& reader, const std::string& name,
+std::optional<Rewrite> translate_rewrite(const PropertyReader& reader, const std::string& name,
                                          const std::string& regex, std::string_view replacement);
 
 // The parts of an expression between the | that are outside every group.
 std::vector<std::string> alternatives_of(std::string_view regex);
 
-// As patterns of the configuration that ignore case, like Debezium's lists.
+// Turns expressions into tailrace's patterns. They ignore case, as Debezium's lists do.
 std::vector<std::string> caseless_patterns(const std::vector<std::string>& regexes);
 
 inline std::string between_slashes(const std::string& regex) {

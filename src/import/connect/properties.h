@@ -18,6 +18,7 @@ struct Property {
 
 using Properties = std::map<std::string, Property>;
 
+// The text of a file, which must be UTF-8. The parsers below take such text.
 std::string read_input(const std::string& path);
 
 // Messages attribute `text` to `file`.

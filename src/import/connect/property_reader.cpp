@@ -7,13 +7,13 @@
 
 namespace tailrace::importing {
 
-Reader Reader::under(const std::string& prefix) const {
-  Reader inner = *this;
+PropertyReader PropertyReader::under(const std::string& prefix) const {
+  PropertyReader inner = *this;
   inner.prefix_ += prefix;
   return inner;
 }
 
-std::vector<std::string> Reader::names() const {
+std::vector<std::string> PropertyReader::names() const {
   std::vector<std::string> found;
   for (auto at = properties_->lower_bound(prefix_);
        at != properties_->end() && at->first.starts_with(prefix_); ++at)
@@ -21,35 +21,35 @@ std::vector<std::string> Reader::names() const {
   return found;
 }
 
-std::optional<std::string> Reader::peek(const std::string& name) const {
+std::optional<std::string> PropertyReader::peek(const std::string& name) const {
   const auto found = properties_->find(prefix_ + name);
   const std::string_view value = found == properties_->end() ? "" : trimmed(found->second.value);
   if (value.empty()) return std::nullopt;
   return std::string(value);
 }
 
-std::optional<std::string> Reader::take_raw(const std::string& name) const {
+std::optional<std::string> PropertyReader::take_raw(const std::string& name) const {
   std::optional<std::string> value = peek(name);
   properties_->erase(prefix_ + name);
   return value;
 }
 
-std::optional<std::string> Reader::take(const std::string& name) const {
+std::optional<std::string> PropertyReader::take(const std::string& name) const {
   std::optional<std::string> value = take_raw(name);
   if (!value || !uses_provider(*value)) return value;
   refuse(name, "comes from a config provider", "put its value into the file");
   return std::nullopt;
 }
 
-std::string Reader::take(const std::string& name, std::string_view fallback) const {
+std::string PropertyReader::take(const std::string& name, std::string_view fallback) const {
   return take(name).value_or(std::string(fallback));
 }
 
-bool Reader::flag(const std::string& name, bool fallback) const {
+bool PropertyReader::flag(const std::string& name, bool fallback) const {
   return choice(name, fallback ? "true" : "false", {{"true", "true"}, {"false", "false"}}) == "true";
 }
 
-std::optional<int> Reader::number(const std::string& name) const {
+std::optional<int> PropertyReader::number(const std::string& name) const {
   const std::optional<std::string> text = take(name);
   if (!text) return std::nullopt;
   const std::optional<int> value = parse_integer<int>(*text);
@@ -57,7 +57,8 @@ std::optional<int> Reader::number(const std::string& name) const {
   return value;
 }
 
-std::string Reader::choice(const std::string& name, std::string_view fallback, Choices choices) const {
+std::string PropertyReader::choice(const std::string& name, std::string_view fallback,
+                                   Choices choices) const {
   const std::string value = lower_case(take(name, fallback));
   std::vector<std::string> known;
   std::string_view usual;
@@ -70,20 +71,20 @@ std::string Reader::choice(const std::string& name, std::string_view fallback, C
   return std::string(usual);
 }
 
-void Reader::expect(const std::string& name, std::string_view value) const {
+void PropertyReader::expect(const std::string& name, std::string_view value) const {
   if (lower_case(take(name, value)) == lower_case(value)) return;
   refuse(name, "has a value with no equal in tailrace", fmt::format("it always acts as with {}", value));
 }
 
-void Reader::drop(std::initializer_list<const char*> names) const {
+void PropertyReader::drop(std::initializer_list<const char*> names) const {
   for (const char* name : names) properties_->erase(prefix_ + name);
 }
 
-void Reader::drop_all() const {
+void PropertyReader::drop_all() const {
   for (const std::string& name : names()) properties_->erase(prefix_ + name);
 }
 
-void Reader::refuse_rest() const {
+void PropertyReader::refuse_rest() const {
   for (const std::string& name : names()) {
     if (!has(name)) continue;
     refuse(name, "is not known to the importer, and may affect records", "if it does not, remove it");
@@ -91,14 +92,15 @@ void Reader::refuse_rest() const {
   drop_all();
 }
 
-void Reader::refuse(const std::string& name, const std::string& predicate, const std::string& fix) const {
+void PropertyReader::refuse(const std::string& name, const std::string& predicate,
+                            const std::string& fix) const {
   findings_->problem(shown(name) + ' ' + predicate, fix);
 }
 
-std::string Reader::shown(const std::string& name) const {
+std::string PropertyReader::shown(const std::string& name) const {
   const std::string whole = prefix_ + name;
   const auto found = properties_->find(whole);
-  // The second line of a broken value, perhaps of a password, reads as a name.
+  // If a password is broken over two lines, its second line reads as a name. So an unusual name is not shown.
   const bool is_usual =
       whole.find('.') != std::string::npos && std::ranges::all_of(whole, config::is_topic_character);
   if (found == properties_->end() || found->second.line == 0 || is_usual) return shown_name(whole);

@@ -7,38 +7,41 @@
 #include <utility>
 #include <vector>
 
-#include "import/output/findings.h"
 #include "import/connect/properties.h"
+#include "import/output/findings.h"
 
 namespace tailrace::importing {
 
-// The properties under one prefix. Taking one removes it, so what nobody understood is left at the end.
-// A value that makes no sense is reported as a problem, and counts as absent. So does an empty one, silently.
-class Reader {
+// A view of the properties under one prefix. Taking a property removes it, so those that no step understood
+// are left at the end. A value that cannot be used is reported as a problem and counts as absent. An empty
+// value counts as absent too, with no report.
+class PropertyReader {
  public:
-  // Debezium's word, and tailrace's.
+  // Pairs of Debezium's value and tailrace's.
   using Choices = std::initializer_list<std::pair<std::string_view, std::string_view>>;
 
   // Both must outlive the reader.
-  Reader(Properties& properties, Findings& findings) : properties_(&properties), findings_(&findings) {}
+  PropertyReader(Properties& properties, Findings& findings)
+      : properties_(&properties), findings_(&findings) {}
 
-  Reader under(const std::string& prefix) const;
+  PropertyReader under(const std::string& prefix) const;
   Findings& findings() const { return *findings_; }
 
-  // Without the prefix.
+  // The names that are left, without the prefix.
   std::vector<std::string> names() const;
   bool has(const std::string& name) const { return peek(name).has_value(); }
   std::optional<std::string> peek(const std::string& name) const;
 
   std::optional<std::string> take(const std::string& name) const;
   std::string take(const std::string& name, std::string_view fallback) const;
-  // Also one that a config provider fills in, which take() reports.
+  // Like take(), but also returns a value that refers to a config provider, which take() reports as a
+  // problem.
   std::optional<std::string> take_raw(const std::string& name) const;
   bool flag(const std::string& name, bool fallback) const;
   std::optional<int> number(const std::string& name) const;
   std::string choice(const std::string& name, std::string_view fallback, Choices choices) const;
 
-  // A problem unless the property is absent or has this value.
+  // Reports a problem unless the property is absent or has this value.
   void expect(const std::string& name, std::string_view value) const;
   void drop(std::initializer_list<const char*> names) const;
   void drop_all() const;
@@ -55,7 +58,7 @@ class Reader {
   std::string prefix_;
 };
 
-// Without the salt that the name of a hashing mask ends in.
+// A property's name for a message. A hashing mask has its salt in its name, and that is left out.
 std::string shown_name(const std::string& name);
 
 // Whether `value` holds something like ${file:/run/secrets:password}.

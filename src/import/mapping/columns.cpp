@@ -2,8 +2,8 @@
 #include <re2/re2.h>
 
 #include "base/text.h"
-#include "import/mapping/draft.h"
 #include "import/connect/java_regex.h"
+#include "import/mapping/draft.h"
 
 namespace tailrace::importing {
 namespace {
@@ -43,7 +43,7 @@ std::optional<ImportedMask> mask_named(const std::string& name) {
   return mask;
 }
 
-std::vector<ImportedMask> take_masks(const Reader& connector) {
+std::vector<ImportedMask> take_masks(const PropertyReader& connector) {
   std::vector<ImportedMask> masks;
   for (const std::string& name : connector.names()) {
     std::optional<ImportedMask> mask = name.starts_with("column.") ? mask_named(name) : std::nullopt;
@@ -57,7 +57,7 @@ std::vector<ImportedMask> take_masks(const Reader& connector) {
     }
     if (!mask->columns.empty()) masks.push_back(std::move(*mask));
   }
-  // In tailrace the last one wins.
+  // In tailrace the last mask that matches wins, so the lowest rank goes last.
   std::ranges::stable_sort(masks, std::greater(), &ImportedMask::rank);
   return masks;
 }
@@ -91,7 +91,7 @@ void map_hidden_columns(Draft& draft) {
 }
 
 void map_key_columns(Draft& draft) {
-  const Reader& connector = draft.connector;
+  const PropertyReader& connector = draft.connector;
   const std::string name = "message.key.columns";
   const std::string value = connector.take(name, "");
   std::map<std::string, std::vector<std::string>> keys;

@@ -7,8 +7,9 @@
 namespace tailrace::importing {
 namespace {
 
-// Connect reads a converter's options where it found its class, and nowhere else.
-Reader converter_of(const Draft& draft, const std::string& side) {
+// The converter's properties. Connect reads them all from the connector if that names the converter's class,
+// and otherwise all from the worker.
+PropertyReader converter_of(const Draft& draft, const std::string& side) {
   const std::string name = side + ".converter";
   if (draft.connector.has(name)) return draft.connector.under(name);
   if (!draft.connector.under(name + '.').names().empty())
@@ -22,10 +23,10 @@ Reader converter_of(const Draft& draft, const std::string& side) {
   return draft.worker.under(name);
 }
 
-EncodingType take_json(const Draft& draft, const Reader& options) {
+EncodingType take_json(const Draft& draft, const PropertyReader& options) {
   if (options.flag("replace.null.with.default", true))
     draft.note("a NULL stays null, where Connect's converters write the column's default if it has one");
-  // It applies only to precise decimals.
+  // decimal.format applies only to precise decimals.
   const std::string decimals = draft.connector.peek("decimal.handling.mode").value_or("precise");
   if (decimals == "string" || decimals == "double") options.drop({"decimal.format"});
   options.expect("decimal.format", "BASE64");
@@ -34,7 +35,7 @@ EncodingType take_json(const Draft& draft, const Reader& options) {
   return options.flag("schemas.enable", true) ? EncodingType::json_with_schema : EncodingType::json;
 }
 
-void take_registry_url(const Draft& draft, const Reader& options, Yaml& registry) {
+void take_registry_url(const Draft& draft, const PropertyReader& options, Yaml& registry) {
   const std::vector<std::string> urls = split_list(options.take_raw("schema.registry.url").value_or(""));
   if (urls.size() > 1) draft.note("of the schema registry's addresses, only the first is used");
   const bool has_login =
@@ -42,7 +43,8 @@ void take_registry_url(const Draft& draft, const Reader& options, Yaml& registry
   static const re2::RE2 parts(R"((https?://)(?:.*@)?([\w.:/\[\]-]+))");
   std::string scheme;
   std::string place;
-  // A comma in a password cuts the address short of its @.
+  // With a login in a list, the first piece may be part of a password that holds a comma, so it is not
+  // copied.
   if (!urls.empty() && (urls.size() == 1 || !has_login) &&
       re2::RE2::FullMatch(urls.front(), parts, &scheme, &place)) {
     registry["url"].set(scheme + place);
@@ -61,11 +63,11 @@ void take_registry_url(const Draft& draft, const Reader& options, Yaml& registry
   draft.ask_for(registry["password"], "REGISTRY_PASSWORD", "that user's password");
 }
 
-Yaml take_registry(const Draft& draft, const Reader& options, const std::string& side) {
+Yaml take_registry(const Draft& draft, const PropertyReader& options, const std::string& side) {
   Yaml registry;
   const bool is_secure = !options.peek("schema.registry.url").value_or("").starts_with("http://");
   take_registry_url(draft, options, registry);
-  const Reader ssl = options.under("schema.registry.ssl.");
+  const PropertyReader ssl = options.under("schema.registry.ssl.");
   if (!is_secure) ssl.drop_all();
   Yaml& tls = registry["tls"];
   map_java_stores(draft, ssl, ".location", {tls["ca"], tls["cert"], tls["key"], "REGISTRY"});
@@ -90,8 +92,8 @@ Yaml take_registry(const Draft& draft, const Reader& options, const std::string&
 }
 
 EncodingType take_converter(const Draft& draft, const std::string& side, Yaml& registry) {
-  const Reader converter = converter_of(draft, side);
-  const Reader options = converter.under(".");
+  const PropertyReader converter = converter_of(draft, side);
+  const PropertyReader options = converter.under(".");
   const std::string type = converter.take("", "JsonConverter");
   const std::string name = type.starts_with("org.apache.kafka.") ? simple_name(type) : type;
   EncodingType encoding = EncodingType::json;
@@ -116,7 +118,7 @@ EncodingType take_converter(const Draft& draft, const std::string& side, Yaml& r
 // The default of source.snapshot is "false", which a converter writes in place of null unless it is told not
 // to.
 bool writes_defaults(const Draft& draft) {
-  const Reader options =
+  const PropertyReader options =
       (draft.connector.has("value.converter") ? draft.connector : draft.worker).under("value.converter.");
   const auto says = [&](const char* name, std::string_view word) {
     return lower_case(options.peek(name).value_or("")) == word;
@@ -152,7 +154,7 @@ void map_converters(Draft& draft) {
   }
   format["registry"].take_entries(of_values.is_empty() ? of_keys : of_values);
 
-  const Reader headers =
+  const PropertyReader headers =
       (draft.connector.has("header.converter") ? draft.connector : draft.worker).under("header.converter");
   if (simple_name(headers.take("", "SimpleHeaderConverter")) != "SimpleHeaderConverter")
     headers.refuse("", "changes how headers are written",

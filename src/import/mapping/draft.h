@@ -6,12 +6,13 @@
 #include "import/connect/property_reader.h"
 #include "import/output/yaml_tree.h"
 
-// An import under way, and its steps in the order that they run. Each takes the properties that it maps.
+// The state of an import, and its steps in the order that they run. Each step takes the properties that it
+// understands out of the draft, and writes their equivalent into its YAML.
 namespace tailrace::importing {
 
 struct Draft {
-  Reader connector;
-  Reader worker;
+  PropertyReader connector;
+  PropertyReader worker;
   bool has_worker = false;
   bool takes_over = false;
   Yaml yaml;
@@ -36,7 +37,7 @@ struct Draft {
   }
 
   void note(std::string_view text) const { connector.findings().note(text); }
-  // Leaves a value to the environment, and tells the user what to put there.
+  // Writes ${variable} as the value, and adds a note that tells the user what to set it to.
   void ask_for(Yaml& entry, const std::string& variable, const std::string& meaning) const {
     entry.set_variable(variable, variable.ends_with("_URL") ? "https://host" : "1");
     note("set " + variable + " to " + meaning);
@@ -57,19 +58,20 @@ void map_operations(Draft& draft);
 void report_leftovers(Draft& draft);
 
 // Parts of those steps.
-void map_flat(Draft& draft, const Reader& transform);
-// `topics` is the expression of its predicate, or empty.
-void map_outbox(Draft& draft, const Reader& transform, const std::string& topics);
+void map_flat(Draft& draft, const PropertyReader& transform);
+// `topics` is the regular expression of the transform's predicate, or empty if it has none.
+void map_outbox(Draft& draft, const PropertyReader& transform, const std::string& topics);
 
-// Where the paths of PEM files go, and the start of the names of their variables.
+// The entries that get the paths of PEM files, and the prefix of the variables that are asked for.
 struct PemEntries {
   Yaml& ca;
   Yaml& cert;
   Yaml& key;
   std::string variable;
 };
-// Java's trust store and key store, from the properties under `ssl`. Their paths end in `path_suffix`.
-void map_java_stores(const Draft& draft, const Reader& ssl, const std::string& path_suffix,
+// Maps Java's trust store and key store, from the properties under `ssl`. The names of the properties that
+// hold their paths end in `path_suffix`.
+void map_java_stores(const Draft& draft, const PropertyReader& ssl, const std::string& path_suffix,
                      const PemEntries& to);
 
 }  // namespace tailrace::importing

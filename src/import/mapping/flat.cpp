@@ -2,12 +2,12 @@
 
 #include "import/mapping/draft.h"
 
-// ExtractNewRecordState.
+// Maps Debezium's ExtractNewRecordState transform to the flat format.
 namespace tailrace::importing {
 namespace {
 
 // Before delete.tombstone.handling.mode, one property dealt with the delete and one with its tombstone.
-std::string take_old_deletes(const Draft& draft, const Reader& transform) {
+std::string take_old_deletes(const Draft& draft, const PropertyReader& transform) {
   const bool passes_tombstones = !transform.flag("drop.tombstones", true) && draft.tombstones;
   std::string mode = transform.choice("delete.handling.mode", "drop",
                                       {{"drop", "drop"}, {"none", "tombstone"}, {"rewrite", "rewrite"}});
@@ -19,7 +19,7 @@ std::string take_old_deletes(const Draft& draft, const Reader& transform) {
   return mode == "rewrite" ? "rewrite-with-tombstone" : "tombstone";
 }
 
-std::string take_deletes(const Draft& draft, const Reader& transform) {
+std::string take_deletes(const Draft& draft, const PropertyReader& transform) {
   const std::string name = "delete.tombstone.handling.mode";
   const bool is_old =
       draft.is_release_1 || transform.has("drop.tombstones") || transform.has("delete.handling.mode");
@@ -40,7 +40,7 @@ bool is_listed(std::string_view list, const std::string& word) {
   return std::ranges::count(split_list(list, ' '), word) > 0;
 }
 
-// Empty if the envelope has no such field.
+// The field's full path in the envelope, or empty if there is no such field.
 std::string path_of(const Draft& draft, const std::string& field) {
   if (is_listed("op ts_ms ts_us ts_ns", field)) return field;
   const std::size_t dot = field.find('.');
@@ -55,8 +55,9 @@ std::string path_of(const Draft& draft, const std::string& field) {
   return dot == std::string::npos || path == field ? path : "";
 }
 
-void map_metadata(const Draft& draft, const Reader& transform, const std::string& name, Yaml& entries) {
-  // An empty prefix is not an absent one.
+void map_metadata(const Draft& draft, const PropertyReader& transform, const std::string& name,
+                  Yaml& entries) {
+  // An empty prefix means no prefix, while an absent one means "__".
   const bool has_prefix = std::ranges::count(transform.names(), name + ".prefix") > 0;
   const std::string prefix = transform.take(name + ".prefix", has_prefix ? "" : "__");
   for (const std::string& entry : split_list(transform.take(name, ""))) {
@@ -74,7 +75,7 @@ void map_metadata(const Draft& draft, const Reader& transform, const std::string
 
 }  // namespace
 
-void map_flat(Draft& draft, const Reader& transform) {
+void map_flat(Draft& draft, const PropertyReader& transform) {
   draft.is_flat = true;
   draft.yaml["format"]["type"].set("flat");
   Yaml& flat = draft.yaml["format"]["flat"];

@@ -11,7 +11,7 @@ void set_unless_empty(Yaml& entry, const std::string& value) {
 }
 
 void map_types(Draft& draft) {
-  const Reader& connector = draft.connector;
+  const PropertyReader& connector = draft.connector;
   Yaml& format = draft.yaml["format"];
   format["decimals"].set(
       connector.choice("decimal.handling.mode", "precise",
@@ -50,7 +50,7 @@ void map_types(Draft& draft) {
 }
 
 void map_names(Draft& draft) {
-  const Reader& connector = draft.connector;
+  const PropertyReader& connector = draft.connector;
   const bool avro = draft.key_encoding == EncodingType::avro || draft.value_encoding == EncodingType::avro;
   const auto take_mode = [&](const std::string& name, bool adjusts) {
     return connector.choice(name, adjusts ? "avro" : "none",
@@ -69,7 +69,7 @@ void map_names(Draft& draft) {
 
 // These add parameters to schemas, and change nothing else.
 void map_schema_extras(const Draft& draft) {
-  const Reader& connector = draft.connector;
+  const PropertyReader& connector = draft.connector;
   for (const char* name : {"column.propagate.source.type", "datatype.propagate.source.type"}) {
     if (connector.take_raw(name) && draft.writes_schemas())
       connector.refuse(name, "adds parameters to schemas", "remove it if no consumer reads them");
@@ -81,7 +81,7 @@ void map_schema_extras(const Draft& draft) {
 }  // namespace
 
 void map_values(Draft& draft) {
-  const Reader& connector = draft.connector;
+  const PropertyReader& connector = draft.connector;
   map_types(draft);
   map_names(draft);
   map_schema_extras(draft);
@@ -94,9 +94,9 @@ void map_values(Draft& draft) {
 }
 
 void map_operations(Draft& draft) {
-  const Reader& connector = draft.connector;
+  const PropertyReader& connector = draft.connector;
   Yaml& format = draft.yaml["format"];
-  // In the flat format, flat.deletes says it all.
+  // In the flat format, flat.deletes already decides whether there are tombstones.
   if (!draft.tombstones && !draft.is_flat) format["tombstones"].set("false");
 
   bool skips_truncates = false;
@@ -117,7 +117,7 @@ void map_operations(Draft& draft) {
                                            {{"skip", ""}, {"include", "include"}}) == "include";
     skips_truncates = !includes || (skips_truncates && draft.is_release_1);
   }
-  // ExtractNewRecordState drops them.
+  // ExtractNewRecordState drops truncate events.
   draft.yaml["tables"]["truncate"].set(skips_truncates || draft.is_flat ? "skip" : "event");
 
   if (draft.value_encoding == EncodingType::string && !draft.has_outbox) {

@@ -3,21 +3,21 @@
 
 #include "base/text.h"
 #include "config/names.h"
-#include "import/mapping/draft.h"
 #include "import/connect/java_regex.h"
+#include "import/mapping/draft.h"
 
-// EventRouter.
+// Maps Debezium's EventRouter transform to an outbox rule.
 namespace tailrace::importing {
 namespace {
 
-// An expression for topics, as one for the schema.table that they end in.
+// Turns an expression for topics, which are prefix.schema.table, into one for schema.table.
 std::optional<std::string> as_table_regex(const std::string& topics, const std::string& prefix) {
   std::string start;
   for (const char c : prefix)
     start += config::is_slot_character(c) || (c >= 'A' && c <= 'Z') ? std::string(1, c)
                                                                     : R"(\\?)" + re2::RE2::QuoteMeta({&c, 1});
   std::string rest;
-  // The dot of `prefix.*` also takes the schema.
+  // In `prefix.*`, the .* matches the schema too, so it is kept.
   if (re2::RE2::FullMatch(topics, R"(\^?)" + start + R"((\.\*.*))", &rest)) return rest;
   if (re2::RE2::FullMatch(topics, R"(\^?)" + start + R"(\\?\.([^*+?{].*))", &rest)) return rest;
   if (re2::RE2::PartialMatch(topics, start + R"(\\?\.)")) return std::nullopt;
@@ -27,7 +27,7 @@ std::optional<std::string> as_table_regex(const std::string& topics, const std::
   return std::nullopt;
 }
 
-std::vector<std::string> outbox_tables(const Draft& draft, const Reader& transform,
+std::vector<std::string> outbox_tables(const Draft& draft, const PropertyReader& transform,
                                        const std::string& topics) {
   if (topics.empty()) {
     if (!draft.included_tables.empty()) return draft.included_tables;
@@ -47,7 +47,7 @@ std::vector<std::string> outbox_tables(const Draft& draft, const Reader& transfo
   return patterns;
 }
 
-void map_placements(const Reader& transform, Yaml& outbox) {
+void map_placements(const PropertyReader& transform, Yaml& outbox) {
   const std::string name = "table.fields.additional.placement";
   for (const std::string& entry : split_list(transform.take(name, ""))) {
     const std::vector<std::string> parts = split_list(entry, ':');
@@ -66,7 +66,7 @@ void map_placements(const Reader& transform, Yaml& outbox) {
     transform.findings().note("every column under the outbox's headers and fields must exist");
 }
 
-void map_outbox_topic(const Reader& transform, Yaml& outbox) {
+void map_outbox_topic(const PropertyReader& transform, Yaml& outbox) {
   if (!transform.has("route.topic.regex") && !transform.has("route.topic.replacement")) return;
   const std::string java = transform.take("route.topic.regex", "(?<routedByValue>.*)");
   const std::string replacement = transform.take("route.topic.replacement", "outbox.event.${routedByValue}");
@@ -78,7 +78,7 @@ void map_outbox_topic(const Reader& transform, Yaml& outbox) {
   outbox["topic"].set(rewrite->to);
 }
 
-void map_payload(const Draft& draft, const Reader& transform, Yaml& outbox) {
+void map_payload(const Draft& draft, const PropertyReader& transform, Yaml& outbox) {
   if (transform.flag("route.tombstone.on.empty.payload", false)) outbox["tombstone_if_empty"].set("true");
   if (!transform.flag("table.expand.json.payload", false)) {
     transform.under("table.json.payload.").drop_all();
@@ -96,7 +96,7 @@ void map_payload(const Draft& draft, const Reader& transform, Yaml& outbox) {
 
 }  // namespace
 
-void map_outbox(Draft& draft, const Reader& transform, const std::string& topics) {
+void map_outbox(Draft& draft, const PropertyReader& transform, const std::string& topics) {
   const std::vector<std::string> tables = outbox_tables(draft, transform, topics);
   if (tables.empty()) {
     transform.drop_all();

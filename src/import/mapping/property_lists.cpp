@@ -2,11 +2,13 @@
 
 #include "import/mapping/draft.h"
 
+// The first and the last step of an import, which both work from lists of names: renaming the properties of
+// Debezium 1, and reporting those that no other step took.
 namespace tailrace::importing {
 namespace {
 
-// What changes no record: tuning, and the workings of Connect and of Debezium. One that ends in a dot is a
-// prefix.
+// Properties that change no record: tuning, and the internals of Connect and Debezium. A name that ends in a
+// dot is a prefix.
 constexpr std::string_view harmless =
     "admin.override. advanced.metrics.enable binlog.net. config.action.reload connect. "
     "connection.validation. "
@@ -56,7 +58,7 @@ constexpr std::array impossible{
     Remark{"sourceinfo.struct.maker transaction.metadata.factory",
            "replaces part of the envelope with Java code"}};
 
-std::vector<std::string> take_listed(const Reader& connector, std::string_view list) {
+std::vector<std::string> take_listed(const PropertyReader& connector, std::string_view list) {
   const std::vector<std::string> entries = split_list(list, ' ');
   std::vector<std::string> taken;
   for (const std::string& name : connector.names()) {
@@ -71,7 +73,7 @@ std::vector<std::string> take_listed(const Reader& connector, std::string_view l
 }
 
 // Custom converters and post processors have options under names that the user chooses.
-void refuse_plugins(const Reader& connector, const std::string& name) {
+void refuse_plugins(const PropertyReader& connector, const std::string& name) {
   const std::vector<std::string> aliases = split_list(connector.take(name, ""));
   if (aliases.empty()) return;
   connector.refuse(name, "runs Java code: " + join(aliases, ", "), "remove it if consumers can do without");
@@ -110,9 +112,8 @@ void rename_old_properties(Draft& draft, Properties& properties) {
                                 : "the defaults of Debezium 3.7 are assumed");
 }
 
-
 void report_leftovers(Draft& draft) {
-  const Reader& connector = draft.connector;
+  const PropertyReader& connector = draft.connector;
   connector.expect("snapshot.query.mode", "select_all");
   refuse_plugins(connector, "converters");
   refuse_plugins(connector, "post.processors");

@@ -5,7 +5,7 @@ namespace tailrace::importing {
 namespace {
 
 void map_topic_creation(Draft& draft) {
-  const Reader defaults = draft.connector.under("topic.creation.default.");
+  const PropertyReader defaults = draft.connector.under("topic.creation.default.");
   Yaml& sink = draft.yaml["sink"];
   // -1 leaves it to the broker.
   if (const auto count = defaults.number("partitions"); count > 0)
@@ -23,7 +23,7 @@ void map_topic_creation(Draft& draft) {
   draft.connector.under("topic.creation.").drop_all();
 }
 
-void map_login(Draft& draft, const Reader& client) {
+void map_login(Draft& draft, const PropertyReader& client) {
   const std::string protocol = lower_case(client.take("security.protocol", "plaintext"));
   if (protocol == "plaintext") return;
   Yaml& properties = draft.yaml["sink"]["properties"];
@@ -43,10 +43,11 @@ void map_login(Draft& draft, const Reader& client) {
                    properties["ssl.key.location"], "KAFKA"});
 }
 
-// The connector's overrides, then the worker's settings for its producers, then the worker's own login.
+// Merges the producer's properties. The connector's overrides win over the worker's producer.* settings, and
+// those over the worker's own login.
 Properties producer_properties(const Draft& draft) {
   Properties merged;
-  const auto add = [&](const Reader& from, const std::string& prefix) {
+  const auto add = [&](const PropertyReader& from, const std::string& prefix) {
     for (const std::string& name : from.under(prefix).names()) {
       const std::string whole = prefix + name;
       if (const auto value = from.take_raw(whole)) merged.try_emplace("producer." + whole, *value);
@@ -60,7 +61,7 @@ Properties producer_properties(const Draft& draft) {
 
 void map_producer(Draft& draft) {
   Properties merged = producer_properties(draft);
-  const Reader producer = Reader(merged, draft.connector.findings()).under("producer.");
+  const PropertyReader producer = PropertyReader(merged, draft.connector.findings()).under("producer.");
   map_login(draft, producer);
   Yaml& properties = draft.yaml["sink"]["properties"];
   if (const auto type = producer.take("compression.type")) properties["compression.type"].set(*type);

@@ -21,7 +21,7 @@ void map_connection_value(Draft& draft, const std::string& property, const char*
 }
 
 void map_postgres_tls(Draft& draft) {
-  const Reader& connector = draft.connector;
+  const PropertyReader& connector = draft.connector;
   const std::string mode = connector.choice("database.sslmode", "prefer",
                                             {{"prefer", ""},
                                              {"allow", ""},
@@ -67,7 +67,7 @@ void map_mysql_tls(Draft& draft) {
 }
 
 void map_slot(Draft& draft) {
-  const Reader& connector = draft.connector;
+  const PropertyReader& connector = draft.connector;
   const std::string slot = connector.take("slot.name", "debezium");
   const std::string publication = connector.take("publication.name", "dbz_publication");
   const std::string creation = connector.take("publication.autocreate.mode", "");
@@ -97,8 +97,8 @@ void map_slot(Draft& draft) {
   source["adopt"].set("true");
 }
 
-std::string configured_snapshot(const Reader& connector) {
-  const Reader options = connector.under("snapshot.mode.configuration.based.");
+std::string configured_snapshot(const PropertyReader& connector) {
+  const PropertyReader options = connector.under("snapshot.mode.configuration.based.");
   const bool reads_rows = options.flag("snapshot.data", false);
   if (options.flag("start.stream", false)) return reads_rows ? "initial" : "never";
   if (!reads_rows) connector.refuse("snapshot.mode", "neither reads rows nor streams", "choose another");
@@ -107,7 +107,7 @@ std::string configured_snapshot(const Reader& connector) {
 
 }  // namespace
 
-void map_java_stores(const Draft& draft, const Reader& ssl, const std::string& path_suffix,
+void map_java_stores(const Draft& draft, const PropertyReader& ssl, const std::string& path_suffix,
                      const PemEntries& to) {
   const std::string trusted = "truststore" + path_suffix;
   const std::optional<std::string> path = ssl.take_raw(trusted);
@@ -143,7 +143,7 @@ void map_source(Draft& draft) {
 }
 
 void map_snapshot(Draft& draft) {
-  const Reader& connector = draft.connector;
+  const PropertyReader& connector = draft.connector;
   std::string mode = connector.choice("snapshot.mode", "initial",
                                       {{"initial", "initial"},
                                        {"exported", "initial"},

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "base/text.h"
-#include "import/mapping/draft.h"
 #include "import/connect/java_regex.h"
+#include "import/mapping/draft.h"
 
 // Debezium captures a table that passes both the list of schemas (on MySQL, of databases) and that of tables.
 // tailrace has one pair of lists for both.
@@ -19,8 +19,8 @@ std::string tables_of(const std::string& schema) {
                      schema);
 }
 
-// The one schema whose tables the expression can match, if it spells one out. In `shop.*`, the dot is any
-// character.
+// The schema that a table expression starts with, if it names one literally. `shop.*` names none, since its
+// dot matches any character.
 std::optional<std::string> schema_spelt_in(const std::string& table) {
   static const re2::RE2 spelt(R"(\^?([\w-]+)(?:\\\.|\.[\w(]).*)");
   std::string schema;
@@ -28,7 +28,8 @@ std::optional<std::string> schema_spelt_in(const std::string& table) {
   return schema;
 }
 
-// RE2 cannot say "not", so these list each way in which a schema's name can part from all of `names`.
+// Expressions for all tables outside these schemas. RE2 has no negation, so there is one for each prefix
+// after which a name can differ from all of `names`.
 Regexes tables_outside(const std::set<std::string>& names) {
   std::map<std::string, std::set<char>> next;
   for (const std::string& name : names) {
@@ -37,14 +38,14 @@ Regexes tables_outside(const std::set<std::string>& names) {
   }
   Regexes ways;
   for (const auto& [start, letters] : next) {
-    // In their order a hyphen comes first, where it makes no range.
+    // A hyphen sorts first, and at the start of a class it does not make a range.
     const std::string listed(letters.begin(), letters.end());
     ways.push_back(fmt::format("{}[^{}{}", start, listed, names.contains(start) ? R"(.].*)" : "].*"));
   }
   return ways;
 }
 
-void narrow_to_schemas(const Reader& connector, const std::string& property, const Regexes& schemas,
+void narrow_to_schemas(const PropertyReader& connector, const std::string& property, const Regexes& schemas,
                        Regexes& include, Regexes& exclude) {
   if (std::ranges::count(schemas, ".*") > 0) return;
   const re2::RE2 any("(?i)" + join(schemas, "|"), re2::RE2::Quiet);
@@ -76,7 +77,7 @@ void narrow_to_schemas(const Reader& connector, const std::string& property, con
 }  // namespace
 
 void map_tables(Draft& draft) {
-  const Reader& connector = draft.connector;
+  const PropertyReader& connector = draft.connector;
   const std::string level = draft.is_postgres() ? "schema" : "database";
   for (const std::string& list : {level, std::string("table"), std::string("column")}) {
     if (!connector.has(list + ".include.list") || !connector.has(list + ".exclude.list")) continue;

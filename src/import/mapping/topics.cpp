@@ -1,15 +1,16 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
-#include "import/mapping/draft.h"
 #include "import/connect/java_regex.h"
+#include "import/mapping/draft.h"
 
 namespace tailrace::importing {
 namespace {
 
-// A route and not a rule, since the names of schemas follow the topic's.
+// Maps topic.delimiter to a route, and returns it. A rule would not do, since the names of schemas must
+// follow the topic.
 std::string map_delimiter(Draft& draft) {
-  const Reader& connector = draft.connector;
+  const PropertyReader& connector = draft.connector;
   const std::string usual = draft.is_postgres() ? "SchemaTopicNamingStrategy" : "DefaultTopicNamingStrategy";
   if (simple_name(connector.take("topic.naming.strategy", usual)) != usual)
     connector.refuse("topic.naming.strategy", "is not " + usual, "name the topics with topics.routes");
@@ -23,7 +24,7 @@ std::string map_delimiter(Draft& draft) {
 }
 
 void map_transactions(Draft& draft, const std::string& delimiter) {
-  const Reader& connector = draft.connector;
+  const PropertyReader& connector = draft.connector;
   std::string topic = draft.name + delimiter + connector.take("topic.transaction", "transaction");
   if (const auto old = connector.take("transaction.topic"); old && draft.is_release_1) {
     constexpr std::string_view placeholder = "${database.server.name}";
@@ -45,7 +46,7 @@ void map_messages(Draft& draft) {
 }
 
 void map_heartbeats(Draft& draft, const std::string& delimiter) {
-  const Reader& connector = draft.connector;
+  const PropertyReader& connector = draft.connector;
   const std::string prefix = connector.take("topic.heartbeat.prefix", "__debezium-heartbeat");
   const std::string topic = connector.take("topic.heartbeat.name", prefix + delimiter + draft.name);
   if (connector.take_raw("heartbeat.action.query")) {

@@ -1,15 +1,15 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
-#include "import/mapping/draft.h"
 #include "import/connect/java_regex.h"
+#include "import/mapping/draft.h"
 
 // Connect runs transforms in the order given. tailrace's order is fixed: the outbox, the routes, the format.
 namespace tailrace::importing {
 namespace {
 
 struct Transform {
-  Reader options;
+  PropertyReader options;
   std::string type;
   std::string topics;  // What its predicate matches, in RE2's syntax. Empty if it has none.
   bool negated = false;
@@ -34,8 +34,8 @@ Transform read_transform(const Draft& draft, const std::string& alias) {
   const std::optional<std::string> name = transform.options.take("predicate");
   if (!name) return transform;
 
-  // Several transforms may share it, so nothing is taken.
-  const Reader predicate = draft.connector.under("predicates." + *name + '.');
+  // Several transforms may share a predicate, so its properties are read and not taken.
+  const PropertyReader predicate = draft.connector.under("predicates." + *name + '.');
   const std::optional<std::string> pattern = predicate.peek("pattern");
   if (simple_name(predicate.peek("type").value_or("")) != "TopicNameMatches" || !pattern) {
     transform.options.refuse("predicate", "is not a TopicNameMatches with a pattern",
@@ -48,9 +48,9 @@ Transform read_transform(const Draft& draft, const std::string& alias) {
   return transform;
 }
 
-// Null if it cannot be mapped.
+// Adds a route from the properties named `from` and `to`. Returns null if the transform cannot be mapped.
 Yaml* add_route(Draft& draft, const Transform& transform, const std::string& from, const std::string& to) {
-  const Reader& options = transform.options;
+  const PropertyReader& options = transform.options;
   const std::optional<std::string> java = options.take(from);
   const std::optional<std::string> replacement = options.take(to);
   if (!java || !replacement) {
@@ -75,7 +75,7 @@ Yaml* add_route(Draft& draft, const Transform& transform, const std::string& fro
 }
 
 void map_logical_router(Draft& draft, const Transform& transform) {
-  const Reader& options = transform.options;
+  const PropertyReader& options = transform.options;
   const bool is_unique = options.flag("key.enforce.uniqueness", true);
   const std::string field = options.take("key.field.name", transform.type == "ByLogicalTableRouter"
                                                                ? "__dbz__physicalTableIdentifier"
@@ -108,7 +108,7 @@ void map_logical_router(Draft& draft, const Transform& transform) {
   (*route)["key_to"].set(rewrite->to);
 }
 
-// Whether its predicate leaves out no table but an outbox.
+// Whether the transform's predicate matches the topics of all tables, except perhaps an outbox.
 bool covers_tables(const Draft& draft, const Transform& transform, const std::vector<Transform>& all) {
   if (transform.topics.empty()) return true;
   if (transform.negated) {
@@ -177,7 +177,7 @@ void map_transforms(Draft& draft) {
   for (const Transform& transform : all) map_transform(draft, transform, all);
   for (const Transform& transform : all) transform.options.refuse_rest();
 
-  const Reader unlisted = draft.connector.under("transforms.");
+  const PropertyReader unlisted = draft.connector.under("transforms.");
   if (!unlisted.names().empty())
     draft.note("a transform that `transforms` does not list is ignored, as Connect ignores it");
   unlisted.drop_all();

@@ -1,10 +1,10 @@
 #include "import/output/yaml_tree.h"
 
 #include <fmt/core.h>
+#include <yaml-cpp/emitter.h>
 
 #include <algorithm>
 #include <utility>
-#include <yaml-cpp/emitter.h>
 
 #include "base/text.h"
 #include "config/names.h"

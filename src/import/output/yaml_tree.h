@@ -12,20 +12,20 @@ class Emitter;
 
 namespace tailrace::importing {
 
-// A YAML document in the making. Entries keep their order, and those that hold nothing are not written.
+// A YAML document that is being built. Entries keep their order, and empty ones are not written.
 class Yaml {
  public:
   enum class Variables : std::uint8_t { named, stood_in_for };
 
   // Adds the entry if it is new. References stay valid.
   Yaml& operator[](std::string_view key);
-  // A new item of this list.
+  // Adds an item to this list.
   Yaml& append();
 
-  // Any text: the configuration's loader reads it back as it is.
+  // Takes any text. It is escaped so that the configuration's loader reads it back unchanged.
   void set(std::string_view text);
   void set_list(const std::vector<std::string>& texts);
-  // `stand_in` is a value that the loader would accept there.
+  // Sets the value to ${name}. `stand_in` is a value that the loader would accept in its place.
   void set_variable(std::string_view name, std::string_view stand_in);
   void take_entries(Yaml& from) { children_.splice(children_.end(), from.children_); }
 
@@ -45,7 +45,7 @@ class Yaml {
   std::list<Yaml> children_;
 };
 
-// A line of printable text as comment lines, the later ones indented under `lead`.
+// Wraps a line of printable text into comment lines, the first of which starts with `lead`.
 std::string yaml_comment(std::string_view lead, std::string_view line);
 
 }  // namespace tailrace::importing

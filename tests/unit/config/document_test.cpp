@@ -26,8 +26,9 @@ std::string in_utf16(const std::string& text, bool little_endian = true) {
 
 TEST(Document, ReadsTheSameInEveryEncodingAndLineEnding) {
   const std::string clean = with_source("password: é😀čЖ");
-  for (const std::string& bytes : {in_utf16(clean), in_utf16(clean, false), "\xef\xbb\xbf" + clean, with_line_ends(clean, "\r\n"),
-                                   with_line_ends(clean, "\r"), "# caf\xe9\n---\n" + clean + "...\n---\n"}) {
+  for (const std::string& bytes :
+       {in_utf16(clean), in_utf16(clean, false), "\xef\xbb\xbf" + clean, with_line_ends(clean, "\r\n"),
+        with_line_ends(clean, "\r"), "# caf\xe9\n---\n" + clean + "...\n---\n"}) {
     EXPECT_EQ(load_settings(ScratchFile(bytes).path()).source.password.reveal({}), "é😀čЖ");
   }
   EXPECT_THAT(refusal(with_line_ends(with_source("prot: 1"), "\r\n")), StartsWith("t.yaml:8:"));

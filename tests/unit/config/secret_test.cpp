@@ -20,8 +20,7 @@ std::string from_command(const std::string& command) {
 }
 
 TEST(Secret, DropsAByteOrderMarkAndFinalLineBreaks) {
-  for (const std::string& bytes :
-       {" p "s, " p \n"s, " p \n\n  \n"s, " p \r\n"s, "\xef\xbb\xbf p \r\n"s}) {
+  for (const std::string& bytes : {" p "s, " p \n"s, " p \n\n  \n"s, " p \r\n"s, "\xef\xbb\xbf p \r\n"s}) {
     EXPECT_EQ(from_file(bytes), " p ");
   }
 }

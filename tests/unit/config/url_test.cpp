@@ -21,8 +21,8 @@ TEST(RegistryUrl, IsSplitIntoOriginAndPath) {
 }
 
 TEST(RegistryUrl, IsRefusedUnlessItIsOneHttpUrlWithNoLogin) {
-  for (const char* url : {"registry:8081", "ftp://r", "http://", "http:///a", "http://a,http://b", "http://a,b",
-                          "http://r?", "http://r/#a", "http://r/a b", "http://r:port"}) {
+  for (const char* url : {"registry:8081", "ftp://r", "http://", "http:///a", "http://a,http://b",
+                          "http://a,b", "http://r?", "http://r/#a", "http://r/a b", "http://r:port"}) {
     EXPECT_THAT(refusal(with_registry(url)), HasSubstr("is not one URL")) << url;
   }
   for (const char* url : {"http://u:QQQ@r", "http://u:1/QQQ@r"})

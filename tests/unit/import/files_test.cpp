@@ -74,8 +74,8 @@ TEST(InputFiles, MustBeUtf8) {
 }
 
 TEST(YamlOutput, ReadsBackAsItWasSet) {
-  for (const std::string text : {"", "null", "~", "-", "...", "it's", R"(/a\.b "c"/)", " a: b # c ", "a\nb\t\x01\x7f",
-                                 "é😀\u00a0\u2028", "“a”", "*", "[a]"}) {
+  for (const std::string text : {"", "null", "~", "-", "...", "it's", R"(/a\.b "c"/)", " a: b # c ",
+                                 "a\nb\t\x01\x7f", "é😀\u00a0\u2028", "“a”", "*", "[a]"}) {
     Yaml yaml;
     yaml[text].append().set(text);
     const config::NodePtr root = config::parse_document("t", yaml.text());

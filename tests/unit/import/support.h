@@ -6,8 +6,8 @@
 #include <cstdlib>
 
 #include "base/error.h"
-#include "config/yaml/load.h"
 #include "config/pattern.h"
+#include "config/yaml/load.h"
 #include "import/importer.h"
 
 namespace tailrace::importing {
