@@ -62,8 +62,8 @@ std::string name_from(std::string database) {
 Starter starter_for(std::string_view url, const std::string& brokers, const std::string& name) {
   // Database URLs break RFC 3986, so parse_url() would refuse them: they have a jdbc: prefix, several hosts,
   // and unescaped passwords. A password may hold an @, so the last @ before the path ends it.
-  static const RE2 shape(
-      R"((?:jdbc:)?(postgres|postgresql|mysql|mariadb)://(?:([^:/?#]*)(:[^/?#]*)?@)?([^@/?#]*)(?:/([^@/?#]*))?(?:\?([^#]*))?)");
+  static const RE2 shape(R"((?:jdbc:)?(postgres|postgresql|mysql|mariadb)://(?:([^:/?#]*)(:[^/?#]*)?@)?)"
+                         R"(([^@/?#]*)(?:/([^@/?#]*))?(?:\?([^#]*))?)");
   std::string scheme;
   std::string user;
   std::string password;

@@ -33,7 +33,7 @@ std::string_view release_text() {
 }  // namespace
 
 Envelope::Envelope(const Context& context, const TableSchema& table)
-    : context_(context), table_(table), source_(source_names.size()) {
+    : context_(context), source_(source_names.size()) {
   source_[release] = Value::of_text(release_text());
   source_[connector] = Value::of_text(context.source.connector);
   source_[name] = Value::of_text(context.pipeline_name);

@@ -49,7 +49,6 @@ class Envelope {
   Schema source_schema() const;
 
   const Context& context_;
-  const TableSchema& table_;
   std::vector<Value> source_;
   std::vector<std::size_t> origin_places_;  // In source_, for each of Change::origin.
   std::array<Value, 3> transaction_;

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/error.h"
 #include "format/json/json_members.h"
 #include "format/layouts/headers.h"
 #include "format/layouts/layout.h"
