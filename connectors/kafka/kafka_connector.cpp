@@ -21,6 +21,8 @@ class KafkaConnector final : public SinkConnector {
 
   bool keeps_state() const override { return true; }
 
+  bool has_topics() const override { return true; }
+
   std::unique_ptr<TopicStore> open_topics(const std::stop_token& stop) override {
     return open_topic_store(settings_, layout_.control_topic(), stop);
   }

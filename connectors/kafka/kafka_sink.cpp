@@ -8,6 +8,7 @@
 #include "kafka/producer.h"
 #include "kafka/state_topic.h"
 #include "kafka/topic_limits.h"
+#include "state/state_documents.h"
 
 namespace tailrace::kafka {
 namespace {
@@ -20,11 +21,11 @@ class KafkaSink final : public Sink {
         layout_(layout),
         stop_(stop),
         producer_(settings, layout.transactional_id(), batch_bytes_wanted, stop),
-        limits_(producer_, batch_bytes_wanted),
-        state_writer_(layout.state_topic()) {
+        limits_(producer_, batch_bytes_wanted) {
     producer_.warm_up({layout.state_topic()});
     TopicReader reader(settings, stop);
     stored_ = settle_state(producer_, reader, layout.state_topic(), stop);
+    state_writer_.emplace(stored_);
   }
 
   std::optional<State> stored_state() override { return stored_; }
@@ -46,7 +47,8 @@ class KafkaSink final : public Sink {
 
   void commit(const State& state) override {
     if (TAILRACE_SABOTAGE("kafka.records-apart")) producer_.commit();
-    state_writer_.write(producer_, state);
+    for (const auto& [key, value] : state_writer_->writes_for(state))
+      producer_.send(layout_.state_topic(), key, value);
     TAILRACE_FAILPOINT("kafka.checkpoint-written");
     producer_.commit();
   }
@@ -81,7 +83,7 @@ class KafkaSink final : public Sink {
   std::stop_token stop_;
   Producer producer_;
   TopicLimits limits_;
-  StateWriter state_writer_;
+  std::optional<StateDocumentWriter> state_writer_;
   std::optional<State> stored_;
   std::unordered_set<const Topic*> prepared_;
 };

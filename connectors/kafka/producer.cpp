@@ -147,7 +147,7 @@ void Producer::send(const Batch& batch) {
   }
 }
 
-void Producer::send(const std::string& topic, std::string_view key, std::string_view value) {
+void Producer::send(const std::string& topic, std::string_view key, std::optional<std::string_view> value) {
   begin();
   rd_kafka_message_t message = message_of(key, value);
   send_messages(topic, 0, {&message, 1});

@@ -26,7 +26,7 @@ class Producer {
 
   // These two open a transaction if none is open.
   void send(const Batch& batch);
-  void send(const std::string& topic, std::string_view key, std::string_view value);
+  void send(const std::string& topic, std::string_view key, std::optional<std::string_view> value);
 
   void commit();
 

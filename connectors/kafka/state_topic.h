@@ -18,17 +18,4 @@ std::optional<State> peek_state(TopicReader& reader, const std::string& topic);
 std::optional<State> settle_state(Producer& producer, TopicReader& reader, const std::string& topic,
                                   const std::stop_token& stop);
 
-class StateWriter {
- public:
-  explicit StateWriter(std::string topic) : topic_(std::move(topic)) {}
-
-  // Adds the state to the open transaction.
-  void write(Producer& producer, const State& state);
-
- private:
-  std::string topic_;
-  std::optional<std::uint64_t> tables_revision_;
-  int writes_since_tables_ = 0;
-};
-
 }  // namespace tailrace::kafka

@@ -18,8 +18,8 @@ namespace {
 constexpr std::size_t run_block_bytes = std::size_t{64} << 10U;
 
 [[noreturn]] void throw_spill_error(int code) {
-  throw Failure(fmt::format("cannot use a temporary file to sort keys: {}", system_message(code)),
-                "set TMPDIR to a writable folder with room for about 150 bytes a row");
+  throw NoTemporarySpace(fmt::format("cannot use a temporary file to sort keys: {}", system_message(code)),
+                         "set TMPDIR to a writable folder with room for about 150 bytes a row");
 }
 
 Descriptor open_nameless_file() {

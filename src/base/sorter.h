@@ -8,14 +8,23 @@
 #include <vector>
 
 #include "base/descriptor.h"
+#include "base/error.h"
 
 namespace tailrace {
+
+// A temporary file cannot be made or written, as when its folder is full.
+class NoTemporarySpace : public Failure {
+ public:
+  using Failure::Failure;
+};
 
 // Sorts any number of byte strings in bounded memory. What does not fit goes, in sorted runs, to a file in
 // TMPDIR that has no name. Throws Failure if that cannot be written, and for an entry of over 4 GiB.
 class Sorter {
  public:
-  explicit Sorter(std::size_t memory_bytes = std::size_t{32} << 20U)
+  static constexpr std::size_t default_memory_bytes = std::size_t{32} << 20U;
+
+  explicit Sorter(std::size_t memory_bytes = default_memory_bytes)
       : memory_bytes_(std::min<std::size_t>(memory_bytes, UINT32_MAX)) {}
 
   void add(std::string_view entry);

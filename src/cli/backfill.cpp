@@ -9,17 +9,17 @@
 namespace tailrace::cli {
 namespace {
 
-// Here a mistake is told to the one who made it.
+// The pipeline checks the condition too, but a mistake is better reported by the command that has it.
 void try_condition(const Wiring& wiring, const State& state, const Request& request,
                    const std::stop_token& stop) {
-  Router router(wiring.settings, *wiring.format);
-  router.load(state);
+  Transformer transformer(wiring.settings.tables);
+  transformer.hidden().load(state);
   const auto reader = wiring.source->open_table_reader(state, stop);
   for (const TableName& table : request.tables) {
     const std::optional<TableDescription> found = reader->open(table);
     if (!found) throw Failure(table.dotted() + " does not exist");
     try {
-      const std::string where = backfill_condition_sql(request.where, found->schema, router, *reader);
+      const std::string where = backfill_condition_sql(request.where, *found->schema, transformer, *reader);
       reader->select({.range = {.through = reader->key_after({}, 1).value_or(KeyCursor())},
                       .where = where,
                       .rows_max = 1});

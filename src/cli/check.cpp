@@ -5,9 +5,10 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
-#include "pipeline/tables/table_list.h"
-#include "routing/key_checks.h"
+#include "pipeline/tables/table_changes.h"
+#include "pipeline/tables/transitions.h"
 #include "routing/router.h"
+#include "routing/rule_checks.h"
 #include "verify/key_samples.h"
 
 namespace tailrace::cli {
@@ -60,15 +61,17 @@ int check(const Wiring& wiring, const std::stop_token& stop) {
     check_state_fits(state, wiring.settings);
   });
 
-  Router router(wiring.settings, *wiring.format);
+  PublishedTables tables;
+  Router router(wiring.settings, *wiring.format, tables);
   report.attempt([&] {
     State kept = state;
-    retire_tables(kept, wiring.settings);
-    // It judges today's tables, which come after any backlog.
+    apply_events(events_at_start(kept.tables(), wiring.settings), kept);
+    if (kept.checkpoint.position) tables.publish(kept.tables());
+    // Only today's tables are checked, so nothing need stay hidden for a backlog.
     if (router.resume(kept, source.tables)) router.hidden().release();
   });
-  report.add(router.withhold(source.tables));
-  const Findings key_findings = check_keys(source.tables, wiring.settings, router);
+  report.add(router.transformer().withhold(source.tables));
+  const Findings key_findings = check_rules(source.tables, wiring.settings, router);
   report.add(key_findings);
   if (std::ranges::count(key_findings, Finding::Level::problem, &Finding::level) > 0) return 1;
 

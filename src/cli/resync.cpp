@@ -7,7 +7,7 @@ namespace tailrace::cli {
 
 int resync(const Wiring& wiring, bool confirmed, const std::stop_token& stop) {
   const std::string& name = wiring.settings.name;
-  require_kafka(wiring.settings, "resync");
+  require_topics(*wiring.sink, "resync");
   if (wiring.settings.snapshot.mode == SnapshotMode::only) {
     throw UsageError("resync follows the log, which snapshot.mode only does not",
                      "run `drop`, and then `run` again");

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "ops/status_json.h"
-#include "pipeline/tables/table_list.h"
 #include "transform/hidden_columns.h"
 
 namespace tailrace::cli {
@@ -45,7 +44,12 @@ void print_json(const Status& status) {
   using Json = nlohmann::ordered_json;
   const Checkpoint& checkpoint = status.state.checkpoint;
   Json tables = Json::array();
-  for (const auto& [name, table] : status.state.tables()) tables.push_back(ops::table_json(name, table));
+  for (const auto& [name, table] : status.state.tables()) {
+    Json& entry = tables.emplace_back(ops::table_json(name, table));
+    // An error may quote a condition, so it is shown here but not over HTTP.
+    if (!table.jobs.empty() && !table.jobs.front().error.empty())
+      entry["jobs"][0]["error"] = table.jobs.front().error;
+  }
   const std::optional<double> age = status.checkpoint_age_seconds();
   Json json{{"name", status.name},
             {"state", status.phase()},
@@ -81,12 +85,13 @@ void print_text(const Status& status) {
   if (status.lag.room_bytes) line("room left", describe_bytes(*status.lag.room_bytes));
   line("tables", std::to_string(status.state.tables().size()));
   for (const auto& [name, table] : status.state.tables()) {
-    if (table.absent) line("not captured", name.dotted());
+    if (!table.is_captured()) line("not captured", name.dotted());
     for (const Job& job : table.jobs) {
       line(ops::kind_name(job),
            name.dotted() + (job.rows_read > 0
                                 ? fmt::format(": {} of about {} rows", job.rows_read, job.rows_estimated)
                                 : ""));
+      if (!job.error.empty()) line("  failing", job.error);
     }
     if (!table.snapshot) continue;
     line("snapshot", fmt::format("{}: {} of about {} rows", name.dotted(), table.snapshot->rows_read,

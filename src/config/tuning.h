@@ -22,11 +22,20 @@ struct Tuning {
   Milliseconds catalog_interval{3000};
   // How long one backfill runs before another table's job gets its turn.
   Milliseconds backfill_slice{1000};
+  // The longest pause before a job that failed is tried again.
+  Milliseconds job_retry_delay_max{60'000};
+  // The most rows in one chunk of a backfill. A comparison, which does not keep them, takes five times as
+  // many.
+  std::size_t chunk_rows_max = 10'000;
+  // How many extra keys a repair removes under one window.
+  std::size_t removal_keys_max = 1'000'000;
+  // How much a comparison or a TRUNCATE sorts in memory before it uses a temporary file.
+  std::size_t sort_bytes = std::size_t{32} << 20U;
   // How long a stopping pipeline waits for its last commit.
   Milliseconds drain_time_max{5000};
   Milliseconds retry_delay_min{100};
   Milliseconds retry_delay_max{5000};
-  // How long an instance that was shut out leaves a successor to store its id.
+  // How long an instance that was fenced waits, so that its successor can store its id.
   Milliseconds successor_grace{2000};
 };
 

@@ -57,7 +57,8 @@ class Sink : public Interface {
   // How long writes may stay uncommitted, if there is a limit.
   virtual std::optional<Milliseconds> uncommitted_max() const = 0;
 
-  // As it was at most `age_max` ago. It may have to make the topic. Any thread may call this, at any time.
+  // The limit as it was at most `age_max` ago. It may have to make the topic. Any thread may call this, at
+  // any time.
   virtual RecordLimit record_limit(const Topic& /*topic*/, Clock::duration /*age_max*/) { return {}; }
 };
 
@@ -69,10 +70,11 @@ class SinkConnector : public Interface {
  public:
   // False if nothing outlives the process, so that there is nothing to resume from.
   virtual bool keeps_state() const = 0;
-  // Null unless the sink has topics that can be read back, and takes requests.
+  // Whether it has topics that can be read back, and takes requests. If not, open_topics() gives null.
+  virtual bool has_topics() const { return false; }
   virtual std::unique_ptr<TopicStore> open_topics(const std::stop_token& /*stop*/) { return nullptr; }
 
-  // Shuts out any other writer, and settles what it left unfinished.
+  // Fences any other writer, and aborts what it left uncommitted.
   virtual std::unique_ptr<Sink> open(std::stop_token stop) = 0;
 
   // Called after open(), when an instance begins to run the pipeline. May return null.
@@ -84,7 +86,7 @@ class SinkConnector : public Interface {
   // These change nothing, and disturb no writer.
   virtual std::optional<State> read_state(const std::stop_token& stop) = 0;
   virtual bool is_live(const std::stop_token& stop) = 0;
-  // A quick answer, where the sure one takes seconds.
+  // A quick guess at is_live(), which can take seconds.
   virtual bool seems_live(const std::stop_token& stop) { return is_live(stop); }
   virtual Findings check(std::span<const Topic* const> topics, const std::stop_token& stop) = 0;
 

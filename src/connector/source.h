@@ -41,7 +41,7 @@ class LogReader : public Interface {
   // Returns within about `wait`, even while it passes over changes that are not selected.
   virtual LogEvent next(Milliseconds wait) = 0;
 
-  // Every transaction before it has been handed over to its end, and no part of a later one but the open one.
+  // Every transaction before this position has been handed over whole. Only the open one lies after it.
   virtual Position position() const = 0;
 
   // Of the open transaction. The same whenever the log is read again.
@@ -55,7 +55,7 @@ class LogReader : public Interface {
   // The sink has committed this position: the database may forget the log before it.
   virtual void acknowledge(const Position& position) = 0;
 
-  // Called every wait_slice while next() is not.
+  // Keeps the connection open. It is called every wait_slice while next() is not being called.
   virtual void keep_alive() = 0;
 
   // The columns that the catalog has now for the table of this id, or where there are no ids of this name.
@@ -130,7 +130,8 @@ class Source : public Interface {
   // and calls `save`. It may set a missing position, after its last call of `save`.
   virtual void attach(Checkpoint& checkpoint, const std::function<void()>& save) = 0;
 
-  // With no position yet, the log can be read from the position that either of these two gives.
+  // A pipeline with no position yet calls one of these two, and can then read the log from the position it
+  // gives.
   virtual std::unique_ptr<Snapshot> open_snapshot() = 0;
   virtual Position begin_log() = 0;
 

@@ -15,7 +15,7 @@ namespace tailrace {
 
 struct TableDescription {
   TablePtr schema;
-  std::string key_order;  // Cursors taken under another order are worthless.
+  std::string key_order;  // Names the order of keys. A cursor is valid only under its own.
   std::uint64_t rows_estimated = 0;
 
   // Set by a snapshot that can also read a keyed table in the order in which its rows are stored. It gives
@@ -50,9 +50,9 @@ struct RowSelection {
 // thread.
 class TableReader : public Interface {
  public:
-  // A database logs a commit before it shows it, so a read can be older than the log. These two name
-  // transactions, and sees_expected() says whether every read from now on will show all those that were
-  // named.
+  // A database logs a commit before readers can see it, so a read can be older than the log. The first two
+  // add transactions to those that are expected. sees_expected() says whether every read from now on will
+  // show all of those that have committed.
   virtual void expect_streamed() = 0;           // Those that this process's log reader has begun.
   virtual void expect_open_transactions() = 0;  // Those that are open now, whoever reads the log.
   virtual bool sees_expected() = 0;
@@ -79,8 +79,8 @@ class TableReader : public Interface {
   // come in any order.
   virtual void select(const RowSelection& selection) = 0;
   virtual const Change* next() = 0;
-  // Of the row that next() has just given: where to go on from, and its key. Only storage order parts the
-  // two.
+  // For the row that next() has just given: where to go on from, and its key. They differ only in storage
+  // order.
   virtual KeyCursor cursor() const = 0;
   virtual KeyCursor key() const { return cursor(); }
 
@@ -96,7 +96,7 @@ class TableReader : public Interface {
   virtual Change blank_read() = 0;
 };
 
-// Waits until sees_expected(), and says so in the log if that takes long.
+// Waits until sees_expected() holds, and says so in the log if that takes long.
 void await_expected(TableReader& reader, const std::stop_token& stop);
 
 }  // namespace tailrace

@@ -1,1 +1,1 @@
-tailrace_library(failover USES base model config state connector)
+tailrace_library(failover USES base model config state connector metrics)

@@ -26,7 +26,8 @@ class ElectedLog final : public LogReader {
   const HostPoll& poll_;
 };
 
-// A snapshot may go on: it holds the rows of one position, which the next primary must prove that it has.
+// Only the log is cut off when the host is deposed. A snapshot may go on, since the next primary has to prove
+// that it has the snapshot's position.
 class ElectedSource final : public Source {
  public:
   ElectedSource(SourceConnector& host, std::unique_ptr<HostPoll> poll, const std::stop_token& stop)

@@ -16,12 +16,12 @@ HostPoll::HostPoll(const std::vector<std::string>& addresses, OpenProbe open_pro
     : open_probe_(std::move(open_probe)) {
   for (const std::string& address : addresses) answers_.push_back({.address = address});
   for (std::size_t host = 0; host < addresses.size(); ++host)
-    threads_.emplace_back([this, host](const std::stop_token& stop) { poll(host, stop); });
+    threads_.emplace_back("host-poll", [this, host](const std::stop_token& stop) { poll(host, stop); });
 }
 
 HostPoll::~HostPoll() {
   // All at once, so that they end side by side.
-  for (std::jthread& thread : threads_) thread.request_stop();
+  for (Thread& thread : threads_) thread.request_stop();
 }
 
 void HostPoll::poll(std::size_t host, const std::stop_token& stop) {
@@ -43,7 +43,7 @@ void HostPoll::poll(std::size_t host, const std::stop_token& stop) {
 }
 
 void HostPoll::note(std::size_t host, std::optional<ServerRole> role, std::optional<Error> error) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   answers_[host].role = std::move(role);
   answers_[host].error = std::move(error);
   answered_.notify_all();
@@ -56,31 +56,33 @@ void HostPoll::note(std::size_t host, std::optional<ServerRole> role, std::optio
 }
 
 std::vector<HostAnswer> HostPoll::await_answers(const std::stop_token& stop, bool patient) {
-  std::unique_lock lock(mutex_);
-  std::optional<Clock::time_point> deadline;
-  while (std::ranges::any_of(answers_, &HostAnswer::is_pending) && (!deadline || Clock::now() < *deadline)) {
-    check_stop(stop);
-    if (!patient && !deadline && std::ranges::any_of(answers_, &HostAnswer::is_primary))
-      deadline = Clock::now() + rival_wait;
-    answered_.wait_for(lock, wait_slice);
-  }
+  const Lock lock(mutex_);
+  const auto all_answered = [&]() REQUIRES(mutex_) {
+    return std::ranges::none_of(answers_, &HostAnswer::is_pending);
+  };
+  const auto may_elect = [&]() REQUIRES(mutex_) {
+    return all_answered() || (!patient && std::ranges::any_of(answers_, &HostAnswer::is_primary));
+  };
+  while (!answered_.wait_for(mutex_, wait_slice, may_elect)) check_stop(stop);
+  answered_.wait_for(mutex_, rival_wait, all_answered, stop);
+  check_stop(stop);
   return answers_;
 }
 
 void HostPoll::follow(std::size_t elected, ServerRole role) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   followed_.emplace(elected, std::move(role));
 }
 
 void HostPoll::interrupt_when_deposed(std::stop_source stop) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   interrupted_ = std::move(stop);
   if (deposed_) interrupted_.request_stop();
 }
 
 void HostPoll::confirm() const {
   if (!deposed_) return;
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   throw Outage(why_deposed_);
 }
 

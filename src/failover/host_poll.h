@@ -1,14 +1,11 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <functional>
 #include <memory>
-#include <mutex>
-#include <thread>
 #include <vector>
 
-#include "base/clock.h"
+#include "base/thread.h"
 #include "failover/election.h"
 
 namespace tailrace {
@@ -39,14 +36,14 @@ class HostPoll {
   void note(std::size_t host, std::optional<ServerRole> role, std::optional<Error> error);
 
   const OpenProbe open_probe_;
-  mutable std::mutex mutex_;
-  std::condition_variable answered_;
-  std::vector<HostAnswer> answers_;
-  std::optional<std::pair<std::size_t, ServerRole>> followed_;
-  std::string why_deposed_;
-  std::stop_source interrupted_{std::nostopstate};
   std::atomic<bool> deposed_ = false;
-  std::vector<std::jthread> threads_;  // Each heeds its own token, so they end too if the constructor throws.
+  mutable Mutex mutex_;
+  ConditionVariable answered_;
+  std::vector<HostAnswer> answers_ GUARDED_BY(mutex_);
+  std::optional<std::pair<std::size_t, ServerRole>> followed_ GUARDED_BY(mutex_);
+  std::string why_deposed_ GUARDED_BY(mutex_);
+  std::stop_source interrupted_ GUARDED_BY(mutex_){std::nostopstate};
+  std::vector<Thread> threads_;  // Each has its own stop token, so they end even if the constructor throws.
 };
 
 }  // namespace tailrace

@@ -1,27 +1,31 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <string>
-
 #include "base/hash.h"
 #include "connector/sink.h"
+#include "connector/source.h"
+#include "metrics/monitor.h"
 
 namespace tailrace {
 
-// What one owner of a pipeline carries from one attempt to the next.
+// One owner of a pipeline, and what it carries from one attempt to the next. A standby that has been replaced
+// goes on as a new instance.
 struct Instance {
   std::string id = random_id();
-  // Whom it found in charge when it first opened the sink; empty for nobody.
+  // The instance that owned the pipeline when this one first opened the sink; empty if there was none.
   std::optional<std::string> predecessor;
   bool claimed = false;    // It has committed a checkpoint under its id.
   bool connected = false;  // It has reached both the sink and the source.
-  bool resync_stored = false;
-  std::optional<Position> caught_up_at;
+  bool resync_stored =
+      false;  // The state says that the position was given up, so a retry must not do it again.
   std::unique_ptr<Presence> presence;
 
-  // Throws if `stored` shows that the pipeline has passed to a later instance, or is gone.
+  // Throws if `stored` shows that a later instance has taken the pipeline over, or that the state is gone.
   void check_not_replaced(const std::optional<State>& stored) const;
+  // Throws only in the first of those cases, and not if the sink cannot be asked.
+  void check_not_replaced(SinkConnector& sink, const std::stop_token& stop) const;
+
+  // Returns once no other instance is live.
+  void stand_by(SinkConnector& sink, SourceConnector& source, Monitor& monitor, const std::stop_token& stop);
 };
 
 }  // namespace tailrace

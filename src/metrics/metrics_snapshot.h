@@ -20,7 +20,7 @@ struct Traffic {
 
 using TableTraffic = std::array<Traffic, record_kind_count>;
 
-// Trouble, in words that hold no value of a row.
+// Something that went wrong. Its texts are served over HTTP, so they hold no value of a row.
 struct Incident {
   enum class Kind : std::uint8_t { outage, replaced, table, job, dead_letter };
   static constexpr std::size_t kind_count = 5;
@@ -60,13 +60,13 @@ struct MetricsSnapshot {
   double latency_sum_s = 0;
   double last_latency_s = 0;
   Clock::time_point last_latency_at;
-  std::optional<Clock::time_point> moved_at;  // By a commit, or into its phase.
+  std::optional<Clock::time_point> moved_at;  // The last commit, or change of phase.
 
   std::size_t queue_bytes = 0;
   std::size_t in_flight_bytes = 0;
-  std::optional<Clock::time_point> waiting_since;  // Of records for their commit, or of the log in an outage.
-  std::optional<Clock::time_point> sink_busy_since;  // Of the call that has not returned.
-  std::uint64_t reader_ticks = 0;                    // These rise for as long as their thread is alive.
+  std::optional<Clock::time_point> waiting_since;  // Since when records, or an outage, have held delivery up.
+  std::optional<Clock::time_point> sink_busy_since;  // When the sink's present call began.
+  std::uint64_t reader_ticks = 0;                    // The watchdog's counts, which stop if a thread hangs.
   std::optional<std::uint64_t> writer_ticks;
 };
 

@@ -18,7 +18,7 @@ void CommitStats::add(const Batch& batch) {
 
 std::optional<double> MetricsSnapshot::lag_s() const {
   if (phase != Phase::streaming) return std::nullopt;
-  // Even an idle pipeline commits more often than this, so its reader is held up.
+  // Even an idle pipeline commits more often than this, so a longer gap means that its reader is held up.
   constexpr std::chrono::seconds commit_gap_max{10};
   constexpr std::chrono::seconds quiet_time{2};
   const bool is_held_up = moved_at && taken_at - *moved_at > commit_gap_max;
@@ -28,7 +28,7 @@ std::optional<double> MetricsSnapshot::lag_s() const {
 }
 
 MetricsSnapshot Monitor::read() {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   now_.taken_at = Clock::now();
   now_.queue_bytes = queue_bytes;
   now_.reader_ticks = reader_ticks;
@@ -37,7 +37,7 @@ MetricsSnapshot Monitor::read() {
 }
 
 void Monitor::enter(MetricsSnapshot::Phase phase) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   now_.phase = phase;
   now_.moved_at = Clock::now();
   if (phase != MetricsSnapshot::Phase::standby) return;
@@ -47,7 +47,7 @@ void Monitor::enter(MetricsSnapshot::Phase phase) {
 }
 
 void Monitor::note(Incident incident) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   if (incident.kind == Incident::Kind::outage) {
     ++now_.retries;
     now_.outage = incident;
@@ -57,7 +57,7 @@ void Monitor::note(Incident incident) {
 }
 
 void Monitor::note_obstacles(const Findings& obstacles) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   for (const Finding& obstacle : obstacles) {
     if (std::ranges::count(now_.obstacles, obstacle.text, &Finding::text) == 0)
       record({Incident::Kind::table, obstacle.text, obstacle.fix});
@@ -78,7 +78,7 @@ void Monitor::record(Incident incident) {
   if (list.size() > incidents_max) list.pop_back();
 }
 
-// Their reasons may quote a condition or a key.
+// The reason is left out, since it may quote a condition or a key.
 void Monitor::record_failed_jobs(const TableStates& tables) {
   for (const auto& [name, table] : tables) {
     if (table.failures.empty()) continue;
@@ -90,28 +90,28 @@ void Monitor::record_failed_jobs(const TableStates& tables) {
 }
 
 void Monitor::writer_began(const State& state, std::shared_ptr<const TableStates> tables) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   now_.checkpoint = state.checkpoint;
   now_.tables = std::move(tables);
   now_.writer_ticks = 0;
 }
 
 void Monitor::sink_called(std::size_t in_flight_bytes) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   now_.sink_busy_since = Clock::now();
   now_.in_flight_bytes = in_flight_bytes;
   if (!now_.waiting_since && in_flight_bytes > 0) now_.waiting_since = now_.sink_busy_since;
 }
 
 void Monitor::sink_returned() {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   now_.sink_busy_since.reset();
 }
 
 void Monitor::committed(const CommitStats& stats, const Checkpoint& checkpoint,
                         std::shared_ptr<const TableStates> tables) {
   const std::int64_t now_us = wall_time_ns() / 1000;
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   ++now_.commits;
   now_.checkpoint = checkpoint;
   if (tables != now_.tables) record_failed_jobs(*tables);
@@ -119,7 +119,7 @@ void Monitor::committed(const CommitStats& stats, const Checkpoint& checkpoint,
   now_.in_flight_bytes = 0;
   now_.sink_busy_since.reset();
   now_.moved_at = Clock::now();
-  // A snapshot commits its plan before it has shown that it can read anything.
+  // A commit with no records does not end an outage during a snapshot: it may be only the snapshot's plan.
   if (stats.bytes > 0 || now_.phase == MetricsSnapshot::Phase::streaming) now_.outage.reset();
   if (!now_.outage) now_.waiting_since.reset();
 
@@ -146,7 +146,7 @@ void Monitor::committed(const CommitStats& stats, const Checkpoint& checkpoint,
 }
 
 void Monitor::writer_ended(bool left_uncommitted) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   if (left_uncommitted) ++now_.aborts;
   now_.in_flight_bytes = 0;
   now_.sink_busy_since.reset();

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 #include <unordered_map>
 
+#include "base/thread.h"
 #include "metrics/metrics_snapshot.h"
 
 namespace tailrace {
@@ -17,7 +17,7 @@ struct CommitStats {
   std::size_t bytes = 0;
 };
 
-// Hears from a pipeline, across its attempts. Any thread may call, and no call waits for long.
+// Collects what a pipeline reports, across its attempts. Any thread may call, and no call waits for long.
 class Monitor {
  public:
   MetricsSnapshot read();
@@ -39,11 +39,11 @@ class Monitor {
   std::atomic<std::uint64_t> writer_ticks{0};
 
  private:
-  void record(Incident incident);
-  void record_failed_jobs(const TableStates& tables);
+  void record(Incident incident) REQUIRES(mutex_);
+  void record_failed_jobs(const TableStates& tables) REQUIRES(mutex_);
 
-  std::mutex mutex_;
-  MetricsSnapshot now_;
+  Mutex mutex_;
+  MetricsSnapshot now_ GUARDED_BY(mutex_);
 };
 
 }  // namespace tailrace

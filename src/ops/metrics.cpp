@@ -91,7 +91,7 @@ void add_traffic(Exposition& out, const MetricsSnapshot& reading) {
 void add_progress(Exposition& out, const TableStates& tables) {
   std::size_t captured = 0;
   for (const auto& [name, table] : tables) {
-    captured += table.absent ? 0 : 1;
+    captured += table.is_captured() ? 1 : 0;
     const auto add = [&, dotted = name.dotted()](const char* work, const auto& progress) {
       const Labels labels{{"table", dotted}, {"work", work}};
       out.family("tailrace_progress_rows", "Rows read by a snapshot, backfill or repair that is not over.")

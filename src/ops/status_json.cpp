@@ -37,7 +37,7 @@ Json tables_json(const Sample& sample, std::size_t count_max) {
   if (entries.size() > count_max) {
     std::ranges::stable_sort(entries, std::greater(), [](const Entry& entry) {
       const TableState& state = entry.table->second;
-      return std::tuple(entry.rate, state.snapshot || !state.jobs.empty(), state.absent);
+      return std::tuple(entry.rate, state.snapshot || !state.jobs.empty(), !state.is_captured());
     });
     entries.resize(count_max);
   }
@@ -89,10 +89,13 @@ Json table_json(const TableName& name, const TableState& table) {
   if (table.snapshot)
     snapshot = {{"rows_read", table.snapshot->rows_read}, {"rows_estimated", table.snapshot->rows_estimated}};
   Json jobs = Json::array();
-  for (const Job& job : table.jobs)
+  for (const Job& job : table.jobs) {
     jobs.push_back(
         {{"kind", kind_name(job)}, {"rows_read", job.rows_read}, {"rows_estimated", job.rows_estimated}});
-  return {{"table", name.dotted()}, {"captured", !table.absent}, {"snapshot", snapshot}, {"jobs", jobs}};
+    if (!job.error.empty()) jobs.back()["failing"] = true;
+  }
+  return {
+      {"table", name.dotted()}, {"captured", table.is_captured()}, {"snapshot", snapshot}, {"jobs", jobs}};
 }
 
 void add_log_fields(Json& json, const SourceLag& log, std::optional<double> lag_s) {

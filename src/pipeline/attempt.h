@@ -1,15 +1,9 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <stop_token>
-#include <string>
-
 #include "failover/instance.h"
-#include "pipeline/commit/committer.h"
+#include "pipeline/commit/attempt_context.h"
 #include "pipeline/pipeline.h"
 #include "pipeline/stream/stream_injector.h"
-#include "routing/router.h"
 
 namespace tailrace {
 
@@ -17,40 +11,40 @@ namespace tailrace {
 // a restart after a crash and the recovery from any outage all take this one path.
 class Attempt {
  public:
+  enum class Outcome : std::uint8_t {
+    done,
+    needs_snapshot,  // A table has to be read by a snapshot, with which the next attempt begins.
+  };
+
   Attempt(const Pipeline& pipeline, Instance& instance, std::stop_token stop);
 
-  // Returns when the pipeline's work is done.
-  void run();
+  Outcome run();
 
  private:
-  void claim();
-
-  void attach();
-  void recall(std::vector<TablePtr>& tables);
-  void adopt_key_ids(const std::vector<TablePtr>& tables, TopicStore& topics);
-  void prepare_topics(const std::vector<TablePtr>& tables);
-  void capture();
+  Outcome capture();
   void take_snapshot();
-  void follow_log();
-  void stream_with_upkeep();
+  bool backfill_instead(const TableStates& tables);
+  Outcome follow_log();
   void stream(StreamInjector& injector, const std::function<bool()>& is_done);
   void begin_at(const Position& position);
   void drain();
 
   const Pipeline& pipeline_;
-  const Settings& settings_;
   Instance& instance_;
   std::stop_token stop_;
-  // Separate, since the sink still commits what is whole after the source has stopped.
+  // These are separate, since the sink still commits what is whole after the source has stopped.
   std::stop_source source_stop_;
   std::stop_source sink_stop_;
-
+  PublishedTables tables_;
   Router router_;
-  State state_;  // As stored at the start; from then on only its position is kept up.
   std::unique_ptr<Sink> sink_;
   std::unique_ptr<Source> source_;
   std::unique_ptr<LogReader> log_;
+  Checkpoint checkpoint_;  // As it was stored at the start, with the position that has been submitted since.
+  std::optional<Position> hiding_held_until_;
+  std::optional<Position> caught_up_at_;
   std::optional<Committer> committer_;
+  std::optional<AttemptContext> context_;
 };
 
 }  // namespace tailrace

@@ -1,7 +1,6 @@
 #include "pipeline/pipeline.h"
 
 #include <algorithm>
-#include <random>
 #include <utility>
 
 #include "base/log.h"
@@ -24,9 +23,10 @@ class Runner {
          delay = std::min(delay * 2, tuning_.retry_delay_max)) {
       const auto begun = Clock::now();
       try {
-        if (pipeline_.standby && !instance_.claimed) stand_by();
-        attempt();
-        return;
+        if (pipeline_.standby && !instance_.claimed)
+          instance_.stand_by(pipeline_.sink, pipeline_.source, pipeline_.monitor, stop_);
+        if (attempt() == Attempt::Outcome::done) return;
+        delay = tuning_.retry_delay_min;
       } catch (const Error& error) {
         if (Clock::now() - begun > tuning_.retry_delay_max * 2) delay = tuning_.retry_delay_min;
         if (error.kind() == ErrorKind::replaced && pipeline_.standby) {
@@ -47,42 +47,20 @@ class Runner {
   }
 
  private:
-  void stand_by() {
-    bool waiting = false;
-    const auto on_wait = [&] {
-      if (std::exchange(waiting, true)) return;
-      // A standby that cannot log in should say so now, and not when it is needed.
-      if (!instance_.connected) pipeline_.source.connect(stop_);
-      instance_.connected = true;
-      pipeline_.monitor.enter(MetricsSnapshot::Phase::standby);
-      log::info("standing by: another instance is live");
-    };
-    pipeline_.sink.await_vacancy(on_wait, stop_);
-    // Whoever came in the meantime has gone silent too.
-    instance_.predecessor.reset();
-    if (waiting) log::info("the other instance has stopped or fallen silent: taking over");
-  }
-
-  void attempt() {
+  Attempt::Outcome attempt() {
     try {
-      Attempt(pipeline_, instance_, stop_).run();
+      return Attempt(pipeline_, instance_, stop_).run();
     } catch (const Error& error) {
-      // An instance that wakes finds the database as its successor has left it, which may look broken.
-      if (error.kind() == ErrorKind::failure || !instance_.connected) prefer_replacement();
+      // An instance that wakes from a freeze finds the database as its successor has left it, which may look
+      // broken. Then the true cause is that it was replaced.
+      if (error.kind() == ErrorKind::failure || !instance_.connected)
+        instance_.check_not_replaced(pipeline_.sink, stop_);
       throw;
     }
   }
 
-  void prefer_replacement() const {
-    try {
-      if (instance_.predecessor) instance_.check_not_replaced(pipeline_.sink.read_state(stop_));
-    } catch (const Error& error) {
-      if (error.kind() == ErrorKind::replaced) throw;
-    }
-  }
-
   bool is_worth_retrying(const Error& outage) const {
-    // A newcomer may be shut out by the instance that it is replacing.
+    // A newcomer may be fenced by the instance that it is replacing.
     if (!instance_.connected && dynamic_cast<const Fenced*>(&outage) == nullptr) return false;
     if (pipeline_.sink.keeps_state()) return true;
     throw Failure(outage.what(),
@@ -92,8 +70,8 @@ class Runner {
 
   void back_off(const Error& outage, Milliseconds delay) {
     if (dynamic_cast<const Fenced*>(&outage) != nullptr) {
-      // Two that shut each other out must not come back together.
-      const Milliseconds spread(std::random_device{}() % (tuning_.successor_grace.count() / 4 + 1));
+      // Two instances that fence each other must not come back at the same moment.
+      const Milliseconds spread(runtime().random() % (tuning_.successor_grace.count() / 4 + 1));
       if (instance_.claimed || pipeline_.standby) delay = std::max(delay, tuning_.successor_grace);
       delay += spread;
     }

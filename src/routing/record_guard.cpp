@@ -63,7 +63,7 @@ class RecordGuard::Encoder final : public TableEncoder {
     }
   }
 
-  // The delete repeats a row that the topic took, with a few bytes more.
+  // A delete repeats the old row with a few bytes more, so it can be too large although the row was not.
   void encode_removal(const Change& cause, const PastRecord& last, Batch& batch) override {
     const std::size_t first = batch.records.size();
     inner_->encode_removal(cause, last, batch);
@@ -92,7 +92,8 @@ class RecordGuard::Encoder final : public TableEncoder {
   static constexpr std::size_t shown_key_bytes_max = 400;
 
   void encode_within_limit(const Change& change, Batch& batch) {
-    // A huge row is not even encoded, which could take six times its size. No encoding halves one.
+    // Encoding can take six times a row's size in memory, so a huge row is refused first. No encoding makes a
+    // row less than half its size.
     constexpr std::size_t huge_bytes = std::size_t{4} << 20U;
     const std::size_t row_bytes = std::max(text_bytes(change.before), text_bytes(change.after));
     if (row_bytes > huge_bytes && has_topic_ && !fits(row_bytes / 2)) [[unlikely]]
@@ -114,7 +115,8 @@ class RecordGuard::Encoder final : public TableEncoder {
     }
   }
 
-  // An outbox takes both from its row. As in fits(), a limit is asked for again before it counts.
+  // Only an outbox sets these, from its row. As in fits(), the limit is fetched again before a record is
+  // refused.
   void check_time_and_partition(const Change& change, const Record& record) {
     if (!time_or_partition_fault(record)) return;
     limit_ = guard_.sink_.record_limit(*topic_, std::chrono::seconds(1));
@@ -169,7 +171,8 @@ class RecordGuard::Encoder final : public TableEncoder {
     }
   }
 
-  // A bad old row must not keep its correction out of the topic, nor a key that is gone in it.
+  // If only the old row is bad, the change is sent without it. Otherwise the topic would miss the correction
+  // of a bad row, or keep a key that is gone.
   Delivered salvage(const Change& change, Batch& batch) {
     const std::vector<std::size_t>& key = change.table->key;
     if (change.before.empty() || key.empty() || !topic_->has_rows) return Delivered::nothing;

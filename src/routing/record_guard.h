@@ -15,8 +15,8 @@ class RecordGuard {
   RecordGuard(Sink& sink, const Format& format, const Topic* dead_letters)
       : sink_(sink), format_(format), dead_letters_(dead_letters) {}
 
-  // An encoder that makes no record that its topic would refuse, and puts dead letters, which have no key,
-  // among the others.
+  // Wraps an encoder so that it makes no record that its topic would refuse. Dead letters, which have no key,
+  // go into the same batch.
   std::unique_ptr<TableEncoder> guard(std::unique_ptr<TableEncoder> encoder, const Destination& to);
 
  private:

@@ -4,7 +4,6 @@
 #include <array>
 #include <map>
 
-#include "format/encoders.h"
 #include "format/json/json_members.h"
 #include "format/values/names.h"
 
@@ -23,27 +22,6 @@ bool could_be_made_by(const Mask& mask, std::string_view json) {
   return text->size() >= digest_characters_min &&
          text->find_first_not_of("0123456789abcdef") == std::string::npos;
 }
-
-class LiteralHider final : public format::InsertEncoder {
- public:
-  LiteralHider(std::unique_ptr<TableEncoder> inner, const HiddenColumns& hidden)
-      : inner_(std::move(inner)), hidden_(hidden) {}
-
-  void encode(const Change& change, Batch& batch) override {
-    const Value& bare = change.after[2];
-    const auto hides_any = [&](const TableName& table) { return hidden_.rule_for(table).hides_any(); };
-    const bool is_secret =
-        std::ranges::any_of(change.table->named, hides_any) || hidden_.is_mentioned_in(bare.text());
-    const std::array row{change.after[0], is_secret ? bare : change.after[1], bare};
-    Change sent = change;
-    sent.after = row;
-    inner_->encode(sent, batch);
-  }
-
- private:
-  std::unique_ptr<TableEncoder> inner_;
-  const HiddenColumns& hidden_;
-};
 
 }  // namespace
 
@@ -73,11 +51,6 @@ std::optional<Secrecy> secrecy_of(const HiddenColumns& hidden, const TableSchema
                        const std::string column = column_of(field);
                        return !rule.leaves_out(column) && could_be_made_by(*rule.mask_of(column), value);
                      }};
-}
-
-std::unique_ptr<TableEncoder> hide_literals(std::unique_ptr<TableEncoder> inner,
-                                            const HiddenColumns& hidden) {
-  return std::make_unique<LiteralHider>(std::move(inner), hidden);
 }
 
 }  // namespace tailrace

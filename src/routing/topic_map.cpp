@@ -38,7 +38,7 @@ Destination TopicMap::destination_of(const TableName& table, const std::vector<s
   const TableRule rule = rule_for(table);
   if (rule.outbox != nullptr) {
     const std::string name = topic_name(settings_.name, table);
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     return {.topic = &outboxes_.try_emplace(name, Topic{name, true, false, false}).first->second,
             .outbox = rule.outbox,
             .route = [this, rewriter = NameRewriter(rule.outbox->topic)](
@@ -72,7 +72,7 @@ Destination TopicMap::enter(const std::string& writer, Topic wanted, bool was_ch
         fmt::format("{} would write to {}, but such names are for stored state", writer, wanted.name),
         "give it another topic");
 
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   if (!entries_.contains(collision_key)) {
     constexpr std::size_t outbox_topics_max = 1000;
     if (writer == any_outbox && ++outbox_topic_count_ > outbox_topics_max)
@@ -120,7 +120,7 @@ std::vector<const Topic*> TopicMap::topics_of(const std::vector<TablePtr>& table
   }
   if (dead_letters_ != nullptr) keys.insert(topic_collision_key(dead_letters_->name));
 
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   std::vector<const Topic*> topics;
   topics.reserve(keys.size());
   for (const std::string& key : keys) topics.push_back(entries_.at(key).topic);
@@ -128,7 +128,7 @@ std::vector<const Topic*> TopicMap::topics_of(const std::vector<TablePtr>& table
 }
 
 bool TopicMap::is_shared(const Topic& topic) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   const auto entry = entries_.find(topic_collision_key(topic.name));
   return entry != entries_.end() && (entry->second.writers.size() > 1 || entry->second.keeps_keys_apart);
 }

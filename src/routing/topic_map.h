@@ -2,9 +2,9 @@
 
 #include <deque>
 #include <map>
-#include <mutex>
 #include <set>
 
+#include "base/thread.h"
 #include "config/table_rules.h"
 #include "format/encoder.h"
 #include "routing/topic_name.h"
@@ -37,14 +37,15 @@ class TopicMap {
   // made when they are needed.
   std::vector<const Topic*> topics_of(const std::vector<TablePtr>& tables);
 
-  // Whether anything but one table may write to it. With a key_field that can be another pipeline.
+  // Whether more than one table may write to it. A route with a key_field counts, since other pipelines may
+  // use it.
   bool is_shared(const Topic& topic);
 
  private:
   struct Entry {
     const Topic* topic = nullptr;
     std::set<std::string> writers;
-    bool was_chosen = false;  // By a rule or a route, and not by two names that happen to look alike.
+    bool was_chosen = false;  // A rule or a route named it, so sharing it is no accident.
     bool keeps_keys_apart = true;
   };
 
@@ -56,11 +57,11 @@ class TopicMap {
   const TopicRoutes routes_;
   const Topic* dead_letters_ = nullptr;
 
-  std::mutex mutex_;
-  std::map<std::string, Entry> entries_;  // By collision key.
-  std::deque<Topic> topics_;              // One is never changed, but replaced.
-  std::map<std::string, Topic> outboxes_;
-  std::size_t outbox_topic_count_ = 0;
+  Mutex mutex_;
+  std::map<std::string, Entry> entries_ GUARDED_BY(mutex_);  // By collision key.
+  std::deque<Topic> topics_ GUARDED_BY(mutex_);  // Records point to them, so a change adds a new one.
+  std::map<std::string, Topic> outboxes_ GUARDED_BY(mutex_);
+  std::size_t outbox_topic_count_ GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace tailrace

@@ -11,4 +11,12 @@ const Job* find_job(const TableStates& tables, const TableName& table, const std
   return job == entry->second.jobs.end() ? nullptr : &*job;
 }
 
+bool has_jobs(const TableStates& tables) {
+  return std::ranges::any_of(tables, [](const auto& entry) { return !entry.second.jobs.empty(); });
+}
+
+bool has_rows_to_read(const TableStates& tables) {
+  return std::ranges::any_of(tables, [](const auto& entry) { return entry.second.snapshot.has_value(); });
+}
+
 }  // namespace tailrace

@@ -5,7 +5,6 @@
 #include <optional>
 #include <string>
 #include <vector>
-
 #include "model/table.h"
 
 namespace tailrace {
@@ -17,7 +16,7 @@ struct Position {
   bool operator==(const Position&) const = default;
 };
 
-// The transaction after the position, of which a first part is delivered.
+// The transaction that follows the position, when only its first part has been delivered.
 struct SplitTransaction {
   std::string id;
   std::uint64_t changes_taken = 0;  // Counted before any filter.
@@ -33,9 +32,9 @@ struct Checkpoint {
   std::optional<SplitTransaction> split;
   std::int64_t source_time_us = 0;  // When the last delivered transaction committed; 0 before the first.
   bool snapshot_only = false;
-  bool resync = false;  // The position was given up, and every table is to be repaired from the next one.
+  bool resync = false;  // The position was given up. Every table is repaired once there is a new one.
   std::int64_t requests_read = 0;  // How far the sink's list of requests has been turned into jobs.
-  // The source's own notes: which server this is, and what was made there.
+  // The source's own metadata: which server this is, and what tailrace made there.
   std::map<std::string, std::string> source;
 
   bool operator==(const Checkpoint&) const = default;
@@ -54,7 +53,7 @@ struct KeyRange {
 
 struct SnapshotProgress {
   std::vector<KeyRange> ranges;  // What is left to read. Empty until the table has been split.
-  std::string key_order;         // What decided the order of keys when it was split.
+  std::string key_order;         // Names the order of rows that the ranges assume.
   std::uint64_t rows_read = 0;
   std::uint64_t rows_estimated = 0;
 
@@ -63,22 +62,27 @@ struct SnapshotProgress {
 
 // Work on one table that is done while the log is followed.
 struct Job {
-  enum class Kind : std::uint8_t { backfill, repair };
+  enum class Kind : std::uint8_t {
+    backfill,  // Sends the table's rows.
+    repair,    // Compares the table with its topic, and sends what differs.
+  };
 
   Kind kind = Kind::backfill;
   std::string id;
-  bool requested =
-      false;          // By a command, which hears of a failure. Any other job stops the pipeline if it fails.
-  std::string where;  // backfill, as are the rest
+  bool requested = false;  // A command asked for it, and may be waiting to hear how it ended.
+  std::string where;       // A backfill's condition.
+  // The job is done with the rows up to this one. A repair sets it only once it has removed all extra keys.
   KeyCursor after;
-  std::string key_order;
+  std::string key_order;  // Names the order of rows that `after` assumes.
   std::uint64_t rows_read = 0;
   std::uint64_t rows_estimated = 0;
-  bool scrubs = false;  // repair: it is for records that hold a hidden value, and sends no row that has none.
+  bool scrubs = false;  // A repair that only replaces records which hold a hidden value.
+  std::string error;    // Why its last try failed, if it did. It will be tried again.
 
   bool operator==(const Job&) const = default;
 };
 
+// Why a job was given up.
 struct JobFailure {
   std::string id;
   std::string reason;
@@ -86,19 +90,31 @@ struct JobFailure {
   bool operator==(const JobFailure&) const = default;
 };
 
+// Where a table is in its life. pipeline/tables/transitions.cpp has every move between these.
+enum class TableStatus : std::uint8_t {
+  captured,     // The catalog lists it, and the log carries it.
+  interrupted,  // The log or its topic has missed changes. It is repaired when it is captured again.
+  gone,         // It was dropped, renamed or left out. It is repaired if it comes back.
+  unlisted,     // The log has shown its rows, but no look at the catalog has found it.
+};
+
+// The stored record of one table.
 struct TableState {
   std::string id;
   std::vector<std::string> key;
-  std::string key_signature;                 // Changes when the bytes of the same key would.
-  std::optional<SnapshotProgress> snapshot;  // Present while rows remain to be read.
-  std::vector<std::string> parts;            // The ids of TableSchema::parts.
-  bool absent = false;                       // It is selected, but gone from the database or left out.
+  std::string key_signature;  // Changes when the bytes of the same key would.
+  TableStatus status = TableStatus::captured;
+  std::optional<SnapshotProgress> snapshot;  // Present while a snapshot still has rows to read.
+  std::vector<std::string> parts;            // The ids of TableSchema::parts, sorted.
   std::vector<Job> jobs;                     // Done in this order.
   std::vector<JobFailure> failures;          // The last few, for commands that wait.
-  bool is_new = false;  // Its first read may not be over, so it may yet prove to be a copy of another table.
-  bool hides_key = false;  // A rule hides a column of the key, so no cursor may be stored. Not stored itself.
-
+  // Its first read may not be over, so it may still turn out to be a copy of a table with hidden columns.
+  bool is_new = false;
+  // A rule hides a column of the key, so cursors, which hold keys, must not be stored. Not stored itself.
+  bool hides_key = false;
   std::string definition;  // TableSchema::definition, as it is at the stored position.
+
+  bool is_captured() const { return status == TableStatus::captured; }
   bool operator==(const TableState&) const = default;
 };
 
@@ -106,14 +122,18 @@ using TableStates = std::map<TableName, TableState>;
 
 // Null if the table has no such job.
 const Job* find_job(const TableStates& tables, const TableName& table, const std::string& id);
+bool has_jobs(const TableStates& tables);
+// Whether any table is waiting for a snapshot.
+bool has_rows_to_read(const TableStates& tables);
 
-// A column that is hidden because it is, or may be, one that a rule hides.
+// A column that is hidden because it is, or may be, one that a rule hides under another name.
 struct FollowedColumn {
   ColumnId column;
-  TableName origin_table;  // Where the rule found it, and under what name.
+  TableName origin_table;  // The table and the name under which the rule found it.
   std::string origin;
-  bool is_certain = true;  // If not, it is left out whatever the rule does with its origin.
-  bool is_held = false;  // The rules have let go of its origin, but the log is not that far yet. Not stored.
+  bool is_certain = true;  // If not, it is left out even where the rule only masks its origin.
+  // No rule hides its origin any more, but the backlog still has rows from when one did. Not stored.
+  bool is_held = false;
 
   bool operator==(const FollowedColumn&) const = default;
 };
@@ -123,22 +143,23 @@ struct FollowedColumn {
 struct HiddenTable {
   std::string id;
   std::vector<ColumnId> columns;     // The last shape that the log showed.
-  std::vector<std::string> lasting;  // The names that every shape has had, and so every copy has.
+  std::vector<std::string> lasting;  // The names that every shape has had, and that a copy therefore has.
   std::vector<FollowedColumn> followed;
-  std::vector<TableName> former_names;  // Their rules hide columns of this table too.
-  bool order_explained = false;         // Columns may have moved in the next shape, with no change of names.
-  std::vector<std::string> scrubbed;    // Each column and its treatment that all the topic's rows have had.
-  std::vector<std::string>
-      patterns;  // Those under which its rules exclude or mask, with or without a column.
-  std::vector<std::string>
-      held_patterns;  // The rules have let go of these, but the log is not that far yet. Not stored.
+  std::vector<TableName> former_names;  // The rules for these names hide columns of this table too.
+  // A statement was seen that may have reordered the columns, so a new order does not mean swapped names.
+  bool order_explained = false;
+  std::vector<std::string> scrubbed;  // What is known to be hidden in all of the topic's rows.
+  std::vector<std::string> patterns;  // The column patterns that its rules exclude or mask.
+  // Patterns that have left the rules, but still apply to the backlog. Not stored.
+  std::vector<std::string> held_patterns;
 
   bool operator==(const HiddenTable&) const = default;
 };
 
 using HiddenTables = std::map<TableName, HiddenTable>;
 
-// What keeps a key's bytes the same for the life of its topic, under encodings that name a schema in them.
+// Some encodings put a key's schema, or its registry id, into the key's bytes. These are the ones that each
+// topic began with, so that its keys keep their bytes.
 struct KeyPins {
   struct Form {
     std::string signature;
@@ -159,10 +180,12 @@ class State {
   Checkpoint checkpoint;
 
   const TableStates& tables() const { return tables_; }
+  // For the transitions and the codec. Everything else changes a table through a TableEvent.
   TableStates& edit_tables() {
     ++tables_revision_;
     return tables_;
   }
+
   const HiddenTables& hidden() const { return hidden_; }
   HiddenTables& edit_hidden() {
     ++tables_revision_;
@@ -175,7 +198,7 @@ class State {
     return key_pins_;
   }
 
-  // Lets a sink skip writing the large part while it stays the same. Not stored.
+  // Rises whenever anything but the checkpoint may have changed. Not stored.
   std::uint64_t tables_revision() const { return tables_revision_; }
 
  private:

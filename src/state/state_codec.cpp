@@ -7,6 +7,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <span>
 #include "base/error.h"
 #include "state/memory_codec.h"
 #include "state/stored_json.h"
@@ -16,9 +17,11 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr int state_version = 2;  // Of the checkpoint and the table list.
+constexpr int state_version = 3;  // Of the checkpoint and the table list.
 constexpr int request_version = 1;
 constexpr std::array<std::string_view, 3> request_kind_names{"backfill", "repair", "cancel"};
+constexpr std::array<std::string_view, 2> job_kind_names{"backfill", "repair"};
+constexpr std::array<std::string_view, 4> status_names{"captured", "interrupted", "gone", "unlisted"};
 
 template <typename Read>
 auto decode_document(std::string_view text, std::string_view what, int version_max, Read read) {
@@ -69,13 +72,15 @@ SnapshotProgress decode_progress(const Json& json) {
   return progress;
 }
 
-Job::Kind job_kind_named(const Json& name) {
-  if (name != "backfill" && name != "repair") reject_stored_json("unknown kind of job");
-  return name == "backfill" ? Job::Kind::backfill : Job::Kind::repair;
+template <typename Enum>
+Enum named(std::span<const std::string_view> names, const Json& name, const std::string& what) {
+  const auto found = std::ranges::find(names, name.get<std::string>());
+  if (found == names.end()) reject_stored_json("unknown " + what);
+  return static_cast<Enum>(found - names.begin());
 }
 
-// What is empty is left out: most tables have nothing but a name and a key.
-// A cursor holds the values of a key. Without one, a read that is interrupted begins again.
+// A cursor holds the values of a key, so it is not stored if they are hidden. An interrupted read of such a
+// table begins again.
 TableState without_hidden_cursors(TableState table) {
   if (!table.hides_key) return table;
   if (table.snapshot) table.snapshot->ranges.clear();
@@ -86,12 +91,14 @@ TableState without_hidden_cursors(TableState table) {
   return table;
 }
 
-void encode_upkeep(const TableState& table, Json& json) {
+// What is empty is left out: most tables have nothing but a name and a key.
+void encode_details(const TableState& table, Json& json) {
   if (!table.parts.empty()) json["parts"] = table.parts;
-  if (table.absent) json["absent"] = true;
+  if (!table.is_captured()) json["status"] = status_names.at(static_cast<std::size_t>(table.status));
+  if (!table.definition.empty()) json["definition"] = table.definition;
   if (table.is_new) json["new"] = true;
   for (const Job& job : table.jobs) {
-    json["jobs"].push_back({{"kind", job.kind == Job::Kind::backfill ? "backfill" : "repair"},
+    json["jobs"].push_back({{"kind", job_kind_names.at(static_cast<std::size_t>(job.kind))},
                             {"id", job.id},
                             {"requested", job.requested},
                             {"where", job.where},
@@ -100,19 +107,23 @@ void encode_upkeep(const TableState& table, Json& json) {
                             {"rows_read", job.rows_read},
                             {"rows_estimated", job.rows_estimated}});
     if (job.scrubs) json["jobs"].back()["scrubs"] = true;
+    if (!job.error.empty()) json["jobs"].back()["error"] = job.error;
   }
   for (const JobFailure& failure : table.failures)
     json["failures"].push_back({{"id", failure.id}, {"reason", failure.reason}});
 }
 
-void decode_upkeep(const Json& json, TableState& table) {
+void decode_details(const Json& json, TableState& table) {
   table.parts = json.value("parts", table.parts);
-  table.absent = json.value("absent", false);
+  if (json.value("absent", false)) table.status = TableStatus::gone;  // Version 1 has only this flag.
+  if (json.contains("status")) table.status = named<TableStatus>(status_names, json.at("status"), "status");
+  table.definition = json.value("definition", "");
   table.is_new = json.value("new", false);
   for (const Json& job : json.value("jobs", Json::array_t())) {
-    table.jobs.push_back({job_kind_named(job.at("kind")), job.at("id"), job.at("requested"), job.at("where"),
-                          job.at("after"), job.at("key_order"), unsigned_at(job, "rows_read"),
-                          unsigned_at(job, "rows_estimated"), job.value("scrubs", false)});
+    table.jobs.push_back({named<Job::Kind>(job_kind_names, job.at("kind"), "kind of job"), job.at("id"),
+                          job.at("requested"), job.at("where"), job.at("after"), job.at("key_order"),
+                          unsigned_at(job, "rows_read"), unsigned_at(job, "rows_estimated"),
+                          job.value("scrubs", false), job.value("error", "")});
   }
   for (const Json& failure : json.value("failures", Json::array_t())) {
     table.failures.push_back({failure.at("id"), failure.at("reason")});
@@ -178,7 +189,7 @@ std::string encode_tables(const State& state) {
               {"key", table.key},
               {"key_signature", table.key_signature}};
     if (table.snapshot) json["snapshot"] = encode_progress(*table.snapshot);
-    encode_upkeep(table, json);
+    encode_details(table, json);
     list.push_back(std::move(json));
   }
   Json document{{"version", state_version}, {"tables", std::move(list)}};
@@ -186,9 +197,16 @@ std::string encode_tables(const State& state) {
   return dump_state(document);
 }
 
-State decode_tables(std::string_view json) {
-  return decode_document(json, "table list", state_version, [](const Json& document) {
-    State state;
+std::string encode_table_index(const KeyPins& pins, std::size_t record_count) {
+  State state;
+  state.edit_key_pins().registry_ids = pins.registry_ids;
+  Json document{{"version", state_version}, {"tables", Json::array()}, {"records", record_count}};
+  encode_memory(state, document);
+  return dump_state(document);
+}
+
+std::uint64_t add_tables(std::string_view json, State& state) {
+  return decode_document(json, "table list", state_version, [&](const Json& document) {
     TableStates& tables = state.edit_tables();
     for (const Json& entry : array_at(document, "tables")) {
       const TableName name{entry.at("schema").get<std::string>(), entry.at("table").get<std::string>()};
@@ -197,14 +215,20 @@ State decode_tables(std::string_view json) {
       entry.at("id").get_to(table.id);
       entry.at("key").get_to(table.key);
       entry.at("key_signature").get_to(table.key_signature);
-      decode_upkeep(entry, table);
+      decode_details(entry, table);
       if (const auto snapshot = entry.find("snapshot"); snapshot != entry.end()) {
         table.snapshot = decode_progress(*snapshot);
       }
     }
     decode_memory(document, state);
-    return state;
+    return document.contains("records") ? unsigned_at(document, "records") : 0;
   });
+}
+
+State decode_tables(std::string_view json) {
+  State state;
+  add_tables(json, state);
+  return state;
 }
 
 std::string encode_request(const Request& request) {
@@ -220,9 +244,7 @@ std::string encode_request(const Request& request) {
 
 Request decode_request(std::string_view json) {
   return decode_document(json, "request", request_version, [](const Json& document) {
-    const auto* const kind = std::ranges::find(request_kind_names, document.at("kind").get<std::string>());
-    if (kind == request_kind_names.end()) reject_stored_json("unknown kind of request");
-    Request request{.kind = static_cast<Request::Kind>(kind - request_kind_names.begin()),
+    Request request{.kind = named<Request::Kind>(request_kind_names, document.at("kind"), "kind of request"),
                     .id = document.at("id"),
                     .where = document.at("where")};
     constexpr std::size_t id_bytes_max = 100;

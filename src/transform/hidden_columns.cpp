@@ -16,7 +16,8 @@
 namespace tailrace {
 namespace {
 
-// Where the memory of a table waits when another has taken its name. It may come back under any name.
+// When another table takes a name, the first one's memory is kept under this name, since that table may come
+// back under any name.
 TableName displaced(const TableName& table) {
   return {table.schema, table.table + " (displaced)"};
 }
@@ -63,7 +64,8 @@ void HiddenColumns::take_up(const State& state) {
     if (!table.is_new) settled_.emplace(name, table.id);
   }
   for (auto& [name, memory] : tables_) {
-    // Whatever is not demanded now may get into the topic.
+    // What the rules no longer hide may get into the topic from now on, so it is no longer known to be
+    // scrubbed.
     const std::vector<std::string> demands = demands_of(ColumnLineage(rules_, name, memory).rule(nullptr));
     std::erase_if(memory.scrubbed,
                   [&](const std::string& demand) { return !std::ranges::binary_search(demands, demand); });
@@ -75,7 +77,7 @@ void HiddenColumns::take_up(const State& state) {
 }
 
 void HiddenColumns::forget_released() {
-  // A rule that has moved on to an origin's new name goes on hiding its copies in other tables.
+  // If a rule now names a column by its new name, the copies of that column in other tables stay hidden.
   std::map<std::pair<TableName, std::string>, std::pair<TableName, std::string>> successors;
   for (auto& [name, memory] : tables_) {
     const TableRule own = rules_.rule_for(name);
@@ -97,7 +99,7 @@ void HiddenColumns::forget_released() {
 }
 
 void HiddenColumns::load(const State& state) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   take_up(state);
   forget_released();
 }
@@ -107,7 +109,7 @@ bool HiddenColumns::resume(const State& state, const std::vector<TablePtr>& tabl
   for (const TablePtr& table : tables) today.emplace(table->name, table.get());
   bool holds = false;
   {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     take_up(state);
     for (auto& [name, memory] : tables_) {
       const auto found = today.find(name);
@@ -124,25 +126,25 @@ bool HiddenColumns::resume(const State& state, const std::vector<TablePtr>& tabl
 }
 
 bool HiddenColumns::blanks_backlog(const TableSchema& table) const {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   HiddenTable memory = memory_of(table);
   return ColumnLineage(rules_, table.name, memory).blanks_backlog(table);
 }
 
 void HiddenColumns::release() {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   forget_released();
   ++revision_;
   ++hiding_revision_;
 }
 
 HiddenTables HiddenColumns::stored() const {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   return tables_;
 }
 
 void HiddenColumns::begin_watching(std::vector<TableRules::IdleName> idle_names) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   idle_names_ = std::move(idle_names);
   is_watching_ = true;
 }
@@ -214,7 +216,11 @@ std::vector<std::string> HiddenColumns::clear_names(const TableSchema& shape, Hi
   return names;
 }
 
+// The tables of which this shape may be a copy. None if it is not new, or note_catalog() has checked it.
 std::vector<TableName> HiddenColumns::possible_originals(const TableSchema& shape) const {
+  const Lock lock(mutex_);
+  const auto listed = listed_.find(shape.name);
+  if (!is_new(shape) || (listed != listed_.end() && listed->second == hash_of_shape(shape))) return {};
   const std::vector<std::string> clear = clear_names(shape, memory_of(shape));
   std::vector<TableName> found;
   for (const auto& [name, other] : tables_) {
@@ -277,7 +283,7 @@ void HiddenColumns::note_today(const TableSchema& shape) {
 }
 
 void HiddenColumns::note_catalog(const std::vector<TablePtr>& tables) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   for (const TablePtr& table : tables) note_today(*table);
   for (const TablePtr& table : tables) {
     if (!is_new(*table) || tables_.empty()) continue;
@@ -291,24 +297,26 @@ void HiddenColumns::note_catalog(const std::vector<TablePtr>& tables) {
   }
 }
 
-void HiddenColumns::ask_catalog(const TableName& table, const Catalog& catalog,
-                                std::unique_lock<std::mutex>& lock) {
-  TableSchema today{.name = table, .id = memory_of(table).id};
-  lock.unlock();
+// The mutex is not held while the database is asked.
+void HiddenColumns::ask_catalog(const TableName& table, const Catalog& catalog) {
+  TableSchema today{.name = table};
+  {
+    const Lock lock(mutex_);
+    today.id = memory_of(table).id;
+  }
   std::vector<ColumnId> columns = catalog(table, today.id);
-  lock.lock();
   if (columns.empty()) return;
   for (const ColumnId& column : columns) today.columns.push_back({column.name});
   if (!today.id.empty()) today.numbered = std::move(columns);
+  const Lock lock(mutex_);
   note_today(today);
 }
 
 void HiddenColumns::accept(const TableSchema& shape, const Catalog& catalog) {
-  std::unique_lock lock(mutex_);
-  const auto listed = listed_.find(shape.name);
-  if (catalog && is_new(shape) && (listed == listed_.end() || listed->second != hash_of_shape(shape))) {
-    for (const TableName& original : possible_originals(shape)) ask_catalog(original, catalog, lock);
+  if (catalog) {
+    for (const TableName& original : possible_originals(shape)) ask_catalog(original, catalog);
   }
+  const Lock lock(mutex_);
   HiddenTable memory = memory_of(shape);
   hide_near_misses(shape, memory);
   ColumnLineage lineage(rules_, shape.name, memory);
@@ -322,7 +330,12 @@ void HiddenColumns::accept(const TableSchema& shape, const Catalog& catalog) {
 }
 
 void HiddenColumns::alter(const Alteration& alteration, const Catalog& catalog) {
-  std::unique_lock lock(mutex_);
+  if (follow(alteration)) ask_catalog(alteration.new_name, catalog);
+}
+
+// Returns whether a shape is remembered under the table's new name.
+bool HiddenColumns::follow(const Alteration& alteration) {
+  const Lock lock(mutex_);
   const TableName& name = alteration.table;
   HiddenTable memory = memory_of(name);
   if (alteration.created) settled_.erase(name);
@@ -345,18 +358,18 @@ void HiddenColumns::alter(const Alteration& alteration, const Catalog& catalog) 
     std::erase(memory.former_names, alteration.new_name);
     keep(alteration.new_name, moved_over(std::move(memory), memory_of(alteration.new_name)));
   }
-  if (!memory_of(alteration.new_name).columns.empty()) ask_catalog(alteration.new_name, catalog, lock);
+  return !memory_of(alteration.new_name).columns.empty();
 }
 
 TableRule HiddenColumns::rule_for(const TableSchema& shape) const {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   HiddenTable memory = memory_of(shape);
   hide_near_misses(shape, memory);
   ColumnLineage lineage(rules_, shape.name, memory);
   if (!memory.followed.empty() || !memory.former_names.empty()) lineage.compare(shape);
   TableRule rule = lineage.rule(&shape);
-  // A catalog with no numbers conceals such a column, so that only the log has it. The stream follows the
-  // reads.
+  // MySQL's catalog does not list a column that the account may not read, but its log has it. The stream
+  // leaves it out, as reads have to.
   for (const Column& column : shape.columns) {
     if (column.readable || !shape.numbered.empty() || rule.leaves_out(column.name)) continue;
     rule.followed.insert(rule.followed.begin(), {column.name, nullptr, "the account may not read it"});
@@ -365,13 +378,13 @@ TableRule HiddenColumns::rule_for(const TableSchema& shape) const {
 }
 
 TableRule HiddenColumns::rule_for(const TableName& table) const {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   HiddenTable memory = memory_of(table);
   return ColumnLineage(rules_, table, memory).rule(nullptr);
 }
 
 std::vector<std::string> HiddenColumns::known_columns(const TableName& table) const {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   const HiddenTable memory = memory_of(table);
   std::vector<std::string> names;
   for (const ColumnId& column : memory.columns) add_once(names, column.name);
@@ -385,14 +398,14 @@ bool HiddenColumns::has_matched(const TableRules::IdleName& idle) const {
     return hides_column(idle.name, table, followed.origin) &&
            std::ranges::any_of(idle.tables, [&](const Pattern& pattern) { return pattern.matches(table); });
   };
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   return std::ranges::any_of(
       tables_, [&](const auto& entry) { return std::ranges::any_of(entry.second.followed, is_its); });
 }
 
 bool HiddenColumns::is_mentioned_in(std::string_view statement) const {
   const std::string text = lower_case(statement);
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   return std::ranges::any_of(tables_, [&](const auto& entry) {
     return std::ranges::any_of(entry.second.followed, [&](const FollowedColumn& followed) {
       return has_word(text, lower_case(followed.column.name));
@@ -406,14 +419,14 @@ std::vector<std::string> HiddenColumns::demands_on(const TableName& table) const
 
 bool HiddenColumns::is_scrubbed(const TableName& table) const {
   const std::vector<std::string> demands = demands_on(table);
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   const auto found = tables_.find(table);
   return demands.empty() ||
          (found != tables_.end() && std::ranges::includes(found->second.scrubbed, demands));
 }
 
 void HiddenColumns::note_scrubbed(const TableName& table, std::vector<std::string> demands) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   HiddenTable memory = memory_of(table);
   memory.scrubbed = std::move(demands);
   keep(table, std::move(memory));

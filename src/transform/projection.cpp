@@ -107,8 +107,8 @@ Projection::Projection(const TablePtr& table, const TableRule& rule, const std::
   if (!changes_nothing_) shown_ = std::make_shared<const TableSchema>(std::move(shown));
 }
 
-const Change& Projection::apply(const Change& change) {
-  if (changes_nothing_) return change_ = change;
+const Change* Projection::apply(const Change& change) {
+  if (changes_nothing_) return &change;
   arena_.reset();
   reread_.clear();
   for (const std::size_t column : change.reread) {
@@ -120,7 +120,7 @@ const Change& Projection::apply(const Change& change) {
   change_.before = apply(change.before);
   change_.after = apply(change.after);
   change_.reread = reread_;
-  return change_;
+  return &change_;
 }
 
 Row Projection::apply(Row row) {

@@ -7,28 +7,24 @@
 #include "config/table_rules.h"
 #include "model/change.h"
 #include "transform/masker.h"
+#include "transform/transform.h"
 
 namespace tailrace {
 
-// Why the table can have no records, if its key has a column that is hidden, not hashed, and named by no
-// rule.
+// A column can be hidden though no rule names it, as after a rename. If such a column is in the key, and is
+// not hashed, the table can have no records. This says so, or returns nothing.
 std::optional<Failure> hidden_key_fault(const TableSchema& table, const TableRule& rule);
 
-// One shape of a table as its rule has events show it: fewer columns, masked values, another key. Nothing
-// after this sees a hidden value. One thread at a time may call.
-class Projection {
+// The transform that applies a table's rule: fewer columns, masked values, another key.
+class Projection final : public Transform {
  public:
   // Throws Failure if the rule does not fit the table. `hash_key` and the rule's settings must outlive this.
   Projection(const TablePtr& table, const TableRule& rule, const std::string& hash_key);
 
-  const TablePtr& table() const { return shown_; }
-  bool changes_nothing() const { return changes_nothing_; }
-
-  // The result lasts as long as `change`, and until the next call.
-  const Change& apply(const Change& change);
-
-  // Different for masks that make other keys of the same rows.
-  std::string key_masks() const;
+  const TablePtr& table() const override { return shown_; }
+  const Change* apply(const Change& change) override;
+  bool changes_nothing() const override { return changes_nothing_; }
+  std::string key_masks() const override;
 
  private:
   struct Cell {

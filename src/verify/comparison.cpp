@@ -10,7 +10,8 @@
 namespace tailrace {
 namespace {
 
-// An entry is a key's hash, one of these, and then what the comment says. They sort in this order.
+// An entry of the sorter is a key's hash, one of these letters, and the fields that are listed beside the
+// letter. So sorting brings together all that is known of a key.
 constexpr char from_topic = 'a';  // partition, offset, shape; unless a tombstone: digest, key text
 constexpr char from_table = 'b';  // partition, row number, a digest for each shape, key text, cursor
 constexpr char from_later = 'c';
@@ -32,7 +33,8 @@ std::string_view shown_key(format::TableInspector& inspector, std::string_view k
   return inspector.key_text(key).substr(0, shown_bytes_max);
 }
 
-// If the key is the bad part, words take its place.
+// The key of a row that cannot be encoded. If the key itself cannot be, a description of the row stands for
+// it.
 std::string key_of_bad_row(const Change& row, format::TableInspector& inspector) {
   try {
     std::vector<Value> cells;
@@ -65,31 +67,29 @@ struct Comparison::KeyFacts {
   bool written_later = false;
 };
 
-Comparison::Comparison(TableReader& reader, TopicStore& topics, Router& router, NewColumns new_columns,
+Comparison::Comparison(TableReader& reader, TopicStore& topics, Router& router, Options options,
                        std::stop_token stop)
     : reader_(reader),
       topics_(topics),
       router_(router),
-      lacking_is_null_(new_columns == NewColumns::must_be_null),
+      options_(std::move(options)),
       stop_(std::move(stop)),
-      periodic_([this] { check_stop(stop_); }) {}
+      periodic_([this] { check_stop(stop_); }),
+      entries_(options_.sort_bytes) {}
 
-void Comparison::scan(const TablePtr& table, bool gone,
-                      const std::function<void(std::uint64_t)>& on_progress) {
+bool Comparison::scan(const TablePtr& table, bool gone, const std::function<void(std::size_t)>& on_progress) {
   const Topic& topic = router_.topic_for(*table);
   topic_ = topic.name;
-  is_shared_ = router_.topics().is_shared(topic);
-  hides_key_ = router_.hides_any(table->name, table->key_names());
+  finds_extra_keys_ = !router_.topics().is_shared(topic);
+  hides_key_ = router_.transformer().hides_any(table->name, table->key_names());
   first_ends_ = topics_.readable_ends(topic_);
   reader_.expect_open_transactions();
   scan_topic(*router_.inspector_for(table, gone));
   await_expected(reader_, stop_);
-  if (!gone) {
-    scan_table(*table, on_progress);
-  } else if (reader_.open(table->name)) {
-    reader_.close();
-    throw TableMoved(table->name);
-  }
+  if (!gone) return scan_table(*table, on_progress);
+  const bool is_back = reader_.open(table->name).has_value();
+  if (is_back) reader_.close();
+  return !is_back;
 }
 
 void Comparison::begin_entry(std::string_view key, char origin) {
@@ -110,13 +110,14 @@ void Comparison::scan_topic(format::TableInspector& inspector) {
     if (!inspector.is_live(record)) {
       append_sortable(entry_, tombstone_shape);
     } else {
-      const std::uint8_t shape = inspector.digest_record(*record.value, lacking_is_null_, digests_)
+      const std::uint8_t shape = inspector.digest_record(*record.value, options_.lacking_is_null, digests_)
                                      ? shape_of_digests()
                                      : unreadable_shape;
       append_sortable(entry_, shape);
       append_sortable(entry_, shape == unreadable_shape ? 0 : digest_in(shapes_[shape]));
-      entry_ += hides_key_ ? "(a hidden key)"
-                           : shown_key(inspector, record.key);  // It may be from before the rule.
+      entry_ += hides_key_
+                    ? "(a hidden key)"
+                    : shown_key(inspector, record.key);  // A key from before the rule would be in the clear.
     }
     entries_.add(entry_);
     return true;
@@ -137,46 +138,61 @@ std::uint64_t Comparison::digest_in(const std::vector<bool>& shape) const {
   return sum;
 }
 
-void Comparison::scan_table(const TableSchema& table, const std::function<void(std::uint64_t)>& on_progress) {
-  ChunkSize size(std::size_t{32} << 20U, 50'000);  // Rows are not kept; this bounds how long the lock is.
+bool Comparison::scan_table(const TableSchema& table, const std::function<void(std::size_t)>& on_progress) {
+  // Rows are not kept, so the size of a chunk only bounds how long the table's lock lasts.
+  ChunkSize size(std::size_t{32} << 20U, options_.chunk_rows_max);
   RowSelection selection;
   std::string key_order;
-  std::string order;
-  // A row that moved behind the scan would count as gone, if its update went to the dead letters.
+  std::string order = options_.from.order;
+  // In storage order an update can move a row behind the scan. That is safe only if the update gets a record,
+  // which one that goes to the dead letters does not.
   const bool has_every_update = router_.topics().dead_letters() == nullptr;
-  for (bool more = true; more;) {
+  do {
+    check_stop(stop_);
     const std::optional<TableDescription> now = reader_.open(table.name);
-    if (!now) throw TableMoved(table.name);
+    if (!now) return false;
     const auto storage_order = has_every_update ? reader_.use_storage_order(order) : std::nullopt;
-    if (order.empty()) {
+    if (places_.empty()) {
       key_order = now->key_order;
       order = storage_order.value_or(key_order);
+      if (order == options_.from.order && !options_.from.after.empty()) {
+        selection.range.after = options_.from.after;
+        rows_ = options_.from.rows;
+        finds_extra_keys_ = false;
+      }
     }
     if (!has_same_columns(*now->schema, table) || now->key_order != key_order ||
         storage_order.value_or(key_order) != order) {
       reader_.close();
-      throw TableMoved(table.name);
+      return false;
     }
-    router_.check_key(now->schema);
-    Projection projection = router_.projection_of(now->schema);
-    const auto inspector = router_.inspector_for(now->schema);
-    selection.rows_max = size.rows();
+    places_.push_back({selection.range.after, order, rows_});
     if (storage_order)
       selection.range.through = reader_.key_after(selection.range.after, size.rows()).value_or(KeyCursor());
-    reader_.select(selection);
-    std::size_t rows = 0;
-    std::size_t bytes = 0;
-    while (const Change* row = reader_.next()) {
-      add_row(projection.apply(*row), *inspector);
-      bytes += bytes_of(row->after);
-      if (++rows == selection.rows_max) selection.range.after = reader_.cursor();
-    }
-    reader_.close();
-    if (rows < selection.rows_max) selection.range.after = selection.range.through;
-    more = rows == selection.rows_max || !selection.range.after.empty();
-    size.learn(rows, bytes);
-    on_progress(rows_);
+    scan_chunk(now->schema, selection, size);
+    on_progress(rows_ - places_.back().rows);
+  } while (!selection.range.after.empty());
+  return true;
+}
+
+// Reads from the open table and closes it. Moves the selection's start past the chunk, or clears it at the
+// end.
+void Comparison::scan_chunk(const TablePtr& shape, RowSelection& selection, ChunkSize& size) {
+  router_.check_key(shape);
+  const auto transform = router_.transformer().transform_for(shape);
+  const auto inspector = router_.inspector_for(shape);
+  selection.rows_max = size.rows();
+  reader_.select(selection);
+  std::size_t rows = 0;
+  std::size_t bytes = 0;
+  while (const Change* row = reader_.next()) {
+    if (const Change* shown = transform->apply(*row)) add_row(*shown, *inspector);
+    bytes += bytes_of(row->after);
+    if (++rows == selection.rows_max) selection.range.after = reader_.cursor();
   }
+  reader_.close();
+  if (rows < selection.rows_max) selection.range.after = selection.range.through;
+  size.learn(rows, bytes);
 }
 
 void Comparison::add_row(const Change& row, format::TableInspector& inspector) {
@@ -212,7 +228,7 @@ void Comparison::for_each_difference(const std::function<void(const Difference&)
     ByteReader in(*entry);
     const Hash128 key{in.take_big_endian<std::uint64_t>(), in.take_big_endian<std::uint64_t>()};
     if (key != facts.key) {
-      judge(facts, visit);
+      find_differences(facts, visit);
       facts.key = key;
       facts.records.clear();
       facts.row.clear();
@@ -229,11 +245,12 @@ void Comparison::for_each_difference(const std::function<void(const Difference&)
       facts.written_later = true;
     }
   }
-  judge(facts, visit);
+  find_differences(facts, visit);
 }
 
-void Comparison::judge(const KeyFacts& facts, const std::function<void(const Difference&)>& visit) const {
-  if (facts.written_later || (is_shared_ && facts.row.empty())) return;
+void Comparison::find_differences(const KeyFacts& facts,
+                                  const std::function<void(const Difference&)>& visit) const {
+  if (facts.written_later || (!finds_extra_keys_ && facts.row.empty())) return;
   const bool in_table = !facts.row.empty();
   ByteReader row(facts.row);
   const int row_partition = in_table ? row.take_big_endian<int>() : -1;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <stop_token>
 
+#include "connector/chunk_size.h"
 #include "connector/table_reader.h"
 #include "routing/router.h"
 #include "verify/record_list.h"
@@ -17,16 +18,9 @@ struct Difference {
   Kind kind = Kind::missing;
   std::string_view key_text;
   RecordPlace record;  // extra
-  std::optional<KeyCursor>
-      row;  // If the table has the key. It does even for an extra record in a wrong partition.
+  // The key, if the table has it. That is also so for an extra record in the wrong partition.
+  std::optional<KeyCursor> row;
   std::uint64_t row_number = 0;  // In the order in which the table was read.
-};
-
-// The table changed shape, or came or went, during a comparison; a new one may succeed.
-class TableMoved : public Outage {
- public:
-  explicit TableMoved(const TableName& table)
-      : Outage(table.dotted() + " was altered while it was being compared") {}
 };
 
 // Compares a topic with its table while both change, in bounded memory.
@@ -37,48 +31,68 @@ class TableMoved : public Outage {
 // which an update moves out of the way of a scan in storage order.
 class Comparison {
  public:
-  // What to make of a column that was added since a record was written. After writes that the log has missed,
-  // its value may be one of them.
-  enum class NewColumns : std::uint8_t { ignored, must_be_null };
+  // A place in the table's scan, from which another comparison can go on.
+  struct Place {
+    KeyCursor after;         // Empty at the table's start.
+    std::string order;       // The order of rows that `after` assumes.
+    std::uint64_t rows = 0;  // How many rows come before it.
+  };
 
-  Comparison(TableReader& reader, TopicStore& topics, Router& router, NewColumns new_columns,
-             std::stop_token stop);
+  struct Options {
+    // Whether a column that a record lacks, since it was added later, must be null in the row. If not, such a
+    // column is not compared.
+    bool lacking_is_null = false;
+    // Only the rows after this place are compared, if the table still has that order. Extra keys are then not
+    // looked for.
+    Place from;
+    std::size_t sort_bytes = Sorter::default_memory_bytes;
+    std::size_t chunk_rows_max = 50'000;
+  };
+
+  Comparison(TableReader& reader, TopicStore& topics, Router& router, Options options, std::stop_token stop);
 
   // Reads the topic and then the table. If `gone` is set, the table must not exist, and counts as empty.
-  // `on_progress` gets the rows read so far.
-  void scan(const TablePtr& table, bool gone, const std::function<void(std::uint64_t)>& on_progress);
+  // `on_progress` is called between chunks, with no transaction open, and gets the rows of the last chunk.
+  // Returns false if the table came, went or changed its shape meanwhile; a new comparison may then succeed.
+  [[nodiscard]] bool scan(const TablePtr& table, bool gone,
+                          const std::function<void(std::size_t)>& on_progress);
 
-  // Clears the keys that have a record before `ends` that scan() did not see.
+  // Reads the topic on to `ends`. A key that has a record there was written meanwhile, and is not judged.
   void look_again(const Offsets& ends);
 
-  // Once. A difference lasts until `visit` returns.
+  // Call it once. A difference lasts until `visit` returns.
   void for_each_difference(const std::function<void(const Difference&)>& visit);
 
   std::uint64_t rows() const { return rows_; }
+  // Where each chunk of the table's scan began.
+  const std::vector<Place>& places() const { return places_; }
 
  private:
   struct KeyFacts;
 
   void scan_topic(format::TableInspector& inspector);
-  void scan_table(const TableSchema& table, const std::function<void(std::uint64_t)>& on_progress);
+  bool scan_table(const TableSchema& table, const std::function<void(std::size_t)>& on_progress);
+  void scan_chunk(const TablePtr& shape, RowSelection& selection, ChunkSize& size);
   void add_row(const Change& row, format::TableInspector& inspector);
   std::uint8_t shape_of_digests();
   std::uint64_t digest_in(const std::vector<bool>& shape) const;
   void begin_entry(std::string_view key, char origin);
-  void judge(const KeyFacts& facts, const std::function<void(const Difference&)>& visit) const;
+  void find_differences(const KeyFacts& facts, const std::function<void(const Difference&)>& visit) const;
 
   TableReader& reader_;
   TopicStore& topics_;
   Router& router_;
-  bool lacking_is_null_;
+  const Options options_;
   std::stop_token stop_;
   PeriodicCallback periodic_;
 
   std::string topic_;
-  bool is_shared_ = false;  // Then a key that the table lacks may be another's.
+  // False if a key with no row may be that of another table in a shared topic, or of a row that was not read.
+  bool finds_extra_keys_ = true;
   bool hides_key_ = false;
   Offsets first_ends_;
   std::uint64_t rows_ = 0;
+  std::vector<Place> places_;
   // Each set of the table's columns that some record has. A row is compared in its record's columns only.
   std::vector<std::vector<bool>> shapes_;
   std::vector<std::uint64_t> digests_;

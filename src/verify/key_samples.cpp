@@ -121,7 +121,7 @@ Findings check_sampled_keys(const std::vector<TablePtr>& tables, Router& router,
     const Topic& topic = router.topic_for(*table);
     if (router.keying_of(*table) != Keying::none && topic.has_rows && existing.contains(topic.name)) {
       writers[topic.name].push_back(router.inspector_for(table));
-      if (!router.projection_of(table).key_masks().empty()) hashed.insert(topic.name);
+      if (!router.transformer().transform_for(table)->key_masks().empty()) hashed.insert(topic.name);
     }
   }
   Findings findings;

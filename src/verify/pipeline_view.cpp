@@ -8,8 +8,8 @@
 
 namespace tailrace {
 
-void require_kafka(const Settings& settings, std::string_view command) {
-  if (settings.sink.type == SinkType::kafka) return;
+void require_topics(const SinkConnector& sink, std::string_view command) {
+  if (sink.has_topics()) return;
   throw UsageError(fmt::format("{} needs the Kafka sink", command),
                    "with another sink, run `drop` and start again with a snapshot");
 }
@@ -17,7 +17,7 @@ void require_kafka(const Settings& settings, std::string_view command) {
 PipelineView::PipelineView(const Settings& settings, SinkConnector& sink, std::string_view command,
                            std::stop_token stop)
     : settings_(settings), sink_(sink), stop_(std::move(stop)) {
-  require_kafka(settings, command);
+  require_topics(sink, command);
   state_ = sink.read_state(stop_).value_or(State{});
   if (!state_.checkpoint.position) {
     throw Failure(fmt::format("pipeline {} has not begun to capture", settings.name),
@@ -31,7 +31,7 @@ std::vector<TableName> PipelineView::keyed_tables(const std::vector<std::string>
   for (const std::string& name : names) {
     const auto entry =
         std::ranges::find(state_.tables(), name, [](const auto& stored) { return stored.first.dotted(); });
-    if (entry == state_.tables().end() || entry->second.absent) {
+    if (entry == state_.tables().end() || !entry->second.is_captured()) {
       throw UsageError(fmt::format("pipeline {} does not capture a table {}", settings_.name, name),
                        "name it as schema.table; `tailrace status FILE --json` lists the tables");
     }

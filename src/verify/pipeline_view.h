@@ -11,10 +11,10 @@
 
 namespace tailrace {
 
-// A pipeline with the Kafka sink, as another process sees it and asks things of it.
+// A pipeline whose sink has topics, as another process sees it and asks things of it.
 class PipelineView {
  public:
-  // Throws if the sink is another, or the pipeline has never run. `command` is for those messages.
+  // Throws if the sink has none, or the pipeline has never run. `command` is for those messages.
   PipelineView(const Settings& settings, SinkConnector& sink, std::string_view command, std::stop_token stop);
 
   const State& state() const { return state_; }
@@ -40,7 +40,7 @@ class PipelineView {
   State state_;
 };
 
-// Throws UsageError unless the sink is Kafka.
-void require_kafka(const Settings& settings, std::string_view command);
+// Throws UsageError unless the sink has topics.
+void require_topics(const SinkConnector& sink, std::string_view command);
 
 }  // namespace tailrace

@@ -23,8 +23,9 @@ std::optional<RecordPlace> RecordList::next() {
 }
 
 RecordList find_live_records(TopicStore& topics, const std::string& topic, const Offsets& ends,
-                             format::TableInspector& inspector, PeriodicCallback& periodic) {
-  Sorter by_key;
+                             format::TableInspector& inspector, std::size_t sort_bytes,
+                             PeriodicCallback& periodic) {
+  Sorter by_key(sort_bytes);
   std::string entry;
   topics.read_all(topic, {}, ends, [&](const PastRecord& record) {
     periodic.tick();
@@ -39,7 +40,7 @@ RecordList find_live_records(TopicStore& topics, const std::string& topic, const
     return true;
   });
 
-  RecordList live;
+  RecordList live(sort_bytes / 2);
   std::optional<RecordPlace> last;
   while (const auto sorted = by_key.next()) {
     periodic.tick();

@@ -20,18 +20,21 @@ struct RecordPlace {
 // Any number of places in one topic, given back in the order in which it is read.
 class RecordList {
  public:
+  explicit RecordList(std::size_t memory_bytes) : sorter_(memory_bytes) {}
+
   void add(const RecordPlace& place);
   std::optional<RecordPlace> next();
   std::uint64_t size() const { return sorter_.size(); }
 
  private:
-  Sorter sorter_{std::size_t{16} << 20U};
+  Sorter sorter_;
   std::string entry_;
 };
 
 // The last record of each key in each partition, unless that removes it.
 RecordList find_live_records(TopicStore& topics, const std::string& topic, const Offsets& ends,
-                             format::TableInspector& inspector, PeriodicCallback& periodic);
+                             format::TableInspector& inspector, std::size_t sort_bytes,
+                             PeriodicCallback& periodic);
 
 // Visits the records at these places, which come in order. One that compaction has removed is passed over.
 void read_records(TopicStore& topics, const std::string& topic, const Offsets& ends,

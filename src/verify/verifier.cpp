@@ -25,20 +25,22 @@ Verifier::Verifier(const Settings& settings, SourceConnector& source, const Form
       pipeline_(pipeline),
       live_(live),
       stop_(std::move(stop)),
-      router_(settings, format),
+      router_(settings, format, tables_),
       reader_(source.open_table_reader(pipeline.state(), stop_)) {
-  // A record that follows excuses its key, which one from before a swap or a drop must not.
+  // A key that is written during a comparison is not judged. So the backlog must be delivered first, or an
+  // old write would hide a difference that a later swap or drop has made.
   if (live) {
     pipeline_.await([&, end = reader_->log_end()](const State& state) {
       return state.checkpoint.position && source_.is_at_or_past(*state.checkpoint.position, end);
     });
   }
+  tables_.publish(pipeline.state().tables());
   router_.load(pipeline.state());
 }
 
 TableVerdict Verifier::verify(const TableName& table) {
   constexpr int tries_max = 3;
-  if (pipeline_.state().tables().at(table).absent) {
+  if (!pipeline_.state().tables().at(table).is_captured()) {
     const bool exists = reader_->open(table).has_value();
     if (exists) reader_->close();
     return {.table = table,
@@ -49,31 +51,30 @@ TableVerdict Verifier::verify(const TableName& table) {
   if (router_.topics().keying_of(table, pipeline_.state().tables().at(table).key) != Keying::exact)
     return {.table = table,
             .skipped = "under its rule or format.skip, the last record of a key need not be a row"};
-  for (int tries = 1;; ++tries) {
-    try {
-      return compare(table);
-    } catch (const TableMoved& moved) {
-      if (tries == tries_max) throw Failure(moved.what(), "verify it again once it is left alone");
-    }
+  for (int tries = 0; tries < tries_max; ++tries) {
+    if (std::optional<TableVerdict> verdict = compare(table)) return std::move(*verdict);
   }
+  throw Failure(table.dotted() + " was altered while it was being compared",
+                "verify it again once it is left alone");
 }
 
-TableVerdict Verifier::compare(const TableName& table) {
+std::optional<TableVerdict> Verifier::compare(const TableName& table) {
   const std::optional<TableDescription> found = reader_->open(table);
   if (!found)
     throw Failure(table.dotted() + " is no longer in the database",
                   "let the pipeline run, which notices that");
   reader_->close();
 
-  router_.check_readable(found->schema);
+  router_.transformer().check_readable(*found->schema);
   if (live_) pipeline_.topics().settled_ends(router_.topic_for(*found->schema).name);
-  Comparison comparison(*reader_, pipeline_.topics(), router_, Comparison::NewColumns::ignored, stop_);
+  Comparison comparison(*reader_, pipeline_.topics(), router_, {}, stop_);
   {
     ProgressMeter meter("verify " + table.dotted(), 0, found->rows_estimated);
-    comparison.scan(found->schema, false, [&](std::uint64_t rows) {
-      meter.set(rows, found->rows_estimated);
+    const auto show = [&](std::size_t rows) {
+      meter.add(rows);
       meter.show();
-    });
+    };
+    if (!comparison.scan(found->schema, false, show)) return std::nullopt;
   }
   const std::string& topic = router_.topic_for(*found->schema).name;
   if (live_) {

@@ -36,13 +36,15 @@ class Verifier {
   TableVerdict verify(const TableName& table);
 
  private:
-  TableVerdict compare(const TableName& table);
+  // Nothing if the table was altered meanwhile.
+  std::optional<TableVerdict> compare(const TableName& table);
 
   const Settings& settings_;
   SourceConnector& source_;
   PipelineView& pipeline_;
   const bool live_;
   std::stop_token stop_;
+  PublishedTables tables_;
   Router router_;
   std::unique_ptr<TableReader> reader_;
 };

@@ -53,7 +53,7 @@ class StoredInKafka(Stored):
         super().__init__()
         self.topic = f"_tailrace.{name}"
         self._assigned = False
-        self._newest_tables: list[Json] = []
+        self._records: dict[bytes, list[Json]] = {}
         settings = {"group.id": "harness", "enable.auto.commit": False, "reconnect.backoff.max.ms": 500}
         self._consumer = Consumer(cluster.client_settings() | settings | {"auto.offset.reset": "earliest"})
 
@@ -65,10 +65,12 @@ class StoredInKafka(Stored):
             self._consumer.assign([TopicPartition(self.topic, 0, OFFSET_BEGINNING)])
             self._assigned = True
         while (message := self._consumer.poll(0)) is not None:
-            if message.key() == b"tables":
-                self._newest_tables = orjson.loads(message.value() or b"")["tables"]
-            elif message.key() == b"checkpoint":
-                self._note(orjson.loads(message.value() or b""), self._newest_tables)
+            key, value = message.key() or b"", message.value()
+            if key.startswith(b"table/"):
+                self._records[key] = orjson.loads(value)["tables"] if value else []
+            elif key == b"checkpoint":
+                tables = [table for record in self._records.values() for table in record]
+                self._note(orjson.loads(value or b""), tables)
 
 
 class StoredInFile(Stored):

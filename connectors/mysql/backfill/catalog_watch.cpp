@@ -34,14 +34,15 @@ std::optional<std::vector<TablePtr>> CatalogWatch::look(const TableStates& store
   std::size_t known = 0;
   bool has_newcomer = false;
   for (const TableName& name : list_tables(connection, server_.folds_case())) {
-    if (const auto entry = stored.find(name); entry != stored.end() && !entry->second.absent) {
+    if (const auto entry = stored.find(name); entry != stored.end() && entry->second.is_captured()) {
       ++known;
     } else if (!has_newcomer && selection.selects(name)) {
       const std::optional<CatalogTable> table = load_table(connection, name);
       has_newcomer = table && !reading_problem(*table, rules.rule_for(name), server_.account);
     }
   }
-  const auto present = std::ranges::count_if(stored, [](const auto& entry) { return !entry.second.absent; });
+  const auto present =
+      std::ranges::count_if(stored, [](const auto& entry) { return entry.second.is_captured(); });
   if (!has_newcomer && std::cmp_equal(known, present)) return std::nullopt;
 
   Survey survey = survey_tables(connection, settings_, stored, session_.codec);

@@ -41,7 +41,7 @@ std::string fingerprint_of_catalog(Connection& connection) {
 std::map<TableName, std::string> ids_of_present(const TableStates& stored) {
   std::map<TableName, std::string> ids;
   for (const auto& [name, table] : stored) {
-    if (!table.absent) ids.emplace_hint(ids.end(), name, table.id);
+    if (table.is_captured()) ids.emplace_hint(ids.end(), name, table.id);
   }
   return ids;
 }

@@ -15,7 +15,7 @@ Relations::Relations(Connection& catalog, const CaptureFilter& filter, const Tab
     : catalog_(catalog), filter_(filter), stored_(stored) {
   for (const auto& [name, table] : stored) {
     keys_.emplace(name, table.key);
-    if (!table.absent) names_.emplace(parse_integer<Oid>(table.id).value_or(0), name);
+    if (table.is_captured()) names_.emplace(parse_integer<Oid>(table.id).value_or(0), name);
   }
 }
 

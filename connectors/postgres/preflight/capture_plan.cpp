@@ -126,7 +126,7 @@ class Planner : FindingKeeper {
 
   bool was_captured(const CatalogTable& table) const {
     const auto stored = request_.stored.find(table.name);
-    return stored != request_.stored.end() && !stored->second.absent &&
+    return stored != request_.stored.end() && stored->second.is_captured() &&
            stored->second.id == std::to_string(table.oid);
   }
 

@@ -69,6 +69,7 @@ function progressOf(work, { rows_read: read, rows_estimated: estimated }) {
 function tableRow(table) {
   const notes = table.jobs.map((job) => progressOf(job.kind, job));
   if (table.snapshot) notes.unshift(progressOf("snapshot", table.snapshot));
+  if (table.jobs.some((job) => job.failing)) notes.push(element("div", "muted", "failed, and will be tried again"));
   if (!table.captured) notes.push(element("div", "muted", "not captured"));
   return element(
     "tr", "",

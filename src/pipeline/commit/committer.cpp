@@ -1,12 +1,13 @@
 #include "pipeline/commit/committer.h"
 
+#include <algorithm>
 #include <utility>
 
-#include <algorithm>
 #include "base/failpoint.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/watchdog.h"
+#include "pipeline/tables/transitions.h"
 
 namespace tailrace {
 
@@ -15,23 +16,19 @@ void commit_state(Sink& sink, State& state) {
   sink.commit(state);
 }
 
-Committer::Committer(Sink& sink, State state, const Tuning& tuning, Monitor& monitor,
-                     std::stop_source on_failure, std::function<void(State&)> before_commit)
+Committer::Committer(Sink& sink, State state, PublishedTables& tables, TopicKeys& keys, const Tuning& tuning,
+                     Monitor& monitor, std::stop_source on_failure)
     : sink_(sink),
+      tables_(tables),
+      keys_(keys),
       tuning_(tuning),
       monitor_(monitor),
       on_failure_(std::move(on_failure)),
-      before_commit_(std::move(before_commit)),
       queue_(tuning.queue_bytes_max),
       state_(std::move(state)),
-      shared_revision_(state_.tables_revision()),
+      published_revision_(state_.tables_revision()),
       committed_position_(state_.checkpoint.position),
-      committed_tables_(std::make_shared<const TableStates>(state_.tables())),
-      thread_([this] { run(); }) {}
-
-Committer::~Committer() {
-  close();
-}
+      thread_("committer", [this](const std::stop_token&) { run(); }) {}
 
 std::uint64_t Committer::submit(Delivery delivery) {
   const std::uint64_t count = queue_.push(std::move(delivery));
@@ -41,34 +38,34 @@ std::uint64_t Committer::submit(Delivery delivery) {
 
 bool Committer::wait_until_committed(Milliseconds wait, std::optional<std::uint64_t> count) {
   const std::uint64_t wanted = count.value_or(queue_.pushed_count());
-  std::unique_lock lock(mutex_);
-  progressed_.wait_for(lock, wait, [&] { return committed_ >= wanted || failure_; });
-  return committed_ >= wanted;
+  const Lock lock(mutex_);
+  return progressed_.wait_for(mutex_, wait, [&]() REQUIRES(mutex_) {
+    return committed_ >= wanted || failure_;
+  }) && committed_ >= wanted;
 }
 
-std::shared_ptr<const TableStates> Committer::committed_tables() const {
-  const std::scoped_lock lock(mutex_);
-  return committed_tables_;
+void Committer::await_committed(const std::stop_token& stop, std::optional<std::uint64_t> count) {
+  while (!wait_until_committed(wait_slice, count)) check_stop(stop);
 }
 
 std::optional<Position> Committer::committed_position() const {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   return committed_position_;
 }
 
 bool Committer::wait_until_ended(Milliseconds wait) {
-  std::unique_lock lock(mutex_);
-  return progressed_.wait_for(lock, wait, [&] { return ended_; });
+  const Lock lock(mutex_);
+  return progressed_.wait_for(mutex_, wait, [&]() REQUIRES(mutex_) { return ended_; });
 }
 
 std::exception_ptr Committer::failure() const {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   return failure_;
 }
 
 void Committer::run() {
   const WatchdogScope signs(monitor_.writer_ticks);
-  monitor_.writer_began(state_, committed_tables());
+  monitor_.writer_began(state_, tables_.get());
   std::exception_ptr failure;
   try {
     while (!queue_.is_spent()) {
@@ -88,17 +85,17 @@ void Committer::run() {
   }
   monitor_.queue_bytes = 0;
   monitor_.writer_ended(uncommitted_since_.has_value());
+  if (failure) on_failure_.request_stop();
   {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     failure_ = failure;
     ended_ = true;
   }
   progressed_.notify_all();
-  if (failure) on_failure_.request_stop();
 }
 
 void Committer::take(Delivery& delivery) {
-  // Whole transactions should not wait for one whose end is not in sight.
+  // The whole transactions so far are committed now, if they would otherwise wait for a long one to end.
   if (uncommitted_since_ && whole_ && !delivery.whole && !queue_.holds_whole()) commit();
   if (!uncommitted_since_) uncommitted_since_ = Clock::now();
   if (!delivery.topics.empty()) sink_.prepare(delivery.topics);
@@ -109,10 +106,23 @@ void Committer::take(Delivery& delivery) {
   sink_.write(delivery.batch);
   monitor_.sink_returned();
   TAILRACE_FAILPOINT("commit.records-written");
-  delivery.advance(state_);
+  apply(delivery.update);
   ++taken_;
   whole_ = delivery.whole;
   urgent_ = delivery.urgent || (urgent_ && whole_);
+}
+
+void Committer::apply(StateUpdate& update) {
+  Checkpoint& checkpoint = state_.checkpoint;
+  if (update.progress) {
+    checkpoint.position = std::move(update.progress->position);
+    checkpoint.split = std::move(update.progress->split);
+    checkpoint.resync = false;
+    if (update.progress->source_time_us != 0) checkpoint.source_time_us = update.progress->source_time_us;
+  }
+  if (update.requests_read) checkpoint.requests_read = *update.requests_read;
+  if (update.hidden && *update.hidden != state_.hidden()) state_.edit_hidden() = std::move(*update.hidden);
+  apply_events(update.tables, state_);
 }
 
 bool Committer::commit_is_due() const {
@@ -129,23 +139,23 @@ void Committer::commit() {
         "a source transaction outlasts the sink's transaction timeout: committing its first {} changes",
         state_.checkpoint.split->changes_taken);
   }
-  before_commit_(state_);
+  keys_.store_pins(state_);
   TAILRACE_FAILPOINT("commit.before");
   monitor_.sink_called(stats_.bytes);
   commit_state(sink_, state_);
   TAILRACE_FAILPOINT("commit.after");
   uncommitted_since_.reset();
   urgent_ = false;
+  // Before the count moves, so that whoever waits for a delivery then sees its effect.
+  if (std::exchange(published_revision_, state_.tables_revision()) != state_.tables_revision())
+    tables_.publish(state_.tables());
   {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     committed_ = taken_;
     committed_position_ = state_.checkpoint.position;
-    if (std::exchange(shared_revision_, state_.tables_revision()) != state_.tables_revision()) {
-      committed_tables_ = std::make_shared<const TableStates>(state_.tables());
-    }
   }
   if (stats_.bytes >= tuning_.batch_bytes_max) busy_at_ = Clock::now();
-  monitor_.committed(std::exchange(stats_, {}), state_.checkpoint, committed_tables());
+  monitor_.committed(std::exchange(stats_, {}), state_.checkpoint, tables_.get());
   commit_count_.fetch_add(1, std::memory_order_release);
   progressed_.notify_all();
 }

@@ -1,33 +1,28 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <exception>
-#include <functional>
-#include <mutex>
-#include <optional>
-#include <stop_token>
-#include <thread>
-
 #include "config/tuning.h"
 #include "connector/sink.h"
 #include "metrics/monitor.h"
 #include "pipeline/commit/delivery_queue.h"
+#include "routing/topic_keys.h"
+#include "state/published_tables.h"
 
 namespace tailrace {
 
 // Stamps the state with the time, and commits it.
 void commit_state(Sink& sink, State& state);
 
-// The thread that writes deliveries to the sink, and decides when to commit. Any thread may call.
+// The thread that writes deliveries to the sink, and decides when to commit. While it runs it owns the state:
+// others send it updates, and read the tables that it publishes after each commit. Any thread may call.
 class Committer {
  public:
-  // `state` is what the sink has committed. `on_failure` is stopped if the sink fails.
-  // The committer's thread calls `before_commit` just before each commit of the state.
-  Committer(
-      Sink& sink, State state, const Tuning& tuning, Monitor& monitor, std::stop_source on_failure,
-      std::function<void(State&)> before_commit = [](State&) {});
-  ~Committer();
+  // `state` is what the sink has committed, and what `tables` shows. A stop is requested of `on_failure` if
+  // the sink fails.
+  Committer(Sink& sink, State state, PublishedTables& tables, TopicKeys& keys, const Tuning& tuning,
+            Monitor& monitor, std::stop_source on_failure);
+  ~Committer() { close(); }
 
   // Returns the number of deliveries up to and including this one.
   std::uint64_t submit(Delivery delivery);
@@ -35,12 +30,13 @@ class Committer {
 
   // Whether the first `count` deliveries, or all that were submitted, are committed, after at most `wait`.
   bool wait_until_committed(Milliseconds wait, std::optional<std::uint64_t> count = std::nullopt);
+  // The same with no limit of time. Throws Interrupted.
+  void await_committed(const std::stop_token& stop, std::optional<std::uint64_t> count = std::nullopt);
 
   std::uint64_t commit_count() const { return commit_count_.load(std::memory_order_acquire); }
   std::optional<Position> committed_position() const;
-  std::shared_ptr<const TableStates> committed_tables() const;
 
-  // No submit follows: commit what is whole, and end.
+  // No submit follows. The thread commits what is whole, and ends.
   void close() { queue_.close(); }
   bool wait_until_ended(Milliseconds wait);
 
@@ -50,36 +46,37 @@ class Committer {
  private:
   void run();
   void take(Delivery& delivery);
+  void apply(StateUpdate& update);
   bool commit_is_due() const;
   void commit();
 
   Sink& sink_;
+  PublishedTables& tables_;
+  TopicKeys& keys_;
   const Tuning tuning_;
   Monitor& monitor_;
   std::stop_source on_failure_;
-  const std::function<void(State&)> before_commit_;
   DeliveryQueue queue_;
   std::atomic<std::uint64_t> commit_count_{0};
 
-  // The thread's own.
+  // Only the committer's thread uses these.
   State state_;
   CommitStats stats_;
   Clock::time_point busy_at_ = Clock::now();
   std::uint64_t taken_ = 0;
-  std::uint64_t shared_revision_;
+  std::uint64_t published_revision_;
   std::optional<Clock::time_point> uncommitted_since_;
   bool whole_ = true;
   bool urgent_ = false;
 
-  mutable std::mutex mutex_;
-  std::condition_variable progressed_;
-  std::uint64_t committed_ = 0;
-  std::optional<Position> committed_position_;
-  std::shared_ptr<const TableStates> committed_tables_;
-  std::exception_ptr failure_;
-  bool ended_ = false;
+  mutable Mutex mutex_;
+  ConditionVariable progressed_;
+  std::uint64_t committed_ GUARDED_BY(mutex_) = 0;
+  std::optional<Position> committed_position_ GUARDED_BY(mutex_);
+  std::exception_ptr failure_ GUARDED_BY(mutex_);
+  bool ended_ GUARDED_BY(mutex_) = false;
 
-  std::jthread thread_;
+  Thread thread_;
 };
 
 }  // namespace tailrace

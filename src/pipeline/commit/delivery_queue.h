@@ -1,30 +1,13 @@
 #pragma once
 
-#include <condition_variable>
 #include <deque>
-#include <functional>
-#include <mutex>
-#include <optional>
-
-#include "base/clock.h"
-#include "model/batch.h"
-#include "state/state.h"
+#include "base/thread.h"
+#include "pipeline/commit/delivery.h"
 
 namespace tailrace {
 
-// Records on their way to the sink, with the step of the state that accounts for them.
-struct Delivery {
-  Batch batch;
-  std::function<void(State&)> advance;
-  bool whole = true;  // It does not end inside a source transaction.
-  // A commit should not wait for more. On a delivery that is not whole, this splits the transaction.
-  bool urgent = false;
-  std::vector<const Topic*> topics;  // To be made ready first, though no record may be for them.
-  std::vector<std::int64_t> transaction_times_us;  // When those that it completes were committed.
-};
-
-// Bounded in bytes. A push always succeeds and the producer waits afterwards, so an interrupted wait loses
-// nothing, and an oversized delivery gets through. Any thread may call.
+// A queue that is bounded in bytes. A push always succeeds, and its caller waits for room afterwards, so an
+// interrupted wait loses nothing and an oversized delivery gets through. Any thread may call.
 class DeliveryQueue {
  public:
   explicit DeliveryQueue(std::size_t bytes_max) : bytes_max_(bytes_max) {}
@@ -43,18 +26,19 @@ class DeliveryQueue {
 
   // No push follows. Drops the deliveries after the last whole one, whose transaction will never end.
   void close();
+  // Whether it is closed and empty.
   bool is_spent() const;
 
  private:
   const std::size_t bytes_max_;
-  mutable std::mutex mutex_;
-  std::condition_variable filled_;
-  std::condition_variable drained_;
-  std::deque<Delivery> deliveries_;
-  std::size_t bytes_ = 0;
-  std::size_t whole_count_ = 0;
-  std::uint64_t pushed_count_ = 0;
-  bool closed_ = false;
+  mutable Mutex mutex_;
+  ConditionVariable filled_;
+  ConditionVariable drained_;
+  std::deque<Delivery> deliveries_ GUARDED_BY(mutex_);
+  std::size_t bytes_ GUARDED_BY(mutex_) = 0;
+  std::size_t whole_count_ GUARDED_BY(mutex_) = 0;
+  std::uint64_t pushed_count_ GUARDED_BY(mutex_) = 0;
+  bool closed_ GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace tailrace

@@ -1,90 +1,98 @@
 #include "pipeline/jobs/backfill.h"
 
-#include <algorithm>
-
+#include <fmt/core.h>
 #include "base/failpoint.h"
 #include "base/log.h"
-#include "pipeline/tables/jobs.h"
 #include "transform/condition_sql.h"
 
 namespace tailrace {
 namespace {
 
-// The job after this chunk; nothing if it is done.
-std::optional<Job> job_after(Job job, const ChunkMerger::Chunk& chunk) {
-  job.after = chunk.last.empty() ? chunk.selection.range.through : chunk.last;
-  job.rows_read += chunk.rows;
-  if (job.after.empty()) return std::nullopt;
-  return job;
-}
+class Backfill {
+ public:
+  explicit Backfill(const JobTurn& turn) : turn_(turn), job_(turn.job) {}
 
-// Anyone who may write to the control topic can have made the request, and columns can be renamed or hidden
-// while it is worked on. So each chunk checks the condition again.
-std::string checked_condition(const Job& job, const TablePtr& table, const Router& router,
-                              const TableReader& reader) {
-  if (job.where.empty()) return {};
-  try {
-    return backfill_condition_sql(job.where, table, router, reader);
-  } catch (const BadCondition& error) {
-    throw Failure(fmt::format("the backfill's condition is refused {}", error.what()), condition_fix);
+  TurnResult run(ChunkMerger& merger) {
+    if (job_.after.empty()) log::info("backfill: reading {}", turn_.table.dotted());
+    const auto deadline = Clock::now() + turn_.context.tuning.backfill_slice;
+    do {
+      const auto chunk = merger.merge(turn_, std::bind_front(&Backfill::select, this),
+                                      std::bind_front(&Backfill::progress, this));
+      if (!chunk) return TurnResult::table_changed;
+      turn_.context.pacer.pace(chunk->rows, turn_.stop);
+      TAILRACE_FAILPOINT("backfill.chunk-merged");
+      keys_examined_.learn(chunk->last.empty() ? keys_in_range_ : chunk->rows,
+                           std::chrono::nanoseconds(chunk->read_time).count());
+      job_ = job_after(*chunk);
+    } while (!job_.after.empty() && Clock::now() < deadline);
+    if (job_.after.empty())
+      log::info("backfill: {} is done, {} rows read", turn_.table.dotted(), job_.rows_read);
+    return TurnResult::progressed;
   }
-}
+
+ private:
+  RowSelection select(const TableDescription& table, std::size_t rows_max) {
+    TableReader& reader = turn_.reader;
+    const bool sends_updates = turn_.context.router.keying_of(*table.schema) == Keying::exact;
+    const std::optional<std::string> storage_order =
+        sends_updates ? reader.use_storage_order(job_.after.empty() ? "" : job_.key_order) : std::nullopt;
+    if (const std::string order = storage_order.value_or(table.key_order); job_.key_order != order) {
+      job_.key_order = order;
+      job_.after.clear();
+      job_.rows_read = 0;
+    }
+    job_.rows_estimated = table.rows_estimated;
+    RowSelection selection{
+        .range = {.after = job_.after}, .where = condition(*table.schema), .rows_max = rows_max};
+    keys_in_range_ = storage_order ? rows_max : keys_examined_.rows();
+    if (!job_.where.empty()) keys_in_range_ = std::min(keys_in_range_, keys_examined_.rows());
+    if (storage_order || !job_.where.empty())
+      selection.range.through = reader.key_after(job_.after, keys_in_range_).value_or(KeyCursor());
+    return selection;
+  }
+
+  // Anyone who may write to the control topic can have made the request, and columns can be renamed or hidden
+  // while it is worked on. So each chunk checks the condition again.
+  std::string condition(const TableSchema& table) const {
+    if (job_.where.empty()) return {};
+    try {
+      return backfill_condition_sql(job_.where, table, turn_.context.router.transformer(), turn_.reader);
+    } catch (const BadCondition& error) {
+      throw Failure(fmt::format("the backfill's condition is refused {}", error.what()), condition_fix);
+    }
+  }
+
+  // Its cursor is empty if the chunk is the table's last.
+  Job job_after(const ChunkMerger::Chunk& chunk) const {
+    Job job = job_;
+    job.after = chunk.last.empty() ? chunk.selection.range.through : chunk.last;
+    job.rows_read += chunk.rows;
+    return job;
+  }
+
+  TableEvents progress(const ChunkMerger::Chunk& chunk) const {
+    Job job = job_after(chunk);
+    if (job.after.empty()) return {table_event::JobEnded{turn_.table, job.id}};
+    return {table_event::JobAdvanced{turn_.table, std::move(job)}};
+  }
+
+  const JobTurn& turn_;
+  Job job_;
+  // A slow condition, or one that few rows meet, must not make a transaction and its lock last long. So a
+  // chunk examines only as many keys as take about 150 ms; this counts nanoseconds in place of bytes.
+  ChunkSize keys_examined_{150'000'000, 100'000};
+  std::size_t keys_in_range_ = 0;
+};
 
 }  // namespace
 
-std::string backfill_condition_sql(const std::string& where, const TablePtr& table, const Router& router,
-                                   const TableReader& reader) {
-  return condition_sql(parse_condition(where), router.clear_columns(table), reader.quoting());
+std::string backfill_condition_sql(const std::string& where, const TableSchema& table,
+                                   const Transformer& transformer, const TableReader& reader) {
+  return condition_sql(parse_condition(where), transformer.clear_columns(table), reader.quoting());
 }
 
-bool continue_backfill(ChunkMerger& merger, TableReader& reader, const TableName& table, Job job,
-                       Milliseconds slice) {
-  // A slow condition, or one that few rows meet, must not make a transaction and its lock last long. The cost
-  // of a key is counted in nanoseconds here.
-  ChunkSize keys_examined(150'000'000, 100'000);
-  std::size_t keys_in_range = 0;
-  const auto select = [&](const TableDescription& description, std::size_t rows_max) {
-    const bool sends_updates = merger.router().keying_of(*description.schema) == Keying::exact;
-    const std::optional<std::string> storage_order =
-        sends_updates ? reader.use_storage_order(job.after.empty() ? "" : job.key_order) : std::nullopt;
-    if (const std::string order = storage_order.value_or(description.key_order); job.key_order != order) {
-      job.key_order = order;
-      job.after.clear();
-      job.rows_read = 0;
-    }
-    job.rows_estimated = description.rows_estimated;
-    RowSelection selection{.range = {.after = job.after},
-                           .where = checked_condition(job, description.schema, merger.router(), reader),
-                           .rows_max = rows_max};
-    keys_in_range = storage_order ? rows_max : keys_examined.rows();
-    if (!job.where.empty()) keys_in_range = std::min(keys_in_range, keys_examined.rows());
-    if (storage_order || !job.where.empty())
-      selection.range.through = reader.key_after(job.after, keys_in_range).value_or(KeyCursor());
-    return selection;
-  };
-  const auto step = [&](const ChunkMerger::Chunk& chunk) -> std::function<void(State&)> {
-    return [table, id = job.id, next = job_after(job, chunk)](State& state) {
-      if (next) {
-        update_job(state, table, id, [&](Job& stored) { stored = *next; });
-      } else {
-        end_job(state, table, id);
-      }
-    };
-  };
-
-  for (const auto deadline = Clock::now() + slice; Clock::now() < deadline;) {
-    const ChunkMerger::Chunk chunk = merger.merge(table, select, step);
-    TAILRACE_FAILPOINT("backfill.chunk-merged");
-    const std::size_t keys = chunk.last.empty() ? keys_in_range : chunk.rows;
-    keys_examined.learn(keys, std::chrono::nanoseconds(chunk.read_time).count());
-    const std::optional<Job> next = job_after(job, chunk);
-    if (!next) {
-      log::info("backfill: {} is done, {} rows read", table.dotted(), job.rows_read + chunk.rows);
-      return true;
-    }
-    job = *next;
-  }
-  return false;
+TurnResult continue_backfill(const JobTurn& turn, ChunkMerger& merger) {
+  return Backfill(turn).run(merger);
 }
 
 }  // namespace tailrace

@@ -1,54 +1,46 @@
 #pragma once
 
 #include <functional>
-#include <optional>
-
 #include "connector/chunk_size.h"
-#include "connector/table_reader.h"
-#include "pipeline/stream/stream_injector.h"
-#include "routing/router.h"
+#include "pipeline/jobs/job_context.h"
 
 namespace tailrace {
 
-// Puts rows into the stream as they are now, with no key going back in time:
+// Puts a table's present rows into the stream, a chunk at a time, so that no key goes back in time:
 //
-//   1. Note from now on which keys the stream writes.
+//   1. Open a window, which notes the keys that the stream writes from now on.
 //   2. Wait until the database shows all that was streamed before, so that no row is older than its record.
 //   3. Read the rows, and then the end of the log.
-//   4. Once the stream is there, no row is newer than its record either. Emit those whose keys it did not
+//   4. Once the stream is there, no row is newer than its record either. Send those whose keys it did not
 //   write.
 class ChunkMerger {
  public:
   struct Chunk {
     RowSelection selection;
     std::size_t rows = 0;
-    KeyCursor last;  // Set if there are selection.rows_max of them.
+    KeyCursor last;  // The last row's cursor, if there are selection.rows_max rows.
     Clock::duration read_time{};
   };
 
-  ChunkMerger(TableReader& reader, Router& router, StreamInjector& injector,
-              std::optional<int> rows_per_second, std::stop_token stop);
+  // Chooses the rows, given the table as it is now and the number to ask for.
+  using Select = std::function<RowSelection(const TableDescription&, std::size_t)>;
+  // Gives the events to be committed with the chunk.
+  using Progress = std::function<TableEvents(const Chunk&)>;
 
-  // `select` gets the table as it is and the number of rows to ask for; `step` makes the chunk's step of the
-  // state. Either may be called again. Returns the chunk that went in, or throws TableMoved if there is no
-  // such table.
-  Chunk merge(const TableName& table,
-              const std::function<RowSelection(const TableDescription&, std::size_t)>& select,
-              const std::function<std::function<void(State&)>(const Chunk&)>& step);
+  ChunkMerger(TableName table, const JobContext& context);
 
-  const Router& router() const { return router_; }
+  const TableName& table() const { return table_; }
+
+  // Returns the chunk that went in, or nothing if there is no such table. Either function may be called
+  // again.
+  std::optional<Chunk> merge(const JobTurn& turn, const Select& select, const Progress& progress);
 
  private:
-  bool read_rows(const TableDescription& table, Chunk& chunk, Batch& batch, std::vector<Hash128>& identities);
-  void pace(std::size_t rows);
+  bool read_rows(const JobTurn& turn, const TablePtr& shape, Chunk& chunk, Batch& batch,
+                 std::vector<Hash128>& identities);
 
-  TableReader& reader_;
-  Router& router_;
-  StreamInjector& injector_;
-  std::optional<int> rows_per_second_;
-  std::stop_token stop_;
-  ChunkSize size_;
-  Clock::time_point paced_until_ = Clock::now();
+  TableName table_;
+  ChunkSize size_;  // What it has learnt of the table's rows is kept from one turn to the next.
 };
 
 }  // namespace tailrace

@@ -7,9 +7,11 @@
 namespace tailrace {
 
 void send_heartbeats(JobContext& context) {
-  // A database takes a commit's time shortly before it logs it.
+  // A database takes a commit's time shortly before it logs the commit. So a time is sampled, and its beat is
+  // sent only this much later.
   constexpr Milliseconds logging_time_max{1000};
-  const TopicSettings& settings = context.pipeline.settings.topics;
+  const std::stop_token stop = context.stop.get_token();
+  const TopicSettings& settings = context.settings.topics;
   const Milliseconds interval(settings.heartbeat_interval_ms);
   format::HeartbeatWriter writer(context.router.format().context(),
                                  context.router.topics().destination_of(settings.heartbeats));
@@ -20,7 +22,7 @@ void send_heartbeats(JobContext& context) {
   };
   std::deque<Sample> samples;
   const std::unique_ptr<TableReader> reader = context.source.open_table_reader();
-  for (auto sample_at = Clock::now();; check_stop(context.stop)) {
+  for (auto sample_at = Clock::now();; check_stop(stop)) {
     if (Clock::now() >= sample_at) {
       const std::int64_t source_time_us = reader->now_us();
       samples.push_back({Clock::now() + logging_time_max, source_time_us});
@@ -28,9 +30,9 @@ void send_heartbeats(JobContext& context) {
     }
     if (samples.empty() || Clock::now() < samples.front().ripe_at) {
       const auto next = samples.empty() ? sample_at : std::min(sample_at, samples.front().ripe_at);
-      // The server may end a connection that stays idle.
+      // During a long wait the server is asked for the time, since it may end a connection that stays idle.
       if (sleep_for(std::min(std::chrono::ceil<Milliseconds>(next - Clock::now()), Milliseconds(5000)),
-                    context.stop) &&
+                    stop) &&
           Clock::now() < next)
         reader->now_us();
       continue;
@@ -38,7 +40,7 @@ void send_heartbeats(JobContext& context) {
     Batch batch;
     writer.beat(batch, samples.front().source_time_us);
     samples.pop_front();
-    context.injector.commit({.batch = std::move(batch), .after = reader->log_end()});
+    context.injector.commit({.batch = std::move(batch), .after = reader->log_end()}, stop);
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pipeline/jobs/context.h"
+#include "pipeline/jobs/job_context.h"
 
 namespace tailrace {
 

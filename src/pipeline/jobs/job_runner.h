@@ -1,39 +1,67 @@
 #pragma once
 
-#include <map>
-#include <memory>
-#include <optional>
-
-#include "pipeline/jobs/chunk_merger.h"
-#include "pipeline/jobs/context.h"
+#include <exception>
+#include "pipeline/jobs/job_worker.h"
 
 namespace tailrace {
 
-// Does the jobs in the committed state, taking the tables in turn. For one thread.
+// Gives the jobs in the committed state their turns, one table after another, each turn on a thread of its
+// own.
+//
+// Usually one turn runs at a time, so jobs take one connection. When a turn lasts long, as a large repair or
+// a wait for a lock does, the next table gets another worker. Long repairs never take the last worker, so no
+// job waits for them unless it is a long repair itself.
 class JobRunner {
  public:
-  explicit JobRunner(JobContext& context) : context_(context) {}
+  explicit JobRunner(JobContext& context);
 
-  // Until it is stopped, or throws.
+  // Returns or throws only when the attempt ends. For one thread.
   void run();
 
  private:
-  void attempt(const TableName& name, const TableState& table);
-  void work(const TableName& name, const TableState& table, const Job& job);
-  void repair(const TableName& name, const TableState& table, const Job& job);
-  bool may_wait_for_catalog(const Job& job);
-  void restart_as_backfill(const TablePtr& table, const Job& job);
-  void disconnect();
+  static constexpr std::size_t worker_count = 3;
+
+  // What is known of a table's first job from its turns so far.
+  struct History {
+    std::string job_id;
+    Clock::time_point first_turn_at = Clock::now();
+    Clock::time_point resting_until;
+    Milliseconds failure_delay{0};
+    bool is_long_repair = false;
+  };
+
+  struct Turn {
+    TableName table;
+    Job job;
+    Clock::time_point begun;
+    Thread thread;
+  };
+
+  struct Ending {
+    TurnResult result = TurnResult::interrupted;
+    std::exception_ptr failure;
+  };
+
+  void await_ending();
+  void collect_endings();
+  void note_result(History& history, TurnResult result) const;
+  void stop_unwanted_turns(const TableStates& tables);
+  void start_next_turn(const TableStates& tables);
+  bool may_start(const TableName& name, const TableState& table) const;
+  void start_turn(std::size_t worker, const TableName& name, const TableState& table);
+  bool has_lasted_long(const Turn& turn) const;
+  bool has_room_for_long_repair() const;
 
   JobContext& context_;
-  // Only while there are jobs.
-  std::unique_ptr<TableReader> reader_;
-  std::unique_ptr<TopicStore> topics_;
-  std::optional<ChunkMerger> merger_;
-  std::optional<TableName> merging_;
-  std::uint64_t captures_waited_out_ = 0;
-  std::map<std::string, Clock::time_point> waiting_since_;  // By job.
-  std::map<TableName, Clock::time_point> resting_until_;
+  std::map<TableName, History> histories_;
+  TableName last_table_;
+  std::vector<JobWorker> workers_;
+
+  Mutex mutex_;
+  ConditionVariable turn_ended_;
+  std::map<std::size_t, Ending> endings_ GUARDED_BY(mutex_);  // By worker.
+
+  std::map<std::size_t, Turn> turns_;  // By worker. They come last, so that their threads end first.
 };
 
 }  // namespace tailrace

@@ -1,40 +1,34 @@
 #pragma once
 
-#include <exception>
-#include <mutex>
-#include <thread>
-
 #include "pipeline/jobs/job_runner.h"
 #include "pipeline/jobs/scheduler.h"
 
 namespace tailrace {
 
-// The threads beside the stream. One is never busy for long, so that requests and new tables are noticed
-// while another works. `stop` is the source's: it is requested if any fails, and when this ends.
+// The threads beside the stream: the scheduler, the job runner and the heartbeat emitter. The attempt's stop
+// is requested if one of them fails, and when this is destroyed.
 class JobThreads {
  public:
-  JobThreads(JobContext& context, std::int64_t requests_read, std::stop_source stop);
+  JobThreads(const AttemptContext& context, StreamInjector& injector, std::int64_t requests_read);
   JobThreads(const JobThreads&) = delete;
   JobThreads& operator=(const JobThreads&) = delete;
-  ~JobThreads() { stop_.request_stop(); }
+  ~JobThreads() { context_.stop.request_stop(); }
 
   // Whether no work is known to be left.
   bool is_idle() const;
+  bool needs_snapshot() const { return scheduler_.needs_snapshot(); }
 
   void rethrow_failure();
 
  private:
-  std::jthread start(std::function<void()> body);
+  void start(std::string_view name, std::function<void()> body);
 
-  JobContext& context_;
-  std::stop_source stop_;
+  JobContext context_;
   Scheduler scheduler_;
   JobRunner runner_;
-  std::mutex mutex_;
-  std::exception_ptr failure_;
-  std::jthread scheduler_thread_;
-  std::jthread runner_thread_;
-  std::jthread heartbeat_thread_;
+  Mutex mutex_;
+  std::exception_ptr failure_ GUARDED_BY(mutex_);
+  std::vector<Thread> threads_;
 };
 
 }  // namespace tailrace

@@ -2,55 +2,51 @@
 
 #include "base/failpoint.h"
 #include "base/log.h"
-#include "pipeline/tables/jobs.h"
-#include "pipeline/tables/table_list.h"
+#include "pipeline/tables/transitions.h"
 
 namespace tailrace {
 
 void Scheduler::run() {
-  const Pipeline& pipeline = context_.pipeline;
-  topics_ = pipeline.sink.open_topics(context_.stop);
-  for (auto looked_at = Clock::now();; check_stop(context_.stop)) {
+  topics_ = context_.sink.open_topics(stop_);
+  CatalogComparer comparer(context_.settings, context_.router, topics_.get());
+  for (auto looked_at = Clock::now();; check_stop(stop_)) {
     if (topics_) take_requests();
     order_scrubs();
     has_begun_ = true;
-    if (Clock::now() - looked_at >= pipeline.tuning.catalog_interval) {
-      look_at_tables();
+    if (Clock::now() - looked_at >= context_.tuning.catalog_interval) {
+      look_at_catalog(comparer);
       looked_at = Clock::now();
     }
-    if (pipeline.sink.keeps_state() && has_rows_to_read(*context_.committer.committed_tables())) {
-      throw Outage("a table with no key has to be read, which takes a snapshot");
-    }
-    sleep_for(pipeline.tuning.request_interval, context_.stop);
+    needs_snapshot_ = context_.sink.keeps_state() && has_rows_to_read(*context_.tables.get());
+    sleep_for(context_.tuning.request_interval, stop_);
   }
 }
 
 void Scheduler::take_requests() {
-  const std::vector<Request> requests = topics_->receive(requests_read_);
-  if (requests.empty()) return;
+  TableEvents events;
+  for (Request& request : topics_->receive(requests_read_))
+    events.emplace_back(table_event::Requested{std::move(request)});
+  if (events.empty()) return;
   TAILRACE_FAILPOINT("request.received");
-  context_.injector.commit({.advance = [requests, read = requests_read_](State& state) {
-    for (const Request& request : requests) take_request(state, request);
-    state.checkpoint.requests_read = read;
-  }});
+  context_.injector.commit({.update = {.requests_read = requests_read_, .tables = std::move(events)}}, stop_);
 }
 
 void Scheduler::order_scrubs() {
   HiddenColumns& hidden = context_.router.hidden();
   const std::uint64_t revision = hidden.hiding_revision();
-  const auto tables = context_.committer.committed_tables();
+  const PublishedTables::Copy tables = context_.tables.get();
   if (!unscrubbed_ || revision != hiding_revision_) {
     unscrubbed_.emplace();
     for (const auto& [name, table] : *tables) unscrubbed_->push_back(name);
   }
   std::erase_if(*unscrubbed_, [&](const TableName& name) {
-    return !topics_ || !tables->contains(name) || tables->at(name).absent || hidden.is_scrubbed(name);
+    return !topics_ || !tables->contains(name) || !tables->at(name).is_captured() || hidden.is_scrubbed(name);
   });
-  std::vector<TableName> ordered;
+  TableEvents events;
   for (const TableName& name : *unscrubbed_) {
     const TableState& table = tables->at(name);
     if (context_.router.topics().keying_of(name, table.key) == Keying::exact) {
-      if (!has_own_repair(table)) ordered.push_back(name);
+      if (!has_own_repair(table)) events.emplace_back(table_event::ScrubNeeded{name});
       continue;
     }
     log::warning(
@@ -59,27 +55,21 @@ void Scheduler::order_scrubs() {
         name.dotted());
     hidden.note_scrubbed(name, hidden.demands_on(name));
   }
-  if (!ordered.empty()) {
-    context_.injector.commit({.advance = [ordered](State& state) {
-      for (const TableName& name : ordered) order_scrub(state, name);
-    }});
-  }
+  if (!events.empty()) context_.injector.commit({.update = {.tables = std::move(events)}}, stop_);
   hiding_revision_ = revision;
 }
 
-void Scheduler::look_at_tables() {
+void Scheduler::look_at_catalog(CatalogComparer& comparer) {
   if (!watch_) watch_ = context_.source.watch_tables();
-  update_roster(*watch_, *context_.committer.committed_tables(),
-                {context_.pipeline.settings, context_.router, topics_.get(), &withheld_},
-                [&](const auto& step, const auto& topics) {
-                  ++context_.captures;
-                  unscrubbed_.reset();
-                  context_.injector.commit({.advance = step, .topics = topics});
-                });
-  withheld_reported_.log_new(withheld_);
+  comparer.follow(*watch_, *context_.tables.get(), [&](const TableEvents& events, const auto& topics) {
+    ++context_.captures;
+    unscrubbed_.reset();
+    context_.injector.commit({.update = {.tables = events}, .topics = topics}, stop_);
+  });
+  withheld_reported_.log_new(comparer.withheld());
   Findings obstacles = watch_->obstacles();
-  obstacles.insert(obstacles.end(), withheld_.begin(), withheld_.end());
-  context_.pipeline.monitor.note_obstacles(obstacles);
+  obstacles.insert(obstacles.end(), comparer.withheld().begin(), comparer.withheld().end());
+  context_.monitor.note_obstacles(obstacles);
 }
 
 }  // namespace tailrace

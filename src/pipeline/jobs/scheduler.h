@@ -1,41 +1,44 @@
 #pragma once
 
 #include <atomic>
-#include <memory>
-
-#include "pipeline/jobs/context.h"
+#include "pipeline/jobs/job_context.h"
+#include "pipeline/tables/table_changes.h"
 
 namespace tailrace {
 
-// Turns requests, changes in the database's catalog, and newly hidden columns into jobs. For one thread.
+// Turns requests, changes in the database's catalog and newly hidden columns into jobs.
 class Scheduler {
  public:
   Scheduler(JobContext& context, std::int64_t requests_read)
-      : context_(context), requests_read_(requests_read) {}
+      : context_(context), stop_(context.stop.get_token()), requests_read_(requests_read) {}
 
-  // Until it is stopped, or throws.
+  // Returns or throws only when the attempt ends. For one thread; any thread may call the others.
   void run();
 
-  // Whether the requests that were waiting at the start, and all that is hidden so far, are jobs by now. Any
-  // thread may call.
-  bool has_begun() const {
+  // Whether the requests that were waiting at the start, and all that is hidden so far, have become jobs.
+  bool is_up_to_date() const {
     return has_begun_ && hiding_revision_ == context_.router.hidden().hiding_revision();
   }
+  // Whether a table with no key has to be read. Only a snapshot can do that, and the stream must pause for
+  // it.
+  bool needs_snapshot() const { return needs_snapshot_; }
 
  private:
   void take_requests();
-  void look_at_tables();
   void order_scrubs();
+  void look_at_catalog(CatalogComparer& comparer);
 
   JobContext& context_;
+  std::stop_token stop_;
   std::int64_t requests_read_;
   std::unique_ptr<TopicStore> topics_;
   std::unique_ptr<TableWatch> watch_;
-  Findings withheld_;
   FindingLog withheld_reported_{Findings()};
-  std::optional<std::vector<TableName>> unscrubbed_;  // Nothing if it has to be worked out again.
+  // The tables whose topics may hold hidden values. Nothing if that has to be worked out again.
+  std::optional<std::vector<TableName>> unscrubbed_;
   std::atomic<std::uint64_t> hiding_revision_{0};
   std::atomic<bool> has_begun_{false};
+  std::atomic<bool> needs_snapshot_{false};
 };
 
 }  // namespace tailrace

@@ -23,7 +23,8 @@ SnapshotProgress plan_keyed_table(Snapshot& snapshot, const Snapshot::Table& tab
   if (!stored.ranges.empty() && stored.key_order == table.key_order) return stored;
   const TableName& name = table.schema->name;
   std::optional<SnapshotProgress> progress;
-  // In storage order a row that moves may be read twice, and an outbox's would then be two events.
+  // In storage order a row that moves may be read twice. An outbox keeps to key order, since that would be
+  // two events for it.
   if (table.plan_by_storage && topics.rule_for(name).outbox == nullptr) {
     const bool sends_updates = topics.keying_of(name, table.schema->key_names()) == Keying::exact;
     progress = table.plan_by_storage(stored, ranges_max, sends_updates);
@@ -60,19 +61,6 @@ SnapshotPlan plan_snapshot(Snapshot& snapshot, const TableStates& tables, const 
     plan.progress.emplace(name, std::move(progress));
   }
   return plan;
-}
-
-void RangeStep::apply(State& state) const {
-  std::optional<SnapshotProgress>& progress = state.edit_tables().at(table).snapshot;
-  const auto range = std::ranges::find(progress->ranges, through, &KeyRange::through);
-  require(range != progress->ranges.end(), "a range that is being read is in the state");
-  progress->rows_read += rows;
-  if (reached) {
-    range->after = *reached;
-    return;
-  }
-  progress->ranges.erase(range);
-  if (progress->ranges.empty()) progress.reset();
 }
 
 }  // namespace tailrace

@@ -24,14 +24,4 @@ struct SnapshotPlan {
 SnapshotPlan plan_snapshot(Snapshot& snapshot, const TableStates& tables, const TopicMap& topics,
                            std::size_t workers);
 
-// Rows of the range that ends at `through` were read, up to the cursor `reached`, or to the range's end.
-struct RangeStep {
-  TableName table;
-  KeyCursor through;
-  std::optional<KeyCursor> reached;
-  std::uint64_t rows = 0;
-
-  void apply(State& state) const;
-};
-
 }  // namespace tailrace

@@ -12,7 +12,7 @@ namespace tailrace {
 
 namespace {
 
-// Null if it holds only dead letters, or the events of an outbox.
+// The batch's last row. Null if it holds only dead letters, or the events of an outbox.
 Record* last_read(Batch& batch) {
   const auto last = std::ranges::find_if(batch.records.rbegin(), batch.records.rend(),
                                          [](const Record& record) { return record.topic->has_rows; });
@@ -37,10 +37,14 @@ void Snapshotter::run(const TableStates& tables, std::size_t workers, bool resum
 
   ProgressMeter meter("snapshot", rows_read, rows_estimated);
   {
-    std::vector<std::jthread> threads(std::min(workers, plan_.tasks.size()));
-    workers_running_ = threads.size();
+    std::vector<Thread> threads(std::min(workers, plan_.tasks.size()));
+    {
+      const Lock lock(mutex_);
+      workers_running_ = threads.size();
+    }
     try {
-      for (std::jthread& thread : threads) thread = std::jthread([&] { work(meter); });
+      for (Thread& thread : threads)
+        thread = Thread("snapshot", [&](const std::stop_token&) { work(meter); });
       supervise(meter);
     } catch (const Interrupted&) {
       log::debug("snapshot: interrupted");
@@ -49,19 +53,22 @@ void Snapshotter::run(const TableStates& tables, std::size_t workers, bool resum
       throw;
     }
   }
+  const Lock lock(mutex_);
   if (failure_) std::rethrow_exception(failure_);
   check_stop(stop_.get_token());
 
   TAILRACE_FAILPOINT("snapshot.last-chunk");
   if (Record* read = last_read(held_.batch)) router_.format().mark_last_read(held_.batch, *read);
-  submit(std::move(held_), true);
+  held_.urgent = true;
+  committer_.submit(std::move(held_));
   meter.show_end();
 }
 
 void Snapshotter::submit_plan(bool resumed) {
   Batch batch;
   if (resumed) {
-    // With no key there is no cursor, and no upsert: consumers must forget what they have.
+    // A table with no key is read again from its start, and its rows replace nothing. So consumers are told
+    // to forget what they have.
     for (const TablePtr& table : plan_.keyless) {
       if (router_.keying_of(*table) != Keying::none) continue;
       Change truncate = snapshot_.blank_read();
@@ -70,18 +77,19 @@ void Snapshotter::submit_plan(bool resumed) {
       router_.encoder_for(table)->encode(truncate, batch);
     }
   }
-  committer_.submit({.batch = std::move(batch), .advance = [planned = plan_.progress](State& state) {
-                       for (const auto& [name, progress] : planned) {
-                         state.edit_tables().at(name).snapshot = progress;
-                       }
-                     }});
+  TableEvents planned;
+  for (const auto& [name, progress] : plan_.progress)
+    planned.emplace_back(table_event::SnapshotPlanned{name, progress});
+  committer_.submit({.batch = std::move(batch), .update = {.tables = std::move(planned)}});
 }
 
 void Snapshotter::supervise(ProgressMeter& meter) {
   for (;;) {
     {
-      std::unique_lock lock(mutex_);
-      if (worker_ended_.wait_for(lock, wait_slice, [&] { return workers_running_ == 0; })) return;
+      const Lock lock(mutex_);
+      if (worker_ended_.wait_for(mutex_, wait_slice,
+                                 [&]() REQUIRES(mutex_) { return workers_running_ == 0; }))
+        return;
     }
     feed_watchdog();
     snapshot_.watch();
@@ -94,7 +102,7 @@ std::unique_ptr<RangeReader> Snapshotter::open_reader() {
   try {
     return snapshot_.open_reader();
   } catch (const Outage& outage) {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     if (workers_running_ == 1 && next_task_ < plan_.tasks.size()) throw;
     log::warning("snapshot: going on with one worker fewer: {}", outage.what());
     --workers_running_;
@@ -114,12 +122,12 @@ void Snapshotter::work(ProgressMeter& meter) {
     failure = std::current_exception();
   }
   {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     if (!failure_) failure_ = failure;
     --workers_running_;
   }
   if (failure) stop_.request_stop();
-  worker_ended_.notify_one();
+  worker_ended_.notify_all();
 }
 
 void Snapshotter::read_range(RangeReader& reader, const SnapshotPlan::Task& task, ProgressMeter& meter) {
@@ -129,7 +137,7 @@ void Snapshotter::read_range(RangeReader& reader, const SnapshotPlan::Task& task
   for (bool more = true; more;) {
     Batch batch;
     batch.reserve_like(last_size);
-    RangeStep step{.table = task.table->name, .through = task.range.through};
+    table_event::RangeRead step{.table = task.table->name, .through = task.range.through};
     while (batch.bytes.size() < tuning_.batch_bytes_max) {
       const Change* row = reader.next();
       more = row != nullptr;
@@ -148,23 +156,14 @@ void Snapshotter::read_range(RangeReader& reader, const SnapshotPlan::Task& task
   }
 }
 
-void Snapshotter::hand_over(Batch batch, RangeStep step) {
-  const std::scoped_lock lock(mutex_);
+void Snapshotter::hand_over(Batch batch, table_event::RangeRead step) {
+  const Lock lock(mutex_);
   if (last_read(batch) == nullptr && held_.batch.bytes.size() < 2 * tuning_.batch_bytes_max) {
     held_.batch.append(batch, {});
   } else if (!batch.records.empty()) {
-    submit(std::exchange(held_, {.batch = std::move(batch)}), false);
+    committer_.submit(std::exchange(held_, {.batch = std::move(batch)}));
   }
-  held_.steps.push_back(std::move(step));
-}
-
-void Snapshotter::submit(Chunk chunk, bool urgent) {
-  committer_.submit({.batch = std::move(chunk.batch),
-                     .advance =
-                         [steps = std::move(chunk.steps)](State& state) {
-                           for (const RangeStep& step : steps) step.apply(state);
-                         },
-                     .urgent = urgent});
+  held_.update.tables.emplace_back(std::move(step));
 }
 
 }  // namespace tailrace

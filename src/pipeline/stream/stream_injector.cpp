@@ -1,7 +1,7 @@
 #include "pipeline/stream/stream_injector.h"
-#include "format/values/row_description.h"
 
 #include <algorithm>
+#include "format/values/row_description.h"
 
 namespace tailrace {
 
@@ -15,70 +15,73 @@ Hash128 identity_of(const TableSchema& table, Row row, Row old_row) {
   return hash128(key);
 }
 
+void StreamInjector::WrittenKeys::note(const Hash128& key) {
+  // Past this many, the window gives up rather than grow without a bound.
+  constexpr std::size_t unwatched_keys_max = 500'000;
+  if (spoiled || (watched && !std::ranges::binary_search(*watched, key))) return;
+  written.insert(key);
+  spoiled = !watched && written.size() > unwatched_keys_max;
+}
+
+void StreamInjector::WrittenKeys::drop_written(Batch& batch) const {
+  if (written.empty()) return;
+  std::vector<Record> kept;
+  for (std::size_t i = 0; i < batch.records.size(); ++i) {
+    if (!written.contains(records.empty() ? identity_of(batch.records[i], batch) : records[i]))
+      kept.push_back(batch.records[i]);
+  }
+  batch.records = std::move(kept);
+}
+
 StreamInjector::Window::Window(StreamInjector& injector, TableName table,
                                std::optional<std::vector<Hash128>> keys)
-    : injector_(injector), table_(std::move(table)), keys_(std::move(keys)) {
-  const std::scoped_lock lock(injector_.mutex_);
-  require(injector_.window_ == nullptr, "one window is open at a time");
-  injector_.window_ = this;
-  injector_.watching_ = true;
+    : injector_(injector), table_(std::move(table)) {
+  const Lock lock(injector_.mutex_);
+  const bool is_first = injector_.windows_.emplace(table_, WrittenKeys{std::move(keys)}).second;
+  require(is_first, "a table has one window at a time");
+  ++injector_.window_count_;
 }
 
 StreamInjector::Window::~Window() {
-  const std::scoped_lock lock(injector_.mutex_);
-  injector_.window_ = nullptr;
-  injector_.watching_ = false;
+  const Lock lock(injector_.mutex_);
+  injector_.windows_.erase(table_);
+  --injector_.window_count_;
 }
 
 void StreamInjector::Window::note(std::string_view key) {
-  const std::scoped_lock lock(injector_.mutex_);
-  note_locked(hash128(key));
-}
-
-void StreamInjector::Window::note_locked(const Hash128& hash) {
-  constexpr std::size_t unnarrowed_keys_max = 500'000;
-  if (spoiled_ || (keys_ && !std::ranges::binary_search(*keys_, hash))) return;
-  written_.insert(hash);
-  spoiled_ = !keys_ && written_.size() > unnarrowed_keys_max;
-}
-
-Hash128 StreamInjector::Window::hash_of(const Batch& batch, std::size_t record) const {
-  return records_.empty() ? identity_of(batch.records[record], batch) : records_[record];
+  const Lock lock(injector_.mutex_);
+  injector_.windows_.at(table_).note(hash128(key));
 }
 
 void StreamInjector::Window::narrow_to(std::vector<Hash128> records) {
-  std::vector<Hash128> keys = records;
-  std::ranges::sort(keys);
-  const std::scoped_lock lock(injector_.mutex_);
-  keys_ = std::move(keys);
-  records_ = std::move(records);
+  std::vector<Hash128> sorted = records;
+  std::ranges::sort(sorted);
+  const Lock lock(injector_.mutex_);
+  WrittenKeys& keys = injector_.windows_.at(table_);
+  keys.watched = std::move(sorted);
+  keys.records = std::move(records);
 }
 
-bool StreamInjector::insert(InjectedBatch insertion) {
-  // Chunks that queued up for the sink would keep every change behind them waiting.
-  await_commit(last_inserted_);
-  const std::optional<std::uint64_t> count = hand_over(std::move(insertion));
-  last_inserted_ = count.value_or(0);
+bool StreamInjector::inject(InjectedBatch injected, const std::stop_token& stop) {
+  // Each batch waits for the last one's commit, since a queue of them would delay every change behind it.
+  committer_.await_committed(stop, last_delivery_count_);
+  const std::optional<std::uint64_t> count = hand_over(std::move(injected), stop);
+  if (count) last_delivery_count_ = *count;
   return count.has_value();
 }
 
-bool StreamInjector::commit(InjectedBatch insertion) {
-  const std::optional<std::uint64_t> count = hand_over(std::move(insertion));
-  if (!count) return false;
-  await_commit(*count);
-  return true;
+bool StreamInjector::commit(InjectedBatch injected, const std::stop_token& stop) {
+  const std::optional<std::uint64_t> count = hand_over(std::move(injected), stop);
+  if (count) committer_.await_committed(stop, count);
+  return count.has_value();
 }
 
-void StreamInjector::await_commit(std::uint64_t delivery_count) {
-  while (!committer_.wait_until_committed(wait_slice, delivery_count)) check_stop(stop_);
-}
-
-std::optional<std::uint64_t> StreamInjector::hand_over(InjectedBatch insertion) {
-  Waiting waiting{std::move(insertion)};
-  std::unique_lock lock(mutex_);
+std::optional<std::uint64_t> StreamInjector::hand_over(InjectedBatch injected, const std::stop_token& stop) {
+  Waiting waiting{std::move(injected)};
+  const Lock lock(mutex_);
   waiting_.push_back(&waiting);
   ++waiting_count_;
-  if (served_.wait(lock, stop_, [&] { return waiting.served; })) return waiting.delivery_count;
+  if (served_.wait(mutex_, [&] { return waiting.served; }, stop)) return waiting.delivery_count;
   waiting_.remove(&waiting);
   --waiting_count_;
   throw Interrupted();
@@ -86,55 +89,60 @@ std::optional<std::uint64_t> StreamInjector::hand_over(InjectedBatch insertion) 
 
 void StreamInjector::note(const Change& change, Keying keying, std::span<const Record> records,
                           const Batch& batch) {
-  const std::scoped_lock lock(mutex_);
-  if (window_ == nullptr || window_->table_ != change.table->name) return;
+  const Lock lock(mutex_);
+  const auto window = windows_.find(change.table->name);
+  if (window == windows_.end()) return;
+  WrittenKeys& keys = window->second;
   if (keying == Keying::exact) {
     for (const Record& record : records) {
-      if (!record.key.is_null()) window_->note_locked(identity_of(record, batch));
+      if (!record.key.is_null()) keys.note(identity_of(record, batch));
     }
   } else if (keying == Keying::loose && std::ranges::any_of(records, &Record::is_event)) {
-    if (!change.before.empty()) window_->note_locked(identity_of(*change.table, change.before));
-    if (!change.after.empty()) window_->note_locked(identity_of(*change.table, change.after, change.before));
+    if (!change.before.empty()) keys.note(identity_of(*change.table, change.before));
+    if (!change.after.empty()) keys.note(identity_of(*change.table, change.after, change.before));
   }
 }
 
 void StreamInjector::note_truncate(const TableName& table) {
-  const std::scoped_lock lock(mutex_);
-  if (window_ != nullptr && window_->table_ == table) window_->spoiled_ = true;
+  const Lock lock(mutex_);
+  if (const auto window = windows_.find(table); window != windows_.end()) window->second.spoiled = true;
 }
 
 void StreamInjector::note_new_shape(const TableName& table) {
-  const std::scoped_lock lock(mutex_);
-  if (window_ != nullptr && window_->table_ == table && window_->reads_rows_) window_->spoiled_ = true;
+  const Lock lock(mutex_);
+  const auto window = windows_.find(table);
+  if (window != windows_.end() && window->second.reads_rows) window->second.spoiled = true;
 }
 
 void StreamInjector::serve(const LogReader& log, const std::function<void()>& make_way) {
-  const std::scoped_lock lock(mutex_);
-  waiting_.remove_if([&](Waiting* waiting) {
-    InjectedBatch& insertion = waiting->insertion;
-    const Window* window = insertion.window;
-    const bool is_spoiled = window != nullptr && window->spoiled_;
-    if (!is_spoiled && insertion.after && !log.has_reached(*insertion.after)) return false;
-    if (!is_spoiled && insertion.admit()) {
-      if (window != nullptr && !window->written_.empty()) {
-        std::vector<Record> kept;
-        for (std::size_t i = 0; i < insertion.batch.records.size(); ++i) {
-          if (!window->written_.contains(window->hash_of(insertion.batch, i)))
-            kept.push_back(insertion.batch.records[i]);
-        }
-        insertion.batch.records = std::move(kept);
-      }
-      make_way();
-      waiting->delivery_count = committer_.submit({.batch = std::move(insertion.batch),
-                                                   .advance = std::move(insertion.advance),
-                                                   .urgent = true,
-                                                   .topics = std::move(insertion.topics)});
+  const Lock lock(mutex_);
+  for (auto waiting = waiting_.begin(); waiting != waiting_.end();) {
+    if (!try_serve(**waiting, log, make_way)) {
+      ++waiting;
+      continue;
     }
-    waiting->served = true;
+    (*waiting)->served = true;
+    waiting = waiting_.erase(waiting);
+    --waiting_count_;
     served_.notify_all();
-    return true;
-  });
-  waiting_count_ = waiting_.size();
+  }
+}
+
+// Returns false if the batch has to wait on.
+bool StreamInjector::try_serve(Waiting& waiting, const LogReader& log,
+                               const std::function<void()>& make_way) {
+  InjectedBatch& injected = waiting.injected;
+  const WrittenKeys* keys = injected.window ? &windows_.at(injected.window->table_) : nullptr;
+  if (keys != nullptr && keys->spoiled) return true;
+  if (injected.after && !log.has_reached(*injected.after)) return false;
+  if (!injected.admit()) return true;
+  if (keys != nullptr) keys->drop_written(injected.batch);
+  make_way();
+  waiting.delivery_count = committer_.submit({.batch = std::move(injected.batch),
+                                              .update = std::move(injected.update),
+                                              .urgent = true,
+                                              .topics = std::move(injected.topics)});
+  return true;
 }
 
 }  // namespace tailrace

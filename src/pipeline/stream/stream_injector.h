@@ -1,113 +1,112 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <list>
-#include <mutex>
-#include <optional>
-#include <stop_token>
 #include <unordered_set>
-#include <vector>
-
 #include "base/hash.h"
-#include "connector/source.h"
-#include "pipeline/commit/committer.h"
-#include "routing/topic_map.h"
+#include "pipeline/commit/attempt_context.h"
 
 namespace tailrace {
 
-// What a window knows a row by. That is its record's key, or where that does not tell rows apart, its own.
+// What a window knows a row by: its record's key, or its own key where records' keys do not tell rows apart.
 Hash128 identity_of(const Record& record, const Batch& batch);
 Hash128 identity_of(const TableSchema& table, Row row, Row old_row = {});
 
-// Where other threads put records and steps of the state into the stream, between two source transactions.
+// Lets other threads put records and updates of the state into the stream, between two source transactions.
 class StreamInjector {
  public:
-  // While it exists, the injector notes which keys of one table the stream writes. One at a time.
+  // While a window is open, the injector notes which keys of its table the stream writes. A job's records for
+  // those keys are out of date, and are dropped. A table has at most one window at a time.
   class Window {
    public:
-    // With `keys`, which are sorted, it notes only those.
-    Window(StreamInjector& injector, TableName table,
-           std::optional<std::vector<Hash128>> keys = std::nullopt);
+    // For rows that are about to be read. Call narrow_to() once they are.
+    Window(StreamInjector& injector, TableName table) : Window(injector, std::move(table), std::nullopt) {}
+    // For the removal of these keys, which are sorted.
+    Window(StreamInjector& injector, TableName table, std::optional<std::vector<Hash128>> keys);
     Window(const Window&) = delete;
     Window& operator=(const Window&) = delete;
     ~Window();
 
-    // For a key that was written before the window opened.
+    // Counts a key as written, though that happened before the window opened.
     void note(std::string_view key);
-
-    // From now on only these matter, and they stand for the records of the insertion, one for each.
+    // Gives the identity of each record of the batch that will be injected. Other keys no longer matter.
     void narrow_to(std::vector<Hash128> records);
 
    private:
     friend class StreamInjector;
 
-    void note_locked(const Hash128& hash);
-    Hash128 hash_of(const Batch& batch, std::size_t record) const;
-
     StreamInjector& injector_;
     TableName table_;
-    std::optional<std::vector<Hash128>> keys_;
-    std::vector<Hash128> records_;
-    std::unordered_set<Hash128, Hash128::Hasher> written_;
-    const bool reads_rows_ = !keys_;
-    bool spoiled_ = false;  // It cannot tell which keys were written, or its rows may have an outdated shape.
   };
 
   struct InjectedBatch {
     Batch batch;
-    std::function<void(State&)> advance = [](State&) {};
-    std::optional<Position> after;     // It waits until the stream is there.
-    const Window* window = nullptr;    // Records of the keys that were written in it are dropped.
+    StateUpdate update;
+    std::optional<Position> after;  // It waits until the stream has reached this.
+    const Window* window = nullptr;
     std::vector<const Topic*> topics;  // As in a Delivery.
-    // Called by the stream's thread just before it goes in. False keeps it out, as a spoiled window does.
+    // The stream's thread calls this just before the batch goes in. False refuses it.
     std::function<bool()> admit = [] { return true; };
   };
 
-  StreamInjector(Committer& committer, std::stop_token stop)
-      : committer_(committer), stop_(std::move(stop)) {}
+  explicit StreamInjector(Committer& committer) : committer_(committer) {}
 
-  // These two are for other threads, and throw Interrupted. They return false, having inserted nothing, if
-  // the window was spoiled. The second also waits for the commit.
-  bool insert(InjectedBatch insertion);
-  bool commit(InjectedBatch insertion);
+  // These two are for other threads. They return false, having injected nothing, if the batch was refused or
+  // its window was spoiled. The second also waits for the commit. If they throw Interrupted, it may have gone
+  // in.
+  bool inject(InjectedBatch injected, const std::stop_token& stop);
+  bool commit(InjectedBatch injected, const std::stop_token& stop);
 
-  // While set, the stream looks for insertions every few milliseconds.
+  // While this is set, an idle stream looks for batches every few milliseconds.
   void set_busy(bool busy) { busy_ = busy; }
 
   // The rest is for the stream's thread.
+
   bool is_busy() const { return busy_; }
-  bool is_watching() const { return watching_; }
-  bool has_insertions() const { return waiting_count_ > 0; }
+  bool has_windows() const { return window_count_ > 0; }
+  bool has_waiting() const { return waiting_count_ > 0; }
+
   void note(const Change& change, Keying keying, std::span<const Record> records, const Batch& batch);
+  // These spoil a window: rows that were read before a TRUNCATE or a new shape must not follow it.
   void note_truncate(const TableName& table);
-  // Rows that were read before must not follow those of the new shape.
   void note_new_shape(const TableName& table);
 
-  // Between two transactions. `make_way` submits what the stream holds, before an insertion follows it.
+  // Submits the batches that are due. Call it between two transactions. `make_way` is called before each, and
+  // submits the records that the stream holds.
   void serve(const LogReader& log, const std::function<void()>& make_way);
 
  private:
+  struct WrittenKeys {
+    std::optional<std::vector<Hash128>> watched;  // Sorted. All keys, if there is no list.
+    bool reads_rows = !watched;
+    std::vector<Hash128> records;
+    std::unordered_set<Hash128, Hash128::Hasher> written;
+    bool spoiled = false;
+
+    void note(const Hash128& key);
+    void drop_written(Batch& batch) const;
+  };
+
   struct Waiting {
-    InjectedBatch insertion;
+    InjectedBatch injected;
     bool served = false;
     std::optional<std::uint64_t> delivery_count;  // Nothing if it was refused.
   };
 
-  std::optional<std::uint64_t> hand_over(InjectedBatch insertion);
-  void await_commit(std::uint64_t delivery_count);
+  std::optional<std::uint64_t> hand_over(InjectedBatch injected, const std::stop_token& stop);
+  bool try_serve(Waiting& waiting, const LogReader& log, const std::function<void()>& make_way)
+      REQUIRES(mutex_);
 
   Committer& committer_;
-  std::stop_token stop_;
   std::atomic<bool> busy_{false};
-  std::atomic<bool> watching_{false};
+  std::atomic<std::size_t> window_count_{0};
   std::atomic<std::size_t> waiting_count_{0};
-  std::atomic<std::uint64_t> last_inserted_{0};
+  std::atomic<std::uint64_t> last_delivery_count_{0};
 
-  std::mutex mutex_;
-  std::condition_variable_any served_;
-  Window* window_ = nullptr;
-  std::list<Waiting*> waiting_;
+  Mutex mutex_;
+  ConditionVariable served_;
+  std::map<TableName, WrittenKeys> windows_ GUARDED_BY(mutex_);
+  std::list<Waiting*> waiting_ GUARDED_BY(mutex_);
 };
 
 }  // namespace tailrace

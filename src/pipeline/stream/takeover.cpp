@@ -11,10 +11,11 @@ struct KeyEnd {
   bool is_live = false;
 };
 
-// What the key's last record is; nothing if it has none lately.
+// What the key's last record is. Nothing if it has none near the end of its partition.
 std::optional<KeyEnd> end_of_key(TopicStore& topics, const std::string& topic, std::string_view key,
                                  format::TableInspector& inspector) {
-  // Only aborted records can follow it, and a transaction of Connect's has fewer.
+  // Only aborted records can follow the one that is looked for, and a transaction of Connect's has fewer than
+  // this.
   constexpr std::int64_t offsets_searched = 200'000;
   const Offsets ends = topics.settled_ends(topic);
   std::optional<KeyEnd> end;
@@ -30,13 +31,16 @@ std::optional<KeyEnd> end_of_key(TopicStore& topics, const std::string& topic, s
 
 }  // namespace
 
-void complete_last_change(Batch last, format::TableInspector& inspector, TopicStore& topics, Batch& batch) {
+void Takeover::complete_last_change(Batch& batch) {
+  Batch last = std::exchange(last_, {});
   std::vector<Record> records = std::exchange(last.records, {});
   std::erase_if(records,
                 [](const Record& record) { return !record.topic->has_rows || record.key.is_null(); });
-  if (records.empty()) return;
+  if (records.empty() || !context_.sink.has_topics()) return;
+  const auto topics = context_.sink.open_topics(context_.stop.get_token());
+  const auto inspector = context_.router.inspector_for(table_);
   const auto end_of = [&](const Record& record) {
-    return end_of_key(topics, record.topic->name, *last.view(record.key), inspector);
+    return end_of_key(*topics, record.topic->name, *last.view(record.key), *inspector);
   };
   const Record& create = records.back();
   const bool changes_key =
@@ -45,7 +49,8 @@ void complete_last_change(Batch last, format::TableInspector& inspector, TopicSt
                          format::old_key_header, &Header::name) > 0;
 
   if (records.size() > 1) {
-    // The first is the delete, which was sent. If the topic does not show it, it shows nothing of the others.
+    // The first record is the delete, which Debezium did send. If the topic no longer shows even that,
+    // nothing can be said of the others.
     const std::optional<KeyEnd> old_key = end_of(records.front());
     if (!old_key) return;
     if (old_key->has_value && records[1].value.is_null()) last.records.push_back(records[1]);

@@ -59,12 +59,12 @@ class Store final : public SinkConnector {
       }
     }
 
-    void commit(const State& state) override {
+    void commit(const State& next) override {
       store_.hazard();
       store_.events.insert(store_.events.end(), pending_.begin(), pending_.end());
       pending_.clear();
-      store_.state = decode_tables(encode_tables(state));
-      store_.state->checkpoint = decode_checkpoint(encode_checkpoint(state.checkpoint));
+      store_.state = decode_tables(encode_tables(next));
+      store_.state->checkpoint = decode_checkpoint(encode_checkpoint(next.checkpoint));
       ++store_.commits;
       store_.hazard();
     }

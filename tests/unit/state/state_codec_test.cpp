@@ -2,29 +2,21 @@
 
 #include <gmock/gmock.h>
 
-#include <fstream>
-
-#include "base/error.h"
+#include <nlohmann/json.hpp>
+#include "fixture.h"
 
 namespace tailrace {
 namespace {
 
-std::string state_fixture(const std::string& name, int version = 1) {
-  std::string line;
-  std::getline(
-      std::ifstream(TAILRACE_SOURCE_DIR "/tests/fixtures/state-v" + std::to_string(version) + "/" + name),
-      line);
-  return line;
-}
-
-// Version 2 only adds to version 1.
-std::string raised(std::string document) {
-  const std::string version = R"("version":1)";
-  return document.replace(document.rfind(version), version.size(), R"("version":2)");
-}
-
-auto refused_with(const char* words) {
-  return testing::ThrowsMessage<Failure>(testing::HasSubstr(words));
+// The document as this release writes it.
+std::string raised(const std::string& document) {
+  nlohmann::json json = nlohmann::json::parse(document);
+  json["version"] = 3;
+  if (!json.contains("tables")) return json.dump();
+  for (nlohmann::json& table : json["tables"]) {
+    if (table.erase("absent") > 0) table["status"] = "gone";
+  }
+  return json.dump();
 }
 
 TEST(StateCodec, OpensAVersion1CheckpointWhole) {
@@ -51,9 +43,9 @@ TEST(StateCodec, OpensVersion2Whole) {
   EXPECT_THAT(state.hidden().at({"public", "people"}).followed,
               testing::Contains(FollowedColumn{{"pw", 2}, staff, "password", true}));
   EXPECT_THAT(state.key_pins().registry_ids, testing::ElementsAre(testing::Pair(testing::_, 7)));
-  EXPECT_EQ(encode_tables(state), state_fixture("tables.json", 2));
+  EXPECT_EQ(encode_tables(state), raised(state_fixture("tables.json", 2)));
   EXPECT_EQ(encode_checkpoint(decode_checkpoint(state_fixture("checkpoint.json", 2))),
-            state_fixture("checkpoint.json", 2));
+            raised(state_fixture("checkpoint.json", 2)));
 }
 
 TEST(StateCodec, OpensAVersion1RequestWhole) {
@@ -62,8 +54,8 @@ TEST(StateCodec, OpensAVersion1RequestWhole) {
 }
 
 TEST(StateCodec, RefusesANewerVersion) {
-  EXPECT_THAT([] { decode_checkpoint(R"({"version":3})"); }, refused_with("has version 3"));
-  EXPECT_THAT([] { decode_tables(R"({"version":3})"); }, refused_with("has version 3"));
+  EXPECT_THAT([] { decode_checkpoint(R"({"version":4})"); }, refused_with("has version 4"));
+  EXPECT_THAT([] { decode_tables(R"({"version":4})"); }, refused_with("has version 4"));
   EXPECT_THAT([] { decode_request(R"({"version":2})"); }, refused_with("has version 2"));
 }
 
@@ -118,8 +110,8 @@ TEST(StateCodec, BracketsInTextAreNoNesting) {
 TEST(StateCodec, ALongListIsReadInLinearTime) {
   std::string list;
   for (int i = 0; i < 400'000; ++i) list += "{},";
-  EXPECT_THAT([&] { decode_tables(R"({"version":3,"tables":[)" + list + "{}]}"); },
-              refused_with("has version 3"));
+  EXPECT_THAT([&] { decode_tables(R"({"version":4,"tables":[)" + list + "{}]}"); },
+              refused_with("has version 4"));
 }
 
 }  // namespace

@@ -1,13 +1,13 @@
-#include "routing/hiding_checks.h"
+#include "routing/rule_checks.h"
 
 #include <fmt/core.h>
-
 #include <algorithm>
+#include <limits>
 
 namespace tailrace {
 namespace {
 
-// Whether a rule's match has a slip in the schema or in the table, and names no table as it stands.
+// Whether a rule's match has a typo in the schema or in the table, and names no table as it stands.
 bool nearly_matches(const Pattern& match, const TableName& table, const std::vector<TablePtr>& tables) {
   const std::size_t dot = match.text().find('.');
   if (match.text().starts_with('/') || dot == std::string::npos || dot + 1 == match.text().size())
@@ -21,7 +21,7 @@ bool nearly_matches(const Pattern& match, const TableName& table, const std::vec
                         tables, [&](const TablePtr& each) { return match.matches(each->name.dotted()); });
 }
 
-std::optional<Finding> find_slip(const TableRules::IdleName& idle, const TableSchema& table,
+std::optional<Finding> find_typo(const TableRules::IdleName& idle, const TableSchema& table,
                                  const std::vector<TablePtr>& tables, const HiddenColumns& hidden) {
   const std::string dotted = table.name.dotted();
   const bool is_matched =
@@ -46,18 +46,18 @@ std::optional<Finding> find_slip(const TableRules::IdleName& idle, const TableSc
   return std::nullopt;
 }
 
-}  // namespace
-
+// Refuses a rule whose typo would leave a column in the clear, and warns of columns that are hidden though no
+// rule names them.
 Findings check_hiding(const std::vector<TablePtr>& tables, const TableSettings& settings,
                       const HiddenColumns& hidden) {
   Findings findings;
   for (const TableRules::IdleName& idle : TableRules(settings).idle_names(tables)) {
     if (hidden.has_matched(idle)) continue;
-    std::optional<Finding> slip;
+    std::optional<Finding> typo;
     for (const TablePtr& table : tables) {
-      if (!slip) slip = find_slip(idle, *table, tables, hidden);
+      if (!typo) typo = find_typo(idle, *table, tables, hidden);
     }
-    findings.push_back(slip.value_or(Finding::warning(
+    findings.push_back(typo.value_or(Finding::warning(
         fmt::format("a rule hides {}, but none of its tables has such a column", idle.name.text()),
         "correct the name, or the rule's match, in tables.rules")));
   }
@@ -68,6 +68,48 @@ Findings check_hiding(const std::vector<TablePtr>& tables, const TableSettings& 
           followed != nullptr && !followed->is_held)
         findings.push_back(Finding::warning(followed->describe(rule.table), followed->fix(rule.table)));
     }
+  }
+  return findings;
+}
+
+void check_doubles(const TableSchema& table, Findings& findings) {
+  for (const std::size_t index : table.key) {
+    const Column& column = table.columns[index];
+    const bool fits =
+        column.type.precision > 0 && column.type.precision <= std::numeric_limits<double>::digits10;
+    if (column.type.kind != TypeKind::variable_decimal && (column.type.kind != TypeKind::decimal || fits))
+      continue;
+    findings.push_back(
+        Finding::warning(fmt::format("two rows of {} can get the same key: {} has more digits than a double",
+                                     table.name.dotted(), column.name),
+                         "set format.decimals to string or precise"));
+  }
+}
+
+}  // namespace
+
+Findings check_rules(const std::vector<TablePtr>& tables, const Settings& settings, Router& router) {
+  Findings findings;
+  for (const TablePtr& table : tables) {
+    try {
+      const Destination to = router.destination_of(*table);
+      const TablePtr shown = router.transformer().transform_for(table)->table();
+      if (to.outbox != nullptr) router.format().encoder_for(shown, to);  // Throws if a column is missing.
+      if (settings.format.values.decimals == DecimalMode::real) check_doubles(*shown, findings);
+    } catch (const Failure& failure) {
+      findings.push_back(Finding::problem(failure.what(), failure.fix()));
+    }
+  }
+  std::ranges::copy(check_hiding(tables, settings.tables, router.hidden()), std::back_inserter(findings));
+  if (settings.tables.truncate != TruncateMode::delete_keys ||
+      std::ranges::count(findings, Finding::Level::problem, &Finding::level) > 0)
+    return findings;
+  for (const Topic* topic : router.topics().topics_of(tables)) {
+    if (!topic->keyed || !topic->has_rows || !router.topics().is_shared(*topic)) continue;
+    findings.push_back(Finding::warning(
+        fmt::format("topic {} is shared, so a TRUNCATE of one of its tables will stop the pipeline",
+                    topic->name),
+        "set tables.truncate to skip or event"));
   }
   return findings;
 }

@@ -1,0 +1,111 @@
+#include "pipeline/jobs/job_worker.h"
+
+#include <fmt/core.h>
+#include "base/log.h"
+#include "base/text.h"
+#include "pipeline/jobs/backfill.h"
+#include "pipeline/jobs/repair.h"
+
+namespace tailrace {
+namespace {
+
+std::string with_fix(const Error& error) {
+  return printable(error.what()) + (error.fix().empty() ? "" : "; fix: " + printable(error.fix()));
+}
+
+template <typename Kind>
+bool is_a(const Error& error) {
+  return dynamic_cast<const Kind*>(&error) != nullptr;
+}
+
+}  // namespace
+
+TurnResult JobWorker::take_turn(const TableName& name, const TableState& table, bool may_wait,
+                                const std::stop_token& stop) {
+  const Job& job = table.jobs.front();
+  TurnResult result = TurnResult::failed;
+  try {
+    result = work(name, table, may_wait, stop);
+  } catch (const Interrupted&) {
+    disconnect();  // It may be in the middle of a read.
+    result = TurnResult::interrupted;
+  } catch (const Error& error) {
+    disconnect();
+    // A table that is no longer captured may be one that this account may no longer read.
+    if (error.kind() == ErrorKind::failure && (job.requested || !table.is_captured())) {
+      give_up(name, job, error);
+      result = TurnResult::progressed;
+    } else if (is_a<KeyLost>(error) && may_wait) {
+      // The key may come back, or the next look at the catalog leaves the table out.
+      result = TurnResult::table_changed;
+    } else if (ends_attempt(error)) {
+      throw;
+    } else {
+      postpone(name, job, error);
+    }
+  }
+  // The next turn reads the job from the committed state, so the last chunk's progress must be there.
+  commit({});
+  return result;
+}
+
+TurnResult JobWorker::work(const TableName& name, const TableState& table, bool may_wait,
+                           const std::stop_token& stop) {
+  connect(stop);
+  if (!merger_ || merger_->table() != name) merger_.emplace(name, context_);
+  const JobTurn turn{context_, name, table.jobs.front(), *reader_, topics_.get(), stop};
+  if (turn.job.kind == Job::Kind::repair) return run_repair(turn, *merger_, table, may_wait);
+  return continue_backfill(turn, *merger_);
+}
+
+void JobWorker::connect(const std::stop_token& stop) {
+  // After a capture, what a reader knows of the publication and of keys is out of date.
+  const std::uint64_t captures = context_.captures;
+  if (captures != connected_at_captures_) disconnect();
+  if (!reader_) {
+    reader_ = context_.source.open_table_reader();
+    topics_ = context_.sink.open_topics(context_.stop.get_token());
+    connected_at_captures_ = captures;
+  }
+  // An earlier process may have streamed a commit that is not visible yet. And a transaction that wrote
+  // before the log carried its table shows in neither the log nor a read until it ends.
+  if (captures > context_.captures_waited_for) {
+    reader_->expect_open_transactions();
+    await_expected(*reader_, stop);
+    context_.captures_waited_for = captures;
+  }
+}
+
+void JobWorker::disconnect() {
+  reader_.reset();
+  topics_.reset();
+}
+
+// A record that cannot be made, or that would get the wrong key, stops the pipeline wherever it comes from.
+// And a run that is to end by itself cannot wait for an operator.
+bool JobWorker::ends_attempt(const Error& error) const {
+  if (error.kind() == ErrorKind::outage) return false;
+  return error.kind() != ErrorKind::failure || context_.until_caught_up || is_a<BadRecord>(error) ||
+         is_a<KeyChanged>(error);
+}
+
+void JobWorker::give_up(const TableName& name, const Job& job, const Error& error) {
+  log::error("the work on {} failed: {}", name.dotted(), with_fix(error));
+  commit({table_event::JobEnded{name, job.id, with_fix(error)}});
+}
+
+void JobWorker::postpone(const TableName& name, const Job& job, const Error& error) {
+  // Incidents are served over HTTP, and an error may quote the job's condition.
+  const std::string cause = job.where.empty() ? error.what() : "`tailrace status` has the reason";
+  context_.monitor.note(
+      {Incident::Kind::job, fmt::format("the work on {} waits: {}", name.dotted(), cause), error.fix()});
+  if (job.error == with_fix(error)) return;
+  log::error("the work on {} waits: {}", name.dotted(), with_fix(error));
+  commit({table_event::JobPostponed{name, job.id, with_fix(error)}});
+}
+
+void JobWorker::commit(TableEvents events) {
+  context_.injector.commit({.update = {.tables = std::move(events)}}, context_.stop.get_token());
+}
+
+}  // namespace tailrace

@@ -1,0 +1,132 @@
+#include "pipeline/startup.h"
+
+#include "base/failpoint.h"
+#include "pipeline/commit/committer.h"
+#include "pipeline/tables/table_changes.h"
+#include "pipeline/tables/transitions.h"
+#include "routing/rule_checks.h"
+#include "verify/key_samples.h"
+
+namespace tailrace {
+
+void Startup::claim(std::unique_ptr<Sink>& sink) {
+  // Opening the sink fences whoever holds it, so look first: that may be this instance's successor.
+  if (instance_.predecessor) instance_.check_not_replaced(pipeline_.sink.read_state(sink_stop_));
+  sink = pipeline_.sink.open(sink_stop_);
+  sink_ = sink.get();
+  router_.write_to(*sink_);
+  std::optional<State> stored = sink_->stored_state();
+  instance_.check_not_replaced(stored);
+  if (!instance_.predecessor) instance_.predecessor = stored ? stored->checkpoint.instance : "";
+  TAILRACE_FAILPOINT("claim.fenced");
+
+  if (stored) state_ = std::move(*stored);
+  state_.checkpoint.instance = instance_.id;
+  commit_state(*sink_, state_);
+  TAILRACE_FAILPOINT("claim.stored");
+  instance_.claimed = true;
+  if (!instance_.presence) instance_.presence = pipeline_.sink.announce(instance_.id, sink_stop_);
+}
+
+State Startup::attach(Source& source) {
+  if (pipeline_.resync && !instance_.resync_stored) give_up_position();
+  std::vector<TablePtr> found = source.discover(state_);
+  // Only now has each kind of connection been tried: a database may admit queries and refuse replication.
+  instance_.connected = true;
+  check_state_fits(state_, settings_);
+  recall(found, source);
+  state_.checkpoint.snapshot_only = settings_.snapshot.mode == SnapshotMode::only;
+  const std::unique_ptr<TopicStore> topics = pipeline_.sink.open_topics(sink_stop_);
+  if (topics && settings_.format.key_encoding == EncodingType::avro) adopt_key_ids(found, *topics);
+
+  CatalogComparer comparer(settings_, router_, topics.get());
+  std::optional<CatalogChanges> changes;
+  if (state_.checkpoint.position) {
+    repair_after_backlog(found);
+    changes = comparer.compare(state_.tables(), found);
+    apply_events(changes->gaps, state_);
+    if (!changes->gaps.empty()) save();
+  }
+  sink_->prepare(router_.topics().topics_of(found));
+  source.attach(state_.checkpoint, [this] { save(); });
+  apply_events(changes ? changes->events : comparer.begin_with(found, state_), state_);
+
+  // Now that the log carries the new tables, they have parts that discover() could not know of.
+  comparer.follow(*source.watch_tables(), state_.tables(),
+                  [&](const TableEvents& events, const auto& missing) {
+                    if (!missing.empty()) sink_->prepare(missing);
+                    apply_events(events, state_);
+                    save();
+                  });
+  save();
+  instance_.resync_stored = true;
+  router_.enter_topics(state_.tables());
+  tables_.publish(state_.tables());
+  return std::move(state_);
+}
+
+// This is stored only with the first save(), once the database has passed its checks.
+void Startup::give_up_position() {
+  state_.checkpoint.resync = true;
+  state_.checkpoint.position.reset();
+  state_.checkpoint.split.reset();
+  // The ids that the registry still has are found again in the topics.
+  state_.edit_key_pins().registry_ids.clear();
+}
+
+// Brings together what the state remembers of the tables and what the catalog says of them. Takes the tables
+// that are withheld out of `found`.
+void Startup::recall(std::vector<TablePtr>& found, Source& source) {
+  // A table leaves the state before the log stops carrying it, and enters it after the log has begun to.
+  apply_events(events_at_start(state_.tables(), settings_), state_);
+  // With no position the topics are written afresh, so their keys may change.
+  if (state_.checkpoint.position) tables_.publish(state_.tables());
+
+  HiddenColumns& hidden = router_.hidden();
+  const bool holds = router_.resume(state_, found);
+  if (!state_.checkpoint.position) {
+    // No log will lead from the remembered shapes to today's, so today's are taken now.
+    for (const TablePtr& table : found) hidden.accept(*table);
+    if (holds) hidden.release();
+  } else if (holds) {
+    hiding_held_until_ = source.log_end();
+  }
+  heed(router_.transformer().withhold(found));
+  heed(check_rules(found, settings_, router_));
+  hidden.begin_watching(TableRules(settings_.tables).idle_names(found));
+  for (const TablePtr& table : found) router_.key_signature_of(table);  // That pins the form of its keys.
+
+  TableEvents events;
+  for (const auto& [name, table] : state_.tables())
+    events.emplace_back(
+        table_event::KeyHidingChecked{name, router_.transformer().hides_any(name, table.key)});
+  apply_events(events, state_);
+}
+
+// A topic whose keys have no pinned form was written under version 1 of the state, or by another tool.
+void Startup::adopt_key_ids(const std::vector<TablePtr>& found, TopicStore& topics) {
+  for (const TablePtr& table : found) {
+    if (!state_.checkpoint.resync && state_.key_pins().forms.contains(table->name)) continue;
+    adopt_key_id(table, router_, topics, state_.checkpoint.position && state_.tables().contains(table->name));
+  }
+}
+
+// While old names stay hidden, the backlog's rows may lack a column that is wanted now.
+void Startup::repair_after_backlog(const std::vector<TablePtr>& found) {
+  TableEvents events;
+  for (const TablePtr& table : found) {
+    if (router_.hidden().blanks_backlog(*table))
+      events.emplace_back(table_event::BacklogBlanked{table->name});
+  }
+  apply_events(events, state_);
+}
+
+void Startup::save() {
+  state_.edit_hidden() = router_.hidden().stored();
+  router_.keys().store_pins(state_);
+  TAILRACE_FAILPOINT("attach.unsaved");
+  commit_state(*sink_, state_);
+  TAILRACE_FAILPOINT("attach.saved");
+}
+
+}  // namespace tailrace

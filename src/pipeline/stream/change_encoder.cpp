@@ -1,0 +1,68 @@
+#include "pipeline/stream/change_encoder.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace tailrace {
+
+ChangeEncoder::ChangeEncoder(AttemptContext& context, const LogReader& log, ShapeTracker& shapes,
+                             StreamInjector& injector)
+    : router_(context.router), log_(log), shapes_(shapes), injector_(injector) {
+  const std::string& topic = context.settings.topics.transactions;
+  if (!topic.empty()) tally_.emplace(router_.format().context(), router_.topics().destination_of(topic));
+}
+
+void ChangeEncoder::encode(const Change& change, Batch& batch) {
+  const std::size_t first = batch.records.size();
+  const Keying keying = append(change, batch);
+  if (injector_.has_windows()) injector_.note(change, keying, std::span(batch.records).subspan(first), batch);
+}
+
+Batch ChangeEncoder::encode_again(const Change& change) {
+  Batch batch;
+  append(change, batch);
+  return batch;
+}
+
+void ChangeEncoder::end_transaction(std::span<Record> open_records, Batch& batch) {
+  const auto last = std::find_if(open_records.rbegin(), open_records.rend(), [](const Record& record) {
+    return record.is_event && record.topic->has_rows;
+  });
+  if (last != open_records.rend()) router_.format().mark_commit(batch, *last);
+  if (tally_) tally_->end(log_.transaction_label(), batch);
+}
+
+Keying ChangeEncoder::append(const Change& change, Batch& batch) {
+  const auto append_with = [&](TableEncoder& encoder) {
+    if (tally_) {
+      tally_->encode(change, log_.transaction_label(), encoder, batch);
+    } else {
+      encoder.encode(change, batch);
+    }
+  };
+  // A TRUNCATE may come with the shape that the catalog has today, so that is not kept as the log's shape.
+  if (change.operation == Operation::truncate) [[unlikely]] {
+    append_with(*router_.encoder_for(change.table));
+    return router_.keying_of(*change.table);
+  }
+  const Entry& entry = entry_for(change.table);
+  append_with(*entry.encoder);
+  return entry.keying;
+}
+
+const ChangeEncoder::Entry& ChangeEncoder::entry_for(const TablePtr& table) {
+  if (const std::uint64_t revision = router_.hidden().hiding_revision(); revision != hiding_revision_)
+      [[unlikely]] {
+    hiding_revision_ = revision;
+    entries_.clear();
+    latest_.clear();
+  }
+  if (const auto found = entries_.find(table.get()); found != entries_.end()) return found->second;
+  const bool has_rows = table->kind == TableSchema::Kind::rows;
+  if (has_rows) shapes_.on_shape(table, latest_[table->name]);
+  Entry entry{table, router_.encoder_for(table), has_rows ? router_.keying_of(*table) : Keying::none};
+  entries_.erase(std::exchange(latest_[has_rows ? table->name : TableName()], table.get()));
+  return entries_.emplace(table.get(), std::move(entry)).first->second;
+}
+
+}  // namespace tailrace

@@ -1,0 +1,74 @@
+#include "pipeline/stream/shape_tracker.h"
+
+#include <algorithm>
+#include <utility>
+#include "pipeline/tables/table_changes.h"
+
+namespace tailrace {
+namespace {
+
+bool has_same_shape(const TableSchema& a, const TableSchema& b) {
+  const auto facts = [](const Column& column) {
+    return std::tie(column.name, column.type.kind, column.type.precision, column.type.scale,
+                    column.type.labels, column.nullable);
+  };
+  // A source whose tables have no ids makes a new object only after a statement about the table.
+  return !a.id.empty() && a.id == b.id && a.numbered == b.numbered &&
+         std::ranges::equal(a.columns, b.columns, {}, facts, facts);
+}
+
+}  // namespace
+
+ShapeTracker::ShapeTracker(AttemptContext& context, LogReader& log, StreamInjector& injector,
+                           std::optional<Position>& hiding_held_until)
+    : router_(context.router),
+      log_(log),
+      injector_(injector),
+      hiding_held_until_(hiding_held_until),
+      catalog_(std::bind_front(&LogReader::columns_today, &log)),
+      deletes_on_drop_(context.settings.tables.on_drop == DropMode::delete_keys &&
+                       context.sink.has_topics()) {}
+
+void ShapeTracker::on_shape(const TablePtr& shape, const TableSchema* before) {
+  router_.hidden().accept(*shape, catalog_);
+  if (!shape->definition.empty() && (before == nullptr || before->definition != shape->definition))
+    open_definitions_.emplace_back(table_event::Defined{shape->name, shape->definition});
+  if (before != nullptr && has_same_shape(*shape, *before)) return;
+  injector_.note_new_shape(shape->name);
+  router_.refuse_to_withhold(*shape);
+  if (router_.keying_of(*shape) == Keying::exact && !router_.transformer().withholds(*shape))
+    events_.emplace_back(table_event::Written{shape->name, facts_of(shape, router_), deletes_on_drop_});
+}
+
+void ShapeTracker::on_altered(const Alteration& alteration) {
+  router_.hidden().alter(alteration, catalog_);
+  injector_.note_new_shape(alteration.table);
+  injector_.note_new_shape(alteration.new_name);
+  if (alteration.created || alteration.new_name != alteration.table)
+    events_.emplace_back(table_event::NameReused{alteration.new_name});
+}
+
+void ShapeTracker::on_stale(const TableName& table) {
+  if (stale_.insert(table).second) events_.emplace_back(table_event::WentStale{table});
+}
+
+void ShapeTracker::on_commit() {
+  std::ranges::move(open_definitions_, std::back_inserter(events_));
+  open_definitions_.clear();
+}
+
+void ShapeTracker::release_hiding_if_due() {
+  if (!log_.has_reached(*hiding_held_until_)) return;
+  router_.hidden().release();
+  hiding_held_until_.reset();
+}
+
+StateUpdate ShapeTracker::take_news() {
+  StateUpdate update{.tables = std::exchange(events_, {})};
+  stale_.clear();
+  const std::uint64_t revision = router_.hidden().revision();
+  if (std::exchange(hidden_revision_, revision) != revision) update.hidden = router_.hidden().stored();
+  return update;
+}
+
+}  // namespace tailrace

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "pipeline/stream/stream_injector.h"
+
+namespace tailrace {
+
+// Follows the tables' shapes through the log, and collects what the state has to learn from them: hidden
+// columns, definitions, and tables that need a repair. For the stream's thread.
+class ShapeTracker {
+ public:
+  // `hiding_held_until` is the position, if any, at which HiddenColumns::release() is due. It is then
+  // cleared.
+  ShapeTracker(AttemptContext& context, LogReader& log, StreamInjector& injector,
+               std::optional<Position>& hiding_held_until);
+
+  // The log has rows of a table in a new TableSchema object. `before` is the last one, or null.
+  void on_shape(const TablePtr& shape, const TableSchema* before);
+  void on_altered(const Alteration& alteration);
+  void on_stale(const TableName& table);
+  void on_commit();
+
+  void between_transactions() {
+    if (hiding_held_until_) [[unlikely]]
+      release_hiding_if_due();
+  }
+
+  bool has_news() const { return !events_.empty() || hidden_revision_ != router_.hidden().revision(); }
+  bool has_stale_tables() const { return !stale_.empty(); }
+  // What has been collected since the last call.
+  StateUpdate take_news();
+
+ private:
+  void release_hiding_if_due();
+
+  Router& router_;
+  LogReader& log_;
+  StreamInjector& injector_;
+  std::optional<Position>& hiding_held_until_;
+  const HiddenColumns::Catalog catalog_;
+  const bool deletes_on_drop_;
+  TableEvents events_;
+  std::set<TableName> stale_;  // Those that have a WentStale among the events.
+  // After a restart the open transaction is read again from its start, under the definitions from before it.
+  // So its own wait here until it ends.
+  TableEvents open_definitions_;
+  std::optional<std::uint64_t> hidden_revision_;  // Of the memory that was last taken.
+};
+
+}  // namespace tailrace

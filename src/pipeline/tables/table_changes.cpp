@@ -1,0 +1,175 @@
+#include "pipeline/tables/table_changes.h"
+
+#include <algorithm>
+#include <set>
+#include "base/log.h"
+#include "config/table_selection.h"
+
+namespace tailrace {
+namespace {
+
+using table_event::FirstRead;
+
+std::vector<std::string> part_ids(const TableSchema& table) {
+  std::vector<std::string> ids;
+  ids.reserve(table.parts.size());
+  for (const TablePart& part : table.parts) ids.push_back(part.id);
+  std::ranges::sort(ids);
+  return ids;
+}
+
+// Why its topic may no longer equal the table, or null.
+const char* why_stale(const TableSchema& table, const TableState& stored) {
+  if (stored.id != table.id) return "another table has taken its name";
+  if (!stored.is_captured()) return "it is back";
+  if (table.missed_changes) return "the log has not carried it for a while";
+  const auto brings_rows = [&](const TablePart& part) {
+    return !part.is_logged && !std::ranges::binary_search(stored.parts, part.id);
+  };
+  if (!std::ranges::includes(part_ids(table), stored.parts) || std::ranges::any_of(table.parts, brings_rows))
+    return "its partitions, or the rows that it publishes, have changed";
+  return nullptr;
+}
+
+std::set<TableName> names_of(const std::vector<TablePtr>& tables) {
+  std::set<TableName> names;
+  for (const TablePtr& table : tables) names.insert(table->name);
+  return names;
+}
+
+}  // namespace
+
+void check_state_fits(const State& state, const Settings& settings) {
+  if (!state.checkpoint.position) return;
+  if (state.checkpoint.snapshot_only != (settings.snapshot.mode == SnapshotMode::only)) {
+    throw Failure(
+        state.checkpoint.snapshot_only
+            ? "the stored state is from a run with snapshot.mode only, which kept no log to follow"
+            : "snapshot.mode is only, but the stored state is from a pipeline that follows the log",
+        "set snapshot.mode back, give this pipeline another name, or run `tailrace drop FILE --yes`");
+  }
+}
+
+TableEvents events_at_start(const TableStates& stored, const Settings& settings) {
+  const TableSelection selection(settings.tables);
+  TableEvents events;
+  for (const auto& [name, table] : stored) {
+    if (selection.selects(name)) {
+      events.emplace_back(table_event::Resumed{name});
+    } else {
+      log::info("{} left the configuration, and is no longer captured", name.dotted());
+      events.emplace_back(table_event::Deselected{name});
+    }
+  }
+  return events;
+}
+
+table_event::Facts facts_of(const TablePtr& table, Router& router) {
+  return {.id = table->id,
+          .key = table->key_names(),
+          .key_signature = router.key_signature_of(table),
+          .hides_key = router.transformer().hides_any(table->name, table->key_names()),
+          .parts = part_ids(*table),
+          .definition = table->definition};
+}
+
+TableEvents CatalogComparer::begin_with(const std::vector<TablePtr>& found, const State& state) {
+  const bool snapshots = settings_.snapshot.mode != SnapshotMode::never && !settings_.source.start_from;
+  FirstRead read = snapshots ? FirstRead::snapshot : FirstRead::none;
+  if (state.checkpoint.resync) read = FirstRead::repair;
+
+  TableEvents events;
+  for (const TablePtr& table : found) {
+    events.emplace_back(table_event::Begun{table->name, facts_of(table, router_), read});
+    if (!router_.hidden().is_scrubbed(table->name) && !has_records(*table)) note_empty_topic(*table);
+  }
+  // After a resync, tables that are gone stay listed, so that tables.on_drop is applied to them.
+  const std::set<TableName> present = names_of(found);
+  for (const auto& [name, table] : state.tables()) {
+    if (!state.checkpoint.resync && !present.contains(name))
+      events.emplace_back(table_event::Deselected{name});
+  }
+  return events;
+}
+
+CatalogChanges CatalogComparer::compare(const TableStates& stored, const std::vector<TablePtr>& found) {
+  const std::set<std::string> existing = topics_ ? topics_->names() : std::set<std::string>();
+  router_.topics().topics_of(
+      found);  // All are entered first, since a topic that is shared is made differently.
+  CatalogChanges changes;
+  for (const TablePtr& table : found) {
+    const Destination to = router_.destination_of(*table);
+    // The list omits a topic that this client may not see. Asking for it by name turns that into an error.
+    const bool lacks_topic = topics_ != nullptr && to.outbox == nullptr &&
+                             !existing.contains(to.topic->name) &&
+                             topics_->readable_ends(to.topic->name).empty();
+    if (lacks_topic && std::ranges::count(changes.missing_topics, to.topic) == 0)
+      changes.missing_topics.push_back(to.topic);
+    if (const auto entry = stored.find(table->name); entry != stored.end()) {
+      compare_known(table, entry->second, lacks_topic, changes);
+    } else {
+      changes.events.push_back(new_table(table, !lacks_topic));
+    }
+  }
+  const std::set<TableName> present = names_of(found);
+  for (const auto& [name, table] : stored) {
+    if (present.contains(name) || table.status == TableStatus::gone || table.status == TableStatus::unlisted)
+      continue;
+    log::warning("{} is no longer captured: it was dropped, renamed or left out", name.dotted());
+    changes.events.emplace_back(table_event::Lost{name, topics_ != nullptr});
+  }
+  return changes;
+}
+
+void CatalogComparer::follow(TableWatch& watch, const TableStates& stored, const Commit& commit) {
+  std::optional<std::vector<TablePtr>> found = watch.look(stored);
+  if (!found) return;
+  router_.hidden().note_catalog(*found);
+  withheld_ = router_.transformer().withhold(*found);
+  const CatalogChanges changes = compare(stored, *found);
+  if (!changes.gaps.empty()) commit(changes.gaps, {});
+  watch.capture();
+  if (!changes.events.empty()) commit(changes.events, changes.missing_topics);
+}
+
+TableEvent CatalogComparer::new_table(const TablePtr& table, bool has_topic) {
+  log::info("{} is new, and is captured with its rows", table->name.dotted());
+  if (router_.topics().rule_for(table->name).outbox != nullptr) {
+    log::warning(
+        "{} is an outbox, and is new: rows that it lost before now may make no event, and others two",
+        table->name.dotted());
+  }
+  table_event::Found found{table->name, facts_of(table, router_)};
+  if (has_topic && has_records(*table)) {
+    found.read = FirstRead::repair;  // The topic may hold rows that are gone.
+  } else {
+    note_empty_topic(*table);
+  }
+  if (table->key.empty() || settings_.snapshot.mode == SnapshotMode::only) found.read = FirstRead::snapshot;
+  return found;
+}
+
+void CatalogComparer::compare_known(const TablePtr& table, const TableState& stored, bool lost_topic,
+                                    CatalogChanges& changes) {
+  const char* why = lost_topic ? "its topic is missing" : why_stale(*table, stored);
+  if (why) log::warning("{} will be repaired: {}", table->name.dotted(), why);
+  const bool gains_definition = stored.definition.empty() && !table->definition.empty();
+  if (why != nullptr || gains_definition || part_ids(*table) != stored.parts)
+    changes.events.emplace_back(table_event::Changed{table->name, facts_of(table, router_), why != nullptr});
+  if (table->missed_changes || lost_topic) changes.gaps.emplace_back(table_event::GapSeen{table->name});
+}
+
+bool CatalogComparer::has_records(const TableSchema& table) {
+  const Destination to = router_.destination_of(table);
+  if (topics_ == nullptr || to.outbox != nullptr) return false;
+  return std::ranges::any_of(topics_->readable_ends(to.topic->name),
+                             [](std::int64_t end) { return end > 0; });
+}
+
+// An empty topic holds no hidden value, so it needs no scrub.
+void CatalogComparer::note_empty_topic(const TableSchema& table) {
+  HiddenColumns& hidden = router_.hidden();
+  hidden.note_scrubbed(table.name, hidden.demands_on(table.name));
+}
+
+}  // namespace tailrace

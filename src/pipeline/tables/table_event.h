@@ -1,0 +1,157 @@
+#pragma once
+
+#include <variant>
+#include <vector>
+#include "state/request.h"
+#include "state/state.h"
+
+namespace tailrace {
+
+// All that can happen to a table. Any thread may make an event, and the owner of the state applies it: the
+// attempt while it starts, and from then on the committer, in the same commit as the records that go with it.
+// An event whose table or job has gone meanwhile does nothing.
+namespace table_event {
+
+// What one shape of a table tells about it.
+struct Facts {
+  std::string id;
+  std::vector<std::string> key;
+  std::string key_signature;
+  bool hides_key = false;
+  std::vector<std::string> parts;
+  std::string definition;
+};
+
+// How the rows that a table has already get into its topic.
+enum class FirstRead : std::uint8_t { none, snapshot, backfill, repair };
+
+// At the start of an attempt:
+
+// It is no longer to be captured, and its topic stays as it is.
+struct Deselected {
+  TableName table;
+};
+// It was listed before this start. If its first read is over, it is no longer new.
+struct Resumed {
+  TableName table;
+};
+// Whether today's rules hide a column of its key.
+struct KeyHidingChecked {
+  TableName table;
+  bool hides_key = false;
+};
+// Its rows in the backlog will lack a column that is wanted, since that was hidden when they were written.
+struct BacklogBlanked {
+  TableName table;
+};
+// The pipeline has no position, so the table begins afresh.
+struct Begun {
+  TableName table;
+  Facts facts;
+  FirstRead read = FirstRead::none;
+};
+
+// From a look at the catalog:
+
+// It is new, and the log now carries it.
+struct Found {
+  TableName table;
+  Facts facts;
+  FirstRead read = FirstRead::backfill;
+};
+// Its facts have changed, or it is back, and the log carries it.
+struct Changed {
+  TableName table;
+  Facts facts;
+  bool is_stale = false;  // Its topic may no longer equal it.
+};
+// The log has missed some of its changes, or its topic is missing.
+struct GapSeen {
+  TableName table;
+};
+// It was dropped, renamed or left out.
+struct Lost {
+  TableName table;
+  bool has_topic = true;  // The sink has topics, so that tables.on_drop applies.
+};
+
+// From the log:
+
+// It got its first record in this shape.
+struct Written {
+  TableName table;
+  Facts facts;
+  bool deletes_on_drop = false;
+};
+// The log has passed a transaction that shows it in this shape.
+struct Defined {
+  TableName table;
+  std::string definition;
+};
+// Another table may have taken its name.
+struct NameReused {
+  TableName table;
+};
+// Its rows changed in a way that the log does not spell out.
+struct WentStale {
+  TableName table;
+};
+
+// From a snapshot:
+
+struct SnapshotPlanned {
+  TableName table;
+  SnapshotProgress progress;
+};
+// Rows of the range that ends at `through` were read, up to the cursor `reached` or else to the range's end.
+struct RangeRead {
+  TableName table;
+  KeyCursor through;
+  std::optional<KeyCursor> reached;
+  std::uint64_t rows = 0;
+};
+// No snapshot can be taken, so a backfill reads what is left of the table, which has a key.
+struct SnapshotGivenUp {
+  TableName table;
+};
+
+// From the scheduler and the jobs:
+
+struct Requested {
+  Request request;
+};
+// Its topic may hold values that are hidden now.
+struct ScrubNeeded {
+  TableName table;
+};
+// The job takes the place of the one with its id.
+struct JobAdvanced {
+  TableName table;
+  Job job;
+};
+// The job failed, and will be tried again.
+struct JobPostponed {
+  TableName table;
+  std::string id;
+  std::string error;
+};
+struct JobEnded {
+  TableName table;
+  std::string id;
+  std::string failure;         // Empty if it was done.
+  bool forgets_table = false;  // The table no longer exists, and nothing more need be known of it.
+};
+
+}  // namespace table_event
+
+using TableEvent =
+    std::variant<table_event::Deselected, table_event::Resumed, table_event::KeyHidingChecked,
+                 table_event::BacklogBlanked, table_event::Begun, table_event::Found, table_event::Changed,
+                 table_event::GapSeen, table_event::Lost, table_event::Written, table_event::Defined,
+                 table_event::NameReused, table_event::WentStale, table_event::SnapshotPlanned,
+                 table_event::RangeRead, table_event::SnapshotGivenUp, table_event::Requested,
+                 table_event::ScrubNeeded, table_event::JobAdvanced, table_event::JobPostponed,
+                 table_event::JobEnded>;
+using TableEvents = std::vector<TableEvent>;
+
+}  // namespace tailrace

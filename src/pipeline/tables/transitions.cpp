@@ -1,0 +1,284 @@
+#include "pipeline/tables/transitions.h"
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <utility>
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/log.h"
+#include "transform/condition.h"
+
+namespace tailrace {
+namespace table_event {
+namespace {
+
+bool is_own_repair(const Job& job) {
+  return job.kind == Job::Kind::repair && !job.requested;
+}
+
+// Has the table's topic brought in line with it: by a repair, or if it has no key by a new snapshot.
+void mark_stale(TableState& table) {
+  if (table.key.empty()) {
+    if (table.is_captured()) table.snapshot.emplace();
+    return;
+  }
+  // The first job may have begun, and then it does not cover what has happened since. A later one does.
+  const bool covered = table.jobs.size() > 1 && is_own_repair(table.jobs.back()) && !table.jobs.back().scrubs;
+  if (!covered) table.jobs.push_back({.kind = Job::Kind::repair, .id = random_id()});
+}
+
+TableState new_record(const Facts& facts, FirstRead read) {
+  TableState table{.id = facts.id,
+                   .key = facts.key,
+                   .key_signature = facts.key_signature,
+                   .parts = facts.parts,
+                   .is_new = true,
+                   .hides_key = facts.hides_key,
+                   .definition = facts.definition};
+  if (read == FirstRead::snapshot) table.snapshot.emplace();
+  if (read == FirstRead::backfill) table.jobs.push_back({.kind = Job::Kind::backfill, .id = random_id()});
+  if (read == FirstRead::repair) mark_stale(table);
+  return table;
+}
+
+void note_failure(TableState& table, const std::string& id, const std::string& reason) {
+  constexpr std::size_t failures_kept = 4;
+  table.failures.push_back({id, reason});
+  if (table.failures.size() > failures_kept) table.failures.erase(table.failures.begin());
+}
+
+// Ends the jobs for which `ends` holds, and keeps the reason for the commands that wait for them.
+void fail_jobs(TableState& table, const std::string& reason, bool (*ends)(const Job&)) {
+  for (const Job& job : table.jobs) {
+    if (job.requested && ends(job)) note_failure(table, job.id, reason);
+  }
+  std::erase_if(table.jobs, ends);
+}
+
+// Why the request cannot be taken, or an empty text. Its condition would be stored with each of its tables.
+std::string refusal_of(const Request& request, const TableStates& tables) {
+  constexpr std::size_t stored_bytes_max = std::size_t{2} << 20U;
+  if (request.where.empty() || request.kind != Request::Kind::backfill) return {};
+  try {
+    parse_condition(request.where);
+  } catch (const BadCondition& error) {
+    return fmt::format("the backfill's condition is refused {}; fix: {}", error.what(), condition_fix);
+  }
+  std::size_t bytes = request.where.size() * request.tables.size();
+  for (const auto& [name, table] : tables) {
+    for (const Job& job : table.jobs) bytes += job.where.size();
+  }
+  if (bytes <= stored_bytes_max) return {};
+  return "the conditions of all waiting backfills would pass 2 MiB; fix: ask for fewer tables at a time";
+}
+
+void take_request(TableState& table, const Request& request, const std::string& refusal) {
+  constexpr std::size_t jobs_max = 64;
+  if (request.kind == Request::Kind::cancel) {
+    fail_jobs(table, "it was cancelled",
+              [](const Job& job) { return job.kind == Job::Kind::backfill && job.requested; });
+  } else if (!refusal.empty()) {
+    note_failure(table, request.id, refusal);
+  } else if (!table.is_captured()) {
+    note_failure(table, request.id, "the table is not being captured");
+  } else if (table.key.empty()) {
+    note_failure(table, request.id, "the table has no key");
+  } else if (table.jobs.size() >= jobs_max) {
+    note_failure(table, request.id, "64 jobs are waiting for the table already");
+  } else if (request.kind == Request::Kind::repair) {
+    table.jobs.push_back({.kind = Job::Kind::repair, .id = request.id, .requested = true});
+  } else {
+    table.jobs.push_back({.id = request.id, .requested = true, .where = request.where});
+  }
+}
+
+class Transitions {
+ public:
+  explicit Transitions(State& state) : state_(state) {}
+
+  void operator()(const Deselected& event) { state_.edit_tables().erase(event.table); }
+
+  void operator()(const Resumed& event) {
+    TableState* const table = edit(event.table);
+    if (table != nullptr && table->is_captured() && !table->snapshot && table->jobs.empty())
+      table->is_new = false;
+  }
+
+  void operator()(const KeyHidingChecked& event) {
+    if (TableState* const table = edit(event.table)) table->hides_key = event.hides_key;
+  }
+
+  void operator()(const BacklogBlanked& event) {
+    TableState* const table = edit(event.table);
+    if (table != nullptr && !table->key.empty()) mark_stale(*table);
+  }
+
+  void operator()(const Begun& event) {
+    const TableState* const before = find(event.table);
+    TableState table = new_record(event.facts, event.read);
+    table.is_new = before == nullptr || before->is_new || before->id != event.facts.id;
+    state_.edit_tables()[event.table] = std::move(table);
+  }
+
+  void operator()(const Found& event) {
+    if (TableState* const table = edit(event.table)) {
+      capture_again(*table, event.facts, true);  // The log has shown it since the catalog was looked at.
+    } else {
+      state_.edit_tables()[event.table] = new_record(event.facts, event.read);
+    }
+  }
+
+  void operator()(const Changed& event) {
+    // A job may have removed the record since the catalog was looked at.
+    if (find(event.table) == nullptr)
+      state_.edit_tables()[event.table] = new_record(event.facts, FirstRead::none);
+    capture_again(*edit(event.table), event.facts, event.is_stale);
+  }
+
+  void operator()(const GapSeen& event) {
+    TableState* const table = edit(event.table);
+    if (table != nullptr && table->is_captured()) table->status = TableStatus::interrupted;
+  }
+
+  void operator()(const Lost& event) {
+    TableState* const table = edit(event.table);
+    if (table == nullptr) return;
+    table->status = TableStatus::gone;
+    table->snapshot.reset();
+    table->is_new = false;
+    fail_jobs(*table, "the table is no longer captured", [](const Job&) { return true; });
+    // This repair waits for the table's last changes, and then does what tables.on_drop says.
+    if (event.has_topic && !state_.checkpoint.snapshot_only) mark_stale(*table);
+  }
+
+  // A table that comes and goes between two looks at the catalog is known only to the log. It gets a record
+  // here if its keys must be deleted when it goes.
+  void operator()(const Written& event) {
+    const TableState* const known = find(event.table);
+    const bool is_captured = known != nullptr && known->is_captured();
+    if (is_captured ? known->id == event.facts.id : !event.deletes_on_drop) return;
+    if (known == nullptr) state_.edit_tables()[event.table] = new_record(event.facts, FirstRead::none);
+    TableState& table = *edit(event.table);
+    if (known == nullptr || table.status == TableStatus::gone) table.status = TableStatus::unlisted;
+    table.is_new = true;
+    mark_stale(table);
+  }
+
+  void operator()(const Defined& event) {
+    const TableState* const table = find(event.table);
+    if (table != nullptr && table->definition != event.definition)
+      edit(event.table)->definition = event.definition;
+  }
+
+  void operator()(const NameReused& event) {
+    const TableState* const table = find(event.table);
+    if (table != nullptr && !table->is_new) edit(event.table)->is_new = true;
+  }
+
+  void operator()(const WentStale& event) {
+    const TableState* const table = find(event.table);
+    if (table == nullptr || !table->is_captured()) return;
+    log::warning("{} will be repaired: its rows changed in a way that the log does not spell out",
+                 event.table.dotted());
+    mark_stale(*edit(event.table));
+  }
+
+  void operator()(const SnapshotPlanned& event) {
+    state_.edit_tables().at(event.table).snapshot = event.progress;
+  }
+
+  void operator()(const RangeRead& event) {
+    std::optional<SnapshotProgress>& progress = state_.edit_tables().at(event.table).snapshot;
+    const auto range = std::ranges::find(progress->ranges, event.through, &KeyRange::through);
+    require(range != progress->ranges.end(), "a range that is being read is in the state");
+    progress->rows_read += event.rows;
+    if (event.reached) {
+      range->after = *event.reached;
+      return;
+    }
+    progress->ranges.erase(range);
+    if (progress->ranges.empty()) progress.reset();
+  }
+
+  void operator()(const SnapshotGivenUp& event) {
+    TableState& table = state_.edit_tables().at(event.table);
+    const SnapshotProgress left = *std::exchange(table.snapshot, std::nullopt);
+    table.jobs.push_back({.kind = Job::Kind::backfill,
+                          .id = random_id(),
+                          .after = left.ranges.empty() ? KeyCursor() : left.ranges.front().after,
+                          .key_order = left.key_order});
+  }
+
+  void operator()(const Requested& event) {
+    const std::string refusal = refusal_of(event.request, state_.tables());
+    if (!refusal.empty()) log::error("a request failed: {}", refusal);
+    for (const TableName& name : event.request.tables) {
+      if (TableState* const table = edit(name)) take_request(*table, event.request, refusal);
+    }
+  }
+
+  void operator()(const ScrubNeeded& event) {
+    TableState* const table = edit(event.table);
+    if (table != nullptr && !has_own_repair(*table))
+      table->jobs.push_back({.kind = Job::Kind::repair, .id = random_id(), .scrubs = true});
+  }
+
+  void operator()(const JobAdvanced& event) {
+    if (Job* const job = edit_job(event.table, event.job.id)) {
+      *job = event.job;
+      job->error.clear();
+    }
+  }
+
+  void operator()(const JobPostponed& event) {
+    if (Job* const job = edit_job(event.table, event.id)) job->error = event.error;
+  }
+
+  void operator()(const JobEnded& event) {
+    if (edit_job(event.table, event.id) == nullptr) return;
+    TableState& table = *edit(event.table);
+    std::erase_if(table.jobs, [&](const Job& job) { return job.id == event.id; });
+    if (!event.failure.empty()) note_failure(table, event.id, event.failure);
+    if (event.forgets_table && !table.is_captured() && table.jobs.empty())
+      state_.edit_tables().erase(event.table);
+  }
+
+ private:
+  // The key stays as it is stored, since that is the one which the topic has.
+  void capture_again(TableState& table, const Facts& facts, bool is_stale) const {
+    table.status = TableStatus::captured;
+    table.is_new = table.is_new || table.id != facts.id;
+    table.id = facts.id;
+    table.parts = facts.parts;
+    // The catalog may be ahead of the log, so its definition is only a first guess.
+    if (table.definition.empty()) table.definition = facts.definition;
+    if (is_stale && !state_.checkpoint.snapshot_only) mark_stale(table);
+  }
+
+  const TableState* find(const TableName& name) const {
+    const auto found = state_.tables().find(name);
+    return found == state_.tables().end() ? nullptr : &found->second;
+  }
+
+  TableState* edit(const TableName& name) { return find(name) ? &state_.edit_tables().at(name) : nullptr; }
+
+  Job* edit_job(const TableName& table, const std::string& id) {
+    if (find_job(state_.tables(), table, id) == nullptr) return nullptr;
+    return &*std::ranges::find(edit(table)->jobs, id, &Job::id);
+  }
+
+  State& state_;
+};
+
+}  // namespace
+}  // namespace table_event
+
+void apply_events(const TableEvents& events, State& state) {
+  for (const TableEvent& event : events) std::visit(table_event::Transitions(state), event);
+}
+
+bool has_own_repair(const TableState& table) {
+  return std::ranges::any_of(table.jobs, table_event::is_own_repair);
+}
+
+}  // namespace tailrace

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "pipeline/tables/table_event.h"
+
+namespace tailrace {
+
+// The only code that changes a table's record. The moves between statuses are these:
+//
+//   any, or no record  --Begun, Found, Changed-->  captured
+//   captured           --GapSeen---------------->  interrupted
+//   captured or interrupted  --Lost------------->  gone
+//   gone, or no record --Written---------------->  unlisted
+//   any                --Deselected------------->  no record
+//   not captured       --JobEnded--------------->  no record, once tables.on_drop has been applied
+void apply_events(const TableEvents& events, State& state);
+
+// Whether a repair is waiting that no command asked for.
+bool has_own_repair(const TableState& table);
+
+}  // namespace tailrace

@@ -1,0 +1,66 @@
+"""A job that fails or lasts long is its own table's trouble."""
+
+import pytest
+
+from mirror import assert_mirrors, await_mirror, create, qualified, rereads, table_status, topic_of
+
+RESTART = "starting again from the stored position"
+
+
+def test_a_backfill_of_a_locked_table_holds_up_neither_the_stream_nor_another_job(db, to_kafka):
+    create(db, "locked", 20)
+    create(db, "t", 20)
+    daemon = to_kafka.configure(snapshot={"mode": "never"}).stream()
+    # The first job of a run waits for every open transaction, whichever table that has locked.
+    to_kafka.command("backfill", qualified(db), "--wait").succeed()
+    with db.connect() as holder:
+        is_postgres = db.namespace == "public"
+        holder.execute("BEGIN; LOCK TABLE locked" if is_postgres else "LOCK TABLES locked WRITE")
+        to_kafka.command("backfill", qualified(db, "locked"), qualified(db)).succeed()
+        db.execute("INSERT INTO t VALUES (0, 'new')")
+        daemon.wait_until(lambda: len(rereads(to_kafka)) >= 40, "the other backfill", interval_s=0.1)
+        await_mirror(db, to_kafka, daemon, "t")
+        assert table_status(db, to_kafka, "locked")["jobs"]
+        assert not rereads(to_kafka, "locked")
+    await_mirror(db, to_kafka, daemon, "locked")
+    assert RESTART not in daemon.log
+
+
+@pytest.mark.long
+@pytest.mark.sourceless
+def test_a_repair_with_no_temporary_folder_waits_for_one_while_the_stream_goes_on(db, folder, to_kafka):
+    rows = 400_000  # More than a comparison sorts in memory.
+    create(db, "big", rows)
+    create(db, "t", 1)
+    to_kafka.catch_up()
+    db.execute("DROP TABLE big")
+    create(db, "big", rows - 1)
+    to_kafka.env["TMPDIR"] = str(folder / "missing")
+    daemon = to_kafka.stream()
+
+    def error():
+        return table_status(db, to_kafka, "big")["jobs"][0].get("error")
+
+    assert "TMPDIR" in daemon.wait_until(error, "the repair to fail", interval_s=0.5)
+    db.execute("INSERT INTO t VALUES (2, 'new')")
+    await_mirror(db, to_kafka, daemon, "t")
+
+    (folder / "missing").mkdir()
+    daemon.wait_for_log("repair: public.big is done; 0 missing, 1 extra, 0 different")
+    assert RESTART not in daemon.log
+
+
+def test_a_repair_goes_on_from_where_it_had_sent_rows(db, broker, to_kafka):
+    rows = 4000
+    create(db, "t", rows)
+    to_kafka.configure(backfill={"rows_per_second": 4000}).catch_up()
+    broker.delete_topics([topic_of(db, to_kafka)])
+    daemon = to_kafka.start_armed("backfill.chunk-merged kill 4")
+    daemon.wait()
+    (job,) = table_status(db, to_kafka)["jobs"]
+    assert job["kind"] == "repair"
+    assert 0 < job["rows_read"] < len(rereads(to_kafka)) < rows
+
+    assert f"goes on after {job['rows_read']} rows" in to_kafka.catch_up().log
+    assert sorted(rereads(to_kafka)) == list(range(1, rows + 1))
+    assert_mirrors(db, to_kafka)

@@ -1,0 +1,92 @@
+#include "pipeline/tables/transitions.h"
+
+#include <gmock/gmock.h>
+
+#include "state/state_codec.h"
+
+namespace tailrace::table_event {
+namespace {
+
+using testing::ElementsAre;
+using testing::Field;
+
+const TableName name{"s", "t"};
+const Facts facts{.id = "1", .key = {"id"}};
+const Begun begun{name, facts};
+
+State after(const TableEvents& events, State state = {}) {
+  apply_events(events, state);
+  return state;
+}
+
+TableState table_after(const TableEvents& events) {
+  return after(events).tables().at(name);
+}
+
+Requested request(Request::Kind kind, const std::string& id) {
+  return {{kind, id, {name}}};
+}
+
+TEST(Transitions, KeepOneRepairWaitingBehindOneThatMayHaveBegun) {
+  const Changed stale{name, facts, true};
+  EXPECT_EQ(table_after({begun, stale, stale, stale, stale}).jobs.size(), 2);
+}
+
+TEST(Transitions, CancelEndsBackfillsAndLeavesRepairs) {
+  // The chunk that was on its way must not bring the job back.
+  const TableState table =
+      table_after({begun, request(Request::Kind::backfill, "b"), request(Request::Kind::repair, "r"),
+                   request(Request::Kind::cancel, "c"), JobAdvanced{name, {.id = "b"}}});
+  EXPECT_THAT(table.jobs, ElementsAre(Field(&Job::id, "r")));
+  EXPECT_THAT(table.failures, ElementsAre(JobFailure{"b", "it was cancelled"}));
+}
+
+TEST(Transitions, CancelLeavesTheFirstReadOfANewTable) {
+  EXPECT_THAT(table_after({Found{name, facts}, request(Request::Kind::cancel, "c")}).jobs,
+              ElementsAre(Field(&Job::kind, Job::Kind::backfill)));
+}
+
+TEST(Transitions, ATableThatIsLostFailsItsRequestsAndIsForgottenAfterItsLastRepair) {
+  const State lost = after({begun, request(Request::Kind::backfill, "b"), Lost{name}});
+  const TableState& table = lost.tables().at(name);
+  EXPECT_EQ(table.status, TableStatus::gone);
+  EXPECT_THAT(table.failures, ElementsAre(Field(&JobFailure::id, "b")));
+  ASSERT_THAT(table.jobs, ElementsAre(Field(&Job::kind, Job::Kind::repair)));
+
+  const JobEnded ended{name, table.jobs[0].id, {}, true};
+  EXPECT_THAT(after({ended}, lost).tables(), testing::IsEmpty());
+  EXPECT_TRUE(after({Changed{name, facts, true}, ended}, lost).tables().at(name).is_captured());
+}
+
+TEST(Transitions, ATableThatOnlyTheLogShowsIsListedIfItsKeysMustBeDeleted) {
+  EXPECT_THAT(after({Written{name, facts, false}}).tables(), testing::IsEmpty());
+  EXPECT_EQ(table_after({Written{name, facts, true}}).status, TableStatus::unlisted);
+  EXPECT_TRUE(has_own_repair(table_after({Written{name, facts, true}, Found{name, facts}})));
+}
+
+TEST(Transitions, OnlyTheLogReplacesADefinition) {
+  Facts today = facts;
+  today.definition = "today's";
+  EXPECT_EQ(table_after({begun, Changed{name, today}}).definition, "today's");
+  EXPECT_EQ(table_after({begun, Defined{name, "logged"}, Changed{name, today}}).definition, "logged");
+}
+
+TEST(Transitions, AJobsErrorShowsUntilItGetsOn) {
+  const State failed =
+      after({begun, request(Request::Kind::backfill, "b"), JobPostponed{name, "b", "no room"}});
+  const Job job = failed.tables().at(name).jobs.at(0);
+  EXPECT_EQ(job.error, "no room");
+  EXPECT_EQ(after({JobAdvanced{name, job}}, failed).tables().at(name).jobs.at(0).error, "");
+}
+
+TEST(Transitions, JobsAndRequestsSurviveBeingStored) {
+  const Request asked{Request::Kind::backfill, "b", {name, {"a.b", "c\"d"}}, "v = 'é'"};
+  EXPECT_EQ(decode_request(encode_request(asked)), asked);
+  const State state =
+      after({begun, Requested{asked},
+             JobAdvanced{name, {Job::Kind::backfill, "b", true, asked.where, {"7"}, "order", 7, 100}}});
+  EXPECT_EQ(decode_tables(encode_tables(state)).tables(), state.tables());
+}
+
+}  // namespace
+}  // namespace tailrace::table_event
