@@ -24,7 +24,11 @@ void map_topic_creation(Draft& draft) {
 }
 
 void map_login(Draft& draft, const PropertyReader& client) {
-  const std::string protocol = lower_case(client.take("security.protocol", "plaintext"));
+  const std::string protocol = client.choice("security.protocol", "plaintext",
+                                             {{"plaintext", "plaintext"},
+                                              {"ssl", "ssl"},
+                                              {"sasl_plaintext", "sasl_plaintext"},
+                                              {"sasl_ssl", "sasl_ssl"}});
   if (protocol == "plaintext") return;
   Yaml& properties = draft.yaml["sink"]["properties"];
   properties["security.protocol"].set(protocol);

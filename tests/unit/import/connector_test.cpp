@@ -187,6 +187,11 @@ value.converter.schema.registry.url=)";
   }
 }
 
+TEST(KafkaLogin, ReportsAProtocolThatKafkaDoesNotHave) {
+  const Outcome outcome = outcome_of(postgres + "producer.override.security.protocol=SASL-SSL");
+  EXPECT_THAT(outcome.problems, ElementsAre(HasSubstr("security.protocol has a value with no equal")));
+}
+
 TEST(UserText, ComesBackFromTheLoaderAsItWas) {
   const std::string start = postgres + "database.user=";
   for (const std::string user : {"null", "~", "a: b #c", "it's \"x\"", "${HOME}", "$${x", "- é\\", "*a", "-"})
