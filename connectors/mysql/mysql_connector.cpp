@@ -45,8 +45,8 @@ class MysqlConnector final : public SourceConnector {
   std::unique_ptr<TableReader> open_table_reader(const State& state, std::stop_token stop) override {
     std::map<TableName, ColumnNames> keys;
     for (const auto& [name, table] : state.tables()) keys.emplace(name, table.key);
-    return std::make_unique<OnlineReader>(std::make_unique<Connection>(settings_.source, stop), zero_dates_,
-                                          std::move(keys), stop);
+    return std::make_unique<MysqlTableReader>(std::make_unique<Connection>(settings_.source, stop),
+                                              zero_dates_, std::move(keys), stop);
   }
 
   bool is_at_or_past(const Position& position, const Position& other) const override {
@@ -64,8 +64,8 @@ class MysqlConnector final : public SourceConnector {
   SourceCounters counters() const override { return {{"zero_dates", zero_dates_}}; }
 
   std::vector<std::string> drop(const Checkpoint& checkpoint, const std::stop_token& /*stop*/) override {
-    // Another kind of source may have made something, which forgetting its state would leave behind.
-    if (checkpoint.source.size() > checkpoint.source.count(took_over_note)) {
+    // Another kind of source may have made a slot, which would be left behind if its state were deleted here.
+    if (checkpoint.source.size() > checkpoint.source.count(took_over_key)) {
       throw Failure("the stored state is not that of a MySQL source",
                     "set source.type back, and drop it then");
     }

@@ -6,7 +6,7 @@
 
 namespace tailrace::mysql {
 
-// For MariaDB too. `settings` must outlive the connector.
+// The connector serves both MySQL and MariaDB. `settings` must outlive it.
 std::unique_ptr<SourceConnector> make_connector(const Settings& settings);
 
 }  // namespace tailrace::mysql

@@ -18,17 +18,18 @@ MysqlSource::MysqlSource(const Settings& settings, std::atomic<std::uint64_t>& z
       catalog_(settings.source, stop_),
       charsets_(catalog_.flavor(), [this](const std::string& sql) { return catalog_.query(sql); }),
       codec_{catalog_.flavor(), charsets_, zero_dates},
-      log_server_(catalog_, survey_.server, codec_, settings.source.server_id, stop_) {
-  end_closed_threads(catalog_);
+      log_server_(catalog_, preflight_.server, codec_, settings.source.server_id, stop_) {
+  end_closed_sessions(catalog_);
 }
 
 SourceReport MysqlSource::check(const State* state) {
-  survey_ = survey_database(catalog_, settings_, state, codec_, stop_);
-  return {survey_.findings, survey_.schemas};
+  preflight_ = run_preflight(catalog_, settings_, state, codec_, stop_);
+  return {preflight_.findings, preflight_.plan.schemas};
 }
 
 std::vector<TablePtr> MysqlSource::discover(const State& state) {
-  // An outage would end a process that has only just started, and DDL holds its lock only for a time.
+  // A lock timeout is retried here, since DDL holds its lock only for a while, and an outage would end a
+  // process that has only just started.
   for (;; check_stop(stop_)) {
     try {
       SourceReport report = check(&state);
@@ -42,24 +43,25 @@ std::vector<TablePtr> MysqlSource::discover(const State& state) {
 }
 
 void MysqlSource::attach(Checkpoint& checkpoint, const std::function<void()>& /*save*/) {
-  const std::string note(took_over_note);
-  if (checkpoint.resync) checkpoint.source.erase(note);
+  const std::string key(took_over_key);
+  if (checkpoint.resync) checkpoint.source.erase(key);
   const auto start = checkpoint.position || checkpoint.resync
                          ? std::nullopt
                          : configured_start(settings_.source, catalog_.server());
   if (start) checkpoint.position = start->stored();
   if (!settings_.source.already_sent) return;
-  if (start) checkpoint.source[note] = catalog_.server();
-  if (checkpoint.source.contains(note) && checkpoint.source.at(note) == catalog_.server())
+  if (start) checkpoint.source[key] = catalog_.server();
+  if (checkpoint.source.contains(key) && checkpoint.source.at(key) == catalog_.server())
     sent_ = SentChanges(*settings_.source.already_sent);
 }
 
 std::unique_ptr<Snapshot> MysqlSource::open_snapshot() {
-  // With no stream to follow, the log may be unreadable, and one session is consistent without it.
+  // A pipeline that only takes a snapshot may not be allowed to read the binlog. It needs no proof, since a
+  // single session is consistent without one.
   FindWritten proof;
   if (settings_.snapshot.mode != SnapshotMode::only)
     proof = std::bind_front(&MysqlSource::find_written, this);
-  return std::make_unique<MysqlSnapshot>(catalog_, survey_.server, survey_.to_read, codec_,
+  return std::make_unique<MysqlSnapshot>(catalog_, preflight_.server, preflight_.plan.to_read, codec_,
                                          settings_.snapshot.workers, proof, stop_);
 }
 
@@ -74,9 +76,9 @@ std::set<TableName> MysqlSource::find_written(const LogPosition& from, const Log
 }
 
 std::unique_ptr<LogReader> MysqlSource::open_log(const Position& from, const std::optional<Position>& until) {
-  LoggedTables tables(log_server_, TableSelection(settings_.tables), survey_.keys, &captures_);
+  LoggedTables tables(log_server_, TableSelection(settings_.tables), preflight_.plan.keys, &captures_);
   tables.use_rules(settings_.tables);
-  tables.use_for_backlog(std::exchange(survey_.early, {}));
+  tables.use_for_backlog(std::exchange(preflight_.plan.early, {}));
   if (!settings_.topics.schema_changes.empty()) tables.report_statements();
   auto reader = std::make_unique<BinlogReader>(log_server_, std::move(tables), LogPosition::of(from),
                                                until ? std::optional(LogPosition::of(*until)) : std::nullopt);
@@ -85,12 +87,13 @@ std::unique_ptr<LogReader> MysqlSource::open_log(const Position& from, const std
 }
 
 std::unique_ptr<TableReader> MysqlSource::open_table_reader() {
-  return std::make_unique<OnlineReader>(catalog_.open_another(stop_), codec_.zero_dates, survey_.keys, stop_);
+  return std::make_unique<MysqlTableReader>(catalog_.open_another(stop_), codec_.zero_dates,
+                                            preflight_.plan.keys, stop_);
 }
 
 std::unique_ptr<TableWatch> MysqlSource::watch_tables() {
-  return std::make_unique<CatalogWatch>(catalog_.open_another(stop_), codec_.zero_dates, settings_, survey_,
-                                        captures_);
+  return std::make_unique<CatalogWatch>(catalog_.open_another(stop_), codec_.zero_dates, settings_,
+                                        preflight_, captures_);
 }
 
 }  // namespace tailrace::mysql

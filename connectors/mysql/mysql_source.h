@@ -10,10 +10,12 @@
 
 namespace tailrace::mysql {
 
-// The checkpoint's note of the server whose files source.already_sent is about. It goes with a resync, after
-// which they may have been begun anew.
-inline constexpr const char* took_over_note = "took_over_on";
+// The key, in the source metadata, of the server whose binlog source.already_sent refers to. A resync removes
+// it, since the binlog may have been reset.
+inline constexpr const char* took_over_key = "took_over_on";
 
+// One attempt's use of the database. After attach(), what open_table_reader() and watch_tables() read no
+// longer changes, so any thread may call those two.
 class MysqlSource final : public Source {
  public:
   MysqlSource(const Settings& settings, std::atomic<std::uint64_t>& zero_dates, std::stop_token stop);
@@ -24,7 +26,7 @@ class MysqlSource final : public Source {
   void attach(Checkpoint& checkpoint, const std::function<void()>& save) override;
   std::unique_ptr<Snapshot> open_snapshot() override;
   Position begin_log() override { return log_end(); }
-  Position log_end() override { return load_log_status(catalog_, survey_.server).end.stored(); }
+  Position log_end() override { return load_log_status(catalog_, preflight_.server).end.stored(); }
   std::unique_ptr<LogReader> open_log(const Position& from, const std::optional<Position>& until) override;
 
   std::unique_ptr<TableReader> open_table_reader() override;
@@ -38,7 +40,7 @@ class MysqlSource final : public Source {
   Connection catalog_;
   Charsets charsets_;
   CodecContext codec_;
-  Survey survey_;
+  Preflight preflight_;
   SentChanges sent_;
   std::atomic<std::uint64_t> captures_ = 0;
   LiveServer log_server_;

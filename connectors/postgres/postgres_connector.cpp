@@ -25,13 +25,13 @@ class PostgresConnector final : public SourceConnector {
 
   SourceReport check(const State* state, const std::stop_token& stop) override {
     Connection connection(settings_.source, Connection::Mode::ordinary, stop);
-    Survey survey = survey_database(connection, {settings_, make_column_rules_, retention_, state});
-    return {std::move(survey.findings), std::move(survey.schemas)};
+    Preflight preflight = run_preflight(connection, {settings_, make_column_rules_, retention_, state});
+    return {std::move(preflight.findings), std::move(preflight.schemas)};
   }
 
   SourceLag lag(const Checkpoint& checkpoint, const std::stop_token& stop) override {
     Connection connection(settings_.source, Connection::Mode::ordinary, stop);
-    const std::optional<Slot> slot = load_slot(connection, Notes::from(checkpoint.source).slot);
+    const std::optional<Slot> slot = load_slot(connection, SourceMetadata::from(checkpoint.source).slot);
     const Lsn end = wal_end(connection);
     const auto bytes_since = [&](Lsn lsn) { return end.value - std::min(lsn, end).value; };
     SourceLag lag;
@@ -43,9 +43,9 @@ class PostgresConnector final : public SourceConnector {
   }
 
   std::unique_ptr<TableReader> open_table_reader(const State& state, std::stop_token stop) override {
-    const Notes notes = Notes::from(state.checkpoint.source);
-    return std::make_unique<OnlineReader>(settings_.source, notes.publication, state.tables(), nullptr,
-                                          std::move(stop));
+    const SourceMetadata metadata = SourceMetadata::from(state.checkpoint.source);
+    return std::make_unique<PostgresTableReader>(settings_.source, metadata.publication, state.tables(),
+                                                 nullptr, std::move(stop));
   }
 
   bool is_at_or_past(const Position& position, const Position& other) const override {
@@ -54,43 +54,44 @@ class PostgresConnector final : public SourceConnector {
 
   std::vector<std::string> drop(const Checkpoint& checkpoint, const std::stop_token& stop) override {
     Connection connection(settings_.source, Connection::Mode::ordinary, stop);
-    const Notes notes = Notes::from(checkpoint.source);
-    check_same_database(notes, stop);
+    const SourceMetadata metadata = SourceMetadata::from(checkpoint.source);
+    check_same_database(metadata, stop);
     std::vector<std::string> report;
-    drop_own_slot(connection, notes, report);
-    if (const auto publication = load_publication(connection, notes.publication, RowFilters::skip)) {
+    drop_own_slot(connection, metadata, report);
+    if (const auto publication = load_publication(connection, metadata.publication, RowFilters::skip)) {
       const bool ours =
-          notes.publication_made && publication->owned &&
-          (notes.publication_oid.empty() || notes.publication_oid == std::to_string(publication->oid));
-      if (ours) drop_publication(connection, notes.publication);
+          metadata.publication_made && publication->owned &&
+          (metadata.publication_oid.empty() || metadata.publication_oid == std::to_string(publication->oid));
+      if (ours) drop_publication(connection, metadata.publication);
       report.push_back(
           fmt::format(fmt::runtime(ours ? "dropped publication {}"
                                         : "left publication {}, which this pipeline did not make"),
-                      notes.publication));
+                      metadata.publication));
     }
-    for (const std::string& name : PassingPublication::drop_abandoned(connection)) {
+    for (const std::string& name : TemporaryPublication::drop_abandoned(connection)) {
       report.push_back("dropped publication " + name);
     }
     return report;
   }
 
  private:
-  void check_same_database(const Notes& notes, const std::stop_token& stop) const {
-    if (notes.system_id.empty()) return;
+  void check_same_database(const SourceMetadata& metadata, const std::stop_token& stop) const {
+    if (metadata.system_id.empty()) return;
     Connection replication(settings_.source, Connection::Mode::replication, stop);
     const ServerIdentity server = identify_server(replication);
-    if (server.system_id == notes.system_id && server.database == notes.database) return;
+    if (server.system_id == metadata.system_id && server.database == metadata.database) return;
     throw Failure(
         fmt::format("the stored state belongs to database {} of cluster {}, and this is {} of {}",
-                    notes.database, notes.system_id, server.database, server.system_id),
+                    metadata.database, metadata.system_id, server.database, server.system_id),
         "point the configuration at that database; if it is gone, delete the state topics or file yourself");
   }
 
-  void drop_own_slot(Connection& connection, const Notes& notes, std::vector<std::string>& report) const {
-    const std::string& name = notes.slot.empty() ? settings_.source.slot : notes.slot;
+  void drop_own_slot(Connection& connection, const SourceMetadata& metadata,
+                     std::vector<std::string>& report) const {
+    const std::string& name = metadata.slot.empty() ? settings_.source.slot : metadata.slot;
     if (!load_slot(connection, name)) return;
     const std::string statement = fmt::format("SELECT pg_drop_replication_slot({});", sql::text(name));
-    if (!notes.slot_made) {
+    if (!metadata.slot_made) {
       report.push_back(fmt::format(
           "left slot {}, which this pipeline did not make; it keeps log on disk until: {}", name, statement));
       return;
@@ -110,7 +111,7 @@ class PostgresConnector final : public SourceConnector {
 std::unique_ptr<SourceConnector> make_connector(const Settings& settings, bool can_resume,
                                                 MakeColumnRules make_column_rules) {
   configured_start(settings.source);
-  Retention retention = can_resume ? Retention::lasting : Retention::process;
+  Retention retention = can_resume ? Retention::permanent : Retention::temporary;
   if (settings.snapshot.mode == SnapshotMode::only) retention = Retention::none;
   return std::make_unique<PostgresConnector>(settings, std::move(make_column_rules), retention);
 }

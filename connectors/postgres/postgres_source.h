@@ -12,9 +12,12 @@
 
 namespace tailrace::postgres {
 
+// One attempt's use of the database. After attach(), what open_table_reader() and watch_tables() read no
+// longer changes, so any thread may call those two.
 class PostgresSource final : public Source {
  public:
-  // `has_begun` is set once discover() has passed, and lasts from one attempt to the next.
+  // `has_begun` belongs to the connector, and so lasts from one attempt to the next. discover() sets it once
+  // the preflight has passed.
   PostgresSource(const Settings& settings, const MakeColumnRules& make_column_rules, Retention retention,
                  bool& has_begun, std::stop_token stop);
 
@@ -29,8 +32,8 @@ class PostgresSource final : public Source {
 
  private:
   std::unique_ptr<Connection> connect_for_replication() const;
-  void attach_lasting(Checkpoint& checkpoint, Notes& notes, const std::function<void()>& save);
-  void attach_for_process();
+  void attach_permanent(Checkpoint& checkpoint, SourceMetadata& metadata, const std::function<void()>& save);
+  void attach_temporary();
   void publish();
   CreatedSlot make_slot(Connection& replication, bool export_snapshot);
 
@@ -40,14 +43,16 @@ class PostgresSource final : public Source {
   bool& has_begun_;
   std::stop_token stop_;
   Connection catalog_;
-  Survey survey_;
+  Preflight preflight_;
   TableStates stored_;
   CaptureFilter filter_;
   StreamedTransactions streamed_;
-  std::string slot_;  // The one that is streamed; empty until it exists.
-  std::optional<PassingPublication> passing_publication_;
-  std::unique_ptr<Connection> slot_holder_;  // Under Retention::process, until the log is opened.
-  std::optional<PublicationGuard> guard_;    // Last, so that it ends before a passing publication is dropped.
+  std::string slot_;  // The slot that the log is read from. Empty until it exists.
+  std::optional<TemporaryPublication> temporary_publication_;
+  // The replication connection that owns a temporary slot, until open_log() takes it over.
+  std::unique_ptr<Connection> slot_holder_;
+  // The guard is declared last, so that it stops before a temporary publication is dropped.
+  std::optional<PublicationGuard> guard_;
 };
 
 }  // namespace tailrace::postgres

@@ -52,7 +52,7 @@ void check_postgres_positions(std::string_view text, std::string_view other) {
     require(postgres::Lsn::parse(lsn->text()) == lsn, "an LSN is read back from its text");
   postgres::fork_of(text, other);
   try {
-    postgres::HiddenTransactions(text).hides(static_cast<std::uint32_t>(other.size()));
+    postgres::InvisibleTransactions(text).contains(static_cast<std::uint32_t>(other.size()));
   } catch (const Malformed&) {
     return;
   }

@@ -16,13 +16,13 @@ void log_zero_dates(std::uint64_t count) {
 }
 
 CatalogWatch::CatalogWatch(std::unique_ptr<Connection> connection, std::atomic<std::uint64_t>& zero_dates,
-                           const Settings& settings, const Survey& survey,
+                           const Settings& settings, const Preflight& preflight,
                            std::atomic<std::uint64_t>& captures)
     : session_(std::move(connection), zero_dates),
       settings_(settings),
-      server_(survey.server),
+      server_(preflight.server),
       captures_(captures),
-      reported_(survey.findings) {}
+      reported_(preflight.findings) {}
 
 std::optional<std::vector<TablePtr>> CatalogWatch::look(const TableStates& stored) {
   if (const std::uint64_t count = session_.codec.zero_dates; count > zero_dates_logged_ * 2) {
@@ -32,22 +32,29 @@ std::optional<std::vector<TablePtr>> CatalogWatch::look(const TableStates& store
   const TableSelection selection(settings_.tables);
   const TableRules rules(settings_.tables);
   std::size_t known = 0;
-  bool has_newcomer = false;
+  bool has_new_table = false;
   for (const TableName& name : list_tables(connection, server_.folds_case())) {
     if (const auto entry = stored.find(name); entry != stored.end() && entry->second.is_captured()) {
       ++known;
-    } else if (!has_newcomer && selection.selects(name)) {
+    } else if (!has_new_table && selection.selects(name)) {
       const std::optional<CatalogTable> table = load_table(connection, name);
-      has_newcomer = table && !reading_problem(*table, rules.rule_for(name), server_.account);
+      has_new_table = table && !reading_problem(*table, rules.rule_for(name), server_.account);
     }
   }
   const auto present =
       std::ranges::count_if(stored, [](const auto& entry) { return entry.second.is_captured(); });
-  if (!has_newcomer && std::cmp_equal(known, present)) return std::nullopt;
+  if (!has_new_table && std::cmp_equal(known, present)) return std::nullopt;
 
-  Survey survey = survey_tables(connection, settings_, stored, session_.codec);
-  reported_.log_new(survey.findings);
-  return std::move(survey.schemas);
+  const LogStatus log =
+      settings_.snapshot.mode == SnapshotMode::only ? LogStatus() : load_log_status(connection, server_);
+  CapturePlan plan = plan_capture(connection, {.settings = settings_,
+                                               .stored = stored,
+                                               .server = server_,
+                                               .log = log,
+                                               .codec = session_.codec,
+                                               .has_run = true});
+  reported_.log_new(plan.findings);
+  return std::move(plan.schemas);
 }
 
 }  // namespace tailrace::mysql

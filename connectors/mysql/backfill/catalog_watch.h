@@ -8,15 +8,17 @@
 
 namespace tailrace::mysql {
 
-// Says nothing of none.
+// Warns that this many zero dates were replaced. It logs nothing for a count of 0.
 void log_zero_dates(std::uint64_t count);
 
-// The binlog tells of all that happens to a known table. This looks only for names that come and go.
+// Polls for tables that appear or disappear. It need not look for other changes, since the binlog reports all
+// that happens to a known table.
 class CatalogWatch final : public TableWatch {
  public:
-  // `survey` is the attempt's. `captures` is counted up whenever the account may read more than before.
+  // `preflight` is that of this attempt. capture() increments `captures`, which tells the log reader that the
+  // account may now read more tables.
   CatalogWatch(std::unique_ptr<Connection> connection, std::atomic<std::uint64_t>& zero_dates,
-               const Settings& settings, const Survey& survey, std::atomic<std::uint64_t>& captures);
+               const Settings& settings, const Preflight& preflight, std::atomic<std::uint64_t>& captures);
 
   std::optional<std::vector<TablePtr>> look(const TableStates& stored) override;
   void capture() override { ++captures_; }

@@ -12,13 +12,16 @@
 
 namespace tailrace::mysql {
 
-class OnlineReader final : public TableReader {
+// Reads tables in chunks for backfills, repairs and comparisons, on a connection of its own. Several readers
+// can work at once: they share only the counter of zero dates.
+class MysqlTableReader final : public TableReader {
  public:
-  // `keys` are those that the tables' topics have so far.
-  OnlineReader(std::unique_ptr<Connection> connection, std::atomic<std::uint64_t>& zero_dates,
-               std::map<TableName, ColumnNames> keys, std::stop_token stop);
+  // `keys` are the keys that the tables' topics have had so far.
+  MysqlTableReader(std::unique_ptr<Connection> connection, std::atomic<std::uint64_t>& zero_dates,
+                   std::map<TableName, ColumnNames> keys, std::stop_token stop);
 
-  // The binlog has every table, so the only open transactions that matter are those that are logged already.
+  // The binlog carries every table, so an open transaction matters only once it is logged. Both calls
+  // therefore wait for the same transactions.
   void expect_streamed() override { horizon_.set(); }
   void expect_open_transactions() override { horizon_.set(); }
   bool sees_expected() override { return horizon_.is_passed(); }
@@ -35,8 +38,6 @@ class OnlineReader final : public TableReader {
   Change blank_read() override;
 
  private:
-  bool begin_with_lock(const TableName& table);
-
   CatalogSession session_;
   Connection& connection_;
   const Server server_;
@@ -45,7 +46,7 @@ class OnlineReader final : public TableReader {
   CommitHorizon horizon_;
 
   std::optional<KeyedTable> table_;
-  std::optional<RowReader> rows_;
+  std::optional<TableScan> rows_;
   FilePlace place_;
   std::array<Value, origin_count> origin_;
 };

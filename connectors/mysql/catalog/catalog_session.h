@@ -7,7 +7,8 @@
 
 namespace tailrace::mysql {
 
-// A connection, and what the decoders that are made on its thread need. It does not move.
+// A connection, together with the context for making row decoders, which learns character sets through that
+// connection.
 struct CatalogSession {
   CatalogSession(std::unique_ptr<Connection> opened, std::atomic<std::uint64_t>& zero_dates)
       : connection(std::move(opened)),

@@ -39,7 +39,7 @@ ColumnNames key_in_log(const TableMap& map, const CatalogTable* today, const Col
   if (!today) return !known.empty() && std::ranges::all_of(known, is_mapped) ? known : map.primary_key;
 
   const CatalogKey* chosen = today->key(known);
-  // Rows cannot be read by a key that the account may not read, so it is none in the log either.
+  // A snapshot cannot use a key that the account may not read, so the log must not use it either.
   const auto is_readable = [&](const std::string& name) {
     return std::ranges::count(today->columns, name, &CatalogColumn::name) > 0;
   };

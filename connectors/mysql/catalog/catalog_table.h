@@ -16,7 +16,8 @@ struct CatalogKey {
   std::string index;
   ColumnNames columns;
   std::vector<bool> descending;
-  bool ordered = true;  // It gives rows in the order of its columns. One on prefixes or hashes does not.
+  // Whether the index returns rows in the order of its columns. A prefix index or a hash index does not.
+  bool ordered = true;
 
   bool is_primary() const { return index == "PRIMARY"; }
   bool operator==(const CatalogKey&) const = default;
@@ -29,32 +30,35 @@ struct CatalogTable {
   std::string created;
   bool transactional = true;
   std::uint64_t rows_estimated = 0;
-  std::vector<CatalogColumn> columns;  // Those that this account may read.
-  // Over those columns, in the server's order, which begins with the one it takes as primary.
+  std::vector<CatalogColumn> columns;  // Only the columns that this account may read.
+  // The keys over those columns, in the server's order. The first is the one that the server treats as
+  // primary.
   std::vector<CatalogKey> keys;
-  bool cascades = false;  // One of its foreign keys changes its rows by itself.
+  bool cascades = false;  // A foreign key of it has a CASCADE or SET NULL action.
 
-  bool lacks_columns = false;      // The account is granted columns one by one, so the table may have more.
-  std::size_t unreadable_min = 0;  // It has at least this many more,
-  ColumnNames denied_columns;      // and these are the ones whose names show.
+  bool lacks_columns = false;      // The account has column grants, so the table may have more columns.
+  std::size_t unreadable_min = 0;  // The least number of columns that the account may not read.
+  ColumnNames denied_columns;      // The unreadable columns whose names the catalog shows.
 
-  // Views and sequences do not.
+  // False for views and sequences.
   bool holds_rows() const { return type == "BASE TABLE" || type == "SYSTEM VERSIONED"; }
 
-  // The primary key; else the index on `known`, the key so far; else the first; else null.
+  // Returns the key of the table's records: the primary key, else the index over `known`, which is the
+  // topic's key so far, else the first key. Returns null if there is none.
   const CatalogKey* key(const ColumnNames& known) const;
   TableDefinition definition(const ColumnNames& known) const;
 
-  // Whether rows read from one could pass for rows of the other.
+  // Whether the two definitions agree in all that affects the rows that are read.
   bool is_same_table(const CatalogTable& other) const;
 };
 
-// Empty if the state has no such table.
+// Returns the key columns that the table's topic has had so far. They are empty for a new or a keyless table.
 ColumnNames stored_key(const TableStates& stored, const TableName& table);
 
-// The key of the rows after `map`. A table map names a unique index as primary where there is none, and names
-// none on prefixes, so `known` stands unless the map shows that the key really was another. `today` is null
-// if the table is gone.
+// Returns the key for the rows that follow `map` in the log. The map's own primary key cannot simply be used:
+// where a table has none, the map names a unique index in its place, and it never names an index on prefixes.
+// So `known` stays the key unless the map shows that the key really was another. `today` is the table's
+// current definition, or null if the table is gone.
 ColumnNames key_in_log(const TableMap& map, const CatalogTable* today, const ColumnNames& known);
 
 bool is_system_database(const std::string& name);

@@ -18,7 +18,8 @@ std::string grant_of_columns(const TableName& table, ColumnNames columns, const 
   return fmt::format("GRANT SELECT ({}) ON {} TO {};", join(columns, ", "), sql_name(table), account);
 }
 
-// The catalog does not name a concealed column, so all that can be done is to count.
+// The catalog does not name a column on which the account has no privilege. So this can only check that the
+// rule excludes at least as many unseen columns as the table has.
 bool may_leave_out_all_unreadable(const CatalogTable& table, const TableRule& rule) {
   if (!rule.included.empty() || !std::ranges::all_of(rule.excluded, &Pattern::is_literal)) return true;
   const auto is_unreadable = [&](const Pattern& name) { return !may_read_column(table, name.text()); };
@@ -51,8 +52,8 @@ std::optional<Finding> reading_problem(const CatalogTable& table, const TableRul
                                                        : grant_to_read(table.name, rule, account));
 }
 
-std::optional<Finding> reading_doubt(const CatalogTable& table, const TableRule& rule,
-                                     const std::string& account) {
+std::optional<Finding> reading_warning(const CatalogTable& table, const TableRule& rule,
+                                       const std::string& account) {
   ColumnNames unseen;
   for (const Pattern& name : rule.included) {
     if (name.is_literal() && !rule.leaves_out(name.text()) && !may_read_column(table, name.text()))

@@ -6,8 +6,8 @@
 
 namespace tailrace::mysql {
 
-// Tables as they were read when the log had reached `log_end`. For a backlog before that, this is as good as
-// asking the server again, which takes 2 ms a table.
+// The tables' definitions as the preflight read them, when the log had reached `log_end`. For events before
+// that place, the log reader uses these in place of asking the server again, which takes 2 ms a table.
 struct EarlyCatalog {
   FilePlace log_end;
   std::map<TableName, CatalogTable> tables;

@@ -1,9 +1,9 @@
 #include "mysql/catalog/server.h"
 
+#include <fmt/core.h>
 #include "base/text.h"
 #include "mysql/client/errors.h"
 #include "mysql/client/sql.h"
-#include "mysql/position/pieces.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -14,7 +14,7 @@ FilePlace file_place_of(const TextRow& row) {
 
 std::vector<std::string> listed_names(const std::optional<std::string>& cell) {
   if (!cell) return {};
-  const std::vector<std::string_view> names = pieces_of(*cell, ',');
+  const std::vector<std::string_view> names = split_trimmed(*cell, ',');
   return {names.begin(), names.end()};
 }
 
@@ -23,6 +23,10 @@ std::vector<std::string> listed_names(const std::optional<std::string>& cell) {
 std::string Server::variable(const std::string& name) const {
   const auto found = variables.find(name);
   return found == variables.end() ? std::string() : found->second;
+}
+
+std::string Server::grant(std::string_view privileges, std::string_view on) const {
+  return fmt::format("GRANT {} ON {} TO {};", privileges, on, account);
 }
 
 Server load_server(Connection& connection) {

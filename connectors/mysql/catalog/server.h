@@ -16,8 +16,10 @@ struct Server {
   std::string account;  // Quoted, as a GRANT names it.
   std::map<std::string, std::string> variables;
 
-  // Empty if this server has none of that name.
+  // Returns an empty string if this server has no variable of that name.
   std::string variable(const std::string& name) const;
+  // The statement that gives this account these privileges.
+  std::string grant(std::string_view privileges, std::string_view on) const;
   bool has_gtids() const { return variable("gtid_mode") == "ON"; }
   bool logs_what_it_applies() const {
     return variable("log_slave_updates") == "ON" || variable("log_replica_updates") == "ON";
@@ -33,13 +35,13 @@ struct LogStatus {
   std::vector<std::string> ignored_databases;
 };
 
-// Every transaction whose commit has returned lies before the end.
+// Every transaction whose commit has returned lies before the `end` that this returns.
 LogStatus load_log_status(Connection& connection, const Server& server);
 
-// On MariaDB, where the session's consistent snapshot lies in the binlog.
+// Returns the place in the binlog of the session's consistent snapshot. Only MariaDB reports that.
 FilePlace load_snapshot_place(Connection& session);
 
-// The end of each binlog file, oldest first.
+// Returns the end of each binlog file, oldest first.
 std::vector<FilePlace> load_log_files(Connection& connection);
 
 }  // namespace tailrace::mysql

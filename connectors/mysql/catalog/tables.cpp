@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "mysql/client/errors.h"
 #include "mysql/client/sql.h"
-#include "mysql/position/pieces.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -52,7 +51,8 @@ std::vector<CatalogKey> load_keys(Connection& connection, const CatalogTable& ta
     type = 10,
     use = 13
   };
-  const char* const unusable = connection.flavor() == Flavor::mysql ? "NO" : "YES";  // Visible, or Ignored.
+  // That cell is MySQL's `Visible`, but MariaDB's `Ignored`.
+  const char* const unusable = connection.flavor() == Flavor::mysql ? "NO" : "YES";
   std::vector<CatalogKey> keys;
   std::set<std::string> unfit;
   for (const TextRow& row : query_if_allowed(connection, "SHOW INDEX FROM " + sql_name(table.name))
@@ -85,7 +85,8 @@ std::optional<CatalogTable> load_head(Connection& connection, const TableName& n
                       .rows_estimated = parse_integer<std::uint64_t>(row.at(3).value_or("")).value_or(0)};
 }
 
-// The catalog lists a column on which the account has any privilege. Returns the position of the last.
+// Loads the columns that the account may select. The catalog also lists those on which it has only other
+// privileges. Returns the ordinal position of the last column listed.
 std::size_t load_columns(Connection& connection, CatalogTable& table) {
   std::size_t position = 0;
   for (const TextRow& row :
@@ -101,9 +102,10 @@ std::size_t load_columns(Connection& connection, CatalogTable& table) {
   return position;
 }
 
-// MariaDB's information_schema hides constraints from an account that may only read, so its text is read.
+// This parses SHOW CREATE TABLE, because MariaDB's information_schema hides constraints from an account that
+// may only read.
 bool defines_cascade(const std::string& create_table) {
-  return std::ranges::any_of(pieces_of(create_table, '\n'), [](std::string_view line) {
+  return std::ranges::any_of(split_trimmed(create_table, '\n'), [](std::string_view line) {
     const auto says = [&](std::string_view words) { return line.find(words) != std::string_view::npos; };
     return line.starts_with("CONSTRAINT") && says(" FOREIGN KEY ") && (says(" CASCADE") || says(" SET NULL"));
   });
@@ -119,7 +121,7 @@ bool lists_cascade(Connection& connection, const TableName& name) {
               .empty();
 }
 
-// Takes out the keys with a column that the table lacks, and returns those columns.
+// Removes the keys that have a column which the account may not read, and returns those columns.
 ColumnNames drop_unreadable_keys(CatalogTable& table) {
   ColumnNames lacking;
   std::erase_if(table.keys, [&](const CatalogKey& key) {
@@ -134,19 +136,21 @@ ColumnNames drop_unreadable_keys(CatalogTable& table) {
   return lacking;
 }
 
-// A view that had the name for a moment passes for a table with no key.
+// If a view had the table's name for a moment, its lack of keys would be mistaken for the table's. So look
+// again.
 bool is_still_keyless_table(Connection& connection, const TableName& name) {
   const std::optional<CatalogTable> again = load_head(connection, name);
   return again && again->holds_rows() && load_keys(connection, *again).empty();
 }
 
-// Says whether the answers fit together.
+// Returns false if the queries' answers contradict each other, which means that DDL came between them.
 bool load_definition(Connection& connection, CatalogTable& table, TrySelect try_select) {
   const std::size_t last_position = load_columns(connection, table);
   table.keys = load_keys(connection, table);
   if (table.keys.empty() && !is_still_keyless_table(connection, table.name)) return false;
   const ColumnNames lacking = drop_unreadable_keys(table);
-  // It takes a privilege on the whole table.
+  // SHOW CREATE TABLE needs a privilege on the whole table, so its refusal shows that the account has column
+  // grants.
   const auto text = query_if_allowed(connection, "SHOW CREATE TABLE " + sql_name(table.name));
   table.cascades =
       text ? defines_cascade(text->at(0).at(1).value_or("")) : lists_cascade(connection, table.name);

@@ -7,23 +7,23 @@
 
 namespace tailrace::mysql {
 
-// The user tables that this account can see. With `folds_case`, their names are in lower case.
+// Lists the user tables that this account can see. With `folds_case`, their names are in lower case.
 std::vector<TableName> list_tables(Connection& connection, bool folds_case);
 
-// Only a SELECT is sure to show that columns are concealed, but it queues behind a statement that waits to
-// lock the table.
+// Only a SELECT * is sure to show that the account cannot see some columns. But it queues behind a statement
+// that waits to lock the table, so a caller can limit it to tables that show other signs of that.
 enum class TrySelect : std::uint8_t { always, on_suspicion };
 
-// Nothing if there is no such table, or this account cannot see it.
+// Returns nothing if there is no such table, or this account cannot see it.
 std::optional<CatalogTable> load_table(Connection& connection, const TableName& name,
                                        TrySelect try_select = TrySelect::always);
 
-// Those that this account can see, in order. MySQL takes no lock for it. MariaDB waits only while a statement
-// swaps the table's definition, and then for a second at most.
+// Returns the names of the columns that this account can see, in order. MySQL takes no lock for this. MariaDB
+// waits only while a statement swaps the table's definition, and then for a second at most.
 ColumnNames load_column_names(Connection& connection, const TableName& name);
 
-// Whether the server refuses this account the column, or with none given all columns. For a table or a column
-// that is gone, whether it would.
+// Whether the server refuses to let this account select the column; with no column, whether it refuses every
+// column. This works for a table or column that is gone too, since grants outlive them.
 bool is_denied(Connection& connection, const TableName& name, const std::string& column = {});
 
 bool may_lock_tables(Connection& connection, const std::string& database);

@@ -10,21 +10,27 @@
 
 namespace tailrace::mysql {
 
-// The transactions in the text of gtid_owned, each as "source:number#thread".
+// Parses gtid_owned, and returns each transaction as "source:number#thread".
 std::set<std::string> owned_transactions(std::string_view gtid_owned);
 
-// A commit is in the binlog before it is visible: for as long as a semi-synchronous replica takes to answer.
-// This finds out when everything that was logged at one moment has become visible.
+// Finds out when everything that was in the binlog at one moment has become visible to queries. A commit is
+// logged before it is visible, and with a semi-synchronous replica the delay can be long. A read in that time
+// would be older than the stream.
+//
+// It asks only the server, so each reader has a horizon of its own, and readers do not affect each other.
 class CommitHorizon {
  public:
   CommitHorizon(Connection& connection, const Server& server) : connection_(connection), server_(server) {}
 
+  // Notes the present moment.
   void set();
 
-  // With no GTIDs on a server that is never still, it can hold only on condition: see needs_lock().
+  // Whether all that was logged at set() is visible. Without GTIDs, MySQL can show that only at a moment when
+  // nothing is committing. If none comes within 500 ms, this returns true anyway, and needs_lock() does too.
   bool is_passed();
 
-  // Once after each such answer: the next table to be read must first be locked for a moment.
+  // Whether the caller must lock its table for a moment before it reads, which waits for that table's
+  // commits. It returns true only once for each such answer.
   bool needs_lock() { return std::exchange(needs_lock_, false); }
 
  private:

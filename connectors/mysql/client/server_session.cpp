@@ -1,26 +1,20 @@
 #include "mysql/client/server_session.h"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <array>
-#include "base/log.h"
 #include "base/text.h"
 #include "connector/closed_sessions.h"
 #include "mysql/client/connection.h"
-#include "mysql/client/errors.h"
 
 namespace tailrace::mysql {
 namespace {
-
-ClosedSessions<ServerThread>& closed_threads() {
-  static ClosedSessions<ServerThread> closed;
-  return closed;
-}
 
 std::int64_t number_in(const std::optional<std::string>& cell) {
   return parse_integer<std::int64_t>(cell.value_or("")).value_or(0);
 }
 
-// The id, command and state of those that still exist.
+// Returns the id, command and state of each of the sessions that still exists.
 std::vector<TextRow> list_threads(Connection& other, const std::vector<ServerThread>& threads) {
   const TextRow here = other.query("SELECT UNIX_TIMESTAMP(), CONCAT(@@hostname, ':', @@port)").at(0);
   const std::int64_t now_s = number_in(here.at(0));
@@ -31,7 +25,7 @@ std::vector<TextRow> list_threads(Connection& other, const std::vector<ServerThr
     if (thread.server == other.server() && thread.machine == here.at(1) && thread.connected_s >= started_s)
       ids += fmt::format(", {}", thread.id);
   }
-  // Unlike the table in performance_schema, this one is always there.
+  // The process list in performance_schema can be turned off, so this one is used.
   return other.query(
       fmt::format("SELECT id, command, state FROM information_schema.processlist WHERE id IN ({})"
                   " AND id <> CONNECTION_ID() AND LEFT(USER(), CHAR_LENGTH(user) + 1) = CONCAT(user, '@')",
@@ -41,7 +35,8 @@ std::vector<TextRow> list_threads(Connection& other, const std::vector<ServerThr
 }  // namespace
 
 SilenceWatch::Session look_at(Connection& other, const ServerThread& thread) {
-  // In MySQL's words and in MariaDB's. A thread that has sent all of the binlog owes heartbeats.
+  // The states, of MySQL and of MariaDB, in which a thread waits for its client. A thread that has sent all
+  // of the binlog should be sending heartbeats, so its silence means a dead link too.
   constexpr std::array waits{"Sending to client", "Receiving from client", "Writing to net",
                              "Reading from net", "has sent all binlog"};
   const std::vector<TextRow> found = list_threads(other, {thread});
@@ -53,20 +48,14 @@ SilenceWatch::Session look_at(Connection& other, const ServerThread& thread) {
 }
 
 void note_closed(ServerThread thread) {
-  closed_threads().add(std::move(thread));
+  ClosedSessions<ServerThread>::of_process().add(std::move(thread));
 }
 
-void end_closed_threads(Connection& other) {
-  closed_threads().end_with([&](const std::vector<ServerThread>& threads) -> std::size_t {
-    try {
-      const std::vector<TextRow> found = list_threads(other, threads);
-      for (const TextRow& row : found) other.kill(number_in(row.at(0)));
-      return found.size();
-    } catch (const ServerError& error) {
-      if (error.kind() == ErrorKind::outage) throw;
-      log::warning("cannot end the sessions of lost connections: {}", error.what());
-      return 0;
-    }
+void end_closed_sessions(Connection& other) {
+  ClosedSessions<ServerThread>::of_process().end_with([&](const std::vector<ServerThread>& threads) {
+    const std::vector<TextRow> found = list_threads(other, threads);
+    for (const TextRow& row : found) other.kill(number_in(row.at(0)));
+    return found.size();
   });
 }
 

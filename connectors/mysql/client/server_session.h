@@ -4,25 +4,30 @@
 #include <string>
 #include "connector/silence.h"
 
-// A connection's thread on the server, as another connection sees it. A user needs no privilege for its own.
+// A connection's thread on the server, as another connection sees it. An account needs no privilege to see or
+// end its own sessions.
 namespace tailrace::mysql {
 
 class Connection;
 
-// An id alone may belong to another server, or to a later start of this one.
+// Identifies a session. A thread id alone would not, since another server, or this one after a restart, gives
+// out the same ids.
 struct ServerThread {
   std::uint64_t id = 0;
   std::string server;
   std::int64_t connected_s = 0;  // By the server's clock.
-  std::string machine;           // Nodes of a MariaDB cluster may share their id.
+  // The host name and port, since the nodes of a MariaDB cluster may share a server id.
+  std::string machine;
 
   bool operator==(const ServerThread&) const = default;
 };
 
+// Asks through `other` whether a silent session is at work, or is waiting for its client.
 SilenceWatch::Session look_at(Connection& other, const ServerThread& thread);
 
+// Remembers a session whose connection this process has closed.
 void note_closed(ServerThread thread);
-// Ends the threads that have outlived their connections to this process.
-void end_closed_threads(Connection& other);
+// Ends the remembered sessions that the server still has.
+void end_closed_sessions(Connection& other);
 
 }  // namespace tailrace::mysql

@@ -6,7 +6,7 @@
 
 namespace tailrace::mysql {
 
-// Quoting for statements, on a connection that has had session_settings().
+// Quotes names and values for SQL. The connection must have had session_settings(), as every Connection has.
 std::string sql_name(std::string_view name);
 std::string sql_name(const TableName& table);
 std::string sql_text(std::string_view text);

@@ -11,7 +11,8 @@ inline void append_little_endian(std::string& out, std::uint64_t value, std::siz
   for (std::size_t i = 0; i < size; ++i) out.push_back(static_cast<char>(value >> (8 * i)));
 }
 
-// The integer of MySQL's newer formats: each low one bit of the first byte announces one more byte.
+// Reads the variable-length integer of MySQL's newer formats. Each trailing 1 bit of the first byte stands
+// for one more byte.
 inline std::uint64_t take_variable_integer(ByteReader& reader) {
   const std::uint8_t first = reader.take_byte();
   const int more = std::countr_one(first);

@@ -33,7 +33,8 @@ Findings check_gtids(const LogPosition& position, const RetainedLog& log) {
   return {};
 }
 
-// Whether the files reach back far enough, only the server can tell.
+// This cannot tell whether MariaDB's files reach back to the position. The server says so when it is asked
+// for the log.
 Findings check_domains(const LogPosition& position, const RetainedLog& log) {
   if (!log.end.domains)
     return {Finding::problem("the position is MariaDB's, but this server is MySQL", resync_fix)};
@@ -63,7 +64,7 @@ Findings check_place(const LogPosition& position, const RetainedLog& log) {
   return {};
 }
 
-// A log that was reset gives out the same GTIDs again, so only its files show it.
+// After a reset the server gives out the same GTIDs again, so only the files can show that there was one.
 Findings check_reset(const LogPosition& position, const RetainedLog& log) {
   const FilePlace& place = position.place;
   if (position.server != log.end.server || place.file.empty() || log.files.empty()) return {};
@@ -88,7 +89,8 @@ Findings check_reach(const LogPosition& position, const RetainedLog& log) {
 Findings check_lag(const LogPosition& position, const RetainedLog& log) {
   if (position.gtids && log.end.gtids) {
     GtidSet unknown = position.gtids->without(*log.end.gtids);
-    // What was read from this server is in its log, though it may not count as executed yet.
+    // A transaction that was read from this very server is in its log, even if it does not count as executed
+    // yet.
     if (position.server == log.end.server) unknown = unknown.without(log.owned);
     if (!unknown.empty()) return log_behind(unknown.text());
   } else if (position.domains && log.end.domains) {

@@ -7,28 +7,30 @@
 
 namespace tailrace::mysql {
 
-// What a server says of the log that it still has.
+// What a server reports about the binlog that it still has.
 struct RetainedLog {
   LogPosition end;
   std::vector<FilePlace> files;
   GtidSet purged;                  // MySQL
   std::string binlog_state;        // MariaDB
-  std::uint32_t file_begun_s = 0;  // Of the position's file. 0 if it is not known.
+  std::uint32_t file_begun_s = 0;  // When the position's file was begun, or 0 if that is not known.
   DomainGtids applied;             // MariaDB's gtid_slave_pos.
-  // MySQL: being committed. One that waits for a semi-synchronous replica is in the log, and has been sent.
+  // On MySQL, the transactions that are being committed. One that waits for a semi-synchronous replica is
+  // already in the binlog, and may have been read.
   GtidSet owned;
 };
 
-// Whether the server lacks transactions that lie before `position`.
+// Reports a problem if the server lacks transactions that lie before `position`.
 Findings check_lag(const LogPosition& position, const RetainedLog& log);
 
-// Whether MariaDB, which lists this as lying before `position`, has the history that was read.
+// Reports a gap if MariaDB has transactions before `position` that were never read. `listed` is what its
+// Gtid_list events name as lying before the position.
 Findings check_history(const LogPosition& position, const DomainHistory& listed);
 
-// Whether that log goes on from `position`.
+// Checks that the log goes on exactly where `position` ends.
 Findings check_continuity(const LogPosition& position, const RetainedLog& log);
 
-// The bytes of log after `position`, if its place is one in these files.
+// Returns the bytes of log after `position`, or nothing if the position is not in this server's files.
 std::optional<std::uint64_t> bytes_after(const LogPosition& position, const RetainedLog& log);
 
 }  // namespace tailrace::mysql

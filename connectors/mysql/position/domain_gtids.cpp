@@ -3,12 +3,11 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include "base/text.h"
-#include "mysql/position/pieces.h"
 
 namespace tailrace::mysql {
 
 std::optional<DomainGtid> DomainGtid::parse(std::string_view text) {
-  const std::vector<std::string_view> parts = pieces_of(text, '-');
+  const std::vector<std::string_view> parts = split_trimmed(text, '-');
   if (parts.size() != 3 || std::ranges::count(text, '-') != 2) return std::nullopt;
   const auto domain = parse_integer<std::uint32_t>(parts[0]);
   const auto server_id = parse_integer<std::uint32_t>(parts[1]);
@@ -23,7 +22,7 @@ std::string DomainGtid::text() const {
 
 std::optional<DomainGtids> DomainGtids::parse(std::string_view text) {
   DomainGtids position;
-  for (const std::string_view piece : pieces_of(text, ',')) {
+  for (const std::string_view piece : split_trimmed(text, ',')) {
     const auto gtid = DomainGtid::parse(piece);
     if (!gtid || !position.last_.emplace(gtid->domain, *gtid).second) return std::nullopt;
   }
@@ -43,7 +42,7 @@ bool DomainGtids::contains(const DomainGtids& other) const {
 }
 
 std::optional<DomainGtid> DomainGtids::unknown_to(std::string_view binlog_state) const {
-  const std::vector<std::string_view> logged = pieces_of(binlog_state, ',');
+  const std::vector<std::string_view> logged = split_trimmed(binlog_state, ',');
   for (const auto& entry : last_) {
     const auto follows = [&](std::string_view text) {
       const auto gtid = DomainGtid::parse(text);

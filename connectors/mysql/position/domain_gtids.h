@@ -8,17 +8,18 @@
 
 namespace tailrace::mysql {
 
-// A MariaDB transaction.
+// The GTID of a MariaDB transaction.
 struct DomainGtid {
   std::uint32_t domain = 0;
   std::uint32_t server_id = 0;
   std::uint64_t sequence = 0;
 
-  // "domain-server-sequence", or nothing.
+  // Parses "domain-server-sequence". Returns nothing for other text.
   static std::optional<DomainGtid> parse(std::string_view text);
   std::string text() const;
 
-  // Only one server's numbers are sure to rise within a domain.
+  // Sequence numbers are sure to rise only for one server within one domain, so GTIDs of different servers do
+  // not compare.
   bool is_at_or_after(const DomainGtid& other) const {
     return domain == other.domain && server_id == other.server_id && sequence >= other.sequence;
   }
@@ -37,7 +38,7 @@ class DomainGtids {
   // Whether every transaction up to `other` is sure to lie before this position.
   bool contains(const DomainGtids& other) const;
 
-  // One of these transactions that a server with this gtid_binlog_state has never logged.
+  // Returns one of these GTIDs that a server with this gtid_binlog_state has never logged, if there is one.
   std::optional<DomainGtid> unknown_to(std::string_view binlog_state) const;
 
   std::string text() const;

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include "base/byte_reader.h"
-#include "mysql/position/pieces.h"
+#include "base/text.h"
 
 namespace tailrace::mysql {
 
 std::optional<DomainHistory> DomainHistory::parse(std::string_view text) {
   DomainHistory history;
-  for (const std::string_view piece : pieces_of(text, ',')) {
+  for (const std::string_view piece : split_trimmed(text, ',')) {
     const auto gtid = DomainGtid::parse(piece);
     if (!gtid) return std::nullopt;
     history.add(*gtid);

@@ -12,12 +12,12 @@ namespace tailrace::mysql {
 
 // The highest sequence number of each server in each of MariaDB's domains, as in gtid_binlog_state.
 //
-// A server that is asked for the log after a GTID passes over all that it has before that one, be it the same
-// history or not. Only this shows what it passed over that was never read.
+// A server that is asked for the log after a GTID skips all that it has before that GTID, even transactions
+// that the previous server never had. Comparing the two histories is the only way to notice those.
 class DomainHistory {
  public:
   static std::optional<DomainHistory> parse(std::string_view text);
-  // As a Gtid_list event holds it. Throws Malformed.
+  // Decodes the body of a Gtid_list event. Throws Malformed.
   static DomainHistory decode(std::string_view bytes);
 
   void add(const DomainGtid& gtid);
@@ -28,9 +28,10 @@ class DomainHistory {
   bool has_domain(std::uint32_t domain) const;
 
   DomainHistory without(const DomainHistory& other) const;
-  // What `listed` has and this lacks, in the domains that this knows of.
+  // Returns what `listed` has and this history lacks, in the domains that this history knows.
   DomainHistory unseen_in(const DomainHistory& listed) const;
-  // Takes over the further domains in which `listed` reaches as far as `position`.
+  // Copies from `listed` each domain that this history does not know yet, if `listed` reaches as far as
+  // `position` in it.
   void learn(const DomainHistory& listed, const DomainGtids& position);
 
   std::string text() const;

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "config/names.h"
 #include "mysql/position/bytes.h"
-#include "mysql/position/pieces.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -40,14 +39,14 @@ std::string GtidSource::text() const {
 std::optional<GtidSet> GtidSet::parse(std::string_view text) {
   GtidSet set;
   const std::string lower = lower_case(text);
-  for (const std::string_view entry : pieces_of(lower, ',')) {
+  for (const std::string_view entry : split_trimmed(lower, ',')) {
     if (!set.add_text(entry)) return std::nullopt;
   }
   return set;
 }
 
 bool GtidSet::add_text(std::string_view entry) {
-  const std::vector<std::string_view> parts = pieces_of(entry, ':');
+  const std::vector<std::string_view> parts = split_trimmed(entry, ':');
   GtidSource source;
   if (parts.size() < 2 || !parse_uuid(parts.front(), source.uuid) || is_tag(parts.back())) return false;
   for (const std::string_view part : std::span(parts).subspan(1)) {

@@ -11,7 +11,7 @@
 
 namespace tailrace::mysql {
 
-// Where MySQL transactions come from: a server's UUID, and from 8.3 on maybe a tag.
+// The part of a MySQL GTID before its number: a server's UUID and, from 8.3 on, an optional tag.
 struct GtidSource {
   std::array<char, 16> uuid{};
   std::string tag;
@@ -26,12 +26,13 @@ struct GtidSource {
 // An exact set of MySQL transactions.
 class GtidSet {
  public:
-  // As the server prints it, or nothing.
+  // Parses a set as the server prints it. Returns nothing for other text.
   static std::optional<GtidSet> parse(std::string_view text);
-  // As a Previous_gtids event holds it. Throws Malformed.
+  // Decodes the body of a Previous_gtids event. Throws Malformed.
   static GtidSet decode(std::string_view bytes);
 
-  // Whether the text of a set could hold these transactions. add() takes no others.
+  // Whether these transactions are valid, so that a set with them can be printed and parsed again. add()
+  // requires that.
   static bool can_hold(const GtidSource& source, std::uint64_t first, std::uint64_t last);
 
   void add(const GtidSource& source, std::uint64_t first, std::uint64_t last);
@@ -42,6 +43,7 @@ class GtidSet {
   bool empty() const { return sources_.empty(); }
 
   std::string text() const;
+  // Returns the binary form, as COM_BINLOG_DUMP_GTID takes it.
   std::string encoded() const;
 
   bool operator==(const GtidSet&) const = default;

@@ -4,12 +4,11 @@
 #include <algorithm>
 #include "base/error.h"
 #include "base/text.h"
-#include "mysql/position/pieces.h"
 
 namespace tailrace::mysql {
 namespace {
 
-// Names end in a number that outgrows its six digits.
+// Files are compared by their numbers and not as text, since the number outgrows its six digits.
 std::uint64_t file_number(std::string_view file) {
   return parse_integer<std::uint64_t>(file.substr(file.rfind('.') + 1)).value_or(0);
 }
@@ -78,7 +77,7 @@ bool FilePlace::is_before(const FilePlace& other) const {
 LogPosition LogPosition::of(const Position& position) {
   LogPosition result;
   const auto read = [&](std::string_view field) { return read_position_field(result, field); };
-  if (!std::ranges::all_of(pieces_of(position.text, ' '), read) ||
+  if (!std::ranges::all_of(split_trimmed(position.text, ' '), read) ||
       (!result.has_gtids() && (result.place.file.empty() || result.server.empty()))) {
     throw Failure(fmt::format("the stored position \"{}\" is not one of a MySQL source", position.text),
                   "set source.type back, or give this pipeline another name");
@@ -87,7 +86,7 @@ LogPosition LogPosition::of(const Position& position) {
 }
 
 std::optional<LogPosition> LogPosition::parse_start(std::string_view text) {
-  if (pieces_of(text, ',').empty()) return std::nullopt;
+  if (split_trimmed(text, ',').empty()) return std::nullopt;
   if (auto set = GtidSet::parse(text)) return LogPosition{.gtids = std::move(set)};
   if (auto last = DomainGtids::parse(text)) return LogPosition{.domains = std::move(last)};
   if (auto start = FilePlace::parse(text)) return LogPosition{.place = std::move(*start)};

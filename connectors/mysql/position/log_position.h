@@ -16,13 +16,13 @@ inline constexpr std::uint64_t first_event_offset = 4;
 
 // A place in one server's binlog files.
 struct FilePlace {
-  // Far past any file, and low enough that stepping up to it by 4 GiB is quick.
+  // This is far past the end of any file, yet low enough that counting up to it in steps of 4 GiB is quick.
   static constexpr std::uint64_t offset_max = std::uint64_t{1} << 48U;
 
   std::string file;  // Empty if it is not known.
   std::uint64_t offset = 0;
 
-  // "file:offset", or nothing.
+  // Parses "file:offset". Returns nothing for other text.
   static std::optional<FilePlace> parse(std::string_view text);
   std::string text() const;
 
@@ -33,22 +33,26 @@ struct FilePlace {
 
 // A point between two transactions. docs/mysql.md describes its stored form.
 struct LogPosition {
-  // More of them are left out of the stored form, and searched for if they commit.
+  // The stored form holds at most this many prepared XA transactions. If another one commits, the binlog is
+  // searched for it.
   static constexpr std::size_t prepared_stored_max = 64;
 
-  // With either of these the position holds on any server, and all the rest are hints.
+  // With either of these the position is valid on any server of the cluster, and the other fields are only
+  // hints.
   std::optional<GtidSet> gtids;
   std::optional<DomainGtids> domains;
-  DomainHistory seen;  // All that lies before `domains`, in those of them where that is known.
+  // MariaDB's history up to `domains`, for the domains in which all of it is known.
+  DomainHistory seen;
 
-  std::string server;  // Whose files the rest speak of.
+  std::string server;  // The server whose files the fields below refer to.
   FilePlace place;
-  std::uint32_t file_begun_s = 0;             // Tells apart files of one name. 0 if it is not known.
+  // When the file was begun, which tells it from one of the same name after a reset. 0 if it is not known.
+  std::uint32_t file_begun_s = 0;
   std::map<std::string, FilePlace> prepared;  // Where each unresolved XA transaction begins, by its id.
 
   // Throws Failure if it is not the position of a MySQL source.
   static LogPosition of(const Position& position);
-  // source.start_from: GTIDs of either kind, or file:offset.
+  // Parses source.start_from: GTIDs of either kind, or file:offset.
   static std::optional<LogPosition> parse_start(std::string_view text);
 
   Position stored() const;

@@ -19,7 +19,7 @@ GtidSet load_owned_gtids(Connection& connection) {
   return GtidSet::parse(join(gtids, ",")).value_or(GtidSet());
 }
 
-// When that file of the binlog was begun, or 0 if the server cannot send it.
+// Returns when this file of the binlog was begun, or 0 if the server cannot send it.
 std::uint32_t load_file_begun_s(const Connection& sibling, const std::string& file,
                                 const std::stop_token& stop) {
   const LogPosition start{.place = {file, first_event_offset}};
@@ -36,7 +36,8 @@ std::uint32_t load_file_begun_s(const Connection& sibling, const std::string& fi
   }
 }
 
-// Judges what MariaDB lists as it looks for the position.
+// Asks MariaDB for the log from the position, and checks the Gtid_list events that it sends before the first
+// transaction.
 Findings try_history(const Connection& sibling, const LogPosition& position, const std::stop_token& stop) {
   const LogPosition from{.domains = position.domains};
   for (EventStream stream(std::make_unique<SocketDump>(sibling, from, 0, stop), from); !stream.ended();
@@ -54,7 +55,8 @@ Findings try_history(const Connection& sibling, const LogPosition& position, con
 }  // namespace
 
 RetainedLog load_retained_log(Connection& connection, const Server& server) {
-  // A transaction passes from owned to executed, so in this order it is in one or the other.
+  // A transaction goes from owned to executed. Reading the owned ones first means that it is in at least one
+  // of the two sets.
   GtidSet owned = server.has_gtids() ? load_owned_gtids(connection) : GtidSet();
   RetainedLog log{.end = load_log_status(connection, server).end, .files = load_log_files(connection)};
   log.owned = std::move(owned);
@@ -71,7 +73,8 @@ RetainedLog load_retained_log(Connection& connection, const Server& server) {
 
 Findings find_gaps(Connection& connection, const Server& server, const LogPosition& position,
                    const std::optional<SplitTransaction>& split, const std::stop_token& stop) {
-  // Asked first: once it has stopped applying, the log that follows is all that it will get.
+  // This is asked before the log is loaded. If the replica had stopped applying by then, the log that is
+  // loaded is all that it will get.
   const bool may_catch_up = is_applying(connection);
   RetainedLog log = load_retained_log(connection, server);
   const bool same_server = position.server == log.end.server;
@@ -80,7 +83,7 @@ Findings find_gaps(Connection& connection, const Server& server, const LogPositi
     log.file_begun_s = load_file_begun_s(connection, position.place.file, stop);
 
   Findings lag = check_lag(position, log);
-  // A split transaction's name begins with its GTID, if it has one.
+  // The server must also have a transaction that was partly sent. Its id begins with its GTID, if it has one.
   if (auto partly = split && lag.empty() ? LogPosition::parse_start(split->id.substr(0, split->id.find('/')))
                                          : std::nullopt) {
     partly->server = position.server;

@@ -28,7 +28,7 @@ class MysqlRoleProbe final : public RoleProbe {
   Connection connection_;
 };
 
-// What the replica has logged that the primary never did.
+// Returns the transactions that the replica has logged and the primary has not.
 std::string errant_transactions(const RetainedLog& replica, const RetainedLog& primary) {
   if (replica.end.gtids && primary.end.gtids)
     return replica.end.gtids->without(*primary.end.gtids).without(primary.owned).text();
@@ -80,7 +80,7 @@ Findings check_standby(const SourceSettings& standby, const SourceSettings& prim
   if (!is_applying(own))
     findings.push_back(Finding::warning("it is not applying the primary's changes", "there: START REPLICA;"));
 
-  // In this order, since both logs grow.
+  // The replica is read first. Both logs grow, so in the other order new transactions would look errant.
   const RetainedLog own_log = load_retained_log(own, server);
   Connection leader(primary, stop);
   const std::string errant = errant_transactions(own_log, load_retained_log(leader, load_server(leader)));

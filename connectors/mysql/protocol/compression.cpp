@@ -11,10 +11,11 @@
 namespace tailrace::mysql {
 namespace {
 
-// Memory follows what is there, in steps of this, and not what a header claims.
+// Memory is allocated in steps of this size as the data arrives, since the size in a header may be false.
 constexpr std::size_t inflation_step_bytes = std::size_t{1} << 20U;
 
-// Whether `input` holds just `size` bytes. They are written to `room`, over and over if it is smaller.
+// Whether `input` inflates to exactly `size` bytes. If `room` is smaller than that, it is overwritten
+// repeatedly.
 bool inflates_to(std::string_view input, Deflated form, std::size_t size, std::span<char> room) {
   z_stream stream{};
   stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(input.data()));

@@ -16,21 +16,23 @@ inline constexpr std::size_t event_bytes_max = std::size_t{1} << 31U;
 
 enum class Deflated : std::uint8_t { with_frame, bare };
 
-// Inflates `input`, which is said to hold `size` bytes, into the room that `allocate` gives for them. More
-// than 1 MiB is asked for only once the input has been seen to hold it. Throws Malformed.
+// Inflates `input`, which claims to hold `size` bytes, into the memory that `allocate` returns. For more than
+// 1 MiB, the input is first checked to really hold that much, so that a false size cannot exhaust memory.
+// Throws Malformed.
 std::string_view inflate_exactly(std::string_view input, Deflated form, std::size_t size,
                                  const std::function<char*()>& allocate);
 
-// The compressed tail of one of MariaDB's events, inflated into `out`. Throws Malformed.
+// Inflates the compressed tail of one of MariaDB's events into `out`. Throws Malformed.
 std::string_view inflate_event_part(std::string_view bytes, std::string& out);
 
-// Takes the events out of MySQL's compressed transactions, holding one at a time. Throws Malformed.
+// Unpacks the events of one of MySQL's compressed transactions, with only one in memory at a time. Throws
+// Malformed.
 class PayloadReader {
  public:
-  // `body` is a Transaction_payload event's, and must last until next() has given nothing.
+  // `body` is that of a Transaction_payload event, and must stay valid until next() has returned nothing.
   void open(std::string_view body);
 
-  // A whole event, which has no checksum. Valid until the next call.
+  // Returns the next event, which has no checksum, or nothing at the end. It is valid until the next call.
   std::optional<std::string_view> next();
 
  private:

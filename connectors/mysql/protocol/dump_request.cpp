@@ -14,8 +14,8 @@ DumpRequest request_dump(const LogPosition& from, std::uint32_t server_id, bool 
   constexpr std::uint64_t through_gtids = 4;
   const std::uint64_t flags = (server_id == 0 ? stop_at_end : 0) | (annotations ? send_annotations : 0);
 
-  // The checksum named here is that of the events before the first format description. Heartbeats are in
-  // nanoseconds. Capability 4 is that of understanding MariaDB's GTIDs.
+  // The checksum setting applies to the events before the first format description. The heartbeat period is
+  // in nanoseconds. Capability 4 tells MariaDB that this reader understands its GTIDs.
   DumpRequest request{
       .statements = {"SET @master_binlog_checksum = 'CRC32', @source_binlog_checksum = 'CRC32', "
                      "@master_heartbeat_period = 1000000000, "
@@ -33,7 +33,7 @@ DumpRequest request_dump(const LogPosition& from, std::uint32_t server_id, bool 
     return request;
   }
   if (from.domains) {
-    // Unless it is strict, a server that lacks the GTID goes on from the next higher one.
+    // Without strict mode, a server that lacks the GTID would silently go on from the next higher one.
     request.statements.push_back(
         fmt::format("SET @slave_connect_state = '{}', @slave_gtid_strict_mode = 1", from.domains->text()));
   }

@@ -26,7 +26,7 @@ GroupStart parse_plain_gtid(const Event& event) {
   return start;
 }
 
-// Numbered fields, in rising order. Signed ones keep their sign in the lowest bit.
+// The body is a list of numbered fields, in rising order. A signed field keeps its sign in the lowest bit.
 GroupStart parse_tagged_gtid(std::string_view body) {
   enum Field : std::uint8_t { uuid = 1, number = 2, tag = 3, immediate_time = 6, original_time = 7 };
   ByteReader reader(body);
@@ -66,7 +66,8 @@ GroupStart parse_domain_gtid(const Event& event) {
   return start;
 }
 
-// A variable does not state its length, but the two that matter come before any that differ among servers.
+// A status variable does not state its length, so parsing stops at the first unknown one. The two that are
+// needed, sql_mode and the character sets, come before any that differ among servers.
 void read_status_variables(std::string_view bytes, QueryEvent& query) {
   enum Variable : std::uint8_t { flags = 0, sql_mode = 1, auto_increment = 3, charsets = 4, catalog = 6 };
   constexpr std::uint64_t ansi_quotes = 1U << 2U;
@@ -97,7 +98,7 @@ bool take_bitmap_is_full(ByteReader& reader, std::uint64_t bits) {
   return rest_is_full && whole.find_first_not_of('\xff') == std::string_view::npos;
 }
 
-// Each kind of row event has its three types in a row: write, update, delete.
+// Each family of row events has three consecutive type numbers: write, update and delete.
 std::optional<RowsEvent::Kind> rows_kind(EventType type, EventType first) {
   constexpr std::array kinds{RowsEvent::Kind::write, RowsEvent::Kind::update, RowsEvent::Kind::remove};
   const auto index = static_cast<std::size_t>(type) - static_cast<std::size_t>(first);

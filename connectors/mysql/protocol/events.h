@@ -59,7 +59,7 @@ enum class EventType : std::uint8_t {
   compressed_delete_rows = 171,
 };
 
-// What an event is to a reader of changes.
+// What an event means to a reader of changes.
 enum class EventRole : std::uint8_t {
   unknown,
   nothing,
@@ -80,15 +80,15 @@ struct Event {
   std::uint32_t server_id = 0;
   std::uint32_t size = 0;
   std::uint32_t end_offset_low = 0;  // The low 32 bits of where it ends in its file, or 0.
-  std::uint64_t offset = 0;          // Where it begins there. Its stream works that out.
+  std::uint64_t offset = 0;          // Where it begins in its file. EventStream sets this.
   std::string_view body;
 
-  // The server made it up for this connection: no file holds it.
+  // Whether the server made the event up for this connection, so that no file holds it.
   bool is_artificial() const { return (flags & 0x20U) != 0; }
   EventRole role() const;
 };
 
-// Takes at least a header. The body is all that follows it.
+// `bytes` must hold at least a header. The body is all that follows it.
 Event parse_event(std::string_view bytes);
 
 FilePlace parse_rotate(std::string_view body);
@@ -113,12 +113,12 @@ struct QueryEvent {
   std::string_view text;
   bool backslash_escapes = true;
   bool ansi_quotes = false;            // Double quotes hold a name, and not a string.
-  bool mssql_mode = false;             // On MariaDB, so do square brackets.
-  std::uint16_t client_collation = 0;  // Of `text`. 0 if it is not logged.
+  bool mssql_mode = false;             // On MariaDB, square brackets hold a name too.
+  std::uint16_t client_collation = 0;  // The collation of `text`, or 0 if it is not logged.
   bool uses_temporary_table = false;
-  bool from_mariadb = false;  // The event does not say: its reader sets this.
+  bool from_mariadb = false;  // The event does not record this, so its reader sets it.
 };
-// `scratch` holds the text of a compressed one.
+// If the event is compressed, its text is inflated into `scratch`.
 QueryEvent parse_query(const Event& event, std::string& scratch);
 
 struct XaPrepare {
@@ -127,10 +127,10 @@ struct XaPrepare {
 };
 XaPrepare parse_xa_prepare(std::string_view body);
 
-// An XA transaction's id as positions store it.
+// Returns an XA transaction's id in the form that positions store.
 std::string xid_text(std::string_view global_hex, std::string_view branch_hex, std::int64_t format);
 
-// What table maps and row events begin with.
+// The fields with which table maps and row events begin.
 struct TableReference {
   std::uint64_t table_id = 0;
   bool ends_statement = false;
@@ -138,7 +138,7 @@ struct TableReference {
 };
 TableReference parse_table_reference(std::string_view body);
 
-// The bytes of a table map that spell its database and table.
+// Returns the bytes of a table map that hold the names of its database and table.
 std::string_view table_map_name_bytes(std::string_view body);
 
 struct RowsEvent {
@@ -149,7 +149,7 @@ struct RowsEvent {
   bool full_images = true;
   std::string_view images;
 };
-// `scratch` holds the images of a compressed one.
+// If the event is compressed, its row images are inflated into `scratch`.
 RowsEvent parse_rows(const Event& event, std::string& scratch);
 
 }  // namespace tailrace::mysql

@@ -9,7 +9,8 @@ namespace {
 
 constexpr std::string_view decimal_digits = "0123456789";
 
-// A name may begin with digits too, as 2fa does. A number may run into the next word, as in 1e5AND.
+// Tells a number from a name that begins with digits, such as 2fa. A number may run into the next word, as in
+// 1e5AND.
 bool is_number_word(std::string_view word, bool follows_point) {
   const std::size_t end = word.find_first_not_of(decimal_digits);
   if (end == 0) return false;
@@ -76,7 +77,7 @@ class LiteralRemover {
     return is_number_word(token.raw, last_.is(".") && touch(last_, token));
   }
 
-  // The tokenizer cuts x'1f' in two, and 1.5e-3 in five.
+  // Takes the tokens that continue a literal. The tokenizer cuts x'1f' in two, and 1.5e-3 in five.
   void take_rest_of_literal(const Token& first) {
     in_length_ = false;
     for (last_ = first; last_.kind == Token::Kind::word || last_.kind == Token::Kind::symbol;) {
@@ -90,7 +91,8 @@ class LiteralRemover {
     }
   }
 
-  // CHAR(65) is a type after a column's name or the AS of a cast, and anywhere else a function of a literal.
+  // Tracks whether the next number is the length of a type. CHAR(65) is a type after a column's name or after
+  // the AS of a cast. Anywhere else it is a function, and 65 is a literal.
   void follow(const Token& token) {
     const bool may_be_type = last_.is("as") || (depth_ <= 1 && !in_expression_ && last_.is_name());
     const bool is_clock = token.is_any({"current_timestamp", "now", "localtime", "localtimestamp"});
@@ -98,7 +100,8 @@ class LiteralRemover {
         token.is("(") ? length_follows_ : in_length_ && (token.is(",") || is_number_word(token.raw, false));
     length_follows_ = is_clock || (may_be_type && takes_length(token));
 
-    // SET STATEMENT logs a mode other than the one in which the server read the statement.
+    // Under SET STATEMENT sql_mode, the logged mode is not the one in which the server parsed the statement.
+    // So double quotes may hold a string.
     if (token.is("sql_mode")) ansi_quotes_ = false;
     if (token.is("(")) ++depth_;
     if (token.is(")")) --depth_;

@@ -5,8 +5,9 @@
 
 namespace tailrace::mysql {
 
-// The statement with `?` for each literal, and with no comments. The lengths and precisions of types stay,
-// and so does what the server executes of a versioned comment. What may be a literal is taken for one.
+// Returns the statement with `?` for each literal, and with no comments. The lengths and precisions of types
+// stay, and so does the part of a versioned comment that the server executes. In doubt, a token is treated as
+// a literal.
 std::string without_literals(const QueryEvent& query);
 
 }  // namespace tailrace::mysql

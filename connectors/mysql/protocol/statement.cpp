@@ -34,7 +34,7 @@ class Classifier {
     while (next_is(words)) tokens_.take();
   }
 
-  // Stops before the first of `words`, and says whether there is one.
+  // Skips up to the first of `words`, and returns whether there is one.
   bool seek(Words words) {
     while (!tokens_.at_end() && !next_is(words)) {
       // Even a reserved word is a name after a name and a dot.
@@ -46,7 +46,7 @@ class Classifier {
     return !tokens_.at_end();
   }
 
-  // MariaDB's SET STATEMENT ... FOR, and its ANALYZE, which runs what it explains.
+  // Skips MariaDB's SET STATEMENT ... FOR, and its ANALYZE, which runs the statement that it explains.
   void skip_prefixes() {
     while (tokens_.accept("set") && tokens_.accept("statement") && seek({"for"})) tokens_.take();
     if (tokens_.accept("analyze")) skip_all({"format", "=", "json"});
@@ -60,7 +60,7 @@ class Classifier {
     return name;
   }
 
-  // Says whether there was one.
+  // Returns whether a table's name came next.
   bool read_table() {
     const std::optional<TableName> name = take_table(database_);
     if (name) result_.tables.push_back(*name);
@@ -80,7 +80,7 @@ class Classifier {
   // A foreign key's parent is by default in the database of its child.
   void read_parent_table() { read_mentioned_table(result_.tables.front().schema); }
 
-  // MariaDB takes a column with its table and database before it.
+  // MariaDB allows a column's name to be qualified with its table and database.
   std::string take_column() {
     tokens_.accept(".");
     std::string name = tokens_.take().value();
@@ -108,7 +108,7 @@ class Classifier {
   }
 
   Kind read_savepoint(Kind kind) {
-    // The server writes the name last, and no optional keyword before it.
+    // The server logs the name directly after the verb, with no optional keyword between them.
     result_.name = lower_case(tokens_.take().value());
     return kind;
   }
@@ -136,7 +136,7 @@ class Classifier {
     skip_all({"unique", "fulltext", "spatial"});
     if (tokens_.accept("index")) return read_indexed_table();
     if (!tokens_.accept("table")) return Kind::other;
-    // IF NOT EXISTS is logged also when the table was there, and stays what it was.
+    // With IF NOT EXISTS the statement is logged even if the table existed, and then nothing was created.
     const bool is_new = !next_is({"if"});
     skip_all({"if", "not", "exists"});
     const Kind kind = replaces ? Kind::discard_rows : Kind::define;
@@ -148,7 +148,7 @@ class Classifier {
       if (!result_.mentioned.empty()) result_.alterations.back().original = result_.mentioned.back();
     }
     while (seek({"select", "references"})) {
-      // Under row logging the server leaves the SELECT out.
+      // Under row logging the server leaves the SELECT out, so this one was logged as a statement.
       if (tokens_.take().is("select")) return Kind::write;
       read_parent_table();
     }
@@ -176,7 +176,7 @@ class Classifier {
     return kind;
   }
 
-  // Says whether the clause takes rows from a table, or gives it some.
+  // Returns whether the clause removes rows from a table, or adds some.
   bool read_alter_clause() {
     const Token word = tokens_.take();
     if (word.is("change") || (word.is("rename") && next_is({"column"}))) {
@@ -247,7 +247,8 @@ class Classifier {
     return Kind::write;
   }
 
-  // Takes too many names rather than too few.
+  // Reads the tables of an UPDATE or DELETE. In doubt a name counts as a table, since missing one would hide
+  // a write.
   void read_table_references(Words ends) {
     std::int64_t depth = 0;
     for (bool table_follows = true; !tokens_.at_end() && (depth > 0 || !next_is(ends));) {

@@ -8,7 +8,7 @@
 
 namespace tailrace::mysql {
 
-// What a logged statement does, judged by its verb and the names in it alone.
+// What a logged statement does, as far as its verb and the names in it tell.
 struct Statement {
   enum class Kind : std::uint8_t {
     other,
@@ -19,22 +19,23 @@ struct Statement {
     rollback_to_savepoint,
     xa_commit,
     xa_rollback,
-    write,  // With no tables, it may write to any.
+    write,  // If no tables are listed, it may have written to any.
     truncate,
     define,        // The tables may have new definitions.
-    discard_rows,  // The same, and rows may have left or joined them with no row events.
+    discard_rows,  // As `define`, and rows may have left or joined the tables with no row events.
     drop_database,
   };
 
   Kind kind = Kind::other;
-  std::string name;  // Of the savepoint (in lower case), the XA transaction or the database.
+  std::string name;  // The name of the savepoint (in lower case), the XA transaction or the database.
   std::vector<TableName> tables;
-  std::vector<TableName> mentioned;  // Those that it leaves as they are: after LIKE, or REFERENCES.
+  // The tables that it names but does not change, after LIKE or REFERENCES.
+  std::vector<TableName> mentioned;
   std::vector<Alteration>
       alterations;  // In the order in which they take effect. Columns are spelt as it does.
 };
 
-// Never refuses a statement.
+// It never throws: a statement that is not understood is of the kind `other`.
 Statement classify_statement(const QueryEvent& query);
 
 }  // namespace tailrace::mysql

@@ -12,17 +12,17 @@ struct Token {
   enum class Kind : std::uint8_t { end, word, quoted_name, text, symbol };
 
   Kind kind = Kind::end;
-  std::string_view raw;  // With its quotes.
+  std::string_view raw;  // This includes any quotes.
 
   // Whether it is this keyword, in any case, or this symbol. `word` is in lower case.
   bool is(std::string_view word) const;
   bool is_any(std::initializer_list<std::string_view> words) const;
   bool is_name() const { return kind == Kind::word || kind == Kind::quoted_name; }
-  // Without its quotes.
+  // Returns the token without its quotes.
   std::string value() const;
 };
 
-// Cuts a statement into tokens, and accepts anything. Comments are dropped, but for those that the server
+// Cuts a statement into tokens, and accepts any text. Comments are dropped, except for those that the server
 // executes. Double quotes are taken to hold a name.
 class Tokenizer {
  public:

@@ -10,13 +10,14 @@
 namespace tailrace::mysql {
 namespace {
 
-// Leaves time to cancel the lock within the second.
+// This leaves enough of the promised second to cancel a lock.
 constexpr Milliseconds lock_time_max{800};
 constexpr std::size_t lockers_max = 16;
 constexpr const char* begin_reading = "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY";
 
-// On MariaDB an XA COMMIT counts for the reported position a moment before it is visible. The count shows one
-// that came and went between the two lists.
+// Detects XA commits between its construction and saw_none(). On MariaDB an XA COMMIT moves the reported
+// position a moment before it is visible, which would make a snapshot inexact. XA RECOVER shows prepared
+// transactions, and the counter shows one that came and went.
 class XaWatch {
  public:
   explicit XaWatch(Connection& control)
@@ -55,13 +56,15 @@ class ReadOpener {
         begun->read.sessions.resize(1);
         return std::move(begun->read);
       }
-      // The writers that were held up catch up, and the server frees the lockers' connections.
+      // Pause, so that the writers that were held up can catch up, and the server can free the lockers'
+      // connections.
       sleep_for(wait_slice + begun->held, stop_);
-      if (others_were_still(*begun)) return std::move(begun->read);
+      if (unlocked_tables_were_idle(*begun)) return std::move(begun->read);
     }
-    // A session that was overdue may be one whose link is dead. The others need only a moment to go.
+    // A session that missed its deadline may be behind a dead link, and still hold its lock. Give the other
+    // closed sessions a moment to go, and then end what is left.
     sleep_for(wait_slice, stop_);
-    end_closed_threads(control_);
+    end_closed_sessions(control_);
     return std::nullopt;
   }
 
@@ -82,11 +85,12 @@ class ReadOpener {
  private:
   struct Begun {
     ConsistentRead read;
-    std::size_t locked = 0;  // How many of the first tables.
+    std::size_t locked = 0;  // This many tables at the front of tables_ were locked.
     Milliseconds held{};
-    // The sessions see every transaction before the one, and none after the other; and so does the position.
-    LogPosition doubt_from;
-    LogPosition doubt_until;
+    // The sessions and the position include every transaction before `unproven_from`, and none after
+    // `unproven_until`. Between the two, they may disagree about a table that was not locked.
+    LogPosition unproven_from;
+    LogPosition unproven_until;
   };
 
   std::optional<Begun> begin(std::size_t sessions) {
@@ -101,15 +105,17 @@ class ReadOpener {
       for (std::size_t& turn = begun.locked; turn < locks; ++turn)
         lockers[turn]->query(fmt::format("LOCK TABLES {} READ", sql_name(tables_[turn])));
       if (!begin_sessions(begun, *lockers.front(), deadline)) return std::nullopt;
-      // Only a lock that can still be released is known to have lasted.
+      // A successful UNLOCK proves that the session, and so its lock, lasted until now.
       for (const auto& locker : lockers) locker->query("UNLOCK TABLES");
       begun.held = std::chrono::ceil<Milliseconds>(Clock::now() - began_at);
       return begun;
     } catch (const Overdue&) {
       if (begun.locked == locks) return std::nullopt;
-      // The server does not notice a closed connection while it waits, and writers queue behind the wait.
+      // The server does not notice a closed connection while it waits for a lock, and writers queue behind
+      // that wait. So the session is killed.
       control_.kill(lockers[begun.locked]->thread_id());
-      // Its writers may have been waiting for a table that was locked before it.
+      // This table's writers may have been waiting for a table that was locked earlier, so it goes first next
+      // time.
       lock_first(begun.locked);
     } catch (const ServerError& error) {
       if (error.is_stale_name()) throw Outage("a table was dropped or renamed as the snapshot began");
@@ -119,18 +125,18 @@ class ReadOpener {
   }
 
   bool begin_sessions(Begun& begun, Connection& locker, Clock::time_point deadline) {
-    const bool has_doubt = begun.locked < tables_.size();
+    const bool has_unlocked = begun.locked < tables_.size();
     std::optional<XaWatch> xa;
-    if (has_doubt && server_.flavor == Flavor::mariadb) xa.emplace(control_);
-    if (has_doubt) begun.doubt_from = find_visible_position(locker, deadline);
+    if (has_unlocked && server_.flavor == Flavor::mariadb) xa.emplace(control_);
+    if (has_unlocked) begun.unproven_from = find_visible_position(locker, deadline);
     for (const auto& session : begun.read.sessions) {
       session->wire().set_deadline(deadline);
       session->query(begin_reading);
       session->wire().set_deadline(std::nullopt);
     }
     begun.read.position = load_log_status(locker, server_).end;
-    // The position's GTIDs may have been read after its place.
-    if (has_doubt) begun.doubt_until = log_end_place(locker);
+    // The position's GTIDs may have been read after its place, so only a later place is sure to cover them.
+    if (has_unlocked) begun.unproven_until = log_end_place(locker);
     return !xa || xa->saw_none();
   }
 
@@ -138,12 +144,13 @@ class ReadOpener {
     return {.server = connection.server(), .place = load_log_status(connection, server_).end.place};
   }
 
-  // A recent position, before which every transaction is visible.
+  // Returns a recent position before which every transaction is visible.
   LogPosition find_visible_position(Connection& locker, Clock::time_point deadline) {
     LogPosition end = load_log_status(locker, server_).end;
     CommitHorizon horizon(control_, server_);
     for (horizon.set(); !horizon.is_passed() || horizon.needs_lock(); sleep_for(Milliseconds(1), stop_)) {
-      // An executed GTID is visible, but the server has to search its file for the others.
+      // Every executed GTID is visible, so the set can be used with no wait. The cost is that the server must
+      // search its file from the start for the other transactions.
       if (end.gtids) {
         end.place.offset = first_event_offset;
         return end;
@@ -153,18 +160,18 @@ class ReadOpener {
     return {.server = end.server, .place = end.place};
   }
 
-  // Those that were not are locked first from now on.
-  bool others_were_still(const Begun& begun) {
-    const std::set<TableName> written = find_written_(begun.doubt_from, begun.doubt_until);
-    bool still = true;
+  // Whether no unlocked table was written while the sessions began. Any that was is locked in the next try.
+  bool unlocked_tables_were_idle(const Begun& begun) {
+    const std::set<TableName> written = find_written_(begun.unproven_from, begun.unproven_until);
+    bool idle = true;
     for (std::size_t i = begun.locked; i < tables_.size(); ++i) {
       if (!written.contains(tables_[i])) continue;
-      still = false;
+      idle = false;
       if (i >= locks_wanted_) locks_wanted_ = std::min(locks_wanted_ + 1, lockers_max);
       lock_first(i);
     }
-    if (!still) log::debug("snapshot: tables were written as it began; trying with {} locked", locks_wanted_);
-    return still;
+    if (!idle) log::debug("snapshot: tables were written as it began; trying with {} locked", locks_wanted_);
+    return idle;
   }
 
   void lock_first(std::size_t index) {
@@ -179,8 +186,8 @@ class ReadOpener {
     return session;
   }
 
-  // A session that holds one table while it waits for another can close a cycle with a writer, and the server
-  // then rolls the writer back. So no session ever locks two.
+  // Each locker locks only one table. A session that held one while it waited for another could deadlock with
+  // a writer, and the server would then roll the writer back.
   std::vector<std::unique_ptr<Connection>> open_lockers() {
     std::vector<std::unique_ptr<Connection>> lockers;
     lockers.push_back(control_.open_another(stop_));
@@ -203,8 +210,8 @@ class ReadOpener {
   const Server& server_;
   const FindWritten& find_written_;
   const std::stop_token& stop_;
-  std::vector<TableName> tables_;  // In the order of the next try,
-  std::size_t locks_wanted_;       // which locks this many.
+  std::vector<TableName> tables_;  // In the order in which the next try locks them.
+  std::size_t locks_wanted_;       // How many of them the next try locks.
 };
 
 }  // namespace
@@ -226,7 +233,7 @@ ConsistentRead begin_consistent_read(Connection& control, const Server& server,
       return std::move(*read);
     }
     if (auto read = locks_first ? std::nullopt : opener.under_lock(sessions)) return std::move(*read);
-    // A waiting read lock lets new writers pass, so writes that always overlap keep it out for good.
+    // A waiting read lock lets new writers pass, so writes that always overlap can keep it waiting for ever.
     if (tries == tries_max) {
       throw SnapshotUnavailable(
           "the tables could not be locked for a moment: a long transaction, DDL or ceaseless writes are in "

@@ -16,17 +16,19 @@ struct ConsistentRead {
   std::vector<std::unique_ptr<Connection>> sessions;
 };
 
-// The tables that the binlog shows to have changed between two positions. Empty if no exact position is
-// needed.
+// Returns the tables that the binlog shows to have changed between two positions.
 using FindWritten = std::function<std::set<TableName>(const LogPosition& from, const LogPosition& until)>;
 
-// Locks the tables for as long as it takes to begin the transactions, and holds no writer up for more than a
-// second at a time. After five tries it throws SnapshotUnavailable. MariaDB needs no lock for a single
-// session unless XA transactions are at work, and gets one such if it cannot have the lock. `control` is a
-// connection with no transaction.
+// Opens `sessions` sessions that all see the tables at one position. It locks the tables only while the
+// transactions begin, and holds no writer up for more than a second at a time. After five tries it throws
+// SnapshotUnavailable. `control` is a connection with no transaction.
 //
-// Where there are more tables than sessions to lock them, it locks those that are being written, and proves
-// with `find_written` that the others were not. A single table needs no `find_written`.
+// MariaDB needs no lock for a single session, unless XA transactions are committing. So if it cannot have the
+// locks, the result has only one session.
+//
+// Each lock takes a connection. If there are too many tables to lock them all, it locks those that are being
+// written, and proves with `find_written` that the others were not. `find_written` may be empty for a single
+// table, or if no exact position is needed.
 ConsistentRead begin_consistent_read(Connection& control, const Server& server,
                                      const std::vector<TableName>& tables, std::size_t sessions,
                                      const FindWritten& find_written, const std::stop_token& stop);

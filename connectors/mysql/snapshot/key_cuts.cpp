@@ -11,7 +11,7 @@ namespace {
 constexpr std::uint64_t range_rows_min = 10'000;
 constexpr std::uint64_t hop_rows_max = 100'000;
 
-// The key of the row that comes `skipped` rows after the first under `condition`.
+// Returns the key of the row that comes `skipped` rows after the first that meets `condition`.
 std::optional<KeyCursor> key_at(Connection& connection, const KeyedTable& table, const std::string& condition,
                                 std::uint64_t skipped) {
   const std::vector<TextRow> rows =
@@ -22,7 +22,7 @@ std::optional<KeyCursor> key_at(Connection& connection, const KeyedTable& table,
   return table.decoder().cursor_of_key(cells);
 }
 
-// Walks the whole index.
+// This works for any key, but walks the whole index.
 std::vector<KeyCursor> cuts_by_counting(Connection& connection, const KeyedTable& table, std::size_t ranges) {
   std::vector<KeyCursor> cuts;
   KeyCursor reached;
@@ -39,8 +39,8 @@ std::vector<KeyCursor> cuts_by_counting(Connection& connection, const KeyedTable
   return cuts;
 }
 
-// For a key that begins with an integer whose values lie close together: even steps from the least to the
-// greatest.
+// Takes even steps from the least value to the greatest. That works only for a key whose first column is an
+// integer with few gaps. For other keys it returns no cuts.
 std::vector<KeyCursor> cuts_by_arithmetic(Connection& connection, const KeyedTable& table,
                                           std::size_t ranges) {
   constexpr std::uint64_t values_per_row_max = 16;

@@ -6,8 +6,8 @@
 
 namespace tailrace::mysql {
 
-// Distinct keys in rising order that cut the table into at most `ranges_max` ranges of like size. Every
-// statement is short, so that none holds up DDL.
+// Returns distinct keys in rising order that cut the table into at most `ranges_max` ranges of similar size.
+// Every statement is short, so that none holds up DDL.
 std::vector<KeyCursor> find_key_cuts(Connection& connection, const KeyedTable& table, std::size_t ranges_max);
 
 }  // namespace tailrace::mysql

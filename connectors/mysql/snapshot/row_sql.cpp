@@ -28,7 +28,7 @@ std::string KeyedTable::key_order() const {
   return order;
 }
 
-// Spelt out, since the optimiser makes no index range of a comparison of rows.
+// The key is compared column by column, since the optimiser does not use an index range for a row comparison.
 std::string KeyedTable::bound(const KeyCursor& cursor, bool is_upper) const {
   if (cursor.size() != key_.columns.size()) throw Malformed("it has another number of columns than the key");
   std::vector<std::string> cases;

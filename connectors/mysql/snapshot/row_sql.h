@@ -8,7 +8,8 @@
 
 namespace tailrace::mysql {
 
-// A table, and the statements that read it in the order of its key. Only the server compares keys. Immutable.
+// A table, and the SQL that reads it in the order of its key. Only the server compares keys. It is immutable,
+// so threads can share it.
 class KeyedTable {
  public:
   // `known_key` is as for CatalogTable::key().
@@ -19,15 +20,15 @@ class KeyedTable {
   // It has no columns if the table has no key.
   const CatalogKey& key() const { return key_; }
 
-  // Changes when cursors would mean something else.
+  // Returns a text that changes whenever stored cursors would no longer be valid.
   std::string key_order() const;
 
-  // Empty for a range with no bounds.
+  // Returns an SQL condition, which is empty for a range with no bounds.
   std::string range_condition(const KeyRange& range) const;
-  // Empty for no keys.
+  // Returns an SQL condition, which is empty if there are no keys.
   std::string key_list_condition(const std::vector<KeyCursor>& keys) const;
 
-  // What follows the SELECT list for the rows under `condition`, which may be empty.
+  // Returns the FROM, WHERE and ORDER BY clauses for the rows that meet `condition`, which may be empty.
   std::string ordered_rows(const std::string& condition) const;
 
   std::string select_rows(const KeyRange& range) const;

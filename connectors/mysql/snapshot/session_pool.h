@@ -1,10 +1,11 @@
 #pragma once
 
-#include <condition_variable>
+#include <map>
 #include <memory>
-#include <mutex>
+#include <set>
 #include <stop_token>
 #include <vector>
+#include "base/thread.h"
 #include "mysql/client/connection.h"
 
 namespace tailrace::mysql {
@@ -14,24 +15,22 @@ class SessionPool {
  public:
   explicit SessionPool(std::vector<std::unique_ptr<Connection>> sessions);
 
-  // Waits for a free one. Throws Interrupted.
+  // Waits for a free session, in which the caller will read `table`. Throws Interrupted.
   Connection& borrow(const TableName& table, const std::stop_token& stop);
-  // Releases its hold on the table, and keeps its view.
+  // Releases the session's lock on its table. The session keeps its snapshot.
   void give_back(Connection& session);
 
-  // Throws Outage, having ended every session, if a statement waits for a table that one of them holds: all
-  // writers queue behind such a statement. `sentry` is a connection with no transaction.
-  void give_way(Connection& sentry);
+  // If a statement waits for a table that one of the sessions has locked, ends every session and throws
+  // Outage. `probe` is a connection with no transaction.
+  void give_way(Connection& probe);
 
  private:
-  struct Slot {
-    std::unique_ptr<Connection> session;
-    std::optional<TableName> table;
-  };
+  std::set<TableName> held_tables();
 
-  std::mutex mutex_;
-  std::condition_variable_any returned_;
-  std::vector<Slot> slots_;
+  const std::vector<std::unique_ptr<Connection>> sessions_;
+  Mutex mutex_;
+  ConditionVariable returned_;
+  std::map<const Connection*, TableName> lent_ GUARDED_BY(mutex_);  // The table that each lent session reads.
 };
 
 }  // namespace tailrace::mysql

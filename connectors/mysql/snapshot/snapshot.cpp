@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include "base/byte_reader.h"
+#include "connector/table_lock.h"
 #include "mysql/catalog/tables.h"
 #include "mysql/client/errors.h"
 #include "mysql/client/sql.h"
@@ -39,14 +40,15 @@ class MysqlSnapshot::Reader final : public RangeReader {
  private:
   MysqlSnapshot& snapshot_;
   Connection* session_ = nullptr;
-  RowReader rows_;
+  TableScan rows_;
 };
 
 MysqlSnapshot::MysqlSnapshot(const Connection& sibling, const Server& server,
                              const std::map<TableName, ColumnNames>& tables, const CodecContext& context,
                              std::size_t workers, const FindWritten& find_written, std::stop_token stop)
-    : stop_(std::move(stop)), control_(sibling.open_another(stop_)), sentry_(sibling.open_another(stop_)) {
-  // Read before the position is taken and compared after it, a definition is also that of the position.
+    : stop_(std::move(stop)), control_(sibling.open_another(stop_)), probe_(sibling.open_another(stop_)) {
+  // Each definition is read before the position is taken, and compared again in hold(). If the two agree, it
+  // was also the definition at the position.
   std::vector<TableName> names;
   for (const auto& [name, key] : tables) {
     std::optional<CatalogTable> table = load_table(*control_, name);
@@ -73,14 +75,15 @@ Snapshot::Table MysqlSnapshot::describe(const TableName& table) {
 }
 
 std::vector<KeyCursor> MysqlSnapshot::split(const TableName& table, std::size_t ranges_max) {
-  const std::scoped_lock lock(control_mutex_);
+  const Lock lock(control_mutex_);
   try {
     return find_key_cuts(*control_, find(table), ranges_max);
   } catch (const ServerError& error) {
     if (error.is_stale_name()) throw_table_changed(table);
     throw;
   } catch (const Failure&) {
-    // No lock is held yet, and the keys of another table of this name may not pass for cursors.
+    // No lock is held yet, so another table may have taken this name, with keys that cannot be decoded as
+    // this one's.
     check_unchanged(find(table));
     throw;
   } catch (const Malformed&) {
@@ -94,7 +97,8 @@ std::unique_ptr<RangeReader> MysqlSnapshot::open_reader() {
 
 void MysqlSnapshot::hold(Connection& session, const KeyedTable& table) {
   const TableName& name = table.catalog().name;
-  // A slow sink can outlast the short lease, and a table with no key would then begin again for ever.
+  // A table with no key keeps the long lease. Its read cannot resume, so a sink that is slower than the short
+  // lease would restart it for ever.
   if (!table.key().columns.empty()) session.set_lease(session.limits().short_lease);
   try {
     session.query(fmt::format("SELECT 1 FROM {} LIMIT 0", sql_name(name)));
@@ -103,7 +107,7 @@ void MysqlSnapshot::hold(Connection& session, const KeyedTable& table) {
     throw;
   }
   // InnoDB itself refuses a table that was rebuilt, but not one that was altered in place or swapped.
-  const std::scoped_lock lock(control_mutex_);
+  const Lock lock(control_mutex_);
   check_unchanged(table);
 }
 
@@ -114,8 +118,8 @@ void MysqlSnapshot::check_unchanged(const KeyedTable& table) {
 }
 
 void MysqlSnapshot::watch() {
-  if (Clock::now() - watched_at_ < wait_slice * 2) return;
-  sessions_->give_way(*sentry_);
+  if (Clock::now() - watched_at_ < blocked_ddl_interval) return;
+  sessions_->give_way(*probe_);
   watched_at_ = Clock::now();
 }
 

@@ -2,8 +2,8 @@
 
 #include <array>
 #include <map>
-#include <mutex>
 #include <optional>
+#include "base/thread.h"
 #include "connector/source.h"
 #include "mysql/codec/source_info.h"
 #include "mysql/snapshot/consistent_read.h"
@@ -12,9 +12,11 @@
 
 namespace tailrace::mysql {
 
+// The tables as of one position in the binlog. MySQL cannot export a snapshot, so all sessions are opened at
+// the start, and readers borrow them.
 class MysqlSnapshot final : public Snapshot {
  public:
-  // `tables` are those that may be read, each with its key so far.
+  // `tables` are those that may be read, each with the key that its topic has had so far.
   MysqlSnapshot(const Connection& sibling, const Server& server,
                 const std::map<TableName, ColumnNames>& tables, const CodecContext& context,
                 std::size_t workers, const FindWritten& find_written, std::stop_token stop);
@@ -30,15 +32,15 @@ class MysqlSnapshot final : public Snapshot {
   class Reader;
 
   const KeyedTable& find(const TableName& table) const;
-  // Takes the table's metadata lock for the session, and proves that it is the table of the position.
+  // Takes the table's metadata lock in the session, and checks that the table is still defined as it was at
+  // the position.
   void hold(Connection& session, const KeyedTable& table);
-  // Under control_mutex_.
-  void check_unchanged(const KeyedTable& table);
+  void check_unchanged(const KeyedTable& table) REQUIRES(control_mutex_);
 
   std::stop_token stop_;
-  std::mutex control_mutex_;
-  std::unique_ptr<Connection> control_;
-  std::unique_ptr<Connection> sentry_;
+  Mutex control_mutex_;
+  std::unique_ptr<Connection> control_ GUARDED_BY(control_mutex_);  // Readers and split() share it.
+  std::unique_ptr<Connection> probe_;                               // Only watch() uses it.
   std::map<TableName, KeyedTable> tables_;
   LogPosition position_;
   std::optional<SessionPool> sessions_;

@@ -14,14 +14,14 @@ Change read_at(const FilePlace& place, std::array<Value, origin_count>& origin) 
   return {.time_us = wall_time_ns() / 1000, .origin = origin};
 }
 
-void RowReader::start(Connection& session, const KeyedTable& table, const std::string& sql) {
+void TableScan::start(Connection& session, const KeyedTable& table, const std::string& sql) {
   session_ = &session;
   table_ = &table;
   change_.table = table.decoder().schema();
   session.start(sql);
 }
 
-const Change* RowReader::next() {
+const Change* TableScan::next() {
   cells_ = session_->fetch();
   if (!cells_) return nullptr;
   arena_.reset();

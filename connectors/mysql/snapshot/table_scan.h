@@ -10,16 +10,16 @@
 
 namespace tailrace::mysql {
 
-// A read with no row, made now. It points into both arguments.
+// Returns a read with no row yet, stamped with the present time and `place`. It points into both arguments.
 Change read_at(const FilePlace& place, std::array<Value, origin_count>& origin);
 
-// Decodes the result of a query for a table's SELECT list, row by row. For one thread.
-class RowReader {
+// Runs a query for a table's SELECT list, and decodes its result row by row. Only one thread may use it.
+class TableScan {
  public:
-  // Each row is `blank` with the table and its values.
-  explicit RowReader(Change blank) : change_(std::move(blank)) {}
+  // Each row is returned as a copy of `blank`, with the table and the values filled in.
+  explicit TableScan(Change blank) : change_(std::move(blank)) {}
 
-  // Both must last until next() gives null.
+  // The session and the table must stay valid until next() returns null.
   void start(Connection& session, const KeyedTable& table, const std::string& sql);
   const Change* next();
 

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include <fmt/core.h>
-#include "postgres/catalog/consistent_read.h"
 #include "postgres/preflight/standbys.h"
 #include "postgres/preflight/table_parts.h"
 #include "postgres/publication/publisher.h"
@@ -11,8 +10,8 @@
 namespace tailrace::postgres {
 namespace {
 
-// Changes with everything that the capture plan rests on, and locks nothing. A row's xmin changes with the
-// row.
+// Hashes everything in the catalog that the capture plan depends on, and locks no table. A catalog row's xmin
+// stands for its content, since it changes with every update.
 constexpr const char* fingerprint_query = R"(
   SELECT sum(hashtextextended(fact, 0)) FROM (
     SELECT concat_ws(' ', c.oid, nspname, nspacl, relname, relowner, relacl, relreplident, relpersistence, relrowsecurity,
@@ -48,23 +47,24 @@ std::map<TableName, std::string> ids_of_present(const TableStates& stored) {
 
 }  // namespace
 
-CatalogWatch::CatalogWatch(const Settings& settings, const Survey& survey, CaptureFilter& filter,
+CatalogWatch::CatalogWatch(const Settings& settings, const Preflight& preflight, CaptureFilter& filter,
                            std::stop_token stop)
     : settings_(settings),
       filter_(filter),
       connection_(settings.source, Connection::Mode::ordinary, std::move(stop)),
-      publishing_(survey.publishing),
-      column_rules_(survey.column_rules),
-      reported_(survey.findings),
-      awaits_standbys_(survey.awaits_standbys),
-      standbys_reported_(survey.findings) {
-  ensure_same_server(connection_, survey.server);
+      publishing_(preflight.publishing),
+      column_rules_(preflight.column_rules),
+      reported_(preflight.findings),
+      awaits_standbys_(preflight.awaits_standbys),
+      standbys_reported_(preflight.findings) {
+  ensure_same_server(connection_, preflight.server);
 }
 
 std::optional<std::vector<TablePtr>> CatalogWatch::look(const TableStates& stored) {
   if (awaits_standbys_) standbys_reported_.log_new(check_awaited_standbys(connection_));
   const std::string fingerprint = fingerprint_of_catalog(connection_);
-  // The stream enters tables too, and one of them may have come and gone between two looks.
+  // The stream also adds tables to the state. Such a table may have come and gone between two looks, leaving
+  // the fingerprint as it was.
   std::map<TableName, std::string> present = ids_of_present(stored);
   if (fingerprint == fingerprint_ && present == present_) return std::nullopt;
   fingerprint_ = fingerprint;
@@ -87,13 +87,13 @@ void CatalogWatch::plan(const TableStates& stored) {
                                      *column_rules_, CaptureRequest::Moment::running});
 }
 
-// False if something is left for the next look.
+// Returns false if some table has to wait for the next look.
 bool CatalogWatch::publish() {
   const PublishOutcome outcome = publish_exactly(connection_, publishing_.name, plan_.captured);
-  plan_.put_off(outcome.locked);
+  plan_.postpone(outcome.locked);
   for (const TableName& name : outcome.changed) plan_.captured.erase(name);
-  for (const TableName& name : outcome.lingering)
-    plan_.findings.push_back(lingering_warning(name, publishing_.name));
+  for (const TableName& name : outcome.still_published)
+    plan_.findings.push_back(still_published_warning(name, publishing_.name));
   if (outcome.has_altered) reload_publication(connection_, publishing_.name, *publishing_.publication);
   plan_.just_published = outcome.added;
   return outcome.is_complete();

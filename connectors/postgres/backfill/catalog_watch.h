@@ -6,12 +6,14 @@
 
 namespace tailrace::postgres {
 
-// A publication holds OIDs, so it misses a new or swapped table, and says nothing of partitions that come and
-// go. Only trying shows whether a table can be published, so look() does that, and lists those that are.
+// Polls the catalog for tables that come, go or change. A publication lists tables by OID, so it misses a new
+// or swapped table, and the log says nothing of partitions that come and go. Only trying shows whether a
+// table can be published, so look() publishes the tables, and lists those for which that worked.
 class CatalogWatch final : public TableWatch {
  public:
-  // `survey` is the attempt's, after the publication was made.
-  CatalogWatch(const Settings& settings, const Survey& survey, CaptureFilter& filter, std::stop_token stop);
+  // `preflight` is that of this attempt, after the publication was made.
+  CatalogWatch(const Settings& settings, const Preflight& preflight, CaptureFilter& filter,
+               std::stop_token stop);
 
   std::optional<std::vector<TablePtr>> look(const TableStates& stored) override;
   void capture() override;
@@ -27,7 +29,7 @@ class CatalogWatch final : public TableWatch {
   Publishing publishing_;
   CapturePlan plan_;
   std::string fingerprint_;
-  std::map<TableName, std::string> present_;  // The ids of the stored tables that were not absent.
+  std::map<TableName, std::string> present_;  // The ids of the stored tables that existed at the last look.
   std::shared_ptr<ColumnRules> column_rules_;
   FindingLog reported_;
   const bool awaits_standbys_;

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "connector/table_lock.h"
 #include "postgres/catalog/server.h"
 #include "postgres/client/errors.h"
 #include "postgres/client/sql.h"
@@ -14,7 +15,8 @@
 namespace tailrace::postgres {
 namespace {
 
-// Only the operators that came with a type count, and not those that another role has added beside them.
+// Lists the comparison operators of each column whose type is not built in. Only operators with the type's
+// own schema and owner count, so that another role cannot have its code run by adding one.
 constexpr const char* column_operators_query = R"(
   WITH RECURSIVE under (name, type) AS (
     SELECT attname, atttypid FROM pg_attribute WHERE attrelid = {} AND attnum > 0 AND NOT attisdropped
@@ -25,7 +27,8 @@ constexpr const char* column_operators_query = R"(
       AND oprowner = typowner AND oprname IN ('=', '<>', '<', '<=', '>', '>=', '~~')
   WHERE nspname <> 'pg_catalog' AND typtype <> 'd' AND (typtype = 'e' OR oprname IS NOT NULL))";
 
-// An extension's operators are not on the search path, and without them citext would compare as text.
+// An extension's operators are not on the search path, so a condition must name them. Otherwise citext would
+// compare as text.
 std::map<std::string, ColumnOperators> load_column_operators(Connection& connection,
                                                              const CatalogTable& table) {
   constexpr Oid first_user_oid = 16384;
@@ -49,25 +52,27 @@ std::map<std::string, ColumnOperators> load_column_operators(Connection& connect
 
 }  // namespace
 
-OnlineReader::OnlineReader(const SourceSettings& settings, std::string publication, TableStates stored,
-                           StreamedTransactions* streamed, std::stop_token stop)
+PostgresTableReader::PostgresTableReader(const SourceSettings& settings, std::string publication,
+                                         TableStates stored, StreamedTransactions* streamed,
+                                         std::stop_token stop)
     : connection_(settings, Connection::Mode::ordinary, std::move(stop)),
       publishing_{.by = publication.empty() ? Publishing::By::nobody : Publishing::By::owner,
                   .name = std::move(publication)},
       stored_(std::move(stored)),
       streamed_(streamed) {}
 
-void OnlineReader::expect_streamed() {
+void PostgresTableReader::expect_streamed() {
   if (streamed_) expected_mark_ = streamed_->mark();
 }
 
-void OnlineReader::expect_open_transactions() {
-  // Only a new id is sure to be above those of all open transactions. A standby shows what it has replayed.
+void PostgresTableReader::expect_open_transactions() {
+  // Take a new transaction id, since only that is sure to be above those of all open transactions. A standby
+  // needs no wait, because it shows a commit as soon as it has replayed it.
   const Result result = connection_.query("SELECT pg_current_xact_id() WHERE NOT pg_is_in_recovery()");
   if (!result.empty()) expected_xid_ = result.first().text(0);
 }
 
-bool OnlineReader::sees_expected() {
+bool PostgresTableReader::sees_expected() {
   if (!expected_xid_.empty()) {
     const std::string ended =
         fmt::format("SELECT pg_snapshot_xmin(pg_current_snapshot()) >= {}::xid8", sql::text(expected_xid_));
@@ -77,28 +82,16 @@ bool OnlineReader::sees_expected() {
   return streamed_ == nullptr || streamed_->are_visible(connection_, expected_mark_);
 }
 
-// Each later statement takes its own snapshot, so none is older than the lock, and no rewrite can hide the
-// rows.
-std::optional<Oid> OnlineReader::begin_with_lock(const TableName& table) {
-  for (;; check_stop(connection_.stop())) {
-    try {
-      return connection_
-          .query(fmt::format("BEGIN READ ONLY; {}; SELECT FROM {} LIMIT 0; SELECT {}::regclass::oid AS oid",
-                             brief_lock_waits, sql::name(table), sql::text(sql::name(table))))
-          .first()
-          .oid("oid");
-    } catch (const ServerError& error) {
-      if (!error.is_stale_name() && !error.is_lock_wait()) throw;
-      connection_.query("ROLLBACK");
-      if (error.is_stale_name()) return std::nullopt;
-    }
-  }
-}
-
-std::optional<TableDescription> OnlineReader::open(const TableName& table) {
-  const std::optional<Oid> oid = begin_with_lock(table);
-  if (!oid) return std::nullopt;
-  const CatalogTable catalog = load_tables(connection_, {&*oid, 1})[*oid];
+std::optional<TableDescription> PostgresTableReader::open(const TableName& table) {
+  // The transaction is READ COMMITTED, so each later statement takes a snapshot that is newer than the lock.
+  // Under an older snapshot, a table that was rewritten meanwhile would read as empty.
+  const std::string begin =
+      fmt::format("BEGIN READ ONLY; {}; SELECT FROM {} LIMIT 0; SELECT {}::regclass::oid AS oid",
+                  brief_lock_waits, sql::name(table), sql::text(sql::name(table)));
+  Oid oid = 0;
+  const auto lock = [&] { oid = connection_.query(begin).first().oid("oid"); };
+  if (!begin_with_lock<ServerError>(connection_, connection_.stop(), lock)) return std::nullopt;
+  const CatalogTable catalog = load_tables(connection_, {&oid, 1})[oid];
   // The lock does not keep the table's schema from being renamed.
   if (catalog.name != table) throw Outage(table.dotted() + " was renamed while it was being opened");
   order_ = ScanOrder::key;
@@ -111,8 +104,9 @@ std::optional<TableDescription> OnlineReader::open(const TableName& table) {
   return table_->description();
 }
 
-// Listing a large publication is slow, and what it says of a table seldom changes unless its columns do.
-void OnlineReader::refresh_publication(const CatalogTable& table) {
+// Loads the publication again only if the table is new to this reader or its columns have changed, since
+// listing a large publication is slow.
+void PostgresTableReader::refresh_publication(const CatalogTable& table) {
   if (publishing_.by == Publishing::By::nobody) return;
   std::string shape = std::to_string(table.oid);
   for (const CatalogColumn& column : table.columns) shape += sql::name(column.name);
@@ -133,16 +127,18 @@ void OnlineReader::refresh_publication(const CatalogTable& table) {
   });
 }
 
-std::optional<std::string> OnlineReader::use_storage_order(const std::string& order_so_far) {
+std::optional<std::string> PostgresTableReader::use_storage_order(const std::string& order_so_far) {
   const CatalogTable& table = table_->catalog;
   const bool is_begun = !order_so_far.empty();
   if ((is_begun && !is_heap_order(order_so_far)) ||
-      connection_.server_version() < page_ranges_since_version || !may_read_places(connection_, table)) {
+      connection_.server_version() < page_ranges_since_version ||
+      !may_read_row_locations(connection_, table)) {
     return std::nullopt;
   }
   const bool goes_on = is_begun && heap_order_holds(order_so_far, table);
   if (!goes_on) {
-    // Partitions may be dropped more often than the table can be read. Key order outlasts that.
+    // A dropped partition restarts a read by pages, and that could happen so often that the read never ends.
+    // Key order is not affected.
     if (is_begun && table.partitioned) return std::nullopt;
     const TableSize size = load_size(connection_, table);
     if (size.is_small() || !is_scattered(connection_, *table_, size)) return std::nullopt;
@@ -152,12 +148,13 @@ std::optional<std::string> OnlineReader::use_storage_order(const std::string& or
   return goes_on ? order_so_far : heap_order(table);
 }
 
-SqlQuoting OnlineReader::quoting() const {
+SqlQuoting PostgresTableReader::quoting() const {
   return {.name = sql::name, .text = sql::text, .operators = operators_};
 }
 
-// It aims short, since a range of a partitioned table that is left half read has to be scanned again.
-std::optional<KeyCursor> OnlineReader::page_after(const KeyCursor& after, std::size_t count) {
+// Returns the page boundary about `count` rows past `after`. It aims a little short, since a range of a
+// partitioned table that is left half read has to be scanned again.
+std::optional<KeyCursor> PostgresTableReader::page_after(const KeyCursor& after, std::size_t count) {
   constexpr std::uint64_t pages_max = 4096;
   constexpr std::uint64_t rows_per_page_if_unknown = 150;
   const HeapRange range(table_->catalog, {.after = after});
@@ -180,7 +177,7 @@ std::optional<KeyCursor> OnlineReader::page_after(const KeyCursor& after, std::s
   return HeapRange::before_page(static_cast<std::uint32_t>(end));
 }
 
-std::optional<KeyCursor> OnlineReader::key_after(const KeyCursor& after, std::size_t count) {
+std::optional<KeyCursor> PostgresTableReader::key_after(const KeyCursor& after, std::size_t count) {
   if (order_ == ScanOrder::heap) return page_after(after, count);
   const Result result =
       connection_.query(fmt::format("{}; {}", no_sorts, select_key_after(*table_, after, count)));
@@ -191,29 +188,29 @@ std::optional<KeyCursor> OnlineReader::key_after(const KeyCursor& after, std::si
   return key;
 }
 
-void OnlineReader::select(const RowSelection& selection) {
+void PostgresTableReader::select(const RowSelection& selection) {
   const bool lists_scattered_keys = !selection.keys.empty() && scattered_ == table_->catalog.oid;
   rows_.start(*table_, selection, lists_scattered_keys ? ScanOrder::heap : order_);
 }
 
-const Change* OnlineReader::next() {
+const Change* PostgresTableReader::next() {
   if (!rows_.next()) return nullptr;
   arena_.reset();
   change_.after = rows_.decode(arena_);
   return &change_;
 }
 
-Position OnlineReader::log_end() {
+Position PostgresTableReader::log_end() {
   return reachable_wal_end(connection_).position();
 }
 
-std::int64_t OnlineReader::now_us() {
+std::int64_t PostgresTableReader::now_us() {
   return connection_.query("SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::int8 AS time_us")
       .first()
       .integer("time_us");
 }
 
-Change OnlineReader::blank_read() {
+Change PostgresTableReader::blank_read() {
   Change blank{.incremental = true};
   origin_.stamp_read(blank, connection_, wal_end(connection_));
   return blank;

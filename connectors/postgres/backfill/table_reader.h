@@ -11,11 +11,14 @@
 
 namespace tailrace::postgres {
 
-class OnlineReader final : public TableReader {
+// Reads tables in chunks for backfills, repairs and comparisons, on a connection of its own. Several readers
+// can work at once: they share only `streamed`, which any thread may use.
+class PostgresTableReader final : public TableReader {
  public:
-  // `publication` names the one whose row filters and column lists apply, if any. `streamed` may be null.
-  OnlineReader(const SourceSettings& settings, std::string publication, TableStates stored,
-               StreamedTransactions* streamed, std::stop_token stop);
+  // `publication` names the publication whose row filters and column lists apply, or is empty. `streamed` is
+  // null in a process that does not follow the log.
+  PostgresTableReader(const SourceSettings& settings, std::string publication, TableStates stored,
+                      StreamedTransactions* streamed, std::stop_token stop);
 
   Connection& connection() { return connection_; }
 
@@ -37,17 +40,17 @@ class OnlineReader final : public TableReader {
   Change blank_read() override;
 
  private:
-  std::optional<Oid> begin_with_lock(const TableName& table);
   void refresh_publication(const CatalogTable& table);
   std::optional<KeyCursor> page_after(const KeyCursor& after, std::size_t count);
 
   Connection connection_;
   Publishing publishing_;
-  std::map<TableName, std::string> shapes_;  // Of each published table, when it was last read.
+  // The OID and column names that each published table had when it was last opened.
+  std::map<TableName, std::string> shapes_;
   const TableStates stored_;
   StreamedTransactions* streamed_;
   StreamedTransactions::Mark expected_mark_ = 0;
-  std::string expected_xid_;  // Every transaction before it must have ended.
+  std::string expected_xid_;  // All transactions with a lower id must have ended.
 
   std::optional<CapturedTable> table_;
   std::map<std::string, ColumnOperators> operators_;

@@ -11,36 +11,39 @@
 
 namespace tailrace::postgres {
 
-// How the tables get into the log.
+// The publication that brings the tables into the log, and who manages it.
 struct Publishing {
   enum class By : std::uint8_t {
-    nobody,  // A snapshot alone needs no publication.
+    nobody,  // A pipeline that only takes a snapshot needs no publication.
     tailrace,
-    owner,  // It was there already, and is never altered.
+    owner,  // The tables' owner made it, and tailrace never alters it.
   };
 
   By by = By::nobody;
   std::string name;
   std::optional<Publication> publication;
 
+  // Returns the rows and columns of the table that the log carries, or will carry once it is published.
   PublishedPart part_of(const TableName& table, int server_version) const;
 };
 
-// The key that the topic of this table has so far; empty if it has none, or is new.
+// Returns the key columns that the table's topic has had so far. They are empty for a new or a keyless table.
 const std::vector<std::string>& stored_key(const TableStates& stored, const TableName& table);
 
-// A captured table as the snapshot reads it.
+// A captured table, with all that is needed to select and decode its rows.
 struct CapturedTable {
   CatalogTable catalog;
+  // Only the published ones.
   std::vector<CatalogColumn> columns;
-  CatalogKey key;  // With no columns if there is none.
+  CatalogKey key;  // It has no columns if the table has no key.
   std::string row_filter;
   RowDecoder decoder;
 
   TableDescription description() const;
 };
 
-// A key that the log does not carry counts as none.
+// Loads the tables' types and makes their decoders. A table counts as keyless if a column of its key is not
+// published.
 std::map<TableName, CapturedTable> describe_tables(Connection& connection, const std::string& database,
                                                    const std::map<TableName, CatalogTable>& tables,
                                                    const Publishing& publishing, const TableStates& stored);

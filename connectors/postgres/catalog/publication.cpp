@@ -12,15 +12,15 @@ namespace {
 
 constexpr int generated_columns_version = 180000;
 
-// ONLY keeps out the tables that inherit from these; partitions still come with their root.
+// ONLY leaves out the tables that inherit from these. Partitions are still published with their root.
 std::string only_these(const std::vector<TableName>& tables) {
   std::string list;
   for (const TableName& table : tables) list += (list.empty() ? "TABLE ONLY " : ", ONLY ") + sql::name(table);
   return list;
 }
 
-// What pg_publication_tables lists. That view opens each table, so it waits for their locks, and fails if one
-// is dropped meanwhile. OIDs below 16384 are the system's own.
+// Lists the same tables as pg_publication_tables. That view is avoided because it opens each table, so it
+// waits for their locks, and fails if one is dropped meanwhile. OIDs below 16384 are the system's own.
 constexpr const char* published_query = R"(
   WITH RECURSIVE named (oid) AS (
     SELECT oid FROM pg_class WHERE relkind IN ('r', 'p') AND relpersistence = 'p' AND oid >= 16384
@@ -35,8 +35,8 @@ constexpr const char* published_query = R"(
     JOIN pg_namespace n ON n.oid = relnamespace
   WHERE relkind <> 'p' OR {via_root})";
 
-// The columns of each table that has a column list or a row filter. The stored form of a filter gives the
-// number of each column that it uses.
+// Lists the columns of each table that has a column list or a row filter. The columns that a filter uses are
+// found by their numbers in its stored expression tree.
 constexpr const char* narrowed_query = R"(
   SELECT prrelid, attname, attnum = ANY (prattrs::int2[]) AS listed, {filter} AS filter,
     strpos(prqual::text, ':varattno ' || attnum || ' ') > 0 AS filtered
@@ -83,7 +83,7 @@ void load_published_tables(Connection& connection, Publication& publication, boo
     PublishedPart& part = publication.tables[{row.text("nspname"), row.text("relname")}];
     part.stored_generated = publication.stored_generated;
     if (const auto found = narrowed.find(row.oid("oid")); found != narrowed.end()) part = found->second;
-    // The log has all rows of a table whose schema is published too.
+    // The server ignores a table's row filter if its whole schema is published too.
     if (std::ranges::count(schemas, row.oid("relnamespace")) > 0) part.row_filter.clear();
   }
 }

@@ -10,14 +10,16 @@
 
 namespace tailrace::postgres {
 
-inline constexpr int column_lists_version = 150000;  // Row filters and whole schemas came with them.
+// Version 15 brought column lists, row filters, and publications of whole schemas.
+inline constexpr int column_lists_version = 150000;
 
-// The part of a table that the log carries. The snapshot reads the same part.
+// The rows and columns of a table that the log carries. A snapshot reads the same ones.
 struct PublishedPart {
-  std::optional<std::set<std::string>> columns;  // All that can be published, if not given.
-  std::string row_filter;                        // SQL, or empty.
-  bool stored_generated = false;                 // Stored generated columns can be published.
-  std::set<std::string> filter_columns;          // Those that the row filter uses.
+  // The column list. Without one, the log carries every column that it can.
+  std::optional<std::set<std::string>> columns;
+  std::string row_filter;                // An SQL condition, or empty.
+  bool stored_generated = false;         // Stored generated columns can be published.
+  std::set<std::string> filter_columns;  // The columns that the row filter uses.
 
   std::vector<CatalogColumn> columns_of(const CatalogTable& table) const;
 };
@@ -30,27 +32,30 @@ struct Publication {
 
   Oid oid = 0;
   bool owned = false;
-  bool has_row_changes = false;  // Inserts, updates and deletes, all three.
+  bool has_row_changes = false;  // It publishes all of inserts, updates and deletes.
   bool has_truncates = false;
   bool via_root = false;
-  bool stored_generated = false;    // Of the tables that have no column list.
-  bool lists_whole_tables = false;  // One by one, as a publication that tailrace made does.
+  bool stored_generated = false;  // This applies to the tables that have no column list.
+  // It names each table, with no filter or column list, as tailrace's own publication does.
+  bool lists_whole_tables = false;
   std::map<TableName, PublishedPart> tables;
-  // These change if the log may have left something out for a while, even if all is as it was by now.
+  // These two change whenever the publication is altered, or a table is dropped from it and added again. So
+  // they show that the log may have missed changes for a while, even if the publication looks as before.
   std::string revision;
-  std::map<Oid, Membership> memberships;  // By table.
+  std::map<Oid, Membership> memberships;  // By the table's OID.
 };
 
-// Only reading a row filter's SQL locks a table.
+// Reading a row filter's SQL locks its table, so callers that do not need the SQL skip it.
 enum class RowFilters : std::uint8_t { read, skip };
 
 std::optional<Publication> load_publication(Connection& connection, const std::string& name,
                                             RowFilters filters = RowFilters::read);
 
-// Brings it up to date, without row filters. Throws Outage if it is gone, or no longer has all changes.
+// Loads the publication again, without its row filters. Throws Outage if it was dropped, or no longer
+// publishes every kind of row change.
 void reload_publication(Connection& connection, const std::string& name, Publication& publication);
 
-// What a publication that this program made carries of each table.
+// Returns what tailrace's own publication carries of every table.
 PublishedPart whole_table(int server_version);
 
 std::string create_publication_sql(const std::string& name, const std::vector<TableName>& tables,

@@ -7,12 +7,9 @@
 #include "base/error.h"
 #include "connector/transient_outage.h"
 #include "postgres/client/errors.h"
-#include "postgres/client/sql.h"
 
 namespace tailrace::postgres {
 namespace {
-
-constexpr int oldest_version = 130000;
 
 constexpr const char* server_query = R"(
   SELECT current_setting('server_version') AS version, rolname, current_database() AS database,
@@ -57,7 +54,8 @@ ServerIdentity identify_server(Connection& replication) {
                                   .first()
                                   .text("content");
   } catch (const ServerError& error) {
-    // Without its history the timeline can still be read, though not entered from another.
+    // Without the history file the timeline can still be read. Only a position on another timeline is then
+    // refused.
     constexpr std::string_view undefined_file = "58P01";
     if (error.code() != undefined_file) throw;
   }
@@ -68,40 +66,6 @@ void ensure_same_server(Connection& connection, const Server& server) {
   if (connection.query("SELECT pg_postmaster_start_time()").first().text(0) == server.started) return;
   throw Outage("PostgreSQL was restarted, or another server answers at this address now",
                "point source.host at one server, not at a balancer over several; list those in source.hosts");
-}
-
-Findings check_server(const Server& server, int slots_wanted) {
-  Findings findings{Finding::ok(fmt::format("PostgreSQL {} answers: database {}, role {}",
-                                            server.version_text, server.database, server.role))};
-  if (server.version < oldest_version) {
-    findings.push_back(
-        Finding::problem("this version of PostgreSQL is too old", "upgrade it to 13 or later"));
-  }
-  if (server.wal_level != "logical") {
-    findings.push_back(Finding::problem(fmt::format("wal_level is {}, and must be logical", server.wal_level),
-                                        "ALTER SYSTEM SET wal_level = logical; then restart the server"));
-  }
-  if (!server.may_replicate) {
-    findings.push_back(Finding::problem(fmt::format("role {} lacks the REPLICATION attribute", server.role),
-                                        fmt::format("ALTER ROLE {} REPLICATION;", sql::name(server.role))));
-  }
-  const std::string more_slots = fmt::format(
-      "ALTER SYSTEM SET max_replication_slots = {}; then restart the server, or drop an unused slot",
-      server.slots_max + 2);
-  if (server.slots_free < slots_wanted) {
-    findings.push_back(Finding::problem(
-        fmt::format("no replication slot is free: all {} are in use", server.slots_max), more_slots));
-  } else if (server.slots_free == slots_wanted) {
-    findings.push_back(Finding::warning(
-        "no replication slot is spare, and an interrupted snapshot needs one for a moment to resume",
-        more_slots));
-  }
-  if (!server.standby && server.has_physical_slots && server.synchronized_standby_slots == "") {
-    findings.push_back(Finding::warning(
-        "synchronized_standby_slots is empty, so a change can be published that a promoted standby never got",
-        "ALTER SYSTEM SET synchronized_standby_slots = '<the standbys' slots>'; SELECT pg_reload_conf();"));
-  }
-  return findings;
 }
 
 bool names_standby(std::string_view synchronous_standby_names, std::string_view name) {
@@ -155,7 +119,8 @@ Lsn reachable_wal_end(Connection& connection) {
   if (result.empty()) return wal_end(connection);
   const ResultRow& row = result.first();
 
-  // On a fresh page the next record's place is past the page's header, where no record ends.
+  // On a fresh page the insert position lies past the page's header. No record ends there, so a walsender
+  // would never report it.
   constexpr std::uint64_t page_header_bytes = 24;
   constexpr std::uint64_t segment_header_bytes = 40;
   Lsn end = Lsn::of(row.text("inserted"));
@@ -164,7 +129,8 @@ Lsn reachable_wal_end(Connection& connection) {
   } else if (end.value % row.integer("page_bytes") == page_header_bytes) {
     end.value -= page_header_bytes;
   }
-  // The log of an open transaction is flushed only when some commit follows it.
+  // A walsender sends only flushed log, and an open transaction's log is flushed only by a later commit.
+  // Taking a transaction id causes such a commit.
   if (Lsn::of(row.text("flushed")) < end) connection.query("SELECT pg_current_xact_id()");
   return end;
 }

@@ -10,7 +10,7 @@
 namespace tailrace::postgres {
 
 std::optional<Slot> load_slot(Connection& connection, const std::string& name) {
-  // Through JSON, since the columns that tell of invalidation differ between versions.
+  // Some columns are read through JSON, because not every version of the server has them.
   const Result found = connection.query(
       fmt::format("SELECT database, plugin, active_pid, confirmed_flush_lsn, restart_lsn, wal_status = 'lost'"
                   " OR to_jsonb(s) ->> 'conflicting' = 'true' OR to_jsonb(s) ->> 'invalidation_reason' IS "
@@ -35,7 +35,7 @@ std::optional<Slot> load_slot(Connection& connection, const std::string& name) {
 }
 
 std::optional<Slot> take_over_slot(Connection& connection, const std::string& name) {
-  // One whose client has just left needs only a moment to go.
+  // A walsender whose client has just left ends by itself, so it is given a moment before it is signalled.
   const auto begun = Clock::now();
   for (int signalled = 0;; sleep_for(Milliseconds(10), connection.stop())) {
     std::optional<Slot> slot = load_slot(connection, name);

@@ -12,7 +12,8 @@ inline constexpr int failover_slots_version = 170000;
 
 std::optional<Slot> load_slot(Connection& connection, const std::string& name);
 
-// Ends the walsender that holds the slot, if any, and returns the slot as it is afterwards.
+// If a walsender of this role and application holds the slot, ends it. Returns the slot as it is afterwards.
+// Throws Outage if the slot is still held after 10 s.
 std::optional<Slot> take_over_slot(Connection& connection, const std::string& name);
 
 struct SlotOptions {
@@ -23,10 +24,10 @@ struct SlotOptions {
 
 struct CreatedSlot {
   Lsn consistent_point;
-  std::string snapshot_name;  // Can be imported until the connection's next command.
+  std::string snapshot_name;  // It can be imported until the connection's next command.
 };
 
-// Waits for the transactions that are writing now.
+// The server first waits for the transactions that are writing now, so this can take long.
 CreatedSlot create_slot(Connection& replication, const std::string& name, SlotOptions options);
 
 }  // namespace tailrace::postgres

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/log.h"
+#include "postgres/client/errors.h"
 #include "postgres/client/sql.h"
 
 namespace tailrace::postgres {
@@ -15,7 +17,7 @@ constexpr const char* list_query = R"(
   WHERE relkind IN ('r', 'p') AND relpersistence <> 't' AND nspname !~ '^pg_' AND nspname <> 'information_schema'
   ORDER BY nspname, relname)";
 
-// Each table, and then its partitions at any depth.
+// Lists each table, and its partitions at any depth.
 constexpr const char* family_query = R"(
   WITH RECURSIVE family (root, oid, links) AS (
     SELECT oid, oid, '' FROM pg_class WHERE oid = ANY ({})
@@ -28,8 +30,8 @@ constexpr const char* family_query = R"(
     EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary AND NOT indimmediate) AS deferred
   FROM family JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = relnamespace ORDER BY root, c.oid)";
 
-// A default has no column in it, so pg_get_expr needs no table, and then takes no lock. A privilege
-// is null if its object has just been dropped, which is no reason to ask for a grant.
+// A default refers to no column, so pg_get_expr is given no table, and takes no lock. A privilege is null if
+// its object has just been dropped. That counts as granted, so that no needless GRANT is advised.
 constexpr const char* columns_query = R"(
   SELECT attrelid, attname, attnum, atttypid, atttypmod, typtype = 'd' AS is_domain, attcollation,
     CASE WHEN typtype <> 'd' THEN format_type(atttypid, atttypmod) ELSE (
@@ -57,7 +59,8 @@ constexpr const char* keys_query = R"(
   ORDER BY indrelid, indisprimary DESC, indisreplident DESC, indexrelid, place)";
 
 Result query_for(Connection& connection, const char* query, std::span<const Oid> oids) {
-  // The log asks about its tables one by one, and planning takes five times as long as the answer.
+  // The log reader asks about one table at a time, and planning takes five times as long as running, so that
+  // form is prepared.
   if (oids.size() == 1)
     return connection.query_prepared(fmt::format(fmt::runtime(query), "ARRAY[$1]"), oids[0]);
   return connection.query(fmt::format(fmt::runtime(query), sql::oid_array(oids)));
@@ -98,6 +101,22 @@ CatalogLeaf leaf_from(const ResultRow& row, const std::vector<CatalogKey>& keys)
 }
 
 }  // namespace
+
+void read_consistently(Connection& connection, const std::function<void()>& read) {
+  constexpr int tries_max = 10;
+  for (int tries = 1;; ++tries) {
+    try {
+      connection.query("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL lock_timeout = 200");
+      read();
+      connection.query("COMMIT");
+      return;
+    } catch (const ServerError& error) {
+      if (!(error.is_catalog_race() || error.is_lock_wait()) || tries == tries_max) throw;
+      log::debug("reading the catalog again: {}", error.what());
+      connection.query("ROLLBACK");
+    }
+  }
+}
 
 std::vector<ListedTable> list_tables(Connection& connection) {
   std::vector<ListedTable> tables;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <span>
 #include <string>
@@ -8,8 +9,13 @@
 #include "postgres/client/connection.h"
 #include "postgres/codec/catalog_column.h"
 
-// What the system catalog says of tables. None of these queries locks a user's table.
+// Reads the definitions of tables from the system catalog. None of these queries locks a user's table.
 namespace tailrace::postgres {
+
+// Runs `read` in a transaction whose queries all see the catalog at one moment, and wait only briefly for a
+// lock. The server's own functions ignore the transaction's snapshot, so concurrent DDL can make one fail.
+// Then `read` runs again.
+void read_consistently(Connection& connection, const std::function<void()>& read);
 
 struct ListedTable {
   Oid oid = 0;
@@ -17,26 +23,28 @@ struct ListedTable {
   bool is_partition = false;
 };
 
-// Ordinary and partitioned tables outside the system's schemas, by name.
+// Lists the ordinary and partitioned tables outside the system's schemas, sorted by name.
 std::vector<ListedTable> list_tables(Connection& connection);
 
-// A unique index over NOT NULL columns, which is checked row by row and sorts as its columns do.
+// A unique index that can key records: its columns are NOT NULL, it is not deferrable, and it sorts in its
+// columns' default order.
 struct CatalogKey {
   std::vector<std::string> columns;
-  std::vector<std::string> operator_schemas;  // Where each column's comparison operators live.
+  std::vector<std::string> operator_schemas;  // The schema of each column's comparison operators.
   bool primary = false;
   bool identity = false;  // Named by REPLICA IDENTITY USING INDEX.
 };
 
-// Where a table's rows are stored: in itself, or in a partition.
+// A relation that stores rows: an ordinary table itself, or one partition of a partitioned table.
 struct CatalogLeaf {
   Oid oid = 0;
   TableName name;
   Oid file = 0;
-  std::string links;  // Changes when it, or a table above it, is attached anew.
+  std::string links;  // This changes when it, or a parent of it, is detached and attached again.
   bool logged = true;
   bool full_identity = false;
-  std::vector<std::string> identity;  // The columns of an old row, unless it is full. Empty if there is none.
+  // The columns of the replica identity. Empty if the identity is FULL, or if there is none.
+  std::vector<std::string> identity;
   std::uint64_t rows_estimated = 0;
 };
 
@@ -44,20 +52,22 @@ struct CatalogTable {
   Oid oid = 0;
   TableName name;
   bool partitioned = false;
-  bool owned = false;  // By this role, or by one that it has the rights of.
+  bool owned = false;  // This role owns it, or has its owner's rights.
   bool schema_usable = false;
-  bool row_security = false;  // It applies to this role.
+  bool row_security = false;  // Row security is in force for this role.
   bool deferrable_primary_key = false;
   std::vector<CatalogColumn> columns;
-  std::vector<CatalogKey> keys;  // The primary one first, then the identity, then the oldest.
+  // The primary key comes first, then the replica identity's index, then the others by age.
+  std::vector<CatalogKey> keys;
   std::vector<CatalogLeaf> leaves;
 
   const CatalogColumn* column(std::string_view column_name) const;
   std::vector<ColumnId> column_ids() const;
-  // Whether the old rows of every partition have it.
+  // Whether the log's old rows have this column, in every partition.
   bool logs_old(const std::string& column_name) const;
 
-  // The key of its records, or null. Among mere unique indexes it stays with the columns `used_so_far`.
+  // Returns the key of the table's records, or null. With no primary key or identity index, it prefers the
+  // unique index over `used_so_far`, so that a new index does not change the topic's keys.
   const CatalogKey* key(const std::vector<std::string>& used_so_far) const;
 };
 

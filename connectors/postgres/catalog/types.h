@@ -8,10 +8,10 @@
 
 namespace tailrace::postgres {
 
-// These types, and those that they are made of. Types that do not exist are left out.
+// Loads these types, and the base and element types under them. Types that do not exist are left out.
 TypeCatalog load_types(Connection& connection, std::span<const Oid> oids);
 
-// 0 if there is none. An empty schema is pg_catalog.
+// Returns the type's OID, or 0 if there is no such type. An empty schema means pg_catalog.
 Oid find_type(Connection& connection, const TableName& name);
 
 }  // namespace tailrace::postgres

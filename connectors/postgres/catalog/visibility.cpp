@@ -7,7 +7,7 @@
 
 namespace tailrace::postgres {
 
-HiddenTransactions::HiddenTransactions(std::string_view snapshot) {
+InvisibleTransactions::InvisibleTransactions(std::string_view snapshot) {
   // xmin:xmax:xid,xid,...
   std::vector<std::uint32_t> numbers;
   while (!snapshot.empty()) {
@@ -23,34 +23,44 @@ HiddenTransactions::HiddenTransactions(std::string_view snapshot) {
   std::ranges::sort(running_);
 }
 
-bool HiddenTransactions::hides(std::uint32_t xid) const {
+bool InvisibleTransactions::contains(std::uint32_t xid) const {
   return static_cast<std::int32_t>(xid - first_unseen_) >= 0 || std::ranges::binary_search(running_, xid);
 }
 
 void StreamedTransactions::note(std::uint32_t xid) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   entries_.push_back({count_++, xid});
 }
 
 StreamedTransactions::Mark StreamedTransactions::mark() const {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   return count_;
 }
 
 std::size_t StreamedTransactions::size() const {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   return entries_.size();
 }
 
+bool StreamedTransactions::has_none_before(Mark mark) const {
+  const Lock lock(mutex_);
+  return entries_.empty() || entries_.front().mark >= mark;
+}
+
 bool StreamedTransactions::are_visible(Connection& connection, Mark mark) {
-  const auto none_left = [&] { return entries_.empty() || entries_.front().mark >= mark; };
-  std::unique_lock lock(mutex_);
-  if (none_left()) return true;
-  lock.unlock();
-  const HiddenTransactions hidden(connection.query("SELECT pg_current_snapshot()").first().text(0));
-  lock.lock();
-  std::erase_if(entries_, [&](const Entry& entry) { return !hidden.hides(entry.xid); });
-  return none_left();
+  return are_visible([&] { return connection.query("SELECT pg_current_snapshot()").first().text(0); }, mark);
+}
+
+bool StreamedTransactions::are_visible(const std::function<std::string()>& take_snapshot, Mark mark) {
+  if (has_none_before(mark)) return true;
+  // The mutex is not held during the query, so the snapshot may be older than the list. That is safe: a
+  // transaction that one snapshot shows is in every later one, on every connection to that server.
+  const InvisibleTransactions invisible(take_snapshot());
+  {
+    const Lock lock(mutex_);
+    std::erase_if(entries_, [&](const Entry& entry) { return !invisible.contains(entry.xid); });
+  }
+  return has_none_before(mark);
 }
 
 }  // namespace tailrace::postgres

@@ -16,9 +16,9 @@
 namespace tailrace::postgres {
 namespace {
 
-// Set after connecting, since PGTZ and its like would override startup options. The join leaves out those
-// that this version lacks. SQL_ASCII cannot be converted, so its bytes are fetched as they are and checked
-// here.
+// These are set after connecting, since PGTZ and similar variables would override startup options. The join
+// skips the settings that this version of the server lacks. SQL_ASCII text cannot be converted, so it is
+// fetched as it is, and the codecs check it.
 constexpr const char* session_setup = R"(
   SELECT pg_catalog.set_config(name, wanted, false) FROM (VALUES
     ('search_path', 'pg_catalog'), ('standard_conforming_strings', 'on'), ('quote_all_identifiers', 'off'),
@@ -67,7 +67,7 @@ Connection::Connection(const SourceSettings& settings, Mode mode, std::stop_toke
   PQsetNoticeReceiver(connection_.get(), on_notice, this);
   PQsetnonblocking(connection_.get(), 1);
   if (mode == Mode::bare) return;
-  // Whatever shares sessions among clients has to make up the process id that it tells each of them.
+  // A pooler has to make up the process id that it tells each client, so a matching id rules one out.
   if (mode != Mode::replication &&
       query("SELECT pg_catalog.pg_backend_pid() AS pid").first().integer("pid") !=
           PQbackendPID(connection_.get())) {
@@ -76,24 +76,24 @@ Connection::Connection(const SourceSettings& settings, Mode mode, std::stop_toke
   }
   prepare_session(SilenceLimits(settings), mode);
   if (mode == Mode::inquiry) return;
-  backend_ = Backend::of(*this);
+  session_ = ServerSession::of(*this);
   silence_.set_inquiry([this, &settings] {
     Connection other(settings, Mode::inquiry, stop_);
-    return look_at(other, *backend_, is_streaming_);
+    return look_at(other, *session_, is_streaming_);
   });
 }
 
 Connection::~Connection() {
   const PGTransactionStatusType status = PQtransactionStatus(connection_.get());
   if (status == PQTRANS_ACTIVE && copy_ended_ && stop_.stop_requested()) cancel_statement();
-  // A pooler may lend the session on as it is. It closes one that is left in mid-statement, so there is no
-  // need to wait for the answer.
+  // A pooler may lend this session to its next client, so the settings are reset. There is no need to wait
+  // for the answer, because a pooler closes a session that is left in the middle of a statement.
   if (status == PQTRANS_IDLE && resets_session_) PQsendQuery(connection_.get(), "DISCARD ALL");
-  if (backend_) note_closed(std::move(*backend_));
+  if (session_) note_closed(std::move(*session_));
 }
 
-// A server that waits for a lock does not notice that its client has gone. PQcancel has no timeout, so it
-// gets a thread that a stop need not wait for.
+// A server that waits for a lock does not notice that its client has gone, so the statement is cancelled.
+// PQcancel has no timeout, so it runs on a detached thread and cannot delay a stop.
 void Connection::cancel_statement() const {
   const std::shared_ptr<PGcancel> request(PQgetCancel(connection_.get()), PQfreeCancel);
   if (!request) return;
@@ -111,7 +111,9 @@ void Connection::cancel_statement() const {
 }
 
 void Connection::prepare_session(const SilenceLimits& limits, Mode mode) {
-  // A stream may go unread for long. Status updates go on meanwhile, except during an inquiry.
+  // The stream may go unread for a long time while the sink is slow, so a replication connection gets no
+  // limit on sending. wal_sender_timeout guards it instead: status updates go on meanwhile, except during an
+  // inquiry.
   const Milliseconds lease = limits.short_lease;
   query(fmt::format(session_setup, fmt::arg("application", application_name),
                     fmt::arg("lease_ms", lease.count()),
@@ -133,7 +135,8 @@ void Connection::connect(const SourceSettings& settings, Mode mode) {
       {"password", settings.password.is_set() ? settings.password.reveal(stop_) : ""},
       {"dbname", settings.database},
       {"replication", mode == Mode::replication ? "database" : ""},
-      // A pooler would leave this on a shared session, so other connections set it once they have their own.
+      // A pooler would leave this name on a shared session. Other connections set it once they know that the
+      // session is their own.
       {"application_name", mode == Mode::replication ? application_name : ""},
       {"client_encoding", "UTF8"},
       {"sslmode", ssl_mode(settings.tls.mode)},
@@ -170,7 +173,8 @@ void Connection::connect(const SourceSettings& settings, Mode mode) {
 void Connection::on_notice(void* self, const pg_result* notice) {
   const std::string message = diagnostic(notice, PG_DIAG_MESSAGE_PRIMARY);
   log::debug("PostgreSQL: {}", message);
-  // From version 18 on, a publication that is missing is only a warning, and its changes are passed over.
+  // From version 18 on, the server only warns of a missing publication, and skips its changes.
+  // take_copy_data() turns that warning into an error.
   if (diagnostic(notice, PG_DIAG_SOURCE_FUNCTION) == "LoadPublications") {
     static_cast<Connection*>(self)->skipped_publication_ = message;
   }
@@ -181,7 +185,7 @@ int Connection::server_version() const {
 }
 
 int Connection::backend_pid() const {
-  return backend_.value().pid;
+  return session_.value().pid;
 }
 
 std::string Connection::database() const {
@@ -214,7 +218,8 @@ Result Connection::finish_query() {
 Result Connection::collect_results() {
   Result last(nullptr);
   for (;;) {
-    // After a fatal error the server hangs up; the error says more than the broken connection.
+    // After a fatal error the server hangs up. That error is reported, since it says more than the lost
+    // connection.
     const bool failed = last.get() != nullptr && PQresultStatus(last.get()) == PGRES_FATAL_ERROR;
     while (PQisBusy(connection_.get()) != 0) {
       check_stop(stop_);
@@ -230,7 +235,7 @@ Result Connection::collect_results() {
     const ExecStatusType status = PQresultStatus(next.get());
     copy_ended_ = status != PGRES_COPY_OUT && status != PGRES_COPY_BOTH;
     is_streaming_ = status == PGRES_COPY_BOTH;
-    // The server has ended its side of a two-way COPY.
+    // A COPY has begun; or, with PGRES_COPY_IN, the server has ended its side of a two-way COPY.
     if (status == PGRES_COPY_IN || !copy_ended_) return next;
     last = std::move(next);
   }
@@ -252,7 +257,7 @@ std::span<char> Connection::take_copy_data() {
 }
 
 void Connection::receive() {
-  // A part of a message is a sign of life too, and libpq does not tell of it.
+  // Part of a message shows that the server is alive too, but libpq reports only whole messages.
   if (silence_.is_silent() && poll_socket(POLLIN, Milliseconds::zero())) silence_.reset();
   if (PQconsumeInput(connection_.get()) == 0) throw_lost();
 }
@@ -272,7 +277,7 @@ bool Connection::wait_for(short events, Milliseconds wait) {
 }
 
 void Connection::send_copy_data(std::string_view bytes) {
-  // What a full socket does not take now leaves with the next read.
+  // If the socket is full, libpq keeps the rest and sends it during the next read.
   if (PQputCopyData(connection_.get(), bytes.data(), static_cast<int>(bytes.size())) < 0 ||
       PQflush(connection_.get()) < 0) {
     throw_lost();

@@ -18,47 +18,50 @@ namespace tailrace::postgres {
 
 inline constexpr const char* application_name = "tailrace";
 
-// A libpq connection whose every wait heeds a stop token, with the session settings that ColumnCodec needs.
-// A wait ends in an outage once the server is silent and not at work. Calls throw ServerError, Outage or
-// Interrupted. For one thread at a time.
+// A libpq connection, with the session settings that ColumnCodec needs. Every wait ends when the stop token
+// fires, or with an Outage when the server is silent and not working for this connection. Calls throw
+// ServerError, Outage or Interrupted. Only one thread at a time may use it.
 class Connection {
  public:
   enum class Mode : std::uint8_t {
     ordinary,
     replication,
-    inquiry,  // Asks why another connection is silent. Nothing asks about this one.
-    bare,     // It sets nothing in its session, and nothing asks about it.
+    inquiry,  // Used to ask why another connection is silent. Its own silence is not looked into.
+    bare,     // Changes no session setting. Its silence is not looked into either.
   };
 
   // `settings` must outlive it.
   Connection(const SourceSettings& settings, Mode mode, std::stop_token stop);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
-  // After a stop, it cancels a statement that the server is still at.
+  // If a stop was requested, this cancels the statement that the server is still running.
   ~Connection();
 
   int server_version() const;  // 170002 for 17.2.
-  // As the server itself has it. A proxy makes up the one in the protocol. For an ordinary or a replication
-  // connection.
+  // The process id that the server itself reports, since a proxy makes up the one in the protocol. Only an
+  // ordinary or a replication connection has it.
   int backend_pid() const;
   std::string database() const;
   const std::stop_token& stop() const { return stop_; }
 
-  // The last statement's result. After one that begins a COPY, use the calls below until copy_ended().
+  // Returns the result of the last statement in `sql`. After a statement that begins a COPY, use the calls
+  // below until copy_ended().
   Result query(const std::string& sql);
-  // For a statement that is run often, with an OID as $1: the server plans it once.
+  // Runs a statement that takes an OID as $1. The server plans it only the first time.
   Result query_prepared(const std::string& sql, std::uint32_t oid);
 
-  // Has the server end the session once it has waited this long for this client, inside a transaction or to
-  // send. It begins with the short lease. With `local`, that lasts as SET LOCAL does.
+  // Tells the server to end the session if this client keeps it waiting for this long, in an open transaction
+  // or with a full socket. A new connection has the short lease. With `local`, the lease ends with the
+  // transaction, as SET LOCAL does.
   void set_lease(std::chrono::seconds lease, bool local);
 
-  // The next message that has arrived, or an empty span. It lasts until the next call. Never waits.
+  // Returns the next COPY message that has arrived, or an empty span. The bytes are valid until the next
+  // call. It never waits.
   std::span<char> take_copy_data();
   bool copy_ended() const { return copy_ended_; }
   // Reads what the socket holds, if anything.
   void receive();
-  // False if nothing came. Only for when something is due: a lasting silence throws.
+  // Returns false if nothing came. Call it only when the server owes an answer, since a long silence throws.
   bool wait_for_input(Milliseconds wait);
   void send_copy_data(std::string_view bytes);
 
@@ -83,10 +86,10 @@ class Connection {
 
   std::stop_token stop_;
   SilenceWatch silence_;
-  std::optional<Backend> backend_;
+  std::optional<ServerSession> session_;
   std::unique_ptr<pg_conn, Finish> connection_;
   std::unique_ptr<char, Free> copy_data_;
-  std::map<std::string, std::size_t> prepared_;  // Each statement's number.
+  std::map<std::string, std::size_t> prepared_;  // The number in each prepared statement's name.
   bool copy_ended_ = true;
   bool is_streaming_ = false;
   bool resets_session_ = false;

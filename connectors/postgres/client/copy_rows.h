@@ -8,12 +8,13 @@
 
 namespace tailrace::postgres {
 
-// The rows of one query after another, streamed through COPY, so that none but the current one is held.
+// Streams the rows of a query through COPY, so that only the current row is in memory. It can be started
+// again for the next query.
 class CopyRows {
  public:
   struct Options {
     std::string settings;           // Statements to run first.
-    std::size_t extra_columns = 0;  // They come after the row's own.
+    std::size_t extra_columns = 0;  // The number of cells that follow the row's own.
   };
 
   explicit CopyRows(Connection& connection) : connection_(connection) {}
@@ -21,10 +22,10 @@ class CopyRows {
   void start(const std::string& select, std::size_t column_count) { start(select, column_count, Options{}); }
   void start(const std::string& select, std::size_t column_count, const Options& options);
 
-  // False at the end, which must be reached before the connection does anything else.
+  // Returns false at the end. The connection can run nothing else until then.
   bool next();
 
-  // These last until the next call.
+  // The cells are valid until the next call of next().
   const Cells& cells() const { return cells_; }
   const Cells& extra_cells() const { return extra_cells_; }
   KeyCursor cursor(const std::vector<std::size_t>& key) const;

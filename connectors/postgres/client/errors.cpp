@@ -11,7 +11,8 @@ namespace tailrace::postgres {
 namespace {
 
 bool is_outage(std::string_view code) {
-  // Connection, rollback, resources, operator intervention; object in use, lock not available, idle too long.
+  // The classes are connection, rollback, resources and operator intervention. The single codes are object in
+  // use, lock not available, and idle in a transaction for too long.
   constexpr std::array prefixes{"08", "40", "53", "57", "55006", "55P03", "25P03"};
   return code != "08P01" &&
          std::ranges::any_of(prefixes, [&](const char* prefix) { return code.starts_with(prefix); });
@@ -19,7 +20,7 @@ bool is_outage(std::string_view code) {
 
 // Every table that a statement names comes from the catalog, so one that is missing was there a moment ago.
 bool is_race(std::string_view code, std::string_view message) {
-  // No such table or schema; the object exists already.
+  // The codes mean no such table, no such schema, and that the object exists already.
   if (code == "42P01" || code == "3F000" || code == "42710") return true;
   // These are internal errors, whose text is never translated.
   constexpr std::array openings{"cache lookup failed", "could not open relation with OID",
@@ -51,7 +52,7 @@ ServerError::ServerError(std::string code, std::string_view message)
       is_catalog_race_(is_race(code_, message)) {}
 
 void throw_connect_error(const SourceSettings& settings, std::string_view message) {
-  // libpq reports each try in turn, with and without TLS; the first says most.
+  // libpq gives one line for each try, with and without TLS. The first line is the most useful.
   std::string_view reason = first_line(message);
   for (const std::string_view lead : {"failed: ", "FATAL:  "}) {
     const std::size_t at = reason.find(lead);
@@ -71,7 +72,8 @@ void throw_connect_error(const SourceSettings& settings, std::string_view messag
   }
   std::string fix = unreachable_fix;
   if (says("too many") || says("connection slots")) {
-    fix = "allow this role more connections: a pipeline takes up to five, and a snapshot one for each worker";
+    fix =
+        "allow this role more connections: a pipeline takes up to seven, and a snapshot one for each worker";
   } else if (says("password") || says("role \"")) {
     fix = "correct source.user and source.password";
   } else if (says("pg_hba.conf")) {

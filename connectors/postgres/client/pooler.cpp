@@ -13,9 +13,9 @@ std::string session_of(Connection& connection) {
   return result.first().text(0) + ' ' + result.first().text(1);
 }
 
-// A pool that hands out its sessions in turn gives one client different ones. A pool that has only one, or
-// prefers the one that was used last, gives two clients the same. Other clients' traffic can hide both signs
-// only by chance, so the question is asked several times.
+// There are two signs of sharing. A pool that rotates its sessions gives one client different sessions, and a
+// pool that reuses the latest session gives two clients the same one. Other clients' traffic can hide both
+// signs by chance, so the test is repeated.
 bool shares_sessions(Connection& connection, const SourceSettings& settings) {
   constexpr int rounds = 8;
   const std::string own = session_of(connection);

@@ -4,8 +4,9 @@
 
 namespace tailrace::postgres {
 
-// Throws Failure if a pooler lends this connection's server session to other clients between transactions.
-// It sets nothing, so it must come before anything is set. It opens one more connection for a moment.
+// Throws Failure if a pooler lends this connection's session to other clients between transactions. Call it
+// before any session setting is changed, so that no other client inherits one. It opens a second connection
+// for a moment.
 void refuse_shared_sessions(Connection& connection, const SourceSettings& settings);
 
 }  // namespace tailrace::postgres

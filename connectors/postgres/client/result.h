@@ -10,7 +10,8 @@ struct pg_result;
 
 namespace tailrace::postgres {
 
-// One row of a Result, which must outlive it. Reading a column that is not there is a broken invariant.
+// One row of a Result, which must outlive it. Asking for a column that the query lacks ends the process,
+// since that is a bug.
 class ResultRow {
  public:
   ResultRow(const pg_result* result, int row) : result_(result), row_(row) {}
@@ -43,7 +44,7 @@ class Result {
   const ResultRow& at(std::size_t row) const { return rows_.at(row); }
   const ResultRow& first() const { return at(0); }
 
-  // The number, in its table, of the column that a result column comes from.
+  // Returns the attnum of the table column that this result column comes from.
   int table_column(int column) const;
 
  private:

@@ -1,22 +1,12 @@
 #include "postgres/client/server_session.h"
 
-#include "base/log.h"
 #include "connector/closed_sessions.h"
 #include "postgres/client/connection.h"
-#include "postgres/client/errors.h"
 #include "postgres/client/sql.h"
 
 namespace tailrace::postgres {
-namespace {
 
-ClosedSessions<Backend>& closed_backends() {
-  static ClosedSessions<Backend> closed;
-  return closed;
-}
-
-}  // namespace
-
-Backend Backend::of(Connection& connection) {
+ServerSession ServerSession::of(Connection& connection) {
   const Result result = connection.query("SELECT pg_backend_pid() AS pid, now(), pg_postmaster_start_time()");
   const ResultRow& row = result.first();
   return {static_cast<int>(row.integer("pid")),
@@ -24,14 +14,15 @@ Backend Backend::of(Connection& connection) {
                       sql::text(row.text(0)), sql::text(row.text(1)), sql::text(row.text(2)))};
 }
 
-SilenceWatch::Session look_at(Connection& other, const Backend& backend, bool is_streaming) {
+SilenceWatch::Session look_at(Connection& other, const ServerSession& session, bool is_streaming) {
   using Session = SilenceWatch::Session;
   const Result found = other.query("SELECT state, wait_event_type, wait_event FROM pg_stat_activity WHERE " +
-                                   backend.condition);
+                                   session.condition);
   if (found.empty()) return Session::stuck;
   const std::string kind = found.first().text("wait_event_type");
   const std::string event = found.first().text("wait_event");
-  // A walsender that waits for log answers each status update. One that makes a slot on a standby is silent.
+  // A streaming walsender answers every status update while it waits for more log, so silence in that state
+  // means a dead link. One that is making a slot on a standby waits in the same way, but is rightly silent.
   if (is_streaming ? kind == "Client" || kind == "Activity"
                    : event == "ClientRead" || event == "ClientWrite" || event == "WalSenderWriteData") {
     return Session::stuck;
@@ -41,26 +32,20 @@ SilenceWatch::Session look_at(Connection& other, const Backend& backend, bool is
   return hides_waits ? Session::unknown : Session::working;
 }
 
-void note_closed(Backend backend) {
-  closed_backends().add(std::move(backend));
+void note_closed(ServerSession session) {
+  ClosedSessions<ServerSession>::of_process().add(std::move(session));
 }
 
-void end_closed_backends(Connection& other) {
-  closed_backends().end_with([&](const std::vector<Backend>& backends) -> std::size_t {
+void end_closed_sessions(Connection& other) {
+  ClosedSessions<ServerSession>::of_process().end_with([&](const std::vector<ServerSession>& sessions) {
     std::string any = "false";
-    for (const Backend& backend : backends) any += " OR " + backend.condition;
-    try {
-      // A pooler may have lent one of them to another client since.
-      return other
-          .query(fmt::format("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = "
-                             "session_user AND application_name = {} AND pid <> pg_backend_pid() AND ({})",
-                             sql::text(application_name), any))
-          .size();
-    } catch (const ServerError& error) {
-      if (error.kind() == ErrorKind::outage) throw;
-      log::warning("cannot end the sessions of lost connections: {}", error.what());
-      return 0;
-    }
+    for (const ServerSession& session : sessions) any += " OR " + session.condition;
+    // A pooler may have lent one of them to another client since, so the application's name must match too.
+    return other
+        .query(fmt::format("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = "
+                           "session_user AND application_name = {} AND pid <> pg_backend_pid() AND ({})",
+                           sql::text(application_name), any))
+        .size();
   });
 }
 

@@ -4,25 +4,28 @@
 
 #include "connector/silence.h"
 
-// A connection's process on the server, as another connection sees it. A role needs no privilege for its own.
+// A connection's backend process, as another connection sees it. A role needs no privilege to see or end its
+// own sessions.
 namespace tailrace::postgres {
 
 class Connection;
 
-// A process id alone may be reused, or belong to another server.
-struct Backend {
-  static Backend of(Connection& connection);
+// Identifies a session. A process id alone would not, since ids are reused and each server has its own.
+struct ServerSession {
+  static ServerSession of(Connection& connection);
 
   int pid = 0;
-  std::string condition;  // Picks its row of pg_stat_activity.
+  std::string condition;  // The SQL that selects its row of pg_stat_activity.
 
-  bool operator==(const Backend&) const = default;
+  bool operator==(const ServerSession&) const = default;
 };
 
-SilenceWatch::Session look_at(Connection& other, const Backend& backend, bool is_streaming);
+// Asks through `other` whether a silent session is at work, or is waiting for its client.
+SilenceWatch::Session look_at(Connection& other, const ServerSession& session, bool is_streaming);
 
-void note_closed(Backend backend);
-// Ends the backends that have outlived their connections to this process.
-void end_closed_backends(Connection& other);
+// Remembers a session whose connection this process has closed.
+void note_closed(ServerSession session);
+// Ends the remembered sessions that the server still has.
+void end_closed_sessions(Connection& other);
 
 }  // namespace tailrace::postgres

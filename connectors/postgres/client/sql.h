@@ -7,7 +7,8 @@
 
 #include "model/table.h"
 
-// Quoting, for sessions with standard_conforming_strings on.
+// Quotes names and values for SQL. The session must have standard_conforming_strings on, as every Connection
+// does.
 namespace tailrace::postgres::sql {
 
 std::string name(std::string_view identifier);

@@ -12,14 +12,15 @@ struct CatalogColumn {
   int number = 0;
   Oid type = 0;
   int modifier = -1;
-  std::string base_type_sql;  // Its type; for a domain, the one under it.
+  std::string base_type_sql;  // The name of its type, or of a domain's base type.
   bool is_domain = false;
   Oid collation = 0;
   bool not_null = false;
   char generated = '\0';  // 's' stored, 'v' virtual
   std::string default_sql;
   bool readable = true;
-  bool in_old_rows = true;  // Only whoever describes a table to capture works this out.
+  // Whether the log's old rows have this column. load_tables() leaves it true, and its callers set it.
+  bool in_old_rows = true;
 };
 
 }  // namespace tailrace::postgres

@@ -9,12 +9,12 @@
 
 namespace tailrace::postgres {
 
-// A table's schema together with the codecs of its columns: the one way from cells to values, for the
-// snapshot and the log alike. Any thread may decode.
+// A table's schema together with the codecs of its columns. Snapshots, backfills and the log all decode
+// through it, so they give the same values. Any thread may call decode().
 class RowDecoder {
  public:
-  // `head` has all but the columns and the key. The key's columns must be among `columns`. Throws Failure for
-  // a name that is not UTF-8.
+  // `head` is the schema without its columns and key. The key's columns must be among `columns`. Throws
+  // Failure for a name that is not UTF-8.
   RowDecoder(TableSchema head, const std::vector<CatalogColumn>& columns, const std::vector<std::string>& key,
              const TypeCatalog& types);
 
@@ -23,7 +23,7 @@ class RowDecoder {
   // Throws Malformed if the number of cells is wrong.
   std::span<Value> decode(const Cells& cells, Arena& arena) const;
 
-  // Adds to the schema the enum labels in `row` that it lacks. False if there were none.
+  // Adds to the schema the enum labels in `row` that it lacks. Returns whether there were any.
   bool learn_labels(Row row);
 
  private:

@@ -17,7 +17,7 @@ struct Fork {
   std::string lsn;
 };
 
-// Oldest first.
+// Parses a timeline history file. The oldest fork comes first.
 std::vector<Fork> forks_in(std::string_view timeline_history) {
   std::vector<Fork> forks;
   std::istringstream lines{std::string(timeline_history)};
@@ -34,12 +34,12 @@ Findings wrong_server(std::string text) {
                            fmt::format("point the configuration at the right server, or {}", resync_fix))};
 }
 
-// Standbys that are promoted without knowing of each other take the same number.
-Findings twin_timeline(const Notes& notes, Lsn position) {
+// Two standbys that are promoted without knowing of each other give their new timelines the same number.
+Findings other_promotion(const SourceMetadata& metadata, Lsn position) {
   return wrong_server(fmt::format(
       "the server's timeline {} is not the one that was read, but comes from another promotion: it lacks "
       "changes that were published up to {}",
-      notes.timeline, position.text()));
+      metadata.timeline, position.text()));
 }
 
 }  // namespace
@@ -60,33 +60,34 @@ std::string start_of(std::string_view timeline_history, std::string_view timelin
   return start;
 }
 
-Findings check_identity(const ServerIdentity& server, const Notes& notes, std::optional<Lsn> position) {
-  if (!position || notes.system_id.empty()) return {};
-  if (server.system_id != notes.system_id) {
+Findings check_identity(const ServerIdentity& server, const SourceMetadata& metadata,
+                        std::optional<Lsn> position) {
+  if (!position || metadata.system_id.empty()) return {};
+  if (server.system_id != metadata.system_id) {
     return wrong_server(
         fmt::format("this is another PostgreSQL cluster: its system identifier is {}, and the stored "
                     "position belongs to {}",
-                    server.system_id, notes.system_id));
+                    server.system_id, metadata.system_id));
   }
-  if (server.database != notes.database) {
-    return wrong_server(
-        fmt::format("the stored position belongs to database {}, not {}", notes.database, server.database));
+  if (server.database != metadata.database) {
+    return wrong_server(fmt::format("the stored position belongs to database {}, not {}", metadata.database,
+                                    server.database));
   }
-  if (server.timeline != notes.timeline) {
-    const std::optional<Lsn> fork = fork_of(server.timeline_history, notes.timeline);
+  if (server.timeline != metadata.timeline) {
+    const std::optional<Lsn> fork = fork_of(server.timeline_history, metadata.timeline);
     if (!fork || *fork < *position) {
       return wrong_server(
           fmt::format("the server is on timeline {}, which {}: it lacks changes that were published up to {}",
                       server.timeline,
-                      fork ? fmt::format("left timeline {} at {}", notes.timeline, fork->text())
-                           : fmt::format("does not descend from timeline {}", notes.timeline),
+                      fork ? fmt::format("left timeline {} at {}", metadata.timeline, fork->text())
+                           : fmt::format("does not descend from timeline {}", metadata.timeline),
                       position->text()));
     }
   }
-  const std::string begun = start_of(server.timeline_history, notes.timeline);
-  if (!begun.empty() && !notes.timeline_begun.empty() && begun != notes.timeline_begun &&
-      *position > std::min(Lsn::of(begun), Lsn::of(notes.timeline_begun))) {
-    return twin_timeline(notes, *position);
+  const std::string begun = start_of(server.timeline_history, metadata.timeline);
+  if (!begun.empty() && !metadata.timeline_begun.empty() && begun != metadata.timeline_begun &&
+      *position > std::min(Lsn::of(begun), Lsn::of(metadata.timeline_begun))) {
+    return other_promotion(metadata, *position);
   }
   if (server.flushed < *position) {
     return wrong_server(
@@ -97,34 +98,35 @@ Findings check_identity(const ServerIdentity& server, const Notes& notes, std::o
   return {};
 }
 
-bool may_yet_reach(ServerIdentity standby, const Notes& notes, Lsn replayed, Lsn position) {
+bool may_yet_reach(ServerIdentity standby, const SourceMetadata& metadata, Lsn replayed, Lsn position) {
   if (replayed >= position) return false;
-  // It learns of a later timeline only as it replays the switch.
-  if (parse_integer<std::uint32_t>(standby.timeline) < parse_integer<std::uint32_t>(notes.timeline)) {
-    standby.timeline = notes.timeline;
+  // A standby learns of a later timeline only when it replays the switch, so assume that it will.
+  if (parse_integer<std::uint32_t>(standby.timeline) < parse_integer<std::uint32_t>(metadata.timeline)) {
+    standby.timeline = metadata.timeline;
     standby.timeline_history.clear();
   }
   standby.flushed = position;
-  return check_identity(standby, notes, position).empty();
+  return check_identity(standby, metadata, position).empty();
 }
 
-Findings check_promotion(const ServerIdentity& server, const std::string& address, const Notes& notes,
-                         const std::optional<Slot>& slot, Lsn position) {
-  if (notes.timeline.empty()) return {};
-  if (server.timeline != notes.timeline) {
+Findings check_promotion(const ServerIdentity& server, const std::string& address,
+                         const SourceMetadata& metadata, const std::optional<Slot>& slot, Lsn position) {
+  if (metadata.timeline.empty()) return {};
+  if (server.timeline != metadata.timeline) {
     if (slot) return {};
     return {Finding::problem(
         fmt::format(
             "there is a gap in the log: this server was promoted with no ready copy of slot {}, so the "
             "changes after {} are gone",
-            notes.slot, position.text()),
+            metadata.slot, position.text()),
         fmt::format("{}; and see docs/failover.md before the next failover", resync_fix))};
   }
-  // Two timelines can begin at one point too. Then only the slot shows that this one was never read.
-  const std::optional<Lsn> begun = Lsn::parse(notes.timeline_begun);
-  if (begun && address != notes.address && position > *begun && slot && slot->synced &&
+  // Two promotions can also fork at the same LSN. The only sign then is a copied slot that was never
+  // confirmed past the fork.
+  const std::optional<Lsn> begun = Lsn::parse(metadata.timeline_begun);
+  if (begun && address != metadata.address && position > *begun && slot && slot->synced &&
       slot->confirmed <= begun)
-    return twin_timeline(notes, position);
+    return other_promotion(metadata, position);
   return {};
 }
 

@@ -8,9 +8,11 @@
 #include "postgres/position/lsn.h"
 #include "postgres/position/source_metadata.h"
 
-// Whether the server's log goes on exactly where the stored position ends.
+// Checks that the server's log goes on exactly where the stored position ends. None of these functions talks
+// to a server.
 namespace tailrace::postgres {
 
+// The answers to IDENTIFY_SYSTEM and TIMELINE_HISTORY.
 struct ServerIdentity {
   std::string system_id;
   std::string timeline;
@@ -25,30 +27,37 @@ struct Slot {
   std::string plugin;
   int holder_pid = 0;  // 0 while nobody uses it.
   bool invalidated = false;
-  std::optional<Lsn> confirmed;  // Not known while it is being made.
+  std::optional<Lsn> confirmed;  // Unknown while the slot is being made.
   std::optional<Lsn> restart;
-  std::optional<std::uint64_t> room_bytes;  // Until max_slot_wal_keep_size, if that is set.
+  // How much more log fits under max_slot_wal_keep_size, if that is set.
+  std::optional<std::uint64_t> room_bytes;
   bool temporary = false;
   bool failover = false;
   bool synced = false;  // It was made as a standby's copy of the primary's.
 };
 
-// Where the history says that the log left this timeline; nothing if it is no ancestor.
+// Returns the LSN at which the server's history forked from `timeline`, or nothing if that is not an
+// ancestor.
 std::optional<Lsn> fork_of(std::string_view timeline_history, std::string_view timeline);
 
-// Where the history says that this timeline, an ancestor or its own, left its parent. Empty for the first.
+// Returns the LSN at which `timeline` began, as text. It is the server's own timeline or an ancestor. The
+// result is empty for the first timeline.
 std::string start_of(std::string_view timeline_history, std::string_view timeline);
 
-Findings check_identity(const ServerIdentity& server, const Notes& notes, std::optional<Lsn> position);
+// Checks that this is the cluster and database of the stored position, and that its history includes that
+// position.
+Findings check_identity(const ServerIdentity& server, const SourceMetadata& metadata,
+                        std::optional<Lsn> position);
 
-// Whether a standby that has replayed up to `replayed` lacks the position only because it is behind.
-bool may_yet_reach(ServerIdentity standby, const Notes& notes, Lsn replayed, Lsn position);
+// Whether a standby that has replayed up to `replayed` lacks the position only because it is behind, so that
+// waiting will help.
+bool may_yet_reach(ServerIdentity standby, const SourceMetadata& metadata, Lsn replayed, Lsn position);
 
-// What a promotion can have done to the slot. `address` is the one that led to the server.
-Findings check_promotion(const ServerIdentity& server, const std::string& address, const Notes& notes,
-                         const std::optional<Slot>& slot, Lsn position);
+// Checks that the slot has survived a promotion. `address` is the host and port that led to the server.
+Findings check_promotion(const ServerIdentity& server, const std::string& address,
+                         const SourceMetadata& metadata, const std::optional<Slot>& slot, Lsn position);
 
-// For a slot that must exist, and still hold everything after `position`.
+// Checks that the slot exists, and still holds all of the log after `position`.
 Findings check_slot(const std::optional<Slot>& slot, const std::string& name, const std::string& database,
                     Lsn position);
 

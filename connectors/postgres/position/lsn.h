@@ -14,9 +14,9 @@ namespace tailrace::postgres {
 struct Lsn {
   std::uint64_t value = 0;
 
-  // From "16/B374D848".
+  // Parses text such as "16/B374D848".
   static std::optional<Lsn> parse(std::string_view text);
-  // The same, for text from the server or the stored state. Throws Failure.
+  // Parses text from the server or from the stored state, and throws Failure if it is not an LSN.
   static Lsn of(std::string_view text);
 
   std::string text() const;

@@ -2,7 +2,7 @@
 
 namespace tailrace::postgres {
 
-Notes Notes::from(const std::map<std::string, std::string>& stored) {
+SourceMetadata SourceMetadata::from(const std::map<std::string, std::string>& stored) {
   const auto get = [&](const char* name) { return stored.contains(name) ? stored.at(name) : std::string(); };
   return {.system_id = get("system_id"),
           .timeline = get("timeline"),
@@ -17,7 +17,7 @@ Notes Notes::from(const std::map<std::string, std::string>& stored) {
           .on_standby = get("on_standby") == "true"};
 }
 
-std::map<std::string, std::string> Notes::stored() const {
+std::map<std::string, std::string> SourceMetadata::stored() const {
   return {{"system_id", system_id},
           {"timeline", timeline},
           {"database", database},

@@ -5,21 +5,23 @@
 
 namespace tailrace::postgres {
 
-// This source's part of the checkpoint. A field is empty until it is known.
-struct Notes {
+// What this source stores in the checkpoint: which server the position belongs to, and what the pipeline made
+// there. A field is empty until it is known.
+struct SourceMetadata {
   std::string system_id;
   std::string timeline;
   std::string database;
-  std::string slot;  // Noted before it is made.
+  // The slot and the publication are stored before they are made, so that `drop` finds them after a crash.
+  std::string slot;
   bool slot_made = false;
-  std::string publication;  // Likewise.
+  std::string publication;
   bool publication_made = false;
   std::string publication_oid;
-  std::string timeline_begun;  // Where it left its parent. The first has none.
+  std::string timeline_begun;  // The LSN at which the timeline forked. Empty for the first timeline.
   std::string address;
   bool on_standby = false;
 
-  static Notes from(const std::map<std::string, std::string>& stored);
+  static SourceMetadata from(const std::map<std::string, std::string>& stored);
   std::map<std::string, std::string> stored() const;
 };
 

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 
+#include "connector/preflight.h"
 #include "postgres/client/sql.h"
 #include "postgres/publication/replica_identity.h"
 
@@ -53,7 +54,7 @@ class Planner : FindingKeeper {
     }
     const bool is_unpublished = publishing_.by != Publishing::By::nobody && !is_published(table.name);
     std::optional<Obstacle> obstacle = is_unpublished ? unpublished_obstacle(table) : std::nullopt;
-    if (!obstacle && has_position() && !was_captured(table)) obstacle = newcomer_obstacle(table);
+    if (!obstacle && has_position() && !was_captured(table)) obstacle = new_table_obstacle(table);
     if (obstacle) {
       leave_out(table.name, *obstacle);
       plan_.awaited.push_back(findings().back());
@@ -98,11 +99,8 @@ class Planner : FindingKeeper {
 
   CapturePlan finish() {
     if (publishing_.by == Publishing::By::tailrace && !has_position()) check_right_to_publish();
-    if (plan_.captured.empty()) {
-      warn("no table is captured", "correct tables.include: patterns match schema.table, and case matters");
-    } else {
-      add({Finding::ok(fmt::format("{} table(s) to capture", plan_.captured.size()))});
-    }
+    add({captured_count_finding(plan_.captured.size(),
+                                "correct tables.include: patterns match schema.table, and case matters")});
     return with_findings(std::move(plan_));
   }
 
@@ -113,8 +111,8 @@ class Planner : FindingKeeper {
     return request_.moment == Moment::restart || request_.moment == Moment::running;
   }
 
-  // A start refuses a table that the file has newly named. What has happened to a table since it was captured
-  // must not keep the others from being streamed.
+  // Whether an obstacle of this table may refuse the start. It may for a table that the configuration has
+  // newly named, but not for one that was captured before, since that would stop all the others.
   bool may_refuse(const TableName& name) const {
     return request_.is_check || !has_position() ||
            (request_.moment == Moment::restart && !request_.stored.contains(name));
@@ -137,13 +135,13 @@ class Planner : FindingKeeper {
   std::vector<CatalogColumn> published_columns(const CatalogTable& table) const {
     const int version = request_.server.version;
     PublishedPart part = publishing_.part_of(table.name, version);
-    // The publication is about to be given the option.
+    // publish_exactly() is about to set publish_generated_columns.
     if (publishing_.by == Publishing::By::tailrace && needs_generated_columns(table, version))
       part.stored_generated = true;
     return part.columns_of(table);
   }
 
-  // As much of its schema as it takes to tell which columns are hidden.
+  // Returns just enough of the table's schema for the rules to tell which columns are hidden.
   TableSchema shape_of(const CatalogTable& table) const {
     TableSchema shape{.name = table.name, .id = std::to_string(table.oid), .numbered = table.column_ids()};
     const CatalogKey* key = table.key(stored_key(request_.stored, table.name));
@@ -154,19 +152,20 @@ class Planner : FindingKeeper {
     return shape;
   }
 
-  // Only its owner can mend such a publication, and leaving the table out would not help the application.
+  // Reports an owner's publication that makes the table's updates fail. The table is still captured, since
+  // leaving it out would not make them work.
   void check_fit(const CatalogTable& table) {
     if (publishing_.by != Publishing::By::owner || !is_published(table.name)) return;
-    const std::optional<Obstacle> misfit = publication_misfit(
+    const std::optional<Obstacle> mismatch = publication_mismatch(
         table, publishing_.name, publishing_.publication->tables.at(table.name), request_.server.version);
-    if (!misfit) return;
+    if (!mismatch) return;
     add({{level_of(request_.is_check || !has_position()),
           fmt::format("publication {} makes updates and deletes of {} fail: {}", publishing_.name,
-                      table.name.dotted(), misfit->why),
-          misfit->fix}});
+                      table.name.dotted(), mismatch->why),
+          mismatch->fix}});
   }
 
-  // What an operator must run to publish these tables, so that their updates go on working.
+  // Returns the statements with which an operator can publish these tables without breaking their updates.
   std::string publish_sql(const std::vector<const CatalogTable*>& tables) const {
     std::vector<TableName> names;
     bool needs_generated = false;
@@ -254,19 +253,16 @@ class Planner : FindingKeeper {
     return obstacles;
   }
 
-  std::optional<Obstacle> newcomer_obstacle(const CatalogTable& table) const {
+  std::optional<Obstacle> new_table_obstacle(const CatalogTable& table) const {
     const std::vector<Obstacle> obstacles = access_obstacles(table);
     return obstacles.empty() ? std::nullopt : std::optional(obstacles.front());
   }
 
   void check_content(const CatalogTable& table) {
     if (table.keys.empty()) {
-      warn(fmt::format("{} has no key{}, so its records have none and its topic cannot be compacted",
-                       table.name.dotted(),
-                       table.deferrable_primary_key
-                           ? " (a deferrable one lets two rows share a key for a while)"
-                           : ""),
-           fmt::format("ALTER TABLE {} ADD PRIMARY KEY (...);", sql::name(table.name)));
+      const char* const detail =
+          table.deferrable_primary_key ? " (a deferrable one lets two rows share a key for a while)" : "";
+      add({keyless_table_warning(table.name, detail, sql::name(table.name))});
     }
     const std::vector<CatalogColumn> columns = published_columns(table);
     std::vector<std::string> omitted;
@@ -303,7 +299,7 @@ class Planner : FindingKeeper {
 
 }  // namespace
 
-void CapturePlan::put_off(const std::set<TableName>& locked) {
+void CapturePlan::postpone(const std::set<TableName>& locked) {
   for (const TableName& name : locked) {
     captured.erase(name);
     findings.push_back(Finding::warning(

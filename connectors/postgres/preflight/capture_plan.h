@@ -16,23 +16,26 @@ struct CapturePlan {
   std::map<TableName, CatalogTable> captured;
   std::set<TableName> left_out;
   Findings findings;
-  Findings awaited;  // Those about tables that should be captured, and that only an operator can let in.
-  std::set<TableName> just_published;  // Since the plan was made.
+  // The findings about tables that should be captured, but need an operator to act first.
+  Findings awaited;
+  std::set<TableName> just_published;  // The tables that were published after the plan was made.
 
-  // Takes out tables that cannot be published yet, because other sessions hold locks on them.
-  void put_off(const std::set<TableName>& locked);
+  // Removes from the plan the tables that cannot be published yet, because other sessions hold locks on them.
+  void postpone(const std::set<TableName>& locked);
 };
 
 struct CaptureRequest {
-  // The later it is, the less is a problem: one table must not stop the others.
+  // When the plan is made. A finding that refuses a first start is only a warning later, because one table
+  // must not stop the others.
   enum class Moment : std::uint8_t { first_start, first_start_without_snapshot, restart, running };
   const TableSelection& selection;
   const TableStates& stored;
   const Server& server;
   const Publishing& publishing;
-  ColumnRules& column_rules;  // Is told of the selected tables.
+  ColumnRules& column_rules;  // plan_capture() shows it the selected tables.
   Moment moment = Moment::first_start;
-  bool is_check = false;  // A problem stops nothing then, so it is one at any moment.
+  // The plan is for `check`, which stops nothing, and so reports problems as such at any moment.
+  bool is_check = false;
 };
 
 CapturePlan plan_capture(Connection& connection, const CaptureRequest& request);

@@ -9,41 +9,43 @@
 
 namespace tailrace::postgres {
 
-// How long the log is kept for a pipeline.
+// How long the server keeps the log for a pipeline.
 enum class Retention : std::uint8_t {
-  none,     // A snapshot alone.
-  process,  // The sink keeps no state: a temporary slot, and a publication that goes with it.
-  lasting,
+  none,       // The pipeline only takes a snapshot, and needs no slot.
+  temporary,  // The sink keeps no state, so the slot and the publication end with the process.
+  permanent,
 };
 
-// All that is learned of the database before anything is made there. `check` prints the findings; `run` heeds
-// them.
-struct Survey {
+// All that is learned about the database before anything is made there. `check` prints the findings, and
+// `run` stops at the first problem.
+struct Preflight {
   Server server;
   ServerIdentity identity;
   std::string address;
   bool awaits_standbys = false;  // The slot is, or will be, a failover slot.
   Publishing publishing;
-  // It begins with the stored memory, and follows the catalog through each plan. It is never stored.
+  // These begin with the stored renames, and learn of later ones from each capture plan. After the preflight,
+  // only the catalog watch uses them.
   std::shared_ptr<ColumnRules> column_rules;
   CapturePlan plan;
   std::vector<TablePtr> schemas;
   Findings findings;
 };
 
-struct SurveyRequest {
+struct PreflightRequest {
   const Settings& settings;
   const MakeColumnRules& make_column_rules;
-  Retention retention = Retention::lasting;
+  Retention retention = Retention::permanent;
   const State* state = nullptr;  // Null if it is not known.
-  // For `run`, and not `check`. No other instance can be moving the state and the slot then.
+  // Set by `run`, and not by `check`. Only then is it certain that no other instance is moving the state and
+  // the slot.
   bool is_run = false;
-  bool is_reconnect = false;  // This process has passed the survey before.
+  bool is_reconnect = false;  // This process has passed the preflight before.
 };
 
-Survey survey_database(Connection& connection, const SurveyRequest& request);
+Preflight run_preflight(Connection& connection, const PreflightRequest& request);
 
-// source.start_from. Throws UsageError.
+// Parses source.start_from. Throws UsageError.
 std::optional<Lsn> configured_start(const SourceSettings& settings);
 
 }  // namespace tailrace::postgres

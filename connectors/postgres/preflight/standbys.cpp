@@ -7,6 +7,7 @@
 #include "postgres/catalog/server.h"
 #include "postgres/catalog/slot.h"
 #include "postgres/client/sql.h"
+#include "postgres/preflight/server_checks.h"
 
 namespace tailrace::postgres {
 namespace {

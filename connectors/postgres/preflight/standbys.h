@@ -6,16 +6,17 @@
 #include "connector/server_role.h"
 #include "postgres/client/connection.h"
 
-// Which server is the primary, and whether the others could take its place.
+// Finds out which server is the primary, and whether the others could take its place.
 namespace tailrace::postgres {
 
 std::unique_ptr<RoleProbe> open_role_probe(const SourceSettings& settings, std::stop_token stop);
 
+// Reports what would keep the pipeline from going on if the standby were promoted.
 Findings check_standby(const SourceSettings& standby, const SourceSettings& primary,
                        const std::stop_token& stop);
 
-// A primary sends a failover slot nothing that the standbys in synchronized_standby_slots lack, and does not
-// tell the reader why. A warning for each of them that is not being read.
+// Warns of each slot in synchronized_standby_slots that no standby is reading. The primary holds back from a
+// failover slot all changes that those standbys lack, and does not tell the reader why.
 Findings check_awaited_standbys(Connection& primary);
 
 }  // namespace tailrace::postgres

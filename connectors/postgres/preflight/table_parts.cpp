@@ -7,9 +7,10 @@
 namespace tailrace::postgres {
 namespace {
 
-// A partition that was made in place has all its rows in the log. ATTACH rewrites the catalog rows of its
-// columns, which are otherwise as old as those of its system columns. Asking for the size of a locked
-// partition would wait, so that one is taken to have rows.
+// Asks whether all rows of a new partition are in the log. They are if it is empty, or if it was created as a
+// partition and not attached. ATTACH rewrites the catalog rows of its columns, which are otherwise as old as
+// those of its system columns. Asking for the size of a locked partition would wait, so that one is assumed
+// to have rows.
 constexpr const char* logged_query = R"(
   SELECT CASE WHEN EXISTS (SELECT FROM pg_inherits WHERE inhrelid = {0} AND inhparent = {1})
                AND (SELECT count(DISTINCT concat(xmin, ' ', cmin)) FROM pg_attribute WHERE attrelid = {0}) = 1
@@ -17,8 +18,8 @@ constexpr const char* logged_query = R"(
          WHEN EXISTS (SELECT FROM pg_locks WHERE relation = {0} AND mode = 'AccessExclusiveLock') THEN false
          ELSE pg_relation_size({0}) = 0 END)";
 
-// Truncating one partition is not published, but gives it a new file. That is no reason for a repair if
-// truncates are skipped.
+// The log does not carry the TRUNCATE of a single partition, but the partition gets a new file. So the file
+// is in the part's id, unless truncates are skipped anyway.
 std::vector<TablePart> partitions_of(Connection& connection, const CatalogTable& table,
                                      const TableState* stored, TruncateMode truncate) {
   std::vector<TablePart> parts;
@@ -33,7 +34,7 @@ std::vector<TablePart> partitions_of(Connection& connection, const CatalogTable&
   return parts;
 }
 
-// These bring no rows when they first appear, but rows may have been missed if one goes.
+// These parts bring no rows when they first appear. If one is replaced, the log may have missed changes.
 void add_publication_parts(const Publication& publication, const CatalogTable& table,
                            std::vector<TablePart>& parts) {
   parts.push_back({"publication/" + publication.revision, true});

@@ -6,7 +6,9 @@
 
 namespace tailrace::postgres {
 
-// The captured tables as the pipeline wants them listed: with the parts that tell of changes outside the log.
+// Returns the schemas of the captured tables, each with its parts: its partitions, and its place in the
+// publication. The log does not report a change of those, so the pipeline compares them with the stored parts
+// to find the tables that need a repair.
 std::vector<TablePtr> list_schemas(Connection& connection, const CapturePlan& plan,
                                    const Publishing& publishing, const TableStates& stored,
                                    TruncateMode truncate);

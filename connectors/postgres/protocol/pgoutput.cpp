@@ -76,7 +76,8 @@ Relation take_relation(ByteReader& in) {
 
 Truncate take_truncate(ByteReader& in) {
   auto count = in.take_big_endian<std::uint32_t>();
-  in.take(1);  // CASCADE and RESTART IDENTITY; every table that it reached is listed.
+  // Skip the flags for CASCADE and RESTART IDENTITY. The list has every table that a cascade reached.
+  in.take(1);
   Truncate truncate;
   for (; count > 0; --count) truncate.relations.push_back(take_oid(in));
   return truncate;

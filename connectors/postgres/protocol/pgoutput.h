@@ -9,13 +9,14 @@
 #include "postgres/position/lsn.h"
 #include "postgres/protocol/cells.h"
 
-// Version 1 of the logical replication protocol. Parsers throw Malformed; results point into their input.
+// Version 1 of the logical replication protocol. The parsers throw Malformed, and their results point into
+// their input.
 namespace tailrace::postgres::pgoutput {
 
-// What the walsender wraps around each message, or sends in place of one.
+// The envelope in which the walsender sends each message. A keepalive is a frame with no message.
 struct Frame {
   bool is_keepalive = false;
-  Lsn lsn;                      // Of the change; in a keepalive, how far the log has been read.
+  Lsn lsn;                      // The change's LSN. In a keepalive, how far the log has been read.
   std::int64_t sent_at_us = 0;  // Since 1970, as are all times here.
   bool reply_requested = false;
   std::string_view message;
@@ -50,11 +51,11 @@ struct Relation {
 
   std::uint32_t oid = 0;
   TableName name;
-  char identity = 'd';  // As pg_class.relreplident.
+  char identity = 'd';  // The values are those of pg_class.relreplident.
   std::vector<Column> columns;
 };
 
-// For a domain, the names are those of the type under it.
+// Names a type that is not built in. For a domain, the names are those of its base type.
 struct TypeName {
   std::uint32_t oid = 0;
   std::string_view schema;  // Empty for pg_catalog.
@@ -75,7 +76,7 @@ struct Truncate {
   std::vector<std::uint32_t> relations;
 };
 
-// From pg_logical_emit_message().
+// A message that pg_logical_emit_message() wrote.
 struct Emitted {
   bool transactional = false;
   Lsn end_lsn;
@@ -89,7 +90,7 @@ class Parser {
  public:
   Message parse(std::string_view bytes);
 
-  // Of the last RowChange.
+  // The cells of the last RowChange that parse() returned.
   const Cells& old_cells() const { return old_cells_; }
   const Cells& new_cells() const { return new_cells_; }
   Cells& new_cells() { return new_cells_; }

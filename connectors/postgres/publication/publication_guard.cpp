@@ -9,8 +9,9 @@
 namespace tailrace::postgres {
 namespace {
 
-// The members that have, or have a partition with, no replica identity, or one with a generated column that
-// cannot be published. It only narrows the search, so that thousands of sound tables need not be loaded.
+// Lists the published tables in which some partition, or the table itself, has no replica identity, or has
+// one with a generated column that cannot be published. This is only a filter, so that thousands of sound
+// tables need not be loaded.
 constexpr const char* suspects_query = R"(
   WITH RECURSIVE family (root, oid) AS (
     SELECT prrelid, prrelid FROM pg_publication_rel WHERE prpubid = {publication}
@@ -29,12 +30,12 @@ constexpr const char* generated_suspects_query = R"(
     AND (attgenerated = 'v' OR (SELECT pubgencols <> 's' FROM pg_publication WHERE oid = {})))";
 
 std::set<Oid> find_suspects(Connection& connection, Oid publication) {
-  const bool minds_generated = whole_table(connection.server_version()).stored_generated;
+  const bool checks_generated = whole_table(connection.server_version()).stored_generated;
   std::set<Oid> suspects;
   for (const ResultRow& row : connection.query(fmt::format(
            suspects_query, fmt::arg("publication", publication),
            fmt::arg("generated",
-                    minds_generated ? fmt::format(generated_suspects_query, publication) : "")))) {
+                    checks_generated ? fmt::format(generated_suspects_query, publication) : "")))) {
     suspects.insert(row.oid("root"));
   }
   return suspects;
@@ -49,9 +50,10 @@ PublicationGuard::PublicationGuard(const SourceSettings& settings, Server server
       name_(std::move(name)),
       publication_(publication),
       reported_(Findings()),
-      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+      thread_("publication-guard", [this](const std::stop_token& stop) { run(stop); }) {}
 
-// It connects only after the first wait. If the role is short of connections, the pipeline has had its pick.
+// The guard connects only after its first wait, so that if the role is short of connections, the pipeline
+// gets them first.
 void PublicationGuard::run(const std::stop_token& stop) {
   std::optional<Connection> connection;
   for (int failures = 0; sleep_for(std::chrono::seconds(3), stop);) {
@@ -64,7 +66,8 @@ void PublicationGuard::run(const std::stop_token& stop) {
       return;
     } catch (const std::exception& error) {
       connection.reset();
-      // One failure is most often an outage, which the pipeline reports itself.
+      // A single failure is most often an outage, which the pipeline reports itself, so only the second in a
+      // row is logged.
       if (++failures != 2) continue;
       const auto* known = dynamic_cast<const Error*>(&error);
       log::warning("cannot look for tables of publication {} that have lost their key: {}{}", name_,
@@ -74,15 +77,16 @@ void PublicationGuard::run(const std::stop_token& stop) {
 }
 
 void PublicationGuard::look(Connection& connection) {
-  // The snapshot stays the same until a transaction that has written ends.
+  // The snapshot's text changes only when a writing transaction ends, so an equal text means that no DDL has
+  // committed.
   const std::string snapshot = connection.query("SELECT pg_current_snapshot()").first().text(0);
   if (snapshot == clean_at_) return;
-  const std::set<TableName> lingering =
+  const std::set<TableName> still_published =
       unpublish_unfit(connection, name_, find_suspects(connection, publication_));
   Findings findings;
-  for (const TableName& table : lingering) findings.push_back(lingering_warning(table, name_));
+  for (const TableName& table : still_published) findings.push_back(still_published_warning(table, name_));
   reported_.log_new(findings);
-  if (lingering.empty()) clean_at_ = snapshot;
+  if (still_published.empty()) clean_at_ = snapshot;
 }
 
 }  // namespace tailrace::postgres

@@ -2,8 +2,8 @@
 
 #include <optional>
 #include <string>
-#include <thread>
 
+#include "base/thread.h"
 #include "connector/finding.h"
 #include "postgres/catalog/server.h"
 #include "postgres/catalog/tables.h"
@@ -11,9 +11,10 @@
 
 namespace tailrace::postgres {
 
-// A thread that takes tables out of tailrace's own publication when being in it makes their updates fail.
-// CatalogWatch does that too, but it does not run during a snapshot, and it waits when the stream or the sink
-// does. This never adds a table: the watch finds that one is missing, publishes it and has it repaired.
+// A thread that drops a table from tailrace's own publication when being published makes the table's updates
+// fail, as it does once the table has lost its key. CatalogWatch does that too, but it does not run during a
+// snapshot, and it waits whenever the stream or the sink does. The guard never adds a table: the watch
+// publishes it again, and has it repaired.
 class PublicationGuard {
  public:
   // `settings` must outlive it.
@@ -27,9 +28,10 @@ class PublicationGuard {
   const Server server_;
   const std::string name_;
   const Oid publication_;
-  std::string clean_at_;  // The server's snapshot before the last look that left nothing to do.
+  // The server's snapshot at the last look that left nothing to do.
+  std::string clean_at_;
   FindingLog reported_;
-  std::jthread thread_;
+  Thread thread_;
 };
 
 }  // namespace tailrace::postgres

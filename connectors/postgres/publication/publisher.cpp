@@ -11,8 +11,9 @@
 namespace tailrace::postgres {
 namespace {
 
-// The tables that have a lock which conflicts with ALTER PUBLICATION's. Autovacuum, whose sessions have no
-// role, gives way to a statement that has waited for deadlock_timeout, unless it is preventing a wraparound.
+// Lists the tables with a lock that conflicts with ALTER PUBLICATION's, and whether only autovacuum holds it.
+// Autovacuum, whose sessions have no role, gives way to a statement that has waited for deadlock_timeout,
+// unless it is preventing a wraparound.
 constexpr const char* conflicts_query = R"(
   SELECT relation, bool_and(a.pid IS NOT NULL AND usesysid IS NULL
     AND current_setting('deadlock_timeout')::interval <= '3 s'
@@ -34,7 +35,8 @@ class Publisher {
     std::set<Oid> wanted;
     for (const auto& [name, table] : tables) wanted.insert(table.oid);
 
-    // These come first: their updates may be failing for as long as they are published.
+    // Unwanted tables are dropped first, since their updates may be failing for as long as they are
+    // published.
     for (const auto& [oid, member] : publication_.memberships) {
       if (!wanted.contains(oid)) drop(oid, member, [] { return true; });
     }
@@ -50,7 +52,8 @@ class Publisher {
   std::set<TableName> unpublish_unfit(const std::set<Oid>& suspects) {
     publication_ = load_publication(connection_, name_, RowFilters::skip).value_or(Publication());
     for (const auto& [oid, member] : publication_.memberships) {
-      // A table that has its key back by the time that it is locked stays, and needs no repair.
+      // The table is checked again under the lock. If it has its key back by then, it stays, and needs no
+      // repair.
       const auto is_unfit = [this, table = oid] {
         return !fits(load_tables(connection_, {&table, 1})[table]);
       };
@@ -60,7 +63,7 @@ class Publisher {
           "says why",
           member.table.dotted(), name_);
     }
-    return std::move(outcome_.lingering);
+    return std::move(outcome_.still_published);
   }
 
  private:
@@ -77,7 +80,8 @@ class Publisher {
     publication_ = std::move(*found);
   }
 
-  // One that was adopted or upgraded is altered only if it must be, since that has every table repaired.
+  // An adopted or upgraded publication may lack these options. They are set only when a table needs them,
+  // since that causes a repair of every table.
   void set_options(const std::map<TableName, CatalogTable>& tables) {
     const auto any_table = [&](const auto& needs) {
       return std::ranges::any_of(tables, [&](const auto& entry) { return needs(entry.second); });
@@ -100,7 +104,7 @@ class Publisher {
                  .empty() &&
              is_due();
     });
-    if (change == Change::locked) outcome_.lingering.insert(member.table);
+    if (change == Change::locked) outcome_.still_published.insert(member.table);
     return change == Change::made;
   }
 
@@ -125,20 +129,21 @@ class Publisher {
   }
 
   Change alter(Oid table, const std::string& statement, const std::function<bool()>& is_right) {
-    // However many tables are locked, all the waits together stay short.
+    // Only the first few locked tables get the full wait, so that the total stays short.
     constexpr int patient_waits_max = 4;
     const Change change = try_once(statement, is_right, Milliseconds(waits_ < patient_waits_max ? 100 : 1));
     if (change != Change::locked) return change;
     ++waits_;
     if (!autovacuumed_) autovacuumed_ = find_autovacuumed();
     if (!autovacuumed_->contains(table)) return change;
-    autovacuumed_->clear();  // The others' turn comes with the next call.
+    // Only one table in each call gets the long wait for autovacuum.
+    autovacuumed_->clear();
     return try_once(statement, is_right, deadlock_timeout() + Milliseconds(500));
   }
 
-  // The statement names its table, and the name may mean something else by now. So the result is checked
-  // while the lock is held. One table at a time: waiting for one lock while holding others could queue DDL,
-  // and writers behind it.
+  // Runs the statement, and commits only if `is_right` holds while the lock is held, because the name in the
+  // statement may mean another table by now. Each table has its own transaction: waiting for one lock while
+  // holding others could hold up DDL, and the writers queued behind it.
   Change try_once(const std::string& statement, const std::function<bool()>& is_right, Milliseconds wait) {
     Change change = Change::outdated;
     try {
@@ -173,7 +178,7 @@ class Publisher {
   Publication publication_;
   PublishOutcome outcome_;
   int waits_ = 0;
-  std::optional<std::set<Oid>> autovacuumed_;  // Looked up at the first lock.
+  std::optional<std::set<Oid>> autovacuumed_;  // Loaded when the first locked table is met.
 };
 
 }  // namespace
@@ -189,7 +194,7 @@ std::set<TableName> unpublish_unfit(Connection& connection, const std::string& n
   return Publisher(connection, name).unpublish_unfit(suspects);
 }
 
-Finding lingering_warning(const TableName& table, const std::string& publication) {
+Finding still_published_warning(const TableName& table, const std::string& publication) {
   return Finding::warning(
       fmt::format(
           "{} cannot be taken out of publication {} yet, since another session holds a lock on it; if "

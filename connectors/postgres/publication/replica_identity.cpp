@@ -13,7 +13,7 @@ bool is_in_identity(const CatalogLeaf& leaf, const std::string& column) {
   return leaf.full_identity || std::ranges::count(leaf.identity, column) > 0;
 }
 
-// Earlier versions leave generated columns out of the log, and do not mind.
+// Only version 18 and later refuse a generated column in the identity. Earlier ones leave it out of the log.
 bool has_generated_identity(const CatalogTable& table, const CatalogLeaf& leaf, char kind,
                             int server_version) {
   return whole_table(server_version).stored_generated &&
@@ -22,8 +22,8 @@ bool has_generated_identity(const CatalogTable& table, const CatalogLeaf& leaf, 
          });
 }
 
-std::optional<Obstacle> leaf_misfit(const CatalogTable& table, const CatalogLeaf& leaf,
-                                    const std::string& publication, const PublishedPart& part) {
+std::optional<Obstacle> leaf_mismatch(const CatalogTable& table, const CatalogLeaf& leaf,
+                                      const std::string& publication, const PublishedPart& part) {
   const std::string identity = "the replica identity of " + leaf.name.dotted();
   const std::string alter = "ALTER TABLE " + sql::name(leaf.name);
   const std::string publish_anew = drop_from_publication_sql(publication, table.name) + ' ' +
@@ -81,10 +81,10 @@ bool needs_generated_columns(const CatalogTable& table, int server_version) {
   });
 }
 
-std::optional<Obstacle> publication_misfit(const CatalogTable& table, const std::string& publication,
-                                           const PublishedPart& part, int server_version) {
+std::optional<Obstacle> publication_mismatch(const CatalogTable& table, const std::string& publication,
+                                             const PublishedPart& part, int server_version) {
   for (const CatalogLeaf& leaf : table.leaves) {
-    if (auto misfit = leaf_misfit(table, leaf, publication, part)) return misfit;
+    if (auto mismatch = leaf_mismatch(table, leaf, publication, part)) return mismatch;
   }
   if (part.stored_generated || !needs_generated_columns(table, server_version)) return std::nullopt;
   return Obstacle{"it leaves out generated columns, and the table has one in its replica identity",

@@ -6,12 +6,16 @@
 
 namespace tailrace::postgres {
 
-PassingPublication::PassingPublication(const SourceSettings& settings, const Connection& replication)
-    : settings_(settings), name_(fmt::format("tailrace_passing_{}", replication.backend_pid())) {}
+std::string temporary_name(const Connection& replication) {
+  return fmt::format("tailrace_passing_{}", replication.backend_pid());
+}
 
-PassingPublication::~PassingPublication() {
+TemporaryPublication::TemporaryPublication(const SourceSettings& settings, const Connection& replication)
+    : settings_(settings), name_(temporary_name(replication)) {}
+
+TemporaryPublication::~TemporaryPublication() {
   try {
-    // No stop can cut this short, so it must end well within the time that a stop may take.
+    // This connection has no stop token, so a short timeout keeps it from delaying the shutdown.
     SourceSettings hurried = settings_;
     hurried.silence_timeout_s = 3;
     Connection connection(hurried, Connection::Mode::ordinary, {});
@@ -21,7 +25,7 @@ PassingPublication::~PassingPublication() {
   }
 }
 
-std::vector<std::string> PassingPublication::drop_abandoned(Connection& connection) {
+std::vector<std::string> TemporaryPublication::drop_abandoned(Connection& connection) {
   std::vector<std::string> dropped;
   for (const ResultRow& row : connection.query(
            "SELECT pubname FROM pg_publication WHERE pubname ~ '^tailrace_passing_[0-9]+$' AND "

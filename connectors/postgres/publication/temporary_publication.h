@@ -6,18 +6,22 @@
 
 namespace tailrace::postgres {
 
-// A publication for a pipeline that stores no state, and so cannot remember having made one. It is named for
-// the replication connection that reads it, and whoever finds that connection gone may drop it.
-class PassingPublication {
+// The name of the temporary slot or publication that belongs to this replication connection.
+std::string temporary_name(const Connection& replication);
+
+// The publication of a pipeline that stores no state, and so could not remember it after a crash. Destroying
+// this object drops it. Its name has the process id of the replication connection that reads it, so any later
+// run can tell that it was abandoned.
+class TemporaryPublication {
  public:
-  PassingPublication(const SourceSettings& settings, const Connection& replication);
-  PassingPublication(const PassingPublication&) = delete;
-  PassingPublication& operator=(const PassingPublication&) = delete;
-  ~PassingPublication();
+  TemporaryPublication(const SourceSettings& settings, const Connection& replication);
+  TemporaryPublication(const TemporaryPublication&) = delete;
+  TemporaryPublication& operator=(const TemporaryPublication&) = delete;
+  ~TemporaryPublication();
 
   const std::string& name() const { return name_; }
 
-  // Returns the names of those that it dropped.
+  // Drops the temporary publications whose replication connections are gone, and returns their names.
   static std::vector<std::string> drop_abandoned(Connection& connection);
 
  private:

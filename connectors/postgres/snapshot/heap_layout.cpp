@@ -13,13 +13,14 @@ namespace {
 
 constexpr std::string_view heap_order_prefix = "heap:";
 
-// Runs of rows that follow one another both in key order and in one page are one visit each. Every further
-// visit to a page also interrupts the visit to another, which is seldom in the sample. So 0.3 of them for
-// each page, with the sample itself, come to nearly two passes.
+// Sorts a sample by key, and counts the visits to each page. A run of rows that are neighbours in key order
+// and share a page is one visit. Each extra visit to a page also interrupts the visit to another page, which
+// is seldom in the sample. So at 0.3 extra visits for each page, key order costs nearly two passes over the
+// table, counting the sample itself.
 //
-// An update that finds no room in its page moves the row away and leaves a gap in the page's item numbers.
-// Each page that is in order but for such gaps excuses two visits: after ordinary updates key order is still
-// cheap, and only it never reads a row twice.
+// An update that finds no room in its page moves the row away, and leaves a gap in the page's item numbers.
+// Each page that is in order apart from such gaps allows two more visits. That keeps a table with ordinary
+// updates in key order, which is still cheap for it, and is the only order that never reads a row twice.
 constexpr const char* scatter_query = R"(
   SELECT coalesce(sum(visits - 1) > 0.3 * count(*) + 2 * count(*) FILTER (WHERE has_gaps AND visits <= 2), false)
     AS scattered
@@ -48,7 +49,8 @@ std::string even_sample_clause(Connection& connection, const CapturedTable& tabl
       from_clause(table.catalog));
 }
 
-// Goes through the partitions in the order of their OIDs, so that newer ones come last.
+// Returns the hash of the first partition's file, of the first two, and so on. The partitions are in the
+// order of their OIDs, so adding a newer one keeps every earlier hash.
 std::vector<std::string> heap_orders_by_leaf(const CatalogTable& table) {
   std::vector<std::string> orders;
   orders.reserve(table.leaves.size());
@@ -89,7 +91,7 @@ std::string sample_clause(Connection& connection, const CatalogTable& table, con
                      100 * bytes / std::max(bytes, static_cast<double>(size.heap_bytes)));
 }
 
-bool may_read_places(Connection& connection, const CatalogTable& table) {
+bool may_read_row_locations(Connection& connection, const CatalogTable& table) {
   return connection
       .query(fmt::format("SELECT bool_and(has_column_privilege({}::oid, name, 'SELECT')) AS allowed "
                          "FROM unnest(ARRAY['ctid', 'xmin', 'tableoid']) name",

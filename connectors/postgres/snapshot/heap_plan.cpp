@@ -11,7 +11,7 @@
 namespace tailrace::postgres {
 namespace {
 
-// The page from which nothing has been read, up to the table's end. Nothing if there is no such page.
+// Returns the first page after which the whole table is unread, or nothing if its end has been read.
 std::optional<std::uint32_t> unread_tail(const CatalogTable& table, const std::vector<KeyRange>& ranges) {
   std::optional<std::uint32_t> tail;
   for (const KeyRange& left : std::views::reverse(ranges)) {
@@ -46,7 +46,8 @@ std::optional<SnapshotProgress> resume_heap_read(const CatalogTable& table, Snap
   if (!first_xmin || !heap_order_holds(order.substr(0, at), table)) return std::nullopt;
   if (sends_updates || snapshot.xmax == *first_xmin) return stored;
 
-  constexpr std::uint64_t comparable_xids_max = std::uint64_t{1} << 30U;  // A row holds only 32 bits of one.
+  // A row holds only 32 bits of its transaction id, so ids that are further apart cannot be compared.
+  constexpr std::uint64_t comparable_xids_max = std::uint64_t{1} << 30U;
   if (snapshot.xmax - *first_xmin > comparable_xids_max) return std::nullopt;
   std::erase_if(stored.ranges,
                 [&](const KeyRange& range) { return HeapRange(table, range).has_only_changes(); });

@@ -5,14 +5,15 @@
 #include "postgres/snapshot/heap_layout.h"
 #include "state/state.h"
 
-// The ranges of a snapshot that reads a table in the order of its pages.
+// Plans the ranges of a snapshot that reads a table in the order of its pages.
 //
-// A row stays in its place until it is updated, or the table gets new files. So when a later snapshot goes on
-// from a page, the only rows that it can miss are those that an update has moved to an earlier page. The log
-// has those. Where the log's updates are not sent, one more range looks for them in the pages that were read.
+// A row stays where it is until it is updated, or the table gets new files. So when a later snapshot resumes
+// from a page, the only rows that it can miss are those that an update has moved to an earlier page. The
+// stream normally sends those. If it does not send updates, an extra range looks for such rows in the pages
+// that were already read.
 namespace tailrace::postgres {
 
-// The transactions that a snapshot may not show are those from `xmin` on. It shows none from `xmax` on.
+// A snapshot shows every transaction before `xmin`, and none from `xmax` on.
 struct XidBounds {
   std::uint64_t xmin = 0;
   std::uint64_t xmax = 0;
@@ -21,7 +22,7 @@ struct XidBounds {
 SnapshotProgress begin_heap_read(const CatalogTable& table, const TableSize& size, std::size_t ranges,
                                  const XidBounds& snapshot);
 
-// Nothing if the stored ranges no longer hold.
+// Returns nothing if the stored ranges are no longer valid, as after a rewrite of the table.
 std::optional<SnapshotProgress> resume_heap_read(const CatalogTable& table, SnapshotProgress stored,
                                                  const XidBounds& snapshot, bool sends_updates);
 

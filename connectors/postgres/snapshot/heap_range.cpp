@@ -62,7 +62,8 @@ std::string HeapRange::condition() const {
   std::string sql =
       "ctid > " + tid_literal(goes_on_in_page ? last_place_ : std::uint64_t{first_page_} << item_bits);
   if (end_page_) sql += " AND ctid < " + tid_literal(std::uint64_t{*end_page_} << item_bits);
-  // A row from before the ids last wrapped round can pass too, and is then only read twice.
+  // A row that was written before transaction ids last wrapped round can match too. It is then read twice,
+  // which is harmless.
   if (since_xid_) sql += fmt::format(" AND age(xmin) BETWEEN 0 AND age('{}'::xid)", *since_xid_);
   if (!is_begun() || !table_.partitioned) return sql;
 
@@ -87,7 +88,8 @@ void HeapRange::pass(std::string_view ctid, std::string_view tableoid) {
   if (leaf != last_leaf_) {
     if (index_of(leaf) == table_.leaves.size())
       throw Outage(table_.name.dotted() + " got a partition while it was being read");
-    // A partition that an earlier query left half read may be yet to come.
+    // The previous partition is done only if this query read it. One that an earlier query left half read may
+    // be yet to come.
     if (has_passed_row_) leaves_done_[index_of(last_leaf_)] = '1';
     is_in_order = leaves_done_[index_of(leaf)] != '1';
   }

@@ -11,9 +11,9 @@
 namespace tailrace::postgres {
 namespace {
 
-// An extension's operators are not on the search path, and without them citext would compare as text while it
-// sorts as citext. A comparison of rows cannot name an operator for each column, so such keys are spelled
-// out.
+// Builds conditions on a table's key. An extension's operators are not on the search path, so without naming
+// them, citext would compare as text although it sorts as citext. A row comparison cannot name an operator
+// for each column, so such a key is compared column by column.
 class KeySql {
  public:
   KeySql(const CatalogTable& table, const CatalogKey& key) : table_(table), key_(key) {
@@ -131,7 +131,7 @@ std::string select_key_after(const CapturedTable& table, const KeyCursor& after,
                      count - 1);
 }
 
-// Planning the query takes the locks, and resolves every name by today's catalog.
+// Planning the query takes the locks. It resolves names by the current catalog, even under an older snapshot.
 bool lock_table(Connection& connection, const CatalogTable& table, std::vector<CatalogColumn> columns) {
   std::erase_if(columns, [](const CatalogColumn& column) { return !column.readable; });
   std::vector<std::string> types_now;

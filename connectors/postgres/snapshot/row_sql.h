@@ -5,33 +5,38 @@
 #include "connector/table_reader.h"
 #include "postgres/catalog/captured_table.h"
 
-// Queries for rows by key. Only the server compares keys, and by the operators that their index uses.
+// Builds the queries that read a table's rows. Only the server compares keys, and it uses the same operators
+// as the key's index.
 namespace tailrace::postgres {
 
-// The table without those that inherit from it, but with its partitions.
+// Returns a FROM clause that includes the table's partitions, but not the tables that inherit from it.
 std::string from_clause(const CatalogTable& table);
 
 std::string key_list_condition(const CatalogTable& table, const CatalogKey& key,
                                const std::vector<KeyCursor>& keys);
 
-// The published rows among those selected, in key order. All of them if rows_max is 0.
+// Selects the published rows of the selection, in key order. A rows_max of 0 is no limit.
 std::string select_rows(const CapturedTable& table, const RowSelection& selection);
 // The same in any order, for a selection that lists its keys.
 std::string select_unordered(const CapturedTable& table, const RowSelection& selection);
-// The same for a range of pages, which `pages` spells out. The system columns `places` come last.
+// The same for a range of pages, with `pages` as its SQL condition. The system columns in `places` are
+// selected after the table's own.
 std::string select_pages(const CapturedTable& table, const RowSelection& selection, const std::string& pages,
                          const std::vector<std::string>& places);
 
+// Selects the key that lies `count` keys past `after`.
 std::string select_key_after(const CapturedTable& table, const KeyCursor& after, std::size_t count);
 
-// Locks the table and its partitions until the transaction ends. False if its name now means another table,
-// or one of these columns is no longer as described; the transaction may then have failed.
+// Locks the table and its partitions until the transaction ends. Returns false if its name now means another
+// table, or one of these columns is no longer as described. The transaction may then be in the failed state.
 bool lock_table(Connection& connection, const CatalogTable& table, std::vector<CatalogColumn> columns);
 
-// For a transaction that holds one lock while it waits for another, which an application could deadlock with.
+// A transaction that waits for one lock while it holds another could deadlock with the application. This
+// makes it give up first.
 inline constexpr const char* brief_lock_waits = "SET LOCAL lock_timeout = 200";
 
-// Has rows in key order come from the key's index. A sort would read the table for each range, and spill.
+// This makes the planner take rows in key order from the key's index. A sort would read the whole table for
+// each range, and spill to disk.
 inline constexpr const char* no_sorts = "SET LOCAL enable_sort = off";
 
 }  // namespace tailrace::postgres

@@ -5,10 +5,11 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/text.h"
+#include "connector/table_lock.h"
 #include "postgres/client/sql.h"
-#include "postgres/snapshot/copy_reader.h"
+#include "postgres/snapshot/key_cuts.h"
 #include "postgres/snapshot/row_sql.h"
+#include "postgres/snapshot/table_scan.h"
 
 namespace tailrace::postgres {
 namespace {
@@ -28,7 +29,7 @@ std::map<TableName, CatalogTable> as_of_snapshot(Connection& connection,
   return result;
 }
 
-// Large values count too: they are work to share.
+// The size includes TOAST, since large values are work that the workers should share.
 std::size_t range_count(const TableSize& size, std::size_t ranges_max) {
   constexpr std::int64_t range_bytes_min = std::int64_t{8} << 20U;
   return std::clamp<std::size_t>(size.bytes / range_bytes_min, 1, ranges_max);
@@ -43,21 +44,59 @@ XidBounds load_xid_bounds(Connection& connection) {
 
 }  // namespace
 
-ExportedSnapshot::ExportedSnapshot(const SourceSettings& settings, const CreatedSlot& slot,
+// Reads each range with one COPY on a session of its own, and holds the table's lock only meanwhile.
+class PostgresSnapshot::Reader final : public RangeReader {
+ public:
+  explicit Reader(const PostgresSnapshot& snapshot)
+      : snapshot_(snapshot),
+        session_(snapshot.settings_, snapshot.name_, snapshot.stop_),
+        change_(snapshot.blank_) {}
+
+  int backend_pid() { return session_.connection().backend_pid(); }
+
+  void start(const TableName& table, const KeyRange& range) override {
+    const CapturedTable& captured = snapshot_.tables_.at(table);
+    change_.table = captured.decoder.schema();
+    session_.lock(captured);
+    rows_.start(captured, {range}, snapshot_.by_heap_.contains(table) ? ScanOrder::heap : ScanOrder::key);
+  }
+
+  const Change* next() override {
+    if (!rows_.next()) {
+      session_.unlock();
+      return nullptr;
+    }
+    arena_.reset();
+    change_.after = rows_.decode(arena_);
+    return &change_;
+  }
+
+  KeyCursor cursor() const override { return rows_.cursor(); }
+
+ private:
+  const PostgresSnapshot& snapshot_;
+  SnapshotSession session_;
+  TableScan rows_{session_.connection()};
+  Arena arena_;
+  Change change_;
+};
+
+PostgresSnapshot::PostgresSnapshot(const SourceSettings& settings, const CreatedSlot& slot,
                                    const std::map<TableName, CatalogTable>& tables, Publishing publishing,
                                    const TableStates& stored, std::stop_token stop)
     : settings_(settings),
       stop_(std::move(stop)),
       lsn_(slot.consistent_point),
-      anchor_(settings, slot.snapshot_name, stop_),
-      name_(anchor_.export_again()),
-      xids_(load_xid_bounds(anchor_.connection())),
+      control_(settings, slot.snapshot_name, stop_),
+      name_(control_.export_again()),
+      xids_(load_xid_bounds(control_.connection())),
       follows_log_(publishing.by != Publishing::By::nobody) {
-  Connection& connection = anchor_.connection();
+  Connection& connection = control_.connection();
   origin_.stamp_read(blank_, connection, lsn_);
-  connection.query(brief_lock_waits);  // Nothing watches this session.
+  // watch() covers only the readers, so this session must not wait long for a lock.
+  connection.query(brief_lock_waits);
 
-  // Listing a publication may lock its tables, until the savepoint is rolled back.
+  // Loading a publication's row filters locks its tables. Rolling back to the savepoint releases those locks.
   connection.query("SAVEPOINT describing");
   if (publishing.by == Publishing::By::owner) {
     publishing.publication = load_publication(connection, publishing.name);
@@ -69,13 +108,13 @@ ExportedSnapshot::ExportedSnapshot(const SourceSettings& settings, const Created
   connection.query("ROLLBACK TO describing");
 }
 
-const CapturedTable& ExportedSnapshot::find(const TableName& table) const {
+const CapturedTable& PostgresSnapshot::find(const TableName& table) const {
   const auto found = tables_.find(table);
   if (found == tables_.end()) throw Outage(table.dotted() + " appeared while the snapshot was being begun");
   return found->second;
 }
 
-Snapshot::Table ExportedSnapshot::describe(const TableName& table) {
+Snapshot::Table PostgresSnapshot::describe(const TableName& table) {
   const CapturedTable& captured = find(table);
   Table description = captured.description();
   description.plan_by_storage = [this, &captured](const SnapshotProgress& stored, std::size_t ranges_max,
@@ -87,91 +126,75 @@ Snapshot::Table ExportedSnapshot::describe(const TableName& table) {
   return description;
 }
 
-// It holds each lock only for a moment. A table that is gone counts as empty, and its reader will notice.
-TableSize ExportedSnapshot::size_of(const CapturedTable& table) {
-  return load_size(anchor_.connection(), table.catalog);
+// This holds each lock only for a moment. A table that is gone counts as empty, and its reader will notice
+// that it is gone.
+TableSize PostgresSnapshot::size_of(const CapturedTable& table) {
+  return load_size(control_.connection(), table.catalog);
 }
 
-std::optional<SnapshotProgress> ExportedSnapshot::plan_by_heap(const CapturedTable& table,
+std::optional<SnapshotProgress> PostgresSnapshot::plan_by_heap(const CapturedTable& table,
                                                                const SnapshotProgress& stored,
                                                                std::size_t ranges_max, bool sends_updates) {
-  Connection& connection = anchor_.connection();
+  Connection& connection = control_.connection();
   if (!stored.ranges.empty() && is_heap_order(stored.key_order)) {
-    if (!may_read_places(connection, table.catalog)) return std::nullopt;
+    if (!may_read_row_locations(connection, table.catalog)) return std::nullopt;
     auto resumed = resume_heap_read(table.catalog, stored, xids_, sends_updates);
-    // Partitions may be dropped more often than the table can be read. Key order outlasts that.
+    // A dropped partition restarts a read by pages, and that could happen so often that the read never ends.
+    // Key order is not affected.
     if (resumed || table.catalog.partitioned) return resumed;
   }
   const TableSize size = size_of(table);
-  if (size.is_small() || !may_read_places(connection, table.catalog)) return std::nullopt;
-  anchor_.lock(table);
+  if (size.is_small() || !may_read_row_locations(connection, table.catalog)) return std::nullopt;
+  control_.lock(table);
   const bool scattered = is_scattered(connection, table, size);
-  anchor_.unlock();
+  control_.unlock();
   if (!scattered) return std::nullopt;
   if (connection.server_version() < page_ranges_since_version) ranges_max = 1;
   return begin_heap_read(table.catalog, size, range_count(size, ranges_max), xids_);
 }
 
-std::vector<KeyCursor> ExportedSnapshot::split(const TableName& table, std::size_t ranges_max) {
+std::vector<KeyCursor> PostgresSnapshot::split(const TableName& table, std::size_t ranges_max) {
   if (ranges_max < 2) return {};
   const CapturedTable& captured = find(table);
   const TableSize size = size_of(captured);
   const std::size_t ranges = range_count(size, ranges_max);
   if (ranges < 2) return {};
-  anchor_.lock(captured);
-  std::vector<KeyCursor> cuts = sample_cuts(captured, size, ranges);
-  anchor_.unlock();
+  control_.lock(captured);
+  std::vector<KeyCursor> cuts = find_key_cuts(control_.connection(), captured, size, ranges);
+  control_.unlock();
   return cuts;
 }
 
-std::vector<KeyCursor> ExportedSnapshot::sample_cuts(const CapturedTable& table, const TableSize& size,
-                                                     std::size_t ranges) {
-  constexpr double sampled_bytes_per_range = 128 << 10;
-  Connection& connection = anchor_.connection();
-  const std::string from =
-      sample_clause(connection, table.catalog, size, sampled_bytes_per_range * static_cast<double>(ranges));
-  const Result sample =
-      connection.query(fmt::format("SELECT {0} {1} ORDER BY {0}", sql::names(table.key.columns), from));
-  if (sample.size() < ranges) return {};
-  std::vector<KeyCursor> cuts;
-  for (std::size_t i = 1; i < ranges; ++i) {
-    KeyCursor cut;
-    for (int column = 0; column < std::ssize(table.key.columns); ++column) {
-      cut.push_back(sample.at(sample.size() * i / ranges).text(column));
-    }
-    if (std::ranges::all_of(cut, is_utf8)) cuts.push_back(std::move(cut));
-  }
-  return cuts;
-}
-
-std::unique_ptr<RangeReader> ExportedSnapshot::open_reader() {
-  auto reader = std::make_unique<CopyReader>(settings_, name_, tables_, by_heap_, blank_, stop_);
-  const std::scoped_lock lock(mutex_);
+std::unique_ptr<RangeReader> PostgresSnapshot::open_reader() {
+  auto reader = std::make_unique<Reader>(*this);
+  const Lock lock(mutex_);
   reader_pids_.push_back(reader->backend_pid());
   return reader;
 }
 
-void ExportedSnapshot::watch() {
-  if (Clock::now() - watched_at_ < wait_slice * 2) return;
-  watched_at_ = Clock::now();
-  std::unique_lock lock(mutex_);
-  const std::string readers = fmt::format("'{{{}}}'::int[]", fmt::join(reader_pids_, ","));
-  lock.unlock();
+std::string PostgresSnapshot::reader_pids_sql() {
+  const Lock lock(mutex_);
+  return fmt::format("'{{{}}}'::int[]", fmt::join(reader_pids_, ","));
+}
 
-  // Every writer would queue behind a statement that waits for a reader's lock.
-  Connection& connection = anchor_.connection();
+void PostgresSnapshot::watch() {
+  if (Clock::now() - watched_at_ < blocked_ddl_interval) return;
+  watched_at_ = Clock::now();
+  const std::string readers = reader_pids_sql();
+
+  // Look for a statement that waits for a reader's lock.
+  Connection& connection = control_.connection();
   const Result waiting =
       connection.query(fmt::format("SELECT relation::regclass::text FROM pg_locks WHERE NOT granted AND pid "
                                    "<> ALL ({0}) AND pg_blocking_pids(pid) && {0}",
                                    readers));
   if (waiting.empty()) return;
-  // A reader may be waiting for the sink, or the server for the next row that it wants, and neither would
-  // notice in time.
+  // The readers' sessions are ended because a reader that waits for the sink, or a server that is scanning
+  // for the next row, would not let go of the lock in time.
   connection.query(fmt::format(
       "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid = ANY ({}) AND application_name = {}",
       readers, sql::text(application_name)));
-  throw Outage(
-      fmt::format("the snapshot gave way to a statement that needs {} to itself", waiting.first().text(0)));
+  throw gave_way(waiting.first().text(0));
 }
 
 }  // namespace tailrace::postgres

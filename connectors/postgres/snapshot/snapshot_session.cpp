@@ -13,7 +13,7 @@ SnapshotSession::SnapshotSession(const SourceSettings& settings, const std::stri
     : limits_(settings), connection_(settings, Connection::Mode::ordinary, std::move(stop)) {
   connection_.set_lease(limits_.long_lease, false);
   try {
-    // Otherwise a long scan would keep its locks after this process has gone.
+    // Without this setting, a long scan would keep its locks after this process has gone.
     connection_.query("SET client_connection_check_interval = 500");
   } catch (const ServerError& error) {
     if (error.kind() == ErrorKind::outage) throw;
@@ -33,7 +33,8 @@ std::string SnapshotSession::export_again() {
 
 void SnapshotSession::lock(const CapturedTable& table) {
   connection_.query("SAVEPOINT locked");
-  // A slow sink can outlast the short lease, and a table with no key would then begin again for ever.
+  // A table with no key keeps the long lease. Its read cannot resume, so a sink that is slower than the short
+  // lease would restart it for ever.
   if (!table.key.columns.empty()) connection_.set_lease(limits_.short_lease, true);
   if (!lock_table(connection_, table.catalog, table.columns) || !has_same_files(table.catalog)) {
     throw Outage(table.catalog.name.dotted() + " was altered or rewritten after the snapshot was taken");
@@ -44,7 +45,7 @@ void SnapshotSession::unlock() {
   connection_.query("ROLLBACK TO locked; RELEASE locked");
 }
 
-// A rewritten table would read as empty.
+// Under an older snapshot, a table that was rewritten into new files would read as empty.
 bool SnapshotSession::has_same_files(const CatalogTable& table) {
   std::map<Oid, Oid> then;
   for (const CatalogLeaf& leaf : table.leaves) then[leaf.oid] = leaf.file;

@@ -6,18 +6,19 @@
 
 namespace tailrace::postgres {
 
-// A connection that sees the database as an exported snapshot does. For one thread at a time.
+// A connection whose transaction has imported an exported snapshot. Only one thread at a time may use it.
 class SnapshotSession {
  public:
   SnapshotSession(const SourceSettings& settings, const std::string& snapshot_name, std::stop_token stop);
 
   Connection& connection() { return connection_; }
 
-  // Gives the snapshot a name that lasts as long as this session. Must come before any lock().
+  // Exports the snapshot under a new name, which is valid for as long as this session lasts. Call it before
+  // any lock().
   std::string export_again();
 
-  // Keeps the table from changing shape until unlock(). The snapshot freezes rows but not names, columns or
-  // files, so this throws Outage if any of those has changed since.
+  // Keeps DDL from changing the table until unlock(). A snapshot fixes rows, but not names, columns or files,
+  // so this throws Outage if any of those has changed since the snapshot was taken.
   void lock(const CapturedTable& table);
   void unlock();
 

@@ -8,8 +8,8 @@
 namespace tailrace::postgres {
 namespace {
 
-// SQL promises no order without a sort, so these leave the planner only the scans that begin at a range's
-// first page and go forward. HeapRange::pass() checks the outcome.
+// SQL promises no order without a sort. These settings leave the planner only the scans that begin at a
+// range's first page and go forward, and HeapRange::pass() checks that the rows do come in that order.
 constexpr const char* pages_in_order =
     "SET LOCAL enable_indexscan = off; SET LOCAL enable_indexonlyscan = off; SET LOCAL enable_bitmapscan = "
     "off; "

@@ -11,8 +11,8 @@ namespace tailrace::postgres {
 
 enum class ScanOrder : std::uint8_t { key, heap };
 
-// The published rows of one selection after another, without a sort on the server. It changes the planner's
-// settings until the transaction or its savepoint ends.
+// Reads the published rows of a selection, with no sort on the server. It changes the planner's settings
+// until the transaction or its savepoint ends.
 class TableScan {
  public:
   explicit TableScan(Connection& connection) : connection_(connection) {}
@@ -20,10 +20,10 @@ class TableScan {
   // The table must last until the rows are read.
   void start(const CapturedTable& table, const RowSelection& selection, ScanOrder order);
 
-  // False at the end, which must be reached before the connection does anything else.
+  // Returns false at the end. The connection can run nothing else until then.
   bool next();
 
-  // Of the row that next() has just reached.
+  // These describe the row that next() has just reached.
   Row decode(Arena& arena) const { return table_->decoder.decode(rows_.cells(), arena); }
   KeyCursor key() const { return rows_.cursor(table_->decoder.schema()->key); }
   KeyCursor cursor() const { return range_ ? range_->cursor() : key(); }

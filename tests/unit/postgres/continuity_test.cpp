@@ -26,10 +26,11 @@ TEST(Continuity, FollowsANewTimelineOnlyIfItForkedAtOrAfterThePosition) {
 }
 
 TEST(Continuity, ATimelineOfTheSameNumberMustHaveBegunAtTheSamePoint) {
-  const Notes notes{.system_id = "7", .timeline = "2", .database = "db", .timeline_begun = "0/300"};
+  const SourceMetadata metadata{
+      .system_id = "7", .timeline = "2", .database = "db", .timeline_begun = "0/300"};
   const auto on = [&](const char* timeline, const char* history, const char* position) {
     return verdict(
-        check_identity({"7", timeline, "db", Lsn::of("0/900"), history}, notes, Lsn::of(position)));
+        check_identity({"7", timeline, "db", Lsn::of("0/900"), history}, metadata, Lsn::of(position)));
   };
   EXPECT_EQ(on("2", "1\t0/300\tx\n", "0/400"), "sound");
   EXPECT_EQ(on("2", "1\t0/200\tx\n", "0/200"), "sound");
@@ -45,9 +46,9 @@ TEST(Continuity, RefusesAnotherClusterOrARestoredOne) {
 }
 
 TEST(Continuity, WaitsOnlyForAStandbyThatIsMerelyBehind) {
-  const Notes notes{.system_id = "7", .timeline = "2", .database = "db"};
+  const SourceMetadata metadata{.system_id = "7", .timeline = "2", .database = "db"};
   const auto waits_for = [&](const char* system, const char* timeline, const char* history, Lsn replayed) {
-    return may_yet_reach({system, timeline, "db", replayed, history}, notes, replayed, Lsn::of("0/500"));
+    return may_yet_reach({system, timeline, "db", replayed, history}, metadata, replayed, Lsn::of("0/500"));
   };
   EXPECT_TRUE(waits_for("7", "2", "1\t0/200\tx\n", Lsn::of("0/400")));
   EXPECT_TRUE(waits_for("7", "1", "", Lsn::of("0/100")));
