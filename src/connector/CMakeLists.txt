@@ -1,1 +1,1 @@
-tailrace_library(connector USES base model config state)
+tailrace_library(connector USES base model config state LINKS nlohmann_json::nlohmann_json)
