@@ -6,25 +6,25 @@
 
 namespace tailrace::ops {
 
-Verdict judge_readiness(const MetricsSnapshot& reading) {
+ProbeResult check_readiness(const MetricsSnapshot& metrics) {
   constexpr std::chrono::seconds sink_call_max{8};
-  if (reading.outage) return {false, reading.outage->text, reading.outage->fix};
-  if (reading.phase == MetricsSnapshot::Phase::starting) return {false, "starting"};
-  if (reading.sink_busy_since && reading.taken_at - *reading.sink_busy_since > sink_call_max)
+  if (metrics.outage) return {false, metrics.outage->text, metrics.outage->fix};
+  if (metrics.phase == MetricsSnapshot::Phase::starting) return {false, "starting"};
+  if (metrics.sink_busy_since && metrics.taken_at - *metrics.sink_busy_since > sink_call_max)
     return {false, "the sink does not answer", "see that the brokers are up, or the disk or pipe takes data"};
-  if (!reading.obstacles.empty())
-    return {false, reading.obstacles.front().text, reading.obstacles.front().fix};
-  return {true, phase_names.at(static_cast<std::size_t>(reading.phase))};
+  if (!metrics.obstacles.empty())
+    return {false, metrics.obstacles.front().text, metrics.obstacles.front().fix};
+  return {true, phase_names.at(static_cast<std::size_t>(metrics.phase))};
 }
 
-int Watchdog::Thread::note(std::optional<std::uint64_t> now) {
-  return silent_readings = now && std::exchange(signs, now) == now ? silent_readings + 1 : 0;
+int Watchdog::Progress::update(std::optional<std::uint64_t> now) {
+  return idle_checks = now && std::exchange(ticks, now) == now ? idle_checks + 1 : 0;
 }
 
-Verdict Watchdog::judge(const MetricsSnapshot& reading) {
-  const int reader = reader_.note(reading.reader_ticks);
-  const int writer = writer_.note(reading.writer_ticks);
-  if (std::max(reader, writer) < silent_readings_max_) return {true, "alive"};
+ProbeResult Watchdog::check(const MetricsSnapshot& metrics) {
+  const int reader = reader_.update(metrics.reader_ticks);
+  const int writer = writer_.update(metrics.writer_ticks);
+  if (std::max(reader, writer) < idle_checks_max_) return {true, "alive"};
   return {
       false,
       fmt::format("the thread that {} has been stuck for {} s",

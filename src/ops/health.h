@@ -4,29 +4,32 @@
 
 namespace tailrace::ops {
 
-// Whether changes can flow, with no help from anyone.
-Verdict judge_readiness(const MetricsSnapshot& reading);
+// For /readyz: whether changes can flow without an operator's help.
+ProbeResult check_readiness(const MetricsSnapshot& metrics);
 
-// Tells whether the process is stuck, which only a restart mends. It counts readings and not time, so a
-// process that was frozen as a whole is not stuck when it wakes.
+// For /healthz: finds a thread of the pipeline that is stuck, which only a restart mends. It counts its own
+// checks and not time, so a process that was frozen as a whole does not count as stuck when it wakes.
 class Watchdog {
  public:
-  explicit Watchdog(int silent_readings_max) : silent_readings_max_(silent_readings_max) {}
+  explicit Watchdog(int idle_checks_max) : idle_checks_max_(idle_checks_max) {}
 
   // Call it once a second.
-  Verdict judge(const MetricsSnapshot& reading);
+  ProbeResult check(const MetricsSnapshot& metrics);
 
  private:
-  struct Thread {
-    int note(std::optional<std::uint64_t> now);
+  // Follows the counter that a thread raises while it works.
+  struct Progress {
+    // Returns for how many checks in a row the counter has stood still. A thread that does not exist has
+    // none.
+    int update(std::optional<std::uint64_t> now);
 
-    std::optional<std::uint64_t> signs;
-    int silent_readings = 0;
+    std::optional<std::uint64_t> ticks;
+    int idle_checks = 0;
   };
 
-  int silent_readings_max_;
-  Thread reader_;
-  Thread writer_;
+  int idle_checks_max_;
+  Progress reader_;
+  Progress writer_;
 };
 
 }  // namespace tailrace::ops

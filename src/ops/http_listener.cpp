@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -50,8 +51,8 @@ Descriptor listen_on(const Address& address) {
       if (listener.is_open()) {
         set_option(listener, SOL_SOCKET, SO_REUSEADDR, 1);
         if (entry->ai_family == AF_INET6) set_option(listener, IPPROTO_IPV6, IPV6_V6ONLY, 0);
-        // A client stays in the kernel until it sends something. So a probe is answered as it is accepted,
-        // before any other client could displace it.
+        // The kernel hands a connection over only once its request has arrived. So a probe is answered as
+        // soon as it is accepted, before another client could displace it.
         set_option(listener, IPPROTO_TCP, TCP_DEFER_ACCEPT, request_timeout.count());
         if (bind(listener.get(), entry->ai_addr, entry->ai_addrlen) == 0 &&
             listen(listener.get(), SOMAXCONN) == 0) {
@@ -97,7 +98,8 @@ class HttpListener::Connection {
     return {socket_.get(), POLLIN, 0};
   }
 
-  // Does all that needs no waiting. Unless `may_stream`, a stream ends after its first part.
+  // Reads and writes as much as it can without waiting. Unless `may_stream`, a stream ends after its first
+  // part.
   void advance(const Handler& handler, bool may_stream) {
     if (phase_ == Phase::reading) read_request(handler, may_stream);
     if (phase_ == Phase::awaiting_body) take_body();
@@ -193,7 +195,7 @@ class HttpListener::Connection {
 HttpListener::HttpListener(const Address& address, Handler handler)
     : handler_(std::move(handler)),
       socket_(listen_on(address)),
-      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+      thread_("http", [this](const std::stop_token& stop) { run(stop); }) {}
 
 HttpListener::~HttpListener() = default;
 
@@ -221,17 +223,18 @@ void HttpListener::run(const std::stop_token& stop) {
 }
 
 void HttpListener::accept_clients() {
-  // Few at a time, so that the open connections get their turns before they are displaced.
+  // Accept few at a time, so that the open connections are served before they are displaced.
   constexpr int clients_per_turn = 8;
   for (int i = 0; i < clients_per_turn; ++i) {
     Descriptor client(accept4(socket_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (!client.is_open()) {
-      // With no descriptor or memory to spare, the client stays queued and poll() would return at once.
-      if (errno != EAGAIN && errno != ECONNABORTED) std::this_thread::sleep_for(Milliseconds(10));
+      // With no descriptor or memory to spare, the client stays queued. Pause, or the loop would spin.
+      if (errno != EAGAIN && errno != ECONNABORTED) sleep_for(Milliseconds(10), {});
       return;
     }
     if (connections_.size() == connections_max) {
-      // This takes those that have their answer or are slow to ask, before any that is being answered.
+      // Close the one whose deadline is nearest, and streams last. That picks a client that has its answer or
+      // is slow to ask, before one that is being answered.
       connections_.erase(std::ranges::min_element(connections_, {}, [](const Connection& connection) {
         return std::pair(connection.is_stream(), connection.deadline());
       }));

@@ -5,9 +5,9 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <thread>
 
 #include "base/descriptor.h"
+#include "base/thread.h"
 #include "config/settings.h"
 
 namespace tailrace::ops {
@@ -16,16 +16,17 @@ namespace tailrace::ops {
 using SharedText = std::shared_ptr<const std::string>;
 
 struct HttpResponse {
-  std::string_view status;  // Such as "200 OK". It must be a literal, like the next.
+  std::string_view status;  // Such as "200 OK". This and the next must be literals.
   std::string_view content_type;
   // Gives the body, or null to be asked again soon. It must not block.
   std::function<SharedText()> body;
-  // The body has no end: each time that a part has been sent, `body` is asked for the next.
+  // For a body that has no end: each time that a part has been sent, `body` is asked for the next.
   bool is_stream = false;
 };
 
 // Answers GET and HEAD, one request a connection, from one thread that never waits for a client. It keeps
-// few connections open, since the pipeline needs file descriptors too; a new one displaces an old one.
+// few connections open, since the pipeline needs file descriptors too. At the limit, a new one displaces an
+// old one.
 class HttpListener {
  public:
   // Called on the listener's thread, with the path of a request. It must not block.
@@ -45,10 +46,10 @@ class HttpListener {
   Handler handler_;
   Descriptor socket_;
   std::list<Connection> connections_;
-  std::jthread thread_;
+  Thread thread_;
 };
 
-// Makes the calling thread give way to the pipeline's.
+// Lowers the calling thread's priority, so that the pipeline's threads go first.
 void lower_thread_priority();
 
 }  // namespace tailrace::ops

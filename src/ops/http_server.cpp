@@ -1,9 +1,8 @@
 #include "ops/http_server.h"
 
-#include <condition_variable>
-
 #include "base/log.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "ops/http_listener.h"
 #include "ops/metrics.h"
 #include "ops/status_json.h"
@@ -28,10 +27,10 @@ HttpResponse text_response(std::string_view status, std::string_view type, std::
   return {status, type, [body = std::make_shared<const std::string>(text)] { return body; }};
 }
 
-HttpResponse probe_response(const Verdict& verdict) {
-  const std::string fix = verdict.fix.empty() ? "" : "fix: " + printable(verdict.fix) + '\n';
-  return text_response(verdict.is_good ? status_ok : "503 Service Unavailable", plain_text,
-                       printable(verdict.reason) + '\n' + fix);
+HttpResponse probe_response(const ProbeResult& result) {
+  const std::string fix = result.fix.empty() ? "" : "fix: " + printable(result.fix) + '\n';
+  return text_response(result.ok ? status_ok : "503 Service Unavailable", plain_text,
+                       printable(result.reason) + '\n' + fix);
 }
 
 // If the listener ends a stream early, the browser comes back after `retry`.
@@ -41,25 +40,28 @@ std::string page_event(const Sample& sample) {
 
 }  // namespace
 
-// Renders the latest sample on demand, once however many ask for it. With many tables that takes long, so it
-// has a thread of its own, and no probe waits for it.
-class Rendering {
+// Renders the latest sample on demand, and only once however many clients ask. With many tables that takes
+// long, so it has a thread of its own, and no probe waits for it.
+class Renderer {
  public:
-  Rendering(const Observer& observer, std::string (*render)(const Sample&))
-      : observer_(observer), render_(render), thread_([this](const std::stop_token& stop) { run(stop); }) {}
+  Renderer(const Observer& observer, std::string (*render)(const Sample&))
+      : observer_(observer),
+        render_(render),
+        thread_("renderer", [this](const std::stop_token& stop) { run(stop); }) {}
 
-  // A response's body. Each text is of a later sample than the one before, from the present one on.
+  // Makes a response's body. Its first text is of the current sample or a later one, and each further text
+  // of a later sample than the one before.
   std::function<SharedText()> body() {
-    return [this, wanted = observer_.latest()->reading.taken_at]() mutable -> SharedText {
-      const Clock::time_point latest = observer_.latest()->reading.taken_at;
-      const std::scoped_lock lock(mutex_);
+    return [this, wanted = observer_.latest()->metrics.taken_at]() mutable -> SharedText {
+      const Clock::time_point latest = observer_.latest()->metrics.taken_at;
+      const Lock lock(mutex_);
       if (rendered_ >= wanted) {
         wanted = rendered_ + Clock::duration(1);
         return text_;
       }
       if (latest >= wanted) {
         wanted_ = std::max(wanted_, wanted);
-        asked_.notify_one();
+        asked_.notify_all();
       }
       return nullptr;
     };
@@ -68,9 +70,7 @@ class Rendering {
  private:
   void run(const std::stop_token& stop) {
     lower_thread_priority();
-    std::unique_lock lock(mutex_);
-    while (asked_.wait(lock, stop, [&] { return wanted_ > rendered_; })) {
-      lock.unlock();
+    while (await_request(stop)) {
       const std::shared_ptr<const Sample> sample = observer_.latest();
       SharedText text;
       try {
@@ -78,23 +78,27 @@ class Rendering {
       } catch (const std::exception& error) {
         log::warning("cannot answer an HTTP request: {}", error.what());
       }
-      lock.lock();
+      const Lock lock(mutex_);
       text_ = std::move(text);
-      rendered_ = sample->reading.taken_at;
+      rendered_ = sample->metrics.taken_at;
     }
+  }
+
+  bool await_request(const std::stop_token& stop) {
+    const Lock lock(mutex_);
+    return asked_.wait(mutex_, [this]() REQUIRES(mutex_) { return wanted_ > rendered_; }, stop);
   }
 
   const Observer& observer_;
   std::string (*render_)(const Sample&);
 
-  std::mutex mutex_;
-  std::condition_variable_any asked_;
-  // These two are the times of samples.
-  Clock::time_point wanted_;
-  Clock::time_point rendered_;
-  SharedText text_;
+  Mutex mutex_;
+  ConditionVariable asked_;
+  Clock::time_point wanted_ GUARDED_BY(mutex_);    // A client waits for a sample at least this new.
+  Clock::time_point rendered_ GUARDED_BY(mutex_);  // When the sample in `text_` was taken.
+  SharedText text_ GUARDED_BY(mutex_);
 
-  std::jthread thread_;
+  Thread thread_;
 };
 
 class HttpServer::Site {
@@ -118,9 +122,9 @@ class HttpServer::Site {
   }
 
   const Observer& observer_;
-  Rendering status_{observer_, status_json};
-  Rendering metrics_{observer_, metrics_text};
-  Rendering events_{observer_, page_event};
+  Renderer status_{observer_, status_json};
+  Renderer metrics_{observer_, metrics_text};
+  Renderer events_{observer_, page_event};
   HttpListener listener_;
 };
 

@@ -61,9 +61,9 @@ class Exposition {
   prometheus::MetricFamily* current_ = nullptr;
 };
 
-void add_traffic(Exposition& out, const MetricsSnapshot& reading) {
+void add_traffic(Exposition& out, const MetricsSnapshot& metrics) {
   constexpr auto dead_letter = static_cast<std::size_t>(RecordKind::dead_letter);
-  for (const auto& [table, traffic] : reading.traffic) {
+  for (const auto& [table, traffic] : metrics.traffic) {
     for (std::size_t kind = 0; kind < dead_letter; ++kind) {
       if (traffic.at(kind).records == 0) continue;
       const Labels labels{{"table", table}, {"operation", record_kind_names.at(kind)}};
@@ -79,11 +79,11 @@ void add_traffic(Exposition& out, const MetricsSnapshot& reading) {
   auto& histogram = out.family("tailrace_latency_seconds",
                                "From a transaction's commit in the database to that in the sink.")
                         .add_histogram();
-  histogram.sample_sum = reading.latency_sum_s;
-  for (std::size_t i = 0; i < reading.latencies.size(); ++i) {
+  histogram.sample_sum = metrics.latency_sum_s;
+  for (std::size_t i = 0; i < metrics.latencies.size(); ++i) {
     const bool is_last = i == MetricsSnapshot::latency_bounds_s.size();
     histogram.bucket.push_back(
-        {histogram.sample_count += reading.latencies.at(i),
+        {histogram.sample_count += metrics.latencies.at(i),
          is_last ? std::numeric_limits<double>::infinity() : MetricsSnapshot::latency_bounds_s.at(i)});
   }
 }
@@ -122,17 +122,17 @@ void add_process(Exposition& out) {
 }  // namespace
 
 std::string metrics_text(const Sample& sample) {
-  const MetricsSnapshot& reading = sample.reading;
+  const MetricsSnapshot& metrics = sample.metrics;
   Exposition out(sample.name);
   out.family("tailrace_build_info", "The version, as a label.").add(1, {{"version", std::string(version())}});
-  out.family("tailrace_healthy", "1 unless the process is stuck.").add(sample.health.is_good);
+  out.family("tailrace_healthy", "1 unless the process is stuck.").add(sample.health.ok);
   out.family("tailrace_ready", "1 unless the source or the sink is out of reach or needs an operator.")
-      .add(sample.readiness.is_good);
+      .add(sample.readiness.ok);
   out.family("tailrace_state", "1 for the state that the instance is in.");
   for (std::size_t i = 0; i < phase_names.size(); ++i)
-    out.add(i == static_cast<std::size_t>(reading.phase), {{"state", phase_names.at(i)}});
+    out.add(i == static_cast<std::size_t>(metrics.phase), {{"state", phase_names.at(i)}});
 
-  out.family("tailrace_lag_seconds", "How far delivery is behind the database.").add(reading.lag_s());
+  out.family("tailrace_lag_seconds", "How far delivery is behind the database.").add(metrics.lag_s());
   out.family("tailrace_lag_bytes", "Log written after the stored position.").add(sample.log.behind_bytes);
   out.family("tailrace_retained_log_bytes", "Log that the database keeps for the pipeline.")
       .add(sample.log.retained_bytes);
@@ -141,19 +141,19 @@ std::string metrics_text(const Sample& sample) {
   out.family("tailrace_log_retention_seconds", "How long MySQL keeps its binlog.")
       .add(sample.log.retention_s);
 
-  out.family("tailrace_commits_total", "Commits to the sink.").add(reading.commits);
-  out.family("tailrace_aborts_total", "Sink transactions that were given up.").add(reading.aborts);
-  out.family("tailrace_retries_total", "New starts from the stored position.").add(reading.retries);
+  out.family("tailrace_commits_total", "Commits to the sink.").add(metrics.commits);
+  out.family("tailrace_aborts_total", "Sink transactions that were given up.").add(metrics.aborts);
+  out.family("tailrace_retries_total", "New starts from the stored position.").add(metrics.retries);
   out.family("tailrace_errors_total", "Errors that did not end the process.");
-  for (std::size_t i = 0; i < reading.errors.size(); ++i)
-    out.add(reading.errors.at(i), {{"kind", incident_kind_names.at(i)}});
+  for (std::size_t i = 0; i < metrics.errors.size(); ++i)
+    out.add(metrics.errors.at(i), {{"kind", incident_kind_names.at(i)}});
   out.family("tailrace_zero_dates_total", "MySQL zero dates sent as null or as 1970.").add(sample.zero_dates);
-  out.family("tailrace_queue_bytes", "Memory of records that wait for the sink.").add(reading.queue_bytes);
+  out.family("tailrace_queue_bytes", "Memory of records that wait for the sink.").add(metrics.queue_bytes);
   out.family("tailrace_in_flight_bytes", "Records given to the sink, and not yet committed.")
-      .add(reading.in_flight_bytes);
+      .add(metrics.in_flight_bytes);
 
-  add_traffic(out, reading);
-  add_progress(out, *reading.tables);
+  add_traffic(out, metrics);
+  add_progress(out, *metrics.tables);
   add_process(out);
   return std::move(out).text();
 }

@@ -10,24 +10,24 @@ Observer::Observer(const Settings& settings, Monitor& monitor, SourceConnector& 
       source_(source),
       watchdog_(12 * settings.source.silence_timeout_s) {
   take_sample();
-  sampler_ = std::jthread([this](const std::stop_token& stop) {
+  sampler_ = Thread("sampler", [this](const std::stop_token& stop) {
     while (sleep_for(std::chrono::seconds(1), stop)) take_sample();
   });
-  log_watcher_ = std::jthread([this](const std::stop_token& stop) { watch_log(stop); });
+  lag_poller_ = Thread("lag poller", [this](const std::stop_token& stop) { poll_source_lag(stop); });
 }
 
 std::shared_ptr<const Sample> Observer::latest() const {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   return latest_;
 }
 
 void Observer::take_sample() {
-  const auto sample = std::make_shared<Sample>(Sample{.name = settings_.name, .reading = monitor_.read()});
-  sample->health = watchdog_.judge(sample->reading);
-  sample->readiness = sample->health.is_good ? judge_readiness(sample->reading) : sample->health;
+  const auto sample = std::make_shared<Sample>(Sample{.name = settings_.name, .metrics = monitor_.read()});
+  sample->health = watchdog_.check(sample->metrics);
+  sample->readiness = sample->health.ok ? check_readiness(sample->metrics) : sample->health;
   sample->zero_dates = source_.counters()["zero_dates"];
   add_rates(*sample);
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   sample->log = log_;
   latest_ = sample;
 }
@@ -35,13 +35,13 @@ void Observer::take_sample() {
 void Observer::add_rates(Sample& sample) {
   constexpr std::size_t rate_samples = 5;
   constexpr std::size_t points_max = 300;
-  Counts now{sample.reading.taken_at};
+  Counts now{sample.metrics.taken_at};
   const auto rate_since = [&](Counts& then, const std::string& table) {
     return static_cast<double>(now.records[table] - then.records[table]) /
            std::chrono::duration<double>(now.at - then.at).count();
   };
-  Point point{.time_ms = wall_time_ms(), .lag_s = sample.reading.lag_s()};
-  for (const auto& [table, traffic] : sample.reading.traffic) {
+  Point point{.time_ms = wall_time_ms(), .lag_s = sample.metrics.lag_s()};
+  for (const auto& [table, traffic] : sample.metrics.traffic) {
     now.records[table] = records_in(traffic);
     if (counts_.empty()) continue;
     sample.records_per_s[table] = rate_since(counts_.front(), table);
@@ -54,24 +54,25 @@ void Observer::add_rates(Sample& sample) {
   sample.history = history_;
 }
 
-// Over a connection of its own, since the log grows most while the pipeline's is closed.
-void Observer::watch_log(const std::stop_token& stop) {
+// Asks the database how much log it keeps. This takes a connection of its own, since the log grows most while
+// the pipeline's is closed.
+void Observer::poll_source_lag(const std::stop_token& stop) {
   constexpr Milliseconds interval{15'000};
   for (Milliseconds pause{0}; sleep_for(pause, stop);) {
     const std::shared_ptr<const Sample> sample = latest();
-    const bool is_asked =
-        sample->reading.phase > MetricsSnapshot::Phase::standby && sample->reading.checkpoint.position;
-    pause = is_asked ? interval : Milliseconds(1000);
+    const bool has_position =
+        sample->metrics.phase > MetricsSnapshot::Phase::standby && sample->metrics.checkpoint.position;
+    pause = has_position ? interval : Milliseconds(1000);
     SourceLag log;
     try {
-      if (is_asked) log = source_.lag(sample->reading.checkpoint, stop);
+      if (has_position) log = source_.lag(sample->metrics.checkpoint, stop);
     } catch (const std::exception& error) {
       log::debug("the size of the log is not known: {}", error.what());
     }
-    // The sample's position may be older than the one that the database has been told of.
+    // The sample's position may be older than the last one acknowledged, which would overstate the lag.
     if (log.behind_bytes && log.retained_bytes)
       log.behind_bytes = std::min(log.behind_bytes, log.retained_bytes);
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     log_ = log;
   }
 }

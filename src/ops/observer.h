@@ -1,16 +1,14 @@
 #pragma once
 
-#include <mutex>
-#include <thread>
-
+#include "base/thread.h"
 #include "config/settings.h"
 #include "metrics/monitor.h"
 #include "ops/health.h"
 
 namespace tailrace::ops {
 
-// Samples a pipeline once a second. Clients see only the samples, so their number is nothing to the pipeline.
-// Any thread may call.
+// Samples a pipeline once a second. HTTP clients see only the samples, so no number of them slows the
+// pipeline. Any thread may call.
 class Observer {
  public:
   // All three must outlive it.
@@ -19,6 +17,7 @@ class Observer {
   std::shared_ptr<const Sample> latest() const;
 
  private:
+  // Records committed so far, by table.
   struct Counts {
     Clock::time_point at;
     std::map<std::string, std::uint64_t> records;
@@ -26,21 +25,23 @@ class Observer {
 
   void take_sample();
   void add_rates(Sample& sample);
-  void watch_log(const std::stop_token& stop);
+  void poll_source_lag(const std::stop_token& stop);
 
   const Settings& settings_;
   Monitor& monitor_;
   SourceConnector& source_;
+
+  // Only the sampler uses these.
   Watchdog watchdog_;
   std::deque<Counts> counts_;
   std::deque<Point> history_;
 
-  mutable std::mutex mutex_;
-  std::shared_ptr<const Sample> latest_;
-  SourceLag log_;
+  mutable Mutex mutex_;
+  std::shared_ptr<const Sample> latest_ GUARDED_BY(mutex_);
+  SourceLag log_ GUARDED_BY(mutex_);
 
-  std::jthread sampler_;
-  std::jthread log_watcher_;
+  Thread sampler_;
+  Thread lag_poller_;
 };
 
 }  // namespace tailrace::ops

@@ -9,13 +9,14 @@
 
 namespace tailrace::ops {
 
-struct Verdict {
-  bool is_good = true;
+// The answer of /healthz or /readyz.
+struct ProbeResult {
+  bool ok = true;
   std::string reason;
   std::string fix;
 };
 
-// One second of the charts.
+// One second of the page's charts.
 struct Point {
   std::int64_t time_ms = 0;
   double records_per_s = 0;
@@ -25,9 +26,9 @@ struct Point {
 // All that the endpoints show, at one moment.
 struct Sample {
   std::string name;
-  MetricsSnapshot reading;
-  Verdict health;
-  Verdict readiness;
+  MetricsSnapshot metrics;
+  ProbeResult health;
+  ProbeResult readiness;
   SourceLag log;
   std::uint64_t zero_dates = 0;
   std::map<std::string, double> records_per_s;  // By table, over the last few seconds.

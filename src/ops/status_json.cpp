@@ -20,8 +20,8 @@ std::optional<double> rounded(std::optional<double> value) {
   return value ? std::optional(std::round(*value * 1000) / 1000) : value;
 }
 
-Json verdict_json(const Verdict& verdict) {
-  return {{"ok", verdict.is_good}, {"reason", verdict.reason}, {"fix", verdict.fix}};
+Json probe_json(const ProbeResult& result) {
+  return {{"ok", result.ok}, {"reason", result.reason}, {"fix", result.fix}};
 }
 
 Json tables_json(const Sample& sample, std::size_t count_max) {
@@ -30,7 +30,7 @@ Json tables_json(const Sample& sample, std::size_t count_max) {
     double rate;
   };
   std::vector<Entry> entries;
-  for (const auto& table : *sample.reading.tables) {
+  for (const auto& table : *sample.metrics.tables) {
     const auto rate = sample.records_per_s.find(table.first.dotted());
     entries.push_back({&table, rate == sample.records_per_s.end() ? 0 : rate->second});
   }
@@ -45,30 +45,30 @@ Json tables_json(const Sample& sample, std::size_t count_max) {
   for (const auto& [table, rate] : entries) {
     Json& json = tables.emplace_back(table_json(table->first, table->second));
     json["records_per_second"] = or_null(rounded(rate));
-    const auto traffic = sample.reading.traffic.find(table->first.dotted());
+    const auto traffic = sample.metrics.traffic.find(table->first.dotted());
     for (std::size_t kind = 0; kind < record_kind_count; ++kind) {
       json["records"][record_kind_names.at(kind)] =
-          traffic == sample.reading.traffic.end() ? 0 : traffic->second.at(kind).records;
+          traffic == sample.metrics.traffic.end() ? 0 : traffic->second.at(kind).records;
     }
   }
   return tables;
 }
 
 Json sample_json(const Sample& sample, std::size_t tables_max) {
-  const MetricsSnapshot& reading = sample.reading;
-  const Checkpoint& checkpoint = reading.checkpoint;
+  const MetricsSnapshot& metrics = sample.metrics;
+  const Checkpoint& checkpoint = metrics.checkpoint;
   Json json{{"name", sample.name},
             {"version", version()},
-            {"state", phase_names.at(static_cast<std::size_t>(reading.phase))},
-            {"healthy", verdict_json(sample.health)},
-            {"ready", verdict_json(sample.readiness)},
+            {"state", phase_names.at(static_cast<std::size_t>(metrics.phase))},
+            {"healthy", probe_json(sample.health)},
+            {"ready", probe_json(sample.readiness)},
             {"position", checkpoint.position ? Json(checkpoint.position->text) : Json()}};
-  add_log_fields(json, sample.log, reading.lag_s());
-  json["commits"] = reading.commits;
-  json["retries"] = reading.retries;
+  add_log_fields(json, sample.log, metrics.lag_s());
+  json["commits"] = metrics.commits;
+  json["retries"] = metrics.retries;
   json["tables"] = tables_json(sample, tables_max);
   Json& errors = json["errors"] = Json::array();
-  for (const Incident& incident : reading.incidents) {
+  for (const Incident& incident : metrics.incidents) {
     errors.push_back({{"time_ms", incident.time_ms},
                       {"kind", incident_kind_names.at(static_cast<std::size_t>(incident.kind))},
                       {"count", incident.count},
@@ -113,7 +113,7 @@ std::string status_json(const Sample& sample) {
 std::string page_json(const Sample& sample) {
   constexpr std::size_t tables_max = 100;
   Json json = sample_json(sample, tables_max);
-  json["table_count"] = sample.reading.tables->size();
+  json["table_count"] = sample.metrics.tables->size();
   for (const Point& point : sample.history)
     json["history"].push_back(
         {point.time_ms, or_null(rounded(point.records_per_s)), or_null(rounded(point.lag_s))});
