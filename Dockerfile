@@ -1,4 +1,4 @@
-# Debian 13, since its librdkafka can log in to Kafka 4 with SCRAM.
+# Debian 13, since its own librdkafka is new enough.
 FROM debian:13-slim AS build
 COPY . /src
 WORKDIR /src

@@ -1,4 +1,4 @@
-# All of these are system packages; scripts/setup installs them.
+# scripts/setup installs all of these. They are system packages, except for librdkafka where that is too old.
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(CLI11 REQUIRED)
@@ -7,7 +7,6 @@ find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(spdlog REQUIRED)
 pkg_check_modules(libpq REQUIRED IMPORTED_TARGET libpq)
-pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka>=2.0.2)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(uriparser REQUIRED IMPORTED_TARGET liburiparser)
@@ -20,3 +19,4 @@ find_library(MYSQL_CONNECTOR_LIBRARY mysqlcppconn REQUIRED)
 find_library(UNISTRING_LIBRARY unistring REQUIRED)
 # On Debian 13, pkg-config takes minutes to follow what RE2 requires of Abseil.
 find_library(RE2_LIBRARY re2 REQUIRED)
+include(cmake/librdkafka.cmake)

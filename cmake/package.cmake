@@ -9,6 +9,11 @@ install(DIRECTORY config/ DESTINATION ${CMAKE_INSTALL_DATADIR}/tailrace)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES LICENSE RENAME copyright DESTINATION ${CMAKE_INSTALL_DOCDIR})
+if(rdkafka_licenses)  # Set when librdkafka is linked into the program.
+  install(FILES ${rdkafka_licenses} RENAME copyright.librdkafka DESTINATION ${CMAKE_INSTALL_DOCDIR})
+else()
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "librdkafka1 (>= ${rdkafka_version_min})")
+endif()
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)

@@ -4,9 +4,10 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 
 # Root's home is closed to the account that the test servers run under, so root's downloads go elsewhere.
+root_cache=/var/cache/tailrace
 if [[ -z ${TAILRACE_CACHE:-} ]]; then
   if ((EUID == 0)); then
-    TAILRACE_CACHE=/var/cache/tailrace
+    TAILRACE_CACHE=$root_cache
   else
     TAILRACE_CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/tailrace
   fi
@@ -14,6 +15,10 @@ fi
 export TAILRACE_CACHE
 # shellcheck disable=SC2034 # For the scripts that source this.
 venv=$TAILRACE_CACHE/venv
+# The cache's folder for librdkafka, where the system's is too old. The version is exact, because the library must link
+# against the system's OpenSSL 3.0, and a later build may not.
+# shellcheck disable=SC2034 # For scripts/setup and cmake/librdkafka.cmake.
+librdkafka=librdkafka-2.14.1
 
 step() { printf '==> %s\n' "$*" >&2; }
 

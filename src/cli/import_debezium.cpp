@@ -7,7 +7,7 @@
 #include "cli/commands.h"
 #include "import/importer.h"
 #include "import/offset_search.h"
-#include "kafka/kafka_topics.h"
+#include "kafka/topics/kafka_topic_store.h"
 
 namespace tailrace::cli {
 namespace {

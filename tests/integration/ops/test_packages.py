@@ -38,8 +38,13 @@ def assert_captures(db, pipeline, installed, monkeypatch):
 def test_the_program_in_the_deb_captures_a_database(db, to_file, folder, monkeypatch):
     output("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", folder, cwd=folder)
     (package,) = folder.glob("tailrace_*.deb")
-    assert {"libpq5", "librdkafka1"} <= set(output("dpkg-deb", "--field", package, "Depends").split())
+    depends = output("dpkg-deb", "--field", package, "Depends").split()
+    assert "libpq5" in depends
     output("dpkg-deb", "--extract", package, folder)
+    # It either depends on the system's librdkafka, or has one linked in and carries its licence.
+    assert ("librdkafka1" in depends) != (folder / "usr/share/doc/tailrace/copyright.librdkafka").exists()
+    libraries = re.findall(r"=> (\S+)", output("ldd", folder / "usr/bin/tailrace"))
+    assert [path for path in libraries if not path.startswith(("/lib/", "/usr/lib/"))] == []
     for file in (
         "share/man/man1/tailrace.1",
         "lib/systemd/system/tailrace@.service",

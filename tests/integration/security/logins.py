@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.secured_kafka import PASSWORD, USER, Acl, SecuredBroker
-from harness.system import ROOT, cache
+from harness.system import ROOT
 
 
 @dataclass
@@ -38,13 +38,6 @@ class Logins:
 
     def token(self, command):
         return self.on("sasl", "SASL_SSL", command=command)
-
-
-def newer_librdkafka():
-    """The environment in which the program runs with a librdkafka that can do SCRAM."""
-    folder = cache() / "librdkafka/lib"
-    assert (folder / "librdkafka.so.1").exists(), "found no newer librdkafka; run scripts/setup --librdkafka"
-    return {"LD_LIBRARY_PATH": str(folder)}
 
 
 def issuing(life_s, record):

@@ -5,14 +5,12 @@ import re
 import shlex
 
 import pytest
-from logins import documented_acls, newer_librdkafka
+from logins import documented_acls
 
 from harness.secured_kafka import USER, Acl
 from harness.topic_edits import forge
 from mirror import assert_mirrors, create, fill, qualified, rereads, topic_of
 from support import assert_refused, faults
-
-LIBRARIES = ["linked", "newer"]
 
 
 def granted_by_fix(process, lacking):
@@ -83,17 +81,9 @@ def test_hidden_state_is_not_taken_for_no_state(db, broker, secured):
 
 @pytest.mark.long
 @pytest.mark.parametrize(
-    ("shape", "library"),
-    # The libraries differ in how they report a refused write. Reads are covered below.
-    [
-        pytest.param(acl, library, id=f"{acl.operation}-{acl.name}-{library}")
-        for acl in sorted(documented_acls("run", "NAME"))
-        for library in (LIBRARIES if acl.operation == "Write" else ["linked"])
-    ],
+    "shape", sorted(documented_acls("run", "NAME")), ids=lambda acl: f"{acl.operation}-{acl.name}"
 )
-def test_run_names_each_missing_acl_and_loses_nothing(db, broker, secured, shape, library):
-    if library == "newer":
-        secured.env |= newer_librdkafka()
+def test_run_names_each_missing_acl_and_loses_nothing(db, broker, secured, shape):
     lacking = shape._replace(name=shape.name.replace("NAME", secured.name))
     others = documented_acls("run", secured.name) - {lacking}
     broker.allow_only(others)
@@ -110,8 +100,7 @@ def test_run_names_each_missing_acl_and_loses_nothing(db, broker, secured, shape
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("library", LIBRARIES)
-def test_the_other_commands_name_each_missing_acl(db, broker, logins, secured, library):
+def test_the_other_commands_name_each_missing_acl(db, broker, logins, secured):
     def try_without_each(row, *command, only=lambda _: True):
         needed = documented_acls(row, secured.name)
         for lacking in filter(only, sorted(needed)):
@@ -120,8 +109,6 @@ def test_the_other_commands_name_each_missing_acl(db, broker, logins, secured, l
             assert process.wait() == exit_code_without(lacking), lacking
             granted_by_fix(process, lacking)
 
-    if library == "newer":
-        secured.env |= newer_librdkafka()
     create(db, "t", 0)  # An empty topic is no excuse for check.
     try_without_each("check", "check", only=lambda acl: acl.operation == "Create")
     secured.configure(sink=logins.superuser()).catch_up()

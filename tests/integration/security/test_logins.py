@@ -4,14 +4,12 @@ import re
 import shutil
 
 import pytest
-from logins import Logins, documented_acls, newer_librdkafka
+from logins import Logins, documented_acls
 
 from certificates import make_certificates
 from harness.secured_kafka import SCRAM_MECHANISMS, USER
 from mirror import assert_mirrors, await_mirror, create, fill
 from support import assert_refused, faults, finding_about
-
-LIBRARIES = ["linked", pytest.param("newer", marks=pytest.mark.long)]
 
 
 def assert_delivers(db, pipeline):
@@ -39,6 +37,15 @@ def test_tls(db, logins, secured):
     assert_delivers(db, secured.configure(sink=logins.on("tls", "SSL")))
 
 
+def test_without_a_ca_file_the_systems_certificates_are_trusted(db, certificates, logins, secured):
+    secured.configure(sink=logins.on("tls", "SSL", {"ssl.ca.location": None}))
+    create(db, "t", 1)
+    assert_told_plainly(secured.start(), "is not trusted", "ssl.ca.location")
+    secured.env["SSL_CERT_FILE"] = str(certificates / "ca.crt")
+    secured.catch_up()
+    assert_mirrors(db, secured)
+
+
 def test_mutual_tls_makes_the_subject_the_principal(db, broker, logins, secured):
     secured.configure(sink=logins.certificate())
     finding_about(secured, "problem", f"--allow-principal 'User:CN={USER}'")
@@ -51,32 +58,14 @@ def test_plain_over_tls(db, secured):
     assert not faults(secured)
 
 
-@pytest.mark.long
 @pytest.mark.parametrize("mechanism", SCRAM_MECHANISMS)
-def test_scram_with_a_newer_librdkafka(db, logins, secured, mechanism):
-    secured.env |= newer_librdkafka()
+def test_scram_takes_the_right_password_and_refuses_a_wrong_one(db, logins, secured, mechanism):
     wrong = secured.configure(sink=logins.password(mechanism, "wr0ng-one")).start()
     assert_told_plainly(wrong, "refused the user name or the password", "sasl.password")
     assert_delivers(db, secured.configure(sink=logins.password(mechanism)))
 
 
-def test_scram_with_the_linked_librdkafka_works_or_blames_its_age(t, logins, secured):
-    secured.configure(sink={"properties": {"no.such.property": 1}})
-    unknown = secured.start()
-    assert_refused(unknown, code=2)
-    version = re.search(r"librdkafka (\d+\.\d+\.\d+)", unknown.log)[1]
-    process = secured.configure(sink=logins.password("SCRAM-SHA-512")).command("run", "--until-caught-up")
-    if tuple(map(int, version.split("."))) >= (2, 6, 1):
-        process.succeed()
-    else:
-        assert_told_plainly(process, f"librdkafka {version} is too old", "2.6.1")
-        assert "credentials" not in process.log
-
-
-@pytest.mark.parametrize("library", LIBRARIES)
-def test_a_refusal_is_one_line_with_its_fix(t, certificates, logins, secured, library):
-    if library == "newer":
-        secured.env |= newer_librdkafka()
+def test_a_refusal_is_one_line_with_its_fix(t, certificates, logins, secured):
     other_ca = {"ssl.ca.location": str(certificates / "other-ca.crt")}
     absent_ca = {"ssl.ca.location": str(certificates / "absent.crt")}
     other_key = {"ssl.key.location": str(certificates / "other-ca.key")}
@@ -98,10 +87,7 @@ def test_a_refusal_is_one_line_with_its_fix(t, certificates, logins, secured, li
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("library", LIBRARIES)
-def test_a_broker_that_only_hangs_up_gets_the_likely_cause(t, logins, secured, library):
-    if library == "newer":
-        secured.env |= newer_librdkafka()
+def test_a_broker_that_only_hangs_up_gets_the_likely_cause(t, logins, secured):
     no_tls = start_with(secured, logins.on("plaintext", "SSL"))
     to_tls = start_with(secured, logins.on("tls", "PLAINTEXT"))
     sasl_to_tls = start_with(secured, logins.password(protocol="SASL_PLAINTEXT"))

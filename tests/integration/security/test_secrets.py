@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 from confluent_kafka import Consumer, KafkaError, TopicPartition
-from logins import documented_acls, newer_librdkafka
+from logins import documented_acls
 
 from harness.pipeline import to_yaml
 from harness.secured_kafka import PASSWORD, USER
@@ -83,8 +83,6 @@ def test_no_command_shows_a_secret(db, broker, folder, locked_key, logins, secur
             properties={"ssl.key.location": str(locked_key), "ssl.key.password": KEY_PASSWORD}
         ),
     }[kafka]
-    if kafka == "scram":
-        secured.env |= newer_librdkafka()
     secured.configure(source={"password": None} | {database: ways[database]}, sink=with_debug(sink))
     acls = documented_acls("run", secured.name) | documented_acls("drop", secured.name)
     broker.allow_only(acls, f"User:CN={USER}" if kafka == "key" else f"User:{USER}")
@@ -129,10 +127,7 @@ def test_a_failing_database_login_shows_no_secret(db, folder, secured, key):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("library", ["linked", "newer"])
-def test_a_failing_kafka_login_shows_no_secret(t, certificates, locked_key, logins, secured, library):
-    if library == "newer":
-        secured.env |= newer_librdkafka()
+def test_a_failing_kafka_login_shows_no_secret(t, certificates, locked_key, logins, secured):
     key = certificates / f"{USER}.key"
     refused, expired = make_token(3600, scope="other"), make_token(-60)
     wrong_password = logins.password(password=WRONG)

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from logins import issuing, newer_librdkafka
+from logins import issuing
 
 from harness.system import wait_until
 from harness.tokens import make_token
@@ -44,11 +44,8 @@ def test_a_bad_token_or_command_is_named(t, logins, secured):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("library", ["linked", "newer"])
-def test_every_client_outlives_its_first_tokens(db, folder, logins, secured, library):
+def test_every_client_outlives_its_first_tokens(db, folder, logins, secured):
     """The broker ends each session when its token expires."""
-    if library == "newer":
-        secured.env |= newer_librdkafka()
     create(db, "t", 1)
     issued = folder / "issued"
     daemon = secured.configure(sink=logins.token(issuing(6, issued))).stream()

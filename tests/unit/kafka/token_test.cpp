@@ -1,4 +1,4 @@
-#include "kafka/token.h"
+#include "kafka/auth/token.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

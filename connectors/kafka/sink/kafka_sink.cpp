@@ -1,0 +1,103 @@
+#include "kafka/sink/kafka_sink.h"
+
+#include <array>
+#include <unordered_set>
+#include <utility>
+
+#include "base/failpoint.h"
+#include "kafka/sink/producer.h"
+#include "kafka/sink/state_topic.h"
+#include "kafka/sink/topic_limits.h"
+#include "kafka/topics/preflight.h"
+#include "state/state_documents.h"
+
+namespace tailrace::kafka {
+namespace {
+
+class KafkaSink final : public Sink {
+ public:
+  KafkaSink(const SinkSettings& settings, const TopicLayout& layout,
+            std::atomic<std::size_t>& batch_bytes_wanted, const std::stop_token& stop)
+      : settings_(settings),
+        layout_(layout),
+        stop_(stop),
+        producer_(settings, layout.transactional_id(), batch_bytes_wanted, stop),
+        limits_(producer_, batch_bytes_wanted) {
+    producer_.warm_up({layout.state_topic()});
+    TopicReader reader(settings, stop);
+    stored_ = settle_state(producer_, reader, layout.state_topic(), stop);
+    state_writer_.emplace(stored_);
+  }
+
+  std::optional<State> stored_state() override { return stored_; }
+
+  void prepare(std::span<const Topic* const> topics) override {
+    producer_.warm_up(create_and_measure(topics));
+    prepared_.insert(topics.begin(), topics.end());
+  }
+
+  void write(const Batch& batch) override {
+    const Topic* last = nullptr;
+    for (const Record& record : batch.records) {
+      if (std::exchange(last, record.topic) != record.topic && !prepared_.contains(last)) prepare({&last, 1});
+    }
+    if (TAILRACE_SABOTAGE("kafka.drop-records")) return;
+    producer_.send(batch);
+    if (TAILRACE_SABOTAGE("kafka.commit-each-batch")) producer_.commit();
+  }
+
+  void commit(const State& state) override {
+    if (TAILRACE_SABOTAGE("kafka.records-apart")) producer_.commit();
+    for (const auto& [key, value] : state_writer_->writes_for(state))
+      producer_.send(layout_.state_topic(), key, value);
+    TAILRACE_FAILPOINT("kafka.checkpoint-written");
+    producer_.commit();
+  }
+
+  std::optional<Milliseconds> uncommitted_max() const override { return producer_.transaction_timeout() / 2; }
+
+  RecordLimit record_limit(const Topic& topic, Clock::duration age_max) override {
+    if (auto limit = limits_.cached(topic.name, age_max)) return std::move(*limit);
+    if (limits_.cached(topic.name, Clock::duration::max())) {
+      // This does not create the topic. If it was deleted, the next attempt must find it missing, and fill
+      // it.
+      Admin admin(settings_, stop_);
+      limits_.refresh(admin, {topic.name});
+    } else {
+      create_and_measure(std::array{&topic});
+    }
+    return limits_.cached(topic.name, Clock::duration::max()).value_or(RecordLimit{});
+  }
+
+ private:
+  // Creates the topics that are missing, reads the limits of all, and returns their names. Any thread may
+  // call.
+  std::vector<std::string> create_and_measure(std::span<const Topic* const> topics) {
+    Admin admin(settings_, stop_);
+    ensure_topics(admin, layout_, layout_.data_topics(topics));
+    std::vector<std::string> names;
+    for (const Topic* topic : topics) names.push_back(topic->name);
+    limits_.refresh(admin, names);
+    return names;
+  }
+
+  const SinkSettings& settings_;
+  const TopicLayout& layout_;
+  std::stop_token stop_;
+  Producer producer_;
+  TopicLimits limits_;
+  std::optional<StateDocumentWriter> state_writer_;
+  std::optional<State> stored_;
+  std::unordered_set<const Topic*> prepared_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> open_sink(const SinkSettings& settings, const TopicLayout& layout,
+                                std::atomic<std::size_t>& batch_bytes_wanted, const std::stop_token& stop) {
+  Admin admin(settings, stop);
+  ensure_topics(admin, layout, layout.own_topics());
+  return std::make_unique<KafkaSink>(settings, layout, batch_bytes_wanted, stop);
+}
+
+}  // namespace tailrace::kafka

@@ -1,0 +1,135 @@
+#include "kafka/topics/kafka_topic_store.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "kafka/client/topic_reader.h"
+#include "kafka/client/topic_writer.h"
+#include "state/state_codec.h"
+
+namespace tailrace::kafka {
+namespace {
+
+constexpr std::string_view request_key_prefix = "request/";
+
+class KafkaTopicStore final : public TopicStore {
+ public:
+  KafkaTopicStore(const SinkSettings& settings, std::string control_topic, std::stop_token stop)
+      : settings_(settings),
+        control_topic_(std::move(control_topic)),
+        stop_(std::move(stop)),
+        reader_(settings, stop_) {}
+
+  std::set<std::string> names() override {
+    std::set<std::string> names;
+    for (const auto& [name, count] : reader_.partition_counts()) names.insert(name);
+    return names;
+  }
+
+  Offsets readable_ends(const std::string& topic) override {
+    Offsets ends(reader_.partition_count(topic));
+    for (int partition = 0; partition < std::ssize(ends); ++partition)
+      ends[partition] = reader_.bounds(topic, partition).end;
+    return ends;
+  }
+
+  Offsets settled_ends(const std::string& topic) override {
+    if (!uncommitted_reader_) uncommitted_reader_.emplace(settings_, stop_, false);
+    Offsets ends(reader_.partition_count(topic));
+    for (int partition = 0; partition < std::ssize(ends); ++partition) {
+      // A commit returns once its records are written, and before its markers are. So wait until the
+      // committed end has passed the records.
+      const std::int64_t written = uncommitted_reader_->bounds(topic, partition).end;
+      for (Milliseconds pause{1};; pause = std::min(pause * 2, wait_slice)) {
+        ends[partition] = reader_.bounds(topic, partition).end;
+        if (ends[partition] >= written) break;
+        sleep_for(pause, stop_);
+      }
+    }
+    return ends;
+  }
+
+  void read(const std::string& topic, int partition, std::int64_t from, std::int64_t to,
+            const Visitor& visit) override {
+    if (from >= to) return;
+    const std::int64_t first = std::max(from, reader_.bounds(topic, partition).first);
+    reader_.read(topic, partition, {first, to}, [&](const StoredRecord& record) {
+      return !record.key || visit({partition, record.offset, *record.key, record.value});
+    });
+  }
+
+  int partition_of(std::string_view key, std::size_t partition_count) const override {
+    return rd_kafka_msg_partitioner_murmur2(nullptr, key.data(), key.size(),
+                                            static_cast<std::int32_t>(partition_count), nullptr, nullptr);
+  }
+
+  std::int64_t send(const Request& request) override {
+    constexpr Milliseconds timeout{20'000};
+    const std::string key = std::string(request_key_prefix) + request.id;
+    return open_control_topic(timeout).write(key, encode_request(request), stop_) + 1;
+  }
+
+  // The caller has committed the requests before `read`, so this erases them.
+  std::vector<Request> receive(std::int64_t& read) override {
+    erase_taken_requests();
+    TopicReader::Bounds bounds = reader_.bounds(control_topic_, 0);
+    if (read > bounds.end) read = 0;  // The topic was deleted and made again.
+    // The first call also looks for requests that an earlier process took and did not get to erase.
+    if (std::exchange(has_received_, true)) bounds.first = std::max(bounds.first, read);
+    std::vector<Request> requests;
+    reader_.read(control_topic_, 0, bounds, [&](const StoredRecord& record) {
+      if (!record.key || !record.key->starts_with(request_key_prefix)) return true;
+      if (!record.value) {
+        taken_keys_.erase(std::string(*record.key));
+        return true;
+      }
+      taken_keys_.emplace(*record.key);
+      try {
+        if (record.offset >= read) requests.push_back(decode_request(*record.value));
+      } catch (const Failure& failure) {
+        log::error("a request is passed over: {}", failure.what());
+      }
+      return true;
+    });
+    read = bounds.end;
+    return requests;
+  }
+
+ private:
+  // Writes a tombstone for each request that was taken. Each has a key of its own, so compaction would
+  // otherwise keep it for ever, with any values in its condition.
+  void erase_taken_requests() {
+    constexpr Milliseconds timeout{4000};
+    if (taken_keys_.empty()) return;
+    try {
+      const std::set<std::string> keys = std::exchange(taken_keys_, {});
+      TopicWriter writer = open_control_topic(timeout);
+      for (const std::string& key : keys) writer.write(key, std::nullopt, stop_);
+    } catch (const Error& error) {
+      log::warning("old requests stay in topic {} until the next start: {}", control_topic_, error.what());
+    }
+  }
+
+  TopicWriter open_control_topic(Milliseconds timeout) const {
+    return {settings_, control_topic_, {.record_life = timeout, .idempotent = true}, stop_};
+  }
+
+  const SinkSettings& settings_;
+  std::string control_topic_;
+  std::stop_token stop_;
+  TopicReader reader_;
+  std::optional<TopicReader> uncommitted_reader_;
+  bool has_received_ = false;
+  std::set<std::string> taken_keys_;  // Of requests that were received and have no tombstone yet.
+};
+
+}  // namespace
+
+std::unique_ptr<TopicStore> open_topic_store(const SinkSettings& settings, std::string control_topic,
+                                             std::stop_token stop) {
+  return std::make_unique<KafkaTopicStore>(settings, std::move(control_topic), std::move(stop));
+}
+
+}  // namespace tailrace::kafka
