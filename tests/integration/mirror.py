@@ -79,11 +79,11 @@ def begin_backfill(db, pipeline, daemon, *options):
     return request
 
 
-def await_backfill_held_back(daemon):
-    """Returns once the daemon says that a backfill is waiting for a commit to become visible."""
+def await_backfill_held_back(daemon, count=1):
+    """Returns once the daemon says that `count` backfills are waiting for a commit to become visible."""
     # MySQL without GTIDs waits by locking the table, which the commit prevents.
     signs = ["waiting for the database's open transactions", "could not be locked"]
-    daemon.wait_until(lambda: any(sign in daemon.log for sign in signs), "the backfill to be held back")
+    daemon.wait_until(lambda: sum(map(daemon.log.count, signs)) >= count, "the backfill to be held back")
 
 
 def verify(pipeline, *arguments, code=0, timeout_s=60):

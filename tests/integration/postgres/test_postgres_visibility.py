@@ -73,6 +73,25 @@ def test_a_running_backfill_does_not_overwrite_a_commit_that_it_cannot_see(db, t
     assert_not_overwritten(db, to_kafka)
 
 
+@pytest.mark.long
+def test_three_backfills_at_once_each_wait_for_a_commit_that_they_cannot_see(db, to_kafka):
+    tables = ("t", "u", "w")
+    for table in tables:
+        create(db, table, 3)
+    daemon = to_kafka.configure(snapshot={"mode": "never"}).stream()
+    # Only the first job of a run waits for open transactions. Later ones rely on what the stream has seen.
+    to_kafka.command("backfill", qualified(db), "--where", "id = 0", "--wait").succeed()
+    with logged_but_not_visible(db, "; ".join(f"UPDATE {table} SET v = 'new'" for table in tables)):
+        to_kafka.wait_for(daemon, 3)
+        request = to_kafka.command("backfill", *(qualified(db, table) for table in tables), "--wait")
+        await_backfill_held_back(daemon, count=3)
+        assert not any(rereads(to_kafka, table) for table in tables)
+    request.succeed()
+    for table in tables:
+        assert rereads(to_kafka, table) == [1, 2, 3]
+        assert_mirrors(db, to_kafka, table)
+
+
 def test_a_backfill_waits_for_an_invisible_commit_that_an_earlier_process_streamed(db, to_kafka):
     create(db, "t", ROWS)
     daemon = to_kafka.configure(snapshot={"mode": "never"}).stream()
