@@ -49,7 +49,8 @@ DiskFile DiskFile::open(const std::string& path, int flags) {
 }
 
 std::optional<DiskFile> DiskFile::open_if_exists(const std::string& path, int flags) {
-  // O_NONBLOCK means nothing to a regular file, and keeps a named pipe from holding up its own refusal.
+  // O_NONBLOCK does nothing to a regular file. Without it, opening a named pipe would block before it could
+  // be refused.
   Descriptor descriptor(::open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666));
   if (!descriptor.is_open() && errno == ENOENT) return std::nullopt;
   if (!descriptor.is_open() && errno != EISDIR) throw_disk_error("open", path, errno);

@@ -29,12 +29,13 @@ class DiskFile {
   std::string read(std::uint64_t offset, std::size_t bytes) const;
   void write(std::uint64_t offset, std::string_view bytes) const;
   void truncate(std::uint64_t bytes) const;
-  // After a failure the system may forget the unwritten data and report success, so write it again first.
+  // After a failed sync the system may drop the unwritten data and report success the next time. So the data
+  // must be written again before another sync.
   void sync() const;
 
   // Takes the writer's lock until this object is destroyed. False if another holds it, in any process.
   bool try_lock() const;
-  // Never takes the lock, even briefly.
+  // Whether any writer holds the lock. It does not take the lock, even briefly.
   bool is_locked_by_another() const;
 
  private:

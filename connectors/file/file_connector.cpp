@@ -38,7 +38,7 @@ class FileConnector final : public SinkConnector {
     return std::make_unique<FileSink>(locked_, read_matching_state(locked_.get()));
   }
 
-  // It takes the lock at once, since another standby may be as quick.
+  // The lock is taken here and not later, since another standby may be waiting for it too.
   void await_vacancy(const std::function<void()>& on_wait, const std::stop_token& stop) override {
     for (; !locked_; check_stop(stop)) {
       DiskFile data = open_data();
@@ -58,7 +58,7 @@ class FileConnector final : public SinkConnector {
   }
 
   bool is_live(const std::stop_token&) override {
-    if (locked_) return false;  // The question is about other instances.
+    if (locked_) return false;  // Only another instance counts as live.
     const std::optional<DiskFile> data = DiskFile::open_if_exists(path_, O_RDONLY);
     return data && data->is_locked_by_another();
   }
@@ -90,7 +90,7 @@ class FileConnector final : public SinkConnector {
  private:
   DiskFile open_data() const {
     if (std::optional<DiskFile> data = DiskFile::open_if_exists(path_, O_RDWR)) return std::move(*data);
-    read_matching_state(nullptr);  // A refusal leaves no empty file behind.
+    read_matching_state(nullptr);  // This comes first, so that a refusal leaves no empty file behind.
     return DiskFile::open(path_, O_RDWR | O_CREAT);
   }
 
@@ -121,7 +121,8 @@ class FileConnector final : public SinkConnector {
     return *committed;
   }
 
-  // With the state gone, nothing would tell a crashed writer's last lines from committed ones.
+  // The file is cut back first. Once the state is gone, nothing tells a crashed writer's last lines from
+  // committed ones.
   void cut_uncommitted(const DiskFile& data) const {
     try {
       const std::optional<Committed> committed = state_file_.read();

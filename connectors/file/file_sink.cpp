@@ -19,8 +19,9 @@ FileSink::FileSink(std::shared_ptr<const DiskFile> data, Committed committed)
       committed_bytes_(committed.length_bytes),
       written_bytes_(committed.length_bytes) {
   if (data_->size_bytes() > committed_bytes_) data_->truncate(committed_bytes_);
-  // The state that was read may never have become durable, and the source is about to be told of it. On a
-  // first start this claims the file, so that lines written before the first commit are known to be ours.
+  // The state is written again, since it may never have been synced, and the source is about to be told its
+  // position. On a first start this also claims the file, so that lines written before the first commit are
+  // known to be ours.
   state_file_.stage(committed);
   state_file_.publish();
   opened_with_ = std::move(committed.state);

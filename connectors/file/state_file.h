@@ -29,7 +29,7 @@ class StateFile {
   // Throws Failure if it is damaged, or a newer release wrote it.
   std::optional<Committed> read() const;
 
-  // Writes the next content durably beside it. The documents are those of pipeline/state_codec.h.
+  // Writes and syncs the next content in a file beside it. The documents are those of state/state_codec.h.
   void stage(std::uint64_t length_bytes, std::string_view checkpoint, std::string_view tables) const;
   void stage(const Committed& committed) const;
   // Puts the staged content in place, durably. If it throws, either content may be the one that lasts.

@@ -12,7 +12,7 @@
 namespace tailrace::file {
 namespace {
 
-// Lets a reader that is merely busy get its last line whole.
+// How long a write may go on after a stop, so that a busy reader still gets its last line whole.
 constexpr Milliseconds reader_grace{1000};
 
 // The descriptor is shared with other processes, so it must stay blocking. A pipe that polls as writable

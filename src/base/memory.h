@@ -7,7 +7,7 @@ namespace tailrace {
 // before any thread starts.
 void keep_freed_memory();
 
-// For when the work is done.
+// Gives freed memory back to the system. Call it when the pipeline is idle.
 void release_freed_memory();
 
 }  // namespace tailrace

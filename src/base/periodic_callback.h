@@ -4,7 +4,8 @@
 
 namespace tailrace {
 
-// Lets a long loop attend, now and then, to what its thread would otherwise neglect. The action may throw.
+// Calls an action at every 1,024th tick, so that a long loop can look for a stop or keep a connection alive.
+// The action may throw.
 class PeriodicCallback {
  public:
   explicit PeriodicCallback(std::function<void()> action) : action_(std::move(action)) {}

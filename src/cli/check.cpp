@@ -75,7 +75,8 @@ int check(const Wiring& wiring, const std::stop_token& stop) {
   report.add(key_findings);
   if (std::ranges::count(key_findings, Finding::Level::problem, &Finding::level) > 0) return 1;
 
-  std::vector<TablePtr> newcomers;  // The keys of the others are known by their signatures.
+  // Only these have their topics sampled. The state has the key signatures of the others.
+  std::vector<TablePtr> newcomers;
   for (const TablePtr& table : source.tables) {
     report.attempt([&] { router.check_key(table); });
     if (!state.tables().contains(table->name)) newcomers.push_back(table);

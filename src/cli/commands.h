@@ -30,7 +30,7 @@ struct VerifyOptions {
 struct ImportOptions {
   std::string worker_file;
   bool takeover = false;
-  std::string brokers;  // For a takeover, as are the rest.
+  std::string brokers;  // This and the next two are for a takeover.
   std::string offsets_topic;
   std::string kafka_config_file;
 };

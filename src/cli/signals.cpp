@@ -8,7 +8,7 @@
 namespace tailrace::cli {
 
 std::stop_token stop_on_signals(int forced_exit_code) {
-  // The write then fails, and the error says why.
+  // With these signals ignored, the write fails instead, and its error says why.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   sigset_t signals;
@@ -23,7 +23,8 @@ std::stop_token stop_on_signals(int forced_exit_code) {
     int received = 0;
     sigwait(&signals, &received);
     stop.request_stop();
-    // Supervisors often signal both the process and its group, so an echo is not a second request.
+    // Supervisors often signal both the process and its group, so a signal within the first second does not
+    // count as a second one.
     std::this_thread::sleep_for(std::chrono::seconds(1));
     const timespec now{};
     while (sigtimedwait(&signals, nullptr, &now) > 0) {

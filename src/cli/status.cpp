@@ -28,7 +28,8 @@ struct Status {
     return seconds_since(state.checkpoint.written_at_ms);
   }
 
-  // No more than the time since the last delivered commit; and none if the log holds nothing after it.
+  // An upper bound: the time since the last delivered transaction committed, or 0 if the log holds nothing
+  // after it.
   std::optional<double> lag_seconds() const {
     if (lag.behind_bytes == 0) return 0;
     if (!lag.behind_bytes || state.checkpoint.source_time_us == 0) return std::nullopt;

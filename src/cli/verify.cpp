@@ -30,7 +30,8 @@ int verify(const Wiring& wiring, const VerifyOptions& options, const std::stop_t
   if (options.repair && !repair.tables.empty()) {
     log::info("asking the pipeline to repair {} table(s)", repair.tables.size());
     pipeline.send_and_await(repair);
-    // A row that goes to the dead letters is as wrong as it was.
+    // A repair may have sent a row to the dead letters, which mends nothing. So the tables are then compared
+    // again.
     report.repaired = wiring.settings.sink.on_bad_record == BadRecordMode::stop ||
                       std::ranges::none_of(repair.tables, [&](const TableName& table) {
                         return verifier.verify(table).differs();

@@ -10,8 +10,8 @@
 namespace tailrace {
 namespace {
 
-// In timeouts: how long a session is waited for while the server will not say what it does. It doubles each
-// time that it runs out, so that even then a slow statement gets to its end.
+// How many timeouts a silent session is waited for while the server will not say what it is doing. The number
+// doubles each time that it runs out, so that a slow statement gets to its end after some retries.
 std::atomic<int> blind_patience = 3;
 constexpr int blind_patience_max = 10'000;
 
@@ -32,7 +32,7 @@ void SilenceWatch::check() {
 
   const Session session = inquire();
   silence.ask_at = now_() + timeout_ / 2;
-  // The first time, its answer may be on the way.
+  // A session must seem stuck twice in a row, since the first time its answer may still be on the way.
   if (std::exchange(silence.seemed_stuck, session == Session::stuck) && session == Session::stuck)
     give_up(", and is not at work for this connection");
   if (session == Session::working) {

@@ -15,8 +15,8 @@ struct SilenceLimits {
   explicit SilenceLimits(const SourceSettings& settings);
 
   std::chrono::seconds silence;
-  // How long the server keeps a session that it does not hear from, or zero for no limit: one whose lock on a
-  // table could hold writers up, and one that is costly to lose.
+  // How long the server should keep a session that it does not hear from, or zero for no limit. The short one
+  // is for a session whose lock could hold writers up, and the long one for a session that is costly to lose.
   std::chrono::seconds short_lease;
   std::chrono::seconds long_lease;
 };
@@ -30,22 +30,23 @@ class SilenceWatch {
     stuck,  // It waits for this client, or is gone.
     unknown,
   };
-  // Asks over a connection of its own, which has no inquiry in turn. May throw Error.
+  // Asks the server about the session, over another connection that is not watched in this way. May throw
+  // Error.
   using Inquiry = std::function<Session()>;
 
   // `peer` names the server in messages.
   SilenceWatch(std::string peer, Milliseconds timeout, std::function<Clock::time_point()> now = Clock::now)
       : peer_(std::move(peer)), timeout_(timeout), now_(std::move(now)) {}
 
-  // Until it has one, any silence of the timeout's length is an outage.
+  // Until an inquiry is set, any silence as long as the timeout is an outage.
   void set_inquiry(Inquiry inquiry) { inquiry_ = std::move(inquiry); }
 
-  // Bytes have moved, or a new wait begins.
+  // Call it when bytes have moved, or a new wait begins.
   void reset() { silence_.reset(); }
   bool is_silent() const { return silence_.has_value(); }
 
-  // Nothing has moved. Throws Outage once the connection must be taken for dead. It may spend a timeout or
-  // more on an inquiry, so look at the socket again before the next call.
+  // Call it while nothing moves. It throws Outage once the connection must be taken for dead. An inquiry can
+  // take a timeout or more, so look at the socket again before the next call.
   void check();
 
  private:

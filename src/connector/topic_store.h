@@ -20,12 +20,13 @@ class TopicStore : public Interface {
  public:
   virtual std::set<std::string> names() = 0;
 
-  // Where what can be read now ends. Empty if the topic does not exist.
+  // The offsets up to which committed records can be read now. Empty if the topic does not exist.
   virtual Offsets readable_ends(const std::string& topic) = 0;
-  // The same, but sure to cover every commit so far. It waits for a transaction that is open.
+  // The same, but they are sure to cover every commit so far. It waits for a transaction that is open.
   virtual Offsets settled_ends(const std::string& topic) = 0;
 
-  // Visits the records with a key in [from, to), until `visit` returns false. They last until it returns.
+  // Visits the records from offset `from` up to but not including `to`, until `visit` returns false. Records
+  // with no key are skipped. Each lasts until `visit` returns.
   using Visitor = std::function<bool(const PastRecord&)>;
   virtual void read(const std::string& topic, int partition, std::int64_t from, std::int64_t to,
                     const Visitor& visit) = 0;
@@ -34,8 +35,8 @@ class TopicStore : public Interface {
 
   // Returns the value that Checkpoint::requests_read reaches when the pipeline has taken it.
   virtual std::int64_t send(const Request& request) = 0;
-  // The requests from `read` on. Moves `read` past them. The caller must have committed those before
-  // `read`, which this erases.
+  // Returns the requests from offset `read` on, and moves `read` past them. It erases those before `read`, so
+  // the caller must have committed them.
   virtual std::vector<Request> receive(std::int64_t& read) = 0;
 
   // Every partition, from `from` or else from its start.

@@ -10,7 +10,7 @@
 // Which of several hosts to read from.
 namespace tailrace {
 
-// The last word from one host: a role, an error, or neither yet.
+// What one host last answered: a role, an error, or neither yet.
 struct HostAnswer {
   std::string address;
   std::optional<ServerRole> role;
@@ -26,8 +26,8 @@ struct HostAnswer {
 // The index of the primary. Throws Outage unless exactly one server is one.
 std::size_t elect(std::span<const HostAnswer> answers);
 
-// Why the host that was elected with `role` should no longer be read. That it fails to answer is no reason:
-// the connections that read from it have deadlines of their own.
+// Why the host that was elected with `role` should no longer be read, or nothing. Failing to answer is no
+// reason, since the connections that read from it have deadlines of their own.
 std::optional<std::string> why_deposed(std::span<const HostAnswer> answers, std::size_t elected,
                                        const ServerRole& role);
 

@@ -85,7 +85,7 @@ class HostList final : public SourceConnector {
     return *connectors_[elect(start_poll()->await_answers(stop))];
   }
 
-  // Nothing here keeps the pipeline from running now, so none of it is a problem.
+  // A fault of another host does not keep the pipeline from running now, so each is only a warning.
   Findings check_other(const HostAnswer& answer, std::size_t host, std::size_t elected,
                        const std::stop_token& stop) const {
     const std::string no_answer_fix = "bring it back, or take it out of source.hosts";

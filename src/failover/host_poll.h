@@ -20,15 +20,15 @@ class HostPoll {
   HostPoll& operator=(const HostPoll&) = delete;
   ~HostPoll();
 
-  // Waits until every host has answered or failed, but unless it is `patient`, only a short while once one is
-  // a primary.
+  // Waits until every host has answered or failed. Unless it is `patient`, it waits only a short while longer
+  // once one has said that it is a primary.
   std::vector<HostAnswer> await_answers(const std::stop_token& stop, bool patient = false);
 
-  // From now on, confirm() throws Outage once the answers speak against this host.
+  // From now on, confirm() throws Outage once the answers show that this host is no longer the only primary.
   void follow(std::size_t elected, ServerRole role);
   // Costs next to nothing. Any thread may call.
   void confirm() const;
-  // From now on, `stop` is requested at that moment too.
+  // From now on, a stop is requested of `stop` as soon as confirm() would throw.
   void interrupt_when_deposed(std::stop_source stop);
 
  private:

@@ -91,10 +91,10 @@ struct TableSchema {
   std::vector<TablePart> parts;
   bool missed_changes = false;  // The log has not carried it for some time.
 
-  // The catalog's columns when this object was made, where the database numbers them. For a shape from the
-  // log, they may be later ones.
+  // The catalog's columns when this object was made, if the database numbers them. The catalog may be ahead
+  // of a shape that came from the log.
   std::vector<ColumnId> numbered;
-  bool lacks_columns = false;    // The catalog conceals some from this account, though the log has them.
+  bool lacks_columns = false;    // The catalog hides some columns from this account, though the log has them.
   std::vector<TableName> named;  // statements: every table that the statement names.
 
   std::vector<std::string> key_names() const;
@@ -107,8 +107,9 @@ struct Alteration {
   TableName table;
   TableName new_name;    // The same as `table`, unless the statement renamed it.
   bool created = false;  // The table is a new one, whatever had its name before.
-  std::vector<std::pair<std::string, std::string>> renamed_columns;  // From and to, all at the same moment.
-  std::optional<TableName> original;                                 // If it was created like another table.
+  // Old and new names, which all change at once.
+  std::vector<std::pair<std::string, std::string>> renamed_columns;
+  std::optional<TableName> original;  // The table that it was created like, if any.
 };
 
 }  // namespace tailrace

@@ -6,13 +6,15 @@
 
 namespace tailrace {
 
-// The library's own way to see the depth, a callback, takes time in the square of a list's length.
+// The depth is checked by hand, since the library's callback for that takes time in the square of a list's
+// length.
 nlohmann::json parse_stored_json(std::string_view text) {
   std::int64_t depth = 0;
   bool in_string = false;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char c = text[at];
-    if (c == '\0') reject_stored_json("it holds a zero byte");  // Which the library takes for the end.
+    // The library would take it for the end of the text.
+    if (c == '\0') reject_stored_json("it holds a zero byte");
     if (c == '"') in_string = !in_string;
     if (in_string) {
       if (c == '\\') ++at;
@@ -47,7 +49,7 @@ void reject_stored_json(const std::string& why) {
 std::string describe_damage(const std::exception& error) {
   constexpr std::size_t shown_bytes_max = 200;
   std::string_view reason = error.what();
-  reason.remove_prefix(reason.find(' ') + 1);  // The library's code for it.
+  reason.remove_prefix(reason.find(' ') + 1);  // Drops the library's error code.
   std::string line(reason.substr(0, shown_bytes_max));
   std::ranges::replace_if(line, [](char c) { return c < ' ' || c > '~'; }, '?');
   return line;

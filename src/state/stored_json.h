@@ -13,13 +13,13 @@ inline constexpr int stored_depth_max = 16;
 
 nlohmann::json parse_stored_json(std::string_view text);
 
-// The library would round a fraction, and wrap a number that does not fit.
+// These refuse a fraction or a number that does not fit, which the library would round or wrap.
 std::int64_t signed_at(const nlohmann::json& object, const char* name);
 std::uint64_t unsigned_at(const nlohmann::json& object, const char* name);
 
 [[noreturn]] void reject_stored_json(const std::string& why);
 
-// One short line of ASCII, where the library quotes any amount of the document.
+// The error as one short line of ASCII. The library's own message can quote any amount of the document.
 std::string describe_damage(const std::exception& error);
 
 }  // namespace tailrace

@@ -23,7 +23,7 @@ bool hide_alike(const Mask* a, const Mask* b) {
   return a != nullptr && b != nullptr && facts(*a) == facts(*b);
 }
 
-// Whether the numbers of the catalog are those of this shape.
+// Whether the catalog's column numbers belong to this shape, and not to a later one.
 bool is_todays(const TableSchema& shape) {
   return std::ranges::equal(shape.columns, shape.numbered, {}, &Column::name, &ColumnId::name);
 }
@@ -37,7 +37,7 @@ bool ColumnLineage::is_own(const FollowedColumn& followed) const {
   return followed.origin_table == table_ && names_column(followed.origin, followed.column.name);
 }
 
-// A rule that has moved to one of the table's other names still counts.
+// The origin stays hidden if a rule hides it under any name that its table has had.
 std::optional<TableRule> ColumnLineage::rule_behind(const FollowedColumn& followed) const {
   std::vector<TableName> tables{followed.origin_table, table_};
   tables.insert(tables.end(), memory_.former_names.begin(), memory_.former_names.end());
@@ -48,7 +48,8 @@ std::optional<TableRule> ColumnLineage::rule_behind(const FollowedColumn& follow
   return std::nullopt;
 }
 
-// Whether it was never hidden, and is so now only because include_columns has gone on to its new name.
+// Whether the column was meant to be sent, and is hidden now only because include_columns lists its new name
+// in place of its old one.
 bool ColumnLineage::was_sent(const std::string& column) const {
   const auto hides_it = [&](const Pattern& pattern) { return hides_column(pattern, own_.table, column); };
   const auto follows_it = [&](const FollowedColumn& followed) {
@@ -131,7 +132,8 @@ std::vector<std::string> ColumnLineage::suspects(const TableSchema& shape, std::
     return column.number != 0 && number_of(shape.numbered, column.name) != column.number;
   };
   const bool is_replaced = !shape.dropped && is_renumbered(before[hidden]);
-  // Numbers that belong to this very shape leave no doubt about the columns that were there before.
+  // If the catalog's numbers belong to this shape, the columns that were there before are identified for
+  // certain.
   const bool is_exact = before[hidden].number != 0 && is_todays(shape);
   const bool minds_order = !has_left && !is_exact && !memory_.order_explained;
 
@@ -254,7 +256,8 @@ TableRule ColumnLineage::rule(const TableSchema* shape) const {
                          Masker::can_cut(shape->columns[place_of(shape->columns, column)].type);
     const Mask* mask = behind->mask_of(followed.origin, can_cut);
     if (mask == nullptr && !behind->leaves_out(followed.origin)) continue;
-    // It is masked only if all that it may be is masked in the same way.
+    // A column that may be one of several is masked only if all of those have the same mask. Otherwise it is
+    // left out.
     const bool may_mask = followed.is_certain && !behind->leaves_out(followed.origin) &&
                           (can_cut || mask->kind != Mask::Kind::truncate) &&
                           (!rule.hides(column) || hide_alike(mask, rule.mask_of(column)));

@@ -18,7 +18,8 @@ class ColumnLineage {
   // `rules` and `memory` must outlive this.
   ColumnLineage(const TableRules& rules, TableName table, HiddenTable& memory);
 
-  // What holds at any place in the log: the columns that have the number of a hidden one are hidden.
+  // Hides the columns that have the number of a hidden one. Numbers never change, so this is right at any
+  // place in the log.
   void follow_numbers(const std::vector<ColumnId>& catalog);
   void follow_renames(const std::vector<std::pair<std::string, std::string>>& renames);
   // Hides the columns of `shape` that are in doubt, given the remembered shape before it.
@@ -32,9 +33,11 @@ class ColumnLineage {
 
   // Whether the rules no longer hide the origin of a followed column.
   bool is_released(const FollowedColumn& followed) const { return !rule_behind(followed); }
-  // Remembers the rule's patterns, for a column that comes and goes in a backlog after they are changed.
+  // Remembers the rule's patterns. If the rule is changed during a stop, they still hide a column that comes
+  // and goes in the backlog.
   void note_patterns();
-  // Keeps hidden what the rules have let go of, until forget_released(). False if there is nothing.
+  // Keeps hidden, until forget_released(), what the rules no longer hide. False if there is no such column or
+  // pattern.
   bool hold_released();
   void forget_released();
   // Whether rows of the backlog may lack a column that the rule sends, since they have it by an older name.
@@ -45,7 +48,7 @@ class ColumnLineage {
   TableRule rule(const TableSchema* shape) const;
 
  private:
-  // The rule that hides the origin, or nothing if the rules have let go of it.
+  // The rule that hides the origin, or nothing if none does any more.
   std::optional<TableRule> rule_behind(const FollowedColumn& followed) const;
   bool is_own(const FollowedColumn& followed) const;
   bool holds() const;

@@ -13,7 +13,7 @@
 namespace tailrace {
 namespace {
 
-// The same for equal numbers of any width, so that hashed columns still join.
+// Equal numbers give the same text whatever their width, so that hashed columns still join.
 std::string text_to_hash(const Value& value, TypeKind kind) {
   switch (value.kind()) {
     case Value::Kind::text:

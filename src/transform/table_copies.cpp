@@ -17,7 +17,8 @@ std::size_t count_shared(const HiddenTable& table, const TableSchema& shape) {
                                [&](const std::string& column) { return has_column(shape.columns, column); });
 }
 
-// Whether it has the same columns in the same places, but for the name of one that is not hidden.
+// Whether the shape has the same columns in the same places, except that one which is not hidden has another
+// name.
 bool differs_by_one_name(const HiddenTable& table, const TableSchema& shape) {
   constexpr std::size_t columns_min = 4;
   if (shape.columns.size() < columns_min || table.columns.size() != shape.columns.size()) return false;

@@ -6,22 +6,23 @@
 
 #include "state/state.h"
 
-// Tells a copy of a table with hidden columns by the names of its columns.
+// Recognises a copy of a table with hidden columns by the names of its columns.
 namespace tailrace {
 
 struct Original {
   const HiddenTable& logged;
-  const HiddenTable& today;   // With what the catalog has said since.
-  bool has_vanished = false;  // It went with no log to say where, so a new table may be the same one.
+  const HiddenTable& today;  // With what the catalog has said since.
+  // It disappeared while no log was followed, so a new table may be this one renamed.
+  bool has_vanished = false;
 };
 
-// The columns of `shape` that are, or may be, hidden ones of the original, each with that one. None if it is
-// no copy.
+// The columns of `shape` that are, or may be, hidden columns of the original, each paired with that column.
+// Empty if `shape` is no copy.
 std::vector<std::pair<std::string, FollowedColumn>> copied_columns(const Original& original,
                                                                    const TableSchema& shape);
 
-// Whether one of the `clear` columns of `shape` could be a copy, had the table changed since it was last
-// seen.
+// Whether `shape` could be a copy with a hidden column among its `clear` ones, if the original has changed
+// since it was last seen.
 bool may_become_original(const HiddenTable& table, const TableSchema& shape,
                          const std::vector<std::string>& clear);
 

@@ -32,7 +32,7 @@ HiddenTable moved_over(HiddenTable moved, const HiddenTable& replaced) {
     moved.lasting = replaced.lasting;
     moved.order_explained = false;
   }
-  // These go with the name.
+  // These describe the name's topic and rules, so they stay with the name.
   moved.scrubbed = replaced.scrubbed;
   moved.patterns = replaced.patterns;
   return moved;

@@ -13,10 +13,11 @@ void add_once(std::vector<Item>& items, const Item& item) {
   if (std::ranges::count(items, item) == 0) items.push_back(item);
 }
 
-// A working table's name is not kept.
+// Adds a former name, unless it is that of a migration tool's working table.
 void add_former_name(HiddenTable& memory, const TableName& name);
 
-// For another table of the same name, to which only the names apply.
+// The memory for another table that has taken the same name. The columns' names still apply to it, and their
+// numbers do not.
 HiddenTable without_numbers(HiddenTable memory);
 
 // The memory of a table that has taken the name of `replaced`.

@@ -11,7 +11,7 @@ namespace {
 
 using Inspectors = std::vector<std::unique_ptr<format::TableInspector>>;
 
-// From shortly before the first byte that differs.
+// A printable part of `key` that begins shortly before its first difference from `other`.
 std::string excerpt(std::string_view key, std::string_view other) {
   constexpr std::size_t shown_bytes_max = 160;
   const auto same = static_cast<std::size_t>(std::ranges::mismatch(key, other).in1 - key.begin());
@@ -21,7 +21,7 @@ std::string excerpt(std::string_view key, std::string_view other) {
   return (from > 0 ? "..." : "") + (is_text ? printable(part) : "0x" + to_lower_hex(part.substr(0, 40)));
 }
 
-// Empty if one of the tables would write the same.
+// How our bytes for this key would differ. Empty if one of the tables would write the same bytes.
 std::string how_bytes_differ(std::string_view key, const Inspectors& inspectors) {
   std::string how;
   for (const auto& inspector : inspectors) {

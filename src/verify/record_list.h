@@ -31,7 +31,7 @@ class RecordList {
   std::string entry_;
 };
 
-// The last record of each key in each partition, unless that removes it.
+// The last record of each key in each partition, except where that record removes the key.
 RecordList find_live_records(TopicStore& topics, const std::string& topic, const Offsets& ends,
                              format::TableInspector& inspector, std::size_t sort_bytes,
                              PeriodicCallback& periodic);
