@@ -64,10 +64,9 @@ class ConditionVariable {
 // Destroying a thread, or assigning to it, requests a stop through the body's token and waits for its end.
 class Thread {
  public:
-  Thread() = default;
+  Thread() : stop_(std::nostopstate) {}
   Thread(std::string_view name, std::function<void(const std::stop_token&)> body)
-      : stop_(std::stop_source()),
-        running_(runtime().start_thread(
+      : running_(runtime().start_thread(
             name, [body = std::move(body), stop = stop_.get_token()] { body(stop); })) {}
   Thread(Thread&&) = default;
   Thread& operator=(Thread&& other) noexcept {
@@ -81,7 +80,7 @@ class Thread {
   void request_stop() { stop_.request_stop(); }
 
  private:
-  std::stop_source stop_{std::nostopstate};
+  std::stop_source stop_;
   std::unique_ptr<Runtime::Running> running_;
 };
 
