@@ -28,14 +28,15 @@ set(rdkafka_archive ${rdkafka_folder}/lib/librdkafka.a)
 set(rdkafka_needs OpenSSL::SSL OpenSSL::Crypto PkgConfig::zlib PkgConfig::zstd Threads::Threads
   ${SASL_LIBRARY} ${LZ4_LIBRARY} ${CURL_LIBRARY} ${CMAKE_DL_LIBS} m)
 
-# The archive has its own C11 threads, xxHash and cJSON under their usual names. Both branches hide those, or they
-# would replace the ones that other libraries call.
+# The archive has its own C11 threads, xxHash and cJSON under their usual names. The program must not export
+# those, or they would replace the ones that other libraries call.
 if(TAILRACE_SANITIZE)
   # ThreadSanitizer can pass over uninstrumented code only in a shared library: see tests/sanitize/thread.supp.
-  file(CONFIGURE OUTPUT rdkafka.map CONTENT "{ global: rd_kafka_*; local: *; };\n")
+  # Its threads and locks stay visible here, so that tests/sanitize can replace them.
+  file(CONFIGURE OUTPUT rdkafka.map CONTENT "{ global: rd_kafka_*; thrd_*; mtx_*; cnd_*; rwlock_*; local: *; };\n")
   file(CONFIGURE OUTPUT rdkafka.cpp CONTENT "// CMake wants a source file. All of the code is in the archive.\n")
   add_library(rdkafka SHARED ${PROJECT_BINARY_DIR}/rdkafka.cpp)
-  set_target_properties(rdkafka PROPERTIES SOVERSION 1)
+  set_target_properties(rdkafka PROPERTIES SOVERSION 1 LINK_DEPENDS ${PROJECT_BINARY_DIR}/rdkafka.map)
   target_link_options(rdkafka PRIVATE LINKER:--version-script=${PROJECT_BINARY_DIR}/rdkafka.map)
   target_link_libraries(rdkafka PRIVATE -Wl,--whole-archive ${rdkafka_archive} -Wl,--no-whole-archive ${rdkafka_needs})
 else()

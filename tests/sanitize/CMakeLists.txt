@@ -4,7 +4,17 @@ if(NOT TAILRACE_SANITIZE)
   return()
 endif()
 
-target_link_libraries(tailrace PRIVATE c11_threads)
+# The sanitizers must see librdkafka's threads and locks, so the program itself defines those functions. The system's
+# library calls glibc's, which c11_threads.cpp replaces. The one from scripts/setup has its own, in two object files.
+if(rdkafka_archive)
+  set(objects tinycthread.o tinycthread_extra.o)
+  execute_process(COMMAND ${CMAKE_AR} x ${rdkafka_archive} ${objects}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} COMMAND_ERROR_IS_FATAL ANY)
+  list(TRANSFORM objects PREPEND ${CMAKE_CURRENT_BINARY_DIR}/)
+  target_link_libraries(tailrace PRIVATE ${objects})
+else()
+  target_link_libraries(tailrace PRIVATE c11_threads)
+endif()
 target_sources(tailrace_base PRIVATE fmt_instance.cpp)
 set_source_files_properties(fmt_instance.cpp TARGET_DIRECTORY tailrace_base PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # One program serves as both: it has its failpoints.

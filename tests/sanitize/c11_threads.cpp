@@ -1,5 +1,5 @@
-// librdkafka uses C11's threads, which glibc serves without passing through the pthread functions that the
-// sanitizers watch. They would miss its threads and its locks. These take the place of glibc's, and do.
+// The system's librdkafka uses C11's threads, which glibc serves without passing through the pthread
+// functions that the sanitizers watch. These take the place of glibc's, and do pass through them.
 #include <pthread.h>
 #include <threads.h>
 
