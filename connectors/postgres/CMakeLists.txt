@@ -3,8 +3,10 @@ set(shared base model config state connector)
 tailrace_library(postgres/position USES ${shared})
 tailrace_library(postgres/protocol USES ${shared} postgres/position)
 tailrace_library(postgres/client USES ${shared} postgres/protocol LINKS PkgConfig::libpq)
-tailrace_library(postgres/codec USES ${shared} postgres/position postgres/protocol postgres/client)
-tailrace_library(postgres/catalog USES ${shared} postgres/position postgres/client postgres/codec)
+tailrace_library(postgres/codec/values USES ${shared})
+tailrace_library(postgres/codec USES ${shared} postgres/position postgres/protocol postgres/codec/values)
+tailrace_library(postgres/catalog
+  USES ${shared} postgres/position postgres/client postgres/codec/values postgres/codec)
 tailrace_library(postgres/publication USES ${shared} postgres/client postgres/catalog)
 tailrace_library(postgres/preflight
   USES ${shared} postgres/position postgres/client postgres/catalog postgres/publication)

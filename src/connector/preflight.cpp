@@ -17,6 +17,11 @@ bool begins_with_snapshot(const Settings& settings) {
   return settings.snapshot.mode != SnapshotMode::never && !settings.source.start_from;
 }
 
+std::vector<std::string> stored_key(const TableStates& stored, const TableName& table) {
+  const auto found = stored.find(table);
+  return found == stored.end() ? std::vector<std::string>() : found->second.key;
+}
+
 Finding captured_count_finding(std::size_t count, std::string fix_if_none) {
   if (count == 0) return Finding::warning("no table is captured", std::move(fix_if_none));
   return Finding::ok(fmt::format("{} table(s) to capture", count));

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "config/settings.h"
 #include "connector/finding.h"
@@ -27,6 +28,9 @@ struct StartingPoint {
 
 // Whether a new pipeline with these settings reads its tables before it follows the log.
 bool begins_with_snapshot(const Settings& settings);
+
+// Returns the key columns that the table's topic has had so far. They are empty for a new or a keyless table.
+std::vector<std::string> stored_key(const TableStates& stored, const TableName& table);
 
 // Reports how many tables are captured. If there is none, it is a warning with `fix_if_none`.
 Finding captured_count_finding(std::size_t count, std::string fix_if_none);

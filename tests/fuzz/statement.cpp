@@ -30,9 +30,9 @@ void fuzz_statement(Input& input) {
   const mysql::QueryEvent query{.database = "d",
                                 .text = input.piece(),
                                 .backslash_escapes = (input.options() & 1U) != 0,
-                                .from_mariadb = (input.options() & 2U) != 0,
                                 .ansi_quotes = (input.options() & 4U) != 0,
-                                .mssql_mode = (input.options() & 8U) != 0};
+                                .mssql_mode = (input.options() & 8U) != 0,
+                                .from_mariadb = (input.options() & 2U) != 0};
   check_tokens(query);
 
   const std::string bare = mysql::without_literals(query);

@@ -26,11 +26,6 @@ bool CatalogTable::is_same_table(const CatalogTable& other) const {
          std::ranges::equal(columns, other.columns, {}, shape, shape);
 }
 
-ColumnNames stored_key(const TableStates& stored, const TableName& table) {
-  const auto found = stored.find(table);
-  return found == stored.end() ? ColumnNames() : found->second.key;
-}
-
 ColumnNames key_in_log(const TableMap& map, const CatalogTable* today, const ColumnNames& known) {
   const auto is_mapped = [&](const std::string& name) {
     const auto column = std::ranges::find(map.columns, name, &MappedColumn::name);

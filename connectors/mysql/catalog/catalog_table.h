@@ -52,9 +52,6 @@ struct CatalogTable {
   bool is_same_table(const CatalogTable& other) const;
 };
 
-// Returns the key columns that the table's topic has had so far. They are empty for a new or a keyless table.
-ColumnNames stored_key(const TableStates& stored, const TableName& table);
-
 // Returns the key for the rows that follow `map` in the log. The map's own primary key cannot simply be used:
 // where a table has none, the map names a unique index in its place, and it never names an index on prefixes.
 // So `known` stays the key unless the map shows that the key really was another. `today` is the table's

@@ -182,7 +182,7 @@ Event parse_event(std::string_view bytes) {
 FilePlace parse_rotate(std::string_view body) {
   ByteReader reader(body);
   const std::uint64_t offset = reader.take_little_endian();
-  // Events name the file, and the next start must be able to read the place.
+  // The file's name goes into events and into the stored position, so it must be UTF-8, and must parse again.
   const auto place = FilePlace::parse(FilePlace{std::string(reader.rest()), offset}.text());
   if (!place || !is_utf8(place->file))
     throw Malformed("a rotation names no binlog file, or one whose name is not UTF-8");

@@ -31,8 +31,8 @@ struct Statement {
   std::vector<TableName> tables;
   // The tables that it names but does not change, after LIKE or REFERENCES.
   std::vector<TableName> mentioned;
-  std::vector<Alteration>
-      alterations;  // In the order in which they take effect. Columns are spelt as it does.
+  // These are in the order in which they take effect. Columns are spelt as in the statement.
+  std::vector<Alteration> alterations;
 };
 
 // It never throws: a statement that is not understood is of the kind `other`.

@@ -211,8 +211,8 @@ std::int64_t PostgresTableReader::now_us() {
 }
 
 Change PostgresTableReader::blank_read() {
-  Change blank{.incremental = true};
-  origin_.stamp_read(blank, connection_, wal_end(connection_));
+  Change blank = read_at(connection_, wal_end(connection_), origin_);
+  blank.incremental = true;
   return blank;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "connector/preflight.h"
 #include "postgres/catalog/types.h"
 
 namespace tailrace::postgres {
@@ -12,12 +13,6 @@ PublishedPart Publishing::part_of(const TableName& table, int server_version) co
   if (by == By::nobody) return {.stored_generated = true};
   if (publication && publication->tables.contains(table)) return publication->tables.at(table);
   return whole_table(server_version);
-}
-
-const std::vector<std::string>& stored_key(const TableStates& stored, const TableName& table) {
-  static const std::vector<std::string> none;
-  const auto found = stored.find(table);
-  return found == stored.end() ? none : found->second.key;
 }
 
 TableDescription CapturedTable::description() const {

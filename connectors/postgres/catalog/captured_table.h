@@ -27,9 +27,6 @@ struct Publishing {
   PublishedPart part_of(const TableName& table, int server_version) const;
 };
 
-// Returns the key columns that the table's topic has had so far. They are empty for a new or a keyless table.
-const std::vector<std::string>& stored_key(const TableStates& stored, const TableName& table);
-
 // A captured table, with all that is needed to select and decode its rows.
 struct CapturedTable {
   CatalogTable catalog;

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "postgres/client/sql.h"
-#include "postgres/codec/builtin_types.h"
+#include "postgres/codec/values/builtin_types.h"
 
 namespace tailrace::postgres {
 namespace {

@@ -27,7 +27,7 @@ SilenceWatch::Session look_at(Connection& other, const ServerSession& session, b
                    : event == "ClientRead" || event == "ClientWrite" || event == "WalSenderWriteData") {
     return Session::stuck;
   }
-  // Without track_activities, version 13 reports no waits.
+  // With track_activities off, version 13 does not report what a session waits for.
   const bool hides_waits = found.first().text("state") == "disabled" && other.server_version() < 140000;
   return hides_waits ? Session::unknown : Session::working;
 }

@@ -4,9 +4,9 @@
 #include <functional>
 
 #include "base/text.h"
-#include "postgres/codec/array.h"
-#include "postgres/codec/builtin_types.h"
-#include "postgres/codec/default_expression.h"
+#include "postgres/codec/values/array.h"
+#include "postgres/codec/values/builtin_types.h"
+#include "postgres/codec/values/default_expression.h"
 
 namespace tailrace::postgres {
 namespace {

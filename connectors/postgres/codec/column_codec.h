@@ -10,7 +10,7 @@
 
 #include "model/arena.h"
 #include "model/table.h"
-#include "postgres/codec/decoders.h"
+#include "postgres/codec/values/decoders.h"
 
 namespace tailrace::postgres {
 

@@ -45,13 +45,4 @@ void OriginFields::stamp(Change& change, Lsn lsn) {
   change.origin = values_;
 }
 
-void OriginFields::stamp_read(Change& change, Connection& connection, Lsn lsn) {
-  const Result now = connection.query(
-      "SELECT (extract(epoch FROM now()) * 1000000)::int8 AS time_us,"
-      " pg_snapshot_xmax(pg_current_snapshot())::text::numeric % 4294967296 AS xid");
-  change.time_us = now.first().integer("time_us");
-  begin(now.first().oid("xid"), std::nullopt);
-  stamp(change, lsn);
-}
-
 }  // namespace tailrace::postgres

@@ -2,10 +2,10 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "model/change.h"
-#include "postgres/client/connection.h"
 #include "postgres/position/lsn.h"
 
 namespace tailrace::postgres {
@@ -19,9 +19,6 @@ class OriginFields {
 
   // Gives the change these fields. It points into this object until the next call.
   void stamp(Change& change, Lsn lsn);
-
-  // The same for a row of a snapshot or a backfill. Asks the server for the time and a transaction id.
-  void stamp_read(Change& change, Connection& connection, Lsn lsn);
 
  private:
   std::array<Value, 4> values_;

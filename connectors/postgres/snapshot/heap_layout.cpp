@@ -101,7 +101,8 @@ bool may_read_row_locations(Connection& connection, const CatalogTable& table) {
 }
 
 bool is_scattered(Connection& connection, const CapturedTable& table, const TableSize& size) {
-  // One scattered page in 400 can double the cost, if its rows are narrow.
+  // The sample is large because, with narrow rows, one scattered page in 400 can double the cost of key
+  // order.
   constexpr std::int64_t sampled_bytes_max = 4 << 20;
   const auto bytes = static_cast<double>(std::min(size.heap_bytes / 6, sampled_bytes_max));
   const bool finds_pages =

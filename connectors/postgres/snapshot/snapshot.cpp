@@ -92,7 +92,7 @@ PostgresSnapshot::PostgresSnapshot(const SourceSettings& settings, const Created
       xids_(load_xid_bounds(control_.connection())),
       follows_log_(publishing.by != Publishing::By::nobody) {
   Connection& connection = control_.connection();
-  origin_.stamp_read(blank_, connection, lsn_);
+  blank_ = read_at(connection, lsn_, origin_);
   // watch() covers only the readers, so this session must not wait long for a lock.
   connection.query(brief_lock_waits);
 

@@ -20,6 +20,16 @@ constexpr const char* keys_by_page = "SET LOCAL enable_indexscan = off; SET LOCA
 
 }  // namespace
 
+Change read_at(Connection& connection, Lsn lsn, OriginFields& origin) {
+  const Result now = connection.query(
+      "SELECT (extract(epoch FROM now()) * 1000000)::int8 AS time_us,"
+      " pg_snapshot_xmax(pg_current_snapshot())::text::numeric % 4294967296 AS xid");
+  Change read{.time_us = now.first().integer("time_us")};
+  origin.begin(now.first().oid("xid"), std::nullopt);
+  origin.stamp(read, lsn);
+  return read;
+}
+
 void TableScan::start(const CapturedTable& table, const RowSelection& selection, ScanOrder order) {
   table_ = &table;
   range_.reset();

@@ -5,9 +5,14 @@
 #include "connector/table_reader.h"
 #include "postgres/catalog/captured_table.h"
 #include "postgres/client/copy_rows.h"
+#include "postgres/codec/origin_fields.h"
 #include "postgres/snapshot/heap_range.h"
 
 namespace tailrace::postgres {
+
+// Returns a read with no row yet, stamped with `lsn`, the server's time and its next transaction id. It
+// points into `origin`.
+Change read_at(Connection& connection, Lsn lsn, OriginFields& origin);
 
 enum class ScanOrder : std::uint8_t { key, heap };
 

@@ -2,7 +2,7 @@
 #include <array>
 
 #include "base/text.h"
-#include "postgres/codec/decoders.h"
+#include "postgres/codec/values/decoders.h"
 
 namespace tailrace::postgres::codec {
 namespace {

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "base/calendar.h"
-#include "postgres/codec/decoders.h"
-#include "postgres/codec/scanner.h"
+#include "postgres/codec/values/decoders.h"
+#include "postgres/codec/values/scanner.h"
 
 namespace tailrace::postgres::codec {
 namespace {

@@ -1,6 +1,6 @@
-#include "postgres/codec/array.h"
+#include "postgres/codec/values/array.h"
 
-#include "postgres/codec/scanner.h"
+#include "postgres/codec/values/scanner.h"
 
 namespace tailrace::postgres::codec {
 namespace {

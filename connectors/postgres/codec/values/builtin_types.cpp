@@ -1,4 +1,4 @@
-#include "postgres/codec/builtin_types.h"
+#include "postgres/codec/values/builtin_types.h"
 
 #include <algorithm>
 #include <limits>

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "base/json_escapes.h"
-#include "postgres/codec/decoders.h"
-#include "postgres/codec/scanner.h"
+#include "postgres/codec/values/decoders.h"
+#include "postgres/codec/values/scanner.h"
 
 namespace tailrace::postgres::codec {
 namespace {

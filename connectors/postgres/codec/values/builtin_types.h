@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "postgres/codec/decoders.h"
+#include "postgres/codec/values/decoders.h"
 
 namespace tailrace::postgres::codec {
 

@@ -1,4 +1,4 @@
-#include "postgres/codec/scanner.h"
+#include "postgres/codec/values/scanner.h"
 
 namespace tailrace::postgres::codec {
 

@@ -3,8 +3,8 @@
 #include <cstdlib>
 
 #include "base/calendar.h"
-#include "postgres/codec/decoders.h"
-#include "postgres/codec/scanner.h"
+#include "postgres/codec/values/decoders.h"
+#include "postgres/codec/values/scanner.h"
 
 namespace tailrace::postgres::codec {
 namespace {

@@ -5,7 +5,7 @@
 #include <initializer_list>
 #include <span>
 
-#include "postgres/codec/decoders.h"
+#include "postgres/codec/values/decoders.h"
 
 namespace tailrace::postgres::codec {
 namespace {

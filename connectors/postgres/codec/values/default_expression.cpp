@@ -1,9 +1,9 @@
-#include "postgres/codec/default_expression.h"
+#include "postgres/codec/values/default_expression.h"
 
 #include <algorithm>
 #include <array>
 
-#include "postgres/codec/scanner.h"
+#include "postgres/codec/values/scanner.h"
 
 namespace tailrace::postgres::codec {
 namespace {
