@@ -45,7 +45,11 @@ bool Committer::wait_until_committed(Milliseconds wait, std::optional<std::uint6
 }
 
 void Committer::await_committed(const std::stop_token& stop, std::optional<std::uint64_t> count) {
-  while (!wait_until_committed(wait_slice, count)) check_stop(stop);
+  while (!wait_until_committed(wait_slice, count)) {
+    check_stop(stop);
+    // After a failure the wait returns at once, and a job's own stop comes only a little later.
+    check_stop(on_failure_.get_token());
+  }
 }
 
 std::optional<Position> Committer::committed_position() const {
