@@ -13,8 +13,9 @@ struct Instance {
   std::string id = random_id();
   // The instance that owned the pipeline when this one first opened the sink; empty if there was none.
   std::optional<std::string> predecessor;
-  bool claimed = false;    // It has committed a checkpoint under its id.
-  bool connected = false;  // It has reached both the sink and the source.
+  bool claimed = false;          // It has committed a checkpoint under its id.
+  Clock::time_point claimed_at;  // In its last attempt.
+  bool connected = false;        // It has reached both the sink and the source.
   bool resync_stored =
       false;  // The state says that the position was given up, so a retry must not do it again.
   std::unique_ptr<Presence> presence;

@@ -11,7 +11,12 @@ namespace tailrace {
 
 void Startup::claim(std::unique_ptr<Sink>& sink) {
   // Opening the sink fences whoever holds it, so look first: that may be this instance's successor.
-  if (instance_.predecessor) instance_.check_not_replaced(pipeline_.sink.read_state(sink_stop_));
+  if (instance_.predecessor) {
+    const std::optional<State> seen = pipeline_.sink.read_state(sink_stop_);
+    // A reader can lag, and then miss a new pipeline's only checkpoints. The opened sink does not.
+    constexpr std::chrono::seconds reader_lag_max{20};
+    if (seen || Clock::now() - instance_.claimed_at > reader_lag_max) instance_.check_not_replaced(seen);
+  }
   sink = pipeline_.sink.open(sink_stop_);
   sink_ = sink.get();
   router_.write_to(*sink_);
@@ -25,6 +30,7 @@ void Startup::claim(std::unique_ptr<Sink>& sink) {
   commit_state(*sink_, state_);
   TAILRACE_FAILPOINT("claim.stored");
   instance_.claimed = true;
+  instance_.claimed_at = Clock::now();
   if (!instance_.presence) instance_.presence = pipeline_.sink.announce(instance_.id, sink_stop_);
 }
 
