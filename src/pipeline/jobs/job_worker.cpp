@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include "base/log.h"
+#include "base/sorter.h"
 #include "base/text.h"
 #include "pipeline/jobs/backfill.h"
 #include "pipeline/jobs/repair.h"
@@ -32,7 +33,8 @@ TurnResult JobWorker::take_turn(const TableName& name, const TableState& table, 
   } catch (const Error& error) {
     disconnect();
     // A table that is no longer captured may be one that this account may no longer read.
-    if (error.kind() == ErrorKind::failure && (job.requested || !table.is_captured())) {
+    const bool is_out_of_reach = !table.is_captured() && !is_a<NoTemporarySpace>(error);
+    if (error.kind() == ErrorKind::failure && (job.requested || is_out_of_reach)) {
       give_up(name, job, error);
       result = TurnResult::progressed;
     } else if (is_a<KeyLost>(error) && may_wait) {
