@@ -1,6 +1,7 @@
 #include "verify/record_list.h"
 
 #include "base/byte_reader.h"
+#include "base/error.h"
 
 namespace tailrace {
 
@@ -60,6 +61,8 @@ void read_records(TopicStore& topics, const std::string& topic, const Offsets& e
   constexpr std::int64_t gap_worth_a_seek = 50'000;
   for (std::optional<RecordPlace> wanted = next_place(); wanted;) {
     const int partition = wanted->partition;
+    if (partition >= std::ssize(ends))
+      throw Outage("topic " + topic + " was deleted while it was being read");
     const auto is_here = [&] { return wanted && wanted->partition == partition; };
     bool reached_end = true;
     topics.read(topic, partition, wanted->offset, ends.at(partition), [&](const PastRecord& record) {
