@@ -1,6 +1,8 @@
 add_subdirectory(unit)
 add_subdirectory(integration)
 add_subdirectory(chaos)
+add_subdirectory(sim)
+add_subdirectory(contract)
 add_subdirectory(sanitize)
 add_subdirectory(fuzz)
 add_subdirectory(bench)

@@ -1,18 +1,28 @@
-# The program with its failpoints. Only the files that have one are compiled again: the linker takes these
-# objects, and so never fetches their twins from the libraries.
-file(GLOB_RECURSE candidates CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.cpp ${PROJECT_SOURCE_DIR}/connectors/*.cpp)
-set(sources failpoint.cpp ${PROJECT_SOURCE_DIR}/src/cli/main.cpp)
-foreach(file IN LISTS candidates)
-  file(STRINGS ${file} includes REGEX "^#include \"base/failpoint.h\"")
-  if(includes)
-    list(APPEND sources ${file})
-  endif()
-endforeach()
+# failpoint_sources(RESULT FOLDER): the files under FOLDER that have a failpoint.
+function(failpoint_sources result folder)
+  file(GLOB_RECURSE candidates CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+  foreach(file IN LISTS candidates)
+    file(STRINGS ${file} includes REGEX "^#include \"base/failpoint.h\"")
+    if(includes)
+      list(APPEND found ${file})
+    endif()
+  endforeach()
+  set(${result} ${found} PARENT_SCOPE)
+endfunction()
 
+# The program with its failpoints. Only the files that have one are compiled again: the linker takes these
+# objects, and so never fetches their twins from the libraries. The simulator links those of src too.
 if(CMAKE_UNITY_BUILD)  # The linter's build, in which a library is one object.
   add_library(tailrace-failpoints OBJECT failpoint.cpp)
 else()
-  add_executable(tailrace-failpoints ${sources})
+  failpoint_sources(in_src src)
+  add_library(failpoint_objects OBJECT ${in_src})
+  target_compile_definitions(failpoint_objects PRIVATE TAILRACE_FAILPOINTS)
+  target_link_libraries(failpoint_objects PRIVATE tailrace_pipeline nlohmann_json::nlohmann_json)
+
+  failpoint_sources(in_connectors connectors)
+  add_executable(tailrace-failpoints failpoint.cpp ${PROJECT_SOURCE_DIR}/src/cli/main.cpp ${in_connectors})
+  target_link_libraries(tailrace-failpoints PRIVATE failpoint_objects)
   set_target_properties(tailrace-failpoints PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endif()
 target_compile_definitions(tailrace-failpoints PRIVATE TAILRACE_FAILPOINTS)

@@ -19,6 +19,8 @@ target_sources(tailrace_base PRIVATE fmt_instance.cpp)
 set_source_files_properties(fmt_instance.cpp TARGET_DIRECTORY tailrace_base PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # One program serves as both: it has its failpoints.
 target_sources(tailrace_base PRIVATE ../chaos/failpoint.cpp)
+# It stays an object of its own, which the simulator replaces.
+set_source_files_properties(../chaos/failpoint.cpp TARGET_DIRECTORY tailrace_base PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 file(CREATE_LINK tailrace ${PROJECT_BINARY_DIR}/tailrace-failpoints SYMBOLIC)
 
 # Every thread and every parser at work, through kills and outages. What only repeats these is left out.

@@ -1,0 +1,166 @@
+"""Runs the contract tests on real servers. The C++ program asks the driver here to act on them."""
+
+import itertools
+import os
+import socket
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import pytest
+
+from harness.file_sink import FileSink
+from harness.kafka_sink import KafkaSink
+from harness.pipeline import program, to_yaml
+from harness.postgres import postgres_server
+from harness.system import temporary_folder
+from semi_sync import replica_that_never_answers
+
+PARTITIONS = 3  # As in subjects.h.
+_numbers = itertools.count(1)
+
+
+class Driver:
+    """A request is a line with the name of a public method, and its arguments."""
+
+    def __init__(self, folder, server, broker):
+        self._folder = folder
+        self._server = server
+        self._broker = broker
+        self._is_postgres = server.description.startswith("PostgreSQL")
+        self._test = ExitStack()
+        self._held_commit = ExitStack()
+
+    def close(self):
+        self._held_commit.close()
+        self._test.close()
+
+    def start_afresh(self):
+        """Makes an empty database and sink, and returns the configuration file that names them."""
+        self.close()
+        self._name = f"contract{next(_numbers)}"
+        self._db = self._test.enter_context(self._server.database(self._name))
+        self._sessions = []
+        if self._broker:
+            self._sink = KafkaSink(self._broker, self._name)
+            self._test.callback(self._sink.delete)
+        else:
+            self._sink = FileSink(self._folder / f"{self._name}.jsonl")
+        settings = {
+            "name": self._name,
+            "source": self._db.settings(),
+            "tables": {"include": [f"{self._db.namespace}.t*"]},
+            "sink": self._sink.settings() | ({"partitions": PARTITIONS} if self._broker else {}),
+        }
+        file = self._folder / f"{self._name}.yaml"
+        file.write_text(to_yaml(settings))
+        return file
+
+    def namespace(self):
+        return self._db.namespace
+
+    def pipeline_name(self):
+        return self._name
+
+    def consume(self, settled):
+        records = self._sink.records(settled=settled == "true")
+        return " ".join(map(str, sorted(record.value for record in records if record.value is not None)))
+
+    def create(self, table):
+        self._db.execute(f"CREATE TABLE {table} (id bigint PRIMARY KEY, version bigint)")
+
+    def drop(self, table):
+        self._db.execute(f"DROP TABLE {table}")
+
+    def add_column(self, table):
+        self._db.execute(f"ALTER TABLE {table} ADD added bigint")
+
+    def truncate(self, table):
+        self._db.execute(f"TRUNCATE {table}")
+
+    def begin(self):
+        self._sessions.append(self._test.enter_context(self._db.connect()))
+        self._sessions[-1].execute("BEGIN")
+        return len(self._sessions) - 1
+
+    def insert(self, transaction, table, key, version):
+        self._execute(transaction, f"INSERT INTO {table} (id, version) VALUES ({key}, {version})")
+
+    def update(self, transaction, table, key, version):
+        self._execute(transaction, f"UPDATE {table} SET version = {version} WHERE id = {key}")
+
+    def remove(self, transaction, table, key):
+        self._execute(transaction, f"DELETE FROM {table} WHERE id = {key}")
+
+    def commit(self, transaction):
+        self._execute(transaction, "COMMIT")
+
+    def roll_back(self, transaction):
+        self._execute(transaction, "ROLLBACK")
+
+    def commit_invisibly(self, transaction):
+        """The commit waits for a synchronous replica that does not exist."""
+        pool = self._held_commit.enter_context(ThreadPoolExecutor())
+        if self._is_postgres:
+            self._execute(transaction, "SET LOCAL synchronous_commit = on")
+            pid = self._sessions[int(transaction)].info.backend_pid
+            self._held_commit.callback(self._db.execute, f"SELECT pg_cancel_backend({pid})")
+        else:
+            self._held_commit.enter_context(replica_that_never_answers(self._server))
+        pool.submit(self.commit, transaction)
+
+    def make_visible(self):
+        self._held_commit.close()
+
+    def _execute(self, transaction, statement):
+        self._sessions[int(transaction)].execute(statement)
+
+
+@pytest.fixture(scope="module")
+def server(request):
+    source = request.config.getoption("--source")
+    if not source.startswith("postgres"):
+        yield request.getfixturevalue("server")
+        return
+    options = {"synchronous_standby_names": "absent", "synchronous_commit": "local"}
+    with postgres_server(source.partition("-")[2] or None, options) as own:
+        yield own
+
+
+def run_contract(suites, server, broker=None):
+    command = [program().with_name("contract_test"), "--gtest_filter=" + ":".join(f"{s}.*" for s in suites)]
+    with ExitStack() as stack:
+        folder = stack.enter_context(temporary_folder("contract"))
+        driver = Driver(folder, server, broker)
+        stack.callback(driver.close)
+        ours, theirs = map(stack.enter_context, socket.socketpair())
+        tests = subprocess.Popen(
+            command,
+            pass_fds=[theirs.fileno()],
+            env=os.environ | {"TAILRACE_CONTRACT_SOCKET": str(theirs.fileno())},
+        )
+        stack.callback(tests.wait)
+        stack.callback(tests.kill)
+        theirs.close()
+        ours.settimeout(120)
+        requests = 0
+        for line in stack.enter_context(ours.makefile()):
+            method, *arguments = line.split()
+            ours.sendall(f"{getattr(driver, method)(*arguments)}\n".encode())
+            requests += 1
+        assert tests.wait(60) == 0
+        assert requests > 0
+
+
+def test_the_source_keeps_the_contract(server):
+    run_contract(["SourceContract"], server)
+
+
+@pytest.mark.sourceless
+def test_kafka_keeps_the_contract(server, broker):
+    run_contract(["SinkContract", "TopicStoreContract"], server, broker)
+
+
+@pytest.mark.sourceless
+def test_the_file_sink_keeps_the_contract(server):
+    run_contract(["SinkContract"], server)

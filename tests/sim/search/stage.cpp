@@ -1,0 +1,59 @@
+#include "sim/search/stage.h"
+
+#include <algorithm>
+
+namespace tailrace::sim {
+
+std::optional<TableName> Stage::any_table(bool keyless_too) {
+  std::vector<TableName> names;
+  for (const auto& [name, table] : database.tables()) {
+    if (name.schema == captured_schema && (keyless_too || table.definition->keyed)) names.push_back(name);
+  }
+  return names.empty() ? std::nullopt : std::optional(dice.pick(names));
+}
+
+void Stage::later(Clock::duration delay, const std::function<bool()>& action) {
+  ++actions_waiting;
+  world.runtime.after(delay, [this, action] {
+    --actions_waiting;
+    if (!action()) later(Milliseconds(50), action);
+  });
+}
+
+std::vector<Program*> Stage::instances() {
+  std::vector<Program*> found = world.running();
+  std::erase_if(found, [](const Program* program) {
+    return !program->runs_pipeline || program->process.stop.stop_requested();
+  });
+  return found;
+}
+
+void Stage::supervise() {
+  while (instances().size() < instances_wanted) world.run({.standby = standby});
+}
+
+Program& start_checked_verify(Stage& stage, bool repairs) {
+  World& world = stage.world;
+  std::set<TableName> sound;
+  for (const auto& [name, table] : stage.database.tables()) {
+    if (world.checker.follows_log(name, world.settings)) sound.insert(name);
+  }
+  return world.verify(repairs, [&stage, &world, repairs, sound, upsets = stage.upsets,
+                                begun = stage.database.last_stamp()](const Verification& found) {
+    for (const TableVerdict& verdict : found.verdicts) {
+      const bool was_left_alone =
+          stage.upsets == upsets && stage.database.disturbed_at(verdict.table) <= begun;
+      if (!found.live || !verdict.skipped.empty() || !was_left_alone) continue;
+      if (verdict.differs() && sound.contains(verdict.table)) {
+        world.trace.violate(
+            "verify is right: it finds {} missing, {} extra and {} different keys in {}, which has none",
+            verdict.tallies[0].count, verdict.tallies[1].count, verdict.tallies[2].count,
+            verdict.table.dotted());
+      }
+      // From now on the checker holds it to its word.
+      if (repairs || !verdict.differs()) world.checker.need_repair.erase(verdict.table);
+    }
+  });
+}
+
+}  // namespace tailrace::sim
