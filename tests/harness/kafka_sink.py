@@ -16,6 +16,7 @@ _NOT_READY = (
     KafkaError.NOT_LEADER_FOR_PARTITION,
     KafkaError.UNKNOWN_TOPIC_OR_PART,
     KafkaError.UNKNOWN_LEADER_EPOCH,
+    KafkaError._NOENT,  # "No leaders found", just after a frozen broker wakes.
 )
 
 
