@@ -45,8 +45,9 @@ class MysqlConnector final : public SourceConnector {
   std::unique_ptr<TableReader> open_table_reader(const State& state, std::stop_token stop) override {
     std::map<TableName, ColumnNames> keys;
     for (const auto& [name, table] : state.tables()) keys.emplace(name, table.key);
-    return std::make_unique<MysqlTableReader>(std::make_unique<Connection>(settings_.source, stop),
-                                              zero_dates_, std::move(keys), stop);
+    return std::make_unique<MysqlTableReader>(
+        std::make_unique<Connection>(settings_.source, stop, Connection::Use::bulk), zero_dates_,
+        std::move(keys), stop);
   }
 
   bool is_at_or_past(const Position& position, const Position& other) const override {

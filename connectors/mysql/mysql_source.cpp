@@ -87,8 +87,8 @@ std::unique_ptr<LogReader> MysqlSource::open_log(const Position& from, const std
 }
 
 std::unique_ptr<TableReader> MysqlSource::open_table_reader() {
-  return std::make_unique<MysqlTableReader>(catalog_.open_another(stop_), codec_.zero_dates,
-                                            preflight_.plan.keys, stop_);
+  return std::make_unique<MysqlTableReader>(catalog_.open_another(stop_, Connection::Use::bulk),
+                                            codec_.zero_dates, preflight_.plan.keys, stop_);
 }
 
 std::unique_ptr<TableWatch> MysqlSource::watch_tables() {

@@ -16,12 +16,17 @@ def _make_certificate(folder, name, *options):
 
 @contextmanager
 def make_certificates(user):
-    """A folder with `ca` and `other-ca`, and those that `ca` signed: `server`, `misnamed` and the user's."""
+    """A folder with `ca` and `other-ca`, and those that `ca` signed: `server`, `misnamed` and the user's.
+
+    `stranger` has the server's names, but `other-ca` signed it.
+    """
     with temporary_folder("tls") as folder:
         _make_certificate(folder, "ca")
         _make_certificate(folder, "other-ca")
         signed = ["-CA", "ca.crt", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE"]
-        _make_certificate(folder, "server", *signed, "-addext", f"subjectAltName=IP:{HOST}")
+        names = ["-addext", f"subjectAltName=IP:{HOST},DNS:localhost"]
+        _make_certificate(folder, "server", *signed, *names)
+        _make_certificate(folder, "stranger", "-CA", "other-ca.crt", "-CAkey", "other-ca.key", *names)
         _make_certificate(folder, "misnamed", *signed)
         _make_certificate(folder, user, *signed)
         give_to_server(folder, folder / "server.key", folder / "misnamed.key")

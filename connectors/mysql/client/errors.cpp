@@ -12,12 +12,13 @@ bool is_client_error(unsigned number) {
 }
 
 bool is_outage(unsigned number, std::string_view message) {
-  // Out of memory or connections; shutdown; network; locks; killed; a table rebuilt under a snapshot;
-  // timeouts; another reader with this server id.
-  constexpr std::array passing{1037U, 1040U, 1041U, 1203U, 1226U, 1053U, 1152U, 1158U, 1159U, 1160U,
-                               1161U, 1205U, 1213U, 1317U, 1927U, 1412U, 1969U, 3024U, 4031U, 4052U};
+  // In this order: the server is out of memory or connections, or is shutting down; the network failed; a
+  // lock was not granted; the session was killed; a table was rebuilt under a snapshot; a timeout ran out;
+  // another reader took this server id.
+  constexpr std::array temporary{1037U, 1040U, 1041U, 1203U, 1226U, 1053U, 1152U, 1158U, 1159U, 1160U,
+                                 1161U, 1205U, 1213U, 1317U, 1927U, 1412U, 1969U, 3024U, 4031U, 4052U};
   if (number == code::log_unreadable) return message.find("same server_uuid") != std::string_view::npos;
-  return is_client_error(number) || std::ranges::count(passing, number) > 0;
+  return is_client_error(number) || std::ranges::count(temporary, number) > 0;
 }
 
 bool denies(unsigned number) {
@@ -68,12 +69,13 @@ Outage connect_error(const SourceSettings& settings, unsigned number, std::strin
   constexpr unsigned host_denied = 1130;
   constexpr unsigned plugin_refused = 2059;
   constexpr unsigned tls_demanded = 3159;
+  constexpr unsigned plugin_not_allowed = 5010;
   std::string fix = "see that the server is up, and that source.host and source.port are right";
   if (number == code::access_denied || number == host_denied) {
     fix = "correct source.user and source.password, and see that the account allows this host and TLS mode";
   } else if (number == code::tls_failed || number == tls_demanded) {
     fix = "correct source.tls: its mode, and the files ca, cert and key";
-  } else if (number == plugin_refused) {
+  } else if (number == plugin_refused || number == plugin_not_allowed) {
     fix = "an account that takes its password in clear text needs source.tls.mode require, or stricter";
   }
   return Outage(fmt::format("cannot connect to MySQL at {}:{}: {}", settings.host, settings.port, message),

@@ -8,7 +8,7 @@
 
 namespace tailrace::mysql {
 
-// The server's error numbers that are acted on.
+// The error numbers that tailrace treats in a way of their own.
 namespace code {
 inline constexpr unsigned out_of_sort_memory = 1038;
 inline constexpr unsigned database_denied = 1044;
@@ -29,15 +29,15 @@ inline constexpr unsigned statement_timeout = 3024;
 inline constexpr unsigned tls_failed = 2026;
 }  // namespace code
 
-// An error that the server or the client library reported. A short list of codes are outages; the rest are
-// failures.
+// An error that the server or the client library reported. It is an outage if trying again can help, and a
+// failure otherwise.
 class ServerError : public Error {
  public:
   ServerError(unsigned number, std::string_view message);
 
   unsigned number() const { return number_; }
   bool is_denial() const;
-  // The statement names what the catalog no longer has.
+  // The statement names a database, table, column or index that no longer exists.
   bool is_stale_name() const;
   // The statement gave up waiting for a lock.
   bool is_lock_wait() const;
@@ -46,12 +46,13 @@ class ServerError : public Error {
   unsigned number_;
 };
 
-// A connection's deadline passed. The connection is of no further use.
+// A connection's deadline passed. The connection cannot be used again.
 class Overdue : public Outage {
  public:
   Overdue() : Outage("MySQL did not answer in time") {}
 };
 
+// The error for a connection that could not be made, with the fix that fits its number.
 Outage connect_error(const SourceSettings& settings, unsigned number, std::string_view message);
 
 }  // namespace tailrace::mysql

@@ -1,28 +1,24 @@
 #pragma once
 
-#include <optional>
 #include <string_view>
 #include "config/settings.h"
 
-struct ssl_st;    // NOLINT(readability-identifier-naming): OpenSSL's name.
-struct st_mysql;  // NOLINT(readability-identifier-naming): the C client's name.
+struct st_mysql;  // NOLINT(readability-identifier-naming): libmariadb's name.
 
-// What source.tls means for the C client.
+// Translates source.tls into libmariadb's options.
 namespace tailrace::mysql {
 
-void configure_tls(st_mysql* handle, const TlsSettings& tls);
-// Takes that back, before the greeting is answered.
-void do_without_tls(st_mysql* handle);
+// As a CA file, this makes every TLS handshake fail. Together with the option to verify the server, it keeps
+// a connection from logging in until apply_tls_mode() has replaced both.
+inline constexpr const char* ca_that_trusts_nobody = "/dev/null";
 
-// Nothing while too little of it has come. An error in its place offers nothing, and is followed by nothing.
-std::optional<bool> offers_tls(std::string_view greeting);
+// Sets all of the handle's TLS options, and limits the login methods to those that the mode allows. Call it
+// on the connecting thread, after the server's greeting is read and before it is answered. Returns false if
+// the mode needs TLS and the server does not offer it.
+bool apply_tls_mode(st_mysql* handle, const TlsSettings& tls);
 
-// A `ca` is heeded in any mode.
-bool verifies_server(const TlsSettings& tls);
-// Connector/C 3.4 verifies by the mode only through a callback, which a build with older headers lacks. It
-// has the same soname, so an upgrade can put it under such a build: this throws then. 3.4.5 is 30405.
-void check_client_library(const TlsSettings& tls, unsigned long built_with, unsigned long loaded);
-// Null if the server's certificate is trusted and, under verify-full, is for `host`.
-const char* certificate_fault(const ssl_st* session, TlsMode mode, const char* host);
+// From 3.4 on, libmariadb does not check the name in the certificate of a server at a loopback address or a
+// socket. This throws Failure if `tls` asks for that check. Version 3.4.5 is given as 30405.
+void check_name_can_be_verified(const TlsSettings& tls, std::string_view host, unsigned long library_version);
 
 }  // namespace tailrace::mysql

@@ -13,56 +13,62 @@ constexpr std::size_t read_ahead_bytes = std::size_t{1} << 20U;
 
 SocketDump::SocketDump(const Connection& sibling, const LogPosition& from, std::uint32_t server_id,
                        const std::stop_token& stop)
-    : follows_(server_id != 0), connection_(sibling.open_another(stop)) {
-  // From MariaDB 11.4 on, events inside a transaction have no offset. It takes all their sizes to find it.
+    : follows_(server_id != 0), connection_(sibling.open_another(stop, Connection::Use::bulk)) {
+  // From MariaDB 11.4 on, events inside a transaction carry no offset. Their offsets are found by adding up
+  // sizes, so the server must leave no event out.
   const bool needs_every_event = sibling.flavor() == Flavor::mariadb && sibling.version() >= 110400;
   const DumpRequest request = request_dump(from, server_id, needs_every_event);
   for (const std::string& statement : request.statements) connection_->query(statement);
-  connection_->wire().send_command(request.command, request.arguments);
-  receiver_ = std::jthread([this](const std::stop_token& closing) {
+  connection_->direct().send_command(request.command, request.arguments);
+  receiver_ = Thread("binlog", [this](const std::stop_token& closing) {
     std::exception_ptr failure;
     try {
       receive(closing);
     } catch (...) {
       failure = std::current_exception();
     }
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     failure_ = failure;
     receiver_done_ = true;
-    arrived_.notify_one();
+    arrived_.notify_all();
   });
 }
 
 SocketDump::~SocketDump() {
-  connection_->wire().sever();
+  connection_->sever();
 }
 
 void SocketDump::receive(const std::stop_token& closing) {
-  Wire& wire = connection_->wire();
+  DirectDriver& driver = connection_->direct();
   while (!closing.stop_requested()) {
-    std::string_view packet = wire.read_packet();
+    // A zero byte comes before each event. Any other packet marks the end of the log.
+    std::string_view packet = driver.read_packet();
     if (!packet.starts_with('\0')) {
       if (follows_) throw Outage("MySQL stopped sending its binlog");
       return;
     }
     packet.remove_prefix(1);
-
-    std::unique_lock lock(mutex_);
-    if (!emptied_.wait(lock, closing, [&] { return received_.size() < read_ahead_bytes; })) return;
-    const std::size_t size = packet.size();
-    received_.append({reinterpret_cast<const char*>(&size), sizeof size});
-    received_.append(packet);
-    lock.unlock();
-    arrived_.notify_one();
+    if (store(packet, closing)) arrived_.notify_all();
   }
+}
+
+bool SocketDump::store(std::string_view event, const std::stop_token& closing) {
+  const Lock lock(mutex_);
+  const auto has_room = [&]() REQUIRES(mutex_) { return received_.size() < read_ahead_bytes; };
+  if (!has_room() && !emptied_.wait(mutex_, has_room, closing)) return false;
+  const bool was_empty = received_.size() == 0;
+  const std::size_t size = event.size();
+  received_.append({reinterpret_cast<const char*>(&size), sizeof size});
+  received_.append(event);
+  return was_empty;
 }
 
 bool SocketDump::refill(Clock::time_point deadline) {
   if (taken_.capacity() > 4 * read_ahead_bytes) taken_ = {};
   taken_.clear();
-  std::unique_lock lock(mutex_);
-  if (!arrived_.wait_until(lock, deadline, [&] { return received_.size() > 0 || receiver_done_; }))
-    return false;
+  const Lock lock(mutex_);
+  const auto has_news = [&]() REQUIRES(mutex_) { return received_.size() > 0 || receiver_done_; };
+  if (!arrived_.wait_for(mutex_, deadline - Clock::now(), has_news)) return false;
   if (received_.size() == 0) {
     if (failure_) std::rethrow_exception(failure_);
     ended_ = true;
@@ -70,8 +76,7 @@ bool SocketDump::refill(Clock::time_point deadline) {
   }
   std::swap(taken_, received_);
   unread_ = taken_.view();
-  lock.unlock();
-  emptied_.notify_one();
+  emptied_.notify_all();
   return true;
 }
 

@@ -1,17 +1,15 @@
 #pragma once
 
-#include <condition_variable>
 #include <exception>
-#include <mutex>
-#include <thread>
+#include "base/thread.h"
 #include "model/buffer.h"
 #include "mysql/client/connection.h"
 #include "mysql/log/log_server.h"
 
 namespace tailrace::mysql {
 
-// Asks for the log on a connection of its own. The client library can only wait for a whole packet, so a
-// thread does that, and keeps at most a mebibyte and one event ahead.
+// Reads the binlog over a connection of its own. libmariadb cannot return before it has a whole packet, so a
+// second thread receives the events. That thread runs ahead by at most 1 MiB and one event.
 class SocketDump final : public Dump {
  public:
   // `server_id` is as for request_dump().
@@ -24,22 +22,25 @@ class SocketDump final : public Dump {
 
  private:
   void receive(const std::stop_token& closing);
+  // Returns true if the event is the only one waiting, so that the reader may need to be woken.
+  bool store(std::string_view event, const std::stop_token& closing);
+  // Swaps the two buffers. Returns false if no event has come by the deadline.
   bool refill(Clock::time_point deadline);
 
   const bool follows_;
   const std::unique_ptr<Connection> connection_;
-  Buffer taken_;  // Events, each behind its size.
+  Buffer taken_;  // The reader's buffer. In both buffers, each event follows its size.
   std::string_view unread_;
   bool ended_ = false;
 
-  std::mutex mutex_;
-  std::condition_variable arrived_;
-  std::condition_variable_any emptied_;
-  Buffer received_;
-  bool receiver_done_ = false;
-  std::exception_ptr failure_;
+  Mutex mutex_;
+  ConditionVariable arrived_;
+  ConditionVariable emptied_;
+  Buffer received_ GUARDED_BY(mutex_);
+  bool receiver_done_ GUARDED_BY(mutex_) = false;
+  std::exception_ptr failure_ GUARDED_BY(mutex_);
 
-  std::jthread receiver_;
+  Thread receiver_;
 };
 
 }  // namespace tailrace::mysql

@@ -100,7 +100,7 @@ class ReadOpener {
     const std::size_t locks = std::min(locks_wanted_, lockers.size());
     const auto began_at = Clock::now();
     const auto deadline = began_at + lock_time_max;
-    for (const auto& locker : lockers) locker->wire().set_deadline(deadline);
+    for (const auto& locker : lockers) locker->set_deadline(deadline);
     try {
       for (std::size_t& turn = begun.locked; turn < locks; ++turn)
         lockers[turn]->query(fmt::format("LOCK TABLES {} READ", sql_name(tables_[turn])));
@@ -130,9 +130,9 @@ class ReadOpener {
     if (has_unlocked && server_.flavor == Flavor::mariadb) xa.emplace(control_);
     if (has_unlocked) begun.unproven_from = find_visible_position(locker, deadline);
     for (const auto& session : begun.read.sessions) {
-      session->wire().set_deadline(deadline);
+      session->set_deadline(deadline);
       session->query(begin_reading);
-      session->wire().set_deadline(std::nullopt);
+      session->set_deadline(std::nullopt);
     }
     begun.read.position = load_log_status(locker, server_).end;
     // The position's GTIDs may have been read after its place, so only a later place is sure to cover them.
@@ -180,7 +180,7 @@ class ReadOpener {
   }
 
   std::unique_ptr<Connection> open_session() {
-    std::unique_ptr<Connection> session = control_.open_another(stop_);
+    std::unique_ptr<Connection> session = control_.open_another(stop_, Connection::Use::bulk);
     session->query("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
     session->set_lease(session->limits().long_lease);
     return session;

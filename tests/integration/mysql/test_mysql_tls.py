@@ -1,4 +1,4 @@
-"""TLS in each mode, on both kinds of connection."""
+"""TLS in each mode, through Connector/C++ and through libmariadb."""
 
 import shutil
 
@@ -9,6 +9,8 @@ from harness.mysql import PASSWORD, USER, mysql_server
 from harness.process import give_to_server
 from harness.proxy import Proxy
 from support import assert_refused, finding_about, ids
+
+STRICT_MODES = ["require", "verify-ca", "verify-full"]
 
 
 @pytest.fixture(scope="module")
@@ -22,11 +24,34 @@ def present(certificates, name):
         give_to_server(shutil.copy(certificates / f"{name}.{suffix}", certificates / f"presented.{suffix}"))
 
 
+def switch_certificate(server, certificates, name):
+    present(certificates, name)
+    server.admin("FLUSH SSL" if server.mariadb else "ALTER INSTANCE RELOAD TLS")
+
+
+def source_with(certificates, tls):
+    """The host is a name, since libmariadb 3.4 cannot keep verify-full at a loopback address."""
+    tls = {key: value if key == "mode" else str(certificates / value) for key, value in tls.items()}
+    return {"host": "localhost", "tls": tls or None}
+
+
+def logins(server):
+    """How often a client has named the account to the server."""
+    named = (
+        f"SELECT COUNT(*) FROM mysql.general_log WHERE command_type = 'Connect' AND argument LIKE '%{USER}@%'"
+    )
+    return server.query(named)[0][0]
+
+
 @pytest.fixture(scope="module")
 def tls_server(server, certificates):
     present(certificates, "server")
-    files = {"ssl-ca": "ca.crt", "ssl-cert": "presented.crt", "ssl-key": "presented.key"}
-    with mysql_server(server.installation, {key: certificates / file for key, file in files.items()}) as own:
+    # MySQL refuses to present a certificate that its own CA file does not cover.
+    authorities = [(certificates / file).read_text() for file in ("ca.crt", "other-ca.crt")]
+    (certificates / "both.crt").write_text("".join(authorities))
+    files = {"ssl-ca": "both.crt", "ssl-cert": "presented.crt", "ssl-key": "presented.key"}
+    options = {key: certificates / file for key, file in files.items()}
+    with mysql_server(server.installation, options | {"general-log": "ON", "log-output": "TABLE"}) as own:
         yield own
 
 
@@ -37,12 +62,10 @@ def secured(tls_server, certificates, name, make_pipeline):
         db.execute("CREATE TABLE t (id int PRIMARY KEY)", "INSERT INTO t VALUES (1)")
 
         def make(certificate, tls, rule="SSL"):
-            present(certificates, certificate)
-            db.execute("FLUSH SSL" if tls_server.mariadb else "ALTER INSTANCE RELOAD TLS")
+            switch_certificate(tls_server, certificates, certificate)
             # A new password also empties the cache of caching_sha2_password, so the login is a full one.
             db.execute(f"ALTER USER {USER} IDENTIFIED BY '{PASSWORD}' REQUIRE {rule}")
-            tls = {key: value if key == "mode" else str(certificates / value) for key, value in tls.items()}
-            return db, make_pipeline("file", db).configure(source={"tls": tls or None})
+            return db, make_pipeline("file", db).configure(source=source_with(certificates, tls))
 
         yield make
 
@@ -67,19 +90,44 @@ def test_snapshot_and_stream_run_in_each_mode(secured, certificate, tls, rule):
     daemon.stop()
 
 
+def test_an_account_that_needs_tls_is_refused_under_disable(secured):
+    _, pipeline = secured("server", {"mode": "disable"})
+    finding_about(pipeline, "problem", "denied")
+    assert_refused(pipeline.start(), "denied")
+
+
+class ProxyWithSwitch(Proxy):
+    """Calls `switch` before it forwards any connection but the first."""
+
+    def __init__(self, server_port, switch):
+        super().__init__(server_port)
+        self._switch = switch
+
+    def _serve(self, link):
+        if self.accepted > 1:
+            self._switch()
+        super()._serve(link)
+
+
 @pytest.mark.parametrize(
-    ("certificate", "tls", "word"),
-    [
-        ("server", {"mode": "disable"}, "denied"),
-        ("server", {"mode": "verify-ca", "ca": "other-ca.crt"}, "certificate"),
-        ("misnamed", {"mode": "verify-full", "ca": "ca.crt"}, "certificate"),
-    ],
-    ids=["disable", "wrong authority", "wrong name"],
+    ("certificate", "mode"),
+    [*(("stranger", mode) for mode in ["prefer", *STRICT_MODES]), ("misnamed", "verify-full")],
 )
-def test_a_connection_that_breaks_the_rules_fails(secured, certificate, tls, word):
-    _, pipeline = secured(certificate, tls)
-    finding_about(pipeline, "problem", word)
-    assert_refused(pipeline.start(), word)
+def test_neither_driver_logs_in_to_a_server_with_the_wrong_certificate(
+    secured, tls_server, certificates, certificate, mode
+):
+    _, pipeline = secured("server", {"mode": mode, "ca": "ca.crt"})
+    before = logins(tls_server)
+
+    # The first connection of `check` is Connector/C++'s, and the second, for the binlog, is libmariadb's.
+    with ProxyWithSwitch(
+        tls_server.port, lambda: switch_certificate(tls_server, certificates, certificate)
+    ) as proxy:
+        pipeline.configure(source={"port": proxy.port})
+        finding_about(pipeline, "problem", "source.tls")
+        assert (proxy.accepted, logins(tls_server)) == (2, before + 1)
+        assert_refused(pipeline.start(), "source.tls")
+        assert (proxy.accepted, logins(tls_server)) == (3, before + 1)
 
 
 def test_with_no_ca_a_verification_rests_on_the_systems_certificates(secured, certificates):
@@ -108,16 +156,21 @@ class TestOnAServerWithoutTls:
             db.execute(f"ALTER USER {USER} IDENTIFIED BY '{PASSWORD}' REQUIRE NONE")
             yield make_pipeline("file", db)
 
-    def test_prefer_falls_back_to_plain_text(self, plain):
-        plain.catch_up()
-        assert ids(plain.sink.records()) == [("r", 1)]
-
-    def test_require_refuses(self, plain):
-        assert_refused(plain.configure(source={"tls": {"mode": "require"}}).start(), "does not offer TLS")
-
-    @pytest.mark.parametrize("mode", ["disable", "prefer", "require"])
-    def test_the_password_never_crosses_the_wire(self, plain_server, plain, mode):
+    @pytest.mark.parametrize("tls", [{"mode": "disable"}, {}, {"ca": "ca.crt"}], ids=str)
+    def test_a_lenient_mode_logs_in_without_showing_the_password(
+        self, plain_server, plain, certificates, tls
+    ):
         with Proxy(plain_server.port, recording=True) as proxy:
-            plain.configure(source={"port": proxy.port, "tls": {"mode": mode}}).command("check").wait()
-        assert mode == "require" or USER.encode() in proxy.sent
+            plain.configure(source={"port": proxy.port, **source_with(certificates, tls)}).catch_up()
+        assert ids(plain.sink.records()) == [("r", 1)]
+        assert USER.encode() in proxy.sent
         assert PASSWORD.encode() not in proxy.sent
+
+    @pytest.mark.parametrize("mode", STRICT_MODES)
+    def test_a_strict_mode_sends_nothing(self, plain_server, plain, certificates, mode):
+        source = source_with(certificates, {"mode": mode, "ca": "ca.crt"})
+        with Proxy(plain_server.port, recording=True) as proxy:
+            assert_refused(
+                plain.configure(source={"port": proxy.port, **source}).start(), "does not offer TLS"
+            )
+        assert (proxy.accepted, proxy.sent) == (1, b"")
