@@ -6,7 +6,9 @@
 #include "base/failpoint.h"
 #include "postgres/backfill/table_reader.h"
 #include "postgres/client/sql.h"
+#include "postgres/log/live_server.h"
 #include "postgres/log/wal_reader.h"
+#include "postgres/log/wal_stream.h"
 #include "postgres/publication/publisher.h"
 #include "postgres/snapshot/snapshot.h"
 
@@ -140,17 +142,18 @@ std::unique_ptr<LogReader> PostgresSource::open_log(const Position& from,
     take_over_slot(catalog_, slot_);
     replication = connect_for_replication();
   }
-  std::optional<TimelineGuard> timeline;
+  auto server = std::make_unique<LiveServer>(catalog_, streamed_);
   if (preflight_.server.standby && retention_ == Retention::permanent)
-    timeline.emplace(connect_for_replication(), preflight_.identity.timeline);
+    server->watch_timeline(connect_for_replication(), preflight_.identity.timeline);
   auto stream = std::make_unique<WalStream>(std::move(replication), slot_, preflight_.publishing.name, start);
   // If the slot is confirmed past `from`, the server silently starts from there. So check the slot again, now
   // that it is held and nobody else can move it.
   heed(check_slot(load_slot(catalog_, slot_), slot_, preflight_.server.database, start));
 
-  return std::make_unique<WalReader>(
-      settings_, std::move(stream), Relations(catalog_, filter_, stored_), catalog_, streamed_, start,
-      until ? std::optional(Lsn::of(until->text)) : std::nullopt, std::move(timeline));
+  Relations relations(*server, filter_, stored_);
+  return std::make_unique<WalReader>(settings_, std::move(server), std::move(stream), std::move(relations),
+                                     streamed_, start,
+                                     until ? std::optional(Lsn::of(until->text)) : std::nullopt);
 }
 
 std::unique_ptr<TableReader> PostgresSource::open_table_reader() {

@@ -1,20 +1,12 @@
 #include "postgres/log/dropped_relations.h"
 
-#include <fmt/core.h>
-
 #include <utility>
-
-#include "postgres/catalog/server.h"
-#include "postgres/client/sql.h"
 
 namespace tailrace::postgres {
 
-void DroppedRelations::look(Connection& catalog, const std::vector<Oid>& relations) {
-  for (const ResultRow& row : catalog.query(fmt::format(
-           "SELECT unnest({}) AS oid EXCEPT SELECT oid FROM pg_class", sql::oid_array(relations)))) {
-    dropped_.insert(row.oid("oid"));
-  }
-  end_ = dropped_.empty() ? Lsn{} : reachable_wal_end(catalog);
+void DroppedRelations::look(LogServer& server, const std::vector<Oid>& relations) {
+  dropped_ = server.dropped_among(relations);
+  end_ = dropped_.empty() ? Lsn{} : server.log_end();
 }
 
 std::optional<std::set<Oid>> DroppedRelations::take(Lsn position) {

@@ -1,29 +1,30 @@
 #pragma once
 
+#include <algorithm>
+#include <optional>
 #include <set>
 
-#include "postgres/catalog/tables.h"
-#include "postgres/position/lsn.h"
+#include "postgres/log/log_server.h"
 
 namespace tailrace::postgres {
 
-// Finds the relations that the log will never mention again. The log does not tell of a DROP, and describes a
-// relation only once, so one may be forgotten only when the stream has passed its end.
+// Finds the relations that the log will never mention again, so that they can be forgotten. The log does not
+// report a DROP, and it describes a relation only once. So a relation that the catalog lacks may be forgotten
+// only when the stream has passed the point where the log ended at that look.
 class DroppedRelations {
  public:
-  // Whether so many things are kept that it is time to look.
+  // Whether it is time to look: the number of things that are kept has doubled since the last time.
   bool is_due(std::size_t kept) const { return !end_ && kept >= due_at_; }
+  void note_kept(std::size_t kept) { due_at_ = std::max(due_at_min, kept * 2); }
 
-  // The transactions that made these relations must be visible.
-  void look(Connection& catalog, const std::vector<Oid>& relations);
+  // The transactions that created these relations must be visible, or they would seem to be dropped.
+  void look(LogServer& server, const std::vector<Oid>& relations);
 
-  // The log has described a relation, whose OID may be that of a dropped one.
+  // The log has described this relation again. It may be a new table with the OID of a dropped one.
   void spare(Oid relation) { dropped_.erase(relation); }
 
-  // Those that the last look found, once the stream has passed the point where it was taken.
+  // The relations that the last look found. Returns nothing until the stream has passed that look.
   std::optional<std::set<Oid>> take(Lsn position);
-
-  void note_kept(std::size_t kept) { due_at_ = std::max(due_at_min, kept * 2); }
 
  private:
   static constexpr std::size_t due_at_min = 256;

@@ -8,15 +8,16 @@
 
 namespace tailrace::postgres {
 
+// The first version of PostgreSQL that can stream them.
 inline constexpr int messages_version = 140000;
 
-// Turns logical messages into changes, as far as topics.messages asks for them.
+// Turns the messages of pg_logical_emit_message() into changes, if topics.messages asks for them.
 class Messages {
  public:
   Messages(const TopicSettings& settings, const std::string& database);
 
-  // Sets the change's table, operation and rows, which last as long as the message. False if it is not
-  // wanted.
+  // Sets the change's table, operation and rows, which last as long as the message. Returns false if the
+  // message is not wanted.
   bool decode(const pgoutput::Emitted& message, Change& change);
 
  private:

@@ -7,12 +7,10 @@
 #include "base/log.h"
 #include "base/text.h"
 
-#include "postgres/catalog/types.h"
-
 namespace tailrace::postgres {
 
-Relations::Relations(Connection& catalog, const CaptureFilter& filter, const TableStates& stored)
-    : catalog_(catalog), filter_(filter), stored_(stored) {
+Relations::Relations(LogServer& server, const CaptureFilter& filter, const TableStates& stored)
+    : server_(server), filter_(filter), stored_(stored) {
   for (const auto& [name, table] : stored) {
     keys_.emplace(name, table.key);
     if (table.is_captured()) names_.emplace(parse_integer<Oid>(table.id).value_or(0), name);
@@ -23,7 +21,8 @@ void Relations::note(pgoutput::Relation relation) {
   dropped_.spare(relation.oid);
   TableName& known = names_.try_emplace(relation.oid, relation.name).first->second;
   if (known != relation.name) {
-    // Under either name, changes may have gone to the other's topic, or to none.
+    // The table was renamed. The topic of the old name keeps rows that are gone, and that of the new name
+    // lacks the rows from before.
     stale_.push_back(std::exchange(known, relation.name));
     stale_.push_back(relation.name);
   }
@@ -48,7 +47,7 @@ void Relations::look_for_dropped() {
   std::vector<Oid> oids;
   oids.reserve(names_.size());
   for (const auto& [oid, name] : names_) oids.push_back(oid);
-  dropped_.look(catalog_, oids);
+  dropped_.look(server_, oids);
 }
 
 void Relations::forget_dropped(Lsn position) {
@@ -78,22 +77,18 @@ Relations::Entry* Relations::find_captured(Oid relation) {
   if (const std::uint64_t revision = filter_.revision(); entry.filter_revision != revision) {
     entry.captured = filter_.captures(entry.relation.name);
     entry.filter_revision = revision;
-    if (!entry.captured) doubt_root_of(relation);
+    if (!entry.captured) mark_root_stale(relation);
   }
   if (!entry.captured) return nullptr;
   if (!entry.decoder) describe(entry);
   return entry.lacks_identity ? nullptr : &entry;
 }
 
-// Until a publication is told otherwise, it logs a partition's changes under the partition's name.
-void Relations::doubt_root_of(Oid relation) {
-  const Result root = catalog_.query(
-      fmt::format("SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
-                  " WHERE c.oid = pg_partition_root({0}) AND c.oid <> {0}",
-                  relation));
-  if (root.empty()) return;
-  TableName name{root.first().text("nspname"), root.first().text("relname")};
-  if (filter_.captures(name)) stale_.push_back(std::move(name));
+// A publication without publish_via_partition_root logs a partition's changes under the partition's name. The
+// topic of a captured root then misses them.
+void Relations::mark_root_stale(Oid relation) {
+  std::optional<TableName> root = server_.partition_root(relation);
+  if (root && filter_.captures(*root)) stale_.push_back(std::move(*root));
 }
 
 TablePtr Relations::schema_of(Oid relation) {
@@ -117,8 +112,8 @@ bool Relations::decode(const pgoutput::RowChange& row, const pgoutput::Parser& c
   change.before = before;
   change.after = row.has_new ? entry->decoder->decode(cells.new_cells(), arena_) : Row();
 
-  // No message tells of a new enum label. The catalog knows its place in the order, unless it was renamed
-  // since.
+  // The log does not announce a new enum label, so a row that has one leads to a new description. If the
+  // catalog lacks the label too, because it was renamed since, the second call adds it at the end.
   if (entry->decoder->learn_labels(change.after) || entry->decoder->learn_labels(change.before)) {
     describe(*entry);
     entry->decoder->learn_labels(change.after);
@@ -130,13 +125,13 @@ bool Relations::decode(const pgoutput::RowChange& row, const pgoutput::Parser& c
 
 void Relations::describe(Entry& entry) {
   const pgoutput::Relation& relation = entry.relation;
-  const std::map<Oid, CatalogTable> found = load_tables(catalog_, {&relation.oid, 1});
-  const CatalogTable* table = found.empty() ? nullptr : &found.begin()->second;
+  const std::optional<CatalogTable> found = server_.table(relation.oid);
+  const CatalogTable* table = found ? &*found : nullptr;
   entry.partial_old_rows = table != nullptr && table->partitioned &&
                            !std::ranges::all_of(table->leaves, &CatalogLeaf::full_identity);
 
-  // Before a partition's first change the log describes its root and then itself. If it is gone by now, it
-  // may have come and gone between two looks at the catalog.
+  // Before a partition's first change, the log describes its root and then the partition. If the root no
+  // longer has that partition, the table watch may never have seen it, and its rows must leave the topic.
   const bool names_partition =
       table != nullptr && table->partitioned && just_noted_ != 0 && just_noted_ != relation.oid;
   if (names_partition && std::ranges::count(table->leaves, just_noted_, &CatalogLeaf::oid) == 0)
@@ -154,12 +149,12 @@ void Relations::describe(Entry& entry) {
     }
   }
   std::vector<std::string> key = key_of(relation, table);
-  // A table with no identity is left out, and read whole if it gains one, even before the next look at the
-  // catalog. A root may rest on the identities of its partitions.
+  // The changes of a table with no replica identity are left out. It is marked stale, so that it is read
+  // whole once it has one. A partitioned table needs none of its own, since its partitions have theirs.
   const bool may_be_root = table ? table->partitioned : stored_.contains(relation.name);
   entry.lacks_identity = key.empty() && relation.identity != 'f' && !may_be_root;
   if (entry.lacks_identity) stale_.push_back(relation.name);
-  entry.decoder.emplace(TableSchema{.database = catalog_.database(),
+  entry.decoder.emplace(TableSchema{.database = server_.database(),
                                     .name = relation.name,
                                     .id = std::to_string(relation.oid),
                                     .dropped = table == nullptr,
@@ -168,6 +163,7 @@ void Relations::describe(Entry& entry) {
   keys_[relation.name] = std::move(key);
 }
 
+// Chooses the catalog's key if the log's replica identity allows it, and otherwise the key used so far.
 std::vector<std::string> Relations::key_of(const pgoutput::Relation& relation, const CatalogTable* table) {
   const bool full = relation.identity == 'f';
   std::vector<std::string> identity;
@@ -178,7 +174,7 @@ std::vector<std::string> Relations::key_of(const pgoutput::Relation& relation, c
   const CatalogKey* key_today = table ? table->key(so_far) : nullptr;
   std::vector<std::string> today = key_today ? key_today->columns : std::vector<std::string>();
 
-  // A key must be in every old row. The default identity is the primary key, so there it must be all of it.
+  // Every old row must carry the key. The default identity is the primary key, so the two must be equal.
   const auto fits = [&](const std::vector<std::string>& key) {
     const auto in_identity = [&](const std::string& name) { return std::ranges::count(identity, name) > 0; };
     return std::ranges::all_of(key, in_identity) && (full || !key.empty()) &&
@@ -187,8 +183,8 @@ std::vector<std::string> Relations::key_of(const pgoutput::Relation& relation, c
   if (table && fits(today)) return today;
   if (fits(so_far)) return so_far;
   if (identity.empty()) {
-    // A root has no identity of its own, though its partitions have. Any other table has lost its key,
-    // perhaps only for a while, and can log nothing but inserts meanwhile.
+    // Either this is a partitioned table, whose partitions have the identities; or the table has lost its
+    // key, perhaps only for a while, and can log nothing but inserts. Any key that is in the row will do.
     const auto in_row = [&](const std::string& name) {
       return std::ranges::count(relation.columns, name, &pgoutput::Relation::Column::name) > 0;
     };
@@ -203,14 +199,14 @@ TypeCatalog Relations::types_of(const pgoutput::Relation& relation) {
   std::vector<Oid> oids;
   oids.reserve(relation.columns.size());
   for (const pgoutput::Relation::Column& column : relation.columns) oids.push_back(column.type);
-  TypeCatalog types = load_types(catalog_, oids);
+  TypeCatalog types = server_.types(oids);
 
-  // A domain that was dropped since still has its base type's name in the log.
+  // For a domain that was dropped since, the log still gives the name of the type under it.
   for (const Oid oid : oids) {
     if (types.types.contains(oid) || !type_names_.contains(oid)) continue;
-    const Oid base = find_type(catalog_, type_names_.at(oid));
+    const Oid base = server_.type_named(type_names_.at(oid));
     if (base == 0) continue;
-    types.types.merge(load_types(catalog_, {&base, 1}).types);
+    types.types.merge(server_.types({&base, 1}).types);
     types.types[oid] = {.form = TypeDefinition::Form::domain, .inner = base};
   }
   return types;

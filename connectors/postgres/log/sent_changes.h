@@ -7,7 +7,8 @@
 
 namespace tailrace::postgres {
 
-// Recognises the changes that source.already_sent names. Within a transaction, LSNs never fall.
+// Recognises the changes that source.already_sent says Debezium has delivered. They are the start of one
+// transaction, in which LSNs never fall. Several rows can share an LSN, so those at the last one are counted.
 class SentChanges {
  public:
   explicit SentChanges(std::optional<SentPart> sent)
@@ -18,7 +19,7 @@ class SentChanges {
     if (!sent_ || xid != sent_->transaction) return false;
     return lsn < last_ || (lsn == last_ && !sent_->message && ++rows_at_last_ <= sent_->rows);
   }
-  // A message has the LSN of its record's end, which is that of the row after it.
+  // A message's LSN is the end of its record, so a row with the same LSN comes after it.
   bool has_message(std::uint32_t xid, Lsn lsn) const {
     return sent_ && xid == sent_->transaction && lsn <= last_;
   }

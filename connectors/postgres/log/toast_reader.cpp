@@ -1,13 +1,6 @@
 #include "postgres/log/toast_reader.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-
-#include "postgres/client/copy_rows.h"
-#include "postgres/client/errors.h"
-#include "postgres/client/sql.h"
-#include "postgres/snapshot/row_sql.h"
 
 namespace tailrace::postgres {
 namespace {
@@ -16,7 +9,7 @@ bool is_unchanged(const Value& cell) {
   return cell.kind() == Value::Kind::unchanged;
 }
 
-// Today's column, if it is still the one that the log describes.
+// The catalog's column, or null if it no longer has the name and the type that the log gives.
 const CatalogColumn* same_column(const CatalogTable& table, const pgoutput::Relation::Column& logged) {
   const CatalogColumn* column = table.column(logged.name);
   return column && column->type == logged.type ? column : nullptr;
@@ -53,97 +46,72 @@ ToastReader::Outcome ToastReader::fetch(const std::vector<Gap>& gaps, std::size_
     wanted.keys.insert(gap.key);
     wanted.columns.insert(gap.columns.begin(), gap.columns.end());
   }
-  // The log does not say when a table is dropped.
+  // The log does not report a DROP, so only this limit removes the entries of dropped tables.
   constexpr std::size_t tables_kept_max = 1024;
   if (catalog_.size() > tables_kept_max) catalog_.clear();
   fetched_.clear();
   bytes_ = rows_read_ = 0;
-  try {
-    for (const auto& [oid, wanted] : by_table) {
-      if (!fetch_table(wanted, bytes_max)) return Outcome::too_large;
-    }
-  } catch (const ServerError& error) {
-    if (!error.is_lock_wait()) throw;
-    connection_.query("ROLLBACK");
-    return Outcome::locked;
+  for (const auto& [oid, wanted] : by_table) {
+    if (const Outcome outcome = fetch_table(wanted, bytes_max); outcome != Outcome::done) return outcome;
   }
   return Outcome::done;
 }
 
-bool ToastReader::fetch_table(const Wanted& wanted, std::size_t bytes_max) {
-  const pgoutput::Relation& relation = *wanted.first->relation;
-  Fetched& fetched = fetched_[relation.oid];
-  for (bool fresh = !catalog_.contains(relation.oid);; fresh = true, check_stop(connection_.stop())) {
-    if (fresh) catalog_[relation.oid] = load_tables(connection_, {&relation.oid, 1})[relation.oid];
-    const CatalogTable& table = catalog_.at(relation.oid);
-
-    const auto key = std::ranges::find(table.keys, wanted.first->key_names, &CatalogKey::columns);
-    std::vector<CatalogColumn> columns;
-    for (const std::string& name : wanted.first->key_names) {
-      const CatalogColumn* column =
-          same_column(table, *std::ranges::find(relation.columns, name, &pgoutput::Relation::Column::name));
-      if (column) columns.push_back(*column);
-    }
-    const bool has_key = key != table.keys.end() && columns.size() == key->columns.size();
-    fetched.columns.clear();
-    fetched.denied.clear();
-    for (const std::size_t index : wanted.columns) {
-      const CatalogColumn* column = has_key ? same_column(table, relation.columns[index]) : nullptr;
-      if (column == nullptr) continue;
-      if (!column->readable) {
-        fetched.denied.push_back(index);
-        continue;
-      }
-      columns.push_back(*column);
-      fetched.columns.push_back(index);
-    }
+// Tries the cached description of the table first, and reads the catalog again whenever that does not fit.
+ToastReader::Outcome ToastReader::fetch_table(const Wanted& wanted, std::size_t bytes_max) {
+  const Oid oid = wanted.first->relation->oid;
+  Fetched& fetched = fetched_[oid];
+  for (bool fresh = !catalog_.contains(oid);; fresh = true) {
+    if (fresh) catalog_[oid] = server_.table(oid).value_or(CatalogTable());
+    std::optional<RowRequest> request = plan(catalog_.at(oid), wanted, fetched);
     if (!fresh && fetched.columns.size() < wanted.columns.size()) continue;
-    if (fetched.columns.empty()) return true;
+    if (!request) return Outcome::done;
 
-    connection_.query(fmt::format("BEGIN READ ONLY; {}", brief_lock_waits));
-    const bool is_current = lock(table, columns, fresh);
-    const bool fits = is_current && read_rows(table, *key, columns, wanted, bytes_max);
-    connection_.query("ROLLBACK");
-    if (is_current) return fits;
+    request->is_fresh = fresh;
+    bool fits = true;
+    const RowRequest::Outcome outcome = server_.read_rows(*request, [&](std::span<const Value> cells) {
+      fits = fits && bytes_ <= bytes_max;
+      if (fits) keep_row(cells, request->key.columns.size(), fetched);
+    });
+    if (outcome == RowRequest::Outcome::locked) return Outcome::locked;
+    if (outcome == RowRequest::Outcome::done) return fits ? Outcome::done : Outcome::too_large;
   }
 }
 
-// False if the table is no longer as described. That includes a grant that was revoked since.
-bool ToastReader::lock(const CatalogTable& table, const std::vector<CatalogColumn>& columns, bool fresh) {
-  try {
-    return lock_table(connection_, table, columns);
-  } catch (const ServerError& error) {
-    constexpr std::string_view insufficient_privilege = "42501";
-    if (fresh || error.code() != insufficient_privilege) throw;
-    return false;
+// Notes in `fetched` which of the wanted columns `table` can give. Returns nothing if it can give none.
+std::optional<RowRequest> ToastReader::plan(const CatalogTable& table, const Wanted& wanted,
+                                            Fetched& fetched) {
+  fetched = {};
+  const std::vector<pgoutput::Relation::Column>& logged = wanted.first->relation->columns;
+  const auto key = std::ranges::find(table.keys, wanted.first->key_names, &CatalogKey::columns);
+  if (key == table.keys.end()) return std::nullopt;
+
+  RowRequest request{.table = table, .key = *key, .keys = {wanted.keys.begin(), wanted.keys.end()}};
+  for (const std::string& name : key->columns) {
+    const CatalogColumn* column =
+        same_column(table, *std::ranges::find(logged, name, &pgoutput::Relation::Column::name));
+    if (column == nullptr) return std::nullopt;
+    request.columns.push_back(*column);
   }
+  for (const std::size_t index : wanted.columns) {
+    const CatalogColumn* column = same_column(table, logged[index]);
+    if (column == nullptr) continue;
+    (column->readable ? fetched.columns : fetched.denied).push_back(index);
+    if (column->readable) request.columns.push_back(*column);
+  }
+  if (fetched.columns.empty()) return std::nullopt;
+  return request;
 }
 
-bool ToastReader::read_rows(const CatalogTable& table, const CatalogKey& key,
-                            const std::vector<CatalogColumn>& columns, const Wanted& wanted,
-                            std::size_t bytes_max) {
-  std::vector<std::string> names;
-  names.reserve(columns.size());
-  for (const CatalogColumn& column : columns) names.push_back(column.name);
-  CopyRows rows(connection_);
-  rows.start(fmt::format("SELECT {} {} WHERE {}", sql::names(names), from_clause(table),
-                         key_list_condition(table, key, {wanted.keys.begin(), wanted.keys.end()})),
-             columns.size());
-  bool fits = true;
-  while (rows.next()) {
-    fits = fits && bytes_ <= bytes_max;
-    if (!fits) continue;
-    const std::span<const Value> cells = rows.cells();
-    KeyCursor cursor;
-    for (const Value& cell : cells.first(key.columns.size())) cursor.emplace_back(cell.text());
-    auto& values = fetched_.at(table.oid).rows[cursor];
-    for (const Value& cell : cells.subspan(key.columns.size())) {
-      values.push_back(cell.is_null() ? std::nullopt : std::optional<std::string>(cell.text()));
-      bytes_ += cell.text().size();
-    }
-    ++rows_read_;
+void ToastReader::keep_row(std::span<const Value> cells, std::size_t key_size, Fetched& fetched) {
+  KeyCursor key;
+  for (const Value& cell : cells.first(key_size)) key.emplace_back(cell.text());
+  auto& values = fetched.rows[key];
+  for (const Value& cell : cells.subspan(key_size)) {
+    values.push_back(cell.is_null() ? std::nullopt : std::optional<std::string>(cell.text()));
+    bytes_ += cell.text().size();
   }
-  return fits;
+  ++rows_read_;
 }
 
 bool ToastReader::fill(const Gap& gap, Cells& cells, std::vector<std::size_t>& filled) const {
@@ -152,7 +120,7 @@ bool ToastReader::fill(const Gap& gap, Cells& cells, std::vector<std::size_t>& f
   bool all_found = true;
   for (const std::size_t index : gap.columns) {
     if (std::ranges::count(fetched.denied, index) > 0) {
-      // That matters only if the column is sent.
+      // An invalid value is an error only if the column is sent.
       cells[index] = Value::invalid("the log leaves it out, and the role lacks SELECT on it");
       continue;
     }

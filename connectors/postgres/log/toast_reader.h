@@ -4,41 +4,44 @@
 #include <optional>
 #include <set>
 
-#include "postgres/catalog/tables.h"
-#include "postgres/protocol/pgoutput.h"
+#include "postgres/log/log_server.h"
 
 namespace tailrace::postgres {
 
-// An update that leaves a large value alone does not repeat it, and compaction would drop the only record
-// that has it. This reads such values back by key, for many changes at once.
+// Reads large values back from their table, by key, for many changes at once. The log does not repeat a large
+// value that an update left alone, and compaction would remove the only record that has it.
 class ToastReader {
  public:
-  // A row in the log, and the values that it lacks.
+  // A row in the log that lacks some values.
   struct Gap {
     const pgoutput::Relation* relation = nullptr;
     std::vector<std::string> key_names;
     KeyCursor key;
-    std::vector<std::size_t> columns;
+    std::vector<std::size_t> columns;  // The missing ones, as indexes into the relation's.
   };
 
-  // Nothing if the new row is whole, or the old one has what it lacks.
+  // Returns nothing if the new row is whole, if the old row has what it lacks, or if there is no key to read
+  // it by.
   static std::optional<Gap> find_gap(const pgoutput::Relation& relation, const TableSchema& schema,
                                      const pgoutput::RowChange& row, const pgoutput::Parser& cells);
 
   enum class Outcome : std::uint8_t { done, locked, too_large };
 
-  explicit ToastReader(Connection& connection) : connection_(connection) {}
+  explicit ToastReader(LogServer& server) : server_(server) {}
 
-  // Replaces what it holds. The transactions of these rows must be visible.
+  // Replaces the values that it holds. The transactions that wrote these rows must be visible.
   Outcome fetch(const std::vector<Gap>& gaps, std::size_t bytes_max);
+  // How much the last fetch read.
   std::size_t bytes() const { return bytes_; }
   std::size_t rows() const { return rows_read_; }
 
-  // Fills in `cells`, and lists in `filled` what it could. A row that is gone stays as it is: a later change
-  // supersedes it. False if the table has changed so that a value cannot be found.
+  // Puts the fetched values into `cells`, and lists their columns in `filled`. A row that no longer exists is
+  // left as it is, since a later change replaces it. Returns false if the table has changed so that a value
+  // cannot be found.
   bool fill(const Gap& gap, Cells& cells, std::vector<std::size_t>& filled) const;
 
  private:
+  // The gaps of one table.
   struct Wanted {
     const Gap* first = nullptr;
     std::set<KeyCursor> keys;
@@ -46,18 +49,17 @@ class ToastReader {
   };
 
   struct Fetched {
-    std::vector<std::size_t> columns;  // Of the relation: those that could be read,
-    std::vector<std::size_t> denied;   // and those that the role may not read.
+    std::vector<std::size_t> columns;  // Those that could be read.
+    std::vector<std::size_t> denied;   // Those that the role may not read.
     std::map<KeyCursor, std::vector<std::optional<std::string>>> rows;
   };
 
-  bool fetch_table(const Wanted& wanted, std::size_t bytes_max);
-  bool lock(const CatalogTable& table, const std::vector<CatalogColumn>& columns, bool fresh);
-  bool read_rows(const CatalogTable& table, const CatalogKey& key, const std::vector<CatalogColumn>& columns,
-                 const Wanted& wanted, std::size_t bytes_max);
+  Outcome fetch_table(const Wanted& wanted, std::size_t bytes_max);
+  static std::optional<RowRequest> plan(const CatalogTable& table, const Wanted& wanted, Fetched& fetched);
+  void keep_row(std::span<const Value> cells, std::size_t key_size, Fetched& fetched);
 
-  Connection& connection_;
-  std::map<Oid, CatalogTable> catalog_;  // Kept until it proves out of date, or there are too many.
+  LogServer& server_;
+  std::map<Oid, CatalogTable> catalog_;  // An entry is kept until a read shows that it is out of date.
   std::map<Oid, Fetched> fetched_;
   std::size_t bytes_ = 0;
   std::size_t rows_read_ = 0;

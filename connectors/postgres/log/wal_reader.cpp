@@ -4,7 +4,6 @@
 
 #include "base/byte_reader.h"
 #include "base/text.h"
-#include "postgres/catalog/server.h"
 #include "postgres/client/errors.h"
 
 namespace tailrace::postgres {
@@ -13,19 +12,18 @@ using EventKind = LogEvent::Kind;
 
 constexpr Milliseconds backlog_pause_max{20};
 
-WalReader::WalReader(const Settings& settings, std::unique_ptr<WalStream> stream, Relations relations,
-                     Connection& catalog, StreamedTransactions& streamed, Lsn from, std::optional<Lsn> until,
-                     std::optional<TimelineGuard> timeline)
-    : stream_(std::move(stream)),
+WalReader::WalReader(const Settings& settings, std::unique_ptr<LogServer> server,
+                     std::unique_ptr<FrameStream> stream, Relations relations, StreamedTransactions& streamed,
+                     Lsn from, std::optional<Lsn> until)
+    : server_(std::move(server)),
+      stream_(std::move(stream)),
       relations_(std::move(relations)),
-      catalog_(catalog),
       streamed_(streamed),
-      frames_(*stream_, relations_, catalog, streamed),
-      messages_(settings.topics, catalog.database()),
+      frames_(*stream_, *server_, relations_, streamed),
+      messages_(settings.topics, server_->database()),
       sent_(settings.source.already_sent),
       position_(from),
-      until_(until),
-      timeline_(std::move(timeline)) {}
+      until_(until) {}
 
 LogEvent WalReader::next(Milliseconds wait) {
   try {
@@ -46,17 +44,16 @@ LogEvent WalReader::next(Milliseconds wait) {
 }
 
 LogEvent WalReader::read(Milliseconds wait) {
-  constexpr unsigned messages_between_chores = 256;
+  constexpr unsigned messages_per_period = 256;
   for (;;) {
-    if (const Outcome outcome = next_waiting()) return *outcome;
+    if (const Outcome outcome = next_pending()) return *outcome;
     if (!transaction_ && until_ && position_ >= *until_) return {EventKind::finished};
 
-    // More is about to come inside a transaction, and in a backlog, where no consumer is waiting for it
-    // either.
+    // Inside a transaction or a backlog more frames are about to come, so a short nap delays nothing.
     const Milliseconds nap_time = behind_ ? backlog_pause_max : Milliseconds(transaction_ ? 1 : 0);
     const std::optional<pgoutput::Frame> frame = frames_.next(nap_time, wait);
-    const bool chores_due = !frame || frame->is_keepalive || ++messages_seen_ % messages_between_chores == 0;
-    if (chores_due) look_after_connection();
+    const bool period_over = !frame || frame->is_keepalive || ++messages_seen_ % messages_per_period == 0;
+    if (period_over) do_periodic_work();
     if (!frame) {
       behind_ = false;
       return {EventKind::quiet};
@@ -69,21 +66,22 @@ LogEvent WalReader::read(Milliseconds wait) {
     const Outcome outcome =
         std::visit([&](const auto& message) { return on(message, *frame); }, parser_.parse(frame->message));
     if (outcome) return *outcome;
-    if (chores_due) return {EventKind::quiet};
+    if (period_over) return {EventKind::quiet};
   }
 }
 
 WalReader::Outcome WalReader::on_keepalive(const pgoutput::Frame& frame) {
-  if (timeline_) timeline_->admit(frame.lsn);
+  server_->check_timeline(frame.lsn);
   // Every transaction that commits before this point has been sent.
   if (!transaction_) position_ = std::max(position_, std::min(frame.lsn, until_.value_or(frame.lsn)));
-  // Other tables' writes bring a keepalive each, so the socket may never fall silent.
+  // Each write to another table brings a keepalive, so the socket may never fall silent. A backlog is also
+  // over once only keepalives have come for a while.
   if (!only_keepalives_since_) only_keepalives_since_ = Clock::now();
   behind_ = behind_ && Clock::now() - *only_keepalives_since_ < backlog_pause_max;
   return behind_ ? Outcome() : LogEvent{EventKind::quiet};
 }
 
-void WalReader::look_after_connection() {
+void WalReader::do_periodic_work() {
   constexpr std::size_t streamed_kept_max = 50'000;
   keep_alive();
   if (!transaction_) relations_.forget_dropped(position_);
@@ -92,12 +90,13 @@ void WalReader::look_after_connection() {
       (streamed_.size() < streamed_kept_max || since_check < wait_slice))
     return;
   checked_at_ = Clock::now();
-  if (streamed_.are_visible(catalog_, streamed_.mark())) relations_.look_for_dropped();
+  // Asking also makes `streamed_` forget the visible transactions, which bounds its memory.
+  if (server_->are_visible(streamed_.mark())) relations_.look_for_dropped();
 }
 
 void WalReader::keep_alive() {
   if (Clock::now() - standbys_checked_at_ >= std::chrono::seconds(1)) {
-    avoid_counting_as_standby(catalog_);
+    server_->check_not_synchronous();
     standbys_checked_at_ = Clock::now();
   }
   stream_->keep_alive();
@@ -108,11 +107,11 @@ std::string WalReader::transaction_label() const {
 }
 
 std::vector<ColumnId> WalReader::columns_today(const TableName& /*table*/, const std::string& id) {
-  const Oid oid = parse_integer<Oid>(id).value_or(0);
-  return load_tables(catalog_, {&oid, 1})[oid].column_ids();
+  return server_->table(parse_integer<Oid>(id).value_or(0)).value_or(CatalogTable()).column_ids();
 }
 
-WalReader::Outcome WalReader::next_waiting() {
+// Some messages give several events. This returns the next one that is left over.
+WalReader::Outcome WalReader::next_pending() {
   if (!lone_message_.empty()) {
     const LogEvent event = lone_message_.front();
     lone_message_.pop_front();
@@ -128,7 +127,7 @@ WalReader::Outcome WalReader::on(const pgoutput::Begin& begin, const pgoutput::F
   constexpr std::int64_t behind_us = 500'000;
   if (transaction_) throw Malformed("a transaction begins inside another");
   if (begin.commit_lsn < position_) throw Malformed("a transaction comes again");
-  if (timeline_) timeline_->admit({begin.commit_lsn.value + 1});
+  server_->check_timeline({begin.commit_lsn.value + 1});
   if (until_ && begin.commit_lsn >= *until_) {
     position_ = *until_;
     return LogEvent{EventKind::finished};
@@ -200,7 +199,7 @@ WalReader::Outcome WalReader::on(const pgoutput::Emitted& message, const pgoutpu
     stamp(message.end_lsn);
     return LogEvent{EventKind::change, &change_};
   }
-  // It becomes a transaction of its own, with no id, whose commit is its own record.
+  // A message outside any transaction is handed over as a transaction of its own, with no id.
   const Outcome begun = on(pgoutput::Begin{{message.end_lsn.value - 1}, frame.sent_at_us}, frame);
   stamp(message.end_lsn);
   if (transaction_) lone_message_ = {{EventKind::change, &change_}, {EventKind::commit}};

@@ -6,21 +6,20 @@
 
 #include "connector/source.h"
 #include "postgres/codec/origin_fields.h"
-#include "postgres/log/frame_source.h"
+#include "postgres/log/lookahead.h"
 #include "postgres/log/messages.h"
 #include "postgres/log/relations.h"
 #include "postgres/log/sent_changes.h"
-#include "postgres/log/timeline_guard.h"
-#include "postgres/log/wal_stream.h"
 
 namespace tailrace::postgres {
 
 // Turns pgoutput's messages into transactions and changes, and keeps the position.
 class WalReader final : public LogReader {
  public:
-  WalReader(const Settings& settings, std::unique_ptr<WalStream> stream, Relations relations,
-            Connection& catalog, StreamedTransactions& streamed, Lsn from, std::optional<Lsn> until,
-            std::optional<TimelineGuard> timeline);
+  // Reads the transactions that commit from `from` on, and before `until`. `relations` must ask the same
+  // server. Each transaction is noted in `streamed` before any of it is handed over.
+  WalReader(const Settings& settings, std::unique_ptr<LogServer> server, std::unique_ptr<FrameStream> stream,
+            Relations relations, StreamedTransactions& streamed, Lsn from, std::optional<Lsn> until);
 
   LogEvent next(Milliseconds wait) override;
   Position position() const override { return position_.position(); }
@@ -32,13 +31,13 @@ class WalReader final : public LogReader {
   std::vector<ColumnId> columns_today(const TableName& table, const std::string& id) override;
 
  private:
-  using Outcome = std::optional<LogEvent>;  // Nothing if the message is not for the pipeline.
+  using Outcome = std::optional<LogEvent>;  // Empty if the message gives the pipeline nothing.
 
   LogEvent read(Milliseconds wait);
-  Outcome next_waiting();
+  Outcome next_pending();
   Outcome next_truncate();
   Outcome on_keepalive(const pgoutput::Frame& frame);
-  void look_after_connection();
+  void do_periodic_work();
 
   Outcome on(const pgoutput::Begin& begin, const pgoutput::Frame& frame);
   Outcome on(const pgoutput::Commit& commit, const pgoutput::Frame& frame);
@@ -50,24 +49,23 @@ class WalReader final : public LogReader {
   Outcome on(const pgoutput::Emitted& message, const pgoutput::Frame& frame);
   void stamp(Lsn lsn);
 
-  std::unique_ptr<WalStream> stream_;
+  std::unique_ptr<LogServer> server_;
+  std::unique_ptr<FrameStream> stream_;
   Relations relations_;
-  Connection& catalog_;
   StreamedTransactions& streamed_;
-  FrameSource frames_;
+  Lookahead frames_;
   pgoutput::Parser parser_;
   Messages messages_;
   SentChanges sent_;
 
   Lsn position_;
   const std::optional<Lsn> until_;
-  std::optional<TimelineGuard> timeline_;  // On a standby.
   std::optional<pgoutput::Begin> transaction_;
   std::uint64_t changes_seen_ = 0;
-  bool behind_ = false;  // The last transaction was sent long after its commit.
+  bool behind_ = false;  // The last transaction was sent long after its commit, so this is a backlog.
   std::optional<Clock::time_point> only_keepalives_since_;
-  std::deque<Oid> truncated_;
-  std::deque<LogEvent> lone_message_;  // What is left to hand over of one that is in no transaction.
+  std::deque<Oid> truncated_;          // The tables of a TRUNCATE that have yet to be handed over.
+  std::deque<LogEvent> lone_message_;  // The events left of a logical message outside any transaction.
   Lsn last_lsn_;                       // Of the last change or commit.
 
   TableName stale_now_;

@@ -12,7 +12,8 @@ namespace tailrace::postgres {
 WalStream::WalStream(std::unique_ptr<Connection> connection, const std::string& slot,
                      const std::string& publication, Lsn from)
     : connection_(std::move(connection)) {
-  // Messages count among a transaction's changes, so they are asked for whether or not they are wanted.
+  // Logical messages are asked for even if no topic wants them. They count in the numbering of a
+  // transaction's changes, which must not depend on the configuration.
   const char* messages = connection_->server_version() >= messages_version ? ", messages 'true'" : "";
   connection_->query(
       fmt::format("START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names {}{})",
@@ -51,7 +52,8 @@ std::optional<pgoutput::Frame> WalStream::take() {
   }
   const pgoutput::Frame frame = pgoutput::parse_frame({bytes.data(), bytes.size()});
   received_ = std::max(received_, frame.lsn);
-  // A server that is shutting down asks without pause until its last position is confirmed.
+  // A server that is shutting down asks again and again until its last position is confirmed, so the
+  // replies are spaced out.
   constexpr Milliseconds reply_gap_min{10};
   if (frame.reply_requested) {
     std::this_thread::sleep_until(sent_at_ + reply_gap_min);
@@ -61,7 +63,7 @@ std::optional<pgoutput::Frame> WalStream::take() {
 }
 
 void WalStream::keep_alive() {
-  // The reply tells how far the server has read, even while it finds nothing to send.
+  // Asking for a reply makes the server say how far it has read, even while it has nothing to send.
   constexpr Milliseconds ask_interval{1000};
   const auto now = Clock::now();
   if (now - asked_at_ >= ask_interval) {

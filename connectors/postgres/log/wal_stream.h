@@ -5,29 +5,21 @@
 #include <string>
 
 #include "postgres/client/connection.h"
-#include "postgres/protocol/pgoutput.h"
+#include "postgres/log/log_server.h"
 
 namespace tailrace::postgres {
 
-// A replication connection that is streaming: frames come in, and status updates go out.
-class WalStream {
+// The frames of a real server.
+class WalStream final : public FrameStream {
  public:
-  // Starts to send the transactions that commit at or after `from`.
+  // Has the server send the transactions that commit at or after `from`.
   WalStream(std::unique_ptr<Connection> connection, const std::string& slot, const std::string& publication,
             Lsn from);
-  WalStream(const WalStream&) = delete;
-  WalStream& operator=(const WalStream&) = delete;
-  ~WalStream();
+  ~WalStream() override;
 
-  // The frame lasts until the next call. For the first `nap_time` of the wait it sleeps in short steps: a
-  // reader that the socket wakes for every message costs both sides several times the CPU.
-  std::optional<pgoutput::Frame> next(Milliseconds nap_time, Milliseconds wait);
-
-  // The server may forget the log before this point.
-  void confirm(Lsn flushed) { flushed_ = std::max(flushed_, flushed); }
-
-  // Sends a status update if one is due.
-  void keep_alive();
+  std::optional<pgoutput::Frame> next(Milliseconds nap_time, Milliseconds wait) override;
+  void confirm(Lsn flushed) override { flushed_ = std::max(flushed_, flushed); }
+  void keep_alive() override;
 
  private:
   std::optional<pgoutput::Frame> take();

@@ -1,16 +1,16 @@
-#include "postgres/log/frame_source.h"
+#include "postgres/log/lookahead.h"
 
 #include <thread>
 
 namespace tailrace::postgres {
 
-std::optional<pgoutput::Frame> FrameSource::next(Milliseconds nap_time, Milliseconds wait) {
+std::optional<pgoutput::Frame> Lookahead::next(Milliseconds nap_time, Milliseconds wait) {
   if (!gaps_.empty() && !fetch()) {
     std::this_thread::sleep_for(std::min(wait, Milliseconds(2)));
     return std::nullopt;
   }
   if (held_.empty()) {
-    current_.served = false;
+    current_.is_fetched = false;
     return stream_.next(nap_time, wait);
   }
   current_ = std::move(held_.front());
@@ -19,15 +19,15 @@ std::optional<pgoutput::Frame> FrameSource::next(Milliseconds nap_time, Millisec
   return current_.frame;
 }
 
-bool FrameSource::has_values_for(const pgoutput::Frame& frame) {
-  if (current_.served) return true;
+bool Lookahead::has_values_for(const pgoutput::Frame& frame) {
+  if (current_.is_fetched) return true;
   held_.push_front({frame, std::string(frame.message)});
-  look_ahead();
+  read_ahead();
   gaps_mark_ = streamed_.mark();
   return false;
 }
 
-void FrameSource::look_ahead() {
+void Lookahead::read_ahead() {
   constexpr std::size_t held_bytes_max = std::size_t{4} << 20U;
   std::size_t bytes = 0;
   for (std::size_t i = 0; gaps_.size() < size_.rows() && bytes < held_bytes_max; ++i) {
@@ -49,8 +49,9 @@ void FrameSource::look_ahead() {
   }
 }
 
-bool FrameSource::fetch() {
-  if (!streamed_.are_visible(catalog_, gaps_mark_)) return false;
+// Returns false if it must be tried again later. If the values take too much memory, it fetches fewer rows.
+bool Lookahead::fetch() {
+  if (!server_.are_visible(gaps_mark_)) return false;
   for (;;) {
     const ToastReader::Outcome outcome = toast_.fetch(gaps_, size_.bytes_max());
     if (outcome == ToastReader::Outcome::locked) return false;
@@ -58,7 +59,7 @@ bool FrameSource::fetch() {
     if (outcome == ToastReader::Outcome::done) break;
     gaps_.resize(std::min(size_.rows(), gaps_.size() / 2));
   }
-  for (std::size_t i = 0; i < gap_ends_[gaps_.size() - 1]; ++i) held_[i].served = true;
+  for (std::size_t i = 0; i < gap_ends_[gaps_.size() - 1]; ++i) held_[i].is_fetched = true;
   gaps_.clear();
   gap_ends_.clear();
   return true;

@@ -1,0 +1,106 @@
+#include "postgres/log/live_server.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "postgres/catalog/server.h"
+#include "postgres/catalog/types.h"
+#include "postgres/client/copy_rows.h"
+#include "postgres/client/errors.h"
+#include "postgres/client/sql.h"
+#include "postgres/snapshot/row_sql.h"
+
+namespace tailrace::postgres {
+
+std::optional<CatalogTable> LiveServer::table(Oid oid) {
+  auto found = load_tables(catalog_, {&oid, 1}).extract(oid);
+  return found ? std::optional(std::move(found.mapped())) : std::nullopt;
+}
+
+std::optional<TableName> LiveServer::partition_root(Oid oid) {
+  const Result root = catalog_.query(
+      fmt::format("SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
+                  " WHERE c.oid = pg_partition_root({0}) AND c.oid <> {0}",
+                  oid));
+  if (root.empty()) return std::nullopt;
+  return TableName{root.first().text("nspname"), root.first().text("relname")};
+}
+
+std::set<Oid> LiveServer::dropped_among(const std::vector<Oid>& tables) {
+  std::set<Oid> dropped;
+  for (const ResultRow& row : catalog_.query(
+           fmt::format("SELECT unnest({}) AS oid EXCEPT SELECT oid FROM pg_class", sql::oid_array(tables)))) {
+    dropped.insert(row.oid("oid"));
+  }
+  return dropped;
+}
+
+TypeCatalog LiveServer::types(std::span<const Oid> oids) {
+  return load_types(catalog_, oids);
+}
+
+Oid LiveServer::type_named(const TableName& name) {
+  return find_type(catalog_, name);
+}
+
+RowRequest::Outcome LiveServer::read_rows(const RowRequest& request,
+                                          const std::function<void(std::span<const Value>)>& take) {
+  check_stop(catalog_.stop());
+  std::vector<std::string> names;
+  names.reserve(request.columns.size());
+  for (const CatalogColumn& column : request.columns) names.push_back(column.name);
+
+  auto outcome = RowRequest::Outcome::table_changed;
+  try {
+    catalog_.query(fmt::format("BEGIN READ ONLY; {}", brief_lock_waits));
+    if (lock(request)) {
+      CopyRows rows(catalog_);
+      rows.start(fmt::format("SELECT {} {} WHERE {}", sql::names(names), from_clause(request.table),
+                             key_list_condition(request.table, request.key, request.keys)),
+                 names.size());
+      while (rows.next()) take(rows.cells());
+      outcome = RowRequest::Outcome::done;
+    }
+  } catch (const ServerError& error) {
+    if (!error.is_lock_wait()) throw;
+    outcome = RowRequest::Outcome::locked;
+  }
+  catalog_.query("ROLLBACK");
+  return outcome;
+}
+
+// Returns false if the table is no longer as described. A grant that was revoked since counts as that too.
+bool LiveServer::lock(const RowRequest& request) {
+  try {
+    return lock_table(catalog_, request.table, request.columns);
+  } catch (const ServerError& error) {
+    constexpr std::string_view insufficient_privilege = "42501";
+    if (request.is_fresh || error.code() != insufficient_privilege) throw;
+    return false;
+  }
+}
+
+Lsn LiveServer::log_end() {
+  return reachable_wal_end(catalog_);
+}
+
+void LiveServer::check_not_synchronous() {
+  avoid_counting_as_standby(catalog_);
+}
+
+void LiveServer::watch_timeline(std::unique_ptr<Connection> replication, std::string timeline) {
+  replication_ = std::move(replication);
+  timeline_ = std::move(timeline);
+}
+
+void LiveServer::check_timeline(Lsn lsn) {
+  if (!replication_ || lsn <= on_timeline_until_) return;
+  // The end is read first, so all that was replayed by then lies on the timeline that is read next.
+  const Lsn replayed = wal_end(*replication_);
+  const std::string now = replication_->query("IDENTIFY_SYSTEM").first().text("timeline");
+  if (now != timeline_) throw Outage("the server has gone on to timeline " + now);
+  on_timeline_until_ = std::max(lsn, replayed);
+}
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "connector/chunk_size.h"
+#include "postgres/log/relations.h"
+#include "postgres/log/toast_reader.h"
+
+namespace tailrace::postgres {
+
+// Passes the stream's frames on. When a change lacks a large value, it reads ahead for more such changes and
+// holds the frames back, so that one query can fetch the values of them all.
+class Lookahead {
+ public:
+  // All four must outlive it.
+  Lookahead(FrameStream& stream, LogServer& server, Relations& relations, StreamedTransactions& streamed)
+      : stream_(stream), server_(server), relations_(relations), streamed_(streamed), toast_(server) {}
+
+  // As FrameStream::next(). It also returns nothing while the values cannot be read yet.
+  std::optional<pgoutput::Frame> next(Milliseconds nap_time, Milliseconds wait);
+
+  // Whether toast() holds the values that the last frame lacks. If it does not, next() gives that frame again
+  // once it does.
+  bool has_values_for(const pgoutput::Frame& frame);
+  const ToastReader& toast() const { return toast_; }
+
+ private:
+  struct Held {
+    pgoutput::Frame frame;
+    std::string message;
+    bool is_fetched = false;  // The last fetch covers it.
+  };
+
+  void read_ahead();
+  bool fetch();
+
+  FrameStream& stream_;
+  LogServer& server_;
+  Relations& relations_;
+  StreamedTransactions& streamed_;
+  ToastReader toast_;
+  pgoutput::Parser parser_;
+  ChunkSize size_{std::size_t{4} << 20U, 1000};
+
+  std::deque<Held> held_;
+  Held current_;
+  // While a fetch is due: the rows to fetch, and for each the number of held frames up to and including it.
+  std::vector<ToastReader::Gap> gaps_;
+  std::vector<std::size_t> gap_ends_;
+  StreamedTransactions::Mark gaps_mark_ = 0;
+};
+
+}  // namespace tailrace::postgres
