@@ -7,7 +7,8 @@ target_include_directories(mariadb_with_plugins SYSTEM INTERFACE client/include)
 
 tailrace_library(mysql/position USES ${shared})
 tailrace_library(mysql/protocol USES ${shared} mysql/position LINKS PkgConfig::zlib PkgConfig::zstd)
-tailrace_library(mysql/codec USES ${shared} mysql/protocol)
+tailrace_library(mysql/codec/values USES ${shared} mysql/protocol)
+tailrace_library(mysql/codec USES ${shared} mysql/codec/values)
 tailrace_library(mysql/client
   USES ${shared} mysql/codec
   LINKS ${MYSQL_CONNECTOR_LIBRARY} mariadb_with_plugins)

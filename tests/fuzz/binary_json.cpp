@@ -4,8 +4,8 @@
 #include <bit>
 #include <nlohmann/json.hpp>
 
-#include "mysql/codec/json_patch.h"
-#include "mysql/codec/json_printer.h"
+#include "mysql/codec/values/json_patch.h"
+#include "mysql/codec/values/json_printer.h"
 #include "mysql/position/bytes.h"
 #include "targets.h"
 

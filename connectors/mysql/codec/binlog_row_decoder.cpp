@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "mysql/codec/json_patch.h"
 #include "mysql/codec/stored_column.h"
+#include "mysql/codec/values/json_patch.h"
 
 namespace tailrace::mysql {
 
@@ -19,17 +19,17 @@ struct BinlogRowDecoder::Field {
 
 namespace {
 
-const CatalogColumn* column_today(const TableDefinition& table, const std::string& name) {
+const CatalogColumn* declared_column(const TableDefinition& table, const std::string& name) {
   const auto found = std::ranges::find(table.columns, name, &CatalogColumn::name);
   return found == table.columns.end() ? nullptr : &*found;
 }
 
-// Whether MariaDB added row_start and row_end itself. It puts row_end in the primary key, which still tells
-// once the table is gone.
+// Whether MariaDB added the columns row_start and row_end itself, for system versioning. It also adds row_end
+// to the primary key, so the table map shows this even without the table's definition.
 bool has_hidden_period(const TableMap& map, const TableDefinition& table) {
   const auto is_hidden = [&](const std::string& name) {
     const auto found = std::ranges::find(map.columns, name, &MappedColumn::name);
-    return found != map.columns.end() && found->decimals == 6 && !column_today(table, name) &&
+    return found != map.columns.end() && found->decimals == 6 && !declared_column(table, name) &&
            (found->type == FieldType::timestamp || found->type == FieldType::old_timestamp);
   };
   const bool versioned =
@@ -37,8 +37,8 @@ bool has_hidden_period(const TableMap& map, const TableDefinition& table) {
   return versioned && is_hidden("row_start") && is_hidden("row_end");
 }
 
-// A current row ends at the last microsecond of 2038 or 2106, by the server's version, or at the last
-// transaction.
+// Whether this row_end marks a current row. It is then the largest TIMESTAMP, in 2038 or 2106 depending on
+// the server's version, or the largest transaction id.
 bool is_open_end(std::string_view bytes) {
   return bytes == "\x7F\xFF\xFF\xFF\x0F\x42\x3F" || bytes == "\xFF\xFF\xFF\xFF\x0F\x42\x3F" ||
          bytes == "\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF";
@@ -61,14 +61,14 @@ BinlogRowDecoder::BinlogRowDecoder(const TableMap& map, const TableDefinition& t
   std::vector<Column> columns;
   std::vector<std::string> key = table.key;
   for (const MappedColumn& column : map.columns) {
-    const CatalogColumn* const today = column_today(table, column.name);
-    Field field{StoredColumn(map.name, column, today, context)};
+    const CatalogColumn* const declared = declared_column(table, column.name);
+    Field field{StoredColumn(map.name, column, declared, context)};
     // MariaDB enforces a UNIQUE index that is too long for its engine through a column of hashes.
-    const bool is_hash = is_mariadb && today == nullptr && column.type == FieldType::big &&
+    const bool is_hash = is_mariadb && declared == nullptr && column.type == FieldType::big &&
                          column.name.starts_with("DB_ROW_HASH_");
     field.hidden = is_hash || (hidden_period && (column.name == "row_start" || column.name == "row_end"));
     field.is_row_end =
-        today ? today->generation_expression == "ROW END" : field.hidden && column.name == "row_end";
+        declared ? declared->generation_expression == "ROW END" : field.hidden && column.name == "row_end";
     const ColumnCodec& codec = field.stored.codec();
     if (field.hidden) {
       std::erase(key, column.name);

@@ -8,7 +8,7 @@
 #include "base/byte_reader.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "mysql/codec/packed_decimal.h"
+#include "mysql/codec/values/packed_decimal.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -66,7 +66,7 @@ const KnownType* known_type(std::string_view data_type) {
   return found == types.end() ? nullptr : &found->second;
 }
 
-// 'it''s\n'
+// Reads a string in SQL's quotes, such as 'it''s\n'.
 std::string take_quoted(ByteReader& reader) {
   if (reader.take_char() != '\'') throw Malformed("the catalog has a string with no quote");
   std::string text;
@@ -84,7 +84,7 @@ std::string take_quoted(ByteReader& reader) {
   }
 }
 
-// enum('a','b',x'ff')
+// Reads the labels of a type such as enum('a','b',x'ff').
 std::vector<std::string> labels_of(std::string_view column_type) {
   ByteReader reader(column_type);
   reader.take(column_type.find('('));
@@ -98,12 +98,19 @@ std::vector<std::string> labels_of(std::string_view column_type) {
   return labels;
 }
 
-// binary(16)
+// Reads the number of a type such as binary(16).
 unsigned declared_length(std::string_view column_type) {
   ByteReader reader(column_type);
   reader.take(column_type.find('('));
   reader.take(1);
   return parse_integer<std::uint16_t>(reader.take(reader.rest().find(')'))).value_or(0);
+}
+
+// Returns 0 unless the column is a CHAR or a VARCHAR.
+int declared_characters(const CatalogColumn& column) {
+  const bool declares = column.column_type.ends_with(')') && (column.column_type.starts_with("char(") ||
+                                                              column.column_type.starts_with("varchar("));
+  return declares ? static_cast<int>(declared_length(column.column_type)) : 0;
 }
 
 bool is_current_time(std::string_view text) {
@@ -142,7 +149,7 @@ Value default_value(std::string_view text, const ColumnCodec& codec, Arena& aren
     }
     case Family::bytes:
     case Family::padded_bytes: {
-      // The catalog garbles other bytes.
+      // Only printable ASCII is trusted, since the catalog garbles other bytes.
       if (codec.family == Family::padded_bytes) text = text.substr(0, text.find_last_not_of('\0') + 1);
       const bool plain = std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~' && c != '?'; });
       return plain ? codec.of_string(text, arena) : Value();
@@ -214,12 +221,6 @@ ColumnCodec codec_of_catalog(const TableName& table, const CatalogColumn& column
   codec.characters = declared_characters(column);
   codec.default_value = default_of(column, codec, context.flavor);
   return codec;
-}
-
-int declared_characters(const CatalogColumn& column) {
-  const bool declares = column.column_type.ends_with(')') && (column.column_type.starts_with("char(") ||
-                                                              column.column_type.starts_with("varchar("));
-  return declares ? static_cast<int>(declared_length(column.column_type)) : 0;
 }
 
 Constant default_of(const CatalogColumn& column, const ColumnCodec& codec, Flavor flavor) {

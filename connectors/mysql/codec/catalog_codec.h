@@ -7,18 +7,15 @@
 
 namespace tailrace::mysql {
 
-// Nothing for a type that is not known here.
+// Returns nothing for an unknown type.
 std::optional<Family> family_of(const CatalogColumn& column);
 
-// Throws Failure for a type that is not known here.
+// Throws Failure for an unknown type.
 ColumnCodec codec_of_catalog(const TableName& table, const CatalogColumn& column,
                              const CodecContext& context);
 
-// What Debezium shows as the column's default, as a value of `codec`. That is null for an expression other
-// than the current time, and for a column that has since become another family.
+// What Debezium shows as the column's default, as a value of `codec`. It is null for an expression other
+// than the current time, and if `column` is of another family than `codec`.
 Constant default_of(const CatalogColumn& column, const ColumnCodec& codec, Flavor flavor);
-
-// 0 unless it is a CHAR or a VARCHAR.
-int declared_characters(const CatalogColumn& column);
 
 }  // namespace tailrace::mysql

@@ -22,8 +22,8 @@ CatalogColumn parse_catalog_column(std::span<const std::optional<std::string>> c
 }
 
 std::vector<std::string> session_settings(Flavor flavor) {
-  // The mode lets a cursor hold any date that a column can. Where a key has to be sorted, the server looks at
-  // no more of it than max_sort_length, and needs room for fifteen of those.
+  // ALLOW_INVALID_DATES lets a cursor hold any date that a column can. When the server has to sort by a key,
+  // it compares only the first max_sort_length bytes, and its sort buffer must hold fifteen of those.
   std::vector<std::string> statements{
       "SET NAMES utf8mb4",
       "SET SESSION character_set_results = binary, time_zone = '+00:00', sql_mode = 'ALLOW_INVALID_DATES', "

@@ -6,7 +6,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "mysql/codec/charset.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -24,16 +23,17 @@ struct ByteRange {
                 "convert the columns that use it to utf8mb4, or leave their table out with tables.exclude");
 }
 
-std::optional<Encoding> unicode_encoding(std::string_view name) {
-  if (name == "utf8mb4" || name == "utf8mb3" || name == "utf8") return Encoding::utf8;
-  if (name == "ucs2") return Encoding::ucs2;
-  if (name == "utf16") return Encoding::utf16;
-  if (name == "utf16le") return Encoding::utf16le;
-  if (name == "utf32") return Encoding::utf32;
+std::optional<Charset> unicode_charset(std::string_view name) {
+  if (name == "utf8mb4") return Charset(Encoding::utf8, 4);
+  if (name == "utf8mb3" || name == "utf8") return Charset(Encoding::utf8, 3);
+  if (name == "ucs2") return Charset(Encoding::ucs2, 2);
+  if (name == "utf16") return Charset(Encoding::utf16, 4);
+  if (name == "utf16le") return Charset(Encoding::utf16le, 4);
+  if (name == "utf32") return Charset(Encoding::utf32, 4);
   return std::nullopt;
 }
 
-// Every sequence within `ranges` beside its conversion, both in hexadecimal.
+// A query that lists every byte sequence within `ranges` and its conversion to UTF-8, both in hexadecimal.
 std::string conversions_sql(const std::string& charset, const std::vector<ByteRange>& ranges) {
   std::vector<std::string> bytes;
   std::vector<std::string> tables;
@@ -49,16 +49,17 @@ std::string conversions_sql(const std::string& charset, const std::vector<ByteRa
       join(bytes, ", "), charset, join(tables, ", "));
 }
 
-// For what it cannot convert, a server gives null, nothing, or question marks and what is left over.
+// Returns nothing for a sequence that is not one character. A server converts such a sequence to null, to
+// empty text, or to question marks and the bytes that are left over.
 std::optional<Charset::Mapping> mapping_of(const TextRow& row) {
   if (row.size() != 2 || !row[0] || !row[1]) return std::nullopt;
   const auto code = parse_integer<std::uint32_t>(*row[0], 16);
   const std::optional<std::string> converted = from_hex(*row[1]);
-  if (!code || !converted || converted->empty() || !is_utf8(*converted)) return std::nullopt;
+  if (!code || !converted || converted->empty()) return std::nullopt;
   std::string_view rest = *converted;
-  const char32_t point = take_utf8(rest);
-  if (!rest.empty() || (point == U'?' && *code != '?')) return std::nullopt;
-  return Charset::Mapping{*code, point};
+  const std::optional<char32_t> point = take_code_point(rest);
+  if (!point || !rest.empty() || (point == U'?' && *code != '?')) return std::nullopt;
+  return Charset::Mapping{*code, *point};
 }
 
 int character_bytes_max(const RunQuery& query, const std::string& name) {
@@ -71,7 +72,7 @@ int character_bytes_max(const RunQuery& query, const std::string& name) {
 }
 
 Charset learn_charset(const RunQuery& query, const std::string& name) {
-  if (const std::optional<Encoding> encoding = unicode_encoding(name)) return Charset(*encoding);
+  if (std::optional<Charset> unicode = unicode_charset(name)) return std::move(*unicode);
   const int bytes_max = character_bytes_max(query, name);
   const bool is_gb18030 = name == "gb18030";
   if (bytes_max < 1 || (bytes_max > 3 && !is_gb18030)) reject_charset("the character set " + name);
@@ -87,14 +88,14 @@ Charset learn_charset(const RunQuery& query, const std::string& name) {
       if (const auto mapping = mapping_of(row)) mappings.push_back(*mapping);
   }
   if (mappings.empty()) reject_charset("the character set " + name);
-  return Charset(is_gb18030 ? Encoding::gb18030 : Encoding::table, mappings);
+  return {is_gb18030 ? Encoding::gb18030 : Encoding::table, static_cast<unsigned>(bytes_max), mappings};
 }
 
 }  // namespace
 
 std::shared_ptr<const Charset> Charsets::named(const std::string& name) {
   if (name == "binary") return nullptr;
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   std::shared_ptr<const Charset>& charset = charsets_[name];
   if (!charset) charset = std::make_shared<const Charset>(learn_charset(query_, name));
   return charset;
@@ -104,8 +105,18 @@ std::shared_ptr<const Charset> Charsets::of_collation(std::uint64_t id) {
   return named(name_of_collation(id));
 }
 
+std::shared_ptr<const Charset> Charsets::of_text(std::uint64_t collation) {
+  constexpr std::uint64_t binary = 63;
+  return collation == 0 || collation == binary ? utf8_charset() : of_collation(collation);
+}
+
+const std::shared_ptr<const Charset>& utf8_charset() {
+  static const auto charset = std::make_shared<const Charset>(Encoding::utf8, 4);
+  return charset;
+}
+
 std::string Charsets::name_of_collation(std::uint64_t id) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   if (!names_by_collation_.contains(id)) {
     // MariaDB's COLLATIONS has no ids for the collations that serve several character sets.
     const std::string view =

@@ -11,7 +11,7 @@ namespace tailrace::mysql {
 struct CodecContext {
   Flavor flavor;
   Charsets& charsets;                      // Used only while a decoder is constructed.
-  std::atomic<std::uint64_t>& zero_dates;  // Counts those that were replaced. Outlives the decoders.
+  std::atomic<std::uint64_t>& zero_dates;  // Counts the replaced zero dates. Outlives the decoders.
 };
 
 }  // namespace tailrace::mysql

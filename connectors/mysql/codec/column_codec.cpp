@@ -13,7 +13,7 @@
 namespace tailrace::mysql {
 namespace {
 
-// The narrowest that holds every value.
+// The narrowest type that holds every value of the column.
 TypeKind integer_kind(unsigned bytes, bool is_unsigned) {
   if (bytes == 8) return is_unsigned ? TypeKind::uint64 : TypeKind::int64;
   const unsigned needed = is_unsigned ? bytes + 1 : bytes;
@@ -36,7 +36,7 @@ std::vector<std::string> escaped_labels(const std::vector<std::string>& labels) 
 // The server stores a little-endian SRID, then WKB that is little-endian too.
 Value spatial_value(std::string_view bytes, bool is_point, Arena& arena) {
   constexpr std::size_t point_bytes = 25;
-  // A required column that was added to a table with rows holds nothing at all.
+  // When a NOT NULL column is added to a table, the existing rows get no bytes at all in it.
   if (bytes.empty()) return {};
   if (bytes.size() < 4 || (is_point && (bytes.size() != point_bytes || bytes[4] != 1)))
     return Value::invalid("it is not a geometry of its column's type");
@@ -77,7 +77,7 @@ double real_of_cell(std::string_view text) {
   return checked_cell(error == std::errc{} && end == text.end() ? std::optional(value) : std::nullopt);
 }
 
-// Without the zeros of ZEROFILL, or the sign of a zero.
+// Removes the leading zeros of ZEROFILL, and the sign of a zero.
 std::string_view decimal_of_cell(std::string_view text) {
   const std::size_t first = text.starts_with('-') ? 1 : 0;
   const auto is_part = [](char c) { return (c >= '0' && c <= '9') || c == '.'; };
@@ -211,11 +211,6 @@ Value ColumnCodec::of_cell(std::string_view text, Arena& arena,
     default:
       return of_string(text, arena);
   }
-}
-
-const std::shared_ptr<const Charset>& utf8_charset() {
-  static const auto charset = std::make_shared<const Charset>(Charset::Encoding::utf8);
-  return charset;
 }
 
 TablePtr make_schema(TableSchema schema, const std::vector<std::string>& key) {

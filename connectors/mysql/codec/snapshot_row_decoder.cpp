@@ -30,8 +30,9 @@ bool is_short_year(const CatalogColumn& column) {
   return column.column_type == "year(2)";
 }
 
-// The server prints a FLOAT to six digits, and a declared number of decimals rounds a DOUBLE too. A product
-// has every digit, and keeps the sign of a zero. YEAR() gives 1900 for the zero of a YEAR(2).
+// The expression that selects a column's exact value. The server prints a FLOAT to six digits, and rounds a
+// DOUBLE to its declared decimals, but prints a product with every digit and the sign of a zero. For the zero
+// of a YEAR(2), YEAR() gives 1900, which is turned back into 0.
 std::string value_sql(const CatalogColumn& column, Family family) {
   if (family == Family::float32 || family == Family::float64) return backquoted(column.name) + " * 1e0";
   if (family == Family::bit) return as_unsigned(column);
@@ -39,7 +40,7 @@ std::string value_sql(const CatalogColumn& column, Family family) {
   return backquoted(column.name);
 }
 
-// Labels sort by their numbers.
+// The server sorts an ENUM or SET by the numbers of its labels.
 bool sorts_by_number(Family family) {
   return family == Family::enumeration || family == Family::set;
 }
@@ -130,7 +131,7 @@ KeyCursor SnapshotRowDecoder::cursor_of_key(Cells cells) const {
 
 std::string SnapshotRowDecoder::key_expression(std::size_t part) const {
   const Field& field = fields_[schema_->key.at(part)];
-  // Compared as it is, a SET is a double or a signed number, and a year of two digits is ambiguous.
+  // The server would compare a bare SET as a double or a signed number, and a YEAR(2) without its century.
   const bool compares_wrongly = field.codec.family == Family::set || is_short_year(field.catalog);
   return compares_wrongly ? cursor_sql(field.catalog, field.codec.family) : backquoted(field.catalog.name);
 }

@@ -8,9 +8,9 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "mysql/codec/catalog_codec.h"
-#include "mysql/codec/json_printer.h"
-#include "mysql/codec/mariadb_values.h"
-#include "mysql/codec/packed_decimal.h"
+#include "mysql/codec/values/json_printer.h"
+#include "mysql/codec/values/mariadb_values.h"
+#include "mysql/codec/values/packed_decimal.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -34,20 +34,21 @@ std::uint64_t little_endian(std::string_view bytes) {
   return ByteReader(bytes).take_little_endian(bytes.size());
 }
 
-// The log shows MariaDB's own types as the binary strings that hold them.
-Family binary_family(const MappedColumn& column, const CatalogColumn* today, Flavor flavor) {
-  const Family declared = today != nullptr && flavor == Flavor::mariadb
-                              ? family_of(*today).value_or(Family::bytes)
-                              : Family::bytes;
-  if (column.type != FieldType::fixed_string) return declared == Family::vector ? declared : Family::bytes;
-  const bool fits = column.length == 16 ? declared == Family::uuid || declared == Family::inet6
-                                        : column.length == 4 && declared == Family::inet4;
-  return fits ? declared : Family::padded_bytes;
+// The log describes MariaDB's UUID, INET4, INET6 and VECTOR as plain binary strings, so only the column's
+// definition can tell them apart.
+Family binary_family(const MappedColumn& column, const CatalogColumn* declared, Flavor flavor) {
+  const Family family = declared != nullptr && flavor == Flavor::mariadb
+                            ? family_of(*declared).value_or(Family::bytes)
+                            : Family::bytes;
+  if (column.type != FieldType::fixed_string) return family == Family::vector ? family : Family::bytes;
+  const bool fits = column.length == 16 ? family == Family::uuid || family == Family::inet6
+                                        : column.length == 4 && family == Family::inet4;
+  return fits ? family : Family::padded_bytes;
 }
 
 }  // namespace
 
-StoredColumn::StoredColumn(const TableName& table, const MappedColumn& column, const CatalogColumn* today,
+StoredColumn::StoredColumn(const TableName& table, const MappedColumn& column, const CatalogColumn* declared,
                            const CodecContext& context)
     : codec_{.charset = utf8_charset(), .nullable = column.nullable},
       type_(column.type),
@@ -90,7 +91,7 @@ StoredColumn::StoredColumn(const TableName& table, const MappedColumn& column, c
     case old_time:
     case old_datetime:
     case old_timestamp:
-      describe_time(table, column, today);
+      describe_time(table, column, declared);
       break;
     case enumeration:
     case set:
@@ -113,11 +114,10 @@ StoredColumn::StoredColumn(const TableName& table, const MappedColumn& column, c
     case blob:
     case compressed_varchar:
     case compressed_blob:
-      describe_string(column, today, context);
+      describe_string(column, declared, context);
       break;
   }
-  if (today) codec_.characters = declared_characters(*today);
-  if (today) codec_.default_value = default_of(*today, codec_, context.flavor);
+  if (declared) codec_.default_value = default_of(*declared, codec_, context.flavor);
 }
 
 void StoredColumn::describe_fixed(Family family, std::size_t bytes) {
@@ -126,7 +126,7 @@ void StoredColumn::describe_fixed(Family family, std::size_t bytes) {
 }
 
 void StoredColumn::describe_time(const TableName& table, const MappedColumn& column,
-                                 const CatalogColumn* today) {
+                                 const CatalogColumn* declared) {
   using enum FieldType;
   Family family = Family::timestamp;
   if (type_ == time || type_ == old_time) family = Family::time;
@@ -135,14 +135,14 @@ void StoredColumn::describe_time(const TableName& table, const MappedColumn& col
   codec_.decimals = column.decimals;
   const bool is_old = type_ == old_time || type_ == old_datetime || type_ == old_timestamp;
   if (is_old && flavor_ == Flavor::mariadb) {
-    if (today == nullptr || family_of(*today) != family) {
+    if (declared == nullptr || family_of(*declared) != family) {
       throw Failure(
           fmt::format("column {} of table {} was logged in the time format of MariaDB 5.3, whose size only "
                       "the catalog tells, and the catalog no longer has it",
                       printable(column.name), printable(table.dotted())),
           "run `tailrace resync`, or leave the table out with tables.exclude");
     }
-    codec_.decimals = std::clamp(today->precision, 0, 6);
+    codec_.decimals = std::clamp(declared->precision, 0, 6);
   }
 
   const std::size_t fraction_bytes = (codec_.decimals + 1) / 2;
@@ -154,7 +154,7 @@ void StoredColumn::describe_time(const TableName& table, const MappedColumn& col
     describe_fixed(family, 4 + fraction_bytes);
 }
 
-void StoredColumn::describe_string(const MappedColumn& column, const CatalogColumn* today,
+void StoredColumn::describe_string(const MappedColumn& column, const CatalogColumn* declared,
                                    const CodecContext& context) {
   if (type_ == FieldType::blob || type_ == FieldType::compressed_blob)
     length_bytes_ = column.length;
@@ -162,16 +162,18 @@ void StoredColumn::describe_string(const MappedColumn& column, const CatalogColu
     length_bytes_ = column.length > 255 ? 2 : 1;
   if (auto charset = context.charsets.of_collation(column.collation)) {
     codec_.family = type_ == FieldType::fixed_string ? Family::padded_text : Family::text;
+    if (type_ == FieldType::fixed_string || type_ == FieldType::varchar)
+      codec_.characters = static_cast<int>(column.length / charset->character_bytes_max());
     codec_.charset = std::move(charset);
   } else {
-    codec_.family = binary_family(column, today, context.flavor);
+    codec_.family = binary_family(column, declared, context.flavor);
     if (codec_.family == Family::padded_bytes) codec_.length = column.length;
   }
 }
 
 void StoredColumn::describe_labels(const MappedColumn& column, Charsets& charsets) {
   describe_fixed(type_ == FieldType::set ? Family::set : Family::enumeration, column.length);
-  if (auto charset = charsets.of_collation(column.collation)) codec_.charset = std::move(charset);
+  codec_.charset = charsets.of_text(column.collation);
   Arena arena;
   for (const std::string& bytes : column.labels) {
     codec_.labels.push_back(codec_.charset->to_catalog_text(bytes));
@@ -238,7 +240,7 @@ Value StoredColumn::real(double value) const {
   return Value::of_real(value == 0 && flavor_ == Flavor::mariadb ? 0 : value);
 }
 
-// Labels count from 1. Outside strict mode, a wrong one is stored as 0.
+// Labels are numbered from 1. Outside strict mode, the server stores an unknown label as 0.
 Value StoredColumn::label(std::uint64_t number) const {
   if (number == 0) return Value::of_text("");
   if (number > labels_.size()) throw Malformed("an ENUM or SET has a value with no label");

@@ -14,13 +14,13 @@ namespace tailrace::mysql {
 // Reads the values of one column of a table map from row images. Throws Malformed.
 class StoredColumn {
  public:
-  // `today` is the catalog's column of the same name, or null.
-  StoredColumn(const TableName& table, const MappedColumn& column, const CatalogColumn* today,
+  // `declared` is the column's definition, or null if that is not known.
+  StoredColumn(const TableName& table, const MappedColumn& column, const CatalogColumn* declared,
                const CodecContext& context);
 
   const ColumnCodec& codec() const { return codec_; }
 
-  // The bytes of one value, without their length.
+  // Takes the bytes of one value, and returns them without their length.
   std::string_view take(ByteReader& reader) const {
     return reader.take(length_bytes_ == 0 ? fixed_bytes_ : reader.take_little_endian(length_bytes_));
   }
@@ -29,8 +29,9 @@ class StoredColumn {
   Value decode(std::string_view bytes, Arena& arena, std::atomic<std::uint64_t>& zero_dates) const;
 
  private:
-  void describe_time(const TableName& table, const MappedColumn& column, const CatalogColumn* today);
-  void describe_string(const MappedColumn& column, const CatalogColumn* today, const CodecContext& context);
+  void describe_time(const TableName& table, const MappedColumn& column, const CatalogColumn* declared);
+  void describe_string(const MappedColumn& column, const CatalogColumn* declared,
+                       const CodecContext& context);
   void describe_labels(const MappedColumn& column, Charsets& charsets);
   void describe_fixed(Family family, std::size_t bytes);
   Value real(double value) const;

@@ -56,7 +56,8 @@ std::uint32_t within(std::uint32_t value, std::uint32_t least, std::uint32_t mos
   return value;
 }
 
-// CHAR, ENUM and SET share a code. Their first byte is the true one, with two bits of the length folded in.
+// CHAR, ENUM and SET share one type code. The real code is in the first byte of their layout, which also
+// holds the two high bits of the length, inverted.
 void take_string_layout(ByteReader& reader, MappedColumn& column) {
   const unsigned first = reader.take_byte();
   column.type = static_cast<FieldType>(first | 0x30U);

@@ -6,44 +6,14 @@
 #include <vector>
 
 #include "mysql/codec/catalog_column.h"
+#include "mysql/codec/values/field_type.h"
 
 namespace tailrace::mysql {
 
-// The log's codes for how a column is stored.
-enum class FieldType : std::uint8_t {
-  tiny = 1,
-  small = 2,
-  integer = 3,
-  float32 = 4,
-  float64 = 5,
-  old_timestamp = 7,
-  big = 8,
-  medium = 9,
-  date = 10,
-  old_time = 11,
-  old_datetime = 12,
-  year = 13,
-  varchar = 15,
-  bit = 16,
-  timestamp = 17,
-  datetime = 18,
-  time = 19,
-  compressed_blob = 140,
-  compressed_varchar = 141,
-  vector = 242,
-  json = 245,
-  decimal = 246,
-  enumeration = 247,
-  set = 248,
-  blob = 252,
-  fixed_string = 254,
-  geometry = 255,
-};
-
 struct MappedColumn {
   FieldType type = FieldType::integer;
-  // Strings: the most bytes. Blobs and their like: the bytes of the length. ENUM and SET: the bytes of a
-  // value. DECIMAL: digits. BIT: bits.
+  // For a string, the most bytes that it can have. For a blob, JSON, a geometry or a vector, the size of its
+  // length. For ENUM and SET, the size of a value. For DECIMAL its digits, and for BIT its bits.
   std::uint32_t length = 0;
   std::uint32_t decimals = 0;  // Of a DECIMAL, or of a second.
   bool nullable = false;
@@ -62,7 +32,7 @@ struct TableMap {
   TableName name;
   std::vector<MappedColumn> columns;
   bool has_names = false;                // Whether it was written under binlog_row_metadata=FULL.
-  std::vector<std::string> primary_key;  // Or the NOT NULL unique index that the server takes for it.
+  std::vector<std::string> primary_key;  // Without one, the server names a NOT NULL unique index here.
 };
 
 // The log's bitmaps begin with the lowest bit of their first byte.
@@ -73,7 +43,7 @@ inline bool bit_is_set(std::string_view bitmap, std::size_t index) {
 // `body` is what lies between the event's common header and its checksum. Both throw Malformed.
 TableMap parse_table_map(std::string_view body, Flavor flavor);
 
-// Only the id and the name, so that a table which is not captured can have any columns.
+// Reads only the id and the name, so that a table which is not captured may have columns of any type.
 TableMap parse_table_map_name(std::string_view body);
 
 }  // namespace tailrace::mysql

@@ -27,7 +27,7 @@ LogEvent BinlogReader::next(Milliseconds wait) {
   try {
     if (const auto event = next_of_step()) return *event;
     const auto deadline = Clock::now() + wait;
-    // Even with no time to wait, what has arrived is worth a moment.
+    // Even if `wait` is zero, it spends a moment on the events that have already arrived.
     const auto limit = deadline + Milliseconds(2);
     do {
       if (const auto event = advance(deadline)) return *event;
@@ -59,7 +59,7 @@ std::optional<LogEvent> BinlogReader::scan(Clock::time_point deadline) {
   if (scanner_.take(*event, stream_.place().file)) hold(*event);
   sent_.note(*event, scanner_);
   if (scanner_.just_ended()) return end_scan();
-  // Under GTIDs the server begins at the start of a file.
+  // Under GTIDs the server begins at the start of a file, which must not move the position back.
   if (!scanner_.in_group() && !stream_.is_seeking() && !stream_.place().is_before(position_.place))
     note_place();
   return std::nullopt;
@@ -219,7 +219,8 @@ std::string BinlogReader::transaction_id() const {
   std::string name = LogPosition{.place = group.place}.stored().text;
   if (position_.gtids) name = fmt::format("{}:{}", group.start.source.text(), group.start.number);
   if (position_.domains && group.start.domain_gtid) name = group.start.domain_gtid->text();
-  // Another server may cut the same rows into other events, and then the ordinals would not be the same.
+  // Another server may cut the same rows into other events, which changes the ordinals. The sizes make the id
+  // differ in that case.
   return fmt::format("{}/{}/{}", name, content_->steps, content_->row_bytes);
 }
 

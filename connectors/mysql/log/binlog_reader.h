@@ -9,15 +9,18 @@
 
 namespace tailrace::mysql {
 
-// A transaction's last event can still undo its rows, or put them off until an XA COMMIT. So each is read to
-// its end before any of it is handed over: from memory if its captured events fit in `held_bytes_max`, or
-// else by reading it again. The prepared XA transactions share as much again.
+// Turns the binlog into transactions and changes, and keeps the position.
+//
+// A transaction's last event can still undo its rows, or put them off until an XA COMMIT. So the reader first
+// scans each transaction to its end, and only then delivers it. It delivers from memory if the captured
+// events fit in `held_bytes_max`, and otherwise reads them from the server again. The prepared XA
+// transactions share another `held_bytes_max`.
 class BinlogReader final : public LogReader {
  public:
   BinlogReader(LogServer& server, LoggedTables tables, const LogPosition& from,
                std::optional<LogPosition> until, std::size_t held_bytes_max = std::size_t{4} << 20U);
 
-  // Before the first next().
+  // Marks the changes that Debezium has delivered. Call it before the first next().
   void recognise(const SentChanges& sent) { sent_ = sent; }
 
   LogEvent next(Milliseconds wait) override;
@@ -26,13 +29,14 @@ class BinlogReader final : public LogReader {
   std::string transaction_label() const override;
   bool has_reached(const Position& position) const override { return has_reached(LogPosition::of(position)); }
 
-  // The server keeps its binlog by age alone, and needs no sign of life.
+  // The server purges its binlog by age alone, and expects nothing from a reader.
   void acknowledge(const Position&) override {}
   void keep_alive() override {}
 
   std::vector<ColumnId> columns_today(const TableName& table, const std::string& id) override;
 
  private:
+  // It searches when an XA transaction commits whose rows it has not seen.
   enum class Phase : std::uint8_t { scanning, searching, delivering };
 
   struct Prepared {
@@ -62,20 +66,20 @@ class BinlogReader final : public LogReader {
   const std::optional<LogPosition> until_;
   const std::size_t held_bytes_max_;
   LogPosition position_;
-  bool placed_ = false;   // position_.place is what this server says, and no longer a stored hint.
-  DomainHistory listed_;  // The first file's list, and those of what the server passed over after it.
+  bool placed_ = false;   // Whether position_.place has come from this server, and not from the state.
+  DomainHistory listed_;  // MariaDB: all the GTID lists that the server has sent.
 
   Phase phase_ = Phase::scanning;
   EventStream stream_;
   GroupScanner scanner_;
   HeldEvents held_;
-  std::vector<std::pair<std::uint64_t, bool>>
-      mapped_;  // The statement's table ids, and whether each is captured.
+  // The table ids of the present statement, and whether each table is captured.
+  std::vector<std::pair<std::uint64_t, bool>> mapped_;
   std::map<std::string, Prepared> prepared_;
   std::size_t prepared_bytes_ = 0;
   std::optional<PrepareSearch> search_;
 
-  // The last XA transaction that ended. content_ and the last change point into it after its commit too.
+  // The last XA transaction that ended. It is kept because content_ and the last change still point into it.
   std::map<std::string, Prepared>::node_type resolved_;
   const Group* content_ = nullptr;
   const HeldEvents* events_ = nullptr;

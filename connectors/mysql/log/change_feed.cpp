@@ -23,11 +23,11 @@ void ChangeFeed::take(const Step& step) {
   } else if (role == EventRole::rows) {
     take_rows(step);
   } else {
-    waiting_ = tables_.follow_statement(parse_query(event, scratch_));
+    pending_ = tables_.follow_statement(parse_query(event, scratch_));
     alterations_given_ = 0;
-    if (content_->start.alters_nothing) waiting_.alterations.clear();
+    if (content_->start.alters_nothing) pending_.alterations.clear();
     stamp(step);
-    origin_[origin_thread] = {};  // As in Debezium.
+    origin_[origin_thread] = {};  // Debezium gives a statement no thread either.
   }
 }
 
@@ -85,7 +85,7 @@ void ChangeFeed::stamp_group() {
 }
 
 const Alteration* ChangeFeed::next_alteration() {
-  return alterations_given_ < waiting_.alterations.size() ? &waiting_.alterations[alterations_given_++]
+  return alterations_given_ < pending_.alterations.size() ? &pending_.alterations[alterations_given_++]
                                                           : nullptr;
 }
 
@@ -95,18 +95,18 @@ const Change* ChangeFeed::next() {
     origin_[origin_row] = Value::of_integer(row_++);
     if (decode_row()) return &change_;
   }
-  if (!waiting_.truncated && !waiting_.statements) return nullptr;
+  if (!pending_.truncated && !pending_.statements) return nullptr;
   origin_[origin_row] = Value::of_integer(0);
-  if (waiting_.truncated) {
+  if (pending_.truncated) {
     number(0);
     change_.operation = Operation::truncate;
-    change_.table = std::exchange(waiting_.truncated, nullptr);
+    change_.table = std::exchange(pending_.truncated, nullptr);
   } else {
     number(1);
     change_.operation = Operation::insert;
-    change_.table = std::exchange(waiting_.statements, nullptr);
-    statement_row_ = {Value::of_text(change_.table->database), Value::of_text(waiting_.text),
-                      Value::of_text(waiting_.bare_text)};
+    change_.table = std::exchange(pending_.statements, nullptr);
+    statement_row_ = {Value::of_text(change_.table->database), Value::of_text(pending_.text),
+                      Value::of_text(pending_.bare_text)};
     change_.after = statement_row_;
   }
   return &change_;
@@ -123,7 +123,7 @@ bool ChangeFeed::decode_row() {
   const BinlogRowDecoder& decoder = decoding_->decoder;
   arena_.reset();
   const std::string_view start = images_.rest();
-  // An image that is not there counts for as little as a past version of a row.
+  // An image that the event lacks is treated like a past version of a row: neither is part of the table.
   RowImage before{.historical = true};
   RowImage after{.historical = true};
   if (kind_ != Kind::write) before = decoder.take_row(images_, arena_);

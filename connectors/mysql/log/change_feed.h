@@ -6,7 +6,6 @@
 #include "model/change.h"
 #include "mysql/codec/source_info.h"
 #include "mysql/log/group.h"
-#include "mysql/log/held_events.h"
 #include "mysql/log/logged_tables.h"
 #include "mysql/log/sent_changes.h"
 
@@ -17,14 +16,14 @@ class ChangeFeed {
  public:
   ChangeFeed(LoggedTables& tables, const SentChanges& sent) : tables_(tables), sent_(sent) {}
 
-  // `content` has the steps, and `commit` commits them; they differ only under XA. Both must last until the
-  // next call.
+  // `content` is the group that has the steps, and `commit` the one that commits them. They differ only for
+  // an XA transaction. Both must last until the next call.
   void begin(const Group& content, const Group& commit);
 
-  // Only when next() has given null. The step's bytes must last until it does again.
+  // Call it only after next() has returned null. The step's bytes must last until next() does so again.
   void take(const Step& step);
 
-  // A step's alterations come before its changes. Each lasts until the next take().
+  // These return null when the step has no more. Take its alterations before its changes.
   const Alteration* next_alteration();
   const Change* next();
 
@@ -52,7 +51,7 @@ class ChangeFeed {
   ByteReader images_{{}};
   std::uint32_t step_ = 0;
   std::uint32_t row_ = 0;
-  LoggedTables::Consequences waiting_;
+  LoggedTables::Consequences pending_;
   std::size_t alterations_given_ = 0;
   std::array<Value, 3> statement_row_;
 

@@ -34,7 +34,7 @@ void EventStream::unwrap(std::string_view bytes) {
   constexpr std::size_t checksum_bytes = 4;
   event_ = parse_event(bytes);
   if (event_.size != bytes.size()) throw Malformed("an event is not as long as it says");
-  // A format description ends in the kind of checksum that its file has, and in room for one.
+  // A format description ends with one byte for its file's kind of checksum, and four for a checksum.
   if (event_.type == EventType::format_description) {
     if (event_.body.size() <= checksum_bytes) throw Malformed("a format description is too short");
     checksummed_ = bytes[bytes.size() - checksum_bytes - 1] != 0;
@@ -58,11 +58,12 @@ void EventStream::locate() {
   }
   if (event_.type == EventType::format_description) {
     file_begun_s_ = event_.time_s;
-    // It is sent again, out of place, for a start in the middle of a file.
+    // The server also sends it when reading begins in the middle of a file, and then it takes no space.
     if (place_.offset == first_event_offset) place_.offset += event_.size;
     return;
   }
-  // Headers hold 32 bits of an offset, and the server leaves some events out: take the least step that fits.
+  // A header holds only the low 32 bits of its offset, and the server leaves some events out. So the offset
+  // moves by the smallest step that gives those bits.
   const std::uint32_t step = event_.end_offset_low - static_cast<std::uint32_t>(place_.offset);
   if (event_.type == EventType::heartbeat) {
     if (event_.body == place_.file && step < 1U << 31U) place_.offset += step;
@@ -74,7 +75,7 @@ void EventStream::locate() {
   } else if (!event_.is_artificial()) {
     place_.offset += event_.size;
   }
-  // What the server left out for its GTIDs can be more than 32 bits show.
+  // Under GTIDs the server skips the transactions that were read before, which can be more than 4 GiB.
   while (by_gtids_ && event_.role() == EventRole::group_start && place_.file == from_.file &&
          place_.offset + (1U << 31U) < from_.offset) {
     place_.offset += std::uint64_t{1} << 32U;

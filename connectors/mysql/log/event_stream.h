@@ -7,8 +7,8 @@
 
 namespace tailrace::mysql {
 
-// A dump's events with their checksums verified and removed, their whole offsets worked out, and compressed
-// transactions unpacked. Throws Malformed.
+// Gives a dump's events. It verifies and removes their checksums, works out their 64-bit offsets, and unpacks
+// compressed transactions. Throws Malformed.
 class EventStream {
  public:
   // `from` is what the dump was asked for.
@@ -19,11 +19,12 @@ class EventStream {
   const Event* next(Clock::time_point deadline);
   bool ended() const { return dump_->ended(); }
 
-  // Just after the last event.
+  // The place just after the last event.
   const FilePlace& place() const { return place_; }
   // When that file was begun, or 0 if the server has not said yet.
   std::uint32_t file_begun_s() const { return file_begun_s_; }
-  // Whether it still passes over what lies before the offset that was asked for.
+  // Whether it is still skipping events before the offset that was asked for. A request can name only 32 bits
+  // of an offset, so the server may have to begin at the start of the file.
   bool is_seeking() const { return !by_gtids_ && (place_.file.empty() || place_.is_before(from_)); }
 
  private:

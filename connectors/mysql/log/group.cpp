@@ -15,7 +15,7 @@ bool Group::is_undone(std::uint32_t step) const {
 
 bool GroupScanner::take(const Event& event, const std::string& file) {
   just_ended_ = false;
-  // No transaction spans two files: the server crashed while it wrote this one, and rolled it back.
+  // No transaction spans two files. If one is open when a file begins, the server crashed and rolled it back.
   if (event.type == EventType::format_description) in_group_ = false;
   const EventRole role = event.role();
   if (role == EventRole::nothing) return false;
@@ -34,7 +34,7 @@ bool GroupScanner::take(const Event& event, const std::string& file) {
     begin(event, parse_group_start(event), file);
     return false;
   }
-  // Debezium's positions are at a BEGIN, just past the event that begins its group.
+  // A position that was imported from Debezium is at a BEGIN, after the event that starts the group.
   if (group_.place.file.empty() && role == EventRole::statement &&
       parse_query(event, scratch_).text == "BEGIN")
     begin(event, {}, file);
@@ -53,7 +53,7 @@ bool GroupScanner::take(const Event& event, const std::string& file) {
 
 void GroupScanner::begin(const Event& event, const GroupStart& start, const std::string& file) {
   if (in_group_) throw Malformed("a transaction begins inside another");
-  // The name keeps its memory from one group to the next.
+  // The file's name is moved over, so that no group allocates memory for it.
   group_.place.file = file;
   group_ = {
       .start = start, .place = {std::move(group_.place.file), event.offset}, .server_id = event.server_id};
@@ -111,7 +111,8 @@ void GroupScanner::roll_back_to(const std::string& savepoint) {
     undo_from(found->second);
     return;
   }
-  // One that was set before the first write is not logged. But the server also takes é for e.
+  // A savepoint that was set before the first write is not logged, so the rollback undoes everything. But the
+  // server ignores accents in these names, so outside ASCII an unknown name may mean a logged savepoint.
   const auto is_ascii = [](const std::string& name) {
     return std::ranges::all_of(name, [](char c) { return static_cast<std::uint8_t>(c) < 0x80; });
   };
@@ -134,6 +135,38 @@ void GroupScanner::end(Group::Ending ending, const Event& event) {
       group_.start.commit_time_us != 0 ? group_.start.commit_time_us : event.time_s * std::int64_t{1'000'000};
   in_group_ = false;
   just_ended_ = true;
+}
+
+void HeldEvents::add(const Step& step, std::size_t bytes_max) {
+  if (!complete_) return;
+  if (bytes() + step.event.body.size() > bytes_max) {
+    clear();
+    complete_ = false;
+    return;
+  }
+  entries_.push_back({step, bodies_.size()});
+  bodies_.append(step.event.body);
+}
+
+void HeldEvents::clear() {
+  entries_.clear();
+  bodies_.clear();
+  complete_ = true;
+}
+
+Step HeldEvents::at(std::size_t index) const {
+  Step step = entries_[index].step;
+  step.event.body = bodies_.view().substr(entries_[index].body_offset, step.event.body.size());
+  return step;
+}
+
+HeldEvents HeldEvents::copy(std::size_t bytes_max) const {
+  HeldEvents other;
+  other.complete_ = complete_ && bytes() <= bytes_max;
+  if (!other.complete_) return other;
+  other.entries_ = entries_;
+  other.bodies_.append(bodies_.view());
+  return other;
 }
 
 }  // namespace tailrace::mysql

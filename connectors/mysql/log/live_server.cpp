@@ -11,7 +11,8 @@
 namespace tailrace::mysql {
 
 std::unique_ptr<Dump> LiveServer::follow(const LogPosition& from) {
-  // The server ends any other reader with the same id. People number their replicas from the low end.
+  // The server disconnects any other reader with the same id. People give their replicas low ids, so the
+  // random one comes from the upper half.
   std::random_device random;
   const std::uint32_t id =
       server_id_.value_or(std::uniform_int_distribution<std::uint32_t>(1U << 31U, 0xfffffffe)(random));

@@ -9,7 +9,7 @@
 
 namespace tailrace::mysql {
 
-// A real server. What it is given must outlive it.
+// Answers the log reader's requests from a real server. Its arguments must outlive it.
 class LiveServer final : public LogServer {
  public:
   LiveServer(Connection& catalog, const Server& server, const CodecContext& codec,

@@ -13,32 +13,35 @@
 
 namespace tailrace::mysql {
 
-// The events that one request for the log gives, each whole and as the server sent it. For one thread.
+// The answer to one request for the log: whole events, as the server sent them. For one thread.
 class Dump : public Interface {
  public:
-  // Valid until the next call. Nothing if none came by the deadline, or it has ended.
+  // Valid until the next call. Returns nothing if no event came by the deadline, or the dump has ended.
   virtual std::optional<std::string_view> next(Clock::time_point deadline) = 0;
   virtual bool ended() const = 0;
 };
 
-// All that reading the log needs of a server.
+// All that the log reader needs of a server. Tests put a fake behind it.
 class LogServer : public Interface {
  public:
+  // As Connection::server().
   virtual const std::string& identity() const = 0;
   virtual CodecContext codec() = 0;
 
-  // Waits for more at the end of the log, and never ends.
+  // This dump never ends: at the end of the log, it waits for more.
   virtual std::unique_ptr<Dump> follow(const LogPosition& from) = 0;
-  // Ends where the log does. It can be open beside the other.
+  // This one ends where the log does. It can be open at the same time as the other.
   virtual std::unique_ptr<Dump> read_again(const FilePlace& from) = 0;
-  // Oldest first.
+  // The log's files with their sizes, oldest first.
   virtual std::vector<FilePlace> files() = 0;
 
-  // The name by which selection, state and topics know a database or a table.
+  // The name of a database or a table as patterns, the state and topics have it: in lower case, if the server
+  // ignores case.
   virtual std::string normal_name(std::string name) = 0;
   virtual std::optional<CatalogTable> table(const TableName& name) = 0;
-  // Empty if the table is gone. No lock that can last holds it up.
+  // Empty if the table is gone. It does not wait for a lock on the table.
   virtual ColumnNames column_names(const TableName& /*name*/) { return {}; }
+  // Whether the account may not read the table, or the column.
   virtual bool denies(const TableName& name) = 0;
   virtual bool denies_column(const TableName& /*name*/, const std::string& /*column*/) { return false; }
 };

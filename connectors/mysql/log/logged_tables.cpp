@@ -5,7 +5,6 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "mysql/catalog/column_grants.h"
-#include "mysql/codec/column_codec.h"
 #include "mysql/codec/snapshot_row_decoder.h"
 #include "mysql/protocol/literals.h"
 
@@ -16,7 +15,7 @@ bool LoggedTables::captures(const TableName& name) {
   if (keys_.contains(name)) return true;
   const auto today = server_.table(name);
   if (today && !today->holds_rows()) return false;
-  // The log has every table, also those of which no snapshot could be taken.
+  // The log has the rows of every table, but a table that the account may not read is left out.
   if (today ? !reading_problem(*today, rule_for(name), {}) : !server_.denies(name)) return true;
   log::warning(
       "{} is left out: this account may not read it; fix: GRANT SELECT on {}, or list it under "
@@ -25,7 +24,7 @@ bool LoggedTables::captures(const TableName& name) {
   return false;
 }
 
-// Only a table map names the columns that the catalog conceals.
+// The catalog does not list the columns that the account has no grant on, so they are found in the table map.
 ColumnNames LoggedTables::find_unreadable(const TableMap& map, const CatalogTable& today) {
   ColumnNames unreadable;
   if (!today.lacks_columns) return unreadable;
@@ -43,8 +42,8 @@ void LoggedTables::warn_of_unreadable(const TableSchema& shape) const {
     if (column.readable || rule_for(shape.name).leaves_out(column.name)) continue;
     log::warning(
         "the binlog has column {} of {}, which this account may not read, so it is left out; fix: list it "
-        "under "
-        "exclude_columns; or, if it is no secret, let the account select it, and run `tailrace backfill`",
+        "under exclude_columns; or, if it is no secret, let the account select it, and run `tailrace "
+        "backfill`",
         printable(column.name), shape.name.dotted());
   }
 }
@@ -93,15 +92,9 @@ std::shared_ptr<const LoggedTables::Decoding> LoggedTables::decoding_for(std::st
 }
 
 Statement LoggedTables::read_statement(QueryEvent& query, std::string& text) {
-  // The text is in the client's character set, of which some have quotes and backslashes as second bytes.
-  text = query.text;
-  const auto is_high = [](char c) { return static_cast<std::uint8_t>(c) >= 0x80; };
-  if (std::ranges::any_of(query.text, is_high)) {
-    const auto charset =
-        query.client_collation != 0 ? server_.codec().charsets.of_collation(query.client_collation) : nullptr;
-    // A comment or a literal can hold any bytes, which must not keep the names from being converted.
-    query.text = text = (charset ? charset : utf8_charset())->to_catalog_text(query.text);
-  }
+  // The text is in the client's character set. It is converted before it is parsed, since in some character
+  // sets the second byte of a character can look like a quote or a backslash.
+  query.text = text = server_.codec().charsets.of_text(query.client_collation)->to_catalog_text(query.text);
   query.from_mariadb = server_.codec().flavor == Flavor::mariadb;
   Statement statement = classify_statement(query);
   for (TableName& name : statement.tables) name = normal_table(name);
@@ -158,7 +151,8 @@ TablePtr LoggedTables::apply(Statement statement, const QueryEvent& query) {
     refuse_write(statement);
     return nullptr;
   }
-  // A temporary table hides the real one of its name, but the flag does not say which table it means.
+  // A temporary table hides the real one of the same name. The flag does not say which table was truncated,
+  // so the real one is repaired and not emptied.
   if (statement.kind == Kind::truncate && query.uses_temporary_table) statement.kind = Kind::discard_rows;
   if (statement.kind == Kind::truncate) {
     const bool captured = !statement.tables.empty() && captures(statement.tables.front());
@@ -170,7 +164,7 @@ TablePtr LoggedTables::apply(Statement statement, const QueryEvent& query) {
   const auto is_named = [&](const TableName& name) {
     return name.schema == database || std::ranges::count(statement.tables, name) > 0;
   };
-  // A new default or type can leave the table map as it was.
+  // A new default or type can leave the table map as it was, so the decoders of these tables are dropped.
   std::erase_if(entries_, [&](const auto& entry) { return is_named(entry.second.name); });
   std::erase_if(early_.tables, [&](const auto& table) { return is_named(table.first); });
   if (statement.kind != Kind::discard_rows && statement.kind != Kind::drop_database) return nullptr;

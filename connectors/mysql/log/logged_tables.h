@@ -16,7 +16,7 @@
 
 namespace tailrace::mysql {
 
-// What the log's table maps and statements mean for the captured tables.
+// Follows the log's table maps and statements, and works out what they mean for the captured tables.
 class LoggedTables {
  public:
   struct Decoding {
@@ -30,8 +30,9 @@ class LoggedTables {
                const std::atomic<std::uint64_t>* captures = nullptr)
       : server_(server), selection_(std::move(selection)), keys_(std::move(known)), captures_(captures) {}
 
-  // They say which columns the account need not be able to read. `settings` must outlive this.
+  // The rules say which columns the account need not be able to read. `settings` must outlive this.
   void use_rules(const TableSettings& settings) { rules_.emplace(settings); }
+  // Saves a look at the catalog for each table in the backlog.
   void use_for_backlog(EarlyCatalog early) { early_ = std::move(early); }
   // Where the transaction whose changes come next has ended.
   void note_place(const FilePlace& end);
@@ -40,17 +41,18 @@ class LoggedTables {
   bool captures_map(std::string_view body) { return entry_for(body).captured; }
   std::shared_ptr<const Decoding> decoding_for(std::string_view body);
 
+  // What a statement means.
   struct Consequences {
-    TablePtr truncated;                   // If it truncates a captured table.
-    TablePtr statements;                  // If it is to be reported, which is as a row of this,
-    std::string text;                     // in UTF-8,
-    std::string bare_text;                // and again with no literals or comments.
+    TablePtr truncated;                   // Set if it truncates a captured table.
+    TablePtr statements;                  // Set if it is reported: the table whose row it becomes.
+    std::string text;                     // In UTF-8.
+    std::string bare_text;                // The same without literals and comments.
     std::vector<Alteration> alterations;  // Of any tables outside the system's databases.
   };
 
-  // Throws Failure for a write.
+  // Throws Failure if the statement writes to a captured table, since its rows are not in the log.
   Consequences follow_statement(QueryEvent query);
-  // From now on, statements about selected tables are.
+  // From now on, statements about selected tables are reported, for topics.schema_changes.
   void report_statements() { reports_statements_ = true; }
 
   // A table whose rows some statement changed with no row events, or null. It lasts until the next call.
@@ -60,7 +62,7 @@ class LoggedTables {
   struct Entry {
     TableName name;
     bool captured = false;
-    std::string map;  // What `decoding` was made from, but for the table's id.
+    std::string map;  // The table map that `decoding` was made from, without the table's id.
     std::shared_ptr<const Decoding> decoding;
   };
 

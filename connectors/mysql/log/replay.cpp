@@ -52,7 +52,8 @@ std::optional<Group> PrepareSearch::advance(Clock::time_point deadline) {
   bool done = event == nullptr || place.file != start.file || commit_.place.is_before(place);
   if (!done) scanner_.take(*event, place.file);
   if (!done && scanner_.just_ended()) {
-    // An id can be used again, so in a whole file the last one counts.
+    // An id can be used again, so the last group with it in a file counts. At the hint, only one group is
+    // read.
     const Group& group = scanner_.group();
     if (group.ending != Group::Ending::commit && group.xid == commit_.xid) found_ = group;
     done = start.offset != first_event_offset;

@@ -4,11 +4,11 @@
 #include <vector>
 #include "mysql/log/event_stream.h"
 #include "mysql/log/group.h"
-#include "mysql/log/held_events.h"
 
 namespace tailrace::mysql {
 
-// Reads one group from the log again. Each call handles at most one event.
+// Reads a group from the server again, when its events were not held in memory. Each call handles at most one
+// event.
 class Replay {
  public:
   Replay(LogServer& server, const Group& group);
@@ -23,8 +23,8 @@ class Replay {
   GroupScanner scanner_;
 };
 
-// Finds the prepare of an XA transaction that commits: at `hint` if it is there, or else in ever older files.
-// Each call handles at most one event. Throws Failure if the log does not have it.
+// Finds the group that prepared an XA transaction which now commits. It looks at `hint` first, and then in
+// each file from the newest back. Each call handles at most one event. Throws Failure if the log lacks it.
 class PrepareSearch {
  public:
   PrepareSearch(LogServer& server, const Group& commit, const std::optional<FilePlace>& hint);
@@ -36,7 +36,7 @@ class PrepareSearch {
 
   LogServer& server_;
   const Group& commit_;
-  std::vector<FilePlace> starts_;  // The last is being read.
+  std::vector<FilePlace> starts_;  // Where to look. The last one is being read.
   std::optional<EventStream> stream_;
   GroupScanner scanner_;
   std::optional<Group> found_;  // The last prepare, commit or rollback of that id.

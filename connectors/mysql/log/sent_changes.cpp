@@ -33,7 +33,7 @@ void SentChanges::note(const Event& event, const GroupScanner& scanner) {
       event.type == EventType::annotate_rows)
     return;
   const Group& group = scanner.group();
-  // MariaDB has no BEGIN, and its GTID stands for one.
+  // MariaDB logs no BEGIN. Its GTID event takes that place.
   const bool may_begin =
       event.type == EventType::domain_gtid || (event.role() == EventRole::statement && scanner.in_group());
   if (event_index_) {
@@ -50,7 +50,8 @@ void SentChanges::note(const Event& event, const GroupScanner& scanner) {
 
 void SentChanges::end(const Event& event, const Group& group) {
   if (!event_index_ && FilePlace{group.place.file, event.offset}.is_before(*begin_)) {
-    // Debezium adds a lone statement to its GTIDs only when the next transaction begins.
+    // Debezium adds a single statement to its GTIDs only when the next transaction begins. So a statement
+    // before that transaction has been delivered too.
     if (group.is_transaction)
       reject_sent_part(*begin_, "source.start_from lies before an earlier transaction");
     ordinals_ = std::numeric_limits<std::uint64_t>::max();

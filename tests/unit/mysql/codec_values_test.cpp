@@ -1,9 +1,9 @@
 #include "codec_fixture.h"
-#include "mysql/codec/charset.h"
-#include "mysql/codec/json_patch.h"
-#include "mysql/codec/json_printer.h"
-#include "mysql/codec/mariadb_values.h"
-#include "mysql/codec/temporal.h"
+#include "mysql/codec/values/charset.h"
+#include "mysql/codec/values/json_patch.h"
+#include "mysql/codec/values/json_printer.h"
+#include "mysql/codec/values/mariadb_values.h"
+#include "mysql/codec/values/temporal.h"
 
 namespace tailrace::mysql::codec_test {
 namespace {

@@ -1,4 +1,4 @@
-#include "mysql/codec/json_printer.h"
+#include "mysql/codec/values/json_printer.h"
 
 #include <fmt/core.h>
 
@@ -11,9 +11,9 @@
 #include "base/byte_reader.h"
 #include "base/json_escapes.h"
 #include "base/text.h"
-#include "mysql/codec/packed_decimal.h"
-#include "mysql/codec/table_map.h"
-#include "mysql/codec/temporal.h"
+#include "mysql/codec/values/field_type.h"
+#include "mysql/codec/values/packed_decimal.h"
+#include "mysql/codec/values/temporal.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -38,7 +38,7 @@ void print_integer(Buffer& out, ByteReader& reader) {
   out.end_at(std::to_chars(start, start + json_scalar_bytes_max, reader.take_little_endian<Integer>()).ptr);
 }
 
-// Its length has seven bits in each byte, the lowest first.
+// Takes a string and the length before it. Each byte of the length holds seven bits, the lowest first.
 std::string_view take_json_bytes(ByteReader& reader) {
   std::uint64_t size = 0;
   for (unsigned shift = 0; shift < 35; shift += 7) {
@@ -74,8 +74,8 @@ void print_string(Buffer& out, std::string_view text) {
   out.end_at(next);
 }
 
-// The shortest digits that read back the same. They get an exponent below 1e-15, and from 1e15 if they are
-// whole.
+// Prints the shortest digits that read back as the same number. Like the server, it uses an exponent below
+// 1e-15, and for whole numbers from 1e15 up.
 void print_real(Buffer& out, double value) {
   if (!std::isfinite(value)) throw Malformed("a number in a JSON value is not finite");
   char* const start = out.reserve(json_scalar_bytes_max);
@@ -96,14 +96,12 @@ void print_clock(Buffer& out, std::int64_t time_us) {
                   seconds % 60, std::abs(time_us) % 1'000'000);
 }
 
-// In lines of 76, as the server has it.
+// The server breaks base64 into lines of 76 characters.
 void print_base64(Buffer& out, std::string_view bytes) {
-  constexpr std::string_view alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  for (std::size_t at = 0; at < bytes.size(); at += 3) {
-    if (at > 0 && at % 57 == 0) out.append("\\n");
-    const std::size_t count = std::min<std::size_t>(3, bytes.size() - at);
-    const std::uint64_t group = ByteReader(bytes.substr(at)).take_big_endian(count) << 8 * (3 - count);
-    for (std::size_t i = 0; i < 4; ++i) out.append(i <= count ? alphabet[group >> 6 * (3 - i) & 63U] : '=');
+  constexpr std::size_t line_bytes = 57;
+  for (std::size_t at = 0; at < bytes.size(); at += line_bytes) {
+    if (at > 0) out.append("\\n");
+    out.end_at(put_base64(out.reserve(base64_room(line_bytes)), bytes.substr(at, line_bytes)));
   }
 }
 
@@ -178,7 +176,7 @@ void print_scalar(Buffer& out, const JsonValue& value) {
 
 }  // namespace
 
-// No stored byte prints as more than the six of an escape.
+// A stored byte prints as at most six characters, which is the length of an escape.
 JsonPrinter::JsonPrinter(std::size_t stored_bytes)
     : out_(json_scratch()), text_bytes_max_(6 * stored_bytes + json_scalar_bytes_max) {
   out_.clear();

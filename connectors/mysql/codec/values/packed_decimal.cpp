@@ -1,4 +1,4 @@
-#include "mysql/codec/packed_decimal.h"
+#include "mysql/codec/values/packed_decimal.h"
 
 #include <algorithm>
 #include <array>

@@ -4,15 +4,16 @@
 
 #include "model/arena.h"
 #include "model/buffer.h"
-#include "mysql/codec/binary_json.h"
+#include "mysql/codec/values/binary_json.h"
 
 namespace tailrace::mysql {
 
-// Prints binary JSON byte for byte as MySQL does. A thread has one at a time. Throws Malformed.
+// Prints binary JSON byte for byte as MySQL does. Throws Malformed. The printers of a thread share one
+// buffer, so only one may exist at a time.
 class JsonPrinter {
  public:
-  // `stored_bytes` is the size of all that is to be printed. It bounds the text, which items that share their
-  // bytes could otherwise make endless.
+  // `stored_bytes` is the size of all that is to be printed. It limits the size of the text. In a corrupt
+  // document, items can point at the same bytes, and the text would grow without end.
   explicit JsonPrinter(std::size_t stored_bytes);
 
   void print(const JsonValue& value, int depth = 0);
@@ -22,7 +23,7 @@ class JsonPrinter {
   void begin_item(bool is_object, std::size_t index, std::string_view key);
   void close(bool is_object) { out_.append(is_object ? '}' : ']'); }
 
-  // Text in `arena`, or invalid if it is not UTF-8.
+  // Copies the text into `arena`. Returns an invalid value if it is not UTF-8.
   Value finish(Arena& arena);
 
  private:

@@ -1,4 +1,4 @@
-#include "mysql/codec/temporal.h"
+#include "mysql/codec/values/temporal.h"
 
 #include <array>
 #include <chrono>
@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::int64_t second_us = 1'000'000;
 constexpr std::int64_t day_us = 86'400 * second_us;
-// What the last digit is worth, by the number of decimals.
+// The microseconds that the last digit stands for, by the number of decimals.
 constexpr std::array<std::int64_t, 7> last_digit_us{1'000'000, 100'000, 10'000, 1000, 100, 10, 1};
 constexpr std::string_view no_such_date = "the calendar has no such date";
 
@@ -98,7 +98,7 @@ DateTime unpack_timestamp(std::string_view bytes) {
   return of_unix_time(seconds, fraction_us(reader.take_big_endian(bytes.size() - 4), bytes.size() - 4));
 }
 
-// Seconds and fraction are one biased number, so the sign has to come off before they are taken apart.
+// The seconds and the fraction form one number with a bias, so the sign is removed before they are split.
 std::int64_t unpack_time_us(std::string_view bytes) {
   const std::size_t fraction_bytes = bytes.size() - 3;
   const std::int64_t unit = std::int64_t{1} << 8 * fraction_bytes;

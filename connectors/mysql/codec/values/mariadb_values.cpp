@@ -1,4 +1,4 @@
-#include "mysql/codec/mariadb_values.h"
+#include "mysql/codec/values/mariadb_values.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "mysql/codec/binary_json.h"
+#include "mysql/codec/values/binary_json.h"
 
 #include "base/byte_reader.h"
 
@@ -9,7 +9,8 @@ JsonValue json_root(std::string_view document) {
   return {static_cast<JsonType>(document.front()), document.substr(1)};
 }
 
-// The count, the size in bytes, an offset and a length for each key, then a type and an offset for each item.
+// A container holds its count and its size in bytes, then an offset and a length for each key, and then a
+// type and an offset for each item.
 JsonContainer::JsonContainer(const JsonValue& value)
     : offset_bytes_(value.type == JsonType::large_object || value.type == JsonType::large_array ? 4 : 2) {
   ByteReader header(value.bytes);
@@ -29,7 +30,7 @@ std::string_view JsonContainer::key(std::size_t index) const {
 JsonValue JsonContainer::item(std::size_t index) const {
   ByteReader entry(from(items_offset_ + index * (offset_bytes_ + 1)));
   const auto type = static_cast<JsonType>(entry.take_byte());
-  // What fits in the place of its offset is stored there.
+  // A value that is no larger than an offset is stored in the offset's place.
   const JsonType widest_inline = offset_bytes_ == 4 ? JsonType::uint32 : JsonType::uint16;
   if (type >= JsonType::literal && type <= widest_inline) return {type, entry.rest()};
   return {type, from(entry.take_little_endian(offset_bytes_))};

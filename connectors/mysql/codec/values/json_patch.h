@@ -6,8 +6,8 @@
 
 namespace tailrace::mysql {
 
-// The text of the binary `document` once the `changes` of a partial update are made. Throws Malformed, also
-// if they do not fit the document.
+// Applies the `changes` of a partial update to the binary `document`, and returns the result as text. Throws
+// Malformed if either cannot be read, or if the changes do not fit the document.
 Value patched_json_text(std::string_view document, std::string_view changes, Arena& arena);
 
 }  // namespace tailrace::mysql

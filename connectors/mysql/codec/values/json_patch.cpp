@@ -1,18 +1,79 @@
-#include "mysql/codec/json_patch.h"
+#include "mysql/codec/values/json_patch.h"
 
 #include <algorithm>
+#include <optional>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "base/byte_reader.h"
-#include "mysql/codec/json_path.h"
-#include "mysql/codec/json_printer.h"
+#include "base/text.h"
+#include "mysql/codec/values/json_printer.h"
 
 namespace tailrace::mysql {
 namespace {
 
+// A step into an object or an array.
+struct JsonStep {
+  std::optional<std::string> key;
+  std::uint32_t index = 0;
+  bool from_end = false;  // Index 0 is then the last item.
+};
+
+[[noreturn]] void reject_path() {
+  throw Malformed("a partial JSON update has a wrong path");
+}
+
+// The server escapes only quotes, backslashes and control characters.
+char take_key_escape(ByteReader& reader) {
+  const char letter = reader.take_char();
+  if (letter == 'u') {
+    const auto code = parse_integer<std::uint8_t>(reader.take(4), 16);
+    if (!code || *code >= 0x80) reject_path();
+    return static_cast<char>(*code);
+  }
+  const std::size_t known = std::string_view("\"\\bfnrt").find(letter);
+  if (known == std::string_view::npos) reject_path();
+  return "\"\\\b\f\n\r\t"[known];
+}
+
+std::string take_key(ByteReader& reader) {
+  if (!reader.rest().starts_with('"'))
+    return std::string(reader.take(std::min(reader.rest().find_first_of(".["), reader.rest().size())));
+  reader.take(1);
+  std::string key;
+  for (char c = reader.take_char(); c != '"'; c = reader.take_char())
+    key += c == '\\' ? take_key_escape(reader) : c;
+  return key;
+}
+
+JsonStep take_array_step(ByteReader& reader) {
+  std::string_view text = reader.take(reader.rest().find(']'));
+  reader.take(1);
+  if (text == "last") return {.from_end = true};
+  const bool from_end = text.starts_with("last-");
+  if (from_end) text.remove_prefix(5);
+  const auto index = parse_integer<std::uint32_t>(text);
+  if (!index) reject_path();
+  return {.index = *index, .from_end = from_end};
+}
+
+// Reads a path to one value, as the server prints it: $.a."b c"[2][last-1].
+std::vector<JsonStep> parse_json_path(std::string_view text) {
+  ByteReader reader(text);
+  if (reader.take_char() != '$') reject_path();
+  std::vector<JsonStep> steps;
+  while (!reader.at_end()) {
+    const char mark = reader.take_char();
+    if ((mark != '.' && mark != '[') || steps.size() == json_depth_max) reject_path();
+    steps.push_back(mark == '.' ? JsonStep{.key = take_key(reader)} : take_array_step(reader));
+  }
+  return steps;
+}
+
 enum class JsonEdit : std::uint8_t { replace, insert, remove };
 
-// Only the containers on the way to a change are taken apart.
+// A value in the document. A container is opened into its items only if a change lies inside it.
 struct JsonNode {
   std::string_view key;
   JsonValue value;
@@ -59,7 +120,7 @@ class PatchedDocument {
   JsonNode& follow(std::span<const JsonStep> path) {
     JsonNode* node = &root_;
     for (const JsonStep& step : path) {
-      // To a path, anything but an array is an array of itself.
+      // The path [0] of a value that is not an array means the value itself.
       const bool is_array = node->value.is_container() && !node->value.is_object();
       if (!step.key && !is_array && step.index == 0) continue;
       const Place place = locate(*node, step);

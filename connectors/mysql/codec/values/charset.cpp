@@ -1,8 +1,7 @@
-#include "mysql/codec/charset.h"
+#include "mysql/codec/values/charset.h"
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <optional>
 
 #include "base/byte_reader.h"
@@ -37,11 +36,7 @@ std::optional<char32_t> take_utf16(std::string_view& bytes, bool little_endian) 
   return 0x10000 + ((*high - 0xD800) << 10U) + (*low - 0xDC00);
 }
 
-std::size_t utf8_size(char lead) {
-  return std::max(1, std::countl_one(static_cast<unsigned char>(lead)));
-}
-
-// GB 18030 counts through the planes past the first from 90 30 81 30.
+// GB 18030 gives the code points from U+10000 up consecutive codes, which begin at 90 30 81 30.
 std::optional<char32_t> gb18030_supplementary(std::string_view bytes) {
   constexpr std::array<unsigned, 4> first{0x90, 0x30, 0x81, 0x30};
   constexpr std::array<unsigned, 4> count{84, 10, 126, 10};
@@ -57,7 +52,8 @@ std::optional<char32_t> gb18030_supplementary(std::string_view bytes) {
 
 }  // namespace
 
-Charset::Charset(Encoding encoding, const std::vector<Mapping>& mappings) : encoding_(encoding) {
+Charset::Charset(Encoding encoding, unsigned character_bytes_max, const std::vector<Mapping>& mappings)
+    : encoding_(encoding), character_bytes_max_(character_bytes_max) {
   if (encoding != Encoding::table && encoding != Encoding::gb18030) return;
   short_codes_.assign(0x100, no_point);
   for (const auto& [code, point] : mappings) {
@@ -77,16 +73,16 @@ Value Charset::to_utf8(std::string_view bytes, Arena& arena) const {
     return is_utf8(bytes) ? Value::of_text(bytes) : Value::invalid(no_unicode_form);
   if (extends_ascii_ && is_ascii(bytes)) return Value::of_text(bytes);
 
-  // Measured first, since room for the worst case would be four times a value that can have a gigabyte.
+  // The size is measured first. The worst case is four times the value, which can be a gigabyte long.
   std::size_t size = 0;
   for (std::string_view rest = bytes; !rest.empty();) {
     const char32_t point = take_point(rest);
     if (!is_scalar_value(point)) return Value::invalid(no_unicode_form);
     std::array<char, 4> encoded{};
-    size += put_utf8(encoded.data(), point) - encoded.data();
+    size += put_code_point(encoded.data(), point) - encoded.data();
   }
   char* const start = arena.allocate(size);
-  for (char* out = start; !bytes.empty();) out = put_utf8(out, take_point(bytes));
+  for (char* out = start; !bytes.empty();) out = put_code_point(out, take_point(bytes));
   return Value::of_text({start, size});
 }
 
@@ -96,7 +92,7 @@ std::string Charset::to_catalog_text(std::string_view bytes) const {
     const char32_t point = take_point(bytes);
     std::array<char, 4> encoded{};
     text.append(encoded.data(),
-                put_utf8(encoded.data(), is_scalar_value(point) && point <= 0xFFFF ? point : U'?'));
+                put_code_point(encoded.data(), is_scalar_value(point) && point <= 0xFFFF ? point : U'?'));
   }
   return text;
 }
@@ -104,9 +100,7 @@ std::string Charset::to_catalog_text(std::string_view bytes) const {
 char32_t Charset::take_point(std::string_view& bytes) const {
   switch (encoding_) {
     case Encoding::utf8:
-      if (is_utf8(bytes.substr(0, utf8_size(bytes.front())))) return take_utf8(bytes);
-      bytes.remove_prefix(1);
-      return no_point;
+      return take_code_point(bytes).value_or(no_point);
     case Encoding::ucs2:
       return take_unit(bytes, 2).value_or(no_point);
     case Encoding::utf16:
@@ -126,7 +120,7 @@ char32_t Charset::take_point(std::string_view& bytes) const {
   return take_mapped_point(bytes);
 }
 
-// No character is the beginning of another, so the shortest match is the only one.
+// No character's bytes are the beginning of another's, so the shortest match is the only one.
 char32_t Charset::take_mapped_point(std::string_view& bytes) const {
   std::uint32_t code = 0;
   for (std::size_t size = 1; size <= std::min<std::size_t>(4, bytes.size()); ++size) {
@@ -145,27 +139,6 @@ char32_t Charset::take_mapped_point(std::string_view& bytes) const {
   }
   bytes.remove_prefix(1);
   return no_point;
-}
-
-char* put_utf8(char* out, char32_t point) {
-  if (point < 0x80) {
-    *out = static_cast<char>(point);
-    return out + 1;
-  }
-  unsigned trailing = 1;
-  if (point >= 0x800) trailing = point >= 0x10000 ? 3 : 2;
-  *out++ = static_cast<char>(0xFF80U >> trailing | point >> 6 * trailing);
-  while (trailing-- > 0) *out++ = static_cast<char>(0x80U | (point >> 6 * trailing & 0x3FU));
-  return out;
-}
-
-char32_t take_utf8(std::string_view& bytes) {
-  const std::size_t size = utf8_size(bytes.front());
-  char32_t point = static_cast<unsigned char>(bytes.front()) & (0xFFU >> size);
-  for (const char byte : bytes.substr(1, size - 1))
-    point = point << 6U | (static_cast<unsigned char>(byte) & 0x3FU);
-  bytes.remove_prefix(size);
-  return point;
 }
 
 }  // namespace tailrace::mysql

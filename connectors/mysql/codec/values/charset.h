@@ -21,32 +21,29 @@ class Charset {
     char32_t point;
   };
 
-  // `mappings` are for `table` and `gb18030`, whose characters past U+FFFF follow from a rule.
-  explicit Charset(Encoding encoding, const std::vector<Mapping>& mappings = {});
+  // `table` needs `mappings` for all its characters, and `gb18030` for those up to U+FFFF.
+  Charset(Encoding encoding, unsigned character_bytes_max, const std::vector<Mapping>& mappings = {});
 
-  // Text that points into `bytes` or `arena`; invalid if any part has no Unicode form.
+  unsigned character_bytes_max() const { return character_bytes_max_; }
+
+  // The text points into `bytes` or `arena`. The value is invalid if any part has no Unicode form.
   Value to_utf8(std::string_view bytes, Arena& arena) const;
 
-  // As the catalog shows it, which has a question mark for all that utf8mb3 lacks.
+  // Converts as the catalog does: a character past U+FFFF, or a byte that is none, becomes a question mark.
   std::string to_catalog_text(std::string_view bytes) const;
 
  private:
   static constexpr char32_t no_point = 0xFFFFFFFF;
 
-  // Each takes at least one byte off `bytes`.
+  // Each takes at least one byte off `bytes`, and returns no_point if those are no character.
   char32_t take_point(std::string_view& bytes) const;
   char32_t take_mapped_point(std::string_view& bytes) const;
 
   Encoding encoding_;
+  unsigned character_bytes_max_;
   bool extends_ascii_ = false;
   std::vector<char32_t> short_codes_;  // By code, for those of one and two bytes.
   std::unordered_map<std::uint32_t, char32_t> long_codes_;
 };
-
-// Writes one to four bytes, and returns their end.
-char* put_utf8(char* out, char32_t point);
-
-// `bytes` is not empty, and is UTF-8.
-char32_t take_utf8(std::string_view& bytes);
 
 }  // namespace tailrace::mysql

@@ -6,11 +6,11 @@
 
 #include "model/arena.h"
 
-// Dates and times, in each form that the servers store or print. `decimals` is at most 6, and stored bytes
-// have the size that their form asks for.
+// Reads dates and times in each form that the servers store or print. `decimals` must be at most 6, and
+// stored bytes must have the size of their form.
 namespace tailrace::mysql {
 
-// A DATE, DATETIME or TIMESTAMP as the server shows it in UTC. It need not exist.
+// A DATE, DATETIME or TIMESTAMP as the server shows it in UTC. The calendar may have no such date.
 struct DateTime {
   unsigned year = 0;
   unsigned month = 0;
@@ -39,7 +39,7 @@ DateTime unpack_old_datetime(std::string_view bytes, unsigned decimals);
 DateTime unpack_old_timestamp(std::string_view bytes, unsigned decimals);
 std::int64_t unpack_old_time_us(std::string_view bytes, unsigned decimals);
 
-// The server's numbers for these in memory, which JSON documents hold.
+// These read the packed numbers that the server uses in memory, which JSON documents hold too.
 DateTime datetime_of_number(std::uint64_t number);
 std::int64_t time_us_of_number(std::int64_t number);
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-// MySQL's storage format for JSON. All of this points into the document, and throws Malformed.
+// Reads MySQL's storage format for JSON. Results point into the document. Everything here throws Malformed.
 namespace tailrace::mysql {
 
 enum class JsonType : std::uint8_t {
@@ -34,7 +34,7 @@ struct JsonValue {
   bool is_container() const { return type <= JsonType::large_array; }
 };
 
-// The server takes an empty document for null.
+// The top value of a document. An empty document is null, as it is for the server.
 JsonValue json_root(std::string_view document);
 
 // An object or an array.
