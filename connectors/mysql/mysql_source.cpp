@@ -34,6 +34,12 @@ std::vector<TablePtr> MysqlSource::discover(const State& state) {
     try {
       SourceReport report = check(&state);
       heed(report.findings);
+      // A table with no stored definition begins with the catalog's.
+      if (state.checkpoint.position) {
+        for (const auto& [name, table] : state.tables()) definitions_->add(name, table.definition);
+      }
+      for (const TablePtr& table : report.tables) definitions_->add(table->name, table->definition);
+      backlog_end_ = preflight_.plan.early.log_end;
       return std::move(report.tables);
     } catch (const ServerError& error) {
       if (!error.is_lock_wait()) throw;
@@ -66,7 +72,9 @@ std::unique_ptr<Snapshot> MysqlSource::open_snapshot() {
 }
 
 std::set<TableName> MysqlSource::find_written(const LogPosition& from, const LogPosition& until) {
-  const std::unique_ptr<LogReader> log = open_log(from.stored(), until.stored());
+  // This reads ahead of the stream, so it must not move the stream's definitions on.
+  const std::unique_ptr<LogReader> log =
+      open_binlog(from.stored(), until.stored(), std::make_shared<KnownDefinitions>());
   for (std::set<TableName> written;; check_stop(stop_)) {
     const LogEvent event = log->next(wait_slice);
     if (event.kind == LogEvent::Kind::finished) return written;
@@ -76,7 +84,14 @@ std::set<TableName> MysqlSource::find_written(const LogPosition& from, const Log
 }
 
 std::unique_ptr<LogReader> MysqlSource::open_log(const Position& from, const std::optional<Position>& until) {
+  return open_binlog(from, until, definitions_);
+}
+
+std::unique_ptr<LogReader> MysqlSource::open_binlog(const Position& from,
+                                                    const std::optional<Position>& until,
+                                                    std::shared_ptr<KnownDefinitions> definitions) {
   LoggedTables tables(log_server_, TableSelection(settings_.tables), preflight_.plan.keys, &captures_);
+  tables.use_definitions(std::move(definitions), backlog_end_);
   tables.use_rules(settings_.tables);
   tables.use_for_backlog(std::exchange(preflight_.plan.early, {}));
   if (!settings_.topics.schema_changes.empty()) tables.report_statements();

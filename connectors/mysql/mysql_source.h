@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 #include "connector/source.h"
+#include "mysql/log/known_definitions.h"
 #include "mysql/log/live_server.h"
 #include "mysql/log/sent_changes.h"
 #include "mysql/preflight/preflight.h"
@@ -33,6 +34,8 @@ class MysqlSource final : public Source {
   std::unique_ptr<TableWatch> watch_tables() override;
 
  private:
+  std::unique_ptr<LogReader> open_binlog(const Position& from, const std::optional<Position>& until,
+                                         std::shared_ptr<KnownDefinitions> definitions);
   std::set<TableName> find_written(const LogPosition& from, const LogPosition& until);
 
   const Settings& settings_;
@@ -41,6 +44,8 @@ class MysqlSource final : public Source {
   Charsets charsets_;
   CodecContext codec_;
   Preflight preflight_;
+  std::shared_ptr<KnownDefinitions> definitions_ = std::make_shared<KnownDefinitions>();
+  FilePlace backlog_end_;
   SentChanges sent_;
   std::atomic<std::uint64_t> captures_ = 0;
   LiveServer log_server_;

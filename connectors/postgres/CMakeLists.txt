@@ -6,7 +6,8 @@ tailrace_library(postgres/client USES ${shared} postgres/protocol LINKS PkgConfi
 tailrace_library(postgres/codec/values USES ${shared})
 tailrace_library(postgres/codec USES ${shared} postgres/position postgres/protocol postgres/codec/values)
 tailrace_library(postgres/catalog
-  USES ${shared} postgres/position postgres/client postgres/codec/values postgres/codec)
+  USES ${shared} postgres/position postgres/client postgres/codec/values postgres/codec
+  LINKS nlohmann_json::nlohmann_json)
 tailrace_library(postgres/publication USES ${shared} postgres/client postgres/catalog)
 tailrace_library(postgres/preflight
   USES ${shared} postgres/position postgres/client postgres/catalog postgres/publication)

@@ -38,6 +38,10 @@ std::vector<TablePtr> PostgresSource::discover(const State& state) {
   has_begun_ = true;
   filter_.leave_out(preflight_.plan.left_out);
   if (state.checkpoint.position) stored_ = state.tables();
+  // A table with no stored definition begins with the catalog's.
+  for (const auto& [name, table] : stored_) definitions_.add(name, table.id, table.definition);
+  for (const TablePtr& table : preflight_.schemas)
+    definitions_.add(table->name, table->id, table->definition);
   return preflight_.schemas;
 }
 
@@ -150,7 +154,7 @@ std::unique_ptr<LogReader> PostgresSource::open_log(const Position& from,
   // that it is held and nobody else can move it.
   heed(check_slot(load_slot(catalog_, slot_), slot_, preflight_.server.database, start));
 
-  Relations relations(*server, filter_, stored_);
+  Relations relations(*server, filter_, stored_, definitions_);
   return std::make_unique<WalReader>(settings_, std::move(server), std::move(stream), std::move(relations),
                                      streamed_, start,
                                      until ? std::optional(Lsn::of(until->text)) : std::nullopt);

@@ -6,6 +6,7 @@
 #include "connector/source.h"
 #include "postgres/backfill/catalog_watch.h"
 #include "postgres/catalog/visibility.h"
+#include "postgres/log/known_definitions.h"
 #include "postgres/preflight/preflight.h"
 #include "postgres/publication/publication_guard.h"
 #include "postgres/publication/temporary_publication.h"
@@ -44,6 +45,7 @@ class PostgresSource final : public Source {
   std::stop_token stop_;
   Connection catalog_;
   Preflight preflight_;
+  KnownDefinitions definitions_{settings_.tables};
   TableStates stored_;
   CaptureFilter filter_;
   StreamedTransactions streamed_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include "mysql/catalog/stored_definition.h"
 
 namespace tailrace::mysql {
 
@@ -14,7 +15,12 @@ const CatalogKey* CatalogTable::key(const ColumnNames& known) const {
 
 TableDefinition CatalogTable::definition(const ColumnNames& known) const {
   const CatalogKey* chosen = key(known);
-  return {name, columns, chosen ? chosen->columns : ColumnNames(), type == "SYSTEM VERSIONED", lacks_columns};
+  return {.name = name,
+          .columns = columns,
+          .key = chosen ? chosen->columns : ColumnNames(),
+          .system_versioned = type == "SYSTEM VERSIONED",
+          .lacks_columns = lacks_columns,
+          .stored = write_definition(*this)};
 }
 
 bool CatalogTable::is_same_table(const CatalogTable& other) const {

@@ -78,8 +78,9 @@ BinlogRowDecoder::BinlogRowDecoder(const TableMap& map, const TableDefinition& t
     }
     fields_.push_back(std::move(field));
   }
-  schema_ =
-      make_schema({.name = map.name, .columns = std::move(columns), .dropped = table.columns.empty()}, key);
+  schema_ = make_schema(
+      {.name = map.name, .columns = std::move(columns), .dropped = table.is_gone, .definition = table.stored},
+      key);
 }
 
 BinlogRowDecoder::BinlogRowDecoder(BinlogRowDecoder&& other) noexcept = default;

@@ -39,14 +39,16 @@ inline constexpr std::string_view catalog_column_fields =
 // Throws Malformed if `cells` are not those of catalog_column_fields.
 CatalogColumn parse_catalog_column(std::span<const std::optional<std::string>> cells);
 
-// What today's catalog and the configuration say of a table.
+// What a decoder needs to know of a table, apart from a table map.
 struct TableDefinition {
   TableName name;
-  std::vector<CatalogColumn> columns;   // By ORDINAL_POSITION. Empty if the table is gone.
+  std::vector<CatalogColumn> columns;   // By ORDINAL_POSITION. With a table map, some may be missing.
   std::vector<std::string> key;         // The columns of the records' key, in order.
   bool system_versioned = false;        // MariaDB: TABLE_TYPE is SYSTEM VERSIONED.
   bool lacks_columns = false;           // The table may have more, which the account may not read.
   std::vector<std::string> unreadable;  // Those of them that a table map has shown.
+  bool is_gone = false;                 // The catalog no longer has the table.
+  std::string stored;                   // Its TableSchema::definition.
 };
 
 // Statements to run on every connection that reads the catalog, a character set or a snapshot's rows. After

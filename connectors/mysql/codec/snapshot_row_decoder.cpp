@@ -82,8 +82,11 @@ SnapshotRowDecoder::SnapshotRowDecoder(const TableDefinition& table, const Codec
     selected.push_back(value_sql(column, codec.family));
     fields_.push_back({column, std::move(codec), fields_.size()});
   }
-  schema_ = make_schema(
-      {.name = table.name, .columns = std::move(columns), .lacks_columns = table.lacks_columns}, table.key);
+  schema_ = make_schema({.name = table.name,
+                         .columns = std::move(columns),
+                         .definition = table.stored,
+                         .lacks_columns = table.lacks_columns},
+                        table.key);
   for (const std::size_t index : schema_->key) {
     Field& field = fields_[index];
     if (!sorts_by_number(field.codec.family)) continue;

@@ -138,7 +138,7 @@ void StoredColumn::describe_time(const TableName& table, const MappedColumn& col
     if (declared == nullptr || family_of(*declared) != family) {
       throw Failure(
           fmt::format("column {} of table {} was logged in the time format of MariaDB 5.3, whose size only "
-                      "the catalog tells, and the catalog no longer has it",
+                      "its definition tells, and that is no longer known",
                       printable(column.name), printable(table.dotted())),
           "run `tailrace resync`, or leave the table out with tables.exclude");
     }

@@ -149,7 +149,7 @@ LogEvent BinlogReader::begin_delivery(const Group& content, const HeldEvents* ev
   events_ = events;
   next_event_ = 0;
   if (events && !events->complete()) replay_.emplace(server_, content);
-  tables_.note_place(stream_.place());
+  tables_.note_transaction(stream_.place(), scanner_.group().time_us);
   feed_.begin(content, scanner_.group());
   phase_ = Phase::delivering;
   return {LogEvent::Kind::begin};

@@ -23,9 +23,8 @@ void ChangeFeed::take(const Step& step) {
   } else if (role == EventRole::rows) {
     take_rows(step);
   } else {
-    pending_ = tables_.follow_statement(parse_query(event, scratch_));
+    pending_ = tables_.follow_statement(parse_query(event, scratch_), !content_->start.alters_nothing);
     alterations_given_ = 0;
-    if (content_->start.alters_nothing) pending_.alterations.clear();
     stamp(step);
     origin_[origin_thread] = {};  // Debezium gives a statement no thread either.
   }

@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "mysql/catalog/column_grants.h"
 #include "mysql/codec/snapshot_row_decoder.h"
+#include "mysql/codec/values/temporal.h"
+#include "mysql/log/event_stream.h"
 #include "mysql/protocol/literals.h"
 
 namespace tailrace::mysql {
@@ -48,7 +50,52 @@ void LoggedTables::warn_of_unreadable(const TableSchema& shape) const {
   }
 }
 
-void LoggedTables::note_place(const FilePlace& end) {
+void LoggedTables::use_definitions(std::shared_ptr<KnownDefinitions> definitions, FilePlace backlog_end) {
+  definitions_ = std::move(definitions);
+  backlog_end_ = std::move(backlog_end);
+}
+
+// MariaDB sets a table's creation time at every ALTER. MySQL does so only when it rebuilds the table.
+std::optional<std::int64_t> LoggedTables::altered_at_s(const CatalogTable& today) {
+  const std::optional<DateTime> created = parse_datetime(today.created);
+  if (!created || server_.codec().flavor != Flavor::mariadb) return std::nullopt;
+  const Value time_us = microseconds_since_1970(*created);
+  return time_us.kind() == Value::Kind::integer ? std::optional(time_us.integer() / 1'000'000) : std::nullopt;
+}
+
+// Whether the table may have been altered after the present transaction.
+bool LoggedTables::may_be_newer(const CatalogTable& today) {
+  if (const auto altered_s = altered_at_s(today)) return *altered_s >= transaction_time_s_;
+  return !backlog_end_.file.empty() && !backlog_end_.is_before(transaction_end_);
+}
+
+// The same, but within one second, where the times cannot tell, it looks at the log.
+bool LoggedTables::is_newer(const CatalogTable& today) {
+  return altered_at_s(today) == transaction_time_s_ ? is_altered_soon(today.name) : may_be_newer(today);
+}
+
+// Reads ahead, through a few seconds' worth of the log, for a statement that alters the table.
+bool LoggedTables::is_altered_soon(const TableName& name) {
+  constexpr std::int64_t ahead_s = 5;
+  EventStream ahead(server_.read_again(transaction_end_), {.place = transaction_end_});
+  std::string scratch;
+  std::string text;
+  while (!ahead.ended()) {
+    const Event* event = ahead.next(Clock::now() + wait_slice);
+    const EventRole role = event ? event->role() : EventRole::nothing;
+    if (role == EventRole::group_end && event->time_s > transaction_time_s_ + ahead_s) break;
+    if (role != EventRole::statement) continue;
+    QueryEvent query = parse_query(*event, scratch);
+    const Statement statement = read_statement(query, text);
+    if (statement.kind != Statement::Kind::write && std::ranges::count(statement.tables, name) > 0)
+      return true;
+  }
+  return false;
+}
+
+void LoggedTables::note_transaction(const FilePlace& end, std::int64_t time_us) {
+  transaction_end_ = end;
+  transaction_time_s_ = time_us / 1'000'000;
   if (!early_.tables.empty() && early_.log_end.is_before(end)) early_ = {};
 }
 
@@ -71,7 +118,8 @@ LoggedTables::Entry& LoggedTables::entry_for(std::string_view body) {
 std::shared_ptr<const LoggedTables::Decoding> LoggedTables::decoding_for(std::string_view body) {
   Entry& entry = entry_for(body);
   const std::string_view shape = parse_table_reference(body).rest;
-  if (!entry.captured || entry.map == shape) return entry.decoding;
+  const bool has_expired = entry.overruled && !may_be_newer(*entry.overruled);
+  if (!entry.captured || (entry.map == shape && !has_expired)) return entry.decoding;
 
   const CodecContext codec = server_.codec();
   TableMap map = parse_table_map(body, codec.flavor);
@@ -80,9 +128,13 @@ std::shared_ptr<const LoggedTables::Decoding> LoggedTables::decoding_for(std::st
   std::optional<CatalogTable> today = early ? std::move(early.mapped()) : server_.table(entry.name);
   if (today && (!today->holds_rows() || (today->lacks_columns && today->columns.empty()))) today.reset();
   const auto known = keys_.find(entry.name);
-  TableDefinition definition = today ? today->definition({}) : TableDefinition{.name = entry.name};
-  definition.key =
-      key_in_log(map, today ? &*today : nullptr, known == keys_.end() ? ColumnNames() : known->second);
+  std::optional<bool> today_is_newer;
+  TableDefinition definition = definitions_->describe(
+      map, today ? &*today : nullptr, known == keys_.end() ? ColumnNames() : known->second, [&] {
+        if (!today_is_newer) today_is_newer = is_newer(*today);
+        return *today_is_newer;
+      });
+  entry.overruled = today_is_newer == true ? today : std::nullopt;
   if (today) definition.unreadable = find_unreadable(map, *today);
   entry.decoding = std::make_shared<Decoding>(BinlogRowDecoder(map, definition, codec), map.columns.size());
   entry.map = shape;
@@ -98,6 +150,7 @@ Statement LoggedTables::read_statement(QueryEvent& query, std::string& text) {
   query.from_mariadb = server_.codec().flavor == Flavor::mariadb;
   Statement statement = classify_statement(query);
   for (TableName& name : statement.tables) name = normal_table(name);
+  if (statement.kind == Statement::Kind::drop_database) statement.name = server_.normal_name(statement.name);
   for (TableName& name : statement.mentioned) name = normal_table(name);
   for (Alteration& alteration : statement.alterations) {
     alteration.table = normal_table(alteration.table);
@@ -110,13 +163,15 @@ Statement LoggedTables::read_statement(QueryEvent& query, std::string& text) {
   return statement;
 }
 
-LoggedTables::Consequences LoggedTables::follow_statement(QueryEvent query) {
+LoggedTables::Consequences LoggedTables::follow_statement(QueryEvent query, bool takes_effect) {
   Consequences result;
   const Statement statement = read_statement(query, result.text);
   result.truncated = apply(statement, query);
   if (reports_statements_ && statement.kind != Statement::Kind::write)
     result.statements = table_to_report(statement);
   if (result.statements) result.bare_text = without_literals(query);
+  if (!takes_effect) return result;
+  definitions_->follow(statement, query);
   result.alterations = statement.alterations;
   return result;
 }
@@ -124,7 +179,7 @@ LoggedTables::Consequences LoggedTables::follow_statement(QueryEvent query) {
 TablePtr LoggedTables::table_to_report(const Statement& statement) {
   TableName name;
   if (statement.kind == Statement::Kind::drop_database) {
-    name.schema = server_.normal_name(statement.name);
+    name.schema = statement.name;
     if (std::ranges::none_of(keys_, [&](const auto& known) { return known.first.schema == name.schema; }))
       return nullptr;
   } else {
@@ -159,8 +214,7 @@ TablePtr LoggedTables::apply(Statement statement, const QueryEvent& query) {
     return captured ? schema_for_truncate(statement.tables.front()) : nullptr;
   }
 
-  const std::string database =
-      statement.kind == Kind::drop_database ? server_.normal_name(statement.name) : "";
+  const std::string database = statement.kind == Kind::drop_database ? statement.name : "";
   const auto is_named = [&](const TableName& name) {
     return name.schema == database || std::ranges::count(statement.tables, name) > 0;
   };
@@ -206,7 +260,9 @@ TablePtr LoggedTables::schema_for_truncate(const TableName& name) {
   const auto known = keys_.find(name);
   const ColumnNames key = known == keys_.end() ? ColumnNames() : known->second;
   if (const auto today = server_.table(name); today && today->holds_rows() && !today->columns.empty()) {
-    return SnapshotRowDecoder(today->definition(key), server_.codec()).schema();
+    TableDefinition definition = today->definition(key);
+    definition.stored.clear();  // It may be newer than this point of the log, so it must not be stored.
+    return SnapshotRowDecoder(definition, server_.codec()).schema();
   }
   TableSchema gone{.database = name.schema, .name = name, .dropped = true};
   for (const std::string& column : key) {

@@ -11,6 +11,7 @@
 #include "config/table_selection.h"
 #include "mysql/catalog/early_catalog.h"
 #include "mysql/codec/binlog_row_decoder.h"
+#include "mysql/log/known_definitions.h"
 #include "mysql/log/log_server.h"
 #include "mysql/protocol/statement.h"
 
@@ -34,8 +35,11 @@ class LoggedTables {
   void use_rules(const TableSettings& settings) { rules_.emplace(settings); }
   // Saves a look at the catalog for each table in the backlog.
   void use_for_backlog(EarlyCatalog early) { early_ = std::move(early); }
-  // Where the transaction whose changes come next has ended.
-  void note_place(const FilePlace& end);
+  // Without this call, it begins with no definitions. It moves them on as it follows the log. `backlog_end`
+  // is where the log ended when this attempt first read the catalog.
+  void use_definitions(std::shared_ptr<KnownDefinitions> definitions, FilePlace backlog_end);
+  // Where and when the transaction whose changes come next has ended.
+  void note_transaction(const FilePlace& end, std::int64_t time_us);
 
   // These two take the body of a table map. The second gives null for a table that is not captured.
   bool captures_map(std::string_view body) { return entry_for(body).captured; }
@@ -51,7 +55,8 @@ class LoggedTables {
   };
 
   // Throws Failure if the statement writes to a captured table, since its rows are not in the log.
-  Consequences follow_statement(QueryEvent query);
+  // `takes_effect` is false for the half of a two-phase ALTER that changes nothing.
+  Consequences follow_statement(QueryEvent query, bool takes_effect);
   // From now on, statements about selected tables are reported, for topics.schema_changes.
   void report_statements() { reports_statements_ = true; }
 
@@ -64,11 +69,17 @@ class LoggedTables {
     bool captured = false;
     std::string map;  // The table map that `decoding` was made from, without the table's id.
     std::shared_ptr<const Decoding> decoding;
+    // Set if `decoding` overrules the catalog, which it may do only while that is newer than the rows.
+    std::optional<CatalogTable> overruled;
   };
 
   Entry& entry_for(std::string_view body);
   TableRule rule_for(const TableName& name) const { return rules_ ? rules_->rule_for(name) : TableRule(); }
   bool captures(const TableName& name);
+  std::optional<std::int64_t> altered_at_s(const CatalogTable& today);
+  bool may_be_newer(const CatalogTable& today);
+  bool is_newer(const CatalogTable& today);
+  bool is_altered_soon(const TableName& name);
   ColumnNames find_unreadable(const TableMap& map, const CatalogTable& today);
   void warn_of_unreadable(const TableSchema& shape) const;
   TableName normal_table(const TableName& name);
@@ -84,6 +95,10 @@ class LoggedTables {
   std::map<TableName, ColumnNames> keys_;
   const std::atomic<std::uint64_t>* captures_;
   EarlyCatalog early_;
+  std::shared_ptr<KnownDefinitions> definitions_ = std::make_shared<KnownDefinitions>();
+  FilePlace backlog_end_;
+  FilePlace transaction_end_;
+  std::int64_t transaction_time_s_ = 0;
   std::uint64_t captures_seen_ = 0;
   bool reports_statements_ = false;
   std::vector<TableName> stale_;

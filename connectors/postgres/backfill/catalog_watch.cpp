@@ -74,7 +74,7 @@ std::optional<std::vector<TablePtr>> CatalogWatch::look(const TableStates& store
   if (publishing_.by == Publishing::By::tailrace && !publish()) fingerprint_.clear();
   std::vector<TablePtr> schemas;
   read_consistently(connection_, [&] {
-    schemas = list_schemas(connection_, plan_, publishing_, stored, settings_.tables.truncate);
+    schemas = list_schemas(connection_, plan_, publishing_, stored, settings_.tables);
   });
   reported_.log_new(plan_.findings);
   return schemas;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "connector/preflight.h"
+#include "postgres/catalog/stored_definition.h"
 #include "postgres/catalog/types.h"
 
 namespace tailrace::postgres {
@@ -49,7 +50,8 @@ std::map<TableName, CapturedTable> describe_tables(Connection& connection, const
     RowDecoder decoder(
         {.database = database, .name = name, .id = std::to_string(table.oid), .numbered = table.column_ids()},
         columns, key.columns, types);
-    described.emplace(name, CapturedTable{table, columns, key, part.row_filter, std::move(decoder)});
+    described.emplace(name, CapturedTable{table, columns, key, part.row_filter, std::move(decoder),
+                                          types_of(columns, types)});
   }
   return described;
 }

@@ -35,6 +35,7 @@ struct CapturedTable {
   CatalogKey key;  // It has no columns if the table has no key.
   std::string row_filter;
   RowDecoder decoder;
+  TypeCatalog types;  // Those that its columns are made of.
 
   TableDescription description() const;
 };

@@ -44,6 +44,25 @@ Oid LiveServer::type_named(const TableName& name) {
   return find_type(catalog_, name);
 }
 
+LaterChanges LiveServer::changes_after(std::uint32_t xid, Oid table, const std::vector<Oid>& enums) {
+  // A row's xmin is the transaction that last wrote it. One from before a wraparound can have a negative age.
+  constexpr const char* query = R"(
+    SELECT kind, name, type, xid FROM (
+      SELECT 'c', attname::text, 0::oid, xmin FROM pg_attribute WHERE attrelid = {0} AND attnum > 0
+      UNION ALL SELECT 'k', '', 0::oid, xmin FROM pg_index WHERE indrelid = {0} AND indisunique
+      UNION ALL SELECT 'e', '', enumtypid, xmin FROM pg_enum WHERE enumtypid = ANY ({1})
+    ) changes (kind, name, type, xid) WHERE age(xid) >= 0 AND age(xid) < age('{2}'::xid) ORDER BY age(xid) DESC)";
+  LaterChanges changes;
+  for (const ResultRow& row : catalog_.query(fmt::format(query, table, sql::oid_array(enums), xid))) {
+    if (!changes.first_xid) changes.first_xid = row.oid("xid");
+    const char kind = row.letter("kind");
+    if (kind == 'c') changes.columns.insert(row.text("name"));
+    if (kind == 'k') changes.has_keys = true;
+    if (kind == 'e') changes.enums.insert(row.oid("type"));
+  }
+  return changes;
+}
+
 RowRequest::Outcome LiveServer::read_rows(const RowRequest& request,
                                           const std::function<void(std::span<const Value>)>& take) {
   check_stop(catalog_.stop());

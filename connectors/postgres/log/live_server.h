@@ -26,6 +26,7 @@ class LiveServer final : public LogServer {
   std::set<Oid> dropped_among(const std::vector<Oid>& tables) override;
   TypeCatalog types(std::span<const Oid> oids) override;
   Oid type_named(const TableName& name) override;
+  LaterChanges changes_after(std::uint32_t xid, Oid table, const std::vector<Oid>& enums) override;
   RowRequest::Outcome read_rows(const RowRequest& request,
                                 const std::function<void(std::span<const Value>)>& take) override;
 

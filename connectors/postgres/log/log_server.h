@@ -48,6 +48,14 @@ struct RowRequest {
   bool is_fresh = false;  // `table` has just been read from the catalog, so a missing grant is an error.
 };
 
+// The parts of the catalog that were last changed by transactions which began after a given one.
+struct LaterChanges {
+  std::set<std::string> columns;
+  bool has_keys = false;  // A unique index is among them.
+  std::set<Oid> enums;
+  std::optional<std::uint32_t> first_xid;  // The oldest of those transactions.
+};
+
 // The questions that are asked over an ordinary connection. The answers are about the database as it is now,
 // which may be long after the part of the log that is being read.
 class LogServer : public Interface {
@@ -63,6 +71,9 @@ class LogServer : public Interface {
   // As load_types() and find_type().
   virtual TypeCatalog types(std::span<const Oid> oids) = 0;
   virtual Oid type_named(const TableName& name) = 0;
+
+  // Looks at the columns and unique indexes of `table`, and at the labels of `enums`.
+  virtual LaterChanges changes_after(std::uint32_t xid, Oid table, const std::vector<Oid>& enums) = 0;
 
   // Calls `take` with the cells of each row that exists.
   virtual RowRequest::Outcome read_rows(const RowRequest& request,

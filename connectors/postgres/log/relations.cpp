@@ -9,8 +9,9 @@
 
 namespace tailrace::postgres {
 
-Relations::Relations(LogServer& server, const CaptureFilter& filter, const TableStates& stored)
-    : server_(server), filter_(filter), stored_(stored) {
+Relations::Relations(LogServer& server, const CaptureFilter& filter, const TableStates& stored,
+                     KnownDefinitions& definitions)
+    : server_(server), filter_(filter), stored_(stored), definitions_(definitions) {
   for (const auto& [name, table] : stored) {
     keys_.emplace(name, table.key);
     if (table.is_captured()) names_.emplace(parse_integer<Oid>(table.id).value_or(0), name);
@@ -56,6 +57,7 @@ void Relations::forget_dropped(Lsn position) {
   for (const Oid oid : *dropped) {
     entries_.erase(oid);
     names_.erase(oid);
+    definitions_.forget(oid);
   }
   std::set<TableName> names;
   for (const auto& [oid, name] : names_) names.insert(name);
@@ -80,7 +82,9 @@ Relations::Entry* Relations::find_captured(Oid relation) {
     if (!entry.captured) mark_root_stale(relation);
   }
   if (!entry.captured) return nullptr;
-  if (!entry.decoder) describe(entry);
+  // Transaction ids wrap around, so they are compared by the sign of their difference.
+  const std::optional<std::uint32_t>& until = entry.past.until_xid;
+  if (!entry.decoder || (until && static_cast<std::int32_t>(xid_ - *until) >= 0)) describe(entry);
   return entry.lacks_identity ? nullptr : &entry;
 }
 
@@ -115,7 +119,7 @@ bool Relations::decode(const pgoutput::RowChange& row, const pgoutput::Parser& c
   // The log does not announce a new enum label, so a row that has one leads to a new description. If the
   // catalog lacks the label too, because it was renamed since, the second call adds it at the end.
   if (entry->decoder->learn_labels(change.after) || entry->decoder->learn_labels(change.before)) {
-    describe(*entry);
+    if (!entry->past.has_old_types) describe(*entry);
     entry->decoder->learn_labels(change.after);
     entry->decoder->learn_labels(change.before);
   }
@@ -137,9 +141,9 @@ void Relations::describe(Entry& entry) {
   if (names_partition && std::ranges::count(table->leaves, just_noted_, &CatalogLeaf::oid) == 0)
     stale_.push_back(relation.name);
 
-  std::vector<CatalogColumn> columns;
+  StoredDefinition definition{.types = types_of(relation)};
   for (const pgoutput::Relation::Column& logged : relation.columns) {
-    CatalogColumn& column = columns.emplace_back(
+    CatalogColumn& column = definition.columns.emplace_back(
         CatalogColumn{.name = logged.name, .type = logged.type, .modifier = logged.modifier});
     column.in_old_rows = table != nullptr && table->partitioned ? table->logs_old(logged.name)
                                                                 : logged.in_identity || table == nullptr;
@@ -148,7 +152,11 @@ void Relations::describe(Entry& entry) {
       column.default_sql = today->default_sql;
     }
   }
-  std::vector<std::string> key = key_of(relation, table);
+  std::vector<std::string>& key = definition.key = key_of(relation, table, {});
+  entry.past = definitions_.restore(definition, relation.oid, table, xid_, server_);
+  key = key_of(relation, table, entry.past.key);
+  add_dropped_domains(relation, definition.types);
+
   // The changes of a table with no replica identity are left out. It is marked stale, so that it is read
   // whole once it has one. A partitioned table needs none of its own, since its partitions have theirs.
   const bool may_be_root = table ? table->partitioned : stored_.contains(relation.name);
@@ -158,13 +166,16 @@ void Relations::describe(Entry& entry) {
                                     .name = relation.name,
                                     .id = std::to_string(relation.oid),
                                     .dropped = table == nullptr,
+                                    .definition = definitions_.keep(relation.oid, definition),
                                     .numbered = table ? table->column_ids() : std::vector<ColumnId>()},
-                        columns, key, types_of(relation));
+                        definition.columns, key, definition.types);
   keys_[relation.name] = std::move(key);
 }
 
-// Chooses the catalog's key if the log's replica identity allows it, and otherwise the key used so far.
-std::vector<std::string> Relations::key_of(const pgoutput::Relation& relation, const CatalogTable* table) {
+// Chooses the first of these that the log's replica identity allows: `past_key`, the catalog's key, and the
+// key used so far.
+std::vector<std::string> Relations::key_of(const pgoutput::Relation& relation, const CatalogTable* table,
+                                           const std::vector<std::string>& past_key) {
   const bool full = relation.identity == 'f';
   std::vector<std::string> identity;
   for (const pgoutput::Relation::Column& column : relation.columns) {
@@ -180,6 +191,7 @@ std::vector<std::string> Relations::key_of(const pgoutput::Relation& relation, c
     return std::ranges::all_of(key, in_identity) && (full || !key.empty()) &&
            (relation.identity != 'd' || key.size() == identity.size());
   };
+  if (!past_key.empty() && fits(past_key)) return past_key;
   if (table && fits(today)) return today;
   if (fits(so_far)) return so_far;
   if (identity.empty()) {
@@ -196,20 +208,20 @@ std::vector<std::string> Relations::key_of(const pgoutput::Relation& relation, c
 }
 
 TypeCatalog Relations::types_of(const pgoutput::Relation& relation) {
-  std::vector<Oid> oids;
-  oids.reserve(relation.columns.size());
+  std::vector<Oid> oids = definitions_.inner_types(relation.oid);
   for (const pgoutput::Relation::Column& column : relation.columns) oids.push_back(column.type);
-  TypeCatalog types = server_.types(oids);
+  return server_.types(oids);
+}
 
-  // For a domain that was dropped since, the log still gives the name of the type under it.
-  for (const Oid oid : oids) {
-    if (types.types.contains(oid) || !type_names_.contains(oid)) continue;
-    const Oid base = server_.type_named(type_names_.at(oid));
+// For a domain that was created and dropped within the backlog, the log still names the type under it.
+void Relations::add_dropped_domains(const pgoutput::Relation& relation, TypeCatalog& types) {
+  for (const pgoutput::Relation::Column& column : relation.columns) {
+    if (types.types.contains(column.type) || !type_names_.contains(column.type)) continue;
+    const Oid base = server_.type_named(type_names_.at(column.type));
     if (base == 0) continue;
     types.types.merge(server_.types({&base, 1}).types);
-    types.types[oid] = {.form = TypeDefinition::Form::domain, .inner = base};
+    types.types[column.type] = {.form = TypeDefinition::Form::domain, .inner = base};
   }
-  return types;
 }
 
 }  // namespace tailrace::postgres

@@ -7,6 +7,7 @@
 #include "postgres/catalog/capture_filter.h"
 #include "postgres/codec/row_decoder.h"
 #include "postgres/log/dropped_relations.h"
+#include "postgres/log/known_definitions.h"
 #include "postgres/log/toast_reader.h"
 #include "postgres/protocol/pgoutput.h"
 #include "state/state.h"
@@ -14,12 +15,16 @@
 namespace tailrace::postgres {
 
 // Keeps the tables as the log last described them, and decodes their rows. The names, types and order of the
-// columns come from the log. The catalog adds nullability, defaults, the key's order and the definitions of
-// types.
+// columns come from the log. The catalog adds defaults, nullability, the key's order and the definitions of
+// types. Where it has changed since the row was written, KnownDefinitions gives the last three.
 class Relations {
  public:
-  // All three must outlive it.
-  Relations(LogServer& server, const CaptureFilter& filter, const TableStates& stored);
+  // All four must outlive it.
+  Relations(LogServer& server, const CaptureFilter& filter, const TableStates& stored,
+            KnownDefinitions& definitions);
+
+  // The transaction whose changes come next.
+  void begin_transaction(std::uint32_t xid) { xid_ = xid; }
 
   // Each takes a description from the log.
   void note(pgoutput::Relation relation);
@@ -50,6 +55,7 @@ class Relations {
     std::uint64_t filter_revision = 0;  // The one that `captured` was asked of.
     bool lacks_identity = false;
     bool partial_old_rows = false;  // Some partition logs only its key, whatever the root says.
+    KnownDefinitions::Past past;
     // Made at the first change, since most partitions are described but never have a change of their own.
     std::optional<RowDecoder> decoder;
   };
@@ -58,12 +64,16 @@ class Relations {
   Entry* find_captured(Oid relation);
   void mark_root_stale(Oid relation);
   void describe(Entry& entry);
-  std::vector<std::string> key_of(const pgoutput::Relation& relation, const CatalogTable* table);
+  std::vector<std::string> key_of(const pgoutput::Relation& relation, const CatalogTable* table,
+                                  const std::vector<std::string>& past_key);
   TypeCatalog types_of(const pgoutput::Relation& relation);
+  void add_dropped_domains(const pgoutput::Relation& relation, TypeCatalog& types);
 
   LogServer& server_;
   const CaptureFilter& filter_;
   const TableStates& stored_;
+  KnownDefinitions& definitions_;
+  std::uint32_t xid_ = 0;
   std::unordered_map<Oid, TableName> names_;  // The name that each table had last, in the log or the state.
   std::map<TableName, std::vector<std::string>> keys_;  // The key that each table had last.
   std::unordered_map<Oid, Entry> entries_;

@@ -81,7 +81,7 @@ ToastReader::Outcome ToastReader::fetch_table(const Wanted& wanted, std::size_t 
 // Notes in `fetched` which of the wanted columns `table` can give. Returns nothing if it can give none.
 std::optional<RowRequest> ToastReader::plan(const CatalogTable& table, const Wanted& wanted,
                                             Fetched& fetched) {
-  fetched = {};
+  fetched = {.key_names = wanted.first->key_names};
   const std::vector<pgoutput::Relation::Column>& logged = wanted.first->relation->columns;
   const auto key = std::ranges::find(table.keys, wanted.first->key_names, &CatalogKey::columns);
   if (key == table.keys.end()) return std::nullopt;
@@ -115,7 +115,10 @@ void ToastReader::keep_row(std::span<const Value> cells, std::size_t key_size, F
 }
 
 bool ToastReader::fill(const Gap& gap, Cells& cells, std::vector<std::size_t>& filled) const {
-  const Fetched& fetched = fetched_.at(gap.relation->oid);
+  // The table's key can have changed between the fetch and this row.
+  const auto table = fetched_.find(gap.relation->oid);
+  if (table == fetched_.end() || table->second.key_names != gap.key_names) return false;
+  const Fetched& fetched = table->second;
   const auto row = fetched.rows.find(gap.key);
   bool all_found = true;
   for (const std::size_t index : gap.columns) {

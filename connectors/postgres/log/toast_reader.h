@@ -49,6 +49,7 @@ class ToastReader {
   };
 
   struct Fetched {
+    std::vector<std::string> key_names;
     std::vector<std::size_t> columns;  // Those that could be read.
     std::vector<std::size_t> denied;   // Those that the role may not read.
     std::map<KeyCursor, std::vector<std::optional<std::string>>> rows;

@@ -133,7 +133,10 @@ WalReader::Outcome WalReader::on(const pgoutput::Begin& begin, const pgoutput::F
     return LogEvent{EventKind::finished};
   }
   transaction_ = begin;
-  if (begin.xid != 0) streamed_.note(begin.xid);
+  if (begin.xid != 0) {
+    streamed_.note(begin.xid);
+    relations_.begin_transaction(begin.xid);
+  }
   changes_seen_ = 0;
   behind_ = frame.sent_at_us - behind_us > begin.committed_at_us;
   change_.time_us = begin.committed_at_us;

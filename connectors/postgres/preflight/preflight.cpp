@@ -69,8 +69,7 @@ class PreflightChecks : FindingKeeper {
     if (publishing.by == Publishing::By::tailrace) anticipate_publishing();
     add(plan.findings);
     read_consistently(connection_, [&] {
-      preflight_.schemas =
-          list_schemas(connection_, plan, publishing, starting_point_.tables, tables.truncate);
+      preflight_.schemas = list_schemas(connection_, plan, publishing, starting_point_.tables, tables);
     });
   }
 

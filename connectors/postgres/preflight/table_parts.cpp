@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "postgres/catalog/stored_definition.h"
+
 namespace tailrace::postgres {
 namespace {
 
@@ -47,13 +49,15 @@ void add_publication_parts(const Publication& publication, const CatalogTable& t
 
 std::vector<TablePtr> list_schemas(Connection& connection, const CapturePlan& plan,
                                    const Publishing& publishing, const TableStates& stored,
-                                   TruncateMode truncate) {
+                                   const TableSettings& settings) {
   std::vector<TablePtr> schemas;
   for (const auto& [name, table] :
        describe_tables(connection, connection.database(), plan.captured, publishing, stored)) {
     TableSchema schema = *table.decoder.schema();
+    schema.definition = write_definition({table.columns, table.key.columns, table.types}, settings);
     const TableState* state = stored.contains(name) ? &stored.at(name) : nullptr;
-    if (table.catalog.partitioned) schema.parts = partitions_of(connection, table.catalog, state, truncate);
+    if (table.catalog.partitioned)
+      schema.parts = partitions_of(connection, table.catalog, state, settings.truncate);
     const bool is_published = publishing.publication && publishing.publication->tables.contains(name);
     if (is_published) add_publication_parts(*publishing.publication, table.catalog, schema.parts);
     schema.missed_changes = state != nullptr && publishing.by != Publishing::By::nobody &&

@@ -11,6 +11,6 @@ namespace tailrace::postgres {
 // to find the tables that need a repair.
 std::vector<TablePtr> list_schemas(Connection& connection, const CapturePlan& plan,
                                    const Publishing& publishing, const TableStates& stored,
-                                   TruncateMode truncate);
+                                   const TableSettings& settings);
 
 }  // namespace tailrace::postgres

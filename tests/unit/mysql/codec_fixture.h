@@ -145,6 +145,9 @@ struct Recording {
   // The rows, once it is checked that they and their schema are the same from both.
   Json agreed(const FormatSettings& settings = {}) {
     EXPECT_EQ(fields_of(log_decoder().schema()), fields_of(snapshot_decoder().schema()));
+    const auto length = [](const Column& column) { return column.type.length; };
+    EXPECT_TRUE(std::ranges::equal(log_decoder().schema()->columns, snapshot_decoder().schema()->columns, {},
+                                   length, length));
     Json rows = logged(settings);
     EXPECT_EQ(rows.dump(), selected(settings).dump());
     return rows;

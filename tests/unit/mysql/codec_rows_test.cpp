@@ -123,6 +123,7 @@ TEST(MariadbRows, HiddenColumnsAreLeftOutAndPastVersionsMarked) {
     Recording recording("versioned");
     recording.table.key = parse_table_map(recording.map_bytes, Flavor::mariadb).primary_key;
     if (dropped) recording.table.columns.clear();
+    recording.table.is_gone = dropped;
     const BinlogRowDecoder decoder = recording.log_decoder();
     EXPECT_THAT(decoder.schema()->key_names(), testing::ElementsAre("id"));
     EXPECT_EQ(decoder.schema()->dropped, dropped);

@@ -109,7 +109,7 @@ TEST(MysqlNames, StrayBytesInAStatementDoNotHideItsTable) {
   FakeServer server;
   LoggedTables tables(server, TableSelection({}), {});
   const auto truncated = [&](std::string_view text, std::uint16_t collation) {
-    return tables.follow_statement({.database = "d", .text = text, .client_collation = collation})
+    return tables.follow_statement({.database = "d", .text = text, .client_collation = collation}, true)
         .truncated->name.table;
   };
   EXPECT_EQ(truncated("TRUNCATE caf\xE9 /* \xFF */", 8), "café");

@@ -114,6 +114,7 @@ class FakeServer final : public LogServer {
   std::map<Oid, TableName> roots;
   TypeCatalog type_catalog;
   std::map<KeyCursor, std::map<std::string, std::string>> rows;  // Of any table: by key, then by column.
+  LaterChanges later;                                            // Made by one transaction.
   bool locked = false;
   bool visible = true;
   Lsn end;
@@ -136,6 +137,10 @@ class FakeServer final : public LogServer {
   }
   TypeCatalog types(std::span<const Oid> /*oids*/) override { return type_catalog; }
   Oid type_named(const TableName& name) override { return name.table == "int4" ? oid::int4 : 0; }
+
+  LaterChanges changes_after(std::uint32_t xid, Oid /*table*/, const std::vector<Oid>& /*enums*/) override {
+    return later.first_xid > xid ? later : LaterChanges();
+  }
 
   RowRequest::Outcome read_rows(const RowRequest& request,
                                 const std::function<void(std::span<const Value>)>& take) override {
@@ -214,7 +219,7 @@ class WalReaderTest : public testing::Test {
   WalReader& reader() {
     if (!reader_) {
       reader_.emplace(settings, std::move(own_server_), std::move(own_stream_),
-                      Relations(server, *filter, stored), streamed, Lsn{100}, until);
+                      Relations(server, *filter, stored, definitions), streamed, Lsn{100}, until);
     }
     return *reader_;
   }
@@ -251,6 +256,7 @@ class WalReaderTest : public testing::Test {
   Settings settings;
   std::optional<CaptureFilter> filter;
   TableStates stored;
+  KnownDefinitions definitions{settings.tables};
   StreamedTransactions streamed;
   std::optional<Lsn> until;
   std::vector<Change> changes;

@@ -397,7 +397,7 @@ class WalDroppedTables : public WalReaderTest {
                                       .columns = {{.name = "id", .type = oid::int4, .in_identity = true}}});
   }
 
-  Relations relations{server, *filter, stored};
+  Relations relations{server, *filter, stored, definitions};
 };
 
 TEST_F(WalDroppedTables, AreKeptWhileTheBacklogMayHaveTheirRows) {

@@ -1,0 +1,94 @@
+#include "postgres/log/known_definitions.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace tailrace::postgres {
+namespace {
+
+// The one among `columns` that has the name and the type of `wanted`, or null.
+const CatalogColumn* find_alike(const std::vector<CatalogColumn>& columns, const CatalogColumn& wanted) {
+  const auto found = std::ranges::find(columns, wanted.name, &CatalogColumn::name);
+  return found != columns.end() && found->type == wanted.type && found->modifier == wanted.modifier ? &*found
+                                                                                                    : nullptr;
+}
+
+// Adds the columns' types that the catalog no longer has. Returns whether there were any.
+bool restore_dropped_types(StoredDefinition& now, const TypeCatalog& then) {
+  const std::size_t count = now.types.types.size();
+  for (const CatalogColumn& column : now.columns) {
+    for (Oid oid = column.type; !now.types.types.contains(oid) && then.types.contains(oid);)
+      oid = (now.types.types[oid] = then.types.at(oid)).inner;
+  }
+  return now.types.types.size() > count;
+}
+
+// The enums whose labels are known and differ from the catalog's.
+std::vector<Oid> changed_enums(const TypeCatalog& now, const TypeCatalog& then) {
+  std::vector<Oid> changed;
+  for (const auto& [oid, type] : then.types) {
+    if (!type.labels.empty() && now.types.contains(oid) && now.types.at(oid).labels != type.labels)
+      changed.push_back(oid);
+  }
+  return changed;
+}
+
+}  // namespace
+
+void KnownDefinitions::add(const TableName& name, const std::string& id, std::string_view text) {
+  const std::optional<Oid> table = parse_integer<Oid>(id);
+  if (table && !text.empty() && !tables_.contains(*table)) tables_[*table] = read_definition(name, text);
+}
+
+std::string KnownDefinitions::keep(Oid table, const StoredDefinition& definition) {
+  std::string text = write_definition(definition, settings_);
+  // Only what is stored is kept, so that a restart changes no record.
+  tables_[table] = read_definition({}, text);
+  return text;
+}
+
+std::vector<Oid> KnownDefinitions::inner_types(Oid table) const {
+  std::vector<Oid> oids;
+  if (!tables_.contains(table)) return oids;
+  for (const auto& [oid, type] : tables_.at(table).types.types) {
+    if (type.inner != 0) oids.push_back(type.inner);
+  }
+  return oids;
+}
+
+KnownDefinitions::Past KnownDefinitions::restore(StoredDefinition& now, Oid table, const CatalogTable* today,
+                                                 std::uint32_t xid, LogServer& server) const {
+  if (!tables_.contains(table)) return {};
+  const StoredDefinition& then = tables_.at(table);
+  Past past{.has_old_types = restore_dropped_types(now, then.types)};
+
+  // A column that the catalog no longer has in this form can only be as it was. For the others it is asked.
+  std::vector<CatalogColumn*> in_doubt;
+  for (CatalogColumn& column : now.columns) {
+    const CatalogColumn* old = find_alike(then.columns, column);
+    if (old == nullptr || old->not_null == column.not_null) continue;
+    if (today != nullptr && find_alike(today->columns, column) != nullptr) {
+      in_doubt.push_back(&column);
+    } else {
+      column.not_null = old->not_null;
+    }
+  }
+  const std::vector<Oid> enums = changed_enums(now.types, then.types);
+  const bool key_differs = !then.key.empty() && then.key != now.key;
+  if (in_doubt.empty() && enums.empty() && !key_differs) return past;
+
+  const LaterChanges later = server.changes_after(xid, table, enums);
+  past.until_xid = later.first_xid;
+  for (CatalogColumn* column : in_doubt) {
+    if (later.columns.contains(column->name)) column->not_null = !column->not_null;
+  }
+  for (const Oid type : later.enums) {
+    now.types.types[type] = then.types.types.at(type);
+    past.has_old_types = true;
+  }
+  if (key_differs && later.has_keys) past.key = then.key;
+  return past;
+}
+
+}  // namespace tailrace::postgres
