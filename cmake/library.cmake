@@ -1,21 +1,14 @@
-# tailrace_library(FOLDER [RECURSE] [USES folder...] [LINKS library...])
+# tailrace_library(FOLDER [USES folder...] [LINKS library...])
 #
 # Makes the files of FOLDER, which is named as in an #include, the static library tailrace_FOLDER, with "_" for
 # "/". Configuring fails if one of them includes from a folder that USES does not name. USES can name only
 # folders that were declared before, so there is no circle. A top-level folder comes after the subfolders
 # that it uses, and before those that use it.
-# With RECURSE, its subfolders are part of it.
 function(tailrace_library folder)
-  cmake_parse_arguments(ARG "RECURSE" "" "USES;LINKS" ${ARGN})
+  cmake_parse_arguments(ARG "" "" "USES;LINKS" ${ARGN})
   cmake_path(GET CMAKE_CURRENT_SOURCE_DIR PARENT_PATH include_root)
-  if(ARG_RECURSE)
-    file(GLOB_RECURSE files CONFIGURE_DEPENDS ${include_root}/${folder}/*.cpp ${include_root}/${folder}/*.h)
-    set_property(GLOBAL APPEND PROPERTY TAILRACE_RECURSIVE ${folder})
-  else()
-    file(GLOB files CONFIGURE_DEPENDS ${include_root}/${folder}/*.cpp ${include_root}/${folder}/*.h)
-  endif()
+  file(GLOB files CONFIGURE_DEPENDS ${include_root}/${folder}/*.cpp ${include_root}/${folder}/*.h)
   list(FILTER files EXCLUDE REGEX "/main\\.cpp$")
-  get_property(recursive GLOBAL PROPERTY TAILRACE_RECURSIVE)
 
   foreach(file IN LISTS files)
     file(STRINGS ${file} includes REGEX "^#include \"")
@@ -24,10 +17,6 @@ function(tailrace_library folder)
     endif()
     foreach(include IN LISTS includes)
       string(REGEX REPLACE "^#include \"(.*)/[^/]+\".*" "\\1" included "${include}")
-      string(REGEX REPLACE "/.*" "" top "${included}")
-      if(top IN_LIST recursive)
-        set(included ${top})
-      endif()
       if(NOT included STREQUAL folder AND NOT included IN_LIST ARG_USES)
         message(FATAL_ERROR "${file} includes from ${included}/, which ${folder} does not name under USES")
       endif()
@@ -53,8 +42,8 @@ function(tailrace_library folder)
     # Parsing headers is most of a file's cost. Those with failpoints stay apart: see tests/chaos.
     set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
     set_source_files_properties(${with_failpoints} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-  elseif(folder MATCHES "/" AND TARGET tailrace_${top_folder})
-    # The linter's build. A subfolder that comes after its top-level folder is a unit of its own.
+  elseif(TAILRACE_SANITIZE OR (folder MATCHES "/" AND TARGET tailrace_${top_folder}))
+    # It is one unit. For the linter, that is only so for a subfolder that comes after its top-level folder.
   elseif(folder MATCHES "/")
     # The linter's build. It checks a top-level folder and its subfolders as one unit.
     set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

@@ -139,9 +139,7 @@ bool Committer::commit_is_due() const {
 
 void Committer::commit() {
   if (!whole_ && !urgent_) {
-    log::warning(
-        "a source transaction outlasts the sink's transaction timeout: committing its first {} changes",
-        state_.checkpoint.split->changes_taken);
+    log::warning("a source transaction outlasts the sink's transaction timeout: committing its first part");
   }
   keys_.store_pins(state_);
   TAILRACE_FAILPOINT("commit.before");

@@ -47,7 +47,7 @@ std::optional<ChunkMerger::Chunk> ChunkMerger::merge(const JobTurn& turn, const 
     TAILRACE_FAILPOINT("backfill.chunk-read");
 
     // By the time that the chunk goes in, the log may have shown that other columns must be hidden.
-    const auto hides_the_same = [&] {
+    const auto hides_the_same = [&](StateUpdate&) {
       transformer.hidden().accept(*shape);
       return transformer.treatments(*shape) == treatments;
     };

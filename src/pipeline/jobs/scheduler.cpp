@@ -64,12 +64,31 @@ void Scheduler::look_at_catalog(CatalogComparer& comparer) {
   comparer.follow(*watch_, *context_.tables.get(), [&](const TableEvents& events, const auto& topics) {
     ++context_.captures;
     unscrubbed_.reset();
-    context_.injector.commit({.update = {.tables = events}, .topics = topics}, stop_);
+    context_.injector.commit({.update = {.tables = events},
+                              .topics = topics,
+                              .admit = std::bind_front(&Scheduler::repair_if_streamed, this)},
+                             stop_);
   });
   withheld_reported_.log_new(comparer.withheld());
   Findings obstacles = watch_->obstacles();
   obstacles.insert(obstacles.end(), comparer.withheld().begin(), comparer.withheld().end());
   context_.monitor.note_obstacles(obstacles);
+}
+
+// The stream can have sent rows of a table that the state does not list yet. If the table was then swapped or
+// lost a partition, nothing has noted that, and only a repair removes those rows. The topic may not show them
+// yet, so this asks at the moment when the table enters the state, on the stream's thread.
+bool Scheduler::repair_if_streamed(StateUpdate& update) {
+  Router& router = context_.router;
+  for (TableEvent& event : update.tables) {
+    auto* const found = std::get_if<table_event::Found>(&event);
+    if (found == nullptr || found->read != table_event::FirstRead::backfill || !context_.sink.has_topics())
+      continue;
+    if (router.keys().key_of(found->table) &&
+        router.topics().keying_of(found->table, found->facts.key) == Keying::exact)
+      found->read = table_event::FirstRead::repair;
+  }
+  return true;
 }
 
 }  // namespace tailrace

@@ -135,7 +135,7 @@ bool StreamInjector::try_serve(Waiting& waiting, const LogReader& log,
   const WrittenKeys* keys = injected.window ? &windows_.at(injected.window->table_) : nullptr;
   if (keys != nullptr && keys->spoiled) return true;
   if (injected.after && !log.has_reached(*injected.after)) return false;
-  if (!injected.admit()) return true;
+  if (!injected.admit(injected.update)) return true;
   if (keys != nullptr) keys->drop_written(injected.batch);
   make_way();
   waiting.delivery_count = committer_.submit({.batch = std::move(injected.batch),

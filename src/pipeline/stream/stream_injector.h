@@ -45,8 +45,9 @@ class StreamInjector {
     std::optional<Position> after;  // It waits until the stream has reached this.
     const Window* window = nullptr;
     std::vector<const Topic*> topics;  // As in a Delivery.
-    // The stream's thread calls this just before the batch goes in. False refuses it.
-    std::function<bool()> admit = [] { return true; };
+    // The stream's thread calls this just before the batch goes in. It may amend the update, and false
+    // refuses it.
+    std::function<bool(StateUpdate&)> admit = [](StateUpdate&) { return true; };
   };
 
   explicit StreamInjector(Committer& committer) : committer_(committer) {}

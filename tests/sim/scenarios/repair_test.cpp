@@ -40,6 +40,17 @@ TEST(Repair, KeepsAnExtraKeyThatIsWrittenBeforeItsDeleteGoesOut) {
   }
 }
 
+TEST(Repair, RemovesWhatTheStreamSentOfATableThatWasSwappedBeforeItWasListed) {
+  Rig rig(0, like_mysql);
+  rig.start_streaming();
+  const TableName added = captured("added");
+  // The catalog is looked at while the table's first records still wait for their commit.
+  rig.hazards.at("commit.records-written", [&] { rig.sleep(seconds(5)); });
+  rig.create(added, 2);
+  ASSERT_TRUE(rig.database.swap(added, {{2, false}}));
+  EXPECT_THAT(rig.catch_up(), ElementsAre("c 1", "c 2", "d 2"));
+}
+
 TEST(Repair, IsFinishedAfterACrash) {
   Rig rig(4);
   const Program& first = rig.start_streaming();

@@ -156,15 +156,14 @@ Database::Edits some_edits(Stage& stage) {
 }
 
 // The log may carry a new table's rows before the catalog is looked at. If such a table loses rows outside
-// the log, it gets a backfill where it needs a repair.
+// the log, only a repair can remove them, and that takes a sink with topics.
 void edit_outside_log(Stage& stage, bool (Database::*statement)(const TableName&, const Database::Edits&)) {
   const std::optional<TableName> table = stage.any_table();
   if (!table) return;
   const State* const state = stage.world.broker.state();
   const bool is_listed = state != nullptr && state->tables().contains(*table);
   if (!is_listed && !stage.world.broker.has_topics) return;
-  if ((stage.database.*statement)(*table, some_edits(stage)) && !is_listed)
-    stage.world.checker.need_repair.insert(*table);
+  (stage.database.*statement)(*table, some_edits(stage));
 }
 
 void swap_table(Stage& stage) {
