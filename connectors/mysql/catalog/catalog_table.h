@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 #include "mysql/codec/catalog_column.h"
 #include "mysql/codec/table_map.h"
+#include "mysql/position/log_position.h"
 #include "state/state.h"
 
 namespace tailrace::mysql {
@@ -50,6 +52,13 @@ struct CatalogTable {
 
   // Whether the two definitions agree in all that affects the rows that are read.
   bool is_same_table(const CatalogTable& other) const;
+};
+
+// The tables' definitions as the preflight read them, when the log had reached `log_end`. For events before
+// that place, the log reader uses these in place of asking the server again, which takes 2 ms a table.
+struct EarlyCatalog {
+  FilePlace log_end;
+  std::map<TableName, CatalogTable> tables;
 };
 
 // Returns the key for the rows that follow `map` in the log. The map's own primary key cannot simply be used:

@@ -76,7 +76,7 @@ class Connection {
   const std::unique_ptr<Driver> driver_;
   Flavor flavor_ = Flavor::mysql;
   int version_ = 0;
-  ServerThread thread_;
+  ServerSession thread_;
 };
 
 }  // namespace tailrace::mysql

@@ -34,14 +34,14 @@ std::string describe_error(unsigned number, std::string_view message) {
 }
 
 std::string fix_for_error(unsigned number, std::string_view message) {
-  if (denies(number)) return "run `tailrace check FILE`, which prints the missing GRANT";
+  if (denies(number)) return missing_grant_fix;
   if (is_outage(number, message)) return "";
   if (number == code::log_unreadable) return resync_fix;
   if (number == code::out_of_sort_memory) {
     return "raise the server's sort_buffer_size well above the table's largest row, or give the table a key "
            "on whole columns, which needs no sort";
   }
-  return "see the server's log, and run `tailrace check FILE`";
+  return server_error_fix;
 }
 
 }  // namespace
@@ -70,11 +70,11 @@ Outage connect_error(const SourceSettings& settings, unsigned number, std::strin
   constexpr unsigned plugin_refused = 2059;
   constexpr unsigned tls_demanded = 3159;
   constexpr unsigned plugin_not_allowed = 5010;
-  std::string fix = "see that the server is up, and that source.host and source.port are right";
+  std::string fix = unreachable_fix;
   if (number == code::access_denied || number == host_denied) {
     fix = "correct source.user and source.password, and see that the account allows this host and TLS mode";
   } else if (number == code::tls_failed || number == tls_demanded) {
-    fix = "correct source.tls: its mode, and the files ca, cert and key";
+    fix = source_tls_fix;
   } else if (number == plugin_refused || number == plugin_not_allowed) {
     fix = "an account that takes its password in clear text needs source.tls.mode require, or stricter";
   }

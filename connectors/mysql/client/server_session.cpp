@@ -15,13 +15,13 @@ std::int64_t number_in(const std::optional<std::string>& cell) {
 }
 
 // Returns the id, command and state of each of the sessions that still exists.
-std::vector<TextRow> list_threads(Connection& other, const std::vector<ServerThread>& threads) {
+std::vector<TextRow> list_threads(Connection& other, const std::vector<ServerSession>& threads) {
   const TextRow here = other.query("SELECT UNIX_TIMESTAMP(), CONCAT(@@hostname, ':', @@port)").at(0);
   const std::int64_t now_s = number_in(here.at(0));
   const std::vector<TextRow> uptime = other.query("SHOW GLOBAL STATUS LIKE 'Uptime'");
   const std::int64_t started_s = now_s - (uptime.empty() ? 0 : number_in(uptime.front().at(1)));
   std::string ids = "NULL";
-  for (const ServerThread& thread : threads) {
+  for (const ServerSession& thread : threads) {
     if (thread.server == other.server() && thread.machine == here.at(1) && thread.connected_s >= started_s)
       ids += fmt::format(", {}", thread.id);
   }
@@ -34,7 +34,7 @@ std::vector<TextRow> list_threads(Connection& other, const std::vector<ServerThr
 
 }  // namespace
 
-SilenceWatch::Session look_at(Connection& other, const ServerThread& thread) {
+SilenceWatch::Session look_at(Connection& other, const ServerSession& thread) {
   // The states, of MySQL and of MariaDB, in which a thread waits for its client. A thread that has sent all
   // of the binlog should be sending heartbeats, so its silence means a dead link too.
   constexpr std::array waits{"Sending to client", "Receiving from client", "Writing to net",
@@ -47,12 +47,12 @@ SilenceWatch::Session look_at(Connection& other, const ServerThread& thread) {
              : SilenceWatch::Session::working;
 }
 
-void note_closed(ServerThread thread) {
-  ClosedSessions<ServerThread>::of_process().add(std::move(thread));
+void note_closed(ServerSession thread) {
+  ClosedSessions<ServerSession>::of_process().add(std::move(thread));
 }
 
 void end_closed_sessions(Connection& other) {
-  ClosedSessions<ServerThread>::of_process().end_with([&](const std::vector<ServerThread>& threads) {
+  ClosedSessions<ServerSession>::of_process().end_with([&](const std::vector<ServerSession>& threads) {
     const std::vector<TextRow> found = list_threads(other, threads);
     for (const TextRow& row : found) other.kill(number_in(row.at(0)));
     return found.size();

@@ -12,21 +12,21 @@ class Connection;
 
 // Identifies a session. A thread id alone would not, since another server, or this one after a restart, gives
 // out the same ids.
-struct ServerThread {
+struct ServerSession {
   std::uint64_t id = 0;
   std::string server;
   std::int64_t connected_s = 0;  // By the server's clock.
   // The host name and port, since the nodes of a MariaDB cluster may share a server id.
   std::string machine;
 
-  bool operator==(const ServerThread&) const = default;
+  bool operator==(const ServerSession&) const = default;
 };
 
 // Asks through `other` whether a silent session is at work, or is waiting for its client.
-SilenceWatch::Session look_at(Connection& other, const ServerThread& thread);
+SilenceWatch::Session look_at(Connection& other, const ServerSession& thread);
 
 // Remembers a session whose connection this process has closed.
-void note_closed(ServerThread thread);
+void note_closed(ServerSession thread);
 // Ends the remembered sessions that the server still has.
 void end_closed_sessions(Connection& other);
 

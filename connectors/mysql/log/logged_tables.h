@@ -9,7 +9,7 @@
 #include <vector>
 #include "config/table_rules.h"
 #include "config/table_selection.h"
-#include "mysql/catalog/early_catalog.h"
+#include "mysql/catalog/catalog_table.h"
 #include "mysql/codec/binlog_row_decoder.h"
 #include "mysql/log/known_definitions.h"
 #include "mysql/log/log_server.h"

@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 #include "connector/finding.h"
-#include "mysql/catalog/early_catalog.h"
+#include "mysql/catalog/catalog_table.h"
 #include "mysql/catalog/server.h"
 #include "mysql/codec/codec_context.h"
 
