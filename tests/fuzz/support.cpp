@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "format/dead_letter.h"
-#include "format/json/json_members.h"
 #include "format/format.h"
+#include "format/json/json_members.h"
 
 namespace tailrace::fuzz {
 namespace {
