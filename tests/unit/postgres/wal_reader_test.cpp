@@ -19,7 +19,7 @@ class WalTransactions : public WalReaderTest {
     stream.commit();
   }
 
-  auto fails_with(const std::string& words) {
+  static auto fails_with(const std::string& words) {
     return testing::ThrowsMessage<Failure>(testing::AllOf(HasSubstr("cannot read"), HasSubstr(words)));
   }
 };
