@@ -18,7 +18,7 @@ venv=$TAILRACE_CACHE/venv
 # The cache's folder for librdkafka, where the system's is too old. The version is exact, because the library must link
 # against the system's OpenSSL 3.0, and a later build may not.
 # shellcheck disable=SC2034 # For scripts/setup and cmake/librdkafka.cmake.
-librdkafka=librdkafka-2.14.1
+librdkafka='librdkafka-2.14.1'
 
 step() { printf '==> %s\n' "$*" >&2; }
 
