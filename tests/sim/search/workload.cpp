@@ -104,8 +104,20 @@ void create_table(Stage& stage) {
   });
 }
 
+bool is_listed(Stage& stage, const TableName& table) {
+  const State* const state = stage.world.broker.state();
+  return state != nullptr && state->tables().contains(table);
+}
+
+// A table that may lose rows outside the log. The log can carry a new table's rows before the stored state
+// lists it, and a sink with no topics has no way to find those again.
+std::optional<TableName> table_to_disturb(Stage& stage, bool keyless_too = false) {
+  const std::optional<TableName> table = stage.any_table(keyless_too);
+  return table && (stage.world.broker.has_topics || is_listed(stage, *table)) ? table : std::nullopt;
+}
+
 void drop_table(Stage& stage) {
-  if (const auto table = stage.any_table(true)) stage.database.drop(*table);
+  if (const auto table = table_to_disturb(stage, true)) stage.database.drop(*table);
 }
 
 // A table that the stored state knows. Hidden columns are followed only from such a one.
@@ -127,7 +139,7 @@ void rename_table(Stage& stage) {
 }
 
 void rename_away_and_back(Stage& stage) {
-  const std::optional<TableName> table = stage.any_table();
+  const std::optional<TableName> table = table_to_disturb(stage);
   if (!table || !stage.database.rename(*table, {"parked", table->table})) return;
   stage.later(stage.dice.skewed_up_to(seconds(10)),
               [&stage, name = *table] { return stage.database.rename({"parked", name.table}, name); });
@@ -155,15 +167,8 @@ Database::Edits some_edits(Stage& stage) {
   return edits;
 }
 
-// The log may carry a new table's rows before the catalog is looked at. If such a table loses rows outside
-// the log, only a repair can remove them, and that takes a sink with topics.
 void edit_outside_log(Stage& stage, bool (Database::*statement)(const TableName&, const Database::Edits&)) {
-  const std::optional<TableName> table = stage.any_table();
-  if (!table) return;
-  const State* const state = stage.world.broker.state();
-  const bool is_listed = state != nullptr && state->tables().contains(*table);
-  if (!is_listed && !stage.world.broker.has_topics) return;
-  (stage.database.*statement)(*table, some_edits(stage));
+  if (const auto table = table_to_disturb(stage)) (stage.database.*statement)(*table, some_edits(stage));
 }
 
 void swap_table(Stage& stage) {
@@ -172,6 +177,13 @@ void swap_table(Stage& stage) {
 
 void exchange_partition(Stage& stage) {
   edit_outside_log(stage, &Database::exchange_partition);
+}
+
+// The catalog then shows the migration while the stream still has older writes of the table to come.
+void migrate_behind_a_backlog(Stage& stage) {
+  stage.database.delay_log(stage.dice.up_to(seconds(8)));
+  large_transaction(stage);
+  edit_outside_log(stage, stage.dice.one_of({&Database::swap, &Database::exchange_partition}));
 }
 
 void cascade(Stage& stage) {
@@ -266,6 +278,7 @@ std::span<const Step> workload_steps() {
       {"rename a hidden column", 5, rename_hidden_column},
       {"swap a table", 10, swap_table},
       {"exchange a partition", 10, exchange_partition},
+      {"migrate behind a backlog", 6, migrate_behind_a_backlog},
       {"cascade", 5, cascade},
       {"request", 25, send_request},
       {"verify", 8, run_verify},
