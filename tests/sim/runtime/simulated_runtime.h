@@ -107,8 +107,8 @@ class SimulatedRuntime final : public Runtime {
   InstalledRuntime installed_{*this};
 };
 
-// Keeps this thread, and those that it starts, on the CPU where it is now. The baton then passes without
-// waking another CPU, which is several times faster.
+// Keeps this thread, and those that it starts, on the CPU where it is now. Only one of them runs at a time,
+// so passing the baton then never has to wake another CPU.
 void pin_to_one_cpu();
 
 }  // namespace tailrace::sim

@@ -74,7 +74,7 @@ void fail_over(Stage& stage) {
   if (promoted == old || database.hosts[promoted].health != Health::up) return;
   database.primary = promoted;
   database.hosts[promoted].claims_primary = true;
-  const std::string_view fate = stage.dice.one_of<std::string_view>(
+  const auto fate = stage.dice.one_of<std::string_view>(
       {"is down", "is silent", "becomes a standby", "still claims to be the primary for a while"});
   stage.world.trace.fault("failover",
                           fmt::format("host {} is promoted, and host {} {}", promoted, old, fate));

@@ -60,6 +60,8 @@ void Checker::check_commit(const Commit& commit) {
   }
   // A first position, and one after a resync, may share its commit with the changes that follow it.
   if (reached && !cursor_) cursor_ = Cursor{reached->entry, 0};
+  if (reached && reached < cursor_)
+    trace_.violate("exactly once: the checkpoint goes back to entry {}", reached->entry);
   if (reached) check_changes(commit, events, *cursor_, *reached);
   if (checkpoint.split && reached != cursor_) check_split(*reached);
   for (const Event& event : events) check_key(commit, event);
@@ -102,8 +104,6 @@ bool Checker::sends_truncate_event(const Settings& settings, const Definition& t
 
 // A commit must hold the events of exactly those writes that its checkpoint passes.
 void Checker::check_changes(const Commit& commit, std::span<const Event> events, Cursor from, Cursor to) {
-  if (to < from)
-    trace_.violate("exactly once: the checkpoint goes back from entry {} to {}", from.entry, to.entry);
   std::set<std::pair<Stamp, std::int64_t>> due;
   for (Cursor at{from.entry, 0}; at.entry <= to.entry && at.entry < database_.log().size();
        at = {at.entry + 1, 0}) {
@@ -140,6 +140,11 @@ void Checker::check_split(Cursor to) {
 }
 
 void Checker::check_key(const Commit& commit, const Event& event) {
+  // A new table with an empty topic gets a backfill. That does not remove rows which the backlog then
+  // delivers, and which the table has since lost outside the log.
+  if (!consumer_.contains(event.table) && event.stamp != 0 &&
+      event.stamp < database_.disturbed_at(event.table))
+    need_repair.insert(event.table);
   std::map<std::int64_t, KeyState>& keys = consumer_[event.table];
   if (event.op == 't') {
     for (auto& [key, state] : keys) state.is_live = false;
