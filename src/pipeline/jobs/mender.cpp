@@ -191,6 +191,7 @@ bool Mender::send_rows(Sorter& rows) {
     if (waiting.empty()) return true;
     const std::optional<ChunkMerger::Chunk> chunk = merger_.merge(turn_, select, progress);
     if (!chunk) return false;
+    has_missed_rows_ = has_missed_rows_ || chunk->rows < chunk->selection.keys.size();
     context_.pacer.pace(chunk->rows, turn_.stop);
     TAILRACE_FAILPOINT("backfill.chunk-merged");
     waiting.erase(waiting.begin(), waiting.begin() + std::ssize(chunk->selection.keys));

@@ -19,6 +19,8 @@ class Mender {
   // The stream must have committed all that the log held when the cause of the repair was seen, since a key
   // that gets a record during the comparison is not judged. Returns false if the table changed meanwhile.
   [[nodiscard]] bool run();
+  // After run(): a row that differed had gone by the time it was to be sent, so its old record may remain.
+  bool has_missed_rows() const { return has_missed_rows_; }
 
  private:
   bool holds_hidden_values();
@@ -40,6 +42,7 @@ class Mender {
   std::vector<Comparison::Place> places_;
   Offsets compared_ends_;
   std::array<std::uint64_t, 3> counts_{};  // By Difference::Kind.
+  bool has_missed_rows_ = false;
 };
 
 }  // namespace tailrace

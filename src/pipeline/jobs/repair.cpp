@@ -41,8 +41,11 @@ bool mend(JobTurn turn, ChunkMerger& merger, const TablePtr& table,
   HiddenColumns& hidden = turn.context.router.hidden();
   std::vector<std::string> demands = hidden.demands_on(turn.table);
   turn.job.rows_estimated = found ? found->rows_estimated : 0;
-  if (!Mender(turn, merger, table, !found).run()) return false;
-  hidden.note_scrubbed(turn.table, std::move(demands));
+  Mender mender(turn, merger, table, !found);
+  if (!mender.run()) return false;
+  // Deletes in a scrubbed topic repeat masked fields as they find them. So if a record may still hold a clear
+  // value, the topic does not count as scrubbed, and the scheduler orders another scrub.
+  if (!mender.has_missed_rows()) hidden.note_scrubbed(turn.table, std::move(demands));
   return true;
 }
 

@@ -153,6 +153,18 @@ TEST(Repair, WritesAgainTheRowsWhoseRecordsHoldANewlyHiddenColumn) {
   EXPECT_THAT(rig.catch_up(), ElementsAre("r 1", "r 2"));
 }
 
+TEST(Repair, DoesNotRepeatAMaskedValueOfARowThatWentDuringTheScrub) {
+  Rig rig(2);
+  rig.stop(rig.start_streaming());
+  rig.settings.tables.rules.push_back(
+      {.match = {"s.t"}, .masks = {{.columns = {"note"}, .kind = Mask::Kind::redact, .length = 3}}});
+  // The second read of the table is the comparison's.
+  rig.hazards.at(
+      "reader.close answer", [&] { EXPECT_TRUE(rig.database.exchange_partition(rig.t, {{1, false}})); }, 2);
+  rig.run();
+  EXPECT_THAT(rig.catch_up(), ElementsAre("r 2", "d 1"));
+}
+
 TEST(Repair, IsATruncateEventAndABackfillIfTheSinkHasNoTopics) {
   Rig rig(2);
   rig.broker.has_topics = false;
