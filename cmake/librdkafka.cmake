@@ -28,6 +28,10 @@ set(rdkafka_archive ${rdkafka_folder}/lib/librdkafka.a)
 set(rdkafka_needs OpenSSL::SSL OpenSSL::Crypto PkgConfig::zlib PkgConfig::zstd Threads::Threads
   ${SASL_LIBRARY} ${LZ4_LIBRARY} ${CURL_LIBRARY} ${CMAKE_DL_LIBS} m)
 
+# The archive comes from a newer assembler, which marks `push symbol@GOTPCREL` as relaxable. GNU ld 2.40 takes
+# that instruction for a call and rewrites it, and the program crashes.
+set(rdkafka_link_options LINKER:--no-relax)
+
 # The archive has its own C11 threads, xxHash and cJSON under their usual names. The program must not export
 # those, or they would replace the ones that other libraries call.
 if(TAILRACE_SANITIZE)
@@ -37,11 +41,11 @@ if(TAILRACE_SANITIZE)
   file(CONFIGURE OUTPUT rdkafka.cpp CONTENT "// CMake wants a source file. All of the code is in the archive.\n")
   add_library(rdkafka SHARED ${PROJECT_BINARY_DIR}/rdkafka.cpp)
   set_target_properties(rdkafka PROPERTIES SOVERSION 1 LINK_DEPENDS ${PROJECT_BINARY_DIR}/rdkafka.map)
-  target_link_options(rdkafka PRIVATE LINKER:--version-script=${PROJECT_BINARY_DIR}/rdkafka.map)
+  target_link_options(rdkafka PRIVATE ${rdkafka_link_options} LINKER:--version-script=${PROJECT_BINARY_DIR}/rdkafka.map)
   target_link_libraries(rdkafka PRIVATE -Wl,--whole-archive ${rdkafka_archive} -Wl,--no-whole-archive ${rdkafka_needs})
 else()
   add_library(rdkafka INTERFACE)
-  target_link_options(rdkafka INTERFACE LINKER:--exclude-libs=librdkafka.a)
+  target_link_options(rdkafka INTERFACE ${rdkafka_link_options} LINKER:--exclude-libs=librdkafka.a)
   target_link_libraries(rdkafka INTERFACE ${rdkafka_archive} ${rdkafka_needs})
 endif()
 target_include_directories(rdkafka SYSTEM INTERFACE ${rdkafka_folder}/include)
