@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "cli/commands.h"
+#include "connector/table_lock.h"
 #include "pipeline/jobs/backfill.h"
 #include "transform/condition.h"
 #include "verify/pipeline_view.h"
@@ -16,7 +17,7 @@ void try_condition(const Wiring& wiring, const State& state, const Request& requ
   transformer.hidden().load(state);
   const auto reader = wiring.source->open_table_reader(state, stop);
   for (const TableName& table : request.tables) {
-    const std::optional<TableDescription> found = reader->open(table);
+    const std::optional<TableDescription> found = open_when_unlocked(*reader, table, stop);
     if (!found) throw Failure(table.dotted() + " does not exist");
     try {
       const std::string where = backfill_condition_sql(request.where, *found->schema, transformer, *reader);

@@ -5,16 +5,26 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "connector/table_reader.h"
 
 // A reader holds a shared lock on its table, so that DDL cannot change the table during the read.
 namespace tailrace {
 
-// Calls `begin`, which begins a transaction on `connection` and locks a table in it. If the wait for the lock
-// times out, it rolls back and tries again. Returns false, with no transaction open, if the table does not
-// exist. `ServerError` is the database's own class of errors.
+// Another session keeps the table to itself. The reader has no transaction open, and can be used again.
+class TableLocked : public Outage {
+ public:
+  explicit TableLocked(const TableName& table)
+      : Outage(table.dotted() + " is locked by another session", "end that session, or wait for it") {}
+};
+
+// Calls `begin`, which begins a transaction on `connection` and locks `table` in it. If the wait for the lock
+// times out, it rolls back and tries again, and after two seconds throws TableLocked. Returns false, with no
+// transaction open, if the table does not exist. `ServerError` is the database's own class of errors.
 template <typename ServerError, typename Connection, typename Begin>
-bool begin_with_lock(Connection& connection, const std::stop_token& stop, const Begin& begin) {
-  for (;; check_stop(stop)) {
+bool begin_with_lock(Connection& connection, const TableName& table, const std::stop_token& stop,
+                     const Begin& begin) {
+  for (const auto deadline = Clock::now() + std::chrono::seconds(2); Clock::now() < deadline;
+       check_stop(stop)) {
     try {
       begin();
       return true;
@@ -22,6 +32,19 @@ bool begin_with_lock(Connection& connection, const std::stop_token& stop, const 
       if (!error.is_stale_name() && !error.is_lock_wait()) throw;
       connection.query("ROLLBACK");
       if (error.is_stale_name()) return false;
+    }
+  }
+  throw TableLocked(table);
+}
+
+// TableReader::open(), for a caller that waits for as long as the table is locked.
+inline std::optional<TableDescription> open_when_unlocked(TableReader& reader, const TableName& table,
+                                                          const std::stop_token& stop) {
+  for (;;) {
+    try {
+      return reader.open(table);
+    } catch (const TableLocked&) {
+      check_stop(stop);
     }
   }
 }

@@ -103,9 +103,12 @@ void Startup::recall(std::vector<TablePtr>& found, Source& source) {
   for (const TablePtr& table : found) router_.key_signature_of(table);  // That pins the form of its keys.
 
   TableEvents events;
-  for (const auto& [name, table] : state_.tables())
+  for (const auto& [name, table] : state_.tables()) {
     events.emplace_back(
         table_event::KeyHidingChecked{name, router_.transformer().hides_any(name, table.key)});
+    // A definition from before a rule may list the enum labels of a column that is hidden now.
+    if (!hidden.is_scrubbed(name)) events.emplace_back(table_event::Defined{name, {}});
+  }
   apply_events(events, state_);
 }
 

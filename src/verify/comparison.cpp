@@ -5,6 +5,7 @@
 #include "base/byte_reader.h"
 #include "base/clock.h"
 #include "connector/chunk_size.h"
+#include "connector/table_lock.h"
 #include "format/values/row_description.h"
 
 namespace tailrace {
@@ -87,7 +88,7 @@ bool Comparison::scan(const TablePtr& table, bool gone, const std::function<void
   scan_topic(*router_.inspector_for(table, gone));
   await_expected(reader_, stop_);
   if (!gone) return scan_table(*table, on_progress);
-  const bool is_back = reader_.open(table->name).has_value();
+  const bool is_back = open_when_unlocked(reader_, table->name, stop_).has_value();
   if (is_back) reader_.close();
   return !is_back;
 }
@@ -149,7 +150,7 @@ bool Comparison::scan_table(const TableSchema& table, const std::function<void(s
   const bool has_every_update = router_.topics().dead_letters() == nullptr;
   do {
     check_stop(stop_);
-    const std::optional<TableDescription> now = reader_.open(table.name);
+    const std::optional<TableDescription> now = open_when_unlocked(reader_, table.name, stop_);
     if (!now) return false;
     const auto storage_order = has_every_update ? reader_.use_storage_order(order) : std::nullopt;
     if (places_.empty()) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "connector/table_lock.h"
 #include "metrics/progress_meter.h"
 
 namespace tailrace {
@@ -41,7 +42,7 @@ Verifier::Verifier(const Settings& settings, SourceConnector& source, const Form
 TableVerdict Verifier::verify(const TableName& table) {
   constexpr int tries_max = 3;
   if (!pipeline_.state().tables().at(table).is_captured()) {
-    const bool exists = reader_->open(table).has_value();
+    const bool exists = open_when_unlocked(*reader_, table, stop_).has_value();
     if (exists) reader_->close();
     return {.table = table,
             .skipped = exists ? "it is no longer captured; `tailrace check` says why" : "it is gone",
@@ -59,7 +60,7 @@ TableVerdict Verifier::verify(const TableName& table) {
 }
 
 std::optional<TableVerdict> Verifier::compare(const TableName& table) {
-  const std::optional<TableDescription> found = reader_->open(table);
+  const std::optional<TableDescription> found = open_when_unlocked(*reader_, table, stop_);
   if (!found)
     throw Failure(table.dotted() + " is no longer in the database",
                   "let the pipeline run, which notices that");

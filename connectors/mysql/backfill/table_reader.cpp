@@ -30,7 +30,7 @@ std::optional<TableDescription> MysqlTableReader::open(const TableName& table) {
   connection_.set_lease(connection_.limits().short_lease);
   // InnoDB takes the transaction's snapshot at its first read of rows, so the snapshot is newer than the
   // lock.
-  const bool exists = begin_with_lock<ServerError>(connection_, stop_, [&] {
+  const bool exists = begin_with_lock<ServerError>(connection_, table, stop_, [&] {
     connection_.query("START TRANSACTION READ ONLY");
     connection_.query(fmt::format("SELECT 1 FROM {} LIMIT 0", sql_name(table)));
   });

@@ -1,6 +1,7 @@
 #include "mysql/log/known_definitions.h"
 
 #include <algorithm>
+#include <array>
 #include <tuple>
 #include "config/table_rules.h"
 #include "mysql/catalog/stored_definition.h"
@@ -54,9 +55,13 @@ void KnownDefinitions::follow(const Statement& statement, const QueryEvent& quer
 }
 
 void KnownDefinitions::alter(Known& known, const Alteration& alteration, const QueryEvent& query) {
+  // A statement with none of these words can only rename a column, which leaves its type as it is.
+  const bool may_retype = std::ranges::any_of(std::array{"ADD", "CHANGE", "DROP", "MODIFY"},
+                                              [&](const char* word) { return statement_names(query, word); });
   std::set<std::string> named;
   for (CatalogColumn& column : known.table.columns) {
-    const bool is_named = known.named_columns.contains(column.name) || statement_names(query, column.name);
+    const bool is_named =
+        known.named_columns.contains(column.name) || (may_retype && statement_names(query, column.name));
     const auto rename = std::ranges::find_if(alteration.renamed_columns, [&](const auto& names) {
       return names_column(names.first, column.name);
     });
@@ -84,11 +89,11 @@ TableDefinition KnownDefinitions::describe(const TableMap& map, const CatalogTab
     }
   }
   for (const CatalogColumn& column : known.table.columns) {
+    if (known.named_columns.contains(column.name)) continue;
     const auto same_name = std::ranges::find(then.columns, column.name, &CatalogColumn::name);
     if (same_name == then.columns.end()) {
       then.columns.push_back(column);
-    } else if (!known.named_columns.contains(column.name) && !is_decoded_alike(column, *same_name) &&
-               is_catalog_newer()) {
+    } else if (!is_decoded_alike(column, *same_name) && is_catalog_newer()) {
       *same_name = column;
     }
   }

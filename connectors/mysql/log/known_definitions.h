@@ -14,8 +14,8 @@ namespace tailrace::mysql {
 // backlog is decoded and keyed by what was true when it was written. It begins with the stored definitions,
 // and follows the statements in the log.
 //
-// A stored definition can be out of date too: it is stored with rows, and an ALTER may have had no rows after
-// it. So where both describe a column, the definition wins only if the catalog is newer than the row.
+// A definition that was taken from the catalog can be ahead of the log, and one that an ALTER has touched is
+// in doubt. So where both describe a column, the definition wins only if the catalog is newer than the row.
 class KnownDefinitions {
  public:
   // Does nothing if `text` is empty or the table already has a definition. Throws as read_definition().

@@ -90,7 +90,7 @@ std::optional<TableDescription> PostgresTableReader::open(const TableName& table
                   brief_lock_waits, sql::name(table), sql::text(sql::name(table)));
   Oid oid = 0;
   const auto lock = [&] { oid = connection_.query(begin).first().oid("oid"); };
-  if (!begin_with_lock<ServerError>(connection_, connection_.stop(), lock)) return std::nullopt;
+  if (!begin_with_lock<ServerError>(connection_, table, connection_.stop(), lock)) return std::nullopt;
   const CatalogTable catalog = load_tables(connection_, {&oid, 1})[oid];
   // The lock does not keep the table's schema from being renamed.
   if (catalog.name != table) throw Outage(table.dotted() + " was renamed while it was being opened");

@@ -80,8 +80,10 @@ KnownDefinitions::Past KnownDefinitions::restore(StoredDefinition& now, Oid tabl
 
   const LaterChanges later = server.changes_after(xid, table, enums);
   past.until_xid = later.first_xid;
+  // The catalog tells only that the column changed later, and not what did. Allowing null is right either
+  // way.
   for (CatalogColumn* column : in_doubt) {
-    if (later.columns.contains(column->name)) column->not_null = !column->not_null;
+    if (later.columns.contains(column->name)) column->not_null = false;
   }
   for (const Oid type : later.enums) {
     now.types.types[type] = then.types.types.at(type);

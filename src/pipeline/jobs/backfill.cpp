@@ -18,7 +18,7 @@ class Backfill {
     do {
       const auto chunk = merger.merge(turn_, std::bind_front(&Backfill::select, this),
                                       std::bind_front(&Backfill::progress, this));
-      if (!chunk) return TurnResult::table_changed;
+      if (!chunk) return TurnResult::table_busy;
       turn_.context.pacer.pace(chunk->rows, turn_.stop);
       TAILRACE_FAILPOINT("backfill.chunk-merged");
       keys_examined_.learn(chunk->last.empty() ? keys_in_range_ : chunk->rows,

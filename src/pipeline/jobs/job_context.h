@@ -53,9 +53,9 @@ struct JobTurn {
 };
 
 enum class TurnResult : std::uint8_t {
-  progressed,     // The job is done, or has stored how far it got.
-  table_changed,  // The table came, went or was altered under it. It can be tried again shortly.
-  failed,         // It threw an error, and should rest for longer each time.
+  progressed,  // The job is done, or has stored how far it got.
+  table_busy,  // The table came, went, was altered or is locked. The job can be tried again shortly.
+  failed,      // It threw an error, and should rest for longer each time.
   interrupted,
 };
 

@@ -56,7 +56,7 @@ void JobRunner::note_result(History& history, TurnResult result) const {
     history.failure_delay =
         std::min(std::max(history.failure_delay * 2, short_rest), context_.tuning.job_retry_delay_max);
     history.resting_until = Clock::now() + history.failure_delay;
-  } else if (result == TurnResult::table_changed) {
+  } else if (result == TurnResult::table_busy) {
     history.resting_until = Clock::now() + short_rest;
   } else if (result == TurnResult::progressed) {
     history.failure_delay = {};

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/sorter.h"
 #include "base/text.h"
+#include "connector/table_lock.h"
 #include "pipeline/jobs/backfill.h"
 #include "pipeline/jobs/repair.h"
 
@@ -39,11 +40,13 @@ TurnResult JobWorker::take_turn(const TableName& name, const TableState& table, 
       result = TurnResult::progressed;
     } else if (is_a<KeyLost>(error) && may_wait) {
       // The key may come back, or the next look at the catalog leaves the table out.
-      result = TurnResult::table_changed;
+      result = TurnResult::table_busy;
     } else if (ends_attempt(error)) {
       throw;
     } else {
       postpone(name, job, error);
+      // Asking for a lock again is cheap, so this pause does not grow.
+      if (is_a<TableLocked>(error)) result = TurnResult::table_busy;
     }
   }
   // The next turn reads the job from the committed state, so the last chunk's progress must be there.

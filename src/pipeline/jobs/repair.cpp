@@ -61,10 +61,10 @@ TurnResult run_repair(const JobTurn& turn, ChunkMerger& merger, const TableState
 
   const std::optional<TableDescription> found = turn.reader.open(turn.table);
   if (found) turn.reader.close();
-  if (!found && table.is_captured()) return TurnResult::table_changed;
+  if (!found && table.is_captured()) return TurnResult::table_busy;
   if (!table.is_captured() && turn.job.requested) throw Failure("the table is not being captured");
   // If an unlisted table goes again before the next look at the catalog, only this job knows of its keys.
-  if (found && table.status == TableStatus::unlisted && may_wait) return TurnResult::table_changed;
+  if (found && table.status == TableStatus::unlisted && may_wait) return TurnResult::table_busy;
 
   const bool compares =
       turn.topics != nullptr && router.topics().keying_of(turn.table, table.key) == Keying::exact;
@@ -77,7 +77,7 @@ TurnResult run_repair(const JobTurn& turn, ChunkMerger& merger, const TableState
   } else if (!found && context.settings.tables.on_drop == DropMode::keep) {
     log::info("{} is gone, and its topic stays as it is, since tables.on_drop is keep", name);
   } else if (compares) {
-    if (!mend(turn, merger, shape, found)) return TurnResult::table_changed;
+    if (!mend(turn, merger, shape, found)) return TurnResult::table_busy;
   } else if (found && !turn.job.scrubs) {
     turn_into_backfill(turn, shape);
     return TurnResult::progressed;

@@ -31,7 +31,9 @@ ShapeTracker::ShapeTracker(AttemptContext& context, LogReader& log, StreamInject
 
 void ShapeTracker::on_shape(const TablePtr& shape, const TableSchema* before) {
   router_.hidden().accept(*shape, catalog_);
-  if (!shape->definition.empty() && (before == nullptr || before->definition != shape->definition))
+  const bool was_cleared = cleared_.erase(shape->name) > 0;
+  if (!shape->definition.empty() &&
+      (was_cleared || before == nullptr || before->definition != shape->definition))
     open_definitions_.emplace_back(table_event::Defined{shape->name, shape->definition});
   if (before != nullptr && has_same_shape(*shape, *before)) return;
   injector_.note_new_shape(shape->name);
@@ -42,8 +44,14 @@ void ShapeTracker::on_shape(const TablePtr& shape, const TableSchema* before) {
 
 void ShapeTracker::on_altered(const Alteration& alteration) {
   router_.hidden().alter(alteration, catalog_);
-  injector_.note_new_shape(alteration.table);
-  injector_.note_new_shape(alteration.new_name);
+  for (const TableName& table : {alteration.table, alteration.new_name}) {
+    injector_.note_new_shape(table);
+    // A restart would not read this statement again, so the stored definition must not outlast it. The
+    // table's next row, or the next start, brings a new one.
+    if (!router_.keys().key_of(table)) continue;
+    open_definitions_.emplace_back(table_event::Defined{table, {}});
+    cleared_.insert(table);
+  }
   if (alteration.created || alteration.new_name != alteration.table)
     events_.emplace_back(table_event::NameReused{alteration.new_name});
 }

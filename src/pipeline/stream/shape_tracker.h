@@ -43,6 +43,7 @@ class ShapeTracker {
   // After a restart the open transaction is read again from its start, under the definitions from before it.
   // So its own wait here until it ends.
   TableEvents open_definitions_;
+  std::set<TableName> cleared_;                   // A statement has altered these since their last row.
   std::optional<std::uint64_t> hidden_revision_;  // Of the memory that was last taken.
 };
 

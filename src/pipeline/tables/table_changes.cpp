@@ -126,6 +126,12 @@ void CatalogComparer::follow(TableWatch& watch, const TableStates& stored, const
   if (!found) return;
   router_.hidden().note_catalog(*found);
   withheld_ = router_.transformer().withhold(*found);
+  // Beside the stream, a definition from the catalog could be stored after the log has outdated it.
+  for (TablePtr& table : *found) {
+    TableSchema bare = *table;
+    bare.definition.clear();
+    table = std::make_shared<const TableSchema>(std::move(bare));
+  }
   const CatalogChanges changes = compare(stored, *found);
   if (!changes.gaps.empty()) commit(changes.gaps, {});
   watch.capture();

@@ -83,7 +83,7 @@ struct Written {
   Facts facts;
   bool deletes_on_drop = false;
 };
-// The log has passed a transaction that shows it in this shape.
+// The log has passed a transaction that shows it in this shape. An empty definition removes the stored one.
 struct Defined {
   TableName table;
   std::string definition;

@@ -248,10 +248,10 @@ class Transitions {
   void capture_again(TableState& table, const Facts& facts, bool is_stale) const {
     table.status = TableStatus::captured;
     table.is_new = table.is_new || table.id != facts.id;
-    table.id = facts.id;
     table.parts = facts.parts;
     // The catalog may be ahead of the log, so its definition is only a first guess.
-    if (table.definition.empty()) table.definition = facts.definition;
+    if (table.definition.empty() || table.id != facts.id) table.definition = facts.definition;
+    table.id = facts.id;
     if (is_stale && !state_.checkpoint.snapshot_only) mark_stale(table);
   }
 

@@ -7,22 +7,26 @@ from mirror import assert_mirrors, await_mirror, create, qualified, rereads, tab
 RESTART = "starting again from the stored position"
 
 
-def test_a_backfill_of_a_locked_table_holds_up_neither_the_stream_nor_another_job(db, to_kafka):
-    create(db, "locked", 20)
-    create(db, "t", 20)
+def test_backfills_of_locked_tables_hold_up_neither_the_stream_nor_another_job(db, to_kafka):
+    locked = ["a", "b", "c"]  # As many as there are workers.
+    for table in [*locked, "t"]:
+        create(db, table, 20)
     daemon = to_kafka.configure(snapshot={"mode": "never"}).stream()
     # The first job of a run waits for every open transaction, whichever table that has locked.
     to_kafka.command("backfill", qualified(db), "--wait").succeed()
     with db.connect() as holder:
         is_postgres = db.namespace == "public"
-        holder.execute("BEGIN; LOCK TABLE locked" if is_postgres else "LOCK TABLES locked WRITE")
-        to_kafka.command("backfill", qualified(db, "locked"), qualified(db)).succeed()
+        holder.execute(
+            "BEGIN; LOCK TABLE a, b, c" if is_postgres else "LOCK TABLES a WRITE, b WRITE, c WRITE"
+        )
+        to_kafka.command("backfill", *(qualified(db, table) for table in locked)).succeed()
+        daemon.wait_until(lambda: f"the work on {qualified(db, 'c')} waits" in daemon.log, "the error")
+        assert "lock" in table_status(db, to_kafka, "a")["jobs"][0]["error"]
+        to_kafka.command("backfill", qualified(db), "--wait").succeed()
         db.execute("INSERT INTO t VALUES (0, 'new')")
-        daemon.wait_until(lambda: len(rereads(to_kafka)) >= 40, "the other backfill", interval_s=0.1)
         await_mirror(db, to_kafka, daemon, "t")
-        assert table_status(db, to_kafka, "locked")["jobs"]
-        assert not rereads(to_kafka, "locked")
-    await_mirror(db, to_kafka, daemon, "locked")
+        assert len(rereads(to_kafka)) == 40
+    await_mirror(db, to_kafka, daemon, *locked)
     assert RESTART not in daemon.log
 
 

@@ -50,14 +50,25 @@ def test_a_column_changes_its_type_between_two_rows_of_a_backlog(on_mariadb, db,
     assert before == read != after == [UUID]
 
 
-def test_an_alter_that_had_no_rows_after_it_is_not_undone_by_a_restart(on_mariadb, db, to_file):
+@pytest.mark.parametrize("later", ["DO 0", "ALTER TABLE t COMMENT 'altered again'"])
+def test_an_alter_that_had_no_rows_after_it_is_not_undone_by_a_restart(on_mariadb, db, to_file, later):
     db.execute("CREATE TABLE t (id int PRIMARY KEY, u binary(16))")
     to_file.catch_up()
     db.execute("ALTER TABLE t MODIFY u uuid")
     to_file.catch_up()
-    db.execute(f"INSERT INTO t VALUES (1, '{UUID}')")
+    db.execute(f"INSERT INTO t VALUES (1, '{UUID}')", later)
     to_file.catch_up()
     assert values(to_file) == [[UUID]]
+
+
+def test_a_type_that_an_alter_has_replaced_does_not_come_back_with_a_rename(on_mariadb, db, to_file):
+    db.execute("CREATE TABLE t (id int PRIMARY KEY, u uuid, b binary(16))")
+    to_file.catch_up()
+    db.execute("ALTER TABLE t MODIFY u binary(16)", f"INSERT INTO t VALUES (1, {BYTES}, {BYTES})")
+    db.execute("ALTER TABLE t RENAME COLUMN u TO w")
+    to_file.catch_up()
+    ((retyped, plain),) = values(to_file)
+    assert retyped == plain
 
 
 def test_a_time_in_the_old_format_survives_the_loss_of_its_column(on_mariadb, db, to_file, set_global):

@@ -50,12 +50,24 @@ def test_a_row_from_before_a_migration_is_like_the_rows_before_it(db, stopped, m
 
 
 def test_nullability_and_labels_change_between_two_rows_of_a_backlog(db, stopped):
-    db.execute(insert(2), "ALTER TABLE t ALTER n DROP NOT NULL", "ALTER TYPE mood ADD VALUE 'mad'", insert(3))
+    db.execute(insert(2), "ALTER TABLE t ALTER at SET NOT NULL", "ALTER TYPE mood ADD VALUE 'mad'", insert(3))
     stopped.catch_up()
     read, before, after = stopped.sink.records()
     assert_alike(read, before)
-    assert (fields(before)["n"]["optional"], fields(after)["n"]["optional"]) == (False, True)
+    assert (fields(before)["at"]["optional"], fields(after)["at"]["optional"]) == (True, False)
     assert "mad" in str(fields(after)["moods"])
+
+
+def test_a_later_default_is_not_made_up_for_a_column_that_allowed_null(db, stopped):
+    db.execute("ALTER TABLE t ALTER n DROP NOT NULL", "DELETE FROM t", "ALTER TABLE t ALTER n SET DEFAULT 8")
+    stopped.catch_up()
+    assert stopped.sink.records()[1].event["before"]["n"] is None
+
+
+def test_labels_leave_the_state_once_their_column_is_hidden(stopped):
+    assert "glad" in stopped.sink.state_path.read_text()
+    stopped.configure(tables={"rules": [{"match": "public.t", "exclude_columns": ["moods"]}]}).catch_up()
+    assert "glad" not in stopped.sink.state_path.read_text()
 
 
 def test_a_type_that_only_the_stream_has_seen_is_remembered(db, stopped):

@@ -58,14 +58,20 @@ TEST_F(WalDefinitions, ADroppedTableKeepsItsNullability) {
 }
 
 TEST_F(WalDefinitions, NullabilityChangesAtTheTransactionThatChangedIt) {
-  today.columns[1].not_null = false;
+  then.columns[1].not_null = false;
   server.later = {.columns = {"v"}, .first_xid = 25};
-  EXPECT_FALSE(row_in(20).columns[1].nullable);
-  EXPECT_FALSE(row_in(24).columns[1].nullable);
+  EXPECT_TRUE(row_in(20).columns[1].nullable);
+  EXPECT_TRUE(row_in(24).columns[1].nullable);
   EXPECT_EQ(server.lookups, 1);
   const TableSchema& after = row_in(26);
-  EXPECT_TRUE(after.columns[1].nullable);
-  EXPECT_FALSE(read_definition(after.name, after.definition).columns[1].not_null);
+  EXPECT_FALSE(after.columns[1].nullable);
+  EXPECT_TRUE(read_definition(after.name, after.definition).columns[1].not_null);
+}
+
+TEST_F(WalDefinitions, AColumnThatMayHaveAllowedNullAlreadyDoes) {
+  today.columns[1].not_null = false;
+  server.later = {.columns = {"v"}, .first_xid = 25};
+  EXPECT_TRUE(row_in(20).columns[1].nullable);
 }
 
 TEST_F(WalDefinitions, TheCatalogWinsIfItChangedBeforeTheRow) {
