@@ -104,7 +104,7 @@ int run_command(int argc, char** argv) {
 }  // namespace
 }  // namespace tailrace::sim
 
-int main(int argc,
-         char** argv) {  // NOLINT(bugprone-exception-escape): an abort prints the seed and the trace.
+// NOLINTNEXTLINE(bugprone-exception-escape): an abort prints the seed and the trace.
+int main(int argc, char** argv) {
   return tailrace::sim::run_command(argc, argv);
 }

@@ -1,6 +1,5 @@
 #include "pipeline/stream/change_encoder.h"
 
-#include <algorithm>
 #include <utility>
 
 namespace tailrace {
@@ -25,10 +24,12 @@ Batch ChangeEncoder::encode_again(const Change& change) {
 }
 
 void ChangeEncoder::end_transaction(std::span<Record> open_records, Batch& batch) {
-  const auto last = std::find_if(open_records.rbegin(), open_records.rend(), [](const Record& record) {
-    return record.is_event && record.topic->has_rows;
-  });
-  if (last != open_records.rend()) router_.format().mark_commit(batch, *last);
+  for (std::size_t end = open_records.size(); end > 0; --end) {
+    Record& record = open_records[end - 1];
+    if (!record.is_event || !record.topic->has_rows) continue;
+    router_.format().mark_commit(batch, record);
+    break;
+  }
   if (tally_) tally_->end(log_.transaction_label(), batch);
 }
 
