@@ -102,8 +102,11 @@ std::unique_ptr<LogReader> MysqlSource::open_binlog(const Position& from,
 }
 
 std::unique_ptr<TableReader> MysqlSource::open_table_reader() {
-  return std::make_unique<MysqlTableReader>(catalog_.open_another(stop_, Connection::Use::bulk),
-                                            codec_.zero_dates, preflight_.plan.keys, stop_);
+  std::unique_ptr<Connection> connection = catalog_.open_another(stop_, Connection::Use::bulk);
+  // A job that lost its connection goes on in the same attempt, and its old session may still hold a lock.
+  end_closed_sessions(*connection);
+  return std::make_unique<MysqlTableReader>(std::move(connection), codec_.zero_dates, preflight_.plan.keys,
+                                            stop_);
 }
 
 std::unique_ptr<TableWatch> MysqlSource::watch_tables() {

@@ -164,6 +164,8 @@ std::unique_ptr<TableReader> PostgresSource::open_table_reader() {
   auto reader = std::make_unique<PostgresTableReader>(settings_.source, preflight_.publishing.name, stored_,
                                                       &streamed_, stop_);
   ensure_same_server(reader->connection(), preflight_.server);
+  // A job that lost its connection goes on in the same attempt, and its old session may still hold a lock.
+  end_closed_sessions(reader->connection());
   return reader;
 }
 

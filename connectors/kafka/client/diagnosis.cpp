@@ -128,6 +128,8 @@ Diagnosis diagnose_hang_up(HangUp moment, std::string_view broker_name, const Lo
 }
 
 void throw_set_up_error(std::string_view text, const Login& login) {
+  if (has(text, "Failed to create") && has(text, "thread"))
+    throw Failure(fmt::format("Kafka: {}", text), "raise the limit on the process's threads or memory");
   for (const std::string_view file : {"ca", "crl", "certificate", "key", "keystore"}) {
     const std::string property = fmt::format("ssl.{}.location", file);
     if (!has(text, property) && (file != "key" || !has(text, "Private key check failed"))) continue;
