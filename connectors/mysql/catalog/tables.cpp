@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <set>
+#include <utility>
 #include "base/text.h"
 #include "mysql/client/errors.h"
 #include "mysql/client/sql.h"
@@ -188,11 +189,19 @@ std::vector<TableName> list_tables(Connection& connection, bool folds_case) {
 std::optional<CatalogTable> load_table(Connection& connection, const TableName& name, TrySelect try_select) {
   // No lock is held from one query to the next, so DDL can come between them.
   constexpr int tries_max = 100;
+  // A view that has the table's name for a moment is refused just as a table with grants on single columns
+  // is. So a refusal counts only when two reads in a row agree on it.
+  std::optional<CatalogTable> refused;
   for (int tries = 0; tries < tries_max; ++tries) {
     std::optional<CatalogTable> table = load_head(connection, name);
     if (!table || !table->holds_rows()) return table;
     try {
-      if (load_definition(connection, *table, try_select)) return table;
+      const std::optional<CatalogTable> before = std::exchange(refused, std::nullopt);
+      if (!load_definition(connection, *table, try_select)) continue;
+      if (!table->lacks_columns || (before && before->columns.size() == table->columns.size() &&
+                                    before->denied_columns == table->denied_columns))
+        return table;
+      refused = std::move(table);
     } catch (const ServerError& error) {
       if (!error.is_stale_name()) throw;
     }
