@@ -203,7 +203,7 @@ class MysqlDatabase(Database):
         return f"(WITH RECURSIVE s (n) AS ({numbers}) SELECT n FROM s) AS series"
 
     def create_bank(self, scale: int) -> Bank:
-        return Sysbench(self, self.server.socket, scale)
+        return Sysbench(self, lambda: self.server.socket, scale)
 
     def create_orders(self) -> None:
         self.execute(

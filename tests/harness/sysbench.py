@@ -2,7 +2,7 @@
 
 import bisect
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -25,15 +25,15 @@ class Sysbench(Bank):
     ledger_key = "hid"
     amount = "delta"
 
-    def __init__(self, database: Database, socket: Path, scale: int) -> None:
-        """`socket` is the server's. The log of sysbench is written beside it."""
+    def __init__(self, database: Database, socket: Callable[[], Path], scale: int) -> None:
+        """`socket` gives the server's, which a failover changes. The log of sysbench is written beside it."""
         if not shutil.which("sysbench"):
             raise HarnessError("found no sysbench; run scripts/setup --mariadb")
         self._database = database
         self._socket = socket
         self._scale = scale
         self._ends: dict[str, list[int]] = {}
-        with Session(socket, database.name) as session:
+        with Session(socket(), database.name) as session:
             session.execute("SET sql_log_bin = 0")  # Only a snapshot will read these rows.
             for table in self.balances:
                 numbers = database.series(1, scale * _ROWS_PER_SCALE[table.table])
@@ -50,7 +50,7 @@ class Sysbench(Bank):
     @contextmanager
     def load(self, transactions_per_s: int) -> Iterator[None]:
         database = self._database
-        login = [f"--mysql-socket={self._socket}", "--mysql-user=root"]
+        login = [f"--mysql-socket={self._socket()}", "--mysql-user=root"]
         pace = ["--threads=4", "--time=0", f"--rate={transactions_per_s}", f"--scale={self._scale}"]
         script = Path(__file__).with_name("sysbench_bank.lua")
         sessions = f"""SELECT id FROM information_schema.processlist
@@ -58,7 +58,7 @@ class Sysbench(Bank):
         others = set(database.query(sessions))
         with Process(
             ["sysbench", script, "--db-driver=mysql", *login, f"--mysql-db={database.name}", *pace, "run"],
-            self._socket.with_name("sysbench.log"),
+            self._socket().with_name("sysbench.log"),
         ) as process:
             process.wait_until(lambda: database.query("SELECT 1 FROM history LIMIT 1"), "a transaction")
             yield
@@ -69,7 +69,7 @@ class Sysbench(Bank):
         columns = "*"
         if table == self.ledger:
             columns = "hid, aid, tid, bid, delta, timestampdiff(MICROSECOND, '1970-01-01', mtime) AS mtime"
-        with Session(self._socket, self._database.name) as session:
+        with Session(self._socket(), self._database.name) as session:
             yield from session.named_rows(f"SELECT {columns} FROM {table}")
 
     def transaction_of(self, source: Json) -> object:

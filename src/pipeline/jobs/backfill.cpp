@@ -42,8 +42,8 @@ class Backfill {
       job_.rows_read = 0;
     }
     job_.rows_estimated = table.rows_estimated;
-    RowSelection selection{
-        .range = {.after = job_.after}, .where = condition(*table.schema), .rows_max = rows_max};
+    RowSelection selection{.where = condition(*table.schema), .rows_max = rows_max};
+    selection.range.after = job_.after;
     keys_in_range_ = storage_order ? rows_max : keys_examined_.rows();
     if (!job_.where.empty()) keys_in_range_ = std::min(keys_in_range_, keys_examined_.rows());
     if (storage_order || !job_.where.empty())

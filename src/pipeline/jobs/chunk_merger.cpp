@@ -51,9 +51,11 @@ std::optional<ChunkMerger::Chunk> ChunkMerger::merge(const JobTurn& turn, const 
       transformer.hidden().accept(*shape);
       return transformer.treatments(*shape) == treatments;
     };
+    // This can throw, so it must not come after a nested initializer: see CONTRIBUTING.md.
+    const Position log_end = turn.reader.log_end();
     if (turn.context.injector.inject({.batch = std::move(batch),
                                       .update = {.tables = progress(chunk)},
-                                      .after = turn.reader.log_end(),
+                                      .after = log_end,
                                       .window = &window,
                                       .admit = hides_the_same},
                                      turn.stop))
