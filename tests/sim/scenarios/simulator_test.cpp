@@ -1,5 +1,7 @@
 // Tests of the simulator itself.
 
+#include <csignal>
+#include <tuple>
 #include "base/thread.h"
 #include "sim/scenarios/rig.h"
 #include "sim/search/trial.h"
@@ -83,8 +85,12 @@ void wait_for_nobody() {
 }
 
 TEST(SimulatedRuntimeDeathTest, ReportsADeadlock) {
-  EXPECT_DEATH(lock_in_both_orders(), "world/other waits for a mutex that world/main holds");
-  EXPECT_DEATH(wait_for_nobody(), "deadlock");
+  const auto run = [](void (*deadlock)()) {
+    std::ignore = std::signal(SIGABRT, SIG_DFL);  // A sanitizer would report the abort.
+    deadlock();
+  };
+  EXPECT_DEATH(run(lock_in_both_orders), "world/other waits for a mutex that world/main holds");
+  EXPECT_DEATH(run(wait_for_nobody), "deadlock");
 }
 
 TEST(Checker, FindsATopicThatIsNotItsTable) {
