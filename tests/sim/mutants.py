@@ -52,7 +52,7 @@ MUTANTS = [
         "src/pipeline/jobs/job_worker.cpp",
         "reader_->expect_open_transactions();",
     ),
-    Mutant("chunk-ahead-of-the-log", "src/pipeline/jobs/chunk_merger.cpp", ".after = turn.reader.log_end(),"),
+    Mutant("chunk-ahead-of-the-log", "src/pipeline/jobs/chunk_merger.cpp", ".after = log_end,"),
     Mutant(
         "chunk-keeps-written-keys",
         "src/pipeline/stream/stream_injector.cpp",
