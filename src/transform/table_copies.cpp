@@ -30,6 +30,19 @@ bool differs_by_one_name(const HiddenTable& table, const TableSchema& shape) {
   return true;
 }
 
+// Whether the shape may be a copy that lost a few columns before it was seen: it has a hidden column's name,
+// and three quarters of the columns. Fewer than four names in common would say too little.
+bool lacks_only_a_few(const HiddenTable& table, const TableSchema& shape) {
+  constexpr std::ptrdiff_t common_min = 4;
+  const auto is_hidden = [&](const Column& column) { return is_followed(table, column.name); };
+  const auto is_common = [&](const Column& column) {
+    return is_hidden(column) || std::ranges::count(table.lasting, column.name) > 0;
+  };
+  return std::ranges::any_of(shape.columns, is_hidden) &&
+         std::ranges::count_if(shape.columns, is_common) >= common_min &&
+         count_shared(table, shape) * 4 >= table.lasting.size() * 3;
+}
+
 // The places of the columns that a hidden one may have become, where no column has its name.
 std::vector<std::size_t> places_under_other_names(const Original& original, const std::string& hidden,
                                                   const TableSchema& shape) {
@@ -60,7 +73,8 @@ std::vector<std::pair<std::string, FollowedColumn>> copied_columns(const Origina
   const auto has_hidden_name = [&](const Column& column) { return is_followed(logged, column.name); };
   const bool may_be_itself = original.has_vanished && (shared * 2 >= logged.lasting.size() ||
                                                        std::ranges::any_of(shape.columns, has_hidden_name));
-  if (shared < logged.lasting.size() && !may_be_itself && !differs_by_one_name(original.today, shape))
+  if (shared < logged.lasting.size() && !may_be_itself && !differs_by_one_name(original.today, shape) &&
+      !lacks_only_a_few(logged, shape))
     return copied;
 
   for (const HiddenTable* known : {&logged, &original.today}) {

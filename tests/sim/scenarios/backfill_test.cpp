@@ -87,6 +87,16 @@ TEST(Backfill, ReadsAChunkAgainAfterATruncate) {
   EXPECT_THAT(rig.catch_up(), UnorderedElementsAre("d 1", "d 2"));
 }
 
+TEST(Backfill, HidesTheSecretOfACopyThatLostAColumnBeforeItWasSeen) {
+  Rig rig(1);
+  ASSERT_TRUE(rig.database.add_column(rig.t));
+  rig.stop(rig.start_streaming());
+  ASSERT_TRUE(rig.database.copy(rig.t, captured("copy")));
+  ASSERT_TRUE(rig.database.drop_added_column(captured("copy")));
+  rig.run();
+  EXPECT_THAT(rig.catch_up(), ElementsAre("r 1"));  // The checker searches the record for the secret.
+}
+
 TEST(Backfill, GoesOnFromItsCursorAfterACrash) {
   Rig rig(30);
   rig.settings.backfill.rows_per_second = 20;
