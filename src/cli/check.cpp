@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "connector/table_lock.h"
 #include "pipeline/tables/table_changes.h"
 #include "pipeline/tables/transitions.h"
 #include "routing/router.h"
@@ -45,6 +46,45 @@ class CheckReport {
   bool has_problem_ = false;
 };
 
+// What the next start would send again, since the tables or the file have changed.
+Findings check_drift(const Wiring& wiring, const State& state, const std::vector<TablePtr>& tables,
+                     Router& router, const std::stop_token& stop) {
+  const RepairPolicy policy(wiring.settings, router, wiring.sink->has_topics());
+  Findings findings;
+  std::unique_ptr<TableReader> reader;
+  const auto rows_of = [&](const TableName& name) -> std::string {
+    try {
+      if (!reader) reader = wiring.source->open_table_reader(state, stop);
+      const std::optional<TableDescription> found = reader->open(name);
+      if (!found) return "its rows";
+      reader->close();
+      return fmt::format("its rows, about {},", found->rows_estimated);
+    } catch (const TableLocked&) {
+      reader.reset();
+      return "its rows";
+    }
+  };
+  for (const TablePtr& table : tables) {
+    const auto stored = state.tables().find(table->name);
+    if (stored == state.tables().end() || !policy.can_drift(table->name)) continue;
+    const std::optional<Drift> drift = drift_of(*table, stored->second, router);
+    if (!drift) continue;
+    const std::string cause = fmt::format("{}: {}", table->name.dotted(), drift->reason);
+    if (const char* why = drift->is_schema_change ? policy.obstacle(table->name, stored->second) : nullptr) {
+      findings.push_back(Finding::warning(
+          fmt::format("{}; it will be behind, and nothing is sent again, since {}", cause, why),
+          "once the pipeline runs, `tailrace status FILE` gives the command that mends it"));
+      continue;
+    }
+    const char* const effect = drift->extent == Drift::Extent::every_row
+                                   ? "all be sent again"
+                                   : "be read, and those that differ sent again";
+    findings.push_back(Finding::warning(fmt::format("{}; {} will {}", cause, rows_of(table->name), effect),
+                                        "none is needed; backfill.rows_per_second limits the pace"));
+  }
+  return findings;
+}
+
 }  // namespace
 
 int check(const Wiring& wiring, const std::stop_token& stop) {
@@ -81,6 +121,8 @@ int check(const Wiring& wiring, const std::stop_token& stop) {
     report.attempt([&] { router.check_key(table); });
     if (!state.tables().contains(table->name)) newcomers.push_back(table);
   }
+  if (state.checkpoint.position)
+    report.attempt([&] { report.add(check_drift(wiring, state, source.tables, router, stop)); });
   const bool registry_answers = !wiring.settings.format.registry || report.attempt([&] {
     for (const TablePtr& table : source.tables) {
       if (router.destination_of(*table).outbox == nullptr) router.inspector_for(table)->consult_registry();

@@ -24,7 +24,11 @@ int verify(const Wiring& wiring, const VerifyOptions& options, const std::stop_t
     if (!pipeline.state().tables().contains(table)) continue;
     const TableVerdict& verdict = report.tables.emplace_back(verifier.verify(table));
     abandoned = abandoned || verdict.abandoned;
-    if (verdict.differs()) repair.tables.push_back(table);
+    // Only a repair ends a table's mark as behind, even if there proves to be nothing to send.
+    const auto stored = pipeline.state().tables().find(table);
+    const bool is_behind = stored != pipeline.state().tables().end() && !stored->second.behind.empty();
+    if (verdict.differs() || (options.repair && is_behind && verdict.skipped.empty()))
+      repair.tables.push_back(table);
     if (!options.as_json) print_verdict(verdict);
   }
   if (options.repair && !repair.tables.empty()) {

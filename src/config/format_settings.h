@@ -73,6 +73,7 @@ struct FormatSettings {
   SkippedOperations skipped;
   FlatSettings flat;
   std::optional<RegistrySettings> registry;  // Present if either encoding is Avro.
+  bool fillers = false;                      // Debezium's zero values stand where the log has no value.
 
   bool drops_deletes() const {
     return skipped.remove || (type == FormatType::flat && flat.deletes == FlatDeletes::drop);

@@ -46,6 +46,8 @@ struct OutboxSettings {
   bool stop_on_update = false;
 };
 
+enum class SchemaChangeMode : std::uint8_t { repair, ignore };
+
 struct Rule {
   std::vector<std::string> match;
   std::optional<std::vector<std::string>> key;
@@ -55,6 +57,7 @@ struct Rule {
   std::vector<Mask> masks;
   std::optional<OutboxSettings> outbox;
   std::vector<std::string> reveal_columns;
+  std::optional<SchemaChangeMode> on_schema_change;
 };
 
 struct TopicRoute {

@@ -69,6 +69,7 @@ struct TableSettings {
   std::vector<Rule> rules;
   std::string mask_key;  // A secret.
   DropMode on_drop = DropMode::keep;
+  SchemaChangeMode on_schema_change = SchemaChangeMode::repair;
 };
 
 enum class SnapshotMode : std::uint8_t { initial, never, only };

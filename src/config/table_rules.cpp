@@ -100,7 +100,8 @@ TableRules::TableRules(const TableSettings& settings) {
                   .outbox = rule.outbox ? &*rule.outbox : nullptr,
                   .included = column_patterns(rule.include_columns.value_or(std::vector<std::string>())),
                   .excluded = column_patterns(rule.exclude_columns),
-                  .revealed = column_patterns(rule.reveal_columns)};
+                  .revealed = column_patterns(rule.reveal_columns),
+                  .on_schema_change = rule.on_schema_change};
     for (const Mask& mask : rule.masks) {
       for (const Pattern& columns : column_patterns(mask.columns)) own.masks.push_back({&mask, columns});
     }
@@ -115,6 +116,7 @@ TableRule TableRules::rule_for(const TableName& table) const {
       continue;
     if (rule.key) all.key = rule.key;
     if (rule.topic) all.topic = rule.topic;
+    if (rule.on_schema_change) all.on_schema_change = rule.on_schema_change;
     if (rule.outbox != nullptr) all.outbox = rule.outbox;
     if (!rule.included.empty()) all.included = rule.included;
     all.excluded.insert(all.excluded.end(), rule.excluded.begin(), rule.excluded.end());

@@ -39,6 +39,7 @@ struct TableRule {
   std::vector<ColumnMask> masks;
   std::vector<Pattern> revealed;
   std::vector<Followed> followed;  // HiddenColumns fills this in.
+  std::optional<SchemaChangeMode> on_schema_change;
 
   bool leaves_out(const std::string& column) const;
   // The last mask that matches the column, or null. Unless `can_cut`, a truncating mask counts only if it

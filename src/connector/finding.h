@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
+
+#include "model/table.h"
 
 namespace tailrace {
 
@@ -13,7 +16,8 @@ struct Finding {
 
   Level level = Level::ok;
   std::string text;
-  std::string fix;  // The statement or setting that mends it.
+  std::string fix;                    // The statement or setting that mends it.
+  std::optional<TableName> left_out;  // The table that is not captured because of this, if there is one.
 
   static Finding ok(std::string text) { return {Level::ok, std::move(text), {}}; }
   static Finding warning(std::string text, std::string fix) {

@@ -33,6 +33,7 @@ struct LogEvent {
   const Change* change = nullptr;
   const TableName* table = nullptr;
   const Alteration* alteration = nullptr;
+  const Drift* drift = nullptr;  // stale: how, if more is known than a default Drift says.
 };
 
 // Committed transactions, in commit order, with the changes of the selected tables. For one thread.
@@ -57,6 +58,9 @@ class LogReader : public Interface {
 
   // Keeps the connection open. It is called every wait_slice while next() is not being called.
   virtual void keep_alive() = 0;
+
+  // Whether the server has sent anything since the last call. A sound one does so about once a second.
+  virtual bool take_sign_of_life() { return true; }
 
   // The columns that the catalog has now for the table of this id, or where there are no ids of this name.
   // Empty if it is gone. It waits for no lock.
@@ -117,6 +121,9 @@ class TableWatch : public Interface {
 
   // What keeps tables out of the log until an operator acts, as look() last found it.
   virtual Findings obstacles() const { return {}; }
+
+  // All that look() last found. Finding::left_out marks those that keep a selected table from being captured.
+  virtual Findings findings() const { return {}; }
 };
 
 // A connection to the database, for one attempt. It outlives what it opens.
@@ -159,6 +166,7 @@ struct SourceLag {
   std::optional<std::uint64_t> retained_bytes;  // Log that the database keeps for this pipeline.
   std::optional<std::uint64_t> room_bytes;      // How much more it will keep, if it has a limit,
   std::optional<std::uint64_t> retention_s;     // or for how long.
+  std::optional<Finding> wait;  // What the database waits for before it can give the pipeline its log.
 };
 
 using SourceCounters = std::map<std::string, std::uint64_t>;

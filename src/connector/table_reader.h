@@ -50,11 +50,13 @@ struct RowSelection {
 // thread.
 class TableReader : public Interface {
  public:
-  // A database logs a commit before readers can see it, so a read can be older than the log. The first two
+  // A database logs a commit before readers can see it, so a read can be older than the log. The first three
   // add transactions to those that are expected. sees_expected() says whether every read from now on will
   // show all of those that have committed.
   virtual void expect_streamed() = 0;           // Those that this process's log reader has begun.
   virtual void expect_open_transactions() = 0;  // Those that are open now, whoever reads the log.
+  // The same, but it may leave out those that cannot have written to this table.
+  virtual void expect_writers_of(const TableName& /*table*/) { expect_open_transactions(); }
   virtual bool sees_expected() = 0;
 
   // Begins a transaction in which the table keeps its shape. Nothing, and no transaction, if the table is

@@ -46,6 +46,8 @@ struct MetricsSnapshot {
   Phase phase = Phase::starting;
   std::optional<Incident> outage;  // Until it is over.
   Findings obstacles;              // They keep a table out until an operator acts.
+  // Why each selected table that is not captured is left out, whether or not that is an obstacle.
+  std::shared_ptr<const Findings> left_out = std::make_shared<Findings>();
   std::deque<Incident> incidents;  // The last few, newest first.
 
   Checkpoint checkpoint;
@@ -60,7 +62,9 @@ struct MetricsSnapshot {
   double latency_sum_s = 0;
   double last_latency_s = 0;
   Clock::time_point last_latency_at;
-  std::optional<Clock::time_point> moved_at;  // The last commit, or change of phase.
+  std::optional<Clock::duration> last_latency_gap;  // Between the last two commits that held transactions.
+  std::optional<Clock::time_point> moved_at;        // The last commit, or change of phase.
+  std::optional<Clock::time_point> heard_at;        // The last sign of life on the log's connection.
 
   std::size_t queue_bytes = 0;
   std::size_t in_flight_bytes = 0;

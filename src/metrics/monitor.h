@@ -25,6 +25,10 @@ class Monitor {
   void enter(MetricsSnapshot::Phase phase);
   void note(Incident incident);
   void note_obstacles(const Findings& obstacles);
+  // Keeps those of the findings that leave a table out, in place of the earlier ones.
+  void note_left_out(Findings findings);
+  // The database has sent something on the log's connection.
+  void heard_from_source();
 
   // From the thread that writes to the sink, in this order.
   void writer_began(const State& state, std::shared_ptr<const TableStates> tables);

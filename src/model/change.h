@@ -26,8 +26,9 @@ struct Change {
   Row before;  // remove: always. update: empty if the log has no old row, and then the key is unchanged.
   Row after;   // read, insert, update.
 
-  std::int64_t time_us = 0;       // When its transaction committed, or its snapshot was taken.
-  std::uint64_t ordinal = 0;      // How many changes its transaction held before it, captured or not.
+  std::int64_t time_us = 0;  // When its transaction committed, or its snapshot was taken.
+  // Its place in its transaction. It rises with each change, captured or not, though not always by one.
+  std::uint64_t ordinal = 0;
   Value sequence;                 // The source block's `sequence`: text or null.
   std::span<const Value> origin;  // One for each field of the SourceInfo that comes From::change.
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <utility>
+#include "model/fingerprint.h"
 #include "model/type.h"
 #include "model/value.h"
 
@@ -90,6 +91,7 @@ struct TableSchema {
   // Only in the tables that a source lists:
   std::vector<TablePart> parts;
   bool missed_changes = false;  // The log has not carried it for some time.
+  Fingerprint fingerprint;
 
   // The catalog's columns when this object was made, if the database numbers them. The catalog may be ahead
   // of a shape that came from the log.
@@ -110,6 +112,9 @@ struct Alteration {
   // Old and new names, which all change at once.
   std::vector<std::pair<std::string, std::string>> renamed_columns;
   std::optional<TableName> original;  // The table that it was created like, if any.
+  std::vector<std::string> dropped_columns;
+  std::vector<std::string> added_columns;  // They were added after those were dropped.
+  std::string definition;  // TableSchema::definition of the table after it, if the source knows that.
 };
 
 }  // namespace tailrace

@@ -14,6 +14,7 @@ bool is_same(const Value& a, const Value& b) {
       return std::ranges::equal(a.list(), b.list(), is_same);
     case Value::Kind::real:
       return std::bit_cast<std::uint64_t>(a.real()) == std::bit_cast<std::uint64_t>(b.real());
+    case Value::Kind::zero_date:
     case Value::Kind::boolean:
     case Value::Kind::integer:
       return a.integer() == b.integer();
@@ -33,7 +34,7 @@ void append_identity(std::string& out, const Value& value) {
     for (const Value& item : value.list()) append_identity(out, item);
   } else if (value.kind() == Value::Kind::real) {
     append_word(value.real());
-  } else if (value.kind() == Value::Kind::integer || value.kind() == Value::Kind::boolean) {
+  } else if (value.kind() >= Value::Kind::zero_date) {
     append_word(value.integer());
   }
 }

@@ -16,6 +16,7 @@ class Value {
     absent,     // The log left it out of an old row, which carries only the key.
     unchanged,  // A large value that an update left alone, and the log does not repeat.
     invalid,    // Cannot be represented; text() says why.
+    zero_date,  // A MySQL date whose year, month or day is 0. integer() tells such dates apart.
     boolean,
     integer,
     real,
@@ -50,6 +51,12 @@ class Value {
     result.integer_ = value;
     return result;
   }
+  // Its integer() counts microseconds in a calendar whose years have 13 months of 32 days, all from 0.
+  static Value of_zero_date(std::int64_t year, std::int64_t month, std::int64_t day, std::int64_t time_us) {
+    Value result(Kind::zero_date);
+    result.integer_ = ((year * 13 + month) * 32 + day) * 86'400'000'000 + time_us;
+    return result;
+  }
   static Value of_real(double value) {
     Value result(Kind::real);
     result.real_ = value;
@@ -81,7 +88,7 @@ class Value {
 // A table's values, in column order.
 using Row = std::span<const Value>;
 
-// Whether both have content, or are null, and are alike to the bit.
+// Whether both have content, or are null or zero dates, and are alike to the bit.
 bool is_same(const Value& a, const Value& b);
 
 // Appends bytes that differ for any two values that are not the same.

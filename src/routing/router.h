@@ -37,6 +37,7 @@ class Router {
   HiddenColumns& hidden() { return transformer_.hidden(); }
   TopicMap& topics() { return topics_; }
   TopicKeys& keys() { return keys_; }
+  const Settings& settings() const { return settings_; }
   const Format& format() const { return format_; }
 
   Destination destination_of(const TableSchema& table);

@@ -83,6 +83,8 @@ void encode_memory(const State& state, nlohmann::json& document) {
         .update({{"signature", form.signature}, {"columns", form.columns}});
   for (const auto& [schema, id] : state.key_pins().registry_ids)
     document["key_ids"].push_back({{"schema", schema}, {"id", id}});
+  for (const auto& [topic, count] : state.key_pins().partitions)
+    document["partitions"].push_back({{"topic", topic}, {"count", count}});
 }
 
 void decode_memory(const nlohmann::json& document, State& state) {
@@ -94,6 +96,11 @@ void decode_memory(const nlohmann::json& document, State& state) {
   for (const nlohmann::json& json : list_in(document, "key_ids"))
     insert_once(pins.registry_ids, json.at("schema").get<std::string>(),
                 integer_in<std::uint32_t>(json, "id"));
+  for (const nlohmann::json& json : list_in(document, "partitions")) {
+    const int count = integer_in<int>(json, "count");
+    if (count < 1) reject_stored_json("a topic has no partition");
+    insert_once(pins.partitions, json.at("topic").get<std::string>(), count);
+  }
 }
 
 }  // namespace tailrace

@@ -19,7 +19,7 @@ struct Position {
 // The transaction that follows the position, when only its first part has been delivered.
 struct SplitTransaction {
   std::string id;
-  std::uint64_t changes_taken = 0;  // Counted before any filter.
+  std::uint64_t changes_taken = 0;  // The changes whose Change::ordinal is below this are delivered.
 
   bool operator==(const SplitTransaction&) const = default;
 };
@@ -78,6 +78,15 @@ struct Job {
   std::uint64_t rows_estimated = 0;
   bool scrubs = false;  // A repair that only replaces records which hold a hidden value.
   std::string error;    // Why its last try failed, if it did. It will be tried again.
+  std::string reason;   // Why it is needed, if it is neither requested nor a first read.
+  // The table fell behind after this job began, so the job does not end that.
+  bool is_outdated = false;
+  // It has begun in this attempt, so it does not cover what happens from now on. Not stored.
+  bool has_begun = false;
+  bool has_waited = false;  // For the transactions that were open when it began. Not stored.
+  // The log has shown a migration. The catalog is about to show it too, and one job should serve both. Not
+  // stored.
+  bool awaits_catalog = false;
 
   bool operator==(const Job&) const = default;
 };
@@ -113,6 +122,16 @@ struct TableState {
   // A rule hides a column of the key, so cursors, which hold keys, must not be stored. Not stored itself.
   bool hides_key = false;
   std::string definition;  // TableSchema::definition, as it is at the stored position.
+  // As the catalog last showed it. What follows from any earlier one is in `jobs` or `behind`.
+  Fingerprint fingerprint;
+  std::string topic_id;  // Tells apart topics that had the same name. Empty if it is not known.
+  // Why its topic may not equal it, when nothing is done about that unasked. Empty otherwise.
+  std::string behind;
+  bool was_read = false;  // All its rows have been read at least once, or are about to be.
+  // The id of the earlier table of this name that the key was taken for, if it was not this one.
+  std::optional<std::string> key_owner;
+  bool may_rekey = false;
+  bool awaits_compaction = false;
 
   bool is_captured() const { return status == TableStatus::captured; }
   bool operator==(const TableState&) const = default;
@@ -170,9 +189,13 @@ struct KeyPins {
 
   std::map<TableName, Form> forms;
   std::map<std::string, std::uint32_t> registry_ids;  // By a hash of the schema.
+  std::map<std::string, int> partitions;  // By topic: over how many partitions its keys are spread.
 
   bool operator==(const KeyPins&) const = default;
 };
+
+// For each outbox whose first read is not over, hashes of the rows that the stream has sent, in rising order.
+using OutboxRows = std::map<TableName, std::vector<std::uint64_t>>;
 
 // All that is needed to resume. A sink stores it atomically with the records that it accounts for.
 class State {
@@ -198,6 +221,12 @@ class State {
     return key_pins_;
   }
 
+  const OutboxRows& outbox_rows() const { return outbox_rows_; }
+  OutboxRows& edit_outbox_rows() {
+    ++tables_revision_;
+    return outbox_rows_;
+  }
+
   // Rises whenever anything but the checkpoint may have changed. Not stored.
   std::uint64_t tables_revision() const { return tables_revision_; }
 
@@ -205,6 +234,7 @@ class State {
   TableStates tables_;
   HiddenTables hidden_;
   KeyPins key_pins_;
+  OutboxRows outbox_rows_;
   std::uint64_t tables_revision_ = 0;
 };
 

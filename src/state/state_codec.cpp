@@ -9,6 +9,7 @@
 
 #include <span>
 #include "base/error.h"
+#include "state/fingerprint_codec.h"
 #include "state/memory_codec.h"
 #include "state/stored_json.h"
 
@@ -97,6 +98,13 @@ void encode_details(const TableState& table, Json& json) {
   if (!table.is_captured()) json["status"] = status_names.at(static_cast<std::size_t>(table.status));
   if (!table.definition.empty()) json["definition"] = table.definition;
   if (table.is_new) json["new"] = true;
+  if (table.fingerprint != Fingerprint()) json["fingerprint"] = encode_fingerprint(table.fingerprint);
+  if (!table.topic_id.empty()) json["topic_id"] = table.topic_id;
+  if (!table.behind.empty()) json["behind"] = table.behind;
+  if (table.was_read) json["read"] = true;
+  if (table.key_owner) json["key_owner"] = *table.key_owner;
+  if (table.may_rekey) json["may_rekey"] = true;
+  if (table.awaits_compaction) json["awaits_compaction"] = true;
   for (const Job& job : table.jobs) {
     json["jobs"].push_back({{"kind", job_kind_names.at(static_cast<std::size_t>(job.kind))},
                             {"id", job.id},
@@ -108,6 +116,8 @@ void encode_details(const TableState& table, Json& json) {
                             {"rows_estimated", job.rows_estimated}});
     if (job.scrubs) json["jobs"].back()["scrubs"] = true;
     if (!job.error.empty()) json["jobs"].back()["error"] = job.error;
+    if (!job.reason.empty()) json["jobs"].back()["reason"] = job.reason;
+    if (job.is_outdated) json["jobs"].back()["outdated"] = true;
   }
   for (const JobFailure& failure : table.failures)
     json["failures"].push_back({{"id", failure.id}, {"reason", failure.reason}});
@@ -119,11 +129,19 @@ void decode_details(const Json& json, TableState& table) {
   if (json.contains("status")) table.status = named<TableStatus>(status_names, json.at("status"), "status");
   table.definition = json.value("definition", "");
   table.is_new = json.value("new", false);
+  if (json.contains("fingerprint")) table.fingerprint = decode_fingerprint(json.at("fingerprint"));
+  table.topic_id = json.value("topic_id", "");
+  table.behind = json.value("behind", "");
+  table.was_read = json.value("read", false);
+  if (json.contains("key_owner")) table.key_owner = json.at("key_owner").get<std::string>();
+  table.may_rekey = json.value("may_rekey", false);
+  table.awaits_compaction = json.value("awaits_compaction", false);
   for (const Json& job : json.value("jobs", Json::array_t())) {
     table.jobs.push_back({named<Job::Kind>(job_kind_names, job.at("kind"), "kind of job"), job.at("id"),
                           job.at("requested"), job.at("where"), job.at("after"), job.at("key_order"),
                           unsigned_at(job, "rows_read"), unsigned_at(job, "rows_estimated"),
-                          job.value("scrubs", false), job.value("error", "")});
+                          job.value("scrubs", false), job.value("error", ""), job.value("reason", ""),
+                          job.value("outdated", false)});
   }
   for (const Json& failure : json.value("failures", Json::array_t())) {
     table.failures.push_back({failure.at("id"), failure.at("reason")});
@@ -200,6 +218,7 @@ std::string encode_tables(const State& state) {
 std::string encode_table_index(const KeyPins& pins, std::size_t record_count) {
   State state;
   state.edit_key_pins().registry_ids = pins.registry_ids;
+  state.edit_key_pins().partitions = pins.partitions;
   Json document{{"version", state_version}, {"tables", Json::array()}, {"records", record_count}};
   encode_memory(state, document);
   return dump_state(document);

@@ -1,6 +1,7 @@
 #include "verify/comparison.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/byte_reader.h"
 #include "base/clock.h"
@@ -13,12 +14,14 @@ namespace {
 
 // An entry of the sorter is a key's hash, one of these letters, and the fields that are listed beside the
 // letter. So sorting brings together all that is known of a key.
-constexpr char from_topic = 'a';  // partition, offset, shape; unless a tombstone: digest, key text
-constexpr char from_table = 'b';  // partition, row number, a digest for each shape, key text, cursor
+constexpr char from_topic = 'a';  // partition, offset, what it holds; unless a tombstone: digest, key text
+constexpr char from_table = 'b';  // partition, row number, digest, key text, cursor
 constexpr char from_later = 'c';
 
-constexpr std::uint8_t tombstone_shape = 255;
-constexpr std::uint8_t unreadable_shape = 254;  // Equals no row. Also any shape past the first 254.
+// What a record holds.
+constexpr char holds_tombstone = 't';
+constexpr char holds_row = 'r';
+constexpr char holds_unreadable = 'u';  // It equals no row.
 
 void append_counted(std::string& entry, std::string_view text) {
   append_sortable(entry, static_cast<std::uint32_t>(text.size()));
@@ -62,7 +65,6 @@ bool has_same_columns(const TableSchema& a, const TableSchema& b) {
 
 struct Comparison::KeyFacts {
   Hash128 key;
-  std::size_t shape_count = 0;
   std::vector<std::string> records;  // The last entry of each partition.
   std::string row;
   bool written_later = false;
@@ -84,7 +86,7 @@ bool Comparison::scan(const TablePtr& table, bool gone, const std::function<void
   finds_extra_keys_ = !router_.topics().is_shared(topic);
   hides_key_ = router_.transformer().hides_any(table->name, table->key_names());
   first_ends_ = topics_.readable_ends(topic_);
-  reader_.expect_open_transactions();
+  reader_.expect_writers_of(table->name);
   scan_topic(*router_.inspector_for(table, gone));
   await_expected(reader_, stop_);
   if (!gone) return scan_table(*table, on_progress);
@@ -109,13 +111,10 @@ void Comparison::scan_topic(format::TableInspector& inspector) {
     append_sortable(entry_, record.partition);
     append_sortable(entry_, record.offset);
     if (!inspector.is_live(record)) {
-      append_sortable(entry_, tombstone_shape);
+      entry_ += holds_tombstone;
     } else {
-      const std::uint8_t shape = inspector.digest_record(*record.value, options_.lacking_is_null, digests_)
-                                     ? shape_of_digests()
-                                     : unreadable_shape;
-      append_sortable(entry_, shape);
-      append_sortable(entry_, shape == unreadable_shape ? 0 : digest_in(shapes_[shape]));
+      entry_ += inspector.digest_record(*record.value, true, digests_) ? holds_row : holds_unreadable;
+      append_sortable(entry_, row_digest());
       entry_ += hides_key_
                     ? "(a hidden key)"
                     : shown_key(inspector, record.key);  // A key from before the rule would be in the clear.
@@ -125,18 +124,8 @@ void Comparison::scan_topic(format::TableInspector& inspector) {
   });
 }
 
-std::uint8_t Comparison::shape_of_digests() {
-  shape_.clear();
-  for (const std::uint64_t digest : digests_) shape_.push_back(digest != 0);
-  const auto index = static_cast<std::size_t>(std::ranges::find(shapes_, shape_) - shapes_.begin());
-  if (index == shapes_.size() && index < unreadable_shape) shapes_.push_back(shape_);
-  return static_cast<std::uint8_t>(index);
-}
-
-std::uint64_t Comparison::digest_in(const std::vector<bool>& shape) const {
-  std::uint64_t sum = 0;
-  for (std::size_t i = 0; i < digests_.size(); ++i) sum += shape[i] ? digests_[i] : 0;
-  return sum;
+std::uint64_t Comparison::row_digest() const {
+  return std::accumulate(digests_.begin(), digests_.end(), std::uint64_t{0});
 }
 
 bool Comparison::scan_table(const TableSchema& table, const std::function<void(std::size_t)>& on_progress) {
@@ -208,7 +197,7 @@ void Comparison::add_row(const Change& row, format::TableInspector& inspector) {
   begin_entry(key, from_table);
   append_sortable(entry_, first_ends_.empty() ? 0 : topics_.partition_of(key, first_ends_.size()));
   append_sortable(entry_, rows_++);
-  for (const std::vector<bool>& shape : shapes_) append_sortable(entry_, digest_in(shape));
+  append_sortable(entry_, row_digest());
   append_counted(entry_, shown_key(inspector, key));
   for (const std::string& part : reader_.key()) append_counted(entry_, part);
   entries_.add(entry_);
@@ -223,7 +212,7 @@ void Comparison::look_again(const Offsets& ends) {
 }
 
 void Comparison::for_each_difference(const std::function<void(const Difference&)>& visit) {
-  KeyFacts facts{.shape_count = shapes_.size()};
+  KeyFacts facts;
   while (const auto entry = entries_.next()) {
     periodic_.tick();
     ByteReader in(*entry);
@@ -256,7 +245,7 @@ void Comparison::find_differences(const KeyFacts& facts,
   ByteReader row(facts.row);
   const int row_partition = in_table ? row.take_big_endian<int>() : -1;
   const std::uint64_t row_number = in_table ? row.take_big_endian<std::uint64_t>() : 0;
-  const std::string_view row_digests = row.take(in_table ? facts.shape_count * sizeof(std::uint64_t) : 0);
+  const std::string_view wanted_digest = row.take(in_table ? sizeof(std::uint64_t) : 0);
   const std::string_view row_key_text = in_table ? take_counted(row) : "";
   const auto report = [&](Difference::Kind kind, std::string_view key_text, const RecordPlace& place) {
     Difference difference{.kind = kind, .key_text = key_text, .record = place, .row_number = row_number};
@@ -269,15 +258,15 @@ void Comparison::find_differences(const KeyFacts& facts,
   for (const std::string& entry : facts.records) {
     ByteReader record(entry);
     const RecordPlace place{record.take_big_endian<int>(), record.take_big_endian<std::int64_t>(), facts.key};
-    const auto shape = record.take_big_endian<std::uint8_t>();
-    if (shape == tombstone_shape) continue;
+    const char content = record.take_char();
+    if (content == holds_tombstone) continue;
     const std::string_view digest = record.take(sizeof(std::uint64_t));
     if (place.partition != row_partition) {
       report(Difference::Kind::extra, record.rest(), place);
       continue;
     }
     has_record = true;
-    if (shape == unreadable_shape || row_digests.substr(shape * digest.size(), digest.size()) != digest) {
+    if (content == holds_unreadable || digest != wanted_digest) {
       report(Difference::Kind::different, row_key_text, place);
     }
   }

@@ -39,9 +39,6 @@ class Comparison {
   };
 
   struct Options {
-    // Whether a column that a record lacks, since it was added later, must be null in the row. If not, such a
-    // column is not compared.
-    bool lacking_is_null = false;
     // Only the rows after this place are compared, if the table still has that order. Extra keys are then not
     // looked for.
     Place from;
@@ -74,8 +71,7 @@ class Comparison {
   bool scan_table(const TableSchema& table, const std::function<void(std::size_t)>& on_progress);
   void scan_chunk(const TablePtr& shape, RowSelection& selection, ChunkSize& size);
   void add_row(const Change& row, format::TableInspector& inspector);
-  std::uint8_t shape_of_digests();
-  std::uint64_t digest_in(const std::vector<bool>& shape) const;
+  std::uint64_t row_digest() const;
   void begin_entry(std::string_view key, char origin);
   void find_differences(const KeyFacts& facts, const std::function<void(const Difference&)>& visit) const;
 
@@ -93,10 +89,7 @@ class Comparison {
   Offsets first_ends_;
   std::uint64_t rows_ = 0;
   std::vector<Place> places_;
-  // Each set of the table's columns that some record has. A row is compared in its record's columns only.
-  std::vector<std::vector<bool>> shapes_;
-  std::vector<std::uint64_t> digests_;
-  std::vector<bool> shape_;
+  std::vector<std::uint64_t> digests_;  // Of each column. A field that a record lacks counts as null.
   Sorter entries_;
   std::string entry_;
 };

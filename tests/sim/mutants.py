@@ -36,8 +36,9 @@ class Mutant:
 MUTANTS = [
     Mutant(
         "repair-before-its-backlog",
-        "src/pipeline/jobs/repair.cpp",
-        "context.injector.commit({.after = turn.reader.log_end()}, turn.stop);",
+        "src/pipeline/jobs/job_worker.cpp",
+        "StreamInjector& injector = context_.injector;",
+        "return context_.tables.get()->at(name); StreamInjector& injector = context_.injector;",
     ),
     Mutant(
         "checkpoint-outside-the-transaction",
@@ -50,7 +51,7 @@ MUTANTS = [
     Mutant(
         "no-wait-for-open-transactions",
         "src/pipeline/jobs/job_worker.cpp",
-        "reader_->expect_open_transactions();",
+        "reader_->expect_writers_of(name);",
     ),
     Mutant("chunk-ahead-of-the-log", "src/pipeline/jobs/chunk_merger.cpp", ".after = log_end,"),
     Mutant(
@@ -91,8 +92,8 @@ MUTANTS = [
     Mutant(
         "running-repair-covers-a-later-cause",
         "src/pipeline/tables/transitions.cpp",
-        "table.jobs.size() > 1 &&",
-        "!table.jobs.empty() &&",
+        " && !job.has_begun && job.after.empty();",
+        ";",
     ),
     Mutant("repair-deletes-a-key-that-came-back", "src/pipeline/jobs/mender.cpp", "window.note(record.key);"),
     Mutant(
@@ -100,7 +101,7 @@ MUTANTS = [
         "src/pipeline/jobs/mender.cpp",
         "comparison.look_again(compared_ends_);",
     ),
-    Mutant("comparison-reads-too-early", "src/verify/comparison.cpp", "reader_.expect_open_transactions();"),
+    Mutant("comparison-reads-too-early", "src/verify/comparison.cpp", "reader_.expect_writers_of(table->name);"),
     Mutant(
         "resumed-snapshot-ahead-of-the-log",
         "src/pipeline/attempt.cpp",

@@ -119,9 +119,14 @@ std::vector<std::string> read_key(const Field& field) {
   return key;
 }
 
+SchemaChangeMode read_schema_change_mode(const Field& field) {
+  return field.choice<SchemaChangeMode>(
+      {{"repair", SchemaChangeMode::repair}, {"ignore", SchemaChangeMode::ignore}});
+}
+
 Rule read_rule(const Field& field, bool has_mask_key) {
-  const Section section = field.section(
-      {"match", "key", "topic", "include_columns", "exclude_columns", "reveal_columns", "mask", "outbox"});
+  const Section section = field.section({"match", "key", "topic", "include_columns", "exclude_columns",
+                                         "reveal_columns", "mask", "outbox", "on_schema_change"});
   Rule rule{read_some_patterns(section.get("match"), Pattern::Of::tables)};
   if (const auto key = section.find("key")) rule.key = read_key(*key);
   if (const auto topic = section.find("topic")) rule.topic = read_topic(*topic, {"name", "schema", "table"});
@@ -132,6 +137,8 @@ Rule read_rule(const Field& field, bool has_mask_key) {
   if (const auto columns = section.find("reveal_columns"))
     rule.reveal_columns = read_patterns(*columns, Pattern::Of::columns);
   if (const auto mask = section.find("mask")) rule.masks = read_masks(*mask, has_mask_key);
+  if (const auto mode = section.find("on_schema_change"))
+    rule.on_schema_change = read_schema_change_mode(*mode);
   if (const auto outbox = section.find("outbox")) {
     if (rule.key || rule.topic) outbox->refuse("has its own key and topic", "move those two into it");
     rule.outbox = read_outbox(*outbox);
@@ -142,7 +149,8 @@ Rule read_rule(const Field& field, bool has_mask_key) {
 }  // namespace
 
 TableSettings read_tables(const Field& field) {
-  const Section section = field.section({"include", "exclude", "truncate", "on_drop", "rules", "mask_key"});
+  const Section section =
+      field.section({"include", "exclude", "truncate", "on_drop", "on_schema_change", "rules", "mask_key"});
   TableSettings tables;
   if (const auto include = section.find("include"))
     tables.include = read_patterns(*include, Pattern::Of::tables);
@@ -155,6 +163,8 @@ TableSettings read_tables(const Field& field) {
   }
   if (const auto on_drop = section.find("on_drop"))
     tables.on_drop = on_drop->choice<DropMode>({{"keep", DropMode::keep}, {"delete", DropMode::delete_keys}});
+  if (const auto mode = section.find("on_schema_change"))
+    tables.on_schema_change = read_schema_change_mode(*mode);
   if (const auto key = section.find("mask_key")) {
     constexpr std::size_t key_bytes_min = 16;
     tables.mask_key = key->secret_text();

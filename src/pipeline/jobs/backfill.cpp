@@ -33,9 +33,9 @@ class Backfill {
  private:
   RowSelection select(const TableDescription& table, std::size_t rows_max) {
     TableReader& reader = turn_.reader;
-    const bool sends_updates = turn_.context.router.keying_of(*table.schema) == Keying::exact;
+    sends_updates_ = turn_.context.router.keying_of(*table.schema) == Keying::exact;
     const std::optional<std::string> storage_order =
-        sends_updates ? reader.use_storage_order(job_.after.empty() ? "" : job_.key_order) : std::nullopt;
+        sends_updates_ ? reader.use_storage_order(job_.after.empty() ? "" : job_.key_order) : std::nullopt;
     if (const std::string order = storage_order.value_or(table.key_order); job_.key_order != order) {
       job_.key_order = order;
       job_.after.clear();
@@ -72,12 +72,16 @@ class Backfill {
 
   TableEvents progress(const ChunkMerger::Chunk& chunk) const {
     Job job = job_after(chunk);
-    if (job.after.empty()) return {table_event::JobEnded{turn_.table, job.id}};
+    // Only a repair removes keys, so a backfill is the last word only where there can be none.
+    const bool ends_lag = job.where.empty() && !(sends_updates_ && turn_.topics != nullptr);
+    if (job.after.empty())
+      return {table_event::JobEnded{.table = turn_.table, .id = job.id, .ends_lag = ends_lag}};
     return {table_event::JobAdvanced{turn_.table, std::move(job)}};
   }
 
   const JobTurn& turn_;
   Job job_;
+  bool sends_updates_ = false;
   // A slow condition, or one that few rows meet, must not make a transaction and its lock last long. So a
   // chunk examines only as many keys as take about 150 ms; this counts nanoseconds in place of bytes.
   ChunkSize keys_examined_{150'000'000, 100'000};

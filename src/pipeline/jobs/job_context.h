@@ -31,10 +31,8 @@ class Pacer {
 struct JobContext : AttemptContext {
   StreamInjector& injector;
   Pacer pacer{settings.backfill.rows_per_second};
-  // Rises whenever the log may have begun to carry another table. Before a job reads, it waits for the
-  // transactions that were open then, and notes here which count that covers.
+  // Rises whenever the log may have begun to carry another table.
   std::atomic<std::uint64_t> captures{1};
-  std::atomic<std::uint64_t> captures_waited_for{0};
 };
 
 // What one turn of a job works with.

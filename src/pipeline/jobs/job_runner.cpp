@@ -45,8 +45,36 @@ void JobRunner::collect_endings() {
   for (const auto& [worker, ending] : endings) {
     if (ending.failure) std::rethrow_exception(ending.failure);
     note_result(histories_.at(turns_.at(worker).table), ending.result);
+    count_cost(turns_.at(worker), workers_[worker].time_worked());
     turns_.erase(worker);
   }
+}
+
+void JobRunner::count_cost(const Turn& turn, Clock::duration worked) {
+  constexpr int rest_per_work = 9;
+  if (turn.job.requested || turn.job.reason.empty()) return;
+  const auto now = Clock::now();
+  // A table whose last repair is long past starts afresh.
+  std::erase_if(costs_, [&](const auto& entry) {
+    return entry.second.worked == Clock::duration() &&
+           entry.second.earned_at + context_.tuning.catalog_interval * 3 < turn.begun;
+  });
+  // The first repair earns no rest, so that the next step of a migration follows at once.
+  const bool is_repeated =
+      costs_.contains(turn.table) && costs_.at(turn.table).earned_at != Clock::time_point();
+  RepairCost& cost = costs_[turn.table];
+  cost.worked += worked;
+  if (find_job(*context_.tables.get(), turn.table, turn.job.id) != nullptr) return;
+  cost.earned_at = now + std::exchange(cost.worked, {}) * rest_per_work;
+  if (is_repeated) cost.resting_until = cost.earned_at;
+}
+
+bool JobRunner::rests_between_repairs(const TableName& name, const TableState& table) const {
+  const auto cost = costs_.find(name);
+  if (cost == costs_.end() || Clock::now() >= cost->second.resting_until) return false;
+  // Nobody is kept waiting, and neither is the removal of hidden values.
+  return !context_.until_caught_up && std::ranges::none_of(table.jobs, &Job::requested) &&
+         context_.router.hidden().is_scrubbed(name);
 }
 
 void JobRunner::note_result(History& history, TurnResult result) const {
@@ -94,7 +122,8 @@ void JobRunner::start_next_turn(const TableStates& tables) {
 }
 
 bool JobRunner::may_start(const TableName& name, const TableState& table) const {
-  if (table.jobs.empty()) return false;
+  if (table.jobs.empty() || table.jobs.front().awaits_catalog || rests_between_repairs(name, table))
+    return false;
   if (std::ranges::any_of(turns_, [&](const auto& entry) { return entry.second.table == name; }))
     return false;
   const auto history = histories_.find(name);

@@ -30,6 +30,13 @@ class JobRunner {
     bool is_long_repair = false;
   };
 
+  // What a table's unrequested jobs have cost. If it keeps going stale, they get a tenth of the time.
+  struct RepairCost {
+    Clock::duration worked{};     // By the job that is under way.
+    Clock::time_point earned_at;  // When those that have ended will have taken a tenth of the time.
+    Clock::time_point resting_until;
+  };
+
   struct Turn {
     TableName table;
     Job job;
@@ -45,6 +52,8 @@ class JobRunner {
   void await_ending();
   void collect_endings();
   void note_result(History& history, TurnResult result) const;
+  void count_cost(const Turn& turn, Clock::duration worked);
+  bool rests_between_repairs(const TableName& name, const TableState& table) const;
   void stop_unwanted_turns(const TableStates& tables);
   void start_next_turn(const TableStates& tables);
   bool may_start(const TableName& name, const TableState& table) const;
@@ -54,6 +63,7 @@ class JobRunner {
 
   JobContext& context_;
   std::map<TableName, History> histories_;
+  std::map<TableName, RepairCost> costs_;
   TableName last_table_;
   std::vector<JobWorker> workers_;
 

@@ -51,19 +51,49 @@ TurnResult JobWorker::take_turn(const TableName& name, const TableState& table, 
   }
   // The next turn reads the job from the committed state, so the last chunk's progress must be there.
   commit({});
+  time_worked_ = anchored_at_ ? Clock::now() - *anchored_at_ : Clock::duration();
+  anchored_at_.reset();
   return result;
 }
 
 TurnResult JobWorker::work(const TableName& name, const TableState& table, bool may_wait,
                            const std::stop_token& stop) {
-  connect(stop);
+  connect();
   if (!merger_ || merger_->table() != name) merger_.emplace(name, context_);
-  const JobTurn turn{context_, name, table.jobs.front(), *reader_, topics_.get(), stop};
-  if (turn.job.kind == Job::Kind::repair) return run_repair(turn, *merger_, table, may_wait);
+  const std::optional<TableState> anchored = anchor(name, table.jobs.front(), stop);
+  if (!anchored) return TurnResult::progressed;
+  anchored_at_ = Clock::now();
+  const JobTurn turn{context_, name, anchored->jobs.front(), *reader_, topics_.get(), stop};
+  if (turn.job.kind == Job::Kind::repair) return run_repair(turn, *merger_, *anchored, may_wait);
   return continue_backfill(turn, *merger_);
 }
 
-void JobWorker::connect(const std::stop_token& stop) {
+// A job leaves alone the keys that the stream writes meanwhile. So it begins only once the stream has passed
+// the log's present end, or a write that is older than its cause would look new. Returns the table's record
+// as it is then, or nothing if the job has been ended.
+std::optional<TableState> JobWorker::anchor(const TableName& name, const Job& job,
+                                            const std::stop_token& stop) {
+  StreamInjector& injector = context_.injector;
+  // Until this is committed, the job takes on every cause that is found, and so all that the backlog holds.
+  if (!job.has_begun) {
+    const Position end = reader_->log_end();
+    injector.commit({.update = {.tables = {table_event::JobBegun{name, job.id}}}, .after = end}, stop);
+  }
+  // An earlier process may have streamed a commit that is not visible yet. And a transaction that wrote
+  // before the log carried its table shows in neither the log nor a read until it ends.
+  if (!job.has_waited) {
+    reader_->expect_writers_of(name);
+    await_expected(*reader_, stop);
+  }
+  injector.commit({.after = reader_->log_end()}, stop);
+  const PublishedTables::Copy tables = context_.tables.get();
+  if (find_job(*tables, name, job.id) == nullptr) return std::nullopt;
+  TableState table = tables->at(name);
+  table.jobs.front().has_waited = true;  // That enters the state with the job's first progress.
+  return table;
+}
+
+void JobWorker::connect() {
   // After a capture, what a reader knows of the publication and of keys is out of date.
   const std::uint64_t captures = context_.captures;
   if (captures != connected_at_captures_) disconnect();
@@ -71,13 +101,6 @@ void JobWorker::connect(const std::stop_token& stop) {
     reader_ = context_.source.open_table_reader();
     topics_ = context_.sink.open_topics(context_.stop.get_token());
     connected_at_captures_ = captures;
-  }
-  // An earlier process may have streamed a commit that is not visible yet. And a transaction that wrote
-  // before the log carried its table shows in neither the log nor a read until it ends.
-  if (captures > context_.captures_waited_for) {
-    reader_->expect_open_transactions();
-    await_expected(*reader_, stop);
-    context_.captures_waited_for = captures;
   }
 }
 

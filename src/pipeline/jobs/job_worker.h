@@ -18,10 +18,13 @@ class JobWorker {
 
   bool is_connected() const { return reader_ != nullptr; }
   void disconnect();
+  // How long the last turn read and sent, without its wait for the stream.
+  Clock::duration time_worked() const { return time_worked_; }
 
  private:
   TurnResult work(const TableName& name, const TableState& table, bool may_wait, const std::stop_token& stop);
-  void connect(const std::stop_token& stop);
+  std::optional<TableState> anchor(const TableName& name, const Job& job, const std::stop_token& stop);
+  void connect();
   bool ends_attempt(const Error& error) const;
   void give_up(const TableName& name, const Job& job, const Error& error);
   void postpone(const TableName& name, const Job& job, const Error& error);
@@ -32,6 +35,8 @@ class JobWorker {
   std::unique_ptr<TopicStore> topics_;
   std::uint64_t connected_at_captures_ = 0;
   std::optional<ChunkMerger> merger_;
+  std::optional<Clock::time_point> anchored_at_;
+  Clock::duration time_worked_{};
 };
 
 }  // namespace tailrace

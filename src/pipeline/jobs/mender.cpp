@@ -75,10 +75,7 @@ bool Mender::holds_hidden_values() {
 }
 
 bool Mender::compare(RecordList& extra, Sorter& rows) {
-  // A repair that nobody asked for follows writes that the log has missed. One of them may have filled a
-  // column that the record lacks.
-  Comparison::Options options{.lacking_is_null = !job_.requested && !job_.scrubs,
-                              .sort_bytes = context_.tuning.sort_bytes,
+  Comparison::Options options{.sort_bytes = context_.tuning.sort_bytes,
                               .chunk_rows_max = context_.tuning.chunk_rows_max * 5};
   // If more is hidden than when the rows before the cursor were compared, they must be compared again.
   if (context_.router.hidden().is_scrubbed(turn_.table))

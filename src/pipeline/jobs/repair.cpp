@@ -30,7 +30,11 @@ void turn_into_backfill(const JobTurn& turn, const TablePtr& table) {
   const auto encoder = turn.context.router.encoder_for(table);
   if (turn.topics == nullptr && turn.context.settings.tables.truncate != TruncateMode::skip)
     encoder->encode(truncate, batch);
-  const Job backfill{.kind = Job::Kind::backfill, .id = turn.job.id, .requested = turn.job.requested};
+  const Job backfill{.kind = Job::Kind::backfill,
+                     .id = turn.job.id,
+                     .requested = turn.job.requested,
+                     .reason = turn.job.reason,
+                     .has_begun = true};
   turn.context.injector.commit(
       {.batch = std::move(batch), .update = {.tables = {table_event::JobAdvanced{turn.table, backfill}}}},
       turn.stop);
@@ -55,10 +59,6 @@ TurnResult run_repair(const JobTurn& turn, ChunkMerger& merger, const TableState
   JobContext& context = turn.context;
   Router& router = context.router;
   const std::string name = turn.table.dotted();
-  // The repair is anchored in the log: it begins only once the stream has passed the log's present end. A
-  // write that is older than the repair's cause would otherwise look new, and keep its key from being judged.
-  context.injector.commit({.after = turn.reader.log_end()}, turn.stop);
-
   const std::optional<TableDescription> found = turn.reader.open(turn.table);
   if (found) turn.reader.close();
   if (!found && table.is_captured()) return TurnResult::table_busy;
@@ -87,9 +87,10 @@ TurnResult run_repair(const JobTurn& turn, ChunkMerger& merger, const TableState
   // others.
   const bool forgets =
       !found && turn.topics != nullptr && !router.topics().is_shared(router.topic_for(*shape));
+  const bool ends_lag = compares && !turn.job.scrubs;
   // This ignores the turn's stop, which comes as soon as the job has left the state.
   context.injector.commit(
-      {.update = {.tables = {table_event::JobEnded{turn.table, turn.job.id, {}, forgets}}}},
+      {.update = {.tables = {table_event::JobEnded{turn.table, turn.job.id, {}, forgets, ends_lag}}}},
       context.stop.get_token());
   if (!context.tables.get()->contains(turn.table)) router.keys().forget(turn.table);
   return TurnResult::progressed;

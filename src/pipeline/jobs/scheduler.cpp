@@ -61,7 +61,8 @@ void Scheduler::order_scrubs() {
 
 void Scheduler::look_at_catalog(CatalogComparer& comparer) {
   if (!watch_) watch_ = context_.source.watch_tables();
-  comparer.follow(*watch_, *context_.tables.get(), [&](const TableEvents& events, const auto& topics) {
+  const PublishedTables::Copy tables = context_.tables.get();
+  comparer.follow(*watch_, *tables, [&](const TableEvents& events, const auto& topics) {
     ++context_.captures;
     unscrubbed_.reset();
     context_.injector.commit({.update = {.tables = events},
@@ -69,10 +70,22 @@ void Scheduler::look_at_catalog(CatalogComparer& comparer) {
                               .admit = std::bind_front(&Scheduler::repair_if_streamed, this)},
                              stop_);
   });
+  release_jobs(*tables);
   withheld_reported_.log_new(comparer.withheld());
   Findings obstacles = watch_->obstacles();
   obstacles.insert(obstacles.end(), comparer.withheld().begin(), comparer.withheld().end());
   context_.monitor.note_obstacles(obstacles);
+}
+
+// `tables` are as they were before the look at the catalog that has just ended.
+void Scheduler::release_jobs(const TableStates& tables) {
+  TableEvents events;
+  for (const auto& [name, table] : tables) {
+    for (const Job& job : table.jobs) {
+      if (job.awaits_catalog) events.emplace_back(table_event::CatalogSeen{name, job.id});
+    }
+  }
+  if (!events.empty()) context_.injector.commit({.update = {.tables = std::move(events)}}, stop_);
 }
 
 // The stream can have sent rows of a table that the state does not list yet. If the table was then swapped or

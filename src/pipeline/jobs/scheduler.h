@@ -27,6 +27,7 @@ class Scheduler {
   void take_requests();
   void order_scrubs();
   void look_at_catalog(CatalogComparer& comparer);
+  void release_jobs(const TableStates& tables);
   bool repair_if_streamed(StateUpdate& update);
 
   JobContext& context_;

@@ -26,8 +26,9 @@ ShapeTracker::ShapeTracker(AttemptContext& context, LogReader& log, StreamInject
       injector_(injector),
       hiding_held_until_(hiding_held_until),
       catalog_(std::bind_front(&LogReader::columns_today, &log)),
-      deletes_on_drop_(context.settings.tables.on_drop == DropMode::delete_keys &&
-                       context.sink.has_topics()) {}
+      deletes_on_drop_(context.settings.tables.on_drop == DropMode::delete_keys && context.sink.has_topics()),
+      tables_(context.tables),
+      policy_(context.settings, context.router, context.sink.has_topics()) {}
 
 void ShapeTracker::on_shape(const TablePtr& shape, const TableSchema* before) {
   router_.hidden().accept(*shape, catalog_);
@@ -54,10 +55,26 @@ void ShapeTracker::on_altered(const Alteration& alteration) {
   }
   if (alteration.created || alteration.new_name != alteration.table)
     events_.emplace_back(table_event::NameReused{alteration.new_name});
+  const TableName& name = alteration.new_name;
+  if ((alteration.dropped_columns.empty() && alteration.added_columns.empty()) || !policy_.can_drift(name))
+    return;
+  const bool is_mended = mends_schema_change(name);
+  events_.emplace_back(
+      table_event::ColumnsReplaced{name, alteration.dropped_columns, alteration.added_columns, is_mended});
 }
 
-void ShapeTracker::on_stale(const TableName& table) {
-  if (stale_.insert(table).second) events_.emplace_back(table_event::WentStale{table});
+// A table that the state does not list yet is about to be read, and that read must not come too early.
+bool ShapeTracker::mends_schema_change(const TableName& table) const {
+  const PublishedTables::Copy tables = tables_.get();
+  const auto stored = tables->find(table);
+  return stored == tables->end() || policy_.obstacle(table, stored->second) == nullptr;
+}
+
+void ShapeTracker::on_stale(const TableName& table, const Drift& drift) {
+  if (!stale_.emplace(table, drift.extent, drift.is_schema_change).second) return;
+  if (drift.is_schema_change && !policy_.can_drift(table)) return;
+  const bool is_mended = !drift.is_schema_change || mends_schema_change(table);
+  events_.emplace_back(table_event::WentStale{table, drift, is_mended});
 }
 
 void ShapeTracker::on_commit() {

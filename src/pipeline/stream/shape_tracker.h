@@ -1,6 +1,7 @@
 #pragma once
 
 #include "pipeline/stream/stream_injector.h"
+#include "pipeline/tables/drift.h"
 
 namespace tailrace {
 
@@ -16,7 +17,7 @@ class ShapeTracker {
   // The log has rows of a table in a new TableSchema object. `before` is the last one, or null.
   void on_shape(const TablePtr& shape, const TableSchema* before);
   void on_altered(const Alteration& alteration);
-  void on_stale(const TableName& table);
+  void on_stale(const TableName& table, const Drift& drift);
   void on_commit();
 
   void between_transactions() {
@@ -31,6 +32,7 @@ class ShapeTracker {
 
  private:
   void release_hiding_if_due();
+  bool mends_schema_change(const TableName& table) const;
 
   Router& router_;
   LogReader& log_;
@@ -38,8 +40,11 @@ class ShapeTracker {
   std::optional<Position>& hiding_held_until_;
   const HiddenColumns::Catalog catalog_;
   const bool deletes_on_drop_;
+  const PublishedTables& tables_;
+  const RepairPolicy policy_;
   TableEvents events_;
-  std::set<TableName> stale_;  // Those that have a WentStale among the events.
+  // The WentStale that are among the events: the table, the extent, and whether it is a schema change.
+  std::set<std::tuple<TableName, Drift::Extent, bool>> stale_;
   // After a restart the open transaction is read again from its start, under the definitions from before it.
   // So its own wait here until it ends.
   TableEvents open_definitions_;

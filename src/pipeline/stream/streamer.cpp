@@ -71,7 +71,7 @@ void Streamer::on_event(const LogEvent& event) {
       batcher_.on_quiet();
       break;
     case LogEvent::Kind::stale:
-      shapes_.on_stale(*event.table);
+      shapes_.on_stale(*event.table, event.drift ? *event.drift : Drift());
       break;
     case LogEvent::Kind::altered:
       shapes_.on_altered(*event.alteration);

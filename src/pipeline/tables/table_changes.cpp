@@ -70,7 +70,13 @@ table_event::Facts facts_of(const TablePtr& table, Router& router) {
           .key_signature = router.key_signature_of(table),
           .hides_key = router.transformer().hides_any(table->name, table->key_names()),
           .parts = part_ids(*table),
-          .definition = table->definition};
+          .definition = table->definition,
+          .fingerprint = fingerprint_of(*table, router)};
+}
+
+std::optional<Drift> drift_of(const TableSchema& table, const TableState& stored, Router& router) {
+  if (const char* why = why_stale(table, stored)) return Drift{.reason = why};
+  return drift_between(stored.fingerprint, fingerprint_of(table, router));
 }
 
 TableEvents CatalogComparer::begin_with(const std::vector<TablePtr>& found, const State& state) {
@@ -160,8 +166,17 @@ void CatalogComparer::compare_known(const TablePtr& table, const TableState& sto
   const char* why = lost_topic ? "its topic is missing" : why_stale(*table, stored);
   if (why) log::warning("{} will be repaired: {}", table->name.dotted(), why);
   const bool gains_definition = stored.definition.empty() && !table->definition.empty();
-  if (why != nullptr || gains_definition || part_ids(*table) != stored.parts)
-    changes.events.emplace_back(table_event::Changed{table->name, facts_of(table, router_), why != nullptr});
+  const Fingerprint now = fingerprint_of(*table, router_);
+  if (why != nullptr || gains_definition || part_ids(*table) != stored.parts ||
+      next_fingerprint(stored.fingerprint, now) != stored.fingerprint) {
+    table_event::Changed changed{table->name, facts_of(table, router_), why ? why : ""};
+    changes.events.emplace_back(std::move(changed));
+  }
+  std::optional<Drift> drift = why ? std::nullopt : drift_between(stored.fingerprint, now);
+  if (drift && policy_.can_drift(table->name)) {
+    const bool is_mended = !drift->is_schema_change || !policy_.obstacle(table->name, stored);
+    changes.events.emplace_back(table_event::WentStale{table->name, std::move(*drift), is_mended, false});
+  }
   if (table->missed_changes || lost_topic) changes.gaps.emplace_back(table_event::GapSeen{table->name});
 }
 

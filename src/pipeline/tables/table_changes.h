@@ -3,6 +3,7 @@
 #include <functional>
 #include "connector/source.h"
 #include "connector/topic_store.h"
+#include "pipeline/tables/drift.h"
 #include "pipeline/tables/table_event.h"
 #include "routing/router.h"
 
@@ -18,6 +19,9 @@ TableEvents events_at_start(const TableStates& stored, const Settings& settings)
 
 table_event::Facts facts_of(const TablePtr& table, Router& router);
 
+// How the topic may differ from the table that the catalog lists now, if it may.
+std::optional<Drift> drift_of(const TableSchema& table, const TableState& stored, Router& router);
+
 struct CatalogChanges {
   // These must be committed before a table is published or a topic is made, since after that nothing would
   // show that anything was missed.
@@ -32,7 +36,7 @@ class CatalogComparer {
  public:
   // `topics` is null if the sink has none.
   CatalogComparer(const Settings& settings, Router& router, TopicStore* topics)
-      : settings_(settings), router_(router), topics_(topics) {}
+      : settings_(settings), router_(router), topics_(topics), policy_(settings, router, topics != nullptr) {}
 
   // For a pipeline that has no position yet.
   TableEvents begin_with(const std::vector<TablePtr>& found, const State& state);
@@ -58,6 +62,7 @@ class CatalogComparer {
   const Settings& settings_;
   Router& router_;
   TopicStore* topics_;
+  RepairPolicy policy_;
   Findings withheld_;
 };
 

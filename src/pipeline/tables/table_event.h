@@ -20,6 +20,7 @@ struct Facts {
   bool hides_key = false;
   std::vector<std::string> parts;
   std::string definition;
+  Fingerprint fingerprint;  // Only from the catalog.
 };
 
 // How the rows that a table has already get into its topic.
@@ -63,7 +64,22 @@ struct Found {
 struct Changed {
   TableName table;
   Facts facts;
-  bool is_stale = false;  // Its topic may no longer equal it.
+  std::string why_stale;  // Why the log or its topic may have missed changes, or empty.
+};
+// A look at the catalog that began after this job was ordered has ended.
+struct CatalogSeen {
+  TableName table;
+  std::string job_id;
+};
+// Its topic has this id now. If it had another, it was made again.
+struct TopicSeen {
+  TableName table;
+  std::string topic_id;
+};
+// Its records get another key from here on, and a repair removes those under the old one.
+struct Rekeyed {
+  TableName table;
+  Facts facts;
 };
 // The log has missed some of its changes, or its topic is missing.
 struct GapSeen {
@@ -92,9 +108,19 @@ struct Defined {
 struct NameReused {
   TableName table;
 };
-// Its rows changed in a way that the log does not spell out.
+// A statement has dropped and then added these columns.
+struct ColumnsReplaced {
+  TableName table;
+  std::vector<std::string> dropped;
+  std::vector<std::string> added;
+  bool is_mended = true;  // As in WentStale, should a column come back.
+};
+// Its rows changed in a way that the log does not spell out. A look at the catalog can show this too.
 struct WentStale {
   TableName table;
+  Drift drift;
+  bool is_mended = true;  // If not, the table only shows as behind.
+  bool is_from_log = true;
 };
 
 // From a snapshot:
@@ -124,6 +150,11 @@ struct Requested {
 struct ScrubNeeded {
   TableName table;
 };
+// The job is about to read, so it covers no later cause.
+struct JobBegun {
+  TableName table;
+  std::string id;
+};
 // The job takes the place of the one with its id.
 struct JobAdvanced {
   TableName table;
@@ -140,6 +171,7 @@ struct JobEnded {
   std::string id;
   std::string failure;         // Empty if it was done.
   bool forgets_table = false;  // The table no longer exists, and nothing more need be known of it.
+  bool ends_lag = false;       // It has done all that can be done for a table that was behind.
 };
 
 }  // namespace table_event
@@ -151,7 +183,8 @@ using TableEvent =
                  table_event::NameReused, table_event::WentStale, table_event::SnapshotPlanned,
                  table_event::RangeRead, table_event::SnapshotGivenUp, table_event::Requested,
                  table_event::ScrubNeeded, table_event::JobAdvanced, table_event::JobPostponed,
-                 table_event::JobEnded>;
+                 table_event::JobEnded, table_event::CatalogSeen, table_event::TopicSeen,
+                 table_event::Rekeyed, table_event::ColumnsReplaced, table_event::JobBegun>;
 using TableEvents = std::vector<TableEvent>;
 
 }  // namespace tailrace

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/log.h"
+#include "pipeline/tables/drift.h"
 #include "transform/condition.h"
 
 namespace tailrace {
@@ -16,15 +17,38 @@ bool is_own_repair(const Job& job) {
   return job.kind == Job::Kind::repair && !job.requested;
 }
 
-// Has the table's topic brought in line with it: by a repair, or if it has no key by a new snapshot.
-void mark_stale(TableState& table) {
+// Has the table's topic brought in line with it: by a job, or if it has no key by a new snapshot. Returns the
+// job if it is a new one.
+Job* mark_stale(TableState& table, const Drift& drift) {
   if (table.key.empty()) {
     if (table.is_captured()) table.snapshot.emplace();
-    return;
+    return nullptr;
   }
-  // The first job may have begun, and then it does not cover what has happened since. A later one does.
-  const bool covered = table.jobs.size() > 1 && is_own_repair(table.jobs.back()) && !table.jobs.back().scrubs;
-  if (!covered) table.jobs.push_back({.kind = Job::Kind::repair, .id = random_id()});
+  const Job::Kind kind = drift.extent == Drift::Extent::every_row ? Job::Kind::backfill : Job::Kind::repair;
+  // A job that has yet to begin covers this cause too. A repair does all that a backfill would. A first read
+  // stays one, since some tables can be read but not repaired.
+  const auto covers = [&](const Job& job) {
+    const bool is_first_read = job.kind == Job::Kind::backfill && job.reason.empty();
+    if (is_first_read && kind == Job::Kind::repair) return false;
+    return !job.requested && !job.scrubs && !job.has_begun && job.after.empty();
+  };
+  if (const auto job = std::ranges::find_if(table.jobs, covers); job != table.jobs.end()) {
+    if (kind == Job::Kind::repair) job->kind = kind;
+    if (job->kind == kind && !job->reason.empty()) job->reason = drift.reason;
+    return nullptr;
+  }
+  return &table.jobs.emplace_back(Job{.kind = kind, .id = random_id(), .reason = drift.reason});
+}
+
+Job* mark_stale(TableState& table, std::string reason) {
+  return mark_stale(table, Drift{.reason = std::move(reason)});
+}
+
+void mark_behind(const TableName& name, TableState& table, const std::string& reason) {
+  if (table.behind.empty())
+    log::warning("{} is behind, and is not repaired unasked: {}", name.dotted(), reason);
+  table.behind = reason;
+  for (Job& job : table.jobs) job.is_outdated = job.has_begun || !job.after.empty();
 }
 
 TableState new_record(const Facts& facts, FirstRead read) {
@@ -34,10 +58,12 @@ TableState new_record(const Facts& facts, FirstRead read) {
                    .parts = facts.parts,
                    .is_new = true,
                    .hides_key = facts.hides_key,
-                   .definition = facts.definition};
+                   .definition = facts.definition,
+                   .fingerprint = facts.fingerprint,
+                   .was_read = read != FirstRead::none};
   if (read == FirstRead::snapshot) table.snapshot.emplace();
   if (read == FirstRead::backfill) table.jobs.push_back({.kind = Job::Kind::backfill, .id = random_id()});
-  if (read == FirstRead::repair) mark_stale(table);
+  if (read == FirstRead::repair) mark_stale(table, "its topic may hold rows that are gone");
   return table;
 }
 
@@ -110,7 +136,8 @@ class Transitions {
 
   void operator()(const BacklogBlanked& event) {
     TableState* const table = edit(event.table);
-    if (table != nullptr && !table->key.empty()) mark_stale(*table);
+    if (table != nullptr && !table->key.empty())
+      mark_stale(*table, "the backlog lacks a column that was hidden");
   }
 
   void operator()(const Begun& event) {
@@ -122,7 +149,7 @@ class Transitions {
 
   void operator()(const Found& event) {
     if (TableState* const table = edit(event.table)) {
-      capture_again(*table, event.facts, true);  // The log has shown it since the catalog was looked at.
+      capture_again(*table, event.facts, "the log showed it before the catalog did");
     } else {
       state_.edit_tables()[event.table] = new_record(event.facts, event.read);
     }
@@ -132,7 +159,28 @@ class Transitions {
     // A job may have removed the record since the catalog was looked at.
     if (find(event.table) == nullptr)
       state_.edit_tables()[event.table] = new_record(event.facts, FirstRead::none);
-    capture_again(*edit(event.table), event.facts, event.is_stale);
+    capture_again(*edit(event.table), event.facts, event.why_stale);
+  }
+
+  void operator()(const CatalogSeen& event) {
+    if (Job* const job = edit_job(event.table, event.job_id)) job->awaits_catalog = false;
+  }
+
+  void operator()(const TopicSeen& event) {
+    TableState* const table = edit(event.table);
+    if (table == nullptr) return;
+    const std::string before = std::exchange(table->topic_id, event.topic_id);
+    if (!before.empty() && before != event.topic_id)
+      (*this)(WentStale{event.table, Drift{.reason = "its topic was deleted and made again"}});
+  }
+
+  void operator()(const Rekeyed& event) {
+    TableState* const table = edit(event.table);
+    if (table == nullptr) return;
+    table->key = event.facts.key;
+    table->key_signature = event.facts.key_signature;
+    table->hides_key = event.facts.hides_key;
+    mark_stale(*table, "it has another key");
   }
 
   void operator()(const GapSeen& event) {
@@ -148,7 +196,7 @@ class Transitions {
     table->is_new = false;
     fail_jobs(*table, "the table is no longer captured", [](const Job&) { return true; });
     // This repair waits for the table's last changes, and then does what tables.on_drop says.
-    if (event.has_topic && !state_.checkpoint.snapshot_only) mark_stale(*table);
+    if (event.has_topic && !state_.checkpoint.snapshot_only) mark_stale(*table, "it is gone");
   }
 
   // A table that comes and goes between two looks at the catalog is known only to the log. It gets a record
@@ -161,7 +209,7 @@ class Transitions {
     TableState& table = *edit(event.table);
     if (known == nullptr || table.status == TableStatus::gone) table.status = TableStatus::unlisted;
     table.is_new = true;
-    mark_stale(table);
+    mark_stale(table, "the log has shown another table of its name than the catalog");
   }
 
   void operator()(const Defined& event) {
@@ -178,13 +226,28 @@ class Transitions {
   void operator()(const WentStale& event) {
     const TableState* const table = find(event.table);
     if (table == nullptr || !table->is_captured()) return;
-    log::warning("{} will be repaired: its rows changed in a way that the log does not spell out",
-                 event.table.dotted());
-    mark_stale(*edit(event.table));
+    if (!event.is_mended) {
+      mark_behind(event.table, *edit(event.table), event.drift.reason);
+      return;
+    }
+    if (state_.checkpoint.snapshot_only) return;
+    Job* const job = mark_stale(*edit(event.table), event.drift);
+    if (job != nullptr) job->awaits_catalog = event.is_from_log && event.drift.is_schema_change;
+    if (job != nullptr || table->key.empty())
+      log::warning("{} will be repaired: {}", event.table.dotted(), event.drift.reason);
+  }
+
+  void operator()(const ColumnsReplaced& event) {
+    TableState* const table = edit(event.table);
+    if (table == nullptr) return;
+    if (std::optional<Drift> drift = replace_columns(table->fingerprint, event.dropped, event.added))
+      (*this)(WentStale{event.table, std::move(*drift), event.is_mended});
   }
 
   void operator()(const SnapshotPlanned& event) {
-    state_.edit_tables().at(event.table).snapshot = event.progress;
+    TableState& table = state_.edit_tables().at(event.table);
+    table.snapshot = event.progress;
+    if (table.key.empty()) table.behind.clear();  // Such a table is always read from its start.
   }
 
   void operator()(const RangeRead& event) {
@@ -220,12 +283,20 @@ class Transitions {
   void operator()(const ScrubNeeded& event) {
     TableState* const table = edit(event.table);
     if (table != nullptr && !has_own_repair(*table))
-      table->jobs.push_back({.kind = Job::Kind::repair, .id = random_id(), .scrubs = true});
+      table->jobs.push_back({.kind = Job::Kind::repair,
+                             .id = random_id(),
+                             .scrubs = true,
+                             .reason = "its records may hold values that are hidden now"});
+  }
+
+  void operator()(const JobBegun& event) {
+    if (Job* const job = edit_job(event.table, event.id)) job->has_begun = true;
   }
 
   void operator()(const JobAdvanced& event) {
     if (Job* const job = edit_job(event.table, event.job.id)) {
-      *job = event.job;
+      const Job before = std::exchange(*job, event.job);
+      job->is_outdated = before.is_outdated;
       job->error.clear();
     }
   }
@@ -235,8 +306,11 @@ class Transitions {
   }
 
   void operator()(const JobEnded& event) {
-    if (edit_job(event.table, event.id) == nullptr) return;
+    const Job* const ended = edit_job(event.table, event.id);
+    if (ended == nullptr) return;
     TableState& table = *edit(event.table);
+    if (event.failure.empty() && ended->where.empty() && !ended->scrubs) table.was_read = true;
+    if (event.ends_lag && !ended->is_outdated) table.behind.clear();
     std::erase_if(table.jobs, [&](const Job& job) { return job.id == event.id; });
     if (!event.failure.empty()) note_failure(table, event.id, event.failure);
     if (event.forgets_table && !table.is_captured() && table.jobs.empty())
@@ -245,14 +319,15 @@ class Transitions {
 
  private:
   // The key stays as it is stored, since that is the one which the topic has.
-  void capture_again(TableState& table, const Facts& facts, bool is_stale) const {
+  void capture_again(TableState& table, const Facts& facts, const std::string& why_stale) const {
     table.status = TableStatus::captured;
     table.is_new = table.is_new || table.id != facts.id;
     table.parts = facts.parts;
     // The catalog may be ahead of the log, so its definition is only a first guess.
     if (table.definition.empty() || table.id != facts.id) table.definition = facts.definition;
     table.id = facts.id;
-    if (is_stale && !state_.checkpoint.snapshot_only) mark_stale(table);
+    table.fingerprint = next_fingerprint(table.fingerprint, facts.fingerprint);
+    if (!why_stale.empty() && !state_.checkpoint.snapshot_only) mark_stale(table, why_stale);
   }
 
   const TableState* find(const TableName& name) const {

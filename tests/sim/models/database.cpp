@@ -164,9 +164,11 @@ void Database::append(LogEntry entry) {
 }
 
 // In PostgreSQL's style the entry is empty, and only moves the position.
-void Database::log_statement(std::vector<Alteration> alterations, std::vector<TableName> stale) {
+void Database::log_statement(std::vector<Alteration> alterations, std::vector<TableName> stale, Drift drift) {
   catalog_revision_ = ++last_stamp_;
-  append(style == Style::mysql ? LogEntry{.alterations = std::move(alterations), .stale = std::move(stale)}
+  append(style == Style::mysql ? LogEntry{.alterations = std::move(alterations),
+                                          .stale = std::move(stale),
+                                          .drift = std::move(drift)}
                                : LogEntry{});
 }
 
@@ -332,6 +334,42 @@ bool Database::exchange_partition(const TableName& table, const Edits& edits) {
   found->storage = ++last_stamp_;
   edit_rows(*found, edits);
   log_statement({{.table = table, .new_name = table}}, {table});
+  return true;
+}
+
+bool Database::migrate(const TableName& table, Drift::Extent extent,
+                       const std::function<void(Definition&)>& change) {
+  Table* const found = find_idle(table);
+  if (found == nullptr) return false;
+  trace_.note("database: entry {}: migrates {}", log_.size(), table.dotted());
+  Definition definition = *found->definition;
+  change(definition);
+  found->definition = std::make_shared<const Definition>(std::move(definition));
+  Edits edits;
+  for (const auto& [key, row] : found->logged) {
+    if (extent == Drift::Extent::every_row || key % 3 == 0) edits[key] = true;
+  }
+  edit_rows(*found, edits);
+  Drift drift{extent, "it was altered", true};
+  log_statement({{.table = table, .new_name = table}}, {table}, std::move(drift));
+  return true;
+}
+
+bool Database::convert_values(const TableName& table) {
+  return migrate(table, Drift::Extent::some_rows, [](Definition& definition) { ++definition.conversions; });
+}
+
+bool Database::add_column_with_default(const TableName& table) {
+  return migrate(table, Drift::Extent::every_row, [&](Definition& definition) {
+    definition.columns.push_back({fmt::format("added{}", ++last_stamp_), ++definition.last_column_number});
+    definition.filled_column = definition.last_column_number;
+  });
+}
+
+bool Database::cascade(const TableName& table, const Edits& edits) {
+  if (style != Style::mysql || !edit_silently(table, edits)) return false;
+  Drift drift{.reason = "a foreign key has cascaded", .is_schema_change = true};
+  append({.stale = {table}, .drift = std::move(drift)});
   return true;
 }
 

@@ -28,6 +28,8 @@ struct Definition {
   int last_column_number = 0;
   bool keyed = true;
   std::size_t key_column = 0;
+  int conversions = 0;    // How often a statement has converted the values of `version`.
+  int filled_column = 0;  // The number of the last column that was added with a default, or 0.
 };
 using DefinitionPtr = std::shared_ptr<const Definition>;
 
@@ -55,6 +57,7 @@ struct LogEntry {
   std::vector<Write> writes;
   std::vector<Alteration> alterations;
   std::vector<TableName> stale;
+  Drift drift;  // Of the stale tables.
   std::int64_t time_us = 0;
   Clock::time_point readable_at;
   bool visible = true;
@@ -117,11 +120,15 @@ class Database {
   bool rename_secret_column(const TableName& table);
   // Only the catalog changes, which is enough for a pipeline that must stop there.
   bool key_by_version(const TableName& table);
-  // These three change rows with no row in the log. The first puts another table in the place of this one,
-  // the second exchanges a partition, and the last leaves no trace at all, like a foreign key's cascade in
-  // MySQL.
+  // The rest change rows with no row in the log. These two are migrations: one gives every third row a new
+  // version, and the other every row.
+  bool convert_values(const TableName& table);
+  bool add_column_with_default(const TableName& table);
+  // The first puts another table in the place of this one, and the second exchanges a partition. The third is
+  // a foreign key's cascade in MySQL, and the last leaves no trace at all.
   bool swap(const TableName& table, const Edits& edits);
   bool exchange_partition(const TableName& table, const Edits& edits);
+  bool cascade(const TableName& table, const Edits& edits);
   bool edit_silently(const TableName& table, const Edits& edits);
 
   // Publishes the tables that `wanted` names and no others. Returns those that it has added.
@@ -136,6 +143,7 @@ class Database {
   Stamp catalog_revision() const { return catalog_revision_; }
   // Transactions are numbered from 1, in the order in which they begin.
   int last_transaction() const { return last_transaction_; }
+  bool is_open(int transaction) const { return open_.contains(transaction); }
   bool has_ended_through(int transaction) const;
 
   // For the checker. When this key last left the table of this name, or 0.
@@ -173,7 +181,8 @@ class Database {
   Table take_out(const TableName& table);
   bool redefine(const TableName& table, const std::function<bool(Definition&, Alteration&)>& change);
   void edit_rows(Table& table, const Edits& edits);
-  void log_statement(std::vector<Alteration> alterations, std::vector<TableName> stale);
+  void log_statement(std::vector<Alteration> alterations, std::vector<TableName> stale, Drift drift = {});
+  bool migrate(const TableName& table, Drift::Extent extent, const std::function<void(Definition&)>& change);
   void append(LogEntry entry);
 
   SimulatedRuntime& runtime_;

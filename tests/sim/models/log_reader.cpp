@@ -110,7 +110,8 @@ class ModelLog final : public LogReader {
     if (!stale_.empty()) {
       stale_now_ = stale_.front();
       stale_.pop_front();
-      return {.kind = LogEvent::Kind::stale, .table = &stale_now_};
+      drift_ = entry().drift;
+      return {.kind = LogEvent::Kind::stale, .table = &stale_now_, .drift = &drift_};
     }
     if (next_write_ == entry().writes.size()) {
       is_open_ = false;
@@ -166,6 +167,7 @@ class ModelLog final : public LogReader {
   // What the last event points to.
   Alteration alteration_;
   TableName stale_now_;
+  Drift drift_;
   ChangeBuilder builder_;
 };
 

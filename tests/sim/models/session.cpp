@@ -1,6 +1,23 @@
 #include "sim/models/session.h"
 
 namespace tailrace::sim {
+namespace {
+
+// In MySQL's style only the log shows that values were converted.
+Fingerprint fingerprint_of(const Definition& definition, bool has_numbers) {
+  Fingerprint fingerprint{.last_number = has_numbers ? definition.last_column_number : 0};
+  for (const ColumnId& column : definition.columns) {
+    fingerprint.columns.push_back({.name = column.name,
+                                   .number = has_numbers ? column.number : 0,
+                                   .fills_old_rows = column.number == definition.filled_column});
+  }
+  if (has_numbers) fingerprint.columns[1].revision = std::to_string(definition.conversions);
+  // A column with a default may have been dropped again before anyone looked.
+  if (has_numbers) fingerprint.columns[0].revision = std::to_string(definition.filled_column);
+  return fingerprint;
+}
+
+}  // namespace
 
 Position position_at(std::size_t entries) {
   return {std::to_string(entries)};
@@ -61,6 +78,7 @@ TableSchema schema_of(const Database& database, const Definition& definition) {
                               .in_old_rows = index == 0 || !has_ids || !definition.keyed});
   }
   if (definition.keyed) schema.key = {definition.key_column};
+  schema.fingerprint = fingerprint_of(definition, has_ids);
   if (!has_ids) return schema;
   schema.id = std::to_string(definition.id);
   const Definition* const today = database.find_by_id(definition.id);

@@ -165,9 +165,21 @@ class ModelTableReader final : public TableReader {
     });
   }
 
+  void expect_writers_of(const TableName& name) override {
+    connection_.query("reader.expect-open", [&] {
+      logged_entries_ = database_.log().size();
+      const Database::Table* const table = database_.find(name);
+      if (database_.style != Database::Style::postgres || table == nullptr) return;
+      writers_.insert(table->exclusive_holder);
+      for (const auto& [key, transaction] : table->row_locks) writers_.insert(transaction);
+    });
+  }
+
   bool sees_expected() override {
     return connection_.query("reader.sees-expected", [&] {
-      return are_visible(session_ != nullptr ? session_->streamed_from : 0, expected_entries_) &&
+      std::erase_if(writers_, [&](int transaction) { return !database_.is_open(transaction); });
+      return writers_.empty() &&
+             are_visible(session_ != nullptr ? session_->streamed_from : 0, expected_entries_) &&
              are_visible(0, logged_entries_) && database_.has_ended_through(expected_transaction_);
     });
   }
@@ -280,6 +292,7 @@ class ModelTableReader final : public TableReader {
   std::size_t expected_entries_ = 0;
   std::size_t logged_entries_ = 0;
   int expected_transaction_ = 0;
+  std::set<int> writers_;
 
   Database::Table* table_ = nullptr;  // While it is open, no statement can change or move it.
   TablePtr schema_;

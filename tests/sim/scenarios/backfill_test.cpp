@@ -72,9 +72,11 @@ TEST(Backfill, WaitsForACommitThatAnEarlierProcessStreamed) {
 TEST(Backfill, HoldsItsRowsUntilTheStreamHasPassedThem) {
   Rig rig(2);
   start_with_known_shape(rig);
-  rig.database.delay_log(seconds(5));
-  rig.put(1);
-  rig.put(1);
+  rig.hazards.at("reader.open", [&] {
+    rig.database.delay_log(seconds(5));
+    rig.put(1);
+    rig.put(1);
+  });
   rig.ask_for(backfill);
   EXPECT_THAT(rig.catch_up(), ElementsAre("u 1", "u 1", "r 2"));
 }

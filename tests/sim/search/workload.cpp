@@ -186,7 +186,24 @@ void migrate_behind_a_backlog(Stage& stage) {
   edit_outside_log(stage, stage.dice.one_of({&Database::swap, &Database::exchange_partition}));
 }
 
+// With no topics, the table would only show as behind.
+void migrate(Stage& stage) {
+  const std::optional<TableName> table = stage.any_table();
+  if (!table || !stage.world.broker.has_topics) return;
+  if (stage.dice.one_in(3)) {
+    stage.database.delay_log(stage.dice.up_to(seconds(8)));
+    large_transaction(stage);
+  }
+  (stage.database.*
+   stage.dice.one_of({&Database::convert_values, &Database::add_column_with_default}))(*table);
+}
+
 void cascade(Stage& stage) {
+  const std::optional<TableName> table = stage.any_table();
+  if (table && stage.world.broker.has_topics) stage.database.cascade(*table, some_edits(stage));
+}
+
+void write_unlogged(Stage& stage) {
   const std::optional<TableName> table = stage.any_table();
   if (table && stage.world.broker.has_topics && stage.database.edit_silently(*table, some_edits(stage)))
     stage.world.checker.need_repair.insert(*table);
@@ -279,7 +296,9 @@ std::span<const Step> workload_steps() {
       {"swap a table", 10, swap_table},
       {"exchange a partition", 10, exchange_partition},
       {"migrate behind a backlog", 6, migrate_behind_a_backlog},
-      {"cascade", 5, cascade},
+      {"convert values, or add a column with a default", 12, migrate},
+      {"cascade", 10, cascade},
+      {"write with the log off", 3, write_unlogged},
       {"request", 25, send_request},
       {"verify", 8, run_verify},
       {"change what is hidden", 4, change_hiding},

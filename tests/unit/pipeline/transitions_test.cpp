@@ -27,9 +27,33 @@ Requested request(Request::Kind kind, const std::string& id) {
   return {{kind, id, {name}}};
 }
 
-TEST(Transitions, KeepOneRepairWaitingBehindOneThatMayHaveBegun) {
-  const Changed stale{name, facts, true};
-  EXPECT_EQ(table_after({begun, stale, stale, stale, stale}).jobs.size(), 2);
+TEST(Transitions, KeepOneRepairWaitingBehindOneThatHasBegun) {
+  const Changed stale{name, facts, "it is back"};
+  const State waiting = after({begun, stale, stale});
+  const std::vector<Job>& jobs = waiting.tables().at(name).jobs;
+  ASSERT_EQ(jobs.size(), 1);
+  EXPECT_EQ(after({JobBegun{name, jobs[0].id}, stale, stale}, waiting).tables().at(name).jobs.size(), 2);
+}
+
+TEST(Transitions, ARepairTakesThePlaceOfABackfillThatHasNotBegun) {
+  const WentStale filled{name, {Drift::Extent::every_row, "filled", true}};
+  const WentStale swapped{name, {Drift::Extent::some_rows, "swapped"}};
+  EXPECT_THAT(table_after({begun, filled, filled}).jobs, ElementsAre(Field(&Job::kind, Job::Kind::backfill)));
+  EXPECT_THAT(table_after({begun, filled, swapped, filled}).jobs,
+              ElementsAre(Field(&Job::kind, Job::Kind::repair)));
+}
+
+TEST(Transitions, ATableStaysBehindUntilAJobThatBeganLaterHasEnded) {
+  const WentStale noted{.table = name, .drift = {.reason = "why"}, .is_mended = false};
+  const Requested repair = request(Request::Kind::repair, "r");
+  const JobEnded ended{.table = name, .id = "r", .ends_lag = true};
+  EXPECT_EQ(table_after({begun, repair, noted, JobBegun{name, "r"}, ended}).behind, "");
+  EXPECT_EQ(table_after({begun, repair, JobBegun{name, "r"}, noted, ended}).behind, "why");
+}
+
+TEST(Transitions, OnlyAnotherTopicIdOrdersARepair) {
+  EXPECT_FALSE(has_own_repair(table_after({begun, TopicSeen{name, "a"}, TopicSeen{name, "a"}})));
+  EXPECT_TRUE(has_own_repair(table_after({begun, TopicSeen{name, "a"}, TopicSeen{name, "b"}})));
 }
 
 TEST(Transitions, CancelEndsBackfillsAndLeavesRepairs) {
@@ -55,7 +79,7 @@ TEST(Transitions, ATableThatIsLostFailsItsRequestsAndIsForgottenAfterItsLastRepa
 
   const JobEnded ended{name, table.jobs[0].id, {}, true};
   EXPECT_THAT(after({ended}, lost).tables(), testing::IsEmpty());
-  EXPECT_TRUE(after({Changed{name, facts, true}, ended}, lost).tables().at(name).is_captured());
+  EXPECT_TRUE(after({Changed{name, facts, "it is back"}, ended}, lost).tables().at(name).is_captured());
 }
 
 TEST(Transitions, ATableThatOnlyTheLogShowsIsListedIfItsKeysMustBeDeleted) {
@@ -82,8 +106,12 @@ TEST(Transitions, AJobsErrorShowsUntilItGetsOn) {
 TEST(Transitions, JobsAndRequestsSurviveBeingStored) {
   const Request asked{Request::Kind::backfill, "b", {name, {"a.b", "c\"d"}}, "v = 'é'"};
   EXPECT_EQ(decode_request(encode_request(asked)), asked);
+  Facts printed = facts;
+  printed.fingerprint = {
+      {{"id", 1, "int", {1, 4'000'000'000}, "7", true, "redact 3"}}, 2, "s", "r", "c", "m", "f", {"v"}};
+  const WentStale noted{.table = name, .drift = {.reason = "why"}, .is_mended = false};
   const State state =
-      after({begun, Requested{asked},
+      after({Begun{name, printed, FirstRead::repair}, TopicSeen{name, "a"}, noted, Requested{asked},
              JobAdvanced{name, {Job::Kind::backfill, "b", true, asked.where, {"7"}, "order", 7, 100}}});
   EXPECT_EQ(decode_tables(encode_tables(state)).tables(), state.tables());
 }

@@ -1,0 +1,185 @@
+#include "pipeline/tables/drift.h"
+
+#include <fmt/core.h>
+#include <algorithm>
+#include "base/hash.h"
+
+namespace tailrace {
+namespace {
+
+using Printed = Fingerprint::Column;
+
+constexpr std::string_view left_out = "left out";
+
+// The digest is short, so that it confirms no guess at a key or a salt.
+std::string hiding_of(const TableRule& rule, const std::string& column, const std::string& mask_key) {
+  if (rule.leaves_out(column)) return std::string(left_out);
+  const Mask* const mask = rule.mask_of(column);
+  if (mask == nullptr) return {};
+  const std::string secret = mask->kind == Mask::Kind::hash ? mask_key : mask->algorithm + mask->salt;
+  return fmt::format("{} {:05x}", describe_hiding(mask), fnv1a(secret) % 1'000'003);
+}
+
+std::string digest_of(const FormatSettings& format) {
+  const ValueModes& values = format.values;
+  const auto number = [](auto choice) { return static_cast<int>(choice); };
+  return fmt::format("{}{}{}{}{}{}{}{}", number(format.type), number(format.value_encoding),
+                     number(format.field_names), number(values.decimals), number(values.times),
+                     number(values.binary), number(values.intervals_as_text),
+                     number(values.unsigned_as_decimal));
+}
+
+Drift some_rows(std::string reason) {
+  return {Drift::Extent::some_rows, std::move(reason), true};
+}
+
+Drift every_row(std::string reason) {
+  return {Drift::Extent::every_row, std::move(reason), true};
+}
+
+Drift came_back(const std::string& column) {
+  return some_rows(fmt::format("its records may hold an earlier column named {}", column));
+}
+
+const Printed* named(const Fingerprint& fingerprint, const std::string& name) {
+  const auto found = std::ranges::find(fingerprint.columns, name, &Printed::name);
+  return found == fingerprint.columns.end() ? nullptr : &*found;
+}
+
+// The same column in the other fingerprint, or null.
+const Printed* counterpart(const Printed& column, const Fingerprint& other) {
+  if (column.number == 0) return named(other, column.name);
+  const auto found = std::ranges::find(other.columns, column.number, &Printed::number);
+  return found == other.columns.end() ? nullptr : &*found;
+}
+
+bool has_unseen_columns(const Fingerprint& stored, const Fingerprint& now) {
+  const auto is_new = [&](const Printed& column) { return column.number > stored.last_number; };
+  return now.last_number - stored.last_number > std::ranges::count_if(now.columns, is_new);
+}
+
+bool has_lost(const Fingerprint& stored, const std::string& name) {
+  return std::ranges::any_of(stored.lost_columns,
+                             [&](const std::string& lost) { return lost.empty() || lost == name; });
+}
+
+std::optional<Drift> drift_of_new(const Printed& column, const Fingerprint& stored, const Fingerprint& now) {
+  if (column.fills_old_rows) return every_row(fmt::format("column {} was added with a value", column.name));
+  if (named(stored, column.name) || has_lost(stored, column.name) || has_unseen_columns(stored, now))
+    return came_back(column.name);
+  if (now.storage != stored.storage)
+    return some_rows(fmt::format("column {} was added, and the rows were rewritten", column.name));
+  // With no numbers, a rename looks like one column less and one more.
+  const auto is_gone = [&](const Printed& old) { return !named(now, old.name) && old.type == column.type; };
+  if (column.number == 0 && std::ranges::any_of(stored.columns, is_gone))
+    return some_rows(fmt::format("column {} may be one that was renamed", column.name));
+  return std::nullopt;
+}
+
+std::optional<Drift> drift_of_known(const Printed& column, const Printed& old, bool is_rewritten) {
+  // A column that begins to be hidden needs nothing from here: a scrub replaces the records that show it.
+  if (old.hiding != column.hiding && !old.hiding.empty())
+    return some_rows(fmt::format("the rule for column {} has changed", column.name));
+  if (old.type != column.type) return some_rows(fmt::format("column {} has another type", column.name));
+  if (!std::ranges::includes(column.labels, old.labels))
+    return some_rows(fmt::format("a label of column {} has changed", column.name));
+  if (old.name != column.name) {
+    std::string reason = fmt::format("column {} was renamed to {}", old.name, column.name);
+    // Its values may have been converted too, and if it is in the key, old keys must then go.
+    return is_rewritten ? some_rows(std::move(reason)) : every_row(std::move(reason));
+  }
+  if (old.revision != column.revision) return some_rows(fmt::format("column {} was altered", column.name));
+  return std::nullopt;
+}
+
+// Beyond this many, one empty name stands for all.
+void remember_lost(Fingerprint& fingerprint, const std::string& name) {
+  constexpr std::size_t lost_max = 200;
+  std::vector<std::string>& lost = fingerprint.lost_columns;
+  if (has_lost(fingerprint, name)) return;
+  if (name.empty() || lost.size() == lost_max) {
+    lost.assign(1, "");
+  } else {
+    lost.push_back(name);
+  }
+}
+
+}  // namespace
+
+Fingerprint fingerprint_of(const TableSchema& table, Router& router) {
+  Fingerprint fingerprint = table.fingerprint;
+  if (fingerprint.columns.empty()) return {};
+  const TableRule rule = router.hidden().rule_for(table);
+  for (Printed& column : fingerprint.columns) {
+    column.hiding = hiding_of(rule, column.name, router.settings().tables.mask_key);
+    if (column.hiding.empty()) continue;
+    // A hash of each label would confirm a guess at a hidden value, so they count as a part of the type.
+    std::string all = column.type;
+    for (const std::uint32_t label : column.labels) all += fmt::format(" {}", label);
+    if (!column.labels.empty()) column.type = fmt::format("{:x}", fnv1a(all) % 1'000'003);
+    column.labels.clear();
+  }
+  fingerprint.format = digest_of(router.settings().format);
+  return fingerprint;
+}
+
+std::optional<Drift> drift_between(const Fingerprint& stored, const Fingerprint& now) {
+  if (stored.columns.empty() || now.columns.empty()) return std::nullopt;
+  if (stored.coverage != now.coverage) return Drift{.reason = "the log may have missed changes to it"};
+  if (stored.revision != now.revision) return some_rows("it was rewritten, or its key was made again");
+  if (stored.format != now.format) return some_rows("the format has changed");
+  std::optional<Drift> found;
+  for (const Printed& column : now.columns) {
+    if (column.hiding == left_out) continue;
+    const Printed* const old = counterpart(column, stored);
+    std::optional<Drift> drift =
+        old ? drift_of_known(column, *old, now.storage != stored.storage) : drift_of_new(column, stored, now);
+    // A repair covers every other difference. A backfill would leave the old keys of a converted column.
+    if (drift && drift->extent == Drift::Extent::some_rows) return drift;
+    if (!found) found = std::move(drift);
+  }
+  return found;
+}
+
+Fingerprint next_fingerprint(const Fingerprint& stored, Fingerprint now) {
+  if (now.columns.empty()) return stored;
+  now.lost_columns = stored.lost_columns;
+  for (const Printed& old : stored.columns) {
+    if (!named(now, old.name)) remember_lost(now, old.name);
+  }
+  if (!stored.columns.empty() && has_unseen_columns(stored, now)) remember_lost(now, "");
+  // A column that is back has had its repair ordered.
+  std::erase_if(now.lost_columns,
+                [&](const std::string& name) { return named(now, name) && !named(stored, name); });
+  return now;
+}
+
+std::optional<Drift> replace_columns(Fingerprint& stored, const std::vector<std::string>& dropped,
+                                     const std::vector<std::string>& added) {
+  for (const std::string& name : dropped) remember_lost(stored, name);
+  std::optional<Drift> drift;
+  for (const std::string& name : added) {
+    if (has_lost(stored, name)) drift = came_back(name);
+    std::erase(stored.lost_columns, name);
+  }
+  return drift;
+}
+
+bool RepairPolicy::can_drift(const TableName& name) const {
+  return router_.topics().rule_for(name).outbox == nullptr;
+}
+
+const char* RepairPolicy::obstacle(const TableName& name, const TableState& table) const {
+  const TableSettings& tables = settings_.tables;
+  if (router_.topics().rule_for(name).on_schema_change.value_or(tables.on_schema_change) ==
+      SchemaChangeMode::ignore)
+    return "on_schema_change is ignore";
+  if (!has_topics_) return "the sink has no topic to compare with";
+  if (router_.topics().keying_of(name, table.key) != Keying::exact)
+    return "the last record of a key need not be its row";
+  if (!router_.topics().destination_of(name, table.key).topic->compacted) return "its topic is not compacted";
+  if (settings_.snapshot.mode == SnapshotMode::never && !table.was_read) return "its rows were never read";
+  return nullptr;
+}
+
+}  // namespace tailrace
