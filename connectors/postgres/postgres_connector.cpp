@@ -31,7 +31,8 @@ class PostgresConnector final : public SourceConnector {
 
   SourceLag lag(const Checkpoint& checkpoint, const std::stop_token& stop) override {
     Connection connection(settings_.source, Connection::Mode::ordinary, stop);
-    const std::optional<Slot> slot = load_slot(connection, SourceMetadata::from(checkpoint.source).slot);
+    const std::string slot_name = SourceMetadata::from(checkpoint.source).slot;
+    const std::optional<Slot> slot = load_slot(connection, slot_name);
     const Lsn end = wal_end(connection);
     const auto bytes_since = [&](Lsn lsn) { return end.value - std::min(lsn, end).value; };
     SourceLag lag;
@@ -39,6 +40,7 @@ class PostgresConnector final : public SourceConnector {
       lag.behind_bytes = bytes_since(Lsn::of(checkpoint.position->text));
     if (slot && slot->restart) lag.retained_bytes = bytes_since(*slot->restart);
     if (slot) lag.room_bytes = slot->room_bytes;
+    lag.wait = find_slot_wait(connection, slot_name);
     return lag;
   }
 
@@ -58,7 +60,7 @@ class PostgresConnector final : public SourceConnector {
     check_same_database(metadata, stop);
     std::vector<std::string> report;
     drop_own_slot(connection, metadata, report);
-    if (const auto publication = load_publication(connection, metadata.publication, RowFilters::skip)) {
+    if (const auto publication = load_publication(connection, metadata.publication)) {
       const bool ours =
           metadata.publication_made && publication->owned &&
           (metadata.publication_oid.empty() || metadata.publication_oid == std::to_string(publication->oid));

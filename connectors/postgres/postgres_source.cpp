@@ -111,7 +111,7 @@ void PostgresSource::publish() {
 CreatedSlot PostgresSource::make_slot(Connection& replication, bool export_snapshot) {
   const bool permanent = retention_ == Retention::permanent && slot_.empty();
   const std::string name = permanent ? settings_.source.slot : temporary_name(replication);
-  CreatedSlot created = create_slot(replication, name,
+  CreatedSlot created = create_slot(replication, catalog_, name,
                                     {.temporary = !permanent,
                                      .export_snapshot = export_snapshot,
                                      .failover = permanent && !preflight_.server.standby});

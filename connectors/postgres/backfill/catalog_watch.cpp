@@ -10,17 +10,17 @@
 namespace tailrace::postgres {
 namespace {
 
-// Hashes everything in the catalog that the capture plan depends on, and locks no table. A catalog row's xmin
-// stands for its content, since it changes with every update.
+// Hashes everything in the catalog that the capture plan and the tables' fingerprints depend on, and locks no
+// table. A catalog row's xmin stands for its content, since it changes with every update.
 constexpr const char* fingerprint_query = R"(
   SELECT sum(hashtextextended(fact, 0)) FROM (
-    SELECT concat_ws(' ', c.oid, nspname, nspacl, relname, relowner, relacl, relreplident, relpersistence, relrowsecurity,
-                     relnatts, CASE WHEN relispartition THEN relfilenode END)
+    SELECT concat_ws(' ', c.oid, c.xmin, nspname, nspacl)
     FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
     WHERE relkind IN ('r', 'p', 'f') AND relpersistence <> 't' AND nspname !~ '^pg_'
     UNION ALL SELECT sum(hashoidextended(attrelid, a.xmin::text::int8))::text
       FROM pg_attribute a JOIN pg_class c ON c.oid = attrelid
-      WHERE attnum > 0 AND relkind IN ('r', 'p') AND relpersistence <> 't' AND NOT relispartition
+      WHERE attnum > 0 AND relkind IN ('r', 'p', 'c', 'v', 'm', 'f') AND relpersistence <> 't' AND NOT relispartition
+    UNION ALL SELECT concat_ws(' ', oid, xmin) FROM pg_enum
     UNION ALL SELECT concat_ws(' ', indexrelid, i.xmin) FROM pg_index i JOIN pg_class c ON c.oid = indrelid
       WHERE indisunique AND relkind IN ('r', 'p') AND relpersistence <> 't'
     UNION ALL SELECT concat_ws(' ', inhrelid, xmin) FROM pg_inherits
@@ -95,7 +95,7 @@ bool CatalogWatch::publish() {
   for (const TableName& name : outcome.still_published)
     plan_.findings.push_back(still_published_warning(name, publishing_.name));
   if (outcome.has_altered) reload_publication(connection_, publishing_.name, *publishing_.publication);
-  plan_.just_published = outcome.added;
+  plan_.with_gaps = outcome.added;
   return outcome.is_complete();
 }
 

@@ -18,6 +18,7 @@ class CatalogWatch final : public TableWatch {
   std::optional<std::vector<TablePtr>> look(const TableStates& stored) override;
   void capture() override;
   Findings obstacles() const override { return plan_.awaited; }
+  Findings findings() const override { return plan_.findings; }
 
  private:
   void plan(const TableStates& stored);

@@ -27,11 +27,21 @@ constexpr const char* column_operators_query = R"(
       AND oprowner = typowner AND oprname IN ('=', '<>', '<', '<=', '>', '>=', '~~')
   WHERE nspname <> 'pg_catalog' AND typtype <> 'd' AND (typtype = 'e' OR oprname IS NOT NULL))";
 
+// Lists the transactions that have written to a table or to its partitions. A writer keeps its lock until its
+// commit is visible.
+constexpr const char* writers_query = R"(
+  WITH RECURSIVE family (oid) AS (
+    SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = {} AND relname = {}
+    UNION SELECT inhrelid FROM family JOIN pg_inherits ON inhparent = family.oid
+  ), locks AS MATERIALIZED (SELECT * FROM pg_locks WHERE granted)
+  SELECT transactionid FROM locks WHERE locktype = 'transactionid' AND virtualtransaction IN (
+    SELECT virtualtransaction FROM locks WHERE mode = 'RowExclusiveLock' AND relation IN (TABLE family)
+      AND database = (SELECT oid FROM pg_database WHERE datname = current_database())))";
+
 // An extension's operators are not on the search path, so a condition must name them. Otherwise citext would
 // compare as text.
 std::map<std::string, ColumnOperators> load_column_operators(Connection& connection,
                                                              const CatalogTable& table) {
-  constexpr Oid first_user_oid = 16384;
   std::map<std::string, ColumnOperators> operators;
   if (std::ranges::all_of(table.columns,
                           [](const CatalogColumn& column) { return column.type < first_user_oid; }))
@@ -72,7 +82,19 @@ void PostgresTableReader::expect_open_transactions() {
   if (!result.empty()) expected_xid_ = result.first().text(0);
 }
 
+void PostgresTableReader::expect_writers_of(const TableName& table) {
+  expected_writers_.clear();  // Those of a table whose job was given up must not hold up this one.
+  for (const ResultRow& row :
+       connection_.query(fmt::format(writers_query, sql::text(table.schema), sql::text(table.table))))
+    expected_writers_.push_back(row.oid("transactionid"));
+}
+
 bool PostgresTableReader::sees_expected() {
+  if (!expected_writers_.empty()) {
+    const InvisibleTransactions invisible(connection_.query("SELECT pg_current_snapshot()").first().text(0));
+    std::erase_if(expected_writers_, [&](std::uint32_t xid) { return !invisible.contains(xid); });
+    if (!expected_writers_.empty()) return false;
+  }
   if (!expected_xid_.empty()) {
     const std::string ended =
         fmt::format("SELECT pg_snapshot_xmin(pg_current_snapshot()) >= {}::xid8", sql::text(expected_xid_));
@@ -117,9 +139,7 @@ void PostgresTableReader::refresh_publication(const CatalogTable& table) {
       publishing_.publication->tables.at(table.name).columns_of(table).size() == table.columns.size()) {
     return;
   }
-  connection_.query("SAVEPOINT listing");
   publishing_.publication = load_publication(connection_, publishing_.name);
-  connection_.query("ROLLBACK TO listing");
   std::erase_if(shapes_, [&](const auto& entry) {
     const bool is_published =
         publishing_.publication && publishing_.publication->tables.contains(entry.first);

@@ -24,6 +24,7 @@ class PostgresTableReader final : public TableReader {
 
   void expect_streamed() override;
   void expect_open_transactions() override;
+  void expect_writers_of(const TableName& table) override;
   bool sees_expected() override;
 
   std::optional<TableDescription> open(const TableName& table) override;
@@ -51,6 +52,7 @@ class PostgresTableReader final : public TableReader {
   StreamedTransactions* streamed_;
   StreamedTransactions::Mark expected_mark_ = 0;
   std::string expected_xid_;  // All transactions with a lower id must have ended.
+  std::vector<std::uint32_t> expected_writers_;
 
   std::optional<CapturedTable> table_;
   std::map<std::string, ColumnOperators> operators_;

@@ -29,7 +29,8 @@ TableDescription CapturedTable::description() const {
 
 std::map<TableName, CapturedTable> describe_tables(Connection& connection, const std::string& database,
                                                    const std::map<TableName, CatalogTable>& tables,
-                                                   const Publishing& publishing, const TableStates& stored) {
+                                                   const Publishing& publishing, const TableStates& stored,
+                                                   RowFilters filters) {
   std::set<Oid> type_oids;
   for (const auto& [name, table] : tables) {
     for (const CatalogColumn& column : table.columns) type_oids.insert(column.type);
@@ -50,8 +51,11 @@ std::map<TableName, CapturedTable> describe_tables(Connection& connection, const
     RowDecoder decoder(
         {.database = database, .name = name, .id = std::to_string(table.oid), .numbered = table.column_ids()},
         columns, key.columns, types);
-    described.emplace(name, CapturedTable{table, columns, key, part.row_filter, std::move(decoder),
-                                          types_of(columns, types)});
+    const std::string filter = part.is_filtered && filters == RowFilters::read
+                                   ? load_row_filter(connection, publishing.publication->oid, table.oid)
+                                   : "";
+    described.emplace(
+        name, CapturedTable{table, columns, key, filter, std::move(decoder), types_of(columns, types)});
   }
   return described;
 }

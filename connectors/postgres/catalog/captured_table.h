@@ -40,10 +40,14 @@ struct CapturedTable {
   TableDescription description() const;
 };
 
+// Reading a row filter locks its table, so callers that select no rows skip it.
+enum class RowFilters : std::uint8_t { read, skip };
+
 // Loads the tables' types and makes their decoders. A table counts as keyless if a column of its key is not
 // published.
 std::map<TableName, CapturedTable> describe_tables(Connection& connection, const std::string& database,
                                                    const std::map<TableName, CatalogTable>& tables,
-                                                   const Publishing& publishing, const TableStates& stored);
+                                                   const Publishing& publishing, const TableStates& stored,
+                                                   RowFilters filters = RowFilters::read);
 
 }  // namespace tailrace::postgres

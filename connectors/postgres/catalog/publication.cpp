@@ -30,7 +30,9 @@ constexpr const char* published_query = R"(
     SELECT inhrelid FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid AND relispartition
     WHERE inhparent IN (SELECT oid FROM named)
     UNION SELECT inhrelid FROM below JOIN pg_inherits ON inhparent = below.oid)
-  SELECT c.oid, relnamespace, nspname, relname
+  SELECT c.oid, relnamespace, nspname, relname, CASE WHEN relnamespace = ANY ({schemas}) THEN (
+      SELECT min(xmin::text) FROM pg_depend
+      WHERE classid = 'pg_class'::regclass AND objid = c.oid AND refclassid = 'pg_namespace'::regclass) END AS moved_by
   FROM (TABLE named {combined} TABLE below) listed JOIN pg_class c USING (oid)
     JOIN pg_namespace n ON n.oid = relnamespace
   WHERE relkind <> 'p' OR {via_root})";
@@ -38,30 +40,29 @@ constexpr const char* published_query = R"(
 // Lists the columns of each table that has a column list or a row filter. The columns that a filter uses are
 // found by their numbers in its stored expression tree.
 constexpr const char* narrowed_query = R"(
-  SELECT prrelid, attname, attnum = ANY (prattrs::int2[]) AS listed, {filter} AS filter,
+  SELECT prrelid, attname, attnum = ANY (prattrs::int2[]) AS listed, prqual IS NOT NULL AS has_filter,
     strpos(prqual::text, ':varattno ' || attnum || ' ') > 0 AS filtered
   FROM pg_publication_rel JOIN pg_attribute ON attrelid = prrelid AND attnum > 0 AND NOT attisdropped
   WHERE prpubid = {publication} AND (prqual IS NOT NULL OR prattrs IS NOT NULL))";
 
-std::vector<Oid> published_schemas(Connection& connection, Oid publication) {
-  std::vector<Oid> schemas;
+// Returns the OID of each schema's entry in the publication, by the schema's OID.
+std::map<Oid, Oid> published_schemas(Connection& connection, Oid publication) {
+  std::map<Oid, Oid> schemas;
   if (connection.server_version() < column_lists_version) return schemas;
-  for (const ResultRow& row : connection.query(
-           fmt::format("SELECT pnnspid FROM pg_publication_namespace WHERE pnpubid = {}", publication))) {
-    schemas.push_back(row.oid("pnnspid"));
+  for (const ResultRow& row : connection.query(fmt::format(
+           "SELECT oid, pnnspid FROM pg_publication_namespace WHERE pnpubid = {}", publication))) {
+    schemas[row.oid("pnnspid")] = row.oid("oid");
   }
   return schemas;
 }
 
-std::map<Oid, PublishedPart> narrowed_parts(Connection& connection, const Publication& publication,
-                                            RowFilters filters) {
+std::map<Oid, PublishedPart> narrowed_parts(Connection& connection, const Publication& publication) {
   std::map<Oid, PublishedPart> parts;
   if (connection.server_version() < column_lists_version) return parts;
-  for (const ResultRow& row : connection.query(fmt::format(
-           narrowed_query, fmt::arg("publication", publication.oid),
-           fmt::arg("filter", filters == RowFilters::read ? "pg_get_expr(prqual, prrelid)" : "NULL")))) {
+  for (const ResultRow& row :
+       connection.query(fmt::format(narrowed_query, fmt::arg("publication", publication.oid)))) {
     PublishedPart& part = parts[row.oid("prrelid")];
-    part.row_filter = row.text("filter");
+    part.is_filtered = row.flag("has_filter");
     if (row.flag("filtered")) part.filter_columns.insert(row.text("attname"));
     if (!row.is_null("listed") && !part.columns) part.columns.emplace();
     if (row.flag("listed")) part.columns->insert(row.text("attname"));
@@ -72,9 +73,12 @@ std::map<Oid, PublishedPart> narrowed_parts(Connection& connection, const Public
   return parts;
 }
 
-void load_published_tables(Connection& connection, Publication& publication, bool all, RowFilters filters) {
-  const std::vector<Oid> schemas = published_schemas(connection, publication.oid);
-  const std::map<Oid, PublishedPart> narrowed = narrowed_parts(connection, publication, filters);
+void load_published_tables(Connection& connection, Publication& publication, bool all) {
+  const std::map<Oid, Oid> entries = published_schemas(connection, publication.oid);
+  std::vector<Oid> schemas;
+  schemas.reserve(entries.size());
+  for (const auto& [schema, entry] : entries) schemas.push_back(schema);
+  const std::map<Oid, PublishedPart> narrowed = narrowed_parts(connection, publication);
   publication.lists_whole_tables = !all && schemas.empty() && narrowed.empty();
   for (const ResultRow& row : connection.query(
            fmt::format(published_query, fmt::arg("all", all), fmt::arg("schemas", sql::oid_array(schemas)),
@@ -83,8 +87,11 @@ void load_published_tables(Connection& connection, Publication& publication, boo
     PublishedPart& part = publication.tables[{row.text("nspname"), row.text("relname")}];
     part.stored_generated = publication.stored_generated;
     if (const auto found = narrowed.find(row.oid("oid")); found != narrowed.end()) part = found->second;
+    const auto entry = entries.find(row.oid("relnamespace"));
+    if (entry == entries.end()) continue;
+    publication.schema_links[row.oid("oid")] = fmt::format("{}/{}", entry->second, row.text("moved_by"));
     // The server ignores a table's row filter if its whole schema is published too.
-    if (std::ranges::count(schemas, row.oid("relnamespace")) > 0) part.row_filter.clear();
+    part.is_filtered = false;
   }
 }
 
@@ -103,8 +110,7 @@ PublishedPart whole_table(int server_version) {
   return {.stored_generated = server_version >= generated_columns_version};
 }
 
-std::optional<Publication> load_publication(Connection& connection, const std::string& name,
-                                            RowFilters filters) {
+std::optional<Publication> load_publication(Connection& connection, const std::string& name) {
   const Result found = connection.query(fmt::format(
       "SELECT oid, xmin, pg_has_role(pubowner, 'USAGE') AS owned, pubinsert AND pubupdate AND pubdelete AS "
       "rows,"
@@ -128,12 +134,19 @@ std::optional<Publication> load_publication(Connection& connection, const std::s
     publication.memberships[row.oid("prrelid")] = {row.oid("oid"),
                                                    {row.text("nspname"), row.text("relname")}};
   }
-  load_published_tables(connection, publication, head.flag("puballtables"), filters);
+  load_published_tables(connection, publication, head.flag("puballtables"));
   return publication;
 }
 
+std::string load_row_filter(Connection& connection, Oid publication, Oid table) {
+  const Result found = connection.query(fmt::format(
+      "SELECT pg_get_expr(prqual, prrelid) FROM pg_publication_rel WHERE prpubid = {} AND prrelid = {}",
+      publication, table));
+  return found.empty() ? "" : found.first().text(0);
+}
+
 void reload_publication(Connection& connection, const std::string& name, Publication& publication) {
-  std::optional<Publication> now = load_publication(connection, name, RowFilters::skip);
+  std::optional<Publication> now = load_publication(connection, name);
   if (!now || now->oid != publication.oid || (publication.has_row_changes && !now->has_row_changes))
     throw Outage("publication " + name + " was dropped or altered");
   publication = std::move(*now);

@@ -17,7 +17,7 @@ inline constexpr int column_lists_version = 150000;
 struct PublishedPart {
   // The column list. Without one, the log carries every column that it can.
   std::optional<std::set<std::string>> columns;
-  std::string row_filter;                // An SQL condition, or empty.
+  bool is_filtered = false;              // load_row_filter() gives the condition.
   bool stored_generated = false;         // Stored generated columns can be published.
   std::set<std::string> filter_columns;  // The columns that the row filter uses.
 
@@ -43,15 +43,18 @@ struct Publication {
   // they show that the log may have missed changes for a while, even if the publication looks as before.
   std::string revision;
   std::map<Oid, Membership> memberships;  // By the table's OID.
+  // For each table that is published with its schema, a text that changes when the schema leaves the
+  // publication, or the table leaves the schema.
+  std::map<Oid, std::string> schema_links;
 };
 
-// Reading a row filter's SQL locks its table, so callers that do not need the SQL skip it.
-enum class RowFilters : std::uint8_t { read, skip };
+// It locks no table.
+std::optional<Publication> load_publication(Connection& connection, const std::string& name);
 
-std::optional<Publication> load_publication(Connection& connection, const std::string& name,
-                                            RowFilters filters = RowFilters::read);
+// Returns the table's row filter as an SQL condition, or an empty text. It locks the table.
+std::string load_row_filter(Connection& connection, Oid publication, Oid table);
 
-// Loads the publication again, without its row filters. Throws Outage if it was dropped, or no longer
+// Loads the publication again. Throws Outage if it was dropped, or no longer
 // publishes every kind of row change.
 void reload_publication(Connection& connection, const std::string& name, Publication& publication);
 

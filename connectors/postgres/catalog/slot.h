@@ -27,7 +27,12 @@ struct CreatedSlot {
   std::string snapshot_name;  // It can be imported until the connection's next command.
 };
 
-// The server first waits for the transactions that are writing now, so this can take long.
-CreatedSlot create_slot(Connection& replication, const std::string& name, SlotOptions options);
+// The server first waits for the transactions that are writing now, so this can take long. Meanwhile it asks
+// through `other` which one that is, and logs it.
+CreatedSlot create_slot(Connection& replication, Connection& other, const std::string& name,
+                        SlotOptions options);
+
+// Names the transaction, if any, that keeps this slot or a temporary one of tailrace's from being made.
+std::optional<Finding> find_slot_wait(Connection& connection, const std::string& name);
 
 }  // namespace tailrace::postgres

@@ -67,6 +67,15 @@ TypeCatalog types_of(const std::vector<CatalogColumn>& columns, const TypeCatalo
   return used;
 }
 
+bool lacks_labels_of(const TypeCatalog& now, const TypeCatalog& then) {
+  return std::ranges::any_of(then.types, [&](const auto& type) {
+    const auto today = now.types.find(type.first);
+    return today != now.types.end() && std::ranges::any_of(type.second.labels, [&](const std::string& label) {
+             return std::ranges::count(today->second.labels, label) == 0;
+           });
+  });
+}
+
 std::string write_definition(const StoredDefinition& definition, const TableSettings& settings) {
   std::size_t label_bytes_left =
       std::ranges::any_of(settings.rules, hides_columns) ? 0 : stored_label_bytes_max;
@@ -78,8 +87,9 @@ std::string write_definition(const StoredDefinition& definition, const TableSett
   const TypeCatalog used = types_of(definition.columns, definition.types);
   for (const auto& [oid, type] : std::map(used.types.begin(), used.types.end()))
     types[std::to_string(oid)] = type_to_json(type, label_bytes_left);
-  const nlohmann::json json{
+  nlohmann::json json{
       {"version", definition_version}, {"columns", columns}, {"key", definition.key}, {"types", types}};
+  if (definition.was_read_back) json["read_back"] = true;
   return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
@@ -88,6 +98,7 @@ StoredDefinition read_definition(const TableName& name, std::string_view text) {
     const nlohmann::json json = nlohmann::json::parse(text);
     if (json.at("version") != definition_version) throw unreadable_definition(name);
     StoredDefinition definition{.key = json.at("key").get<std::vector<std::string>>()};
+    definition.was_read_back = json.value("read_back", false);
     for (const nlohmann::json& column : json.at("columns")) {
       definition.columns.push_back({.name = column.at(0).get<std::string>(),
                                     .type = column.at(1).get<Oid>(),

@@ -14,8 +14,12 @@ namespace tailrace::postgres {
 struct StoredDefinition {
   std::vector<CatalogColumn> columns;  // Only the name, the type, the modifier and not_null are kept.
   std::vector<std::string> key;
-  TypeCatalog types;  // Only those that the columns are made of are kept.
+  TypeCatalog types;           // Only those that the columns are made of are kept.
+  bool was_read_back = false;  // A large value has been read from the table, for a change that lacked it.
 };
+
+// Whether some enum has a label in `then` that it lacks in `now`.
+bool lacks_labels_of(const TypeCatalog& now, const TypeCatalog& then);
 
 // The types among `known` that these columns are made of, apart from the built-in ones.
 TypeCatalog types_of(const std::vector<CatalogColumn>& columns, const TypeCatalog& known);

@@ -18,13 +18,19 @@ constexpr const char* list_query = R"(
   ORDER BY nspname, relname)";
 
 // Lists each table, and its partitions at any depth.
-constexpr const char* family_query = R"(
+constexpr const char* family_clause = R"(
   WITH RECURSIVE family (root, oid, links) AS (
     SELECT oid, oid, '' FROM pg_class WHERE oid = ANY ({})
     UNION ALL
     SELECT root, inhrelid, concat(links, '/', i.xmin) FROM family JOIN pg_inherits i ON inhparent = family.oid
-      JOIN pg_class c ON c.oid = inhrelid AND relispartition)
+      JOIN pg_class c ON c.oid = inhrelid AND relispartition))";
+
+constexpr const char* roots_clause = R"(
+  WITH family (root, oid, links) AS (SELECT oid, oid, '' FROM unnest({}) oid))";
+
+constexpr const char* members_query = R"(
   SELECT root, links, c.oid, nspname, relname, relkind, relpersistence, relreplident, relfilenode,
+    reltoastrelid, relnatts,
     greatest(reltuples::int8, pg_stat_get_live_tuples(c.oid)) AS rows, pg_has_role(relowner, 'USAGE') AS owned,
     has_schema_privilege(n.oid, 'USAGE') IS NOT FALSE AS usable, row_security_active(c.oid) AS row_security,
     EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary AND NOT indimmediate) AS deferred
@@ -40,12 +46,17 @@ constexpr const char* columns_query = R"(
         UNION ALL SELECT typbasetype, typtypmod, depth + 1 FROM under JOIN pg_type d ON d.oid = type AND d.typtype = 'd')
       SELECT format_type(type, modifier) FROM under ORDER BY depth DESC LIMIT 1) END AS base_type_sql,
     attnotnull, attgenerated, CASE WHEN attgenerated = '' THEN pg_get_expr(adbin, 0) END AS default_sql,
-    has_column_privilege(attrelid, attnum, 'SELECT') IS NOT FALSE AS readable
-  FROM pg_attribute JOIN pg_type t ON t.oid = atttypid LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
+    has_column_privilege(attrelid, attnum, 'SELECT') IS NOT FALSE AS readable, atthasmissing, a.xmin,
+    hashtext(ROW(atttypid, atttypmod, attcollation, attnotnull, d.oid, atthasmissing, attidentity, attgenerated,
+                 attacl, attstattarget, attstorage, attoptions)::text) AS traits
+  FROM pg_attribute a JOIN pg_type t ON t.oid = atttypid
+    LEFT JOIN pg_attrdef d ON adrelid = attrelid AND adnum = attnum
   WHERE attrelid = ANY ({}) AND attnum > 0 AND NOT attisdropped ORDER BY attrelid, attnum)";
 
 constexpr const char* keys_query = R"(
   SELECT indrelid, indexrelid, indisprimary, indisreplident, attname,
+    coalesce((SELECT min(oid) FROM pg_constraint WHERE conrelid = indrelid AND conindid = indexrelid
+                AND contype IN ('p', 'u')), indexrelid) AS key_oid,
     bool_and(attnotnull AND opcdefault AND part.collation_oid = attcollation) OVER (PARTITION BY indexrelid) AS usable,
     coalesce((SELECT nspname FROM pg_amop JOIN pg_am am ON am.oid = amopmethod AND amname = 'btree'
               JOIN pg_operator o ON o.oid = amopopr JOIN pg_namespace n ON n.oid = oprnamespace
@@ -58,7 +69,7 @@ constexpr const char* keys_query = R"(
     AND place <= indnkeyatts AND attrelid = indrelid AND attnum = part.number
   ORDER BY indrelid, indisprimary DESC, indisreplident DESC, indexrelid, place)";
 
-Result query_for(Connection& connection, const char* query, std::span<const Oid> oids) {
+Result query_for(Connection& connection, std::string_view query, std::span<const Oid> oids) {
   // The log reader asks about one table at a time, and planning takes five times as long as running, so that
   // form is prepared.
   if (oids.size() == 1)
@@ -77,7 +88,9 @@ std::map<Oid, std::vector<CatalogKey>> load_keys(Connection& connection, std::sp
     if (!row.flag("usable") && !row.flag("indisprimary") && !row.flag("indisreplident")) continue;
     std::vector<CatalogKey>& of_table = keys[row.oid("indrelid")];
     if (std::exchange(index, row.oid("indexrelid")) != row.oid("indexrelid")) {
-      of_table.push_back({.primary = row.flag("indisprimary"), .identity = row.flag("indisreplident")});
+      of_table.push_back({.primary = row.flag("indisprimary"),
+                          .identity = row.flag("indisreplident"),
+                          .oid = row.oid("key_oid")});
     }
     of_table.back().columns.push_back(row.text("attname"));
     of_table.back().operator_schemas.push_back(row.text("operator_schema"));
@@ -93,7 +106,8 @@ CatalogLeaf leaf_from(const ResultRow& row, const std::vector<CatalogKey>& keys)
                    .links = row.text("links"),
                    .logged = row.letter("relkind") == 'r' && row.letter("relpersistence") == 'p',
                    .full_identity = identity == 'f',
-                   .rows_estimated = static_cast<std::uint64_t>(row.integer("rows"))};
+                   .rows_estimated = static_cast<std::uint64_t>(row.integer("rows")),
+                   .toast = row.oid("reltoastrelid")};
   for (const CatalogKey& key : keys) {
     if ((identity == 'd' && key.primary) || (identity == 'i' && key.identity)) leaf.identity = key.columns;
   }
@@ -150,8 +164,10 @@ const CatalogKey* CatalogTable::key(const std::vector<std::string>& used_so_far)
   return keys.front().primary || keys.front().identity || used == keys.end() ? &keys.front() : &*used;
 }
 
-std::map<Oid, CatalogTable> load_tables(Connection& connection, std::span<const Oid> oids) {
-  const Result family = query_for(connection, family_query, oids);
+std::map<Oid, CatalogTable> load_tables(Connection& connection, std::span<const Oid> oids,
+                                        Partitions partitions) {
+  const std::string clause = partitions == Partitions::load ? family_clause : roots_clause;
+  const Result family = query_for(connection, clause + members_query, oids);
   std::vector<Oid> members;
   for (const ResultRow& row : family) members.push_back(row.oid("oid"));
   auto keys = load_keys(connection, members);
@@ -170,6 +186,7 @@ std::map<Oid, CatalogTable> load_tables(Connection& connection, std::span<const 
     table.row_security = row.flag("row_security");
     table.deferrable_primary_key = row.flag("deferred");
     table.keys = keys[oid];
+    table.last_column_number = static_cast<int>(row.integer("relnatts"));
   }
   for (const ResultRow& row : query_for(connection, columns_query, oids)) {
     const auto table = tables.find(row.oid("attrelid"));
@@ -184,7 +201,10 @@ std::map<Oid, CatalogTable> load_tables(Connection& connection, std::span<const 
                                      .not_null = row.flag("attnotnull"),
                                      .generated = row.letter("attgenerated"),
                                      .default_sql = row.text("default_sql"),
-                                     .readable = row.flag("readable")});
+                                     .readable = row.flag("readable"),
+                                     .fills_old_rows = row.flag("atthasmissing"),
+                                     .written_by = row.text("xmin"),
+                                     .traits = row.text("traits")});
   }
   return tables;
 }

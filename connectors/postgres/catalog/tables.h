@@ -12,6 +12,9 @@
 // Reads the definitions of tables from the system catalog. None of these queries locks a user's table.
 namespace tailrace::postgres {
 
+// The OIDs below this are the system's own.
+inline constexpr Oid first_user_oid = 16384;
+
 // Runs `read` in a transaction whose queries all see the catalog at one moment, and wait only briefly for a
 // lock. The server's own functions ignore the transaction's snapshot, so concurrent DDL can make one fail.
 // Then `read` runs again.
@@ -33,6 +36,7 @@ struct CatalogKey {
   std::vector<std::string> operator_schemas;  // The schema of each column's comparison operators.
   bool primary = false;
   bool identity = false;  // Named by REPLICA IDENTITY USING INDEX.
+  Oid oid = 0;            // Its constraint's, which outlasts a REINDEX; or if it has none, its own.
 };
 
 // A relation that stores rows: an ordinary table itself, or one partition of a partitioned table.
@@ -46,6 +50,7 @@ struct CatalogLeaf {
   // The columns of the replica identity. Empty if the identity is FULL, or if there is none.
   std::vector<std::string> identity;
   std::uint64_t rows_estimated = 0;
+  Oid toast = 0;  // The table that holds its large values, if it has one.
 };
 
 struct CatalogTable {
@@ -60,6 +65,7 @@ struct CatalogTable {
   // The primary key comes first, then the replica identity's index, then the others by age.
   std::vector<CatalogKey> keys;
   std::vector<CatalogLeaf> leaves;
+  int last_column_number = 0;  // Dropped columns count.
 
   const CatalogColumn* column(std::string_view column_name) const;
   std::vector<ColumnId> column_ids() const;
@@ -71,7 +77,11 @@ struct CatalogTable {
   const CatalogKey* key(const std::vector<std::string>& used_so_far) const;
 };
 
+// A table can have thousands of partitions, so callers that do not need them skip them.
+enum class Partitions : std::uint8_t { load, skip };
+
 // Tables that do not exist are left out.
-std::map<Oid, CatalogTable> load_tables(Connection& connection, std::span<const Oid> oids);
+std::map<Oid, CatalogTable> load_tables(Connection& connection, std::span<const Oid> oids,
+                                        Partitions partitions = Partitions::load);
 
 }  // namespace tailrace::postgres

@@ -192,9 +192,10 @@ std::string Connection::database() const {
   return PQdb(connection_.get());
 }
 
-Result Connection::query(const std::string& sql) {
+Result Connection::query(const std::string& sql, const std::function<void()>& while_waiting) {
   if (PQsendQuery(connection_.get(), sql.c_str()) == 0) throw_lost();
-  return finish_query();
+  flush();
+  return collect_results(while_waiting);
 }
 
 Result Connection::query_prepared(const std::string& sql, std::uint32_t oid) {
@@ -205,17 +206,16 @@ Result Connection::query_prepared(const std::string& sql, std::uint32_t oid) {
   return query(fmt::format("EXECUTE statement_{} ('{}')", prepared_.at(sql), oid));
 }
 
-Result Connection::finish_query() {
+void Connection::flush() {
   silence_.reset();
   for (int unsent = PQflush(connection_.get()); unsent != 0; unsent = PQflush(connection_.get())) {
     if (unsent < 0) throw_lost();
     check_stop(stop_);
     if (wait_for(POLLIN | POLLOUT, wait_slice)) receive();
   }
-  return collect_results();
 }
 
-Result Connection::collect_results() {
+Result Connection::collect_results(const std::function<void()>& while_waiting) {
   Result last(nullptr);
   for (;;) {
     // After a fatal error the server hangs up. That error is reported, since it says more than the lost
@@ -223,6 +223,7 @@ Result Connection::collect_results() {
     const bool failed = last.get() != nullptr && PQresultStatus(last.get()) == PGRES_FATAL_ERROR;
     while (PQisBusy(connection_.get()) != 0) {
       check_stop(stop_);
+      if (while_waiting) while_waiting();
       if (!wait_for_input(wait_slice) || PQconsumeInput(connection_.get()) != 0) continue;
       if (failed) throw_result_error(last.get());
       throw_lost();

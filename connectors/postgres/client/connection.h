@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -45,8 +46,8 @@ class Connection {
   const std::stop_token& stop() const { return stop_; }
 
   // Returns the result of the last statement in `sql`. After a statement that begins a COPY, use the calls
-  // below until copy_ended().
-  Result query(const std::string& sql);
+  // below until copy_ended(). `while_waiting` is called about every wait_slice until the answer comes.
+  Result query(const std::string& sql, const std::function<void()>& while_waiting = {});
   // Runs a statement that takes an OID as $1. The server plans it only the first time.
   Result query_prepared(const std::string& sql, std::uint32_t oid);
 
@@ -80,8 +81,8 @@ class Connection {
   void cancel_statement() const;
   bool wait_for(short events, Milliseconds wait);
   bool poll_socket(short events, Milliseconds wait) const;
-  Result collect_results();
-  Result finish_query();
+  Result collect_results(const std::function<void()>& while_waiting = {});
+  void flush();
   [[noreturn]] void throw_lost() const;
 
   std::stop_token stop_;

@@ -21,6 +21,10 @@ struct CatalogColumn {
   bool readable = true;
   // Whether the log's old rows have this column. load_tables() leaves it true, and its callers set it.
   bool in_old_rows = true;
+  bool fills_old_rows =
+      false;               // The catalog holds a value for the rows that were stored before it was added.
+  std::string written_by;  // The transaction that last altered it.
+  std::string traits;      // A hash of what can be altered without changing a value, such as its default.
 };
 
 }  // namespace tailrace::postgres

@@ -54,7 +54,17 @@ bool ColumnCodec::resolve_builtin(const TypeCatalog& catalog, Oid type, int modi
   type_ = codec::modified_type(*builtin, modifier, catalog.money_scale);
   decoder_ = builtin->decoder;
   computed_default_ = builtin->computed_default;
+  is_varbit_ = builtin->name == "varbit";
   return true;
+}
+
+bool ColumnCodec::keep_leading_zeros() {
+  if (is_varbit_) decoder_ = codec::decode_distinct_bits;
+  if (!element_) return is_varbit_;
+  ColumnCodec element = *element_;
+  const bool has_varbits = element.keep_leading_zeros();
+  element_ = std::make_shared<const ColumnCodec>(std::move(element));
+  return has_varbits;
 }
 
 void ColumnCodec::resolve_extension(const TypeDefinition& definition) {

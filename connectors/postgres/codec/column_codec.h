@@ -45,6 +45,10 @@ class ColumnCodec {
 
   const Type& type() const { return type_; }
 
+  // For a key's column. Debezium writes a varbit as a number, which is the same for `1` and `01`. This makes
+  // such values differ, and returns whether the type has any.
+  bool keep_leading_zeros();
+
   // The result may point into `text` and `arena`. Malformed text gives an invalid Value, never an exception.
   Value decode(std::string_view text, Arena& arena) const;
 
@@ -65,6 +69,7 @@ class ColumnCodec {
   std::optional<std::string_view> computed_default_;
   std::shared_ptr<const ColumnCodec> element_;  // array
   char delimiter_ = ',';                        // array
+  bool is_varbit_ = false;
 };
 
 }  // namespace tailrace::postgres

@@ -57,6 +57,7 @@ RowDecoder::RowDecoder(TableSchema head, const std::vector<CatalogColumn>& colum
     require(column != columns.end(), "a key's columns are in the row");
     head.key.push_back(column - columns.begin());
     head.columns[head.key.back()].nullable = false;
+    if (codecs_[head.key.back()].keep_leading_zeros()) has_varbit_key_ = true;
   }
   check_names(head);
   schema_ = std::make_shared<const TableSchema>(std::move(head));

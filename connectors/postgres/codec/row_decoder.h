@@ -19,6 +19,7 @@ class RowDecoder {
              const TypeCatalog& types);
 
   const TablePtr& schema() const { return schema_; }
+  bool has_varbit_key() const { return has_varbit_key_; }
 
   // Throws Malformed if the number of cells is wrong.
   std::span<Value> decode(const Cells& cells, Arena& arena) const;
@@ -30,6 +31,7 @@ class RowDecoder {
   TablePtr schema_;
   std::vector<ColumnCodec> codecs_;
   std::vector<std::size_t> enum_columns_;
+  bool has_varbit_key_ = false;
 };
 
 }  // namespace tailrace::postgres

@@ -34,6 +34,18 @@ std::vector<Oid> changed_enums(const TypeCatalog& now, const TypeCatalog& then) 
   return changed;
 }
 
+// Whether a column has another name or type in the log than it had before, and has again today.
+bool was_changed_back(const StoredDefinition& logged, const StoredDefinition& then,
+                      const CatalogTable& today) {
+  const auto is_missing = [&](const CatalogColumn& column) {
+    return find_alike(then.columns, column) != nullptr && find_alike(logged.columns, column) == nullptr;
+  };
+  const auto is_gone = [&](const CatalogColumn& column) {
+    return find_alike(today.columns, column) == nullptr;
+  };
+  return std::ranges::any_of(today.columns, is_missing) && std::ranges::any_of(logged.columns, is_gone);
+}
+
 }  // namespace
 
 void KnownDefinitions::add(const TableName& name, const std::string& id, std::string_view text) {
@@ -62,6 +74,9 @@ KnownDefinitions::Past KnownDefinitions::restore(StoredDefinition& now, Oid tabl
   if (!tables_.contains(table)) return {};
   const StoredDefinition& then = tables_.at(table);
   Past past{.has_old_types = restore_dropped_types(now, then.types)};
+  past.is_fleeting =
+      today != nullptr && (was_changed_back(now, then, *today) || lacks_labels_of(now.types, then.types));
+  now.was_read_back = now.was_read_back || then.was_read_back;
 
   // A column that the catalog no longer has in this form can only be as it was. For the others it is asked.
   std::vector<CatalogColumn*> in_doubt;

@@ -35,6 +35,8 @@ class KnownDefinitions {
     bool has_old_types = false;    // Some type is not as the catalog has it.
     // The first later transaction that changed the catalog. From that one on, this must be worked out again.
     std::optional<std::uint32_t> until_xid;
+    // Rows are sent with a column or a label that the catalog may never show, since it came and went.
+    bool is_fleeting = false;
   };
   // `now` has the log's columns with the catalog's nullability, key and types. This sets its nullability and
   // types back to what they were for transaction `xid`. `today` is null if the table is gone.

@@ -13,16 +13,16 @@
 
 namespace tailrace::postgres {
 
-std::optional<CatalogTable> LiveServer::table(Oid oid) {
-  auto found = load_tables(catalog_, {&oid, 1}).extract(oid);
+std::optional<CatalogTable> LiveServer::table(Oid oid, Partitions partitions) {
+  auto found = load_tables(catalog_, {&oid, 1}, partitions).extract(oid);
   return found ? std::optional(std::move(found.mapped())) : std::nullopt;
 }
 
 std::optional<TableName> LiveServer::partition_root(Oid oid) {
-  const Result root = catalog_.query(
-      fmt::format("SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
-                  " WHERE c.oid = pg_partition_root({0}) AND c.oid <> {0}",
-                  oid));
+  const Result root = catalog_.query_prepared(
+      "SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
+      " WHERE c.oid = (SELECT pg_partition_root($1)::oid) AND c.oid <> $1",
+      oid);
   if (root.empty()) return std::nullopt;
   return TableName{root.first().text("nspname"), root.first().text("relname")};
 }
@@ -72,8 +72,9 @@ RowRequest::Outcome LiveServer::read_rows(const RowRequest& request,
 
   auto outcome = RowRequest::Outcome::table_changed;
   try {
-    catalog_.query(fmt::format("BEGIN READ ONLY; {}", brief_lock_waits));
-    if (lock(request)) {
+    catalog_.query(fmt::format("BEGIN READ ONLY; {}",
+                               request.may_wait ? brief_lock_waits : "SET LOCAL lock_timeout = 1"));
+    if (lock_table(catalog_, request.table, request.columns)) {
       CopyRows rows(catalog_);
       rows.start(fmt::format("SELECT {} {} WHERE {}", sql::names(names), from_clause(request.table),
                              key_list_condition(request.table, request.key, request.keys)),
@@ -82,22 +83,17 @@ RowRequest::Outcome LiveServer::read_rows(const RowRequest& request,
       outcome = RowRequest::Outcome::done;
     }
   } catch (const ServerError& error) {
-    if (!error.is_lock_wait()) throw;
-    outcome = RowRequest::Outcome::locked;
+    constexpr std::string_view insufficient_privilege = "42501";
+    if (error.is_lock_wait()) {
+      outcome = RowRequest::Outcome::locked;
+    } else if (error.code() != insufficient_privilege) {
+      throw;
+    } else if (request.is_fresh) {
+      outcome = RowRequest::Outcome::refused;
+    }
   }
   catalog_.query("ROLLBACK");
   return outcome;
-}
-
-// Returns false if the table is no longer as described. A grant that was revoked since counts as that too.
-bool LiveServer::lock(const RowRequest& request) {
-  try {
-    return lock_table(catalog_, request.table, request.columns);
-  } catch (const ServerError& error) {
-    constexpr std::string_view insufficient_privilege = "42501";
-    if (request.is_fresh || error.code() != insufficient_privilege) throw;
-    return false;
-  }
 }
 
 Lsn LiveServer::log_end() {

@@ -21,7 +21,7 @@ class LiveServer final : public LogServer {
 
   std::string database() const override { return catalog_.database(); }
 
-  std::optional<CatalogTable> table(Oid oid) override;
+  std::optional<CatalogTable> table(Oid oid, Partitions partitions) override;
   std::optional<TableName> partition_root(Oid oid) override;
   std::set<Oid> dropped_among(const std::vector<Oid>& tables) override;
   TypeCatalog types(std::span<const Oid> oids) override;
@@ -36,8 +36,6 @@ class LiveServer final : public LogServer {
   void check_timeline(Lsn lsn) override;
 
  private:
-  bool lock(const RowRequest& request);
-
   Connection& catalog_;
   StreamedTransactions& streamed_;
 

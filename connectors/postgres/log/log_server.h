@@ -38,6 +38,7 @@ struct RowRequest {
   enum class Outcome : std::uint8_t {
     done,
     locked,         // Another session holds the table, so nothing was read.
+    refused,        // The role may not read the table, or not all of its rows.
     table_changed,  // It is no longer as `table` says, so nothing was read.
   };
 
@@ -45,7 +46,8 @@ struct RowRequest {
   const CatalogKey& key;
   std::vector<CatalogColumn> columns;  // The key's columns come first.
   std::vector<KeyCursor> keys;
-  bool is_fresh = false;  // `table` has just been read from the catalog, so a missing grant is an error.
+  bool is_fresh = false;  // `table` has just been read from the catalog, so a missing grant is a refusal.
+  bool may_wait = true;   // Whether to wait a moment for the table's lock.
 };
 
 // The parts of the catalog that were last changed by transactions which began after a given one.
@@ -63,7 +65,7 @@ class LogServer : public Interface {
   virtual std::string database() const = 0;
 
   // Returns nothing if the table does not exist.
-  virtual std::optional<CatalogTable> table(Oid oid) = 0;
+  virtual std::optional<CatalogTable> table(Oid oid, Partitions partitions) = 0;
   // The top of the partition tree. Returns nothing unless the table is a partition.
   virtual std::optional<TableName> partition_root(Oid oid) = 0;
   virtual std::set<Oid> dropped_among(const std::vector<Oid>& tables) = 0;

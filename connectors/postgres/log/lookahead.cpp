@@ -1,5 +1,6 @@
 #include "postgres/log/lookahead.h"
 
+#include <set>
 #include <thread>
 
 namespace tailrace::postgres {
@@ -30,6 +31,7 @@ bool Lookahead::has_values_for(const pgoutput::Frame& frame) {
 void Lookahead::read_ahead() {
   constexpr std::size_t held_bytes_max = std::size_t{4} << 20U;
   std::size_t bytes = 0;
+  std::set<Oid> reshaped;  // Their rows cannot be taken apart until their descriptions have been handed on.
   for (std::size_t i = 0; gaps_.size() < size_.rows() && bytes < held_bytes_max; ++i) {
     if (i == held_.size()) {
       const auto frame = stream_.next(Milliseconds::zero(), Milliseconds::zero());
@@ -39,9 +41,11 @@ void Lookahead::read_ahead() {
     bytes += held_[i].message.size() + sizeof(Held);
     if (held_[i].frame.is_keepalive) continue;
     const pgoutput::Message message = parser_.parse(held_[i].message);
-    if (std::holds_alternative<pgoutput::Relation>(message)) return;  // Rows after it may have another shape.
+    const auto* relation = std::get_if<pgoutput::Relation>(&message);
+    if (relation != nullptr && !relations_.has(*relation)) reshaped.insert(relation->oid);
     if (const auto* begin = std::get_if<pgoutput::Begin>(&message)) streamed_.note(begin->xid);
     const auto* row = std::get_if<pgoutput::RowChange>(&message);
+    if (row != nullptr && reshaped.contains(row->relation)) return;
     if (auto gap = row ? relations_.find_gap(*row, parser_) : std::nullopt) {
       gaps_.push_back(std::move(*gap));
       gap_ends_.push_back(i + 1);
@@ -49,20 +53,42 @@ void Lookahead::read_ahead() {
   }
 }
 
-// Returns false if it must be tried again later. If the values take too much memory, it fetches fewer rows.
+void Lookahead::Patience::note_wait() {
+  const auto now = Clock::now();
+  if (!waiting_since_) waiting_since_ = now;
+  if (now - *waiting_since_ >= Milliseconds(1500)) spent_until_ = now + std::chrono::seconds(10);
+}
+
+// Returns false if it must be tried again later.
 bool Lookahead::fetch() {
-  if (!server_.are_visible(gaps_mark_)) return false;
-  for (;;) {
-    const ToastReader::Outcome outcome = toast_.fetch(gaps_, size_.bytes_max());
-    if (outcome == ToastReader::Outcome::locked) return false;
-    size_.learn(toast_.rows(), toast_.bytes());
-    if (outcome == ToastReader::Outcome::done) break;
-    gaps_.resize(std::min(size_.rows(), gaps_.size() / 2));
+  if (server_.are_visible(gaps_mark_)) {
+    if (!read_values()) return false;
+  } else if (for_commits_.may_wait()) {
+    for_commits_.note_wait();
+    return false;
+  } else {
+    toast_.clear();
   }
+  for_commits_.end_wait();
+  for_locks_.end_wait();
   for (std::size_t i = 0; i < gap_ends_[gaps_.size() - 1]; ++i) held_[i].is_fetched = true;
   gaps_.clear();
   gap_ends_.clear();
   return true;
+}
+
+// Returns false while it waits for a lock. If the values take too much memory, it fetches fewer rows.
+bool Lookahead::read_values() {
+  for (;;) {
+    const ToastReader::Outcome outcome = toast_.fetch(gaps_, size_.bytes_max(), for_locks_.may_wait());
+    if (outcome == ToastReader::Outcome::locked) {
+      for_locks_.note_wait();
+      return false;
+    }
+    size_.learn(toast_.rows(), toast_.bytes());
+    if (outcome == ToastReader::Outcome::done) return true;
+    gaps_.resize(std::min(size_.rows(), gaps_.size() / 2));
+  }
 }
 
 }  // namespace tailrace::postgres

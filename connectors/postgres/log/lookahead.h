@@ -3,6 +3,7 @@
 #include <deque>
 #include <optional>
 
+#include "base/clock.h"
 #include "connector/chunk_size.h"
 #include "postgres/log/relations.h"
 #include "postgres/log/toast_reader.h"
@@ -10,7 +11,8 @@
 namespace tailrace::postgres {
 
 // Passes the stream's frames on. When a change lacks a large value, it reads ahead for more such changes and
-// holds the frames back, so that one query can fetch the values of them all.
+// holds the frames back, so that one query can fetch the values of them all. It waits only briefly for a
+// lock, or for a commit to become visible, and then goes on without those values.
 class Lookahead {
  public:
   // All four must outlive it.
@@ -32,8 +34,21 @@ class Lookahead {
     bool is_fetched = false;  // The last fetch covers it.
   };
 
+  // Allows a wait to last for a moment. After one that has lasted that long, it allows none for a while.
+  class Patience {
+   public:
+    bool may_wait() const { return Clock::now() >= spent_until_; }
+    void note_wait();
+    void end_wait() { waiting_since_.reset(); }
+
+   private:
+    std::optional<Clock::time_point> waiting_since_;
+    Clock::time_point spent_until_;
+  };
+
   void read_ahead();
   bool fetch();
+  bool read_values();
 
   FrameStream& stream_;
   LogServer& server_;
@@ -49,6 +64,9 @@ class Lookahead {
   std::vector<ToastReader::Gap> gaps_;
   std::vector<std::size_t> gap_ends_;
   StreamedTransactions::Mark gaps_mark_ = 0;
+  // All tables share these, so that neither more rows nor more locks add to the delay.
+  Patience for_commits_;
+  Patience for_locks_;
 };
 
 }  // namespace tailrace::postgres

@@ -13,8 +13,9 @@ Relations::Relations(LogServer& server, const CaptureFilter& filter, const Table
                      KnownDefinitions& definitions)
     : server_(server), filter_(filter), stored_(stored), definitions_(definitions) {
   for (const auto& [name, table] : stored) {
-    keys_.emplace(name, table.key);
-    if (table.is_captured()) names_.emplace(parse_integer<Oid>(table.id).value_or(0), name);
+    const Oid oid = parse_integer<Oid>(table.id).value_or(0);
+    keys_.emplace(name, LastKey{oid, table.key});
+    if (table.is_captured()) names_.emplace(oid, name);
   }
 }
 
@@ -24,19 +25,41 @@ void Relations::note(pgoutput::Relation relation) {
   if (known != relation.name) {
     // The table was renamed. The topic of the old name keeps rows that are gone, and that of the new name
     // lacks the rows from before.
-    stale_.push_back(std::exchange(known, relation.name));
-    stale_.push_back(relation.name);
+    note_stale(std::exchange(known, relation.name), "the table of its name was renamed");
+    note_stale(relation.name, "another table has taken its name");
   }
   just_noted_ = relation.oid;
-  entries_[just_noted_] = {.relation = std::move(relation)};
+  if (has(relation)) {
+    entries_.at(just_noted_).decoder.reset();
+  } else {
+    entries_[just_noted_] = {.relation = std::move(relation)};
+  }
+}
+
+bool Relations::has(const pgoutput::Relation& relation) const {
+  const auto found = entries_.find(relation.oid);
+  return found != entries_.end() && found->second.relation == relation;
+}
+
+void Relations::note_stale(TableName table, std::string reason) {
+  stale_.push_back({std::move(table), {.reason = std::move(reason)}});
+}
+
+void Relations::note_fleeting(const TableName& table) {
+  note_stale(table, "its records hold a column or a label that has changed since");
+  stale_.back().drift.is_schema_change = true;
 }
 
 std::optional<ToastReader::Gap> Relations::find_gap(const pgoutput::RowChange& row,
                                                     const pgoutput::Parser& cells) {
   if (!row.has_new || std::ranges::count(cells.new_cells(), Value::Kind::unchanged, &Value::kind) == 0)
     return std::nullopt;
-  const Entry* entry = find_captured(row.relation);
-  return entry ? ToastReader::find_gap(entry->relation, *entry->decoder->schema(), row, cells) : std::nullopt;
+  Entry* const entry = find_captured(row.relation);
+  if (entry == nullptr) return std::nullopt;
+  auto gap = ToastReader::find_gap(entry->relation, *entry->decoder->schema(), row, cells);
+  // The definition has to say so, since a failover can lose the commit that such a value came from.
+  if (gap && !std::exchange(entry->was_read_back, true)) describe(*entry);
+  return gap;
 }
 
 void Relations::note(const pgoutput::TypeName& type) {
@@ -81,10 +104,12 @@ Relations::Entry* Relations::find_captured(Oid relation) {
     entry.filter_revision = revision;
     if (!entry.captured) mark_root_stale(relation);
   }
+  const Oid described_last = std::exchange(just_noted_, 0);
   if (!entry.captured) return nullptr;
   // Transaction ids wrap around, so they are compared by the sign of their difference.
   const std::optional<std::uint32_t>& until = entry.past.until_xid;
-  if (!entry.decoder || (until && static_cast<std::int32_t>(xid_ - *until) >= 0)) describe(entry);
+  if (!entry.decoder || (until && static_cast<std::int32_t>(xid_ - *until) >= 0))
+    describe(entry, described_last);
   return entry.lacks_identity ? nullptr : &entry;
 }
 
@@ -92,7 +117,8 @@ Relations::Entry* Relations::find_captured(Oid relation) {
 // topic of a captured root then misses them.
 void Relations::mark_root_stale(Oid relation) {
   std::optional<TableName> root = server_.partition_root(relation);
-  if (root && filter_.captures(*root)) stale_.push_back(std::move(*root));
+  if (root && filter_.captures(*root))
+    note_stale(std::move(*root), "the log has a change of it under a partition's name");
 }
 
 TablePtr Relations::schema_of(Oid relation) {
@@ -104,7 +130,6 @@ TablePtr Relations::schema_of(Oid relation) {
 bool Relations::decode(const pgoutput::RowChange& row, const pgoutput::Parser& cells, Change& change) {
   using Old = pgoutput::RowChange::Old;
   Entry* const entry = find_captured(row.relation);
-  just_noted_ = 0;
   if (entry == nullptr) return false;
 
   arena_.reset();
@@ -120,28 +145,22 @@ bool Relations::decode(const pgoutput::RowChange& row, const pgoutput::Parser& c
   // catalog lacks the label too, because it was renamed since, the second call adds it at the end.
   if (entry->decoder->learn_labels(change.after) || entry->decoder->learn_labels(change.before)) {
     if (!entry->past.has_old_types) describe(*entry);
-    entry->decoder->learn_labels(change.after);
+    if (entry->decoder->learn_labels(change.after) || entry->past.has_old_types) note_fleeting(entry->relation.name);
     entry->decoder->learn_labels(change.before);
   }
   if (change.table != entry->decoder->schema()) change.table = entry->decoder->schema();
   return true;
 }
 
-void Relations::describe(Entry& entry) {
+void Relations::describe(Entry& entry, Oid described_last) {
   const pgoutput::Relation& relation = entry.relation;
-  const std::optional<CatalogTable> found = server_.table(relation.oid);
+  std::optional<CatalogTable> found = server_.table(relation.oid, Partitions::skip);
+  if (found && found->partitioned) describe_partitions(entry, *found, described_last);
   const CatalogTable* table = found ? &*found : nullptr;
   entry.partial_old_rows = table != nullptr && table->partitioned &&
                            !std::ranges::all_of(table->leaves, &CatalogLeaf::full_identity);
 
-  // Before a partition's first change, the log describes its root and then the partition. If the root no
-  // longer has that partition, the table watch may never have seen it, and its rows must leave the topic.
-  const bool names_partition =
-      table != nullptr && table->partitioned && just_noted_ != 0 && just_noted_ != relation.oid;
-  if (names_partition && std::ranges::count(table->leaves, just_noted_, &CatalogLeaf::oid) == 0)
-    stale_.push_back(relation.name);
-
-  StoredDefinition definition{.types = types_of(relation)};
+  StoredDefinition definition{.types = types_of(relation), .was_read_back = entry.was_read_back};
   for (const pgoutput::Relation::Column& logged : relation.columns) {
     CatalogColumn& column = definition.columns.emplace_back(
         CatalogColumn{.name = logged.name, .type = logged.type, .modifier = logged.modifier});
@@ -154,6 +173,8 @@ void Relations::describe(Entry& entry) {
   }
   std::vector<std::string>& key = definition.key = key_of(relation, table, {});
   entry.past = definitions_.restore(definition, relation.oid, table, xid_, server_);
+  entry.was_read_back = definition.was_read_back;
+  if (entry.past.is_fleeting) note_fleeting(relation.name);
   key = key_of(relation, table, entry.past.key);
   add_dropped_domains(relation, definition.types);
 
@@ -161,7 +182,7 @@ void Relations::describe(Entry& entry) {
   // whole once it has one. A partitioned table needs none of its own, since its partitions have theirs.
   const bool may_be_root = table ? table->partitioned : stored_.contains(relation.name);
   entry.lacks_identity = key.empty() && relation.identity != 'f' && !may_be_root;
-  if (entry.lacks_identity) stale_.push_back(relation.name);
+  if (entry.lacks_identity) note_stale(relation.name, "it was written while it had no replica identity");
   entry.decoder.emplace(TableSchema{.database = server_.database(),
                                     .name = relation.name,
                                     .id = std::to_string(relation.oid),
@@ -169,7 +190,20 @@ void Relations::describe(Entry& entry) {
                                     .definition = definitions_.keep(relation.oid, definition),
                                     .numbered = table ? table->column_ids() : std::vector<ColumnId>()},
                         definition.columns, key, definition.types);
-  keys_[relation.name] = std::move(key);
+  keys_[relation.name] = {relation.oid, std::move(key)};
+}
+
+// Gives `table` one partition for each replica identity. Before a partition's first change, the log describes
+// its root and then the partition.
+void Relations::describe_partitions(Entry& entry, CatalogTable& table, Oid described_last) {
+  const auto noted = described_last == table.oid ? entries_.end() : entries_.find(described_last);
+  const pgoutput::Relation* partition = noted == entries_.end() ? nullptr : &noted->second.relation;
+  // If the root no longer has that partition, the catalog watch may never have seen it.
+  if (partition != nullptr && server_.partition_root(partition->oid) != table.name) {
+    note_stale(entry.relation.name, "the log has rows of a partition that is gone");
+    partition = nullptr;
+  }
+  table.leaves = entry.partitions.of(table.oid, partition, server_);
 }
 
 // Chooses the first of these that the log's replica identity allows: `past_key`, the catalog's key, and the
@@ -181,8 +215,12 @@ std::vector<std::string> Relations::key_of(const pgoutput::Relation& relation, c
   for (const pgoutput::Relation::Column& column : relation.columns) {
     if (column.in_identity || full) identity.push_back(column.name);
   }
-  const std::vector<std::string>& so_far = keys_[relation.name];
-  const CatalogKey* key_today = table ? table->key(so_far) : nullptr;
+  const LastKey& last = keys_[relation.name];
+  // An earlier table of this name passes on only the order of its key's columns.
+  const bool is_passed_on =
+      last.table == relation.oid || (!full && std::ranges::is_permutation(last.columns, identity));
+  const std::vector<std::string> so_far = is_passed_on ? last.columns : std::vector<std::string>();
+  const CatalogKey* key_today = table ? table->key(last.columns) : nullptr;
   std::vector<std::string> today = key_today ? key_today->columns : std::vector<std::string>();
 
   // Every old row must carry the key. The default identity is the primary key, so the two must be equal.

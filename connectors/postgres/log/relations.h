@@ -8,6 +8,7 @@
 #include "postgres/codec/row_decoder.h"
 #include "postgres/log/dropped_relations.h"
 #include "postgres/log/known_definitions.h"
+#include "postgres/log/partition_identities.h"
 #include "postgres/log/toast_reader.h"
 #include "postgres/protocol/pgoutput.h"
 #include "state/state.h"
@@ -29,9 +30,16 @@ class Relations {
   // Each takes a description from the log.
   void note(pgoutput::Relation relation);
   void note(const pgoutput::TypeName& type);
+  // Whether its table was last described in just this way.
+  bool has(const pgoutput::Relation& relation) const;
 
   // The tables whose topics may have missed changes, and so need a repair. The caller removes them.
-  std::vector<TableName>& stale() { return stale_; }
+  struct Stale {
+    TableName table;
+    Drift drift;
+  };
+  std::vector<Stale>& stale() { return stale_; }
+  void note_stale(TableName table, std::string reason);
 
   // Returns null if the table is not captured.
   TablePtr schema_of(Oid relation);
@@ -55,15 +63,26 @@ class Relations {
     std::uint64_t filter_revision = 0;  // The one that `captured` was asked of.
     bool lacks_identity = false;
     bool partial_old_rows = false;  // Some partition logs only its key, whatever the root says.
+    bool was_read_back = false;
     KnownDefinitions::Past past;
+    PartitionIdentities partitions;
     // Made at the first change, since most partitions are described but never have a change of their own.
     std::optional<RowDecoder> decoder;
+  };
+
+  // The key that the table of some name had last.
+  struct LastKey {
+    Oid table = 0;
+    std::vector<std::string> columns;
   };
 
   std::size_t kept() const { return names_.size() + keys_.size() + type_names_.size(); }
   Entry* find_captured(Oid relation);
   void mark_root_stale(Oid relation);
-  void describe(Entry& entry);
+  // `described_last` is the relation that the log described just before the change, if any.
+  void describe(Entry& entry, Oid described_last = 0);
+  void describe_partitions(Entry& entry, CatalogTable& table, Oid described_last);
+  void note_fleeting(const TableName& table);
   std::vector<std::string> key_of(const pgoutput::Relation& relation, const CatalogTable* table,
                                   const std::vector<std::string>& past_key);
   TypeCatalog types_of(const pgoutput::Relation& relation);
@@ -75,11 +94,11 @@ class Relations {
   KnownDefinitions& definitions_;
   std::uint32_t xid_ = 0;
   std::unordered_map<Oid, TableName> names_;  // The name that each table had last, in the log or the state.
-  std::map<TableName, std::vector<std::string>> keys_;  // The key that each table had last.
+  std::map<TableName, LastKey> keys_;
   std::unordered_map<Oid, Entry> entries_;
   std::unordered_map<Oid, TableName> type_names_;
   DroppedRelations dropped_;
-  std::vector<TableName> stale_;
+  std::vector<Stale> stale_;
   Oid just_noted_ = 0;  // The relation that was described since the last change, if any.
   Arena arena_;
 };

@@ -39,7 +39,7 @@ std::optional<ToastReader::Gap> ToastReader::find_gap(const pgoutput::Relation& 
   return gap;
 }
 
-ToastReader::Outcome ToastReader::fetch(const std::vector<Gap>& gaps, std::size_t bytes_max) {
+ToastReader::Outcome ToastReader::fetch(const std::vector<Gap>& gaps, std::size_t bytes_max, bool may_wait) {
   std::map<Oid, Wanted> by_table;
   for (const Gap& gap : gaps) {
     Wanted& wanted = by_table.try_emplace(gap.relation->oid, Wanted{&gap}).first->second;
@@ -52,29 +52,33 @@ ToastReader::Outcome ToastReader::fetch(const std::vector<Gap>& gaps, std::size_
   fetched_.clear();
   bytes_ = rows_read_ = 0;
   for (const auto& [oid, wanted] : by_table) {
-    if (const Outcome outcome = fetch_table(wanted, bytes_max); outcome != Outcome::done) return outcome;
+    if (const Outcome outcome = fetch_table(wanted, bytes_max, may_wait); outcome != Outcome::done)
+      return outcome;
   }
   return Outcome::done;
 }
 
 // Tries the cached description of the table first, and reads the catalog again whenever that does not fit.
-ToastReader::Outcome ToastReader::fetch_table(const Wanted& wanted, std::size_t bytes_max) {
+ToastReader::Outcome ToastReader::fetch_table(const Wanted& wanted, std::size_t bytes_max, bool may_wait) {
   const Oid oid = wanted.first->relation->oid;
   Fetched& fetched = fetched_[oid];
   for (bool fresh = !catalog_.contains(oid);; fresh = true) {
-    if (fresh) catalog_[oid] = server_.table(oid).value_or(CatalogTable());
+    if (fresh) catalog_[oid] = server_.table(oid, Partitions::skip).value_or(CatalogTable());
     std::optional<RowRequest> request = plan(catalog_.at(oid), wanted, fetched);
     if (!fresh && fetched.columns.size() < wanted.columns.size()) continue;
     if (!request) return Outcome::done;
 
     request->is_fresh = fresh;
+    request->may_wait = may_wait;
     bool fits = true;
     const RowRequest::Outcome outcome = server_.read_rows(*request, [&](std::span<const Value> cells) {
       fits = fits && bytes_ <= bytes_max;
       if (fits) keep_row(cells, request->key.columns.size(), fetched);
     });
-    if (outcome == RowRequest::Outcome::locked) return Outcome::locked;
+    if (outcome == RowRequest::Outcome::table_changed) continue;
     if (outcome == RowRequest::Outcome::done) return fits ? Outcome::done : Outcome::too_large;
+    fetched_.erase(oid);
+    return outcome == RowRequest::Outcome::locked && may_wait ? Outcome::locked : Outcome::done;
   }
 }
 

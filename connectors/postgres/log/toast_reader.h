@@ -29,15 +29,18 @@ class ToastReader {
 
   explicit ToastReader(LogServer& server) : server_(server) {}
 
-  // Replaces the values that it holds. The transactions that wrote these rows must be visible.
-  Outcome fetch(const std::vector<Gap>& gaps, std::size_t bytes_max);
+  // Replaces the values that it holds. The transactions that wrote these rows must be visible. Without
+  // `may_wait`, it passes over the tables that are locked, and is never Outcome::locked.
+  Outcome fetch(const std::vector<Gap>& gaps, std::size_t bytes_max, bool may_wait);
+  // Drops the values that it holds, so that it fills no gap.
+  void clear() { fetched_.clear(); }
   // How much the last fetch read.
   std::size_t bytes() const { return bytes_; }
   std::size_t rows() const { return rows_read_; }
 
   // Puts the fetched values into `cells`, and lists their columns in `filled`. A row that no longer exists is
-  // left as it is, since a later change replaces it. Returns false if the table has changed so that a value
-  // cannot be found.
+  // left as it is, since a later change replaces it. Returns false if a value could not be read, or the table
+  // has changed so that it cannot be found.
   bool fill(const Gap& gap, Cells& cells, std::vector<std::size_t>& filled) const;
 
  private:
@@ -55,7 +58,7 @@ class ToastReader {
     std::map<KeyCursor, std::vector<std::optional<std::string>>> rows;
   };
 
-  Outcome fetch_table(const Wanted& wanted, std::size_t bytes_max);
+  Outcome fetch_table(const Wanted& wanted, std::size_t bytes_max, bool may_wait);
   static std::optional<RowRequest> plan(const CatalogTable& table, const Wanted& wanted, Fetched& fetched);
   void keep_row(std::span<const Value> cells, std::size_t key_size, Fetched& fetched);
 

@@ -58,6 +58,7 @@ LogEvent WalReader::read(Milliseconds wait) {
       behind_ = false;
       return {EventKind::quiet};
     }
+    has_heard_ = true;
     if (frame->is_keepalive) {
       if (const Outcome outcome = on_keepalive(*frame)) return *outcome;
       continue;
@@ -107,7 +108,9 @@ std::string WalReader::transaction_label() const {
 }
 
 std::vector<ColumnId> WalReader::columns_today(const TableName& /*table*/, const std::string& id) {
-  return server_->table(parse_integer<Oid>(id).value_or(0)).value_or(CatalogTable()).column_ids();
+  return server_->table(parse_integer<Oid>(id).value_or(0), Partitions::skip)
+      .value_or(CatalogTable())
+      .column_ids();
 }
 
 // Some messages give several events. This returns the next one that is left over.
@@ -120,7 +123,7 @@ WalReader::Outcome WalReader::next_pending() {
   if (relations_.stale().empty()) return next_truncate();
   stale_now_ = std::move(relations_.stale().back());
   relations_.stale().pop_back();
-  return LogEvent{.kind = EventKind::stale, .table = &stale_now_};
+  return LogEvent{.kind = EventKind::stale, .table = &stale_now_.table, .drift = &stale_now_.drift};
 }
 
 WalReader::Outcome WalReader::on(const pgoutput::Begin& begin, const pgoutput::Frame& frame) {
@@ -173,7 +176,8 @@ WalReader::Outcome WalReader::on(const pgoutput::RowChange& row, const pgoutput:
   if (const auto gap = relations_.find_gap(row, parser_)) {
     if (!frames_.has_values_for(frame)) return std::nullopt;
     if (!frames_.toast().fill(*gap, parser_.new_cells(), reread_))
-      relations_.stale().push_back(gap->relation->name);
+      relations_.note_stale(gap->relation->name,
+                            "a large value that the log left out could not be read back");
   }
   change_.reread = reread_;
   change_.ordinal = changes_seen_++;

@@ -3,6 +3,7 @@
 #include <deque>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "connector/source.h"
 #include "postgres/codec/origin_fields.h"
@@ -28,6 +29,7 @@ class WalReader final : public LogReader {
   bool has_reached(const Position& position) const override { return position_ >= Lsn::of(position.text); }
   void acknowledge(const Position& position) override { stream_->confirm(Lsn::of(position.text)); }
   void keep_alive() override;
+  bool take_sign_of_life() override { return std::exchange(has_heard_, false); }
   std::vector<ColumnId> columns_today(const TableName& table, const std::string& id) override;
 
  private:
@@ -68,11 +70,12 @@ class WalReader final : public LogReader {
   std::deque<LogEvent> lone_message_;  // The events left of a logical message outside any transaction.
   Lsn last_lsn_;                       // Of the last change or commit.
 
-  TableName stale_now_;
+  Relations::Stale stale_now_;
   std::vector<std::size_t> reread_;
 
   Change change_;
   OriginFields origin_;
+  bool has_heard_ = false;
   unsigned messages_seen_ = 0;
   Clock::time_point checked_at_ = Clock::now();
   Clock::time_point standbys_checked_at_ = checked_at_;

@@ -42,6 +42,15 @@ Findings other_promotion(const SourceMetadata& metadata, Lsn position) {
       metadata.timeline, position.text()));
 }
 
+const char* cause_of_invalidation(std::string_view reason) {
+  if (reason == "rows_removed")
+    return "the primary removed catalog rows that it needed: this standby needs hot_standby_feedback = on, "
+           "and a primary_slot_name";
+  if (reason == "wal_level_insufficient") return "the primary's wal_level was not logical";
+  if (reason == "idle_timeout") return "see idle_replication_slot_timeout";
+  return "see max_slot_wal_keep_size";
+}
+
 }  // namespace
 
 std::optional<Lsn> fork_of(std::string_view timeline_history, std::string_view timeline) {
@@ -121,13 +130,17 @@ Findings check_promotion(const ServerIdentity& server, const std::string& addres
             metadata.slot, position.text()),
         fmt::format("{}; and see docs/failover.md before the next failover", resync_fix))};
   }
-  // Two promotions can also fork at the same LSN. The only sign then is a copied slot that was never
-  // confirmed past the fork.
-  const std::optional<Lsn> begun = Lsn::parse(metadata.timeline_begun);
-  if (begun && address != metadata.address && position > *begun && slot && slot->synced &&
-      slot->confirmed <= begun)
+  if (address != metadata.address && may_be_other_promotion(server, metadata, slot, position))
     return other_promotion(metadata, position);
   return {};
+}
+
+// The only sign is a copied slot that was never confirmed past the fork.
+bool may_be_other_promotion(const ServerIdentity& server, const SourceMetadata& metadata,
+                            const std::optional<Slot>& slot, Lsn position) {
+  const std::optional<Lsn> begun = Lsn::parse(metadata.timeline_begun);
+  return server.timeline == metadata.timeline && begun && position > *begun && slot && slot->synced &&
+         slot->confirmed <= begun;
 }
 
 Findings check_slot(const std::optional<Slot>& slot, const std::string& name, const std::string& database,
@@ -141,8 +154,8 @@ Findings check_slot(const std::optional<Slot>& slot, const std::string& name, co
                              "set source.slot to this pipeline's slot")};
   }
   if (slot->invalidated) {
-    return gap(fmt::format("was invalidated, so the changes after {} are gone (see max_slot_wal_keep_size)",
-                           position.text()));
+    return gap(fmt::format("was invalidated, so the changes after {} are gone ({})", position.text(),
+                           cause_of_invalidation(slot->invalidation_reason)));
   }
   if (!slot->confirmed || *slot->confirmed > position) {
     return gap(

@@ -33,7 +33,8 @@ struct Slot {
   std::optional<std::uint64_t> room_bytes;
   bool temporary = false;
   bool failover = false;
-  bool synced = false;  // It was made as a standby's copy of the primary's.
+  bool synced = false;              // It was made as a standby's copy of the primary's.
+  std::string invalidation_reason;  // In the words of version 17, if it is invalidated.
 };
 
 // Returns the LSN at which the server's history forked from `timeline`, or nothing if that is not an
@@ -56,6 +57,11 @@ bool may_yet_reach(ServerIdentity standby, const SourceMetadata& metadata, Lsn r
 // Checks that the slot has survived a promotion. `address` is the host and port that led to the server.
 Findings check_promotion(const ServerIdentity& server, const std::string& address,
                          const SourceMetadata& metadata, const std::optional<Slot>& slot, Lsn position);
+
+// Whether the server may be another one than was read, although its timeline has the same number and the same
+// start. A server that crashed soon after its promotion looks the same, since it forgets what was confirmed.
+bool may_be_other_promotion(const ServerIdentity& server, const SourceMetadata& metadata,
+                            const std::optional<Slot>& slot, Lsn position);
 
 // Checks that the slot exists, and still holds all of the log after `position`.
 Findings check_slot(const std::optional<Slot>& slot, const std::string& name, const std::string& database,

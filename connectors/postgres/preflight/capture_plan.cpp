@@ -32,6 +32,11 @@ std::optional<Obstacle> leaf_obstacle(const CatalogTable& table, const CatalogLe
   return std::nullopt;
 }
 
+Finding leaving_out(const TableName& table, Finding finding) {
+  finding.left_out = table;
+  return finding;
+}
+
 class Planner : FindingKeeper {
  public:
   explicit Planner(const CaptureRequest& request) : request_(request), publishing_(request.publishing) {}
@@ -76,9 +81,12 @@ class Planner : FindingKeeper {
   void leave_out(const TableName& name, const Obstacle& obstacle) {
     plan_.left_out.insert(name);
     if (request_.selection.names(name) && may_refuse(name)) {
-      problem(fmt::format("{} cannot be captured: {}", name.dotted(), obstacle.why), obstacle.fix);
+      add({leaving_out(name,
+                       Finding::problem(fmt::format("{} cannot be captured: {}", name.dotted(), obstacle.why),
+                                        obstacle.fix))});
     } else {
-      warn(fmt::format("{} is left out: {}", name.dotted(), obstacle.why), obstacle.fix);
+      add({leaving_out(name, Finding::warning(fmt::format("{} is left out: {}", name.dotted(), obstacle.why),
+                                              obstacle.fix))});
     }
   }
 
@@ -87,7 +95,7 @@ class Planner : FindingKeeper {
     if (request_.selection.names(name)) {
       add({{level_of(may_refuse(name)),
             name.dotted() + " is a partition, and partitions are captured under their root",
-            "name the partitioned table in tables.include"}});
+            "name the partitioned table in tables.include", name}});
     }
   }
 
@@ -302,10 +310,12 @@ class Planner : FindingKeeper {
 void CapturePlan::postpone(const std::set<TableName>& locked) {
   for (const TableName& name : locked) {
     captured.erase(name);
-    findings.push_back(Finding::warning(
-        name.dotted() +
-            " is not captured yet: another session holds a lock that keeps it from being published",
-        "none is needed if that session ends, since tailrace keeps trying; pg_locks shows which it is"));
+    findings.push_back(leaving_out(
+        name,
+        Finding::warning(
+            name.dotted() +
+                " is not captured yet: another session holds a lock that keeps it from being published",
+            "none is needed if that session ends, since tailrace keeps trying; pg_locks shows which it is")));
   }
 }
 

@@ -18,7 +18,8 @@ struct CapturePlan {
   Findings findings;
   // The findings about tables that should be captured, but need an operator to act first.
   Findings awaited;
-  std::set<TableName> just_published;  // The tables that were published after the plan was made.
+  // The tables that are published now, and whose topics may have missed changes all the same.
+  std::set<TableName> with_gaps;
 
   // Removes from the plan the tables that cannot be published yet, because other sessions hold locks on them.
   void postpone(const std::set<TableName>& locked);

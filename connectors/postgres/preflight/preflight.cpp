@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "connector/preflight.h"
 #include "connector/transient_outage.h"
+#include "postgres/catalog/stored_definition.h"
 #include "postgres/client/errors.h"
 #include "postgres/client/sql.h"
 #include "postgres/preflight/server_checks.h"
@@ -44,10 +45,14 @@ class PreflightChecks : FindingKeeper {
       await_named_standbys();
       if (permanent && request_.state) check_own_slot(slot);
       if (permanent) check_failover(slot);
+      // To refuse a pipeline that has run would only make it lose its slot sooner.
+      if (preflight_.server.standby)
+        add(check_feedback(connection_,
+                           request_.is_run && position_ ? Finding::Level::warning : Finding::Level::problem));
       check_publication();
     }
 
-    plan_tables();
+    plan_tables(slot);
     return with_findings(std::move(preflight_));
   }
 
@@ -56,7 +61,7 @@ class PreflightChecks : FindingKeeper {
     return std::ranges::count(findings(), Finding::Level::problem, &Finding::level) > 0;
   }
 
-  void plan_tables() {
+  void plan_tables(const std::optional<Slot>& slot) {
     const TableSettings& tables = request_.settings.tables;
     Publishing& publishing = preflight_.publishing;
     CapturePlan& plan = preflight_.plan;
@@ -67,10 +72,31 @@ class PreflightChecks : FindingKeeper {
                                         publishing, *preflight_.column_rules, moment(), !request_.is_run});
     });
     if (publishing.by == Publishing::By::tailrace) anticipate_publishing();
+    if (position_ && !has_problem()) note_failover_gaps(slot);
     add(plan.findings);
     read_consistently(connection_, [&] {
       preflight_.schemas = list_schemas(connection_, plan, publishing, starting_point_.tables, tables);
     });
+  }
+
+  // Has the tables repaired whose records may come from commits that a failover lost, although the log goes
+  // on from the stored position.
+  void note_failover_gaps(const std::optional<Slot>& slot) {
+    const bool is_in_doubt = may_be_other_promotion(preflight_.identity, metadata_, slot, *sent_until_);
+    if (is_in_doubt) {
+      warn(
+          "this server may come from another promotion than the one that was read, so every table is "
+          "compared with its topic",
+          "none is needed if it has only restarted; if it is another server, the topics lack events of its "
+          "first changes");
+    }
+    const bool has_forked = !metadata_.timeline.empty() && preflight_.identity.timeline != metadata_.timeline;
+    for (const auto& [name, table] : starting_point_.tables) {
+      // A value that was read back can be newer than the position.
+      if (is_in_doubt ||
+          (has_forked && !table.definition.empty() && read_definition(name, table.definition).was_read_back))
+        preflight_.plan.with_gaps.insert(name);
+    }
   }
 
   // Adjusts the plan, so that it lists the tables as the log will carry them once publish_exactly() has run.
@@ -203,7 +229,7 @@ class PreflightChecks : FindingKeeper {
   void check_publication() {
     Publishing& publishing = preflight_.publishing;
     publishing.name = source_.publication;
-    publishing.publication = load_publication(connection_, publishing.name, RowFilters::skip);
+    publishing.publication = load_publication(connection_, publishing.name);
     const std::optional<Publication>& publication = publishing.publication;
     // A publication that also lists unselected tables may have other readers, so it is not adopted.
     const TableSelection selection(request_.settings.tables);

@@ -109,6 +109,21 @@ Findings check_standby(const SourceSettings& standby, const SourceSettings& prim
   return findings;
 }
 
+Findings check_feedback(Connection& standby, Finding::Level level) {
+  if (setting_of(standby, "hot_standby_feedback") != "on") {
+    return {{level,
+             "the server is a standby with hot_standby_feedback off, so a vacuum on the primary can "
+             "invalidate the slot",
+             alter_system("hot_standby_feedback", "on")}};
+  }
+  if (!setting_of(standby, "primary_slot_name").empty()) return {};
+  return {
+      Finding::warning("the server is a standby with no primary_slot_name, so a vacuum on the primary can "
+                       "invalidate the slot while the two are disconnected",
+                       "on the primary: SELECT pg_create_physical_replication_slot('<name>'); here: " +
+                           alter_system("primary_slot_name", "'<name>'"))};
+}
+
 Findings check_awaited_standbys(Connection& primary) {
   Findings findings;
   for (const ResultRow& row : primary.query(awaited_query)) {

@@ -19,4 +19,8 @@ Findings check_standby(const SourceSettings& standby, const SourceSettings& prim
 // failover slot all changes that those standbys lack, and does not tell the reader why.
 Findings check_awaited_standbys(Connection& primary);
 
+// Checks that a standby which is itself read keeps the primary from removing what its slot needs. `level` is
+// that of the finding that it does not even try.
+Findings check_feedback(Connection& standby, Finding::Level level);
+
 }  // namespace tailrace::postgres

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "postgres/catalog/fingerprints.h"
 #include "postgres/catalog/stored_definition.h"
 
 namespace tailrace::postgres {
@@ -43,6 +44,15 @@ void add_publication_parts(const Publication& publication, const CatalogTable& t
   if (const auto member = publication.memberships.find(table.oid); member != publication.memberships.end()) {
     parts.push_back({fmt::format("member/{}", member->second.oid), true});
   }
+  if (const auto link = publication.schema_links.find(table.oid); link != publication.schema_links.end()) {
+    // Publishing its schema lifts a table's row filter, and that does bring rows.
+    parts.push_back({"schema/" + link->second, publication.tables.at(table.name).filter_columns.empty()});
+  }
+}
+
+// Before tables had fingerprints, the keys of such a table lost their leading zeros.
+bool has_outdated_keys(const CapturedTable& table, const TableState& stored) {
+  return stored.fingerprint.columns.empty() && table.decoder.has_varbit_key();
 }
 
 }  // namespace
@@ -51,17 +61,21 @@ std::vector<TablePtr> list_schemas(Connection& connection, const CapturePlan& pl
                                    const Publishing& publishing, const TableStates& stored,
                                    const TableSettings& settings) {
   std::vector<TablePtr> schemas;
-  for (const auto& [name, table] :
-       describe_tables(connection, connection.database(), plan.captured, publishing, stored)) {
+  const std::map<TableName, CapturedTable> tables =
+      describe_tables(connection, connection.database(), plan.captured, publishing, stored, RowFilters::skip);
+  const Fingerprints fingerprints(connection, tables, publishing, settings.truncate);
+  for (const auto& [name, table] : tables) {
     TableSchema schema = *table.decoder.schema();
     schema.definition = write_definition({table.columns, table.key.columns, table.types}, settings);
     const TableState* state = stored.contains(name) ? &stored.at(name) : nullptr;
+    schema.fingerprint = fingerprints.of(table, state);
     if (table.catalog.partitioned)
       schema.parts = partitions_of(connection, table.catalog, state, settings.truncate);
     const bool is_published = publishing.publication && publishing.publication->tables.contains(name);
     if (is_published) add_publication_parts(*publishing.publication, table.catalog, schema.parts);
-    schema.missed_changes = state != nullptr && publishing.by != Publishing::By::nobody &&
-                            (!is_published || plan.just_published.contains(name));
+    schema.missed_changes =
+        state != nullptr && publishing.by != Publishing::By::nobody &&
+        (!is_published || plan.with_gaps.contains(name) || has_outdated_keys(table, *state));
     schemas.push_back(std::make_shared<const TableSchema>(std::move(schema)));
   }
   return schemas;

@@ -47,12 +47,16 @@ struct Relation {
     std::uint32_t type = 0;
     int modifier = -1;
     bool in_identity = false;
+
+    bool operator==(const Column&) const = default;
   };
 
   std::uint32_t oid = 0;
   TableName name;
   char identity = 'd';  // The values are those of pg_class.relreplident.
   std::vector<Column> columns;
+
+  bool operator==(const Relation&) const = default;
 };
 
 // Names a type that is not built in. For a domain, the names are those of its base type.

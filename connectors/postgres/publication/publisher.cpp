@@ -50,7 +50,7 @@ class Publisher {
   }
 
   std::set<TableName> unpublish_unfit(const std::set<Oid>& suspects) {
-    publication_ = load_publication(connection_, name_, RowFilters::skip).value_or(Publication());
+    publication_ = load_publication(connection_, name_).value_or(Publication());
     for (const auto& [oid, member] : publication_.memberships) {
       // The table is checked again under the lock. If it has its key back by then, it stays, and needs no
       // repair.
@@ -70,11 +70,11 @@ class Publisher {
   enum class Change : std::uint8_t { made, locked, outdated };
 
   void load_or_create() {
-    std::optional<Publication> found = load_publication(connection_, name_, RowFilters::skip);
+    std::optional<Publication> found = load_publication(connection_, name_);
     if (!found) {
       connection_.query(create_publication_sql(name_, {}, version_));
       log::info("created publication {}", name_);
-      found = load_publication(connection_, name_, RowFilters::skip);
+      found = load_publication(connection_, name_);
       if (!found) throw Outage("publication " + name_ + " was dropped as soon as it was made");
     }
     publication_ = std::move(*found);

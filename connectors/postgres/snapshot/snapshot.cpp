@@ -96,7 +96,7 @@ PostgresSnapshot::PostgresSnapshot(const SourceSettings& settings, const Created
   // watch() covers only the readers, so this session must not wait long for a lock.
   connection.query(brief_lock_waits);
 
-  // Loading a publication's row filters locks its tables. Rolling back to the savepoint releases those locks.
+  // Loading a table's row filter locks it. Rolling back to the savepoint releases those locks.
   connection.query("SAVEPOINT describing");
   if (publishing.by == Publishing::By::owner) {
     publishing.publication = load_publication(connection, publishing.name);

@@ -9,7 +9,7 @@ from harness.postgres_pair import alter_system, value
 from harness.process import run
 from harness.proxy import Proxy
 from harness.system import wait_until
-from mirror import create
+from mirror import assert_mirrors, await_rows, compacted, create
 from promotion import assert_resync_mends, assert_stops, crash_and_promote, created, insert, make_ready
 from support import faults, finding_about, freeze_after_a_commit, ids
 
@@ -107,8 +107,28 @@ def test_a_standby_that_is_promoted_while_it_is_read_goes_on(pair, db, name, t, 
     assert ids(pipeline.sink.records()) == created(1, 2, 3)
 
 
-def test_a_second_standby_promoted_to_the_same_timeline_is_refused(pair, db, t, to_file):
-    make_ready(pair, to_file)
+def test_a_large_value_that_was_read_back_from_a_lost_commit_is_repaired(pair, db, t, to_kafka):
+    db.execute("ALTER TABLE t ALTER v SET STORAGE EXTERNAL", "INSERT INTO t VALUES (1, repeat('a', 9000))")
+    make_ready(pair, to_kafka)
+    db.execute("UPDATE t SET id = id")
+    pair.wait_for_replay()
+    alter_system(pair.standby, primary_conninfo="")
+    wait_until(
+        lambda: not value(pair.standby, "SELECT count(*) FROM pg_stat_wal_receiver"), "the link to end"
+    )
+    db.execute(
+        "UPDATE t SET v = repeat('b', 9000)"
+    )  # The log is not sent past the standby, but queries see it.
+    daemon = to_kafka.stream()
+    await_rows(to_kafka, daemon, "t", {1: "b" * 9000})
+    daemon.stop()
+    crash_and_promote(pair)
+    to_kafka.catch_up()
+    assert compacted(to_kafka.sink.records()) == {1: "a" * 9000}
+
+
+def read_one_twin_and_promote_the_other(pair, db, pipeline, on_promotion=lambda: None):
+    make_ready(pair, pipeline)
     pair.wait_for_standby()
     pair.cut_off_standby()
     pair.primary.stop(crash=True)
@@ -120,9 +140,27 @@ def test_a_second_standby_promoted_to_the_same_timeline_is_refused(pair, db, t, 
     pair.promote()
     alter_system(pair.primary, synchronized_standby_slots="")
     insert(db, 1)
-    to_file.catch_up()
+    on_promotion()
+    pipeline.catch_up()
 
     twin.start()
     crash_and_promote(pair)
+    on_promotion()
     insert(db, *range(2, 100))
+
+
+def test_a_second_standby_promoted_to_the_same_timeline_is_refused(pair, db, t, to_file):
+    read_one_twin_and_promote_the_other(pair, db, to_file)
     assert_stops(to_file, "another promotion")
+
+
+def test_a_second_promotion_behind_the_same_address_is_repaired(pair, db, t, broker, make_pipeline):
+    with Proxy(pair.primary.port) as address:
+
+        def move():
+            address.server_port = pair.primary.port
+
+        pipeline = make_pipeline("kafka").configure(source={"port": address.port})
+        read_one_twin_and_promote_the_other(pair, db, pipeline, move)
+        assert "another promotion" in pipeline.catch_up().log
+        assert_mirrors(db, pipeline)

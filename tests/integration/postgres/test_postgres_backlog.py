@@ -49,6 +49,19 @@ def test_a_row_from_before_a_migration_is_like_the_rows_before_it(db, stopped, m
     assert_alike(read, created)
 
 
+@pytest.mark.long
+def test_a_topic_gets_the_row_from_before_its_types_were_dropped_and_then_the_new_values(db, to_kafka):
+    db.execute(*TYPES, insert(1))
+    to_kafka.configure(format={"schemas": True}).catch_up()
+    db.execute(insert(2), *DROP_TYPES)
+    to_kafka.catch_up()
+    read, created, *mended = to_kafka.sink.records()
+    assert_alike(read, created)
+    assert [(record.after["moods"], record.after["at"]) for record in mended] == [
+        ("{sad,glad}", 1709208000123000)
+    ] * 2
+
+
 def test_nullability_and_labels_change_between_two_rows_of_a_backlog(db, stopped):
     db.execute(insert(2), "ALTER TABLE t ALTER at SET NOT NULL", "ALTER TYPE mood ADD VALUE 'mad'", insert(3))
     stopped.catch_up()

@@ -252,7 +252,7 @@ def lose_key(db, daemon):
 
 
 @pytest.mark.long
-def test_a_table_that_loses_its_key_is_unpublished_while_the_stream_waits(db, to_kafka):
+def test_a_table_that_loses_its_key_is_unpublished_while_another_is_locked(db, to_kafka):
     create(db, "keyed", 3)
     db.execute(
         "CREATE TABLE big (id int PRIMARY KEY, n int, v text)",
@@ -262,7 +262,6 @@ def test_a_table_that_loses_its_key_is_unpublished_while_the_stream_waits(db, to
     daemon = to_kafka.stream()
     with db.connect() as app:
         app.execute("BEGIN; UPDATE big SET n = 2; COMMIT; BEGIN; LOCK TABLE big")
-        # The catalog watch finds this one, and then waits for the stream to take the news.
         create(db, "fresh", 1)
         daemon.wait_until(lambda: "fresh" in published(db), "the new table to be published", NOTICE_S)
         lose_key(db, daemon)

@@ -101,6 +101,18 @@ def test_a_replica_identity_index_is_the_key(db, to_file):
     ]
 
 
+def test_varbit_keys_that_differ_in_leading_zeros_stay_distinct(db, to_file):
+    db.execute(
+        "CREATE TABLE b (id varbit PRIMARY KEY, v varbit)", "INSERT INTO b VALUES ('1', '01'), ('01', '')"
+    )
+    to_file.catch_up()
+    db.execute("DELETE FROM b WHERE id = '01'", "INSERT INTO b VALUES ('', ''), ('0', ''), ('001', '')")
+    to_file.catch_up()
+    records = [record for record in to_file.sink.records() if record.value]
+    assert [record.key["id"] for record in records] == ["AQA=", "AQ==", "AQA=", "", "AA==", "AQAA"]
+    assert records[1].after["v"] == "AQ=="
+
+
 def test_a_keyless_table_with_full_identity_has_whole_old_rows(db, to_kafka):
     db.execute("CREATE TABLE log (n int)", "ALTER TABLE log REPLICA IDENTITY FULL")
     to_kafka.catch_up()

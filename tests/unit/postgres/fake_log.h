@@ -120,11 +120,13 @@ class FakeServer final : public LogServer {
   Lsn end;
   Lsn fork{UINT64_MAX};
   std::size_t lookups = 0;
+  std::size_t partition_loads = 0;
+  std::size_t lock_waits = 0;
   std::vector<std::size_t> reads;  // How many keys each asked for.
 
   std::string database() const override { return "db"; }
-  std::optional<CatalogTable> table(Oid oid) override {
-    ++lookups;
+  std::optional<CatalogTable> table(Oid oid, Partitions partitions) override {
+    ++(partitions == Partitions::load ? partition_loads : lookups);
     return tables.contains(oid) ? std::optional(tables.at(oid)) : std::nullopt;
   }
   std::optional<TableName> partition_root(Oid oid) override {
@@ -144,6 +146,7 @@ class FakeServer final : public LogServer {
 
   RowRequest::Outcome read_rows(const RowRequest& request,
                                 const std::function<void(std::span<const Value>)>& take) override {
+    lock_waits += locked && request.may_wait ? 1 : 0;
     if (locked) return RowRequest::Outcome::locked;
     const auto is_current = [&](const CatalogColumn& column) {
       return tables.contains(request.table.oid) &&

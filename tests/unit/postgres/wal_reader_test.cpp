@@ -248,6 +248,7 @@ TEST_F(WalRelations, AChangeLoggedUnderAPartitionsNameMarksItsRootStale) {
 TEST_F(WalRelations, ARowOfAPartitionThatIsGoneMarksItsRootStale) {
   today.partitioned = true;
   today.leaves = {{.oid = 2, .identity = {"id"}}};
+  server.roots[2] = today.name;
   stream.begin(20);
   for (const Oid partition : {2, 3}) {
     stream.describe(today);
@@ -256,6 +257,40 @@ TEST_F(WalRelations, ARowOfAPartitionThatIsGoneMarksItsRootStale) {
   }
   stream.commit();
   EXPECT_THAT(read_content(), ElementsAre("insert t (2,a)", "insert t (3,a)", "stale t"));
+}
+
+TEST_F(WalRelations, ARowIntoEachPartitionReadsAllPartitionsOnlyAFewTimes) {
+  today.partitioned = true;
+  for (Oid partition = 100; partition < 300; ++partition) {
+    today.leaves.push_back({.oid = partition, .identity = {"id"}});
+    server.roots[partition] = today.name;
+    stream.begin(partition);
+    stream.describe(today);
+    stream.describe(keyed_table(partition, "part"));
+    stream.insert(t, {"1", "a"});
+    stream.commit();
+  }
+  EXPECT_THAT(read_content(), testing::AllOf(testing::SizeIs(200), testing::Each("insert t (1,a)")));
+  EXPECT_LE(server.partition_loads, 4);
+}
+
+TEST_F(WalRelations, ANewTableDoesNotTakeTheKeyOfAnEarlierOneOfItsName) {
+  write(today, {"1", "a"});
+  CatalogTable successor = keyed_table(2, "t");
+  successor.keys.clear();
+  write(successor, {"1", "a"});
+  successor.keys = {{.columns = {"v"}, .primary = true}};
+  server.tables[2] = successor;
+  read();
+  EXPECT_THAT(shape(1).key_names(), ElementsAre("v"));
+}
+
+TEST_F(WalRelations, AColumnThatWasRenamedAndRenamedBackMarksTheTableStale) {
+  CatalogTable between = then;
+  between.columns[1].name = "title";
+  write(then, {"1", "a"});
+  write(between, {"2", "b"});
+  EXPECT_THAT(read_content(), ElementsAre("insert t (1,a)", "insert t (2,b)", "stale t"));
 }
 
 TEST_F(WalRelations, ATableIsCapturedOnceTheFilterLetsItIn) {
@@ -340,6 +375,40 @@ TEST_F(WalLargeValues, WaitsWhileTheTableIsLocked) {
   EXPECT_THAT(read_content(), ElementsAre("update t (1,large 1) reread v"));
 }
 
+TEST_F(WalLargeValues, ALockThatLastsGivesThePlaceholderAndIsWaitedForOnlyOnce) {
+  server.locked = true;
+  stream.update(t, {"1", unchanged});
+  stream.commit();
+  std::vector<std::string> events;
+  while (events.size() < 4) std::ranges::copy(read(), std::back_inserter(events));
+  EXPECT_THAT(events, ElementsAre("begin", "update t (1,<unchanged>)", "stale t", "commit"));
+
+  server.lock_waits = 0;
+  stream.begin(30);
+  stream.update(t, {"2", unchanged});
+  EXPECT_THAT(read_content(), ElementsAre("update t (2,<unchanged>)", "stale t"));
+  EXPECT_EQ(server.lock_waits, 0);
+  server.locked = false;
+  stream.update(t, {"3", unchanged});
+  EXPECT_THAT(read_content(), ElementsAre("update t (3,large 3) reread v"));
+}
+
+TEST_F(WalLargeValues, TheDefinitionSaysThatAValueWasReadBack) {
+  stream.insert(t, {"1", "small"});
+  stream.update(t, {"1", unchanged});
+  read();
+  EXPECT_FALSE(read_definition({}, shape(0).definition).was_read_back);
+  EXPECT_TRUE(read_definition({}, shape(1).definition).was_read_back);
+}
+
+TEST_F(WalLargeValues, ReadingAheadGoesOnPastADescriptionThatChangesNothing) {
+  stream.update(t, {"1", unchanged});
+  stream.describe(server.tables[t]);
+  stream.update(t, {"2", unchanged});
+  EXPECT_THAT(read_content(), ElementsAre("update t (1,large 1) reread v", "update t (2,large 2) reread v"));
+  EXPECT_THAT(server.reads, ElementsAre(2));
+}
+
 TEST_F(WalLargeValues, ARowThatIsGoneKeepsItsPlaceholder) {
   stream.update(t, {"9", unchanged});
   EXPECT_THAT(read_content(), ElementsAre("update t (9,<unchanged>)"));
@@ -362,7 +431,7 @@ TEST_F(WalLargeValues, AColumnThatTheRoleMayNotReadIsInvalid) {
 
 TEST_F(WalLargeValues, ReadingAheadStopsAtANewDescription) {
   stream.update(t, {"1", unchanged});
-  stream.describe(server.tables[t]);
+  stream.describe(server.tables[t], 'i');
   stream.update(t, {"2", unchanged});
   EXPECT_THAT(read_content(), ElementsAre("update t (1,large 1) reread v", "update t (2,large 2) reread v"));
   EXPECT_THAT(server.reads, ElementsAre(1, 1));

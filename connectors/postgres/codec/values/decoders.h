@@ -15,6 +15,8 @@ using Decoder = Value (*)(std::string_view text, const Type& type, Arena& arena)
 Value decode_text(std::string_view text, const Type& type, Arena& arena);
 Value decode_bytea(std::string_view text, const Type& type, Arena& arena);
 Value decode_bits(std::string_view text, const Type& type, Arena& arena);
+// As decode_bits(), with a zero byte at the high end for each leading zero, so that `1` and `01` differ.
+Value decode_distinct_bits(std::string_view text, const Type& type, Arena& arena);
 
 // numbers.cpp
 Value decode_boolean(std::string_view text, const Type& type, Arena& arena);

@@ -57,4 +57,14 @@ Value decode_bits(std::string_view text, const Type& type, Arena& arena) {
   return Value::of_text({bytes, size});
 }
 
+Value decode_distinct_bits(std::string_view text, const Type& type, Arena& arena) {
+  const Value number = decode_bits(text, type, arena);
+  const std::size_t zeros = std::min(text.find('1'), text.size());
+  if (zeros == 0 || number.kind() != Value::Kind::text) return number;
+  const std::size_t size = number.text().size() + zeros;
+  char* const bytes = arena.allocate(size);
+  std::fill_n(std::ranges::copy(number.text(), bytes).out, zeros, '\0');
+  return Value::of_text({bytes, size});
+}
+
 }  // namespace tailrace::postgres::codec
