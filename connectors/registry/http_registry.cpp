@@ -45,21 +45,34 @@ class HttpRegistry final : public Registry {
   }
 
   std::optional<std::string> schema_of(std::uint32_t id) override {
-    const Answer answer = ask(fmt::format("/schemas/ids/{}", id), {});
+    return schema_at(fmt::format("/schemas/ids/{}", id));
+  }
+
+  std::optional<std::string> latest_of(const std::string& subject) override {
+    return schema_at(path_of(subject) + "/versions/latest");
+  }
+
+ private:
+  static std::string path_of(const std::string& subject) {
+    return "/subjects/" + config::percent_encoded(subject);
+  }
+
+  std::optional<std::string> schema_at(const std::string& path) const {
+    const Answer answer = ask(path, {});
     if (answer.status == 404) return std::nullopt;
     const auto schema = answer.body.find("schema");
     if (answer.status != 200 || schema == answer.body.end() || !schema->is_string()) throw unexpected(answer);
     return schema->get<std::string>();
   }
 
- private:
   std::uint32_t find_or_add(const std::string& subject, const std::string& request) const {
-    const std::string path = "/subjects/" + config::percent_encoded(subject);
+    const std::string path = path_of(subject);
     const Answer found = ask(path, request);
     if (found.status != 404) return id_in(found);
     if (!settings_.auto_register) {
-      throw Failure(fmt::format("the registry does not have this pipeline's schema for subject {}", subject),
-                    "register it there, or set format.registry.auto_register to true");
+      throw SchemaRefused(
+          fmt::format("the registry does not have this pipeline's schema for subject {}", subject),
+          "register it there, or set format.registry.auto_register to true");
     }
     if (access_ == Access::read) {
       const Answer verdict = ask("/compatibility" + path + "/versions/latest", request);
@@ -75,12 +88,13 @@ class HttpRegistry final : public Registry {
     return id;
   }
 
-  static Failure incompatible(const std::string& subject, const std::string& detail) {
-    return Failure(fmt::format("the new schema of subject {} is incompatible with those in the registry{}",
-                               subject, detail),
-                   "once its consumers are ready, lower the subject's compatibility in the registry, or "
-                   "leave the column "
-                   "out with exclude_columns in tables.rules; then start again, and nothing is lost");
+  static SchemaRefused incompatible(const std::string& subject, const std::string& detail) {
+    return SchemaRefused(
+        fmt::format("the new schema of subject {} is incompatible with those in the registry{}", subject,
+                    detail),
+        "once its consumers are ready, lower the subject's compatibility in the registry, or "
+        "leave the column "
+        "out with exclude_columns in tables.rules; then start again, and nothing is lost");
   }
 
   Failure unexpected(const Answer& answer) const {

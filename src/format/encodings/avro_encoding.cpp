@@ -3,6 +3,7 @@
 
 #include "base/byte_reader.h"
 #include "base/thread.h"
+#include "format/encodings/avro_registrar.h"
 #include "format/encodings/avro_schema.h"
 #include "format/encodings/avro_value.h"
 #include "format/encodings/encoding.h"
@@ -28,15 +29,14 @@ void widen_alike(Schema& a, Schema& b) {
 
 class AvroSerializer final : public Serializer {
  public:
-  AvroSerializer(Schema schema, Registry& registry, std::string subject)
-      : variants_(std::move(schema), [&registry, subject = std::move(subject)](Schema variant) {
+  AvroSerializer(Schema schema, AvroRegistrar& registrar, std::string subject)
+      : variants_(std::move(schema), [&registrar, subject = std::move(subject)](Schema variant) {
           // `before` and `after` share one Avro record, so both must be widened in the same way.
           std::vector<Schema>& fields = variant.children;
           if (fields.size() > 1 && fields[0].type == SchemaType::structure &&
               fields[0].name == fields[1].name)
             widen_alike(fields[0], fields[1]);
-          const std::uint32_t id = registry.id_of(subject, avro_schema_json(variant));
-          return Registered{std::move(variant), id};
+          return registrar.enter(subject, std::move(variant));
         }) {}
 
   void write(Buffer& out, const Value& value) override {
@@ -53,12 +53,7 @@ class AvroSerializer final : public Serializer {
   void consult_registry() override { variants_.usual(); }
 
  private:
-  struct Registered {
-    Schema schema;
-    std::uint32_t id;
-  };
-
-  SchemaVariants<Registered> variants_;
+  SchemaVariants<RegisteredSchema> variants_;
 };
 
 bool can_hold(const Schema& schema, const Value& value) {
@@ -110,12 +105,15 @@ Value erased(const Schema& schema, const Value& old, std::string_view parent,
 class AvroEncoding final : public Encoding {
  public:
   AvroEncoding(Registry& registry, SubjectNaming subjects, std::string part)
-      : registry_(registry), subjects_(subjects), part_(std::move(part)) {}
+      : registry_(registry),
+        subjects_(subjects),
+        part_(std::move(part)),
+        registrar_(registry, part_ == "value") {}
 
   std::unique_ptr<Serializer> serializer_for(Schema schema, const std::string& topic) const override {
     std::string subject = subjects_ == SubjectNaming::record ? "" : topic + '-';
     subject += subjects_ == SubjectNaming::topic ? part_ : avro_full_name(schema);
-    return std::make_unique<AvroSerializer>(std::move(schema), registry_, std::move(subject));
+    return std::make_unique<AvroSerializer>(std::move(schema), registrar_, std::move(subject));
   }
 
   std::string schema_text(const Schema& schema) const override { return avro_schema_json(schema); }
@@ -178,6 +176,7 @@ class AvroEncoding final : public Encoding {
   Registry& registry_;
   SubjectNaming subjects_;
   std::string part_;
+  mutable AvroRegistrar registrar_;
   mutable Mutex mutex_;
   mutable std::map<std::uint32_t, std::optional<Known>> known_ GUARDED_BY(mutex_);
 };

@@ -126,8 +126,9 @@ class AvroSchemaReader {
     if (schema.type == SchemaType::map) schema.children = {Schema{}, read(json.at("values"), depth + 1)};
     if (schema.type != SchemaType::structure) return schema;
     for (const AvroJson& field : json.at("fields")) {
-      schema.children.push_back(read(field.at("type"), depth + 1));
-      schema.children.back().field = field.at("name");
+      Schema& child = schema.children.emplace_back(read(field.at("type"), depth + 1));
+      child.field = field.at("name");
+      if (!child.optional && field.contains("default")) child.default_value = Constant(Value::of_integer(0));
     }
     const std::string name = json.at("name");
     records_[name.substr(name.rfind('.') + 1)] = &json;

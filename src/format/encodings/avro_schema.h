@@ -15,7 +15,7 @@ std::string avro_schema_json(const Schema& schema);
 std::string avro_full_name(const Schema& schema);
 
 // Reads the parts of such a schema that are needed to read and write its values. Returns nothing if it uses
-// features that the converter does not, or is nested more than 16 deep.
+// features that the converter does not, or is nested more than 16 deep. Any default is read as 0.
 std::optional<Schema> parse_avro_schema(const std::string& json);
 
 // An optional schema is a union. Null is its first branch, unless it has a default: Avro wants the default's

@@ -9,6 +9,7 @@ from contextlib import closing
 
 import pytest
 
+import mirror
 from certificates import make_certificates
 from harness.system import HOST
 from support import assert_refused, changes, finding_about
@@ -66,6 +67,42 @@ def test_the_schema_follows_the_columns_and_stops_where_the_registry_refuses(db,
         {"id": 4, "n": "x"},
     ]
     assert len({record.key_bytes[:5] for record in records}) == 1
+
+
+@pytest.mark.parametrize(
+    ("compatibility", "running"),
+    [("BACKWARD", False), pytest.param("BACKWARD_TRANSITIVE", True, marks=pytest.mark.long)],
+)
+def test_a_required_field_that_the_registry_refuses_is_optional(
+    db, t, registry, avro, compatibility, running
+):
+    require_d = "ALTER d SET NOT NULL" if db.settings()["type"] == "postgres" else "MODIFY d int NOT NULL"
+    steps = [
+        ["ALTER TABLE t ADD c int NOT NULL DEFAULT 0", "INSERT INTO t VALUES (2, 'b', 5)"],
+        ["ALTER TABLE t ALTER c DROP DEFAULT", "INSERT INTO t VALUES (3, 'c', 6)"],
+        ["ALTER TABLE t ADD d int", "UPDATE t SET d = id"],
+        [f"ALTER TABLE t {require_d}", "INSERT INTO t VALUES (4, 'd', 7, 4)"],
+    ]
+    db.execute("INSERT INTO t VALUES (1, 'a')")
+    avro.catch_up()
+    registry.client.set_compatibility(f"{mirror.topic_of(db, avro)}-value", compatibility)
+    daemon = avro.stream() if running else None
+    for step in steps:
+        db.execute(*step)
+        if daemon:
+            mirror.await_mirror(db, avro, daemon, "t")
+    if daemon:
+        daemon.stop()
+    avro.command("check").succeed()
+    avro.catch_up()
+
+    records = avro.sink.records()
+    last = {record.key["id"]: tuple(record.after.values()) for record in records}
+    assert sorted(last.values()) == list(db.query("SELECT * FROM t ORDER BY id"))
+    fields = registry.schema_of(records[-1].value_bytes)["fields"][0]["type"][1]["fields"]
+    assert {field["name"] for field in fields if "null" not in field["type"]} == {"id"}
+    assert len({record.key_bytes[:5] for record in records}) == 1
+    mirror.verify(avro)
 
 
 @pytest.mark.sourceless
