@@ -41,7 +41,7 @@ class OutboxEncoder final : public InsertEncoder {
     const Route& route = route_for(change, row[route_by_]);
     Record record{.topic = route.topic, .is_event = true, .table = to_.table};
     if (partition_ && !row[*partition_].is_null()) record.partition = partition_of(change, row[*partition_]);
-    if (timestamp_ && !row[*timestamp_].is_null())
+    if (timestamp_ && change.after[*timestamp_].kind() == Value::Kind::integer)
       record.time_ms = time_ms_of(change, change.after[*timestamp_]);
     if (!row[key_].is_null()) record.key = write(*route.key, row[key_], batch);
     record.value = write_value(route, row, batch);
@@ -51,6 +51,7 @@ class OutboxEncoder final : public InsertEncoder {
     add_text_header(batch, "id", plan_.columns()[id_], row[id_]);
     for (std::size_t i = 0; i < headers_.size(); ++i)
       add_text_header(batch, outbox_.headers[i].name, plan_.columns()[headers_[i]], row[headers_[i]]);
+    add_stand_in_headers(batch, plan_.stand_ins_after(), plan_);
   }
 
  private:

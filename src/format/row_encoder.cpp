@@ -126,14 +126,20 @@ class RowEncoder final : public TableEncoder {
   void add_row(const Event& event, const Header& other_key, Batch& batch) {
     const Slice key = form_.write_key(batch, event.rows.after);
     add_record({.key = key, .value = write_value(event, batch), .is_event = true}, event, other_key, batch);
-    add_reread_header(batch, event.change, form_.plan.columns());
+    const RowPlan& plan = form_.plan;
+    add_columns_header(batch, reread_header, event.change.reread, plan);
+    add_stand_in_headers(batch, plan.stand_ins_after(), plan);
+    if (!event.rows.before.empty() && settings_.type == FormatType::debezium)
+      add_columns_header(batch, old_fillers_header, plan.stand_ins_before().fillers, plan);
   }
 
   void add_delete(const Event& event, const Header& other_key, Batch& batch) {
     const Slice key = form_.write_key(batch, event.rows.before);
     const bool has_event = sends_delete_events(settings_);
-    if (has_event)
+    if (has_event) {
       add_record({.key = key, .value = write_value(event, batch), .is_event = true}, event, other_key, batch);
+      add_stand_in_headers(batch, form_.plan.stand_ins_before(), form_.plan);
+    }
     if (form_.keys && sends_tombstones(settings_))
       add_record({.key = key, .is_event = !has_event}, event, other_key, batch);
   }

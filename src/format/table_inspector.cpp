@@ -9,7 +9,7 @@
 namespace tailrace::format {
 namespace {
 
-// Never 0, which stands for a column that a record lacks.
+// Never 0, which stands for a column that was not found in a record.
 std::uint64_t digest_of(std::string_view json, std::size_t column) {
   return hash64(json, column) | 1U;
 }
@@ -40,8 +40,7 @@ bool TableInspector::has_row(const PastRecord& record) {
          !form_.layout->is_delete(context_.values->to_json(*record.value, json_).value_or(""));
 }
 
-bool TableInspector::digest_record(std::string_view value, bool lacking_is_null,
-                                   std::span<std::uint64_t> digests) {
+bool TableInspector::digest_record(std::string_view value, std::span<std::uint64_t> digests) {
   const auto row = form_.layout->row_in(context_.values->to_json(value, json_).value_or(""));
   if (!row) return false;
   std::ranges::fill(digests, 0);
@@ -62,7 +61,7 @@ bool TableInspector::digest_record(std::string_view value, bool lacking_is_null,
       return false;
     }
   }
-  for (std::size_t index = 0; lacking_is_null && index < digests.size(); ++index) {
+  for (std::size_t index = 0; index < digests.size(); ++index) {
     if (digests[index] == 0) digests[index] = digest_of("null", index);
   }
   return members.reached_end() && expected > 0;

@@ -24,10 +24,9 @@ class TableInspector {
   // row.
   bool holds_hidden(const PastRecord& record, bool surely = false);
 
-  // Hashes each column of the row in a record's value into `digests`. A column that the record lacks gets 0,
-  // or with `lacking_is_null` the hash of null. Returns false if the record holds no whole row, or has a
-  // hidden field that is not a column.
-  bool digest_record(std::string_view value, bool lacking_is_null, std::span<std::uint64_t> digests);
+  // Hashes each column of the row in a record's value into `digests`. A column that the record lacks counts
+  // as null. Returns false if the record holds no whole row, or has a hidden field that is not a column.
+  bool digest_record(std::string_view value, std::span<std::uint64_t> digests);
 
   // Hashes the columns of a table's row in the same way, and returns its key, which lasts until the next
   // call. Throws BadRecord.

@@ -23,6 +23,8 @@ std::string text_to_hash(const Value& value, TypeKind kind) {
     case Value::Kind::integer:
       return kind == TypeKind::uint64 ? std::to_string(static_cast<std::uint64_t>(value.integer()))
                                       : std::to_string(value.integer());
+    case Value::Kind::zero_date:
+      return fmt::format("zero date {}", value.integer());
     case Value::Kind::real:
       return fmt::format("{}", value.real());
     case Value::Kind::list: {
@@ -88,6 +90,7 @@ Masker::Masker(const Mask& mask, const std::string& hash_key, const Column& colu
     : mask_(&mask),
       hash_key_(&hash_key),
       kind_(column.type.kind),
+      in_key_(in_key),
       digest_characters_max_(mask.kind == Mask::Kind::hash || in_key || column.type.length == 0
                                  ? std::string::npos
                                  : column.type.length),
@@ -110,7 +113,10 @@ bool Masker::can_cut(const Type& type) {
 
 Value Masker::apply(const Value& value, Arena& arena) const {
   if (mask_->kind == Mask::Kind::redact) return Value::of_text(stars_);
-  if (value.kind() < Value::Kind::boolean) return value;
+  // Zero dates in a key are hashed, to stay distinct. Elsewhere they become null, but may show in a message.
+  const bool is_zero_date = value.kind() == Value::Kind::zero_date;
+  if (is_zero_date && !in_key_) return Value::of_zero_date(0, 0, 0, 0);
+  if (!is_zero_date && value.kind() < Value::Kind::boolean) return value;
   if (mask_->kind != Mask::Kind::truncate)
     return Value::of_text(
         arena.copy(digest_of(text_to_hash(value, kind_)).substr(0, digest_characters_max_)));

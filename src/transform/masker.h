@@ -29,6 +29,7 @@ class Masker {
   const Mask* mask_;
   const std::string* hash_key_;
   TypeKind kind_;  // Before the mask.
+  bool in_key_;
   std::size_t digest_characters_max_;
   std::string stars_;
   Column column_;

@@ -113,7 +113,7 @@ void Comparison::scan_topic(format::TableInspector& inspector) {
     if (!inspector.is_live(record)) {
       entry_ += holds_tombstone;
     } else {
-      entry_ += inspector.digest_record(*record.value, true, digests_) ? holds_row : holds_unreadable;
+      entry_ += inspector.digest_record(*record.value, digests_) ? holds_row : holds_unreadable;
       append_sortable(entry_, row_digest());
       entry_ += hides_key_
                     ? "(a hidden key)"

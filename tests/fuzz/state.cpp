@@ -92,7 +92,7 @@ void check_past_event(std::string_view value) {
   inspector.key_text(value);
   inspector.key_like(value);
   std::array<std::uint64_t, 2> digests{};
-  inspector.digest_record(value, value.size() % 2 == 0, digests);
+  inspector.digest_record(value, digests);
 
   const std::vector<Value> origin(
       std::ranges::count(postgres::source_info().fields, OriginField::From::change, &OriginField::from));

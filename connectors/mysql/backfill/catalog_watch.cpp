@@ -11,8 +11,7 @@
 namespace tailrace::mysql {
 
 void log_zero_dates(std::uint64_t count) {
-  if (count > 0)
-    log::warning("{} zero date(s) so far were sent as null, or as 1970 in a NOT NULL column", count);
+  if (count > 0) log::warning("{} zero date(s) so far were sent as null, or as a filler", count);
 }
 
 CatalogWatch::CatalogWatch(std::unique_ptr<Connection> connection, std::atomic<std::uint64_t>& zero_dates,

@@ -167,8 +167,12 @@ Value default_value(std::string_view text, const ColumnCodec& codec, Arena& aren
       const std::size_t decimals = text.size() - std::min(text.find('.'), text.size() - 1) - 1;
       return decimals == codec.decimals ? codec.of_cell(text, arena, uncounted) : Value();
     }
-    default:
-      return codec.of_cell(text, arena, uncounted);
+    default: {
+      const Value value = codec.of_cell(text, arena, uncounted);
+      if (value.kind() != Value::Kind::zero_date) return value;
+      return codec.nullable ? Value()
+                            : codec.of_datetime(epoch, arena, uncounted);  // As in Debezium's schemas.
+    }
   }
 }
 

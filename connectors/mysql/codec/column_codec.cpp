@@ -178,9 +178,7 @@ Value ColumnCodec::of_datetime(const DateTime& moment, Arena& arena,
                                std::atomic<std::uint64_t>& zero_dates) const {
   if (moment.is_zero_date()) [[unlikely]] {
     zero_dates.fetch_add(1, std::memory_order_relaxed);
-    if (nullable) return {};
-    const Value stand_in = default_value.value();
-    return stand_in.is_null() ? of_datetime(epoch, arena, zero_dates) : stand_in;
+    return Value::of_zero_date(moment.year, moment.month, moment.day, moment.time_us);
   }
   if (family == Family::date) return days_since_1970(moment);
   return family == Family::datetime ? microseconds_since_1970(moment)

@@ -175,7 +175,7 @@ FormatSettings read_format(const Field& field, const Settings& settings) {
   const Section section =
       field.section({"type", "encoding", "schemas", "key", "registry", "decimals", "times", "binary",
                      "intervals", "unsigned_bigint", "schema_names", "field_names", "tombstones",
-                     "context_headers", "snapshot_false", "skip", "flat"});
+                     "context_headers", "snapshot_false", "fillers", "skip", "flat"});
   FormatSettings format{.values = read_value_modes(section)};
   if (const auto type = section.find("type")) {
     format.type = type->choice<FormatType>(
@@ -196,6 +196,7 @@ FormatSettings read_format(const Field& field, const Settings& settings) {
   if (const auto tombstones = section.find("tombstones")) format.tombstones = tombstones->boolean();
   if (const auto headers = section.find("context_headers")) format.context_headers = headers->boolean();
   if (const auto mark = section.find("snapshot_false")) format.snapshot_false = mark->boolean();
+  if (const auto fillers = section.find("fillers")) format.fillers = fillers->boolean();
   if (const auto skip = section.find("skip")) format.skipped = read_skipped(*skip);
   if (const auto flat = section.find("flat")) {
     if (format.type != FormatType::flat) flat->refuse("needs format.type flat", "set that, or remove it");

@@ -26,15 +26,16 @@ void add_context_headers(Batch& batch, const Context& context) {
   }
 }
 
-void add_reread_header(Batch& batch, const Change& change, std::span<const Schema> columns) {
-  if (change.reread.empty()) return;
+void add_columns_header(Batch& batch, std::string_view name, std::span<const std::size_t> columns,
+                        const RowPlan& plan) {
+  if (columns.empty()) return;
   const std::size_t start = batch.bytes.size();
-  for (const std::size_t column : change.reread) {
+  for (const std::size_t column : columns) {
     batch.bytes.append(batch.bytes.size() == start ? '[' : ',');
-    write_string(batch.bytes, columns[column].field);
+    write_string(batch.bytes, plan.columns()[column].field);
   }
   batch.bytes.append(']');
-  batch.add_header("__tailrace.reread", start, true);
+  batch.add_header(name, start, true);
 }
 
 }  // namespace tailrace::format

@@ -1,14 +1,21 @@
 #pragma once
 
+#include <span>
 #include <string_view>
 
 #include "format/layouts/context.h"
+#include "format/values/row_plan.h"
 #include "model/batch.h"
 
 namespace tailrace::format {
 
 inline constexpr std::string_view old_key_header = "__debezium.oldkey";
 inline constexpr std::string_view new_key_header = "__debezium.newkey";
+// Each of these names columns.
+inline constexpr std::string_view reread_header = "__tailrace.reread";
+inline constexpr std::string_view unavailable_header = "__tailrace.unavailable";
+inline constexpr std::string_view fillers_header = "__tailrace.fillers";
+inline constexpr std::string_view old_fillers_header = "__tailrace.old_fillers";
 
 // Each function adds headers to the batch's last record.
 
@@ -18,7 +25,15 @@ void add_text_header(Batch& batch, std::string_view name, const Schema& schema, 
 // Debezium's __debezium.context.*, if the settings ask for them.
 void add_context_headers(Batch& batch, const Context& context);
 
-// __tailrace.reread, if the change has such columns. `columns` are those of its table.
-void add_reread_header(Batch& batch, const Change& change, std::span<const Schema> columns);
+// A JSON array with the names of these columns of the plan's table, unless there are none.
+void add_columns_header(Batch& batch, std::string_view name, std::span<const std::size_t> columns,
+                        const RowPlan& plan);
+
+// Names the columns of the record's row whose values are made up.
+inline void add_stand_in_headers(Batch& batch, const StandIns& stand_ins, const RowPlan& plan) {
+  if (stand_ins.fillers.empty() && stand_ins.placeholders.empty()) return;
+  add_columns_header(batch, fillers_header, stand_ins.fillers, plan);
+  add_columns_header(batch, unavailable_header, stand_ins.placeholders, plan);
+}
 
 }  // namespace tailrace::format

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/calendar.h"
 #include "base/text.h"
 
 namespace tailrace::format {
@@ -17,6 +18,12 @@ std::string describe_text(std::string_view text) {
   return text.size() > shown_bytes_max / 2 ? hex + "..." : hex;
 }
 
+// The date alone. See Value::of_zero_date().
+std::string describe_zero_date(const Value& value) {
+  const std::int64_t days = value.integer() / calendar::day_us;
+  return fmt::format("'{:04}-{:02}-{:02}'", days / 32 / 13, days / 32 % 13, days % 32);
+}
+
 }  // namespace
 
 const Value& known_value(Row row, Row old_row, std::size_t index) {
@@ -29,6 +36,8 @@ std::string describe_value(const Value& value, const Type& type) {
   switch (value.kind()) {
     case Value::Kind::null:
       return "null";
+    case Value::Kind::zero_date:
+      return describe_zero_date(value);
     case Value::Kind::boolean:
       return value.boolean() ? "true" : "false";
     case Value::Kind::integer:

@@ -13,7 +13,8 @@ namespace tailrace::format {
 namespace {
 
 bool is_gap(const Value& value) {
-  return value.kind() == Value::Kind::absent || value.kind() == Value::Kind::unchanged;
+  return value.kind() == Value::Kind::absent || value.kind() == Value::Kind::unchanged ||
+         value.kind() == Value::Kind::zero_date;
 }
 
 std::string describe_cell(const TableSchema& table, Row row, Row old_row, std::size_t index) {
@@ -48,6 +49,9 @@ RowPlan::RowPlan(TablePtr table, const FormatSettings& settings)
       modes_(modes_of(settings)),
       with_schemas_(settings.key_encoding != EncodingType::json ||
                     settings.value_encoding != EncodingType::json),
+      always_fills_(settings.fillers),
+      has_required_fields_(settings.value_encoding == EncodingType::json_with_schema ||
+                           settings.value_encoding == EncodingType::avro),
       before_(table_->columns.size()),
       after_(table_->columns.size()) {
   for (const Column& column : table_->columns) {
@@ -61,20 +65,22 @@ ConvertedRows RowPlan::convert(const Change& change) {
   const Operation operation = change.operation;
   ConvertedRows rows;
   if (operation == Operation::remove || (operation == Operation::update && !change.before.empty())) {
-    convert_row(change.before, {}, before_);
+    convert_row(change.before, {}, before_, stand_ins_before_);
     rows.before = before_;
   }
   if (operation != Operation::remove && operation != Operation::truncate) {
-    convert_row(change.after, rows.before.empty() ? Row{} : change.before, after_);
+    convert_row(change.after, rows.before.empty() ? Row{} : change.before, after_, stand_ins_after_);
     rows.after = after_;
   }
   return rows;
 }
 
-void RowPlan::convert_row(Row row, Row old_row, std::span<Value> cells) {
+void RowPlan::convert_row(Row row, Row old_row, std::span<Value> cells, StandIns& stand_ins) {
   require(row.size() == cells.size(), "a row has a value for each column");
+  stand_ins.fillers.clear();
+  stand_ins.placeholders.clear();
   for (std::size_t i = 0; i < row.size(); ++i) {
-    cells[i] = is_gap(row[i]) ? fill_gap(row, old_row, i) : converters_[i].convert(row[i], arena_);
+    cells[i] = is_gap(row[i]) ? fill_gap(row, old_row, i, stand_ins) : converters_[i].convert(row[i], arena_);
     if (cells[i].kind() == Value::Kind::invalid || (with_schemas_ && exceeds_int64(schemas_[i], cells[i])))
         [[unlikely]]
       reject(row, old_row, i, cells[i]);
@@ -93,16 +99,26 @@ void RowPlan::reject(Row row, Row old_row, std::size_t index, const Value& cell)
             "change that is already in the log");
 }
 
-Value RowPlan::fill_gap(Row row, Row old_row, std::size_t index) {
+Value RowPlan::fill_gap(Row row, Row old_row, std::size_t index, StandIns& stand_ins) {
   const Value& value = known_value(row, old_row, index);
   if (!is_gap(value)) return converters_[index].convert(value, arena_);
-  if (std::ranges::find(table_->key, index) != table_->key.end()) {
+  const Schema& schema = schemas_[index];
+  const Type& type = table_->columns[index].type;
+  const bool in_key = std::ranges::find(table_->key, index) != table_->key.end();
+  if (in_key && value.kind() != Value::Kind::zero_date) {
     throw BadRecord(
         describe_cell(*table_, row, old_row, index) + ": the log does not carry this part of the key",
         "give the table a replica identity that covers its key");
   }
-  if (value.kind() == Value::Kind::unchanged) return unchanged_stand_in(schemas_[index], arena_);
-  return absent_stand_in(schemas_[index], table_->columns[index].type, modes_, arena_);
+  if (value.kind() == Value::Kind::unchanged) {
+    stand_ins.placeholders.push_back(index);
+    return unchanged_stand_in(schema, arena_);
+  }
+  if (always_fills_) return schema.optional ? Value() : filler_for(value, schema, type, modes_, arena_);
+  if (!in_key && (schema.optional || !has_required_fields_)) return {};
+  stand_ins.fillers.push_back(index);
+  return in_key ? zero_date_in_key(value, type, modes_, arena_)
+                : filler_for(value, schema, type, modes_, arena_);
 }
 
 }  // namespace tailrace::format

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <limits>
+#include <string>
 
+#include "base/calendar.h"
 #include "format/json/json_text.h"
 #include "format/values/converter.h"
 
@@ -59,10 +61,15 @@ Value placeholder_array(const Schema& item, Arena& arena) {
   return Value::of_list(items);
 }
 
+// MySQL stores the zero TIMESTAMP as the start of 1970, so no real one has this value.
+Value zero_timestamp(const Type& type, Arena& arena) {
+  const std::string fraction = type.precision > 0 ? '.' + std::string(type.precision, '0') : "";
+  return Value::of_text(arena.copy("1970-01-01T00:00:00" + fraction + 'Z'));
+}
+
 }  // namespace
 
-Value absent_stand_in(const Schema& schema, const Type& type, const Modes& modes, Arena& arena) {
-  if (schema.optional) return {};
+Value filler_for(const Value& gap, const Schema& schema, const Type& type, const Modes& modes, Arena& arena) {
   if (const Value value = schema.default_value.value(); !value.is_null()) return value;
   const auto converted = [&](const Value& zero) { return Converter(type, modes).convert(zero, arena); };
   switch (type.kind) {
@@ -79,10 +86,22 @@ Value absent_stand_in(const Schema& schema, const Type& type, const Modes& modes
     case TypeKind::zoned_time:
       return Value::of_text("00:00:00Z");
     case TypeKind::zoned_timestamp:
-      return converted(Value::of_text("1970-01-01T00:00:00Z"));
+      return converted(gap.kind() == Value::Kind::zero_date ? zero_timestamp(type, arena)
+                                                            : Value::of_text("1970-01-01T00:00:00Z"));
     default:
       return filled_with(schema, "", 0, arena);
   }
+}
+
+Value zero_date_in_key(const Value& zero_date, const Type& type, const Modes& modes, Arena& arena) {
+  // Keys are made of this, so it must never change. Real dates begin with day -719,162.
+  constexpr std::int64_t day_of_all_zeros = -1'000'000;
+  const std::int64_t day = day_of_all_zeros - zero_date.integer() / calendar::day_us;
+  Value moment = Value::of_integer(day);
+  if (type.kind == TypeKind::timestamp)
+    moment = Value::of_integer(day * calendar::day_us + zero_date.integer() % calendar::day_us);
+  if (type.kind == TypeKind::zoned_timestamp) moment = zero_timestamp(type, arena);
+  return Converter(type, modes).convert(moment, arena);
 }
 
 Value erased_stand_in(const Schema& schema, Arena& arena) {

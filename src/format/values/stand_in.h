@@ -7,8 +7,13 @@
 // into `arena`.
 namespace tailrace::format {
 
-// For a column that an old row leaves out: null if that is allowed, else the default, else a zero.
-Value absent_stand_in(const Schema& schema, const Type& type, const Modes& modes, Arena& arena);
+// Debezium's filler in a required field, for a `gap` that is absent or a zero date: the column's default, or
+// else a zero.
+Value filler_for(const Value& gap, const Schema& schema, const Type& type, const Modes& modes, Arena& arena);
+
+// For a zero date in a key: a moment that no real value of the column has, and no other zero date gets. It
+// is invalid if the schema cannot hold it.
+Value zero_date_in_key(const Value& zero_date, const Type& type, const Modes& modes, Arena& arena);
 
 // For a large value that an update left alone: Debezium's placeholder, as far as the schema can hold it.
 // Never null, which a consumer would take for the column's new value.

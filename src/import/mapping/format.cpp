@@ -88,6 +88,7 @@ void map_values(Draft& draft) {
   draft.tombstones = connector.flag("tombstones.on.delete", true);
   draft.yaml["format"]["context_headers"].set(
       connector.flag("extended.headers.enabled", !draft.is_release_1) ? "true" : "false");
+  draft.yaml["format"]["fillers"].set("true");
   connector.expect("skip.messages.without.change", "false");
   connector.expect("include.query", "false");
   connector.expect("source.struct.version", "v2");

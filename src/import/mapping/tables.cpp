@@ -103,7 +103,8 @@ void map_tables(Draft& draft) {
   Yaml& tables = draft.yaml["tables"];
   tables["include"].set_list(caseless_patterns(include));
   tables["exclude"].set_list(caseless_patterns(exclude));
-  tables["truncate"];  // Before the rules.
+  tables["truncate"];                        // Before the rules.
+  tables["on_schema_change"].set("ignore");  // Debezium sends nothing after a migration.
   if (names_tables) draft.included_tables = caseless_patterns(include);
   connector.expect("table.ignore.builtin", "true");
 }

@@ -19,6 +19,7 @@ def name():
 @pytest.mark.parametrize("variant", ["plain", "with schemas"])
 def test_records_equal_debeziums(db, to_kafka, variant):
     db.execute(*EVENTS["setup"])
+    to_kafka.configure(format={"fillers": True})
     to_kafka.configure(sink={"partitions": cases.PARTITIONS}, format={"schemas": variant == "with schemas"})
     daemon = to_kafka.stream()
     db.execute(*EVENTS["changes"])
@@ -32,6 +33,7 @@ def test_transactions_truncates_and_messages_equal_debeziums(server, db, to_kafk
         pytest.skip(f"{server.description} does not stream messages")
     recorded = EVENTS["with transactions, truncates and messages"]
     db.execute(*EVENTS["setup"])
+    to_kafka.configure(format={"fillers": True})
     to_kafka.configure(topics={"transactions": True, "messages": True}, format={"context_headers": True})
     to_kafka.configure(tables={"truncate": "event"}).catch_up()
     db.execute(*EVENTS["changes"], *EVENTS["extra changes"])

@@ -9,7 +9,7 @@ using TwoDigests = std::array<std::uint64_t, 2>;
 
 std::optional<TwoDigests> digests_of(std::string_view value) {
   TwoDigests digests{};
-  if (!EncodedTable(table_with({})).inspector().digest_record(value, false, digests)) return std::nullopt;
+  if (!EncodedTable(table_with({})).inspector().digest_record(value, digests)) return std::nullopt;
   return digests;
 }
 
@@ -39,7 +39,7 @@ TEST(Inspector, TakesAKeyWithAColumnNamedSchemaForNoWrapper) {
 TEST(Inspector, GoesByNameAndPassesOverDroppedColumns) {
   const auto plain = digests_of(R"({"after":{"id":1,"v":2}})");
   EXPECT_EQ(digests_of(R"({"after":{"v":2,"gone":3,"id":1}})"), plain);
-  EXPECT_EQ(digests_of(R"({"after":{"id":1}})"), (TwoDigests{plain->at(0), 0}));
+  EXPECT_EQ(digests_of(R"({"after":{"id":1}})"), digests_of(R"({"after":{"id":1,"v":null}})").value());
   const auto swapped = digests_of(R"({"after":{"id":2,"v":1}})");
   EXPECT_NE(swapped->at(0) + swapped->at(1), plain->at(0) + plain->at(1));
 }
@@ -74,7 +74,7 @@ TEST(Inspector, MatchesARowWithItsRecordAloneAndSeesItRemovedInEveryFormat) {
     const std::string key(*encoding.key(0));
     const std::string value(*encoding.value(0));
     TwoDigests held{};
-    ASSERT_TRUE(inspector.digest_record(value, false, held));
+    ASSERT_TRUE(inspector.digest_record(value, held));
     EXPECT_EQ(held, digests(0.1F));
     EXPECT_NE(held, digests(0.2F));
     EXPECT_TRUE(inspector.is_live({.key = key, .value = value}));

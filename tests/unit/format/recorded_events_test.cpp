@@ -59,7 +59,8 @@ void collect(const EncodedTable& encoding, Histories& histories) {
   }
 }
 
-Histories produced(const FormatSettings& settings, bool truncate) {
+Histories produced(FormatSettings settings, bool truncate) {
+  settings.fillers = true;
   const Value absent = Value::absent();
   EncodedTable customer(make_table("customer",
                                    {{"id", {TypeKind::int32}, false, Constant(integer(0))},

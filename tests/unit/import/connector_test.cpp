@@ -13,6 +13,8 @@ TEST(Defaults, AreDebeziumsOnPostgres) {
   EXPECT_EQ(settings.format.value_encoding, EncodingType::json_with_schema);
   EXPECT_EQ(settings.format.values.decimals, DecimalMode::precise);
   EXPECT_TRUE(settings.format.context_headers);
+  EXPECT_TRUE(settings.format.fillers);
+  EXPECT_EQ(settings.tables.on_schema_change, SchemaChangeMode::ignore);
   EXPECT_EQ(settings.tables.truncate, TruncateMode::skip);
   EXPECT_EQ(settings.topics.messages, "shop.message");
   EXPECT_THAT(settings.topics.schema_changes, IsEmpty());

@@ -44,12 +44,14 @@ TEST(MysqlRows, ANullIsNotReplacedByTheDefault) {
   EXPECT_EQ(Recording("mysql defaults").agreed()[0][1], nullptr);
 }
 
-TEST(MysqlRows, AZeroDateIsNullElseTheDefaultElseTheEpochAndIsCounted) {
+TEST(MysqlRows, AZeroDateIsNullOrDebeziumsFillerAndIsCounted) {
   for (const char* name : {"mysql defaults", "mariadb defaults"}) {
     Recording recording(name);
-    const Json row = recording.agreed()[0];
+    const Json row = recording.agreed({.fillers = true})[0];
     EXPECT_EQ(Json({row[9], row[12], row[14], row[15]}), Json({"1970-01-01T00:00:00.00Z", nullptr, 2, 0}));
     EXPECT_EQ(recording.zero_dates, 8);
+    const Json plain = recording.agreed()[0];
+    for (const std::size_t column : {9, 12, 14, 15}) EXPECT_EQ(plain[column], nullptr);
   }
 }
 
