@@ -29,8 +29,9 @@ Attempt::Outcome Attempt::run() {
     // Each attempt takes this anew, since after a failover the old server's end may never be reached.
     if (pipeline_.until_caught_up) caught_up_at_ = source_->log_end();
     checkpoint_ = state.checkpoint;
-    committer_.emplace(*sink_, std::move(state), tables_, router_.keys(), pipeline_.tuning, pipeline_.monitor,
-                       source_stop_);
+    router_.outboxes().load(state);
+    committer_.emplace(*sink_, std::move(state), tables_, router_.keys(), router_.outboxes(),
+                       pipeline_.tuning, pipeline_.monitor, source_stop_);
   }
   context_.emplace(AttemptContext{pipeline_.settings, pipeline_.tuning, pipeline_.until_caught_up, *source_,
                                   pipeline_.sink, router_, *committer_, tables_, pipeline_.monitor,

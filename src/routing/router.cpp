@@ -103,8 +103,10 @@ std::unique_ptr<TableEncoder> Router::encoder_for(const TablePtr& table) {
     to.key_columns = std::move(key.columns);
   }
   auto encoder = guarded_encoder_for(transform->table(), to);
-  if (transform->changes_nothing()) return encoder;
-  return std::make_unique<TransformingEncoder>(std::move(transform), std::move(encoder));
+  if (!transform->changes_nothing())
+    encoder = std::make_unique<TransformingEncoder>(std::move(transform), std::move(encoder));
+  return to.outbox != nullptr ? outboxes_.guard(std::move(encoder), *table, hidden().rule_for(*table))
+                              : std::move(encoder);
 }
 
 std::unique_ptr<TableEncoder> Router::remover_for(const TableSchema& table) {

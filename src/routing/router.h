@@ -3,6 +3,7 @@
 #include <set>
 #include "format/format.h"
 #include "format/table_inspector.h"
+#include "routing/outbox_ledger.h"
 #include "routing/record_guard.h"
 #include "routing/topic_keys.h"
 #include "routing/topic_map.h"
@@ -18,6 +19,7 @@ class Router {
   Router(const Settings& settings, const Format& format, const PublishedTables& tables)
       : settings_(settings),
         format_(format),
+        outboxes_(tables),
         topics_(settings),
         transformer_(settings.tables),
         keys_(format, tables) {}
@@ -35,6 +37,7 @@ class Router {
 
   Transformer& transformer() { return transformer_; }
   HiddenColumns& hidden() { return transformer_.hidden(); }
+  OutboxLedger& outboxes() { return outboxes_; }
   TopicMap& topics() { return topics_; }
   TopicKeys& keys() { return keys_; }
   const Settings& settings() const { return settings_; }
@@ -68,6 +71,7 @@ class Router {
 
   const Settings& settings_;
   const Format& format_;
+  OutboxLedger outboxes_;
   TopicMap topics_;
   Transformer transformer_;
   TopicKeys keys_;

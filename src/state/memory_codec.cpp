@@ -68,6 +68,15 @@ HiddenTable decode_hidden(const nlohmann::json& json) {
   return table;
 }
 
+std::vector<std::uint64_t> hashes_in(const nlohmann::json& json) {
+  std::vector<std::uint64_t> hashes;
+  for (const nlohmann::json& hash : list_in(json, "hashes")) {
+    if (!hash.is_number_unsigned()) reject_stored_json("the hash of a row is no whole number");
+    hashes.push_back(hash);
+  }
+  return hashes;
+}
+
 template <typename Map>
 void insert_once(Map& map, typename Map::key_type key, typename Map::mapped_type value) {
   if (!map.emplace(std::move(key), std::move(value)).second) reject_stored_json("it lists an entry twice");
@@ -76,6 +85,8 @@ void insert_once(Map& map, typename Map::key_type key, typename Map::mapped_type
 }  // namespace
 
 void encode_memory(const State& state, nlohmann::json& document) {
+  for (const auto& [name, rows] : state.outbox_rows())
+    document["outbox_rows"].emplace_back(named_after(name))["hashes"] = rows;
   for (const auto& [name, table] : state.hidden()) document["hidden"].push_back(encode_hidden(name, table));
   for (const auto& [name, form] : state.key_pins().forms)
     document["key_forms"]
@@ -90,6 +101,8 @@ void encode_memory(const State& state, nlohmann::json& document) {
 void decode_memory(const nlohmann::json& document, State& state) {
   for (const nlohmann::json& json : list_in(document, "hidden"))
     insert_once(state.edit_hidden(), name_in(json), decode_hidden(json));
+  for (const nlohmann::json& json : list_in(document, "outbox_rows"))
+    insert_once(state.edit_outbox_rows(), name_in(json), hashes_in(json));
   KeyPins& pins = state.edit_key_pins();
   for (const nlohmann::json& json : list_in(document, "key_forms"))
     insert_once(pins.forms, name_in(json), {json.at("signature"), json.at("columns")});

@@ -23,12 +23,14 @@ bool is_table_record(const StateDocuments::value_type& document) {
   return document.first.starts_with(record_key_prefix);
 }
 
-// What is remembered of hidden columns and of keys outlasts a table, so a name may be in any of three maps.
+// What is remembered of hidden columns and of keys outlasts a table, and an outbox's rows may precede it. So
+// a name may be in any of four maps.
 std::set<TableName> recorded_names(const State& state) {
   std::set<TableName> names;
   for (const auto& [name, table] : state.tables()) names.insert(names.end(), name);
   for (const auto& [name, hidden] : state.hidden()) names.insert(name);
   for (const auto& [name, form] : state.key_pins().forms) names.insert(name);
+  for (const auto& [name, rows] : state.outbox_rows()) names.insert(name);
   return names;
 }
 
@@ -47,7 +49,8 @@ bool copy_record(const TableName& name, const State& from, State& to) {
   const bool table = copy_entry(name, from.tables(), to.edit_tables());
   const bool hidden = copy_entry(name, from.hidden(), to.edit_hidden());
   const bool form = copy_entry(name, from.key_pins().forms, to.edit_key_pins().forms);
-  return table || hidden || form;
+  const bool outbox = copy_entry(name, from.outbox_rows(), to.edit_outbox_rows());
+  return table || hidden || form || outbox;
 }
 
 }  // namespace

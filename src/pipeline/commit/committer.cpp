@@ -16,11 +16,13 @@ void commit_state(Sink& sink, State& state) {
   sink.commit(state);
 }
 
-Committer::Committer(Sink& sink, State state, PublishedTables& tables, TopicKeys& keys, const Tuning& tuning,
-                     Monitor& monitor, std::stop_source on_failure)
+Committer::Committer(Sink& sink, State state, PublishedTables& tables, TopicKeys& keys,
+                     OutboxLedger& outboxes, const Tuning& tuning, Monitor& monitor,
+                     std::stop_source on_failure)
     : sink_(sink),
       tables_(tables),
       keys_(keys),
+      outboxes_(outboxes),
       tuning_(tuning),
       monitor_(monitor),
       on_failure_(std::move(on_failure)),
@@ -142,6 +144,7 @@ void Committer::commit() {
     log::warning("a source transaction outlasts the sink's transaction timeout: committing its first part");
   }
   keys_.store_pins(state_);
+  outboxes_.store(state_);
   TAILRACE_FAILPOINT("commit.before");
   monitor_.sink_called(stats_.bytes);
   commit_state(sink_, state_);

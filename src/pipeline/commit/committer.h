@@ -6,6 +6,7 @@
 #include "connector/sink.h"
 #include "metrics/monitor.h"
 #include "pipeline/commit/delivery_queue.h"
+#include "routing/outbox_ledger.h"
 #include "routing/topic_keys.h"
 #include "state/published_tables.h"
 
@@ -20,8 +21,8 @@ class Committer {
  public:
   // `state` is what the sink has committed, and what `tables` shows. A stop is requested of `on_failure` if
   // the sink fails.
-  Committer(Sink& sink, State state, PublishedTables& tables, TopicKeys& keys, const Tuning& tuning,
-            Monitor& monitor, std::stop_source on_failure);
+  Committer(Sink& sink, State state, PublishedTables& tables, TopicKeys& keys, OutboxLedger& outboxes,
+            const Tuning& tuning, Monitor& monitor, std::stop_source on_failure);
   ~Committer() { close(); }
 
   // Returns the number of deliveries up to and including this one.
@@ -53,6 +54,7 @@ class Committer {
   Sink& sink_;
   PublishedTables& tables_;
   TopicKeys& keys_;
+  OutboxLedger& outboxes_;
   const Tuning tuning_;
   Monitor& monitor_;
   std::stop_source on_failure_;

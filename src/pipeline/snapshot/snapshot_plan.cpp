@@ -24,13 +24,14 @@ SnapshotProgress plan_keyed_table(Snapshot& snapshot, const Snapshot::Table& tab
   const TableName& name = table.schema->name;
   std::optional<SnapshotProgress> progress;
   // In storage order a row that moves may be read twice. An outbox keeps to key order, since that would be
-  // two events for it.
-  if (table.plan_by_storage && topics.rule_for(name).outbox == nullptr) {
+  // two events for it. It also keeps to one range, since a backfill that takes over knows only one cursor.
+  const bool is_outbox = topics.rule_for(name).outbox != nullptr;
+  if (table.plan_by_storage && !is_outbox) {
     const bool sends_updates = topics.keying_of(name, table.schema->key_names()) == Keying::exact;
     progress = table.plan_by_storage(stored, ranges_max, sends_updates);
   }
   if (!progress) {
-    progress = SnapshotProgress{.ranges = ranges_between(snapshot.split(name, ranges_max)),
+    progress = SnapshotProgress{.ranges = ranges_between(snapshot.split(name, is_outbox ? 1 : ranges_max)),
                                 .key_order = table.key_order};
   }
   if (!stored.ranges.empty() && progress->key_order != stored.key_order) {

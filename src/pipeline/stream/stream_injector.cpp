@@ -97,7 +97,9 @@ void StreamInjector::note(const Change& change, Keying keying, std::span<const R
     for (const Record& record : records) {
       if (!record.key.is_null()) keys.note(identity_of(record, batch));
     }
-  } else if (keying == Keying::loose && std::ranges::any_of(records, &Record::is_event)) {
+  } else if (keying == Keying::loose &&
+             (change.operation == Operation::remove || std::ranges::any_of(records, &Record::is_event))) {
+    // A delete counts even if it makes no event, since an outbox's ledger forgets the row with it.
     if (!change.before.empty()) keys.note(identity_of(*change.table, change.before));
     if (!change.after.empty()) keys.note(identity_of(*change.table, change.after, change.before));
   }

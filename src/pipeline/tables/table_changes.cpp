@@ -147,9 +147,8 @@ void CatalogComparer::follow(TableWatch& watch, const TableStates& stored, const
 TableEvent CatalogComparer::new_table(const TablePtr& table, bool has_topic) {
   log::info("{} is new, and is captured with its rows", table->name.dotted());
   if (router_.topics().rule_for(table->name).outbox != nullptr) {
-    log::warning(
-        "{} is an outbox, and is new: rows that it lost before now may make no event, and others two",
-        table->name.dotted());
+    log::warning("{} is an outbox, and is new: rows that it lost before now may make no event",
+                 table->name.dotted());
   }
   table_event::Found found{table->name, facts_of(table, router_)};
   if (has_topic && has_records(*table)) {

@@ -2,7 +2,8 @@
 
 import pytest
 
-from support import assert_refused
+import mirror
+from support import assert_refused, interrupt_snapshot
 
 
 @pytest.fixture
@@ -61,3 +62,54 @@ def test_only_a_backfill_sends_events_again(db, outbox):
     pipeline.stream()
     pipeline.command("backfill", f"{db.namespace}.outbox", "--wait").succeed()
     assert len(pipeline.sink.records()) == 2
+
+
+def add_events(db, first, last, payload="'x'"):
+    db.execute(f"INSERT INTO outbox SELECT n, 'order', 'a', {payload}, NULL FROM {db.series(first, last)}")
+
+
+def assert_each_event_once(pipeline, count):
+    assert sorted(record.headers["id"] for record in pipeline.sink.records("order")) == list(
+        range(1, count + 1)
+    )
+
+
+@pytest.mark.parametrize("running", [False, pytest.param(True, marks=pytest.mark.long)])
+def test_the_rows_of_a_new_outbox_make_one_event_each(db, t, outbox, running):
+    db.execute("ALTER TABLE outbox RENAME TO model")
+    pipeline = outbox().configure(tables={"exclude": ["*.model"]}, backfill={"rows_per_second": 50})
+    daemon = pipeline.stream()
+    if not running:
+        daemon.stop()
+    like = "(LIKE model INCLUDING ALL)" if db.settings()["type"] == "postgres" else "LIKE model"
+    db.execute(f"CREATE TABLE outbox {like}")
+    add_events(db, 1, 200)
+    if not running:
+        daemon = pipeline.stream()
+    daemon.wait_for_log("backfill: reading")
+    add_events(db, 201, 210)
+    db.execute("DELETE FROM outbox WHERE id = 205")
+    daemon.wait_until(
+        lambda: 210 in [r.headers["id"] for r in pipeline.sink.records("order", settled=False)], "210"
+    )
+    daemon.crash()
+    assert mirror.table_status(db, pipeline, "outbox")["jobs"]
+    pipeline.configure(backfill={"rows_per_second": None}).catch_up()
+    assert_each_event_once(pipeline, 210)
+
+
+@pytest.mark.long
+def test_an_interrupted_first_read_repeats_no_event(db, outbox):
+    rows = 20_000
+    add_events(db, 1, rows, "repeat('x', 1000)")
+    pipeline = outbox()
+    interrupt_snapshot(pipeline)
+    add_events(db, rows + 1, rows + 10)
+    interrupt_snapshot(pipeline)
+    add_events(db, rows + 11, rows + 20)
+    pipeline.catch_up()
+    assert_each_event_once(pipeline, rows + 20)
+
+    pipeline.stream()
+    pipeline.command("backfill", f"{db.namespace}.outbox", "--wait", "--where", f"id > {rows}").succeed()
+    assert len(pipeline.sink.records("order")) == rows + 40
