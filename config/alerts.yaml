@@ -62,3 +62,24 @@ groups:
         annotations:
           summary: "{{ $labels.pipeline }} has sent dead letters"
           runbook: dead-letters
+      - alert: TailraceTableLeftOut
+        expr: max by (pipeline, table) (tailrace_table_trouble{state="left_out"})
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.pipeline }} does not capture {{ $labels.table }}"
+          runbook: a-table-is-left-out-or-behind
+      - alert: TailraceTableBehind
+        expr: max by (pipeline, table) (tailrace_table_trouble{state="behind"})
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The topic of {{ $labels.table }} is behind, and {{ $labels.pipeline }} does not repair it unasked"
+          runbook: a-table-is-left-out-or-behind
+      - alert: TailraceRepairTakesLong
+        expr: max by (pipeline, table) (tailrace_table_trouble{state="repairing"})
+        for: 6h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.pipeline }} has been repairing {{ $labels.table }} for 6 hours"
+          runbook: a-backfill-or-repair-does-not-finish

@@ -1,8 +1,10 @@
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/left_out.h"
 #include "ops/status_json.h"
 #include "transform/hidden_columns.h"
 
@@ -16,6 +18,7 @@ struct Status {
   SourceLag lag;
   std::optional<std::string> source_error;
   std::vector<std::string> followed;  // The columns that are hidden though no rule names them.
+  std::vector<ops::Trouble> troubles;
 
   const char* phase() const {
     if (has_rows_to_read(state.tables())) return "snapshot";
@@ -61,6 +64,7 @@ void print_json(const Status& status) {
   ops::add_log_fields(json, status.lag, status.lag_seconds());
   json["source_error"] = status.source_error ? Json(*status.source_error) : Json();
   json["tables"] = tables;
+  json["troubles"] = ops::troubles_json(status.troubles);
   json["hidden"] = status.followed;
   fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
 }
@@ -98,6 +102,12 @@ void print_text(const Status& status) {
     line("snapshot", fmt::format("{}: {} of about {} rows", name.dotted(), table.snapshot->rows_read,
                                  table.snapshot->rows_estimated));
   }
+  for (const ops::Trouble& trouble : status.troubles) {
+    constexpr std::array labels{"left out", "behind", "repairing"};
+    line(labels.at(static_cast<std::size_t>(trouble.kind)), trouble.table.dotted());
+    line("  why", trouble.reason);
+    if (!trouble.fix.empty()) line("  fix", trouble.fix);
+  }
   for (const std::string& column : status.followed) line("hidden", column);
 }
 
@@ -125,6 +135,8 @@ int status(const Wiring& wiring, bool as_json, const std::stop_token& stop) {
     status.source_error = error.what();
     log::error("the lag is not known: {}", error.what());
   }
+  const Findings left_out = status.source_error ? Findings() : find_left_out(wiring, status.state, stop);
+  status.troubles = ops::find_troubles(wiring.settings, status.state.tables(), left_out);
   if (as_json) {
     print_json(status);
   } else {

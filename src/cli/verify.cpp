@@ -3,20 +3,38 @@
 #include "base/hash.h"
 #include "base/log.h"
 #include "cli/commands.h"
+#include "cli/left_out.h"
 #include "cli/verify_report.h"
 #include "verify/pipeline_view.h"
 
 namespace tailrace::cli {
+namespace {
+
+// The selected tables that are not captured. If tables are named, it throws for one of those instead.
+Findings left_out_of(const Wiring& wiring, const State& state, const std::vector<std::string>& named,
+                     const std::stop_token& stop) {
+  Findings findings = find_left_out(wiring, state, stop);
+  if (named.empty()) return findings;
+  for (const Finding& finding : findings) {
+    if (finding.left_out && std::ranges::count(named, finding.left_out->dotted()) > 0)
+      throw UsageError(finding.text, finding.fix);
+  }
+  return {};
+}
+
+}  // namespace
 
 int verify(const Wiring& wiring, const VerifyOptions& options, const std::stop_token& stop) {
   PipelineView pipeline(wiring.settings, *wiring.sink, "verify", stop);
+  const Findings left_out = left_out_of(wiring, pipeline.state(), options.tables, stop);
   std::vector<TableName> tables = pipeline.keyed_tables(options.tables);
   for (const auto& [name, table] : pipeline.state().tables()) {
     if (options.tables.empty()) tables.push_back(name);
   }
-  VerifyReport report{.name = wiring.settings.name, .live = wiring.sink->is_live(stop)};
+  VerifyReport report{.name = wiring.settings.name, .live = wiring.sink->is_live(stop), .left_out = left_out};
   if (options.repair && !report.live) pipeline.require_live("--repair");
 
+  if (!options.as_json) std::ranges::for_each(left_out, print_left_out);
   Verifier verifier(wiring.settings, *wiring.source, *wiring.format, pipeline, report.live, stop);
   bool abandoned = false;
   Request repair{.kind = Request::Kind::repair, .id = random_id()};

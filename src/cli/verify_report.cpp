@@ -32,6 +32,11 @@ void print_verdict(const TableVerdict& verdict) {
   std::fflush(stdout);
 }
 
+void print_left_out(const Finding& finding) {
+  fmt::print("{}: left out: {}\n  fix: {}\n", printable(finding.left_out.value_or(TableName()).dotted()),
+             printable(finding.text), printable(finding.fix));
+}
+
 void print_json(const VerifyReport& report) {
   using Json = nlohmann::ordered_json;
   Json tables = Json::array();
@@ -48,6 +53,12 @@ void print_json(const VerifyReport& report) {
     table["examples"] = std::move(examples);
     tables.push_back(std::move(table));
   }
+  Json left_out = Json::array();
+  for (const Finding& finding : report.left_out) {
+    if (finding.left_out)
+      left_out.push_back(
+          {{"table", finding.left_out->dotted()}, {"reason", finding.text}, {"fix", finding.fix}});
+  }
   const Json json{{"name", report.name},
                   {"live", report.live},
                   {"equal", std::ranges::none_of(report.tables,
@@ -55,7 +66,8 @@ void print_json(const VerifyReport& report) {
                                                    return table.differs() || table.abandoned;
                                                  })},
                   {"repaired", report.repaired},
-                  {"tables", tables}};
+                  {"tables", tables},
+                  {"left_out", left_out}};
   fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
 }
 

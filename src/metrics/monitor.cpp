@@ -1,8 +1,29 @@
 #include "metrics/monitor.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace tailrace {
+namespace {
+
+// A database with nothing to send says so about once a second. After this long it has had the time to.
+constexpr std::chrono::seconds quiet_time{2};
+
+// When the database was last heard, if it should have been heard again by `now`. A quiet log cannot be told
+// from a frozen sender before that.
+std::optional<Clock::time_point> silent_since(const MetricsSnapshot& metrics, Clock::time_point now) {
+  if (!metrics.heard_at) return std::nullopt;
+  const Clock::time_point heard_at = std::max(*metrics.heard_at, metrics.last_latency_at);
+  Clock::duration patience = quiet_time;
+  // Under load the next transaction is due much sooner.
+  constexpr Milliseconds moment{250};
+  if (metrics.last_latency_gap && heard_at - metrics.last_latency_at < moment)
+    patience = std::clamp<Clock::duration>(4 * *metrics.last_latency_gap, moment, quiet_time);
+  return now - heard_at > patience ? std::optional(heard_at) : std::nullopt;
+}
+
+}  // namespace
+
 void CommitStats::add(const Batch& batch) {
   bytes += batch.records.empty() ? 0 : batch.bytes.size();
   const std::string* table = nullptr;
@@ -20,9 +41,9 @@ std::optional<double> MetricsSnapshot::lag_s() const {
   if (phase != Phase::streaming) return std::nullopt;
   // Even an idle pipeline commits more often than this, so a longer gap means that its reader is held up.
   constexpr std::chrono::seconds commit_gap_max{10};
-  constexpr std::chrono::seconds quiet_time{2};
   const bool is_held_up = moved_at && taken_at - *moved_at > commit_gap_max;
-  const Clock::time_point until = waiting_since.value_or(is_held_up ? *moved_at : taken_at);
+  Clock::time_point until = waiting_since.value_or(is_held_up ? *moved_at : taken_at);
+  until = std::min(until, silent_since(*this, taken_at).value_or(until));
   const double held = until - last_latency_at < quiet_time ? last_latency_s : 0;
   return held + std::chrono::duration<double>(taken_at - until).count();
 }
@@ -38,10 +59,13 @@ MetricsSnapshot Monitor::read() {
 
 void Monitor::enter(MetricsSnapshot::Phase phase) {
   const Lock lock(mutex_);
-  now_.phase = phase;
+  // A new connection after an outage is no sign of life yet, so the last one stands.
+  const bool streamed = std::exchange(now_.phase, phase) == MetricsSnapshot::Phase::streaming;
   now_.moved_at = Clock::now();
+  if (!streamed) now_.heard_at = now_.moved_at;
   if (phase != MetricsSnapshot::Phase::standby) return;
   now_.obstacles.clear();
+  now_.left_out = std::make_shared<Findings>();
   now_.outage.reset();
   now_.waiting_since.reset();
 }
@@ -51,7 +75,9 @@ void Monitor::note(Incident incident) {
   if (incident.kind == Incident::Kind::outage) {
     ++now_.retries;
     now_.outage = incident;
-    if (!now_.waiting_since) now_.waiting_since = Clock::now();
+    // A silent connection becomes an outage only after a timeout, and changes have waited since before that.
+    const Clock::time_point now = Clock::now();
+    if (!now_.waiting_since) now_.waiting_since = silent_since(now_, now).value_or(now);
   }
   record(std::move(incident));
 }
@@ -63,6 +89,18 @@ void Monitor::note_obstacles(const Findings& obstacles) {
       record({Incident::Kind::table, obstacle.text, obstacle.fix});
   }
   now_.obstacles = obstacles;
+}
+
+void Monitor::note_left_out(Findings findings) {
+  std::erase_if(findings, [](const Finding& finding) { return !finding.left_out; });
+  auto shared = std::make_shared<const Findings>(std::move(findings));
+  const Lock lock(mutex_);
+  now_.left_out = std::move(shared);
+}
+
+void Monitor::heard_from_source() {
+  const Lock lock(mutex_);
+  now_.heard_at = Clock::now();
 }
 
 void Monitor::record(Incident incident) {
@@ -142,7 +180,9 @@ void Monitor::committed(const CommitStats& stats, const Checkpoint& checkpoint,
                         MetricsSnapshot::latency_bounds_s.begin());
     now_.latency_sum_s += now_.last_latency_s = seconds;
   }
-  if (!stats.transaction_times_us.empty()) now_.last_latency_at = Clock::now();
+  if (stats.transaction_times_us.empty()) return;
+  now_.last_latency_gap = *now_.moved_at - now_.last_latency_at;
+  now_.last_latency_at = *now_.moved_at;
 }
 
 void Monitor::writer_ended(bool left_uncommitted) {

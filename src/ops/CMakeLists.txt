@@ -1,4 +1,4 @@
-tailrace_library(ops USES base model config state connector metrics
+tailrace_library(ops USES base model config state connector routing metrics
   LINKS nlohmann_json::nlohmann_json PkgConfig::prometheus)
 
 # The page's files, each as a string literal.

@@ -105,6 +105,17 @@ void add_progress(Exposition& out, const TableStates& tables) {
   out.family("tailrace_tables", "Tables that are captured.").add(captured);
 }
 
+void add_troubles(Exposition& out, const std::vector<Trouble>& troubles) {
+  out.family("tailrace_table_trouble",
+             "1 for each reason why a table is left out, behind or being repaired.");
+  for (const Trouble& trouble : troubles) {
+    out.add(1, {{"table", trouble.table.dotted()},
+                {"state", kind_name(trouble)},
+                {"reason", trouble.reason},
+                {"fix", trouble.fix}});
+  }
+}
+
 void add_process(Exposition& out) {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
@@ -147,13 +158,15 @@ std::string metrics_text(const Sample& sample) {
   out.family("tailrace_errors_total", "Errors that did not end the process.");
   for (std::size_t i = 0; i < metrics.errors.size(); ++i)
     out.add(metrics.errors.at(i), {{"kind", incident_kind_names.at(i)}});
-  out.family("tailrace_zero_dates_total", "MySQL zero dates sent as null or as 1970.").add(sample.zero_dates);
+  out.family("tailrace_zero_dates_total", "MySQL zero dates sent as null or as a filler.")
+      .add(sample.zero_dates);
   out.family("tailrace_queue_bytes", "Memory of records that wait for the sink.").add(metrics.queue_bytes);
   out.family("tailrace_in_flight_bytes", "Records given to the sink, and not yet committed.")
       .add(metrics.in_flight_bytes);
 
   add_traffic(out, metrics);
   add_progress(out, *metrics.tables);
+  add_troubles(out, sample.troubles);
   add_process(out);
   return std::move(out).text();
 }

@@ -25,6 +25,7 @@ void Observer::take_sample() {
   const auto sample = std::make_shared<Sample>(Sample{.name = settings_.name, .metrics = monitor_.read()});
   sample->health = watchdog_.check(sample->metrics);
   sample->readiness = sample->health.ok ? check_readiness(sample->metrics) : sample->health;
+  sample->troubles = find_troubles(settings_, *sample->metrics.tables, *sample->metrics.left_out);
   sample->zero_dates = source_.counters()["zero_dates"];
   add_rates(*sample);
   const Lock lock(mutex_);

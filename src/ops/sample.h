@@ -3,9 +3,11 @@
 #include <deque>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "connector/source.h"
 #include "metrics/metrics_snapshot.h"
+#include "ops/trouble.h"
 
 namespace tailrace::ops {
 
@@ -30,6 +32,7 @@ struct Sample {
   ProbeResult health;
   ProbeResult readiness;
   SourceLag log;
+  std::vector<Trouble> troubles;
   std::uint64_t zero_dates = 0;
   std::map<std::string, double> records_per_s;  // By table, over the last few seconds.
   std::deque<Point> history;

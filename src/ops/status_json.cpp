@@ -67,6 +67,8 @@ Json sample_json(const Sample& sample, std::size_t tables_max) {
   json["commits"] = metrics.commits;
   json["retries"] = metrics.retries;
   json["tables"] = tables_json(sample, tables_max);
+  json["troubles"] =
+      troubles_json(std::span(sample.troubles).first(std::min(sample.troubles.size(), tables_max)));
   Json& errors = json["errors"] = Json::array();
   for (const Incident& incident : metrics.incidents) {
     errors.push_back({{"time_ms", incident.time_ms},
@@ -92,10 +94,24 @@ Json table_json(const TableName& name, const TableState& table) {
   for (const Job& job : table.jobs) {
     jobs.push_back(
         {{"kind", kind_name(job)}, {"rows_read", job.rows_read}, {"rows_estimated", job.rows_estimated}});
+    if (!job.reason.empty()) jobs.back()["reason"] = job.reason;
     if (!job.error.empty()) jobs.back()["failing"] = true;
   }
-  return {
+  Json json{
       {"table", name.dotted()}, {"captured", table.is_captured()}, {"snapshot", snapshot}, {"jobs", jobs}};
+  if (!table.behind.empty()) json["behind"] = table.behind;
+  return json;
+}
+
+Json troubles_json(std::span<const Trouble> troubles) {
+  Json list = Json::array();
+  for (const Trouble& trouble : troubles) {
+    list.push_back({{"table", trouble.table.dotted()},
+                    {"state", kind_name(trouble)},
+                    {"reason", trouble.reason},
+                    {"fix", trouble.fix}});
+  }
+  return list;
 }
 
 void add_log_fields(Json& json, const SourceLag& log, std::optional<double> lag_s) {
@@ -114,6 +130,7 @@ std::string page_json(const Sample& sample) {
   constexpr std::size_t tables_max = 100;
   Json json = sample_json(sample, tables_max);
   json["table_count"] = sample.metrics.tables->size();
+  json["trouble_count"] = sample.troubles.size();
   for (const Point& point : sample.history)
     json["history"].push_back(
         {point.time_ms, or_null(rounded(point.records_per_s)), or_null(rounded(point.lag_s))});

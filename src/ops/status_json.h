@@ -1,6 +1,7 @@
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
+#include <span>
 
 #include "ops/sample.h"
 
@@ -12,6 +13,7 @@ inline const char* kind_name(const Job& job) {
 
 // What `tailrace status` and /status have in common.
 nlohmann::ordered_json table_json(const TableName& name, const TableState& table);
+nlohmann::ordered_json troubles_json(std::span<const Trouble> troubles);
 void add_log_fields(nlohmann::ordered_json& json, const SourceLag& log, std::optional<double> lag_s);
 
 // The answer to /status, on one line.

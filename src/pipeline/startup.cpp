@@ -58,12 +58,13 @@ State Startup::attach(Source& source) {
   apply_events(changes ? changes->events : comparer.begin_with(found, state_), state_);
 
   // Now that the log carries the new tables, they have parts that discover() could not know of.
-  comparer.follow(*source.watch_tables(), state_.tables(),
-                  [&](const TableEvents& events, const auto& missing) {
-                    if (!missing.empty()) sink_->prepare(missing);
-                    apply_events(events, state_);
-                    save();
-                  });
+  const std::unique_ptr<TableWatch> watch = source.watch_tables();
+  comparer.follow(*watch, state_.tables(), [&](const TableEvents& events, const auto& missing) {
+    if (!missing.empty()) sink_->prepare(missing);
+    apply_events(events, state_);
+    save();
+  });
+  pipeline_.monitor.note_left_out(watch->findings());
   save();
   instance_.resync_stored = true;
   router_.enter_topics(state_.tables());

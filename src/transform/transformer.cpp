@@ -49,7 +49,7 @@ Findings Transformer::withhold(std::vector<TablePtr>& tables) const {
   Findings findings;
   std::erase_if(tables, [&](const TablePtr& table) {
     const std::optional<Failure> fault = hidden_key_fault(*table, hidden_.rule_for(*table));
-    if (fault) findings.push_back(Finding::warning(fault->what(), fault->fix()));
+    if (fault) findings.push_back({Finding::Level::warning, fault->what(), fault->fix(), table->name});
     return fault.has_value();
   });
   return findings;

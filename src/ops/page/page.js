@@ -85,6 +85,18 @@ function errorItem(error) {
   return element("li", "", element("div", "muted", when), error.message, element("div", "fix", error.fix));
 }
 
+function troubleItem({ table, state, reason, fix }) {
+  const words = { left_out: "left out", behind: "behind", repairing: "being repaired" };
+  const badge = element("span", `badge ${state === "repairing" ? "" : "bad"}`, words[state]);
+  return element("li", "", badge, " ", element("bdi", "", table), element("div", "", reason), element("div", "fix", fix));
+}
+
+// A list is left alone while it stays the same, so that a fix can be selected and copied.
+function showList(id, items) {
+  const list = element("ul", "", ...items);
+  if (list.textContent !== byId(id).textContent) byId(id).replaceChildren(...list.children);
+}
+
 function showState(state, mood, trouble) {
   byId("state").textContent = state;
   byId("state").className = `badge ${mood}`;
@@ -118,9 +130,12 @@ function show(status) {
   const hidden = status.table_count - status.tables.length;
   byId("table-count").textContent = hidden ? `(the busiest ${status.tables.length} of ${count(status.table_count)})` : "";
   byId("tables").replaceChildren(...status.tables.map(tableRow));
-  // Left alone while it stays the same, so that a fix can be selected and copied.
-  const errors = element("ul", "", ...(status.errors.length ? status.errors.map(errorItem) : [element("li", "muted", "None")]));
-  if (errors.textContent !== byId("errors").textContent) byId("errors").replaceChildren(...errors.children);
+  showList("errors", status.errors.length ? status.errors.map(errorItem) : [element("li", "muted", "None")]);
+
+  const shown = status.troubles.length;
+  byId("table-troubles").hidden = !shown;
+  byId("trouble-count").textContent = shown < status.trouble_count ? `(${shown} of ${count(status.trouble_count)})` : "";
+  showList("troubles", status.troubles.map(troubleItem));
 }
 
 let events;

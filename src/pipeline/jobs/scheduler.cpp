@@ -75,6 +75,9 @@ void Scheduler::look_at_catalog(CatalogComparer& comparer) {
   Findings obstacles = watch_->obstacles();
   obstacles.insert(obstacles.end(), comparer.withheld().begin(), comparer.withheld().end());
   context_.monitor.note_obstacles(obstacles);
+  Findings findings = watch_->findings();
+  findings.insert(findings.end(), comparer.withheld().begin(), comparer.withheld().end());
+  context_.monitor.note_left_out(std::move(findings));
 }
 
 // `tables` are as they were before the look at the catalog that has just ended.

@@ -8,7 +8,9 @@ Streamer::Streamer(AttemptContext& context, LogReader& log, StreamInjector& inje
                    std::optional<SplitTransaction> resumed, std::optional<Position>& hiding_held_until)
     : log_(log),
       injector_(injector),
+      monitor_(context.monitor),
       stop_(context.stop.get_token()),
+      shows_ordinals_(context.settings.format.type == FormatType::maxwell),
       shapes_(context, log, injector, hiding_held_until),
       encoder_(context, log, shapes_, injector),
       batcher_(context, log, shapes_, std::move(resumed)),
@@ -59,6 +61,7 @@ Milliseconds Streamer::patience() {
 void Streamer::on_event(const LogEvent& event) {
   switch (event.kind) {
     case LogEvent::Kind::begin:
+      changes_seen_ = 0;
       batcher_.begin_transaction();
       break;
     case LogEvent::Kind::change:
@@ -68,6 +71,7 @@ void Streamer::on_event(const LogEvent& event) {
       on_commit();
       break;
     case LogEvent::Kind::quiet:
+      if (log_.take_sign_of_life()) monitor_.heard_from_source();
       batcher_.on_quiet();
       break;
     case LogEvent::Kind::stale:
@@ -84,6 +88,7 @@ void Streamer::on_event(const LogEvent& event) {
 
 void Streamer::on_change(const Change& change) {
   transaction_time_us_ = change.time_us;
+  const std::uint64_t place = changes_seen_++;
   if (change.delivered || batcher_.has_taken(change)) {
     pass_over(change);
     return;
@@ -92,6 +97,11 @@ void Streamer::on_change(const Change& change) {
   batcher_.make_room(change);
   if (change.operation == Operation::truncate) {
     truncates_.handle(change);
+  } else if (shows_ordinals_) {
+    // A source's own ordinals have gaps, and on MySQL very large ones.
+    Change numbered = change;
+    numbered.ordinal = place;
+    encoder_.encode(numbered, batcher_.batch());
   } else {
     encoder_.encode(change, batcher_.batch());
   }

@@ -27,13 +27,16 @@ class Streamer {
 
   LogReader& log_;
   StreamInjector& injector_;
+  Monitor& monitor_;
   std::stop_token stop_;
+  const bool shows_ordinals_;  // Maxwell's events have them as `xoffset`.
   ShapeTracker shapes_;
   ChangeEncoder encoder_;
   StreamBatcher batcher_;
   TruncateHandler truncates_;
   Takeover takeover_;
   std::int64_t transaction_time_us_ = 0;  // Of the last change.
+  std::uint64_t changes_seen_ = 0;        // In the open transaction.
 };
 
 }  // namespace tailrace

@@ -85,3 +85,10 @@ def test_maxwell_has_changed_columns_and_marks_a_transactions_end(db, to_kafka):
     assert read == table | {"type": "bootstrap-insert", "data": row | {"total": 1.5}}
     assert update == table | {"type": "update", "xoffset": 0, "data": row, "old": {"total": 1.5}}
     assert delete == table | {"type": "delete", "commit": True, "data": row}
+
+
+def test_maxwell_counts_a_transactions_changes_one_by_one(db, t, to_file):
+    to_file.configure(format={"type": "maxwell"}).catch_up()
+    db.execute("BEGIN", *(f"INSERT INTO t VALUES ({n}, 'a')" for n in range(4)), "COMMIT")
+    to_file.catch_up()
+    assert [record.value.get("xoffset") for record in to_file.sink.records()] == [0, 1, 2, None]

@@ -105,3 +105,26 @@ tests:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 30m
         exp_samples: []
+  - name: Tables that are left out or behind, and a repair that goes on and on under changing reasons
+    interval: 1m
+    input_series:
+      - {series: 'tailrace_state{pipeline="shop",instance="a",state="streaming"}', values: 1x500}
+      - {series: 'tailrace_table_trouble{pipeline="shop",table="s.a",state="left_out",reason="x"}', values: 1x30 stale}
+      - {series: 'tailrace_table_trouble{pipeline="shop",table="s.b",state="behind",reason="x"}', values: 1x30 stale}
+      - {series: 'tailrace_table_trouble{pipeline="shop",table="s.c",state="repairing",reason="x"}', values: 1x200 stale}
+      - {series: 'tailrace_table_trouble{pipeline="shop",table="s.c",state="repairing",reason="y"}', values: _x200 1x300}
+    promql_expr_test:
+      - expr: count by (alertname, table) (ALERTS{alertstate="firing"})
+        eval_time: 14m
+        exp_samples: []
+      - expr: count by (alertname, table) (ALERTS{alertstate="firing"})
+        eval_time: 16m
+        exp_samples:
+          - {labels: '{alertname="TailraceTableLeftOut",table="s.a"}', value: 1}
+          - {labels: '{alertname="TailraceTableBehind",table="s.b"}', value: 1}
+      - expr: count by (alertname, table) (ALERTS{alertstate="firing"})
+        eval_time: 5h
+        exp_samples: []
+      - expr: count by (alertname, table) (ALERTS{alertstate="firing"})
+        eval_time: 7h
+        exp_samples: [{labels: '{alertname="TailraceRepairTakesLong",table="s.c"}', value: 1}]

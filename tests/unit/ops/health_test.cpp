@@ -61,6 +61,32 @@ TEST(Lag, IsTheLastLatencyPlusTheWaitAndNothingOnceTheLogIsQuiet) {
   EXPECT_EQ(metrics.lag_s(), 49);
 }
 
+TEST(Lag, GrowsFromTheLastCommitOnceABusySourceFallsSilent) {
+  const Clock::time_point start = Clock::now();
+  MetricsSnapshot metrics{.phase = MetricsSnapshot::Phase::streaming,
+                          .last_latency_s = 0.25,
+                          .last_latency_at = start,
+                          .last_latency_gap = Milliseconds(10),
+                          .heard_at = start};
+  for (const int ms : {500, 5000, 30'000}) {
+    metrics.moved_at = metrics.taken_at = start + Milliseconds(ms);  // Idle commits go on.
+    EXPECT_EQ(metrics.lag_s(), 0.25 + ms / 1000.0);
+  }
+  metrics.waiting_since = start + std::chrono::seconds(10);
+  EXPECT_EQ(metrics.lag_s(), 30.25);
+}
+
+TEST(Lag, StaysZeroBetweenTheSignsOfLifeOfAQuietSource) {
+  const Clock::time_point start = Clock::now();
+  MetricsSnapshot metrics{.taken_at = start + Milliseconds(1200),
+                          .phase = MetricsSnapshot::Phase::streaming,
+                          .last_latency_gap = Milliseconds(10),
+                          .heard_at = start};
+  EXPECT_EQ(metrics.lag_s(), 0);
+  metrics.taken_at = start + std::chrono::seconds(3);
+  EXPECT_EQ(metrics.lag_s(), 3);
+}
+
 TEST(Lag, GrowsWhileNotEvenAnIdleCommitIsMade) {
   const Clock::time_point start = Clock::now();
   const MetricsSnapshot metrics{.taken_at = start + std::chrono::seconds(30),

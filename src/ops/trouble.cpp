@@ -1,0 +1,75 @@
+#include "ops/trouble.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <optional>
+#include <tuple>
+
+#include "routing/topic_map.h"
+
+namespace tailrace::ops {
+namespace {
+
+// The text as one word of a shell's command.
+std::string shell_word(const std::string& text) {
+  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '.'; };
+  if (std::ranges::all_of(text, is_plain)) return text;
+  std::string word = "'";
+  for (const char c : text) word += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
+  return word + '\'';
+}
+
+std::string mend_for(const Settings& settings, const TopicMap& topics, const TableName& name,
+                     const TableState& table) {
+  if (settings.sink.type != SinkType::kafka)
+    return "run `tailrace drop FILE --yes`, and start again with a snapshot";
+  const std::string word = shell_word(name.dotted());
+  if (topics.keying_of(name, table.key) == Keying::exact)
+    return fmt::format("run `tailrace verify FILE {} --repair`", word);
+  if (table.key.empty()) return "run `tailrace resync FILE --yes`, which reads each table with no key again";
+  return fmt::format("run `tailrace backfill FILE {}`, which sends all its rows again", word);
+}
+
+// Why the job mends its table. Empty for a first read, and for a backfill that was asked for.
+std::string cause_of(const Job& job) {
+  if (!job.reason.empty() || job.kind != Job::Kind::repair) return job.reason;
+  return job.requested ? "a repair was asked for" : "its topic may differ from it";
+}
+
+}  // namespace
+
+std::vector<Trouble> find_troubles(const Settings& settings, const TableStates& tables,
+                                   const Findings& findings) {
+  using enum Trouble::Kind;
+  std::vector<Trouble> troubles;
+  for (const Finding& finding : findings) {
+    if (finding.left_out) troubles.push_back({left_out, *finding.left_out, finding.text, finding.fix});
+  }
+  std::optional<TopicMap> topics;  // It compiles the rules' patterns, so it is made only when needed.
+  for (const auto& [name, table] : tables) {
+    if (table.status == TableStatus::interrupted) {
+      troubles.push_back(
+          {behind, name, "the log or its topic has missed changes",
+           "it is repaired once it is captured again; `tailrace check FILE` shows what prevents that"});
+    }
+    if (!table.is_captured()) continue;
+    if (!table.behind.empty()) {
+      if (!topics) topics.emplace(settings);
+      troubles.push_back({behind, name, table.behind, mend_for(settings, *topics, name, table)});
+    }
+    for (const Job& job : table.jobs) {
+      if (const std::string cause = cause_of(job); !cause.empty())
+        troubles.push_back({repairing, name, cause});
+    }
+  }
+  const auto identity = [](const Trouble& trouble) {
+    return std::tie(trouble.kind, trouble.table, trouble.reason);
+  };
+  std::ranges::sort(troubles, {}, identity);
+  troubles.erase(std::ranges::unique(troubles, {}, identity).begin(), troubles.end());
+  return troubles;
+}
+
+}  // namespace tailrace::ops
