@@ -1,10 +1,12 @@
-"""Time and peak memory of `verify` and of a TRUNCATE, and the stream's latency during a backfill.
+"""Time and peak memory of `verify` and of a TRUNCATE, and the latency during a backfill or a migration.
 
 Latency runs from just before a one-row commit until a read_committed consumer has its record.
-The exit code is 1 if memory or latency passes its limit.
+On MySQL it also gives the share of the time that the repairs of steady cascades take.
+The exit code is 1 if a figure passes its limit.
 """
 
 import argparse
+import itertools
 import os
 import statistics
 import sys
@@ -16,6 +18,7 @@ import orjson
 
 from harness.kafka import Broker, kafka_broker
 from harness.kafka_sink import KafkaSink
+from harness.mysql import MysqlDatabase
 from harness.pipeline import Pipeline
 from harness.source import Database
 from harness.sources import source_server
@@ -24,6 +27,7 @@ from ticker import TICKS, Ticker
 
 MEMORY_MIB_MAX = 256
 LATENCY_P99_S_MAX = 1
+CASCADE_SHARE_MAX = 0.1
 ROWS_PER_TRANSACTION = 100_000
 TIMEOUT_S = 3600
 
@@ -75,6 +79,45 @@ class Bench:
         daemon.stop()
         return cost, latencies
 
+    def migration(self) -> tuple[Cost, list[float]]:
+        """From a new column with a default until every record has it. Also returns the ticks' latencies."""
+        daemon = self.pipeline.stream()
+        bookmark = self.sink.bookmark()
+        with self.ticker.listening(self.sink.broker, self._topic(TICKS), daemon.ensure_running):
+            began = time.monotonic()
+            self.database.execute("ALTER TABLE items ADD w int NOT NULL DEFAULT 7")
+            latencies = self.ticker.tick_while(lambda: f"{self.items} is done" not in daemon.log, per_s=100)
+            cost = Cost(time.monotonic() - began, daemon.peak_memory_mib())
+        daemon.stop()
+        sent = sum(r.table == "items" and r.after["w"] == 7 for r in self.sink.scan(since=bookmark))
+        if sent != self.keys:
+            raise HarnessError(f"{sent:,} records of {self.keys:,} have the new column")
+        return cost, latencies
+
+    def cascades(self) -> float:
+        """The share of the time that repairs take, over two whole rounds, with a cascade each second."""
+        self.database.execute(
+            "CREATE TABLE owners (id int PRIMARY KEY)",
+            "INSERT INTO owners SELECT id FROM items",
+            "ALTER TABLE items ADD FOREIGN KEY (id) REFERENCES owners (id) ON DELETE CASCADE",
+        )
+        self.pipeline.configure(tables={"exclude": ["*.owners"]}).catch_up(TIMEOUT_S)
+        daemon = self.pipeline.stream()
+        starts: list[float] = []
+        ends: list[float] = []
+        for step in itertools.count():
+            if step % 20 == 0:
+                self.database.execute(f"DELETE FROM owners WHERE id = {step // 20 + 1}")
+            daemon.ensure_running()
+            log, now = daemon.log, time.monotonic()
+            starts += [now] * (log.count("repair: comparing") - len(starts))
+            ends += [now] * (log.count(f"{self.items} is done") - len(ends))
+            if len(starts) == 4:
+                break
+            time.sleep(0.05)
+        daemon.stop()
+        return (sum(ends[1:3]) - sum(starts[1:3])) / (starts[3] - starts[1])
+
     def truncate(self) -> Cost:
         daemon = self.pipeline.stream()
         bookmark, began = self.sink.bookmark(), time.monotonic()
@@ -113,14 +156,26 @@ def measure(database: Database, broker: Broker, keys: int) -> bool:
     with temporary_folder("bench") as folder, Pipeline(database.name, folder, database, sink) as pipeline:
         bench = Bench(database, pipeline, sink, keys)
         within_limits = report("verify", keys, bench.verify())
-        cost, latencies_s = bench.backfill()
-        p99_s = statistics.quantiles(latencies_s, n=100, method="inclusive")[-1]
-        median_s = statistics.median(latencies_s)
-        remark = f"{len(latencies_s):,} changes: median {median_s * 1000:.0f} ms, p99 {p99_s * 1000:.0f} ms"
-        within_limits &= report("backfill", keys, cost, remark) and p99_s < LATENCY_P99_S_MAX
+        for work, act in (("backfill", bench.backfill), ("migration", bench.migration)):
+            cost, latencies_s = act()
+            p99_s = statistics.quantiles(latencies_s, n=100, method="inclusive")[-1]
+            median_s = statistics.median(latencies_s)
+            remark = (
+                f"{len(latencies_s):,} changes: median {median_s * 1000:.0f} ms, p99 {p99_s * 1000:.0f} ms"
+            )
+            within_limits &= report(work, keys, cost, remark) and p99_s < LATENCY_P99_S_MAX
         within_limits &= report("TRUNCATE", keys, bench.truncate())
     sink.delete()
     return within_limits
+
+
+def measure_cascades(database: Database, broker: Broker, keys: int) -> bool:
+    sink = KafkaSink(broker, database.name)
+    with temporary_folder("bench") as folder, Pipeline(database.name, folder, database, sink) as pipeline:
+        share = Bench(database, pipeline, sink, keys).cascades()
+    sink.delete()
+    print(f"{'cascades':<10}{keys:>12,}  repairs take {share:.1%} of the time", flush=True)
+    return share <= CASCADE_SHARE_MAX
 
 
 def main() -> int:
@@ -139,8 +194,14 @@ def main() -> int:
             for number, keys in enumerate(options.keys):
                 with server.database(f"bench{number}") as database:
                     within_limits &= measure(database, broker, keys)
+            with server.database("cascades") as database:
+                if isinstance(database, MysqlDatabase):
+                    within_limits &= measure_cascades(database, broker, options.keys[0])
         if not within_limits:
-            raise HarnessError(f"the limits are {MEMORY_MIB_MAX} MiB, and {LATENCY_P99_S_MAX} s at p99")
+            raise HarnessError(
+                f"the limits are {MEMORY_MIB_MAX} MiB, {LATENCY_P99_S_MAX} s at p99, "
+                f"and {CASCADE_SHARE_MAX:.0%} of the time"
+            )
     except HarnessError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

@@ -101,7 +101,9 @@ MUTANTS = [
         "src/pipeline/jobs/mender.cpp",
         "comparison.look_again(compared_ends_);",
     ),
-    Mutant("comparison-reads-too-early", "src/verify/comparison.cpp", "reader_.expect_writers_of(table->name);"),
+    Mutant(
+        "comparison-reads-too-early", "src/verify/comparison.cpp", "reader_.expect_writers_of(table->name);"
+    ),
     Mutant(
         "resumed-snapshot-ahead-of-the-log",
         "src/pipeline/attempt.cpp",

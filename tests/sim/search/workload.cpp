@@ -224,6 +224,23 @@ void send_request(Stage& stage) {
   stage.world.request(request, stage.dice.one_in(4));
 }
 
+// On a real server a TRUNCATE waits for a backfill's lock, and so runs after a chunk is read and before it is
+// sent. The plain step gives up at a lock, and hardly ever meets that moment.
+void truncate_behind_a_backfill(Stage& stage) {
+  constexpr seconds patience{10};
+  const std::optional<TableName> table = stage.any_table();
+  if (!table || !may_start_command(stage)) return;
+  stage.world.request({Request::Kind::backfill, random_id(), {*table}}, false);
+  const Clock::time_point deadline = stage.world.runtime.now() + patience;
+  stage.world.hazards.at("reader.close answer", [&stage, name = *table, deadline] {
+    if (stage.world.runtime.now() >= deadline) return;
+    const int transaction = stage.database.begin();
+    stage.database.truncate(transaction, name);
+    stage.database.commit(transaction);
+  });
+  stage.later(patience, [] { return true; });  // The last checks must not begin before that.
+}
+
 void run_verify(Stage& stage) {
   if (may_start_command(stage)) start_checked_verify(stage, stage.dice.one_in(2));
 }
@@ -300,6 +317,7 @@ std::span<const Step> workload_steps() {
       {"cascade", 10, cascade},
       {"write with the log off", 3, write_unlogged},
       {"request", 25, send_request},
+      {"truncate behind a backfill", 6, truncate_behind_a_backfill},
       {"verify", 8, run_verify},
       {"change what is hidden", 4, change_hiding},
       {"change the selection", 3, change_selection},
