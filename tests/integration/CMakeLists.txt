@@ -34,7 +34,9 @@ foreach(version RANGE 13 18)
 endforeach()
 
 # The shared logic has run on PostgreSQL, so most of it runs on MySQL only with the long tests.
-set(quick "core or test_backfill or test_commands or a_row_too_large or a_silent_stream or (test_silence and ridden_out)")
+set(quick core a_backfill_reads_the_named a_backfill_that_cannot_work test_commands a_row_too_large a_silent_stream
+  "(test_silence and ridden_out)")
+list(JOIN quick " or " quick)
 integration_test(mysql.common integration --source mysql -m "${usual}" -k "${quick}" common)
 integration_test(mysql.common.rest long --source mysql -m "${usual}" -k "not (${quick})" common)
 set(slow "resumes_where_it_was_interrupted or stalled_snapshot")

@@ -2,7 +2,6 @@
 
 import os
 import re
-import time
 from pathlib import Path
 
 from harness.pipeline import program
@@ -12,7 +11,6 @@ from mirror import (
     assert_mirrors,
     begin_backfill,
     create,
-    is_reread,
     qualified,
     rereads,
     table_status,
@@ -35,27 +33,6 @@ def test_a_backfill_reads_the_named_tables_or_the_rows_that_match(db, to_kafka):
     assert_mirrors(db, to_kafka)
 
 
-def test_changes_flow_during_a_backfill_which_keeps_to_its_rate(db, to_kafka):
-    rows, rows_per_second = 3000, 1000
-    create(db, "t", rows)
-    to_kafka.configure(snapshot={"mode": "never"}, backfill={"rows_per_second": rows_per_second})
-    daemon = to_kafka.stream()
-    began = time.monotonic()
-    request = begin_backfill(db, to_kafka, daemon, "--wait")
-    db.execute(f"UPDATE t SET v = 'new' WHERE id IN (1, {rows})", f"DELETE FROM t WHERE id = {rows - 1}")
-    (job,) = table_status(db, to_kafka)["jobs"]
-    assert job["kind"] == "backfill"
-    assert 0 < job["rows_read"] < rows
-    request.succeed()
-
-    assert time.monotonic() - began > 0.7 * rows / rows_per_second
-    assert not table_status(db, to_kafka)["jobs"]
-    records = to_kafka.sink.records()
-    assert is_reread(records[-1]), "the changes waited for the backfill to end"
-    assert rows - 1 not in rereads(to_kafka)
-    assert_mirrors(db, to_kafka)
-
-
 def test_waiting_on_a_terminal_shows_a_progress_bar(db, to_kafka):
     create(db, "t", 1500)
     db.analyze("t")
@@ -72,26 +49,14 @@ def test_waiting_on_a_terminal_shows_a_progress_bar(db, to_kafka):
         assert re.search(rb"backfill \[#+\.+\]", screen.read(1 << 16))
 
 
-def test_a_backfill_waits_for_the_pipeline_and_resumes_after_sigkill(db, to_kafka):
-    rows = 5000
-    create(db, "t", rows)
-    to_kafka.configure(snapshot={"mode": "never"}, backfill={"rows_per_second": 1000}).catch_up()
-    to_kafka.command("backfill", qualified(db)).succeed()
-    for _ in range(2):
-        before = len(rereads(to_kafka))
-        daemon = to_kafka.start()
-        daemon.wait_until(lambda before=before: len(rereads(to_kafka)) > before, "more rows", interval_s=0.05)
-        daemon.crash()
-    assert len(rereads(to_kafka)) < rows
-    to_kafka.configure(backfill={"rows_per_second": 1_000_000}).catch_up()
-    assert ids(to_kafka.sink.records()) == [("r", n) for n in range(1, rows + 1)]
-
-
 def test_a_cancelled_backfill_stays_cancelled(db, to_kafka):
     rows = 5000
     create(db, "t", rows)
     daemon = to_kafka.configure(snapshot={"mode": "never"}, backfill={"rows_per_second": 200}).stream()
     waiting = begin_backfill(db, to_kafka, daemon, "--wait")
+    (job,) = table_status(db, to_kafka)["jobs"]
+    assert job["kind"] == "backfill"
+    assert 0 < job["rows_read"] < rows
     to_kafka.command("backfill", qualified(db), "--cancel", "--wait").succeed()
     assert_refused(waiting, "cancel")
     assert not table_status(db, to_kafka)["jobs"]

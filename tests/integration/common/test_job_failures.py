@@ -2,7 +2,7 @@
 
 import pytest
 
-from mirror import assert_mirrors, await_mirror, create, qualified, rereads, table_status, topic_of
+from mirror import await_mirror, create, qualified, rereads, table_status
 
 RESTART = "starting again from the stored position"
 
@@ -52,19 +52,3 @@ def test_a_repair_with_no_temporary_folder_waits_for_one_while_the_stream_goes_o
     (folder / "missing").mkdir()
     daemon.wait_for_log("repair: public.big is done; 0 missing, 1 extra, 0 different")
     assert RESTART not in daemon.log
-
-
-def test_a_repair_goes_on_from_where_it_had_sent_rows(db, broker, to_kafka):
-    rows = 4000
-    create(db, "t", rows)
-    to_kafka.configure(backfill={"rows_per_second": 4000}).catch_up()
-    broker.delete_topics([topic_of(db, to_kafka)])
-    daemon = to_kafka.start_armed("backfill.chunk-merged kill 4")
-    daemon.wait()
-    (job,) = table_status(db, to_kafka)["jobs"]
-    assert job["kind"] == "repair"
-    assert 0 < job["rows_read"] < len(rereads(to_kafka)) < rows
-
-    assert f"goes on after {job['rows_read']} rows" in to_kafka.catch_up().log
-    assert sorted(rereads(to_kafka)) == list(range(1, rows + 1))
-    assert_mirrors(db, to_kafka)

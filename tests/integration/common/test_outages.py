@@ -87,14 +87,14 @@ def test_a_signal_ends_the_stream_with_0(db, t, pipeline, number):
     assert ids(pipeline.sink.records()) == [("c", 1)]
 
 
-def test_sigterm_ends_a_snapshot_with_0_and_it_resumes(db, t, pipeline):
+def test_sigterm_ends_a_snapshot_with_0_and_it_resumes(db, t, to_kafka):
     db.execute(f"INSERT INTO t SELECT n, 'v' FROM {db.series(1, 200_000)}")
-    daemon = freeze_after_a_commit(pipeline)
+    daemon = freeze_after_a_commit(to_kafka)
     daemon.send(signal.SIGTERM)
     daemon.stop(signal.SIGCONT)
-    assert pipeline.status()["state"] == "snapshot"
-    pipeline.catch_up()
-    assert_each_once(pipeline.sink.scan(), "r", 200_000)
+    assert to_kafka.status()["state"] == "snapshot"
+    to_kafka.catch_up()
+    assert_each_once(to_kafka.sink.scan(), "r", 200_000)
 
 
 @pytest.mark.sourceless

@@ -24,17 +24,17 @@ def test_include_and_exclude_take_globs_and_expressions(db, to_file):
     assert tables_and_ops(to_file) == [("item7", "c"), ("item7", "r"), ("order_a", "c"), ("order_a", "r")]
 
 
-def test_a_table_added_to_the_configuration_is_read_at_the_next_start(db, pipeline):
+def test_a_table_added_to_the_configuration_is_read_at_the_next_start(db, to_kafka):
     create_with_a_row(db, "a", "b")
-    pipeline.configure(tables={"include": ["*.a"]}).catch_up()
+    to_kafka.configure(tables={"include": ["*.a"]}).catch_up()
     db.execute("INSERT INTO a VALUES (2)", "INSERT INTO b VALUES (2)")
-    pipeline.configure(tables={"include": ["*.a", "*.b"]}).catch_up()
+    to_kafka.configure(tables={"include": ["*.a", "*.b"]}).catch_up()
     db.execute("INSERT INTO b VALUES (3)")
-    pipeline.catch_up()
-    assert ids(pipeline.sink.records("a")) == [("r", 1), ("c", 2)]
+    to_kafka.catch_up()
+    assert ids(to_kafka.sink.records("a")) == [("r", 1), ("c", 2)]
     # A read may follow a change to its key. PostgreSQL has none here, since `b` was not yet published.
     early = [("c", 2)] if db.settings()["type"] == "mysql" else []
-    assert ids(pipeline.sink.records("b")) == [*early, ("r", 1), ("r", 2), ("c", 3)]
+    assert ids(to_kafka.sink.records("b")) == [*early, ("r", 1), ("r", 2), ("c", 3)]
 
 
 def test_a_table_removed_from_the_configuration_falls_silent(db, to_file):

@@ -25,6 +25,7 @@ def assert_sound(bank, pipeline):
     assert not verdict.faults, verdict.examples
 
 
+@pytest.mark.long
 def test_a_standby_replaces_a_frozen_instance_which_wakes_to_exit_3(db, t, to_kafka):
     first = to_kafka.stream()
     second = standby(to_kafka)

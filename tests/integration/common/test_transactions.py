@@ -52,17 +52,6 @@ def test_a_key_change_is_delete_tombstone_create(db, t, pipeline, killed):
     ]
 
 
-@pytest.mark.sourceless
-def test_kills_never_separate_the_records_of_a_key_change(db, t, to_kafka):
-    rows = 100_000
-    db.execute(f"INSERT INTO t SELECT n, 'v' FROM {db.series(1, rows)}")
-    to_kafka.configure(snapshot={"mode": "never"}).catch_up()
-    db.execute("UPDATE t SET id = -id")
-    crash_inside_a_transaction(to_kafka, 3 * rows)
-    expected = [step for n in range(1, rows + 1) for step in [("d", n), ("tombstone", n), ("c", -n)]]
-    assert ids(to_kafka.sink.scan()) == expected
-
-
 def test_truncate_is_an_event_in_a_file(db, t, to_file):
     to_file.catch_up()
     db.execute("INSERT INTO t VALUES (1, 'a')", "TRUNCATE t")

@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+import pytest
+
 from mirror import assert_mirrors, compacted, create, ops_by_key, topic_of
 from support import freeze_after_a_commit, ids
 
@@ -55,6 +57,7 @@ def test_a_skipped_truncate_leaves_the_keys_and_says_so(db, to_kafka):
     assert ids(to_kafka.sink.records()) == [("r", 1), ("r", 2), ("c", 3)]
 
 
+@pytest.mark.long
 def test_a_truncate_that_is_killed_midway_deletes_each_key_once(db, to_kafka):
     rows = 40_000
     create(db, "t", rows)

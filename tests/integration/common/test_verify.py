@@ -38,13 +38,13 @@ def heavy_writes(db, rows):
             writer.result()
 
 
-@pytest.mark.parametrize("runs", [3, pytest.param(20, marks=pytest.mark.long)])
-def test_a_sound_topic_shows_no_difference_under_heavy_writes(db, to_kafka, runs):
+@pytest.mark.long
+def test_a_sound_topic_shows_no_difference_under_heavy_writes(db, to_kafka):
     rows = 2000
     create(db, "t", rows)
     to_kafka.configure(sink={"partitions": 3}).stream()
     with heavy_writes(db, rows):
-        for _ in range(runs):
+        for _ in range(20):
             mark = to_kafka.sink.mark()
             report = verify(to_kafka)
             assert report["live"]

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <ostream>
 #include <string>
 #include <vector>
 
@@ -76,6 +77,13 @@ class Rig : public World {
     return new_events();
   }
 
+  // Runs an instance as `run --until-caught-up` does, and checks the topics once its last commit can be read.
+  void run_until_caught_up() {
+    EXPECT_STREQ(await_exit(run({.until_caught_up = true})).what(), "");
+    wait_until([&] { return broker.is_settled(); });
+    checker.check_tables(settings);
+  }
+
   std::vector<std::string> new_events() {
     std::vector<std::string> texts;
     for (; events_seen_ < checker.events().size(); ++events_seen_)
@@ -129,5 +137,10 @@ class Rig : public World {
 };
 
 inline constexpr WorldOptions like_mysql{.style = Database::Style::mysql};
+
+// Names a test that has the options as its parameter.
+inline std::ostream& operator<<(std::ostream& out, const WorldOptions& options) {
+  return out << (options.style == Database::Style::mysql ? "mysql" : "postgres");
+}
 
 }  // namespace tailrace::sim

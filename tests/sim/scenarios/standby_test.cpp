@@ -1,4 +1,4 @@
-#include "sim/scenarios/rig.h"
+#include "sim/scenarios/records.h"
 
 namespace tailrace::sim {
 namespace {
@@ -54,6 +54,25 @@ TEST(Standby, FencesAFrozenInstanceWhichThenStandsBy) {
   ASSERT_TRUE(rig.wait_until([&] { return is_standing_by(frozen); }));
   EXPECT_THAT(rig.catch_up(), ElementsAre("c 2"));
   EXPECT_EQ(rig.hazards.visits("sink.open"), 2);
+}
+
+TEST(Standby, ReplacesAFrozenInstanceThatIsNoStandbyAndEndsWhenItWakes) {
+  Rig rig(0);
+  Program& frozen = rig.start_streaming();
+  Program& standby = rig.run(as_standby);
+  ASSERT_TRUE(rig.wait_until([&] { return is_standing_by(standby); }));
+  rig.put(1);
+  EXPECT_THAT(rig.catch_up(), ElementsAre("c 1"));
+  rig.hazards.freeze(frozen.process, seconds(30), "any moment");
+  EXPECT_LT(time_to_deliver(rig), 20);
+
+  const Error error = rig.await_exit(frozen);
+  EXPECT_EQ(error.kind(), ErrorKind::replaced);
+  EXPECT_THAT(error.what(), HasSubstr("has taken over"));
+  rig.put(3);
+  rig.catch_up();
+  rig.stop(standby);
+  EXPECT_THAT(records_of(rig, rig.t), ElementsAre("c 1", "c 2", "c 3"));
 }
 
 TEST(Standby, DoesNotTakeItsOwnFreezeForSilence) {
