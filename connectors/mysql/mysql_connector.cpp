@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include "base/error.h"
-#include "base/text.h"
 #include "mysql/backfill/catalog_watch.h"
 #include "mysql/backfill/table_reader.h"
 #include "mysql/codec/source_info.h"
@@ -33,9 +32,7 @@ class MysqlConnector final : public SourceConnector {
     const Server server = load_server(connection);
     const RetainedLog log = load_retained_log(connection, server);
     SourceLag lag{.retained_bytes = 0};
-    if (const auto kept_s = parse_integer<std::uint64_t>(server.variable("binlog_expire_logs_seconds"));
-        kept_s > 0U)
-      lag.retention_s = kept_s;
+    if (server.retention_s() > 0) lag.retention_s = server.retention_s();
     for (const FilePlace& file : log.files) *lag.retained_bytes += file.offset;
     if (checkpoint.position && !checkpoint.snapshot_only)
       lag.behind_bytes = bytes_after(LogPosition::of(*checkpoint.position), log);

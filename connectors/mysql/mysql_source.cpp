@@ -1,5 +1,6 @@
 #include "mysql/mysql_source.h"
 
+#include <algorithm>
 #include <functional>
 #include <utility>
 #include "base/log.h"
@@ -20,6 +21,7 @@ MysqlSource::MysqlSource(const Settings& settings, std::atomic<std::uint64_t>& z
       codec_{catalog_.flavor(), charsets_, zero_dates},
       log_server_(catalog_, preflight_.server, codec_, settings.source.server_id, stop_) {
   end_closed_sessions(catalog_);
+  catalog_.shorten_lock_waits();
 }
 
 SourceReport MysqlSource::check(const State* state) {
@@ -28,24 +30,38 @@ SourceReport MysqlSource::check(const State* state) {
 }
 
 std::vector<TablePtr> MysqlSource::discover(const State& state) {
-  // A lock timeout is retried here, since DDL holds its lock only for a while, and an outage would end a
-  // process that has only just started.
-  for (;; check_stop(stop_)) {
-    try {
-      SourceReport report = check(&state);
-      heed(report.findings);
-      // A table with no stored definition begins with the catalog's.
-      if (state.checkpoint.position) {
-        for (const auto& [name, table] : state.tables()) definitions_->add(name, table.definition);
-      }
-      for (const TablePtr& table : report.tables) definitions_->add(table->name, table->definition);
-      backlog_end_ = preflight_.plan.early.log_end;
-      return std::move(report.tables);
-    } catch (const ServerError& error) {
-      if (!error.is_lock_wait()) throw;
-      log::warning("a table is locked, so its definition cannot be read; trying again");
-    }
+  const auto is_needed_but_locked = [&](const auto& entry) {
+    return entry.second.is_locked && (!state.checkpoint.position || state.tables().contains(entry.first));
+  };
+  // A table that is left out now would count as gone. DDL holds its lock only for a while, so this waits.
+  SourceReport report = check(&state);
+  for (; std::ranges::any_of(preflight_.catalog.entries(), is_needed_but_locked); report = check(&state)) {
+    log::warning("a table is locked, so its definition cannot be read; trying again");
+    check_stop(stop_);
   }
+  heed(report.findings);
+  // A table with no stored definition begins with the catalog's.
+  if (state.checkpoint.position) {
+    for (const auto& [name, table] : state.tables()) definitions_->add(name, table.definition);
+  }
+  for (const TablePtr& table : report.tables) definitions_->add(table->name, table->definition);
+  for (const auto& [name, captured] : preflight_.plan.captured) {
+    // Without a stored fingerprint, only the log can show that a column got its present type in the backlog.
+    const auto stored = state.tables().find(name);
+    if (stored == state.tables().end() || !stored->second.fingerprint.columns.empty())
+      schema_changes_.add(*captured.table);
+  }
+  shared_.publish(preflight_.plan.captured);
+  backlog_end_ = preflight_.early.log_end;
+  std::erase_if(report.tables,
+                [&](const TablePtr& table) { return preflight_.plan.found_later.contains(table->name); });
+  return std::move(report.tables);
+}
+
+Position MysqlSource::begin_log() {
+  LogPosition end = load_log_status(catalog_, preflight_.server).end;
+  learn_history(catalog_, end);
+  return end.stored();
 }
 
 void MysqlSource::attach(Checkpoint& checkpoint, const std::function<void()>& /*save*/) {
@@ -90,10 +106,12 @@ std::unique_ptr<LogReader> MysqlSource::open_log(const Position& from, const std
 std::unique_ptr<LogReader> MysqlSource::open_binlog(const Position& from,
                                                     const std::optional<Position>& until,
                                                     std::shared_ptr<KnownDefinitions> definitions) {
-  LoggedTables tables(log_server_, TableSelection(settings_.tables), preflight_.plan.keys, &captures_);
+  LoggedTables tables(log_server_, TableSelection(settings_.tables), preflight_.plan.keys, &shared_);
   tables.use_definitions(std::move(definitions), backlog_end_);
   tables.use_rules(settings_.tables);
-  tables.use_for_backlog(std::exchange(preflight_.plan.early, {}));
+  tables.use_for_backlog(std::exchange(preflight_.early, {}));
+  tables.use_types(schema_changes_);
+  tables.cascades().begin_with(preflight_.plan.foreign_keys, log_server_.log_end());
   if (!settings_.topics.schema_changes.empty()) tables.report_statements();
   auto reader = std::make_unique<BinlogReader>(log_server_, std::move(tables), LogPosition::of(from),
                                                until ? std::optional(LogPosition::of(*until)) : std::nullopt);
@@ -105,13 +123,15 @@ std::unique_ptr<TableReader> MysqlSource::open_table_reader() {
   std::unique_ptr<Connection> connection = catalog_.open_another(stop_, Connection::Use::bulk);
   // A job that lost its connection goes on in the same attempt, and its old session may still hold a lock.
   end_closed_sessions(*connection);
-  return std::make_unique<MysqlTableReader>(std::move(connection), codec_.zero_dates, preflight_.plan.keys,
-                                            stop_);
+  std::map<TableName, ColumnNames> keys = preflight_.plan.keys;
+  const std::shared_ptr<const SharedCatalog::Tables> captured = shared_.captured();
+  for (const auto& [name, table] : *captured) keys[name] = table.key;
+  return std::make_unique<MysqlTableReader>(std::move(connection), codec_.zero_dates, std::move(keys), stop_);
 }
 
 std::unique_ptr<TableWatch> MysqlSource::watch_tables() {
   return std::make_unique<CatalogWatch>(catalog_.open_another(stop_), codec_.zero_dates, settings_,
-                                        preflight_, captures_);
+                                        preflight_, shared_);
 }
 
 }  // namespace tailrace::mysql

@@ -6,6 +6,7 @@
 #include "connector/source.h"
 #include "mysql/log/known_definitions.h"
 #include "mysql/log/live_server.h"
+#include "mysql/log/schema_changes.h"
 #include "mysql/log/sent_changes.h"
 #include "mysql/preflight/preflight.h"
 
@@ -26,7 +27,7 @@ class MysqlSource final : public Source {
   std::vector<TablePtr> discover(const State& state) override;
   void attach(Checkpoint& checkpoint, const std::function<void()>& save) override;
   std::unique_ptr<Snapshot> open_snapshot() override;
-  Position begin_log() override { return log_end(); }
+  Position begin_log() override;
   Position log_end() override { return load_log_status(catalog_, preflight_.server).end.stored(); }
   std::unique_ptr<LogReader> open_log(const Position& from, const std::optional<Position>& until) override;
 
@@ -47,7 +48,8 @@ class MysqlSource final : public Source {
   std::shared_ptr<KnownDefinitions> definitions_ = std::make_shared<KnownDefinitions>();
   FilePlace backlog_end_;
   SentChanges sent_;
-  std::atomic<std::uint64_t> captures_ = 0;
+  SchemaChanges schema_changes_;
+  SharedCatalog shared_;
   LiveServer log_server_;
 };
 

@@ -5,8 +5,6 @@
 
 #include "base/log.h"
 #include "config/table_selection.h"
-#include "mysql/catalog/column_grants.h"
-#include "mysql/catalog/tables.h"
 
 namespace tailrace::mysql {
 
@@ -15,45 +13,60 @@ void log_zero_dates(std::uint64_t count) {
 }
 
 CatalogWatch::CatalogWatch(std::unique_ptr<Connection> connection, std::atomic<std::uint64_t>& zero_dates,
-                           const Settings& settings, const Preflight& preflight,
-                           std::atomic<std::uint64_t>& captures)
+                           const Settings& settings, const Preflight& preflight, SharedCatalog& shared)
     : session_(std::move(connection), zero_dates),
       settings_(settings),
       server_(preflight.server),
-      captures_(captures),
-      reported_(preflight.findings) {}
+      shared_(shared),
+      catalog_(preflight.catalog),
+      plan_(preflight.plan),
+      reported_(preflight.findings) {
+  session_.connection->shorten_lock_waits();
+}
 
 std::optional<std::vector<TablePtr>> CatalogWatch::look(const TableStates& stored) {
   if (const std::uint64_t count = session_.codec.zero_dates; count > zero_dates_logged_ * 2) {
     log_zero_dates(zero_dates_logged_ = count);
   }
   Connection& connection = *session_.connection;
-  const TableSelection selection(settings_.tables);
-  const TableRules rules(settings_.tables);
-  std::size_t known = 0;
-  bool has_new_table = false;
-  for (const TableName& name : list_tables(connection, server_.folds_case())) {
-    if (const auto entry = stored.find(name); entry != stored.end() && entry->second.is_captured()) {
-      ++known;
-    } else if (!has_new_table && selection.selects(name)) {
-      const std::optional<CatalogTable> table = load_table(connection, name);
-      has_new_table = table && !reading_problem(*table, rules.rule_for(name), server_.account);
-    }
-  }
-  const auto present =
-      std::ranges::count_if(stored, [](const auto& entry) { return entry.second.is_captured(); });
-  if (!has_new_table && std::cmp_equal(known, present)) return std::nullopt;
+  const bool has_changed =
+      catalog_.refresh(connection, TableSelection(settings_.tables), find_suspects(stored));
+  if (!has_changed && !plan_.waits_for_lock && is_planned(stored)) return std::nullopt;
 
-  const LogStatus log =
-      settings_.snapshot.mode == SnapshotMode::only ? LogStatus() : load_log_status(connection, server_);
-  CapturePlan plan = plan_capture(connection, {.settings = settings_,
-                                               .stored = stored,
-                                               .server = server_,
-                                               .log = log,
-                                               .codec = session_.codec,
-                                               .has_run = true});
-  reported_.log_new(plan.findings);
-  return std::move(plan.schemas);
+  plan_ = plan_capture(connection, {.settings = settings_,
+                                    .catalog = catalog_,
+                                    .stored = stored,
+                                    .server = server_,
+                                    .codec = session_.codec,
+                                    .has_run = true});
+  reported_.log_new(plan_.findings);
+  return plan_.schemas;
+}
+
+std::set<TableName> CatalogWatch::find_suspects(const TableStates& stored) {
+  std::set<TableName> suspects = shared_.take_altered();
+  // A grant can let a table in, and no statement about the table shows that.
+  for (const auto& [name, entry] : catalog_.entries()) {
+    const auto known = stored.find(name);
+    if (known == stored.end() || !known->second.is_captured()) suspects.insert(name);
+  }
+  // However large the catalog is, comparing it takes about a hundredth of the time.
+  if (const auto began_at = Clock::now(); began_at >= compare_at_) {
+    suspects.merge(catalog_.find_altered(*session_.connection));
+    compare_at_ = began_at + (Clock::now() - began_at) * 100;
+  }
+  return suspects;
+}
+
+// Whether the state has exactly the tables of the last plan.
+bool CatalogWatch::is_planned(const TableStates& stored) const {
+  std::size_t count = 0;
+  for (const auto& [name, table] : stored) {
+    if (!table.is_captured()) continue;
+    if (!plan_.captured.contains(name)) return false;
+    ++count;
+  }
+  return count == plan_.captured.size();
 }
 
 }  // namespace tailrace::mysql

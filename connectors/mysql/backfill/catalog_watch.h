@@ -11,23 +11,29 @@ namespace tailrace::mysql {
 // Warns that this many zero dates were replaced. It logs nothing for a count of 0.
 void log_zero_dates(std::uint64_t count);
 
-// Polls for tables that appear or disappear. It need not look for other changes, since the binlog reports all
-// that happens to a known table.
+// Polls for tables that appear, disappear or change. It reads a definition again when the stream has passed a
+// statement about that table. For DDL that was not logged, it also compares all columns from time to time.
 class CatalogWatch final : public TableWatch {
  public:
-  // `preflight` is that of this attempt. capture() increments `captures`, which tells the log reader that the
-  // account may now read more tables.
+  // `preflight` is that of this attempt. `shared` must outlive this.
   CatalogWatch(std::unique_ptr<Connection> connection, std::atomic<std::uint64_t>& zero_dates,
-               const Settings& settings, const Preflight& preflight, std::atomic<std::uint64_t>& captures);
+               const Settings& settings, const Preflight& preflight, SharedCatalog& shared);
 
   std::optional<std::vector<TablePtr>> look(const TableStates& stored) override;
-  void capture() override { ++captures_; }
+  void capture() override { shared_.publish(plan_.captured); }
+  Findings findings() const override { return plan_.findings; }
 
  private:
+  std::set<TableName> find_suspects(const TableStates& stored);
+  bool is_planned(const TableStates& stored) const;
+
   CatalogSession session_;
   const Settings& settings_;
   const Server server_;
-  std::atomic<std::uint64_t>& captures_;
+  SharedCatalog& shared_;
+  CatalogCache catalog_;
+  CapturePlan plan_;
+  Clock::time_point compare_at_;
   FindingLog reported_;
   std::uint64_t zero_dates_logged_ = 0;
 };

@@ -50,7 +50,7 @@ ColumnNames key_in_log(const TableMap& map, const CatalogTable* today, const Col
   if (!chosen || chosen->is_primary() || !std::ranges::all_of(chosen->columns, is_mapped))
     return map.primary_key;
   if (map.primary_key.empty())
-    return chosen == &today->keys.front() && chosen->ordered ? ColumnNames() : chosen->columns;
+    return chosen == &today->keys.front() && chosen->can_be_promoted() ? ColumnNames() : chosen->columns;
   const bool promoted = std::ranges::count(today->keys, map.primary_key, &CatalogKey::columns) > 0;
   return promoted ? chosen->columns : map.primary_key;
 }

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 #include <vector>
+#include "mysql/catalog/foreign_keys.h"
 #include "mysql/codec/catalog_column.h"
 #include "mysql/codec/table_map.h"
 #include "mysql/position/log_position.h"
@@ -20,8 +21,12 @@ struct CatalogKey {
   std::vector<bool> descending;
   // Whether the index returns rows in the order of its columns. A prefix index or a hash index does not.
   bool ordered = true;
+  bool is_hash = false;
+  bool has_virtual_column = false;
 
   bool is_primary() const { return index == "PRIMARY"; }
+  // Whether the server would treat it as the primary key, in a table that has none.
+  bool can_be_promoted() const { return ordered && !has_virtual_column; }
   bool operator==(const CatalogKey&) const = default;
 };
 
@@ -36,7 +41,8 @@ struct CatalogTable {
   // The keys over those columns, in the server's order. The first is the one that the server treats as
   // primary.
   std::vector<CatalogKey> keys;
-  bool cascades = false;  // A foreign key of it has a CASCADE or SET NULL action.
+  bool keys_in_doubt = false;  // Only in a stored definition: it has been altered since `keys` were read.
+  ForeignKeys foreign_keys;
 
   bool lacks_columns = false;      // The account has column grants, so the table may have more columns.
   std::size_t unreadable_min = 0;  // The least number of columns that the account may not read.

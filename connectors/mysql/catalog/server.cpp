@@ -12,13 +12,17 @@ FilePlace file_place_of(const TextRow& row) {
   return {row.at(0).value_or(""), parse_integer<std::uint64_t>(row.at(1).value_or("")).value_or(0)};
 }
 
+}  // namespace
+
 std::vector<std::string> listed_names(const std::optional<std::string>& cell) {
   if (!cell) return {};
   const std::vector<std::string_view> names = split_trimmed(*cell, ',');
   return {names.begin(), names.end()};
 }
 
-}  // namespace
+std::uint64_t Server::retention_s() const {
+  return parse_integer<std::uint64_t>(variable("binlog_expire_logs_seconds")).value_or(0);
+}
 
 std::string Server::variable(const std::string& name) const {
   const auto found = variables.find(name);
@@ -64,6 +68,17 @@ LogStatus load_log_status(Connection& connection, const Server& server) {
   if (!status.end.has_gtids())
     throw Failure("the server's GTIDs are in a form that is not known", "upgrade tailrace");
   return status;
+}
+
+void learn_history(Connection& connection, LogPosition& position) {
+  if (!position.domains) return;
+  const auto state = DomainHistory::parse(connection.query_cell("SELECT @@gtid_binlog_state").value_or(""));
+  if (state) position.seen.learn(*state, *position.domains);
+}
+
+std::vector<TextRow> load_replica_status(Connection& connection) {
+  if (connection.flavor() == Flavor::mariadb) return connection.query("SHOW ALL SLAVES STATUS");
+  return connection.query(connection.version() >= 80022 ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS");
 }
 
 FilePlace load_snapshot_place(Connection& session) {

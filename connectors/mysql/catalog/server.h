@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 #include "mysql/client/connection.h"
@@ -20,6 +21,8 @@ struct Server {
   std::string variable(const std::string& name) const;
   // The statement that gives this account these privileges.
   std::string grant(std::string_view privileges, std::string_view on) const;
+  // For how long it keeps its binlog. 0 if it does so until that is purged.
+  std::uint64_t retention_s() const;
   bool has_gtids() const { return variable("gtid_mode") == "ON"; }
   bool logs_what_it_applies() const {
     return variable("log_slave_updates") == "ON" || variable("log_replica_updates") == "ON";
@@ -37,6 +40,16 @@ struct LogStatus {
 
 // Every transaction whose commit has returned lies before the `end` that this returns.
 LogStatus load_log_status(Connection& connection, const Server& server);
+
+// Adds MariaDB's history to a position that was just taken, so that a failover to a server with another
+// history is noticed even before anything is streamed.
+void learn_history(Connection& connection, LogPosition& position);
+
+// Returns a row for each channel of a replica. On MariaDB the rows begin with two more cells.
+std::vector<TextRow> load_replica_status(Connection& connection);
+
+// Splits a cell that holds names with commas between them.
+std::vector<std::string> listed_names(const std::optional<std::string>& cell);
 
 // Returns the place in the binlog of the session's consistent snapshot. Only MariaDB reports that.
 FilePlace load_snapshot_place(Connection& session);

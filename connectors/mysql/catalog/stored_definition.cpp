@@ -14,6 +14,8 @@ bool is_period(const CatalogColumn& column) {
   return column.generation_expression == "ROW START" || column.generation_expression == "ROW END";
 }
 
+}  // namespace
+
 // A table map shows MariaDB's own types just as it shows binary strings. It lacks the decimals of a time in
 // the format of MariaDB 5.3, and does not say which columns hold the period of a versioned row.
 bool needs_definition(const CatalogColumn& column) {
@@ -21,8 +23,6 @@ bool needs_definition(const CatalogColumn& column) {
   return std::ranges::count(alike, column.data_type) > 0 ||
          column.column_type.ends_with("/* mariadb-5.3 */") || is_period(column);
 }
-
-}  // namespace
 
 std::string write_definition(const CatalogTable& table) {
   nlohmann::json json{{"version", definition_version}};
@@ -36,8 +36,9 @@ std::string write_definition(const CatalogTable& table) {
   // A table map names the primary key, and then no other key matters.
   if (std::ranges::none_of(table.keys, &CatalogKey::is_primary)) {
     for (const CatalogKey& key : table.keys)
-      json["unique_keys"].push_back({{"columns", key.columns}, {"ordered", key.ordered}});
+      json["unique_keys"].push_back({{"columns", key.columns}, {"ordered", key.can_be_promoted()}});
   }
+  if (table.keys_in_doubt) json["keys_in_doubt"] = true;
   if (table.type == "SYSTEM VERSIONED") json["versioned"] = true;
   return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
@@ -48,6 +49,7 @@ CatalogTable read_definition(const TableName& name, std::string_view text) {
     if (json.at("version") != definition_version) throw unreadable_definition(name);
     CatalogTable table{.name = name,
                        .type = json.value("versioned", false) ? "SYSTEM VERSIONED" : "BASE TABLE"};
+    table.keys_in_doubt = json.value("keys_in_doubt", false);
     const nlohmann::json columns = json.value("columns", nlohmann::json::object());
     for (const auto& [column, stored] : columns.items()) {
       table.columns.push_back({.name = column,

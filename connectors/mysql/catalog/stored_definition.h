@@ -8,6 +8,9 @@
 // does not. It holds no default, label or expression, and so no value of any column.
 namespace tailrace::mysql {
 
+// Whether a definition has to list this column.
+bool needs_definition(const CatalogColumn& column);
+
 std::string write_definition(const CatalogTable& table);
 
 // Returns a table with only the columns and keys that were written. Throws Failure if it cannot read `text`.

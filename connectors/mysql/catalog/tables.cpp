@@ -37,8 +37,36 @@ std::optional<std::vector<TextRow>> query_if_allowed(Connection& connection, con
   }
 }
 
+// The statement is only prepared. That checks the privileges, and does not wait for LOCK TABLES.
 bool refuses_select(Connection& connection, const TableName& name, const std::string& select_list) {
-  return !query_if_allowed(connection, fmt::format("SELECT {} FROM {} LIMIT 0", select_list, sql_name(name)));
+  const std::string select = fmt::format("SELECT {} FROM {} LIMIT 0", select_list, sql_name(name));
+  try {
+    if (!query_if_allowed(connection, "PREPARE probe FROM " + sql_text(select))) return true;
+  } catch (const ServerError& error) {
+    if (error.number() != code::too_many_prepared) throw;
+    return !query_if_allowed(connection, select);
+  }
+  connection.query("DEALLOCATE PREPARE probe");
+  return false;
+}
+
+// This can wait behind DDL that waits for the table. The caller has other signs to go by then.
+bool is_seen_to_refuse_select(Connection& connection, const TableName& name) {
+  try {
+    return refuses_select(connection, name, "*");
+  } catch (const ServerError& error) {
+    if (!error.is_lock_wait()) throw;
+    return false;
+  }
+}
+
+bool is_virtual(const CatalogTable& table, const std::string& name) {
+  const auto column = std::ranges::find(table.columns, name, &CatalogColumn::name);
+  return column != table.columns.end() && column->extra.find("VIRTUAL") != std::string::npos;
+}
+
+bool may_select(const std::optional<std::string>& privileges) {
+  return privileges.value_or("").find("select") != std::string::npos;
 }
 
 std::vector<CatalogKey> load_keys(Connection& connection, const CatalogTable& table) {
@@ -64,7 +92,9 @@ std::vector<CatalogKey> load_keys(Connection& connection, const CatalogTable& ta
     CatalogKey& key = keys.back();
     key.columns.push_back(row.at(column).value_or(""));
     key.descending.push_back(row.at(order) == "D");
-    key.ordered = key.ordered && !row.at(prefix) && row.at(type) != "HASH" && row.at(use) != unusable;
+    key.is_hash = row.at(type) == "HASH";
+    key.ordered = key.ordered && !row.at(prefix) && !key.is_hash && row.at(use) != unusable;
+    key.has_virtual_column = key.has_virtual_column || is_virtual(table, key.columns.back());
   }
   std::erase_if(keys, [&](const CatalogKey& key) { return unfit.contains(key.index); });
   return keys;
@@ -96,30 +126,47 @@ std::size_t load_columns(Connection& connection, CatalogTable& table) {
                                              catalog_column_fields, where_table(table.name)))) {
     position = parse_integer<std::size_t>(row.at(1).value_or("")).value_or(0);
     table.columns.push_back(parse_catalog_column(std::span(row).subspan(2)));
-    if (row.at(0).value_or("").find("select") != std::string::npos) continue;
+    if (may_select(row.at(0))) continue;
     table.denied_columns.push_back(table.columns.back().name);
     table.columns.pop_back();
   }
   return position;
 }
 
-// This parses SHOW CREATE TABLE, because MariaDB's information_schema hides constraints from an account that
-// may only read.
-bool defines_cascade(const std::string& create_table) {
-  return std::ranges::any_of(split_trimmed(create_table, '\n'), [](std::string_view line) {
-    const auto says = [&](std::string_view words) { return line.find(words) != std::string_view::npos; };
-    return line.starts_with("CONSTRAINT") && says(" FOREIGN KEY ") && (says(" CASCADE") || says(" SET NULL"));
-  });
+std::optional<std::string> show_create_table(Connection& connection, const TableName& name) {
+  const auto rows = query_if_allowed(connection, "SHOW CREATE TABLE " + sql_name(name));
+  return rows ? std::optional(rows->at(0).at(1).value_or("")) : std::nullopt;
 }
 
-bool lists_cascade(Connection& connection, const TableName& name) {
-  return !connection
-              .query(fmt::format(
-                  "SELECT 1 FROM information_schema.REFERENTIAL_CONSTRAINTS WHERE CONSTRAINT_SCHEMA = {} AND "
-                  "TABLE_NAME = {}"
-                  " AND (UPDATE_RULE IN ('CASCADE', 'SET NULL') OR DELETE_RULE IN ('CASCADE', 'SET NULL'))",
-                  sql_text(name.schema), sql_text(name.table)))
-              .empty();
+// For an account that has grants on single columns. MariaDB shows it no foreign keys, and MySQL may leave out
+// some of their columns.
+ForeignKeys list_foreign_keys(Connection& connection, const TableName& name) {
+  if (connection.flavor() == Flavor::mariadb || load_column_names(connection, name).empty())
+    return std::nullopt;
+  const auto action = [](const std::optional<std::string>& rule) {
+    if (rule == "CASCADE") return ForeignKey::Action::cascade;
+    return rule == "SET NULL" ? ForeignKey::Action::set_null : ForeignKey::Action::none;
+  };
+  std::vector<ForeignKey> keys;
+  for (const TextRow& row : connection.query(fmt::format(
+           "SELECT UNIQUE_CONSTRAINT_SCHEMA, REFERENCED_TABLE_NAME, DELETE_RULE, UPDATE_RULE FROM "
+           "information_schema.REFERENTIAL_CONSTRAINTS WHERE CONSTRAINT_SCHEMA = {} AND TABLE_NAME = {}"
+           " AND (UPDATE_RULE IN ('CASCADE', 'SET NULL') OR DELETE_RULE IN ('CASCADE', 'SET NULL'))",
+           sql_text(name.schema), sql_text(name.table)))) {
+    ForeignKey& key = keys.emplace_back();
+    key.parent = {row.at(0).value_or(""), row.at(1).value_or("")};
+    key.on_delete = action(row.at(2));
+    key.on_update = action(row.at(3));
+  }
+  return keys;
+}
+
+// It parses SHOW CREATE TABLE where it can, because MariaDB's information_schema hides constraints from an
+// account that may only read.
+ForeignKeys foreign_keys_of(Connection& connection, const TableName& name,
+                            const std::optional<std::string>& create_table) {
+  if (create_table) return parse_foreign_keys(*create_table, name.schema);
+  return list_foreign_keys(connection, name);
 }
 
 // Removes the keys that have a column which the account may not read, and returns those columns.
@@ -152,14 +199,13 @@ bool load_definition(Connection& connection, CatalogTable& table, TrySelect try_
   const ColumnNames lacking = drop_unreadable_keys(table);
   // SHOW CREATE TABLE needs a privilege on the whole table, so its refusal shows that the account has column
   // grants.
-  const auto text = query_if_allowed(connection, "SHOW CREATE TABLE " + sql_name(table.name));
-  table.cascades =
-      text ? defines_cascade(text->at(0).at(1).value_or("")) : lists_cascade(connection, table.name);
+  const std::optional<std::string> text = show_create_table(connection, table.name);
+  table.foreign_keys = foreign_keys_of(connection, table.name, text);
 
   const bool is_whole = !table.columns.empty() && lacking.empty();
   const bool by_column = !text || !table.denied_columns.empty();
   const bool selects = by_column || !is_whole || try_select == TrySelect::always;
-  const bool is_refused = selects && refuses_select(connection, table.name, "*");
+  const bool is_refused = selects && is_seen_to_refuse_select(connection, table.name);
   table.lacks_columns = by_column || is_refused;
   if (!table.lacks_columns) return is_whole;
 
@@ -209,6 +255,46 @@ std::optional<CatalogTable> load_table(Connection& connection, const TableName& 
   throw Outage(fmt::format("the definition of {} changed each time that it was read", name.dotted()));
 }
 
+std::map<std::string, std::vector<CatalogColumn>> load_columns_of(Connection& connection,
+                                                                  const std::string& database,
+                                                                  std::vector<std::string> tables,
+                                                                  bool folds_case) {
+  for (std::string& table : tables) table = sql_text(table);
+  std::map<std::string, std::vector<CatalogColumn>> columns;
+  for (const TextRow& row : connection.query(fmt::format(
+           "SELECT {}(TABLE_NAME), PRIVILEGES, {} FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = {}"
+           " AND TABLE_NAME IN ({}) ORDER BY ORDINAL_POSITION",
+           folds_case ? "LOWER" : "", catalog_column_fields, sql_text(database), join(tables, ", ")))) {
+    if (may_select(row.at(1)))
+      columns[row.at(0).value_or("")].push_back(parse_catalog_column(std::span(row).subspan(2)));
+  }
+  return columns;
+}
+
+ForeignKeys load_foreign_keys(Connection& connection, const TableName& name) {
+  try {
+    return foreign_keys_of(connection, name, show_create_table(connection, name));
+  } catch (const ServerError& error) {
+    if (!error.is_about_table()) throw;
+    return error.is_stale_name() ? ForeignKeys(std::in_place) : std::nullopt;
+  }
+}
+
+bool is_free_to_lock(Connection& connection, const TableName& name) {
+  try {
+    // An account that may not lock it can still find out whether it could read.
+    if (query_if_allowed(connection, fmt::format("LOCK TABLES {} READ", sql_name(name)))) {
+      connection.query("UNLOCK TABLES");
+    } else {
+      connection.query(fmt::format("SELECT 1 FROM {} LIMIT 0", sql_name(name)));
+    }
+    return true;
+  } catch (const ServerError& error) {
+    if (!error.is_about_table()) throw;
+    return false;
+  }
+}
+
 ColumnNames load_column_names(Connection& connection, const TableName& name) {
   const char* const limit =
       connection.flavor() == Flavor::mariadb ? "SET STATEMENT lock_wait_timeout = 1 FOR " : "";
@@ -225,7 +311,8 @@ bool is_denied(Connection& connection, const TableName& name, const std::string&
   try {
     return refuses_select(connection, name, column.empty() ? "1" : sql_name(column));
   } catch (const ServerError& error) {
-    if (!error.is_stale_name()) throw;
+    // The privileges on a table are checked before it is opened.
+    if (!error.is_stale_name() && !(column.empty() && error.is_about_table())) throw;
     return false;
   }
 }

@@ -49,6 +49,9 @@ class Connection {
   // how a session begins.
   void set_lease(std::chrono::seconds lease);
 
+  // From now on a statement waits only a second for a table's lock, where it otherwise waits ten.
+  void shorten_lock_waits() { query("SET SESSION lock_wait_timeout = 1"); }
+
   std::vector<TextRow> query(const std::string& sql) { return driver_->query(sql); }
   // The first cell of the first row. Returns nothing if there is no row, or the cell is null.
   std::optional<std::string> query_cell(const std::string& sql);

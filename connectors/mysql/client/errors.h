@@ -24,6 +24,7 @@ inline constexpr unsigned lock_timeout = 1205;
 inline constexpr unsigned deadlock = 1213;
 inline constexpr unsigned privilege_denied = 1227;
 inline constexpr unsigned log_unreadable = 1236;
+inline constexpr unsigned too_many_prepared = 1461;
 inline constexpr unsigned mariadb_statement_timeout = 1969;
 inline constexpr unsigned statement_timeout = 3024;
 inline constexpr unsigned tls_failed = 2026;
@@ -41,6 +42,8 @@ class ServerError : public Error {
   bool is_stale_name() const;
   // The statement gave up waiting for a lock.
   bool is_lock_wait() const;
+  // The session is sound, so statements about other tables may well succeed.
+  bool is_about_table() const { return is_lock_wait() || kind() == ErrorKind::failure; }
 
  private:
   unsigned number_;

@@ -29,6 +29,8 @@ struct CatalogColumn {
   int precision = 0;  // Digits of a number, bits of a BIT, or decimals of a second.
   int scale = 0;
   std::string generation_expression;
+
+  bool operator==(const CatalogColumn&) const = default;
 };
 
 // The SELECT list over information_schema.COLUMNS whose cells parse_catalog_column() takes.

@@ -131,10 +131,10 @@ ColumnList string_columns(TableMap& map, Flavor flavor) {
   return columns_of(map, {fixed_string, varchar, blob, compressed_varchar, compressed_blob, geometry});
 }
 
-void take_signedness(ByteReader& reader, TableMap& map) {
+void take_signedness(ByteReader& reader, TableMap& map, bool year_has_sign) {
   using enum FieldType;
-  const ColumnList columns =
-      columns_of(map, {tiny, small, medium, integer, big, decimal, float32, float64, year});
+  ColumnList columns = columns_of(map, {tiny, small, medium, integer, big, decimal, float32, float64, year});
+  if (!year_has_sign) std::erase_if(columns, [](const MappedColumn* column) { return column->type == year; });
   const std::string_view bits = reader.take((columns.size() + 7) / 8);
   for (std::size_t i = 0; i < columns.size(); ++i)
     columns[i]->is_unsigned = (static_cast<unsigned char>(bits[i / 8]) & 0x80U >> i % 8) != 0;
@@ -164,11 +164,11 @@ void take_labels(ByteReader& reader, const ColumnList& columns) {
   }
 }
 
-void take_metadata(Metadata kind, ByteReader reader, TableMap& map, Flavor flavor,
+void take_metadata(Metadata kind, ByteReader reader, TableMap& map, Flavor flavor, bool year_has_sign,
                    std::vector<std::size_t>& key) {
   switch (kind) {
     case Metadata::signedness:
-      take_signedness(reader, map);
+      take_signedness(reader, map, year_has_sign);
       break;
     case Metadata::default_charset:
     case Metadata::column_charsets:
@@ -214,7 +214,7 @@ TableMap parse_table_map_name(std::string_view body) {
   return take_map_name(reader);
 }
 
-TableMap parse_table_map(std::string_view body, Flavor flavor) {
+TableMap parse_table_map(std::string_view body, Flavor flavor, bool year_has_sign) {
   ByteReader reader(body);
   TableMap map = take_map_name(reader);
   const std::string_view types = take_counted(reader);
@@ -234,7 +234,8 @@ TableMap parse_table_map(std::string_view body, Flavor flavor) {
     const std::uint8_t kind = reader.take_byte();
     if (seen[kind]) throw Malformed("it has one kind of metadata twice");
     seen.set(kind);
-    take_metadata(static_cast<Metadata>(kind), ByteReader(take_counted(reader)), map, flavor, key);
+    take_metadata(static_cast<Metadata>(kind), ByteReader(take_counted(reader)), map, flavor, year_has_sign,
+                  key);
   }
   for (const std::size_t index : key) map.primary_key.push_back(map.columns[index].name);
   return map;

@@ -41,7 +41,8 @@ inline bool bit_is_set(std::string_view bitmap, std::size_t index) {
 }
 
 // `body` is what lies between the event's common header and its checksum. Both throw Malformed.
-TableMap parse_table_map(std::string_view body, Flavor flavor);
+// `year_has_sign` is the event's.
+TableMap parse_table_map(std::string_view body, Flavor flavor, bool year_has_sign = true);
 
 // Reads only the id and the name, so that a table which is not captured may have columns of any type.
 TableMap parse_table_map_name(std::string_view body);

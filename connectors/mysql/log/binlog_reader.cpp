@@ -50,11 +50,13 @@ std::optional<LogEvent> BinlogReader::scan(Clock::time_point deadline) {
   if (until_ && !scanner_.in_group() && has_reached(*until_)) return LogEvent{LogEvent::Kind::finished};
   const Event* event = stream_.next(deadline);
   if (!event) return LogEvent{};
+  heard_ = true;
   check_continuity(*event);
   if (event->type == EventType::domain_gtid_list && position_.domains) take_gtid_list(*event);
   if (event->role() == EventRole::group_start) {
     held_.clear();
     mapped_.clear();
+    tables_.cascades().begin_group();
   }
   if (scanner_.take(*event, stream_.place().file)) hold(*event);
   sent_.note(*event, scanner_);
@@ -109,6 +111,7 @@ void BinlogReader::hold(const Event& event) {
     wanted = mapped != mapped_.rend() && mapped->second;
     if (reference.ends_statement) mapped_.clear();
   }
+  tables_.cascades().take(event);
   if (wanted) held_.add({event, scanner_.group().steps - 1}, held_bytes_max_);
 }
 
@@ -122,12 +125,23 @@ void BinlogReader::note_place() {
 
 std::optional<LogEvent> BinlogReader::end_scan() {
   const Group& group = scanner_.group();
-  if (group.ending == Group::Ending::commit)
+  if (group.ending == Group::Ending::commit) {
+    tables_.note_cascades(tables_.cascades().take_reached());
     return begin_delivery(group, sent_.has_commit() ? nullptr : &held_);
-  if (group.ending != Group::Ending::xa_commit) return begin_delivery(group, nullptr);
-  if (const auto found = prepared_.find(group.xid); found != prepared_.end()) {
-    return begin_delivery(found->second.group, &found->second.events);
   }
+  // Debezium sends an XA transaction's rows when it is prepared, so a rollback can concern the topics too.
+  const bool may_undo_sent = group.ending == Group::Ending::xa_rollback && sent_.is_takeover() &&
+                             !position_.prepared.contains(group.xid);
+  if (may_undo_sent) return begin_search();
+  if (group.ending != Group::Ending::xa_commit) return begin_delivery(group, nullptr);
+  const auto found = prepared_.find(group.xid);
+  if (found == prepared_.end()) return begin_search();
+  tables_.note_cascades(found->second.cascaded);
+  return begin_delivery(found->second.group, &found->second.events);
+}
+
+std::optional<LogEvent> BinlogReader::begin_search() {
+  const Group& group = scanner_.group();
   const auto hint = position_.prepared.find(group.xid);
   search_.emplace(server_, group,
                   hint == position_.prepared.end() ? std::nullopt : std::optional(hint->second));
@@ -140,8 +154,20 @@ std::optional<LogEvent> BinlogReader::search(Clock::time_point deadline) {
   if (!found) return std::nullopt;
   search_.reset();
   const Group& content = prepared_[scanner_.group().xid].group = std::move(*found);
-  replay_.emplace(server_, content);
+  if (content.ending == Group::Ending::prepare) replay_.emplace(server_, content);
   return begin_delivery(content, nullptr);
+}
+
+// Takes a step of an XA transaction that was prepared before this reader began.
+void BinlogReader::take_found_step(const Step& step) {
+  const bool was_sent = sent_.lies_before(content_->place);
+  if (scanner_.group().ending == Group::Ending::xa_rollback) {
+    if (was_sent && step.event.role() == EventRole::table_map) tables_.note_rolled_back(step.event.body);
+    return;
+  }
+  tables_.cascades().take(step.event);
+  tables_.note_cascades(tables_.cascades().take_reached());
+  if (!was_sent) feed_.take(step);
 }
 
 LogEvent BinlogReader::begin_delivery(const Group& content, const HeldEvents* events) {
@@ -156,10 +182,12 @@ LogEvent BinlogReader::begin_delivery(const Group& content, const HeldEvents* ev
 }
 
 std::optional<LogEvent> BinlogReader::deliver(Clock::time_point deadline) {
-  if (const TableName* stale = tables_.next_stale())
-    return LogEvent{.kind = LogEvent::Kind::stale, .table = stale};
+  if (const LoggedTables::Stale* stale = tables_.next_stale())
+    return LogEvent{.kind = LogEvent::Kind::stale, .table = &stale->table, .drift = &stale->drift};
   if (replay_ && !replay_->ended()) {
-    if (const auto step = replay_->next(deadline)) feed_.take(*step);
+    const std::optional<Step> step = replay_->next(deadline);
+    if (step && events_) feed_.take(*step);
+    if (step && !events_) take_found_step(*step);
   } else if (events_ && next_event_ < events_->size()) {
     feed_.take(events_->at(next_event_++));
   } else {
@@ -184,7 +212,8 @@ LogEvent BinlogReader::end_delivery() {
     position_.prepared.erase(group.xid);
   }
   if (group.ending == Group::Ending::prepare) {
-    Prepared prepared{group, held_.copy(held_bytes_max_ - prepared_bytes_)};
+    Prepared prepared{group, held_.copy(held_bytes_max_ - prepared_bytes_),
+                      tables_.cascades().take_reached()};
     prepared_bytes_ += prepared.events.bytes();
     prepared_.emplace(group.xid, std::move(prepared));
     position_.prepared.emplace(group.xid, group.place);

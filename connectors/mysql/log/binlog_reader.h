@@ -2,6 +2,8 @@
 
 #include <map>
 #include <optional>
+#include <set>
+#include <utility>
 #include <vector>
 #include "connector/source.h"
 #include "mysql/log/change_feed.h"
@@ -32,16 +34,18 @@ class BinlogReader final : public LogReader {
   // The server purges its binlog by age alone, and expects nothing from a reader.
   void acknowledge(const Position&) override {}
   void keep_alive() override {}
+  bool take_sign_of_life() override { return std::exchange(heard_, false); }
 
   std::vector<ColumnId> columns_today(const TableName& table, const std::string& id) override;
 
  private:
-  // It searches when an XA transaction commits whose rows it has not seen.
+  // It searches when an XA transaction ends whose rows it has not seen.
   enum class Phase : std::uint8_t { scanning, searching, delivering };
 
   struct Prepared {
     Group group;
     HeldEvents events;
+    std::set<TableName> cascaded;
   };
 
   // Each handles at most one event.
@@ -57,6 +61,8 @@ class BinlogReader final : public LogReader {
   void check_continuity(const Event& event) const;
   void take_gtid_list(const Event& event);
   std::optional<LogEvent> end_scan();
+  std::optional<LogEvent> begin_search();
+  void take_found_step(const Step& step);
   LogEvent begin_delivery(const Group& content, const HeldEvents* events);
   LogEvent end_delivery();
 
@@ -66,7 +72,8 @@ class BinlogReader final : public LogReader {
   const std::optional<LogPosition> until_;
   const std::size_t held_bytes_max_;
   LogPosition position_;
-  bool placed_ = false;   // Whether position_.place has come from this server, and not from the state.
+  bool placed_ = false;  // Whether position_.place has come from this server, and not from the state.
+  bool heard_ = false;
   DomainHistory listed_;  // MariaDB: all the GTID lists that the server has sent.
 
   Phase phase_ = Phase::scanning;

@@ -19,7 +19,7 @@ void ChangeFeed::take(const Step& step) {
   const Event& event = step.event;
   const EventRole role = event.role();
   if (role == EventRole::table_map) {
-    mapped_.push_back({parse_table_reference(event.body).table_id, tables_.decoding_for(event.body)});
+    mapped_.push_back({parse_table_reference(event.body).table_id, tables_.decoding_for(event)});
   } else if (role == EventRole::rows) {
     take_rows(step);
   } else {

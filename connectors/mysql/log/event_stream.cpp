@@ -27,6 +27,7 @@ const Event* EventStream::next_in_payload() {
   const std::uint64_t payload_offset = event_.offset;
   event_ = parse_event(*bytes);
   event_.offset = payload_offset;
+  event_.year_has_sign = year_has_sign_;
   return &event_;
 }
 
@@ -38,7 +39,9 @@ void EventStream::unwrap(std::string_view bytes) {
   if (event_.type == EventType::format_description) {
     if (event_.body.size() <= checksum_bytes) throw Malformed("a format description is too short");
     checksummed_ = bytes[bytes.size() - checksum_bytes - 1] != 0;
+    year_has_sign_ = gives_year_a_sign(event_.body);
   }
+  event_.year_has_sign = year_has_sign_;
   if (!checksummed_) return;
   if (event_.body.size() < checksum_bytes) throw Malformed("an event has no room for its checksum");
   event_.body.remove_suffix(checksum_bytes);

@@ -38,6 +38,7 @@ class EventStream {
   FilePlace place_;
   std::uint32_t file_begun_s_ = 0;
   bool checksummed_ = true;
+  bool year_has_sign_ = true;
   PayloadReader payload_;
   Event event_;
 };

@@ -1,22 +1,12 @@
 #include "mysql/log/known_definitions.h"
 
 #include <algorithm>
-#include <array>
 #include <tuple>
 #include "config/table_rules.h"
 #include "mysql/catalog/stored_definition.h"
-#include "mysql/protocol/tokenizer.h"
 
 namespace tailrace::mysql {
 namespace {
-
-bool statement_names(const QueryEvent& query, const std::string& column) {
-  for (Tokenizer tokens(query); !tokens.at_end();) {
-    const Token token = tokens.take();
-    if (token.is_name() && names_column(token.value(), column)) return true;
-  }
-  return false;
-}
 
 bool is_decoded_alike(const CatalogColumn& a, const CatalogColumn& b) {
   const auto facts = [](const CatalogColumn& column) {
@@ -28,68 +18,77 @@ bool is_decoded_alike(const CatalogColumn& a, const CatalogColumn& b) {
 }  // namespace
 
 void KnownDefinitions::add(const TableName& name, std::string_view text) {
-  if (!text.empty() && !tables_.contains(name)) tables_[name] = {read_definition(name, text)};
+  if (!text.empty() && !tables_.contains(name)) tables_[name] = read_definition(name, text);
 }
 
-void KnownDefinitions::follow(const Statement& statement, const QueryEvent& query) {
+void KnownDefinitions::follow(Statement& statement) {
   using Kind = Statement::Kind;
   if (statement.kind == Kind::drop_database)
     std::erase_if(tables_, [&](const auto& table) { return table.first.schema == statement.name; });
-  if (statement.kind != Kind::define && statement.kind != Kind::discard_rows) return;
-
-  for (const TableName& name : statement.tables) {
-    const auto known = tables_.find(name);
-    if (known == tables_.end()) continue;
-    known->second.is_altered = true;
-    // This is a DROP TABLE.
-    if (statement.kind == Kind::discard_rows && statement.alterations.empty()) tables_.erase(known);
+  // This is a DROP TABLE.
+  if (statement.kind == Kind::discard_rows && statement.alterations.empty()) {
+    for (const TableName& name : statement.tables) tables_.erase(name);
   }
-  for (const Alteration& alteration : statement.alterations) {
+  const TableEdits no_edits;
+  for (Alteration& alteration : statement.alterations) {
     auto known = tables_.extract(alteration.table);
     tables_.erase(alteration.new_name);
-    if (!known || alteration.created) continue;
-    alter(known.mapped(), alteration, query);
-    known.key() = alteration.new_name;
-    tables_.insert(std::move(known));
+    const bool was_known = known && !alteration.created;
+    CatalogTable table = was_known ? std::move(known.mapped()) : CatalogTable();
+    if (!was_known && alteration.original && tables_.contains(*alteration.original))
+      table = tables_.at(*alteration.original);
+    // CREATE TABLE IF NOT EXISTS does nothing to a table that is there.
+    const bool is_edited =
+        &alteration == &statement.alterations.front() && !(statement.creates_table && was_known);
+    alter(table, alteration, is_edited ? statement.edits : no_edits);
+    if (!was_known && table.columns.empty()) continue;
+    // Of a table that it did not know, it has only the columns that this statement defines.
+    if (was_known || alteration.created) alteration.definition = write_definition(table);
+    tables_[alteration.new_name] = std::move(table);
   }
 }
 
-void KnownDefinitions::alter(Known& known, const Alteration& alteration, const QueryEvent& query) {
-  // A statement with none of these words can only rename a column, which leaves its type as it is.
-  const bool may_retype = std::ranges::any_of(std::array{"ADD", "CHANGE", "DROP", "MODIFY"},
-                                              [&](const char* word) { return statement_names(query, word); });
-  std::set<std::string> named;
-  for (CatalogColumn& column : known.table.columns) {
-    const bool is_named =
-        known.named_columns.contains(column.name) || (may_retype && statement_names(query, column.name));
+void KnownDefinitions::alter(CatalogTable& table, const Alteration& alteration, const TableEdits& edits) {
+  const auto forget = [&](const std::string& name) {
+    std::erase_if(table.columns,
+                  [&](const CatalogColumn& column) { return names_column(name, column.name); });
+  };
+  for (const std::string& name : edits.dropped_columns) forget(name);
+  for (const ColumnDefinition& column : edits.columns) forget(column.old_name);
+  for (CatalogColumn& column : table.columns) {
     const auto rename = std::ranges::find_if(alteration.renamed_columns, [&](const auto& names) {
       return names_column(names.first, column.name);
     });
     if (rename != alteration.renamed_columns.end()) column.name = rename->second;
-    if (is_named) named.insert(column.name);
   }
-  known.named_columns = std::move(named);
+  for (const ColumnDefinition& defined : edits.columns) {
+    CatalogColumn column{
+        .name = defined.name, .data_type = defined.data_type, .column_type = defined.data_type};
+    // ADD COLUMN IF NOT EXISTS leaves a column that is there as it is.
+    const bool is_there = std::ranges::count(table.columns, column.name, &CatalogColumn::name) > 0;
+    if (needs_definition(column) && !is_there) table.columns.push_back(std::move(column));
+  }
+  table.keys_in_doubt = true;
 }
 
 TableDefinition KnownDefinitions::describe(const TableMap& map, const CatalogTable* today,
                                            const ColumnNames& key,
                                            const std::function<bool()>& is_catalog_newer) {
   const bool is_known = tables_.contains(map.name);
-  Known& known = tables_[map.name];
-  CatalogTable then = today ? *today : CatalogTable{.keys = known.table.keys};
+  CatalogTable& known = tables_[map.name];
+  CatalogTable then = today ? *today : CatalogTable{.keys = known.keys};
   then.name = map.name;
 
   ColumnNames key_then = key_in_log(map, today, key);
   // Under grants on single columns, only the catalog knows which keys the account may read.
-  if (today && is_known && !known.is_altered && !today->lacks_columns) {
-    ColumnNames known_key = key_in_log(map, &known.table, key);
+  if (today && is_known && !known.keys_in_doubt && !today->lacks_columns) {
+    ColumnNames known_key = key_in_log(map, &known, key);
     if (known_key != key_then && is_catalog_newer()) {
-      then.keys = known.table.keys;
+      then.keys = known.keys;
       key_then = std::move(known_key);
     }
   }
-  for (const CatalogColumn& column : known.table.columns) {
-    if (known.named_columns.contains(column.name)) continue;
+  for (const CatalogColumn& column : known.columns) {
     const auto same_name = std::ranges::find(then.columns, column.name, &CatalogColumn::name);
     if (same_name == then.columns.end()) {
       then.columns.push_back(column);
@@ -101,12 +100,12 @@ TableDefinition KnownDefinitions::describe(const TableMap& map, const CatalogTab
     return std::ranges::count(map.columns, name, &MappedColumn::name) > 0;
   };
   std::erase_if(then.columns, [&](const CatalogColumn& column) { return !is_mapped(column.name); });
-  if (known.table.type == "SYSTEM VERSIONED" && is_mapped("row_end")) then.type = known.table.type;
+  if (known.type == "SYSTEM VERSIONED" && is_mapped("row_end")) then.type = known.type;
 
   TableDefinition table = then.definition({});
   table.key = std::move(key_then);
   table.is_gone = today == nullptr;
-  known = {read_definition(map.name, table.stored)};
+  known = read_definition(map.name, table.stored);
   return table;
 }
 

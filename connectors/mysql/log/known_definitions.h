@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <map>
-#include <set>
 #include <string>
 #include <string_view>
 #include "mysql/catalog/catalog_table.h"
@@ -14,15 +13,15 @@ namespace tailrace::mysql {
 // backlog is decoded and keyed by what was true when it was written. It begins with the stored definitions,
 // and follows the statements in the log.
 //
-// A definition that was taken from the catalog can be ahead of the log, and one that an ALTER has touched is
-// in doubt. So where both describe a column, the definition wins only if the catalog is newer than the row.
+// A definition that was taken from the catalog can be ahead of the log, and DDL need not be logged. So where
+// both describe a column, the definition wins only if the catalog is newer than the row.
 class KnownDefinitions {
  public:
   // Does nothing if `text` is empty or the table already has a definition. Throws as read_definition().
   void add(const TableName& name, std::string_view text);
 
-  // Call it for each statement that has taken effect. `query` has its text in UTF-8.
-  void follow(const Statement& statement, const QueryEvent& query);
+  // Call it for each statement that has taken effect. It fills in the definitions of its alterations.
+  void follow(Statement& statement);
 
   // Describes the table as it was for the rows after `map`, and keeps that as its definition. `today` is null
   // if the table is gone, and `key` is the key of its records so far. Where the definition and the catalog
@@ -31,16 +30,9 @@ class KnownDefinitions {
                            const std::function<bool()>& is_catalog_newer);
 
  private:
-  struct Known {
-    CatalogTable table;
-    // What has happened to it since it was last described:
-    bool is_altered = false;
-    std::set<std::string> named_columns;  // An ALTER has named these, and so may have changed their types.
-  };
+  static void alter(CatalogTable& table, const Alteration& alteration, const TableEdits& edits);
 
-  static void alter(Known& known, const Alteration& alteration, const QueryEvent& query);
-
-  std::map<TableName, Known> tables_;
+  std::map<TableName, CatalogTable> tables_;
 };
 
 }  // namespace tailrace::mysql

@@ -36,6 +36,10 @@ std::optional<CatalogTable> LiveServer::table(const TableName& name) {
   return load_table(catalog_, name, TrySelect::on_suspicion);
 }
 
+ForeignKeys LiveServer::foreign_keys(const TableName& name) {
+  return load_foreign_keys(catalog_, name);
+}
+
 ColumnNames LiveServer::column_names(const TableName& name) {
   return load_column_names(catalog_, name);
 }

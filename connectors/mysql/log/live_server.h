@@ -22,9 +22,11 @@ class LiveServer final : public LogServer {
   std::unique_ptr<Dump> follow(const LogPosition& from) override;
   std::unique_ptr<Dump> read_again(const FilePlace& from) override;
   std::vector<FilePlace> files() override { return load_log_files(catalog_); }
+  FilePlace log_end() override { return load_log_status(catalog_, server_).end.place; }
 
   std::string normal_name(std::string name) override;
   std::optional<CatalogTable> table(const TableName& name) override;
+  ForeignKeys foreign_keys(const TableName& name) override;
   ColumnNames column_names(const TableName& name) override;
   bool denies(const TableName& name) override;
   bool denies_column(const TableName& name, const std::string& column) override;

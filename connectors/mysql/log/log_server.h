@@ -34,11 +34,18 @@ class LogServer : public Interface {
   virtual std::unique_ptr<Dump> read_again(const FilePlace& from) = 0;
   // The log's files with their sizes, oldest first.
   virtual std::vector<FilePlace> files() = 0;
+  virtual FilePlace log_end() { return {}; }
 
   // The name of a database or a table as patterns, the state and topics have it: in lower case, if the server
   // ignores case.
   virtual std::string normal_name(std::string name) = 0;
+  TableName normal_table(const TableName& name) {
+    return {normal_name(name.schema), normal_name(name.table)};
+  }
+  // Throws ServerError if the table is damaged, or locked for more than a second.
   virtual std::optional<CatalogTable> table(const TableName& name) = 0;
+  // As load_foreign_keys().
+  virtual ForeignKeys foreign_keys(const TableName& /*name*/) { return ForeignKeys(std::in_place); }
   // Empty if the table is gone. It does not wait for a lock on the table.
   virtual ColumnNames column_names(const TableName& /*name*/) { return {}; }
   // Whether the account may not read the table, or the column.

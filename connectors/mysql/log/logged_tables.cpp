@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "mysql/catalog/column_grants.h"
+#include "mysql/client/errors.h"
 #include "mysql/codec/snapshot_row_decoder.h"
 #include "mysql/codec/values/temporal.h"
 #include "mysql/log/event_stream.h"
@@ -12,11 +13,27 @@
 
 namespace tailrace::mysql {
 
+// The other tables' changes must not wait for one that is locked or damaged.
+LoggedTables::Lookup LoggedTables::look_up(const TableName& name) {
+  try {
+    return {server_.table(name)};
+  } catch (const ServerError& error) {
+    if (!error.is_about_table() || !shared_) throw;
+    const std::shared_ptr<const SharedCatalog::Tables> captured = shared_->captured();
+    const auto seen = captured->find(name);
+    Lookup lookup{.has_failed = true};
+    if (seen != captured->end()) lookup.table = *seen->second.table;
+    return lookup;
+  }
+}
+
 bool LoggedTables::captures(const TableName& name) {
-  if (is_system_database(name.schema) || !selection_.selects(name)) return false;
+  if (!selects(name)) return false;
   if (keys_.contains(name)) return true;
-  const auto today = server_.table(name);
-  if (today && !today->holds_rows()) return false;
+  const auto [today, has_failed] = look_up(name);
+  // The catalog watch reports these tables, and has their rows read once they can be.
+  if (today ? !today->holds_rows() || (!today->transactional && today->keys.empty()) : has_failed)
+    return false;
   // The log has the rows of every table, but a table that the account may not read is left out.
   if (today ? !reading_problem(*today, rule_for(name), {}) : !server_.denies(name)) return true;
   log::warning(
@@ -99,38 +116,47 @@ void LoggedTables::note_transaction(const FilePlace& end, std::int64_t time_us) 
   if (!early_.tables.empty() && early_.log_end.is_before(end)) early_ = {};
 }
 
-TableName LoggedTables::normal_table(const TableName& name) {
-  return {server_.normal_name(name.schema), server_.normal_name(name.table)};
+void LoggedTables::catch_up_with_watch() {
+  revision_seen_ = shared_->revision();
+  std::erase_if(entries_, [](const auto& entry) { return !entry.second.captured; });
+  const std::shared_ptr<const SharedCatalog::Tables> captured = shared_->captured();
+  for (const auto& [name, table] : *captured) cascades_.watch(name);
+}
+
+// The key of a name's records so far. It says nothing of a later table that came and went under that name.
+ColumnNames LoggedTables::known_key(const TableName& name, bool is_gone) const {
+  const auto known = keys_.find(name);
+  return known == keys_.end() || (is_gone && reused_.contains(name)) ? ColumnNames() : known->second;
 }
 
 LoggedTables::Entry& LoggedTables::entry_for(std::string_view body) {
-  if (captures_ && *captures_ != captures_seen_) {
-    captures_seen_ = *captures_;
-    std::erase_if(entries_, [](const auto& entry) { return !entry.second.captured; });
-  }
+  if (shared_ && shared_->revision() != revision_seen_) catch_up_with_watch();
   const std::string_view name_bytes = table_map_name_bytes(body);
   if (const auto found = entries_.find(name_bytes); found != entries_.end()) return found->second;
-  Entry entry{.name = normal_table(parse_table_map_name(body).name)};
+  Entry entry{.name = server_.normal_table(parse_table_map_name(body).name)};
   entry.captured = captures(entry.name);
   return entries_.emplace(name_bytes, std::move(entry)).first->second;
 }
 
-std::shared_ptr<const LoggedTables::Decoding> LoggedTables::decoding_for(std::string_view body) {
+std::shared_ptr<const LoggedTables::Decoding> LoggedTables::decoding_for(const Event& event) {
+  const std::string_view body = event.body;
   Entry& entry = entry_for(body);
   const std::string_view shape = parse_table_reference(body).rest;
   const bool has_expired = entry.overruled && !may_be_newer(*entry.overruled);
-  if (!entry.captured || (entry.map == shape && !has_expired)) return entry.decoding;
+  const bool is_same = entry.map == shape && entry.year_has_sign == event.year_has_sign;
+  if (!entry.captured || (is_same && !has_expired)) return entry.decoding;
 
   const CodecContext codec = server_.codec();
-  TableMap map = parse_table_map(body, codec.flavor);
+  TableMap map = parse_table_map(body, codec.flavor, event.year_has_sign);
   map.name = entry.name;
   auto early = early_.tables.extract(entry.name);
-  std::optional<CatalogTable> today = early ? std::move(early.mapped()) : server_.table(entry.name);
+  Lookup lookup = early ? Lookup{std::move(early.mapped())} : look_up(entry.name);
+  std::optional<CatalogTable>& today = lookup.table;
   if (today && (!today->holds_rows() || (today->lacks_columns && today->columns.empty()))) today.reset();
-  const auto known = keys_.find(entry.name);
   std::optional<bool> today_is_newer;
-  TableDefinition definition = definitions_->describe(
-      map, today ? &*today : nullptr, known == keys_.end() ? ColumnNames() : known->second, [&] {
+  TableDefinition definition =
+      definitions_->describe(map, today ? &*today : nullptr, known_key(entry.name, !today), [&] {
+        if (lookup.has_failed) return true;  // The log knows better than what was last seen.
         if (!today_is_newer) today_is_newer = is_newer(*today);
         return *today_is_newer;
       });
@@ -138,8 +164,13 @@ std::shared_ptr<const LoggedTables::Decoding> LoggedTables::decoding_for(std::st
   if (today) definition.unreadable = find_unreadable(map, *today);
   entry.decoding = std::make_shared<Decoding>(BinlogRowDecoder(map, definition, codec), map.columns.size());
   entry.map = shape;
+  entry.year_has_sign = event.year_has_sign;
   warn_of_unreadable(*entry.decoding->decoder.schema());
-  keys_.try_emplace(entry.name, entry.decoding->decoder.schema()->key_names());
+  ColumnNames& key = keys_[entry.name];
+  if (!entry.decoding->decoder.schema()->key.empty()) {
+    key = entry.decoding->decoder.schema()->key_names();
+    reused_.erase(entry.name);
+  }
   return entry.decoding;
 }
 
@@ -149,13 +180,13 @@ Statement LoggedTables::read_statement(QueryEvent& query, std::string& text) {
   query.text = text = server_.codec().charsets.of_text(query.client_collation)->to_catalog_text(query.text);
   query.from_mariadb = server_.codec().flavor == Flavor::mariadb;
   Statement statement = classify_statement(query);
-  for (TableName& name : statement.tables) name = normal_table(name);
+  for (TableName& name : statement.tables) name = server_.normal_table(name);
   if (statement.kind == Statement::Kind::drop_database) statement.name = server_.normal_name(statement.name);
-  for (TableName& name : statement.mentioned) name = normal_table(name);
+  for (TableName& name : statement.mentioned) name = server_.normal_table(name);
   for (Alteration& alteration : statement.alterations) {
-    alteration.table = normal_table(alteration.table);
-    alteration.new_name = normal_table(alteration.new_name);
-    if (alteration.original) alteration.original = normal_table(*alteration.original);
+    alteration.table = server_.normal_table(alteration.table);
+    alteration.new_name = server_.normal_table(alteration.new_name);
+    if (alteration.original) alteration.original = server_.normal_table(*alteration.original);
   }
   std::erase_if(statement.alterations, [](const Alteration& alteration) {
     return is_system_database(alteration.table.schema) && is_system_database(alteration.new_name.schema);
@@ -165,15 +196,57 @@ Statement LoggedTables::read_statement(QueryEvent& query, std::string& text) {
 
 LoggedTables::Consequences LoggedTables::follow_statement(QueryEvent query, bool takes_effect) {
   Consequences result;
-  const Statement statement = read_statement(query, result.text);
+  Statement statement = read_statement(query, result.text);
   result.truncated = apply(statement, query);
   if (reports_statements_ && statement.kind != Statement::Kind::write)
     result.statements = table_to_report(statement);
   if (result.statements) result.bare_text = without_literals(query);
   if (!takes_effect) return result;
-  definitions_->follow(statement, query);
-  result.alterations = statement.alterations;
+  follow_effects(statement, query);
+  result.alterations = std::move(statement.alterations);
   return result;
+}
+
+void LoggedTables::follow_effects(Statement& statement, const QueryEvent& query) {
+  using Kind = Statement::Kind;
+  definitions_->follow(statement);
+  if (statement.kind == Kind::truncate) return;
+  cascades_.follow(statement, transaction_end_);
+  note_cascades(cascades_.take_reached());
+  if (statement.kind == Kind::write) return;
+  bool is_selected = false;
+  for (const TableName& name : statement.tables) {
+    if (!selects(name)) continue;
+    is_selected = true;
+    cascades_.watch(name);
+    if (shared_) shared_->note_altered(name);
+  }
+  if (!is_selected) return;
+  for (const Alteration& alteration : statement.alterations) {
+    if ((alteration.created || alteration.new_name != alteration.table) &&
+        keys_.contains(alteration.new_name))
+      reused_.insert(alteration.new_name);
+  }
+  const TableName& name = statement.tables.front();
+  std::optional<Drift> drift = schema_changes_.follow(statement, query, rule_for(name));
+  if (drift && statement.kind == Kind::define) stale_.push_back({name, std::move(*drift)});
+}
+
+void LoggedTables::note_cascades(const std::set<TableName>& reached) {
+  for (const TableName& name : reached) {
+    if (!selects(name)) continue;
+    Stale& stale = stale_.emplace_back();
+    stale.table = name;
+    stale.drift = {.reason = "a foreign key may have changed its rows", .is_schema_change = true};
+  }
+}
+
+void LoggedTables::note_rolled_back(std::string_view body) {
+  const Entry& entry = entry_for(body);
+  if (!entry.captured) return;
+  Stale& stale = stale_.emplace_back();
+  stale.table = entry.name;
+  stale.drift.reason = "Debezium sent rows of an XA transaction that was then rolled back";
 }
 
 TablePtr LoggedTables::table_to_report(const Statement& statement) {
@@ -183,9 +256,8 @@ TablePtr LoggedTables::table_to_report(const Statement& statement) {
     if (std::ranges::none_of(keys_, [&](const auto& known) { return known.first.schema == name.schema; }))
       return nullptr;
   } else {
-    const auto selected = std::ranges::find_if(statement.tables, [&](const TableName& table) {
-      return !is_system_database(table.schema) && selection_.selects(table);
-    });
+    const auto selected =
+        std::ranges::find_if(statement.tables, [&](const TableName& table) { return selects(table); });
     if (selected == statement.tables.end()) return nullptr;
     name.schema = selected->schema;
     for (const TableName& table : statement.tables)
@@ -223,15 +295,15 @@ TablePtr LoggedTables::apply(Statement statement, const QueryEvent& query) {
   std::erase_if(early_.tables, [&](const auto& table) { return is_named(table.first); });
   if (statement.kind != Kind::discard_rows && statement.kind != Kind::drop_database) return nullptr;
   for (const auto& [name, key] : keys_) {
-    if (name.schema == database) stale_.push_back(name);
+    if (name.schema == database) stale_.push_back({name});
   }
   for (const TableName& name : statement.tables) {
-    if (selection_.selects(name)) stale_.push_back(name);
+    if (selection_.selects(name)) stale_.push_back({name});
   }
   return nullptr;
 }
 
-const TableName* LoggedTables::next_stale() {
+const LoggedTables::Stale* LoggedTables::next_stale() {
   if (stale_.empty()) return nullptr;
   stale_now_ = std::move(stale_.back());
   stale_.pop_back();
@@ -242,7 +314,7 @@ void LoggedTables::refuse_write(const Statement& statement) {
   const auto may_be_captured = [&](const TableName& name) {
     if (is_system_database(name.schema)) return false;
     if (captures(name)) return true;
-    const auto today = server_.table(name);
+    const auto today = look_up(name).table;
     return today && today->type == "VIEW";
   };
   const auto target = std::ranges::find_if(statement.tables, may_be_captured);
@@ -257,9 +329,8 @@ TablePtr LoggedTables::schema_for_truncate(const TableName& name) {
   for (const auto& [bytes, entry] : entries_) {
     if (entry.name == name && entry.decoding) return entry.decoding->decoder.schema();
   }
-  const auto known = keys_.find(name);
-  const ColumnNames key = known == keys_.end() ? ColumnNames() : known->second;
-  if (const auto today = server_.table(name); today && today->holds_rows() && !today->columns.empty()) {
+  const ColumnNames key = known_key(name, false);
+  if (const auto today = look_up(name).table; today && today->holds_rows() && !today->columns.empty()) {
     TableDefinition definition = today->definition(key);
     definition.stored.clear();  // It may be newer than this point of the log, so it must not be stored.
     return SnapshotRowDecoder(definition, server_.codec()).schema();

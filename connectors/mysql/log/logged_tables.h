@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <map>
 #include <memory>
 #include <optional>
@@ -9,10 +8,12 @@
 #include <vector>
 #include "config/table_rules.h"
 #include "config/table_selection.h"
-#include "mysql/catalog/catalog_table.h"
+#include "mysql/catalog/shared_catalog.h"
 #include "mysql/codec/binlog_row_decoder.h"
+#include "mysql/log/cascades.h"
 #include "mysql/log/known_definitions.h"
 #include "mysql/log/log_server.h"
+#include "mysql/log/schema_changes.h"
 #include "mysql/protocol/statement.h"
 
 namespace tailrace::mysql {
@@ -25,11 +26,21 @@ class LoggedTables {
     std::size_t column_count = 0;
   };
 
+  // A table whose rows have changed with no row events.
+  struct Stale {
+    TableName table;
+    Drift drift;
+  };
+
   // `known` holds the key of every table that is known to be captured.
-  // Tables that were left out are looked at again whenever `captures` changes.
+  // Tables that were left out are looked at again whenever `shared` has a new list.
   LoggedTables(LogServer& server, TableSelection selection, std::map<TableName, ColumnNames> known,
-               const std::atomic<std::uint64_t>* captures = nullptr)
-      : server_(server), selection_(std::move(selection)), keys_(std::move(known)), captures_(captures) {}
+               SharedCatalog* shared = nullptr)
+      : server_(server),
+        selection_(std::move(selection)),
+        keys_(std::move(known)),
+        shared_(shared),
+        cascades_(server) {}
 
   // The rules say which columns the account need not be able to read. `settings` must outlive this.
   void use_rules(const TableSettings& settings) { rules_.emplace(settings); }
@@ -38,12 +49,14 @@ class LoggedTables {
   // Without this call, it begins with no definitions. It moves them on as it follows the log. `backlog_end`
   // is where the log ended when this attempt first read the catalog.
   void use_definitions(std::shared_ptr<KnownDefinitions> definitions, FilePlace backlog_end);
+  // Without this call, it knows no column's type, and takes each MODIFY for a change.
+  void use_types(SchemaChanges types) { schema_changes_ = std::move(types); }
   // Where and when the transaction whose changes come next has ended.
   void note_transaction(const FilePlace& end, std::int64_t time_us);
 
-  // These two take the body of a table map. The second gives null for a table that is not captured.
+  // These two take a table map, or its body. The second gives null for a table that is not captured.
   bool captures_map(std::string_view body) { return entry_for(body).captured; }
-  std::shared_ptr<const Decoding> decoding_for(std::string_view body);
+  std::shared_ptr<const Decoding> decoding_for(const Event& event);
 
   // What a statement means.
   struct Consequences {
@@ -60,31 +73,49 @@ class LoggedTables {
   // From now on, statements about selected tables are reported, for topics.schema_changes.
   void report_statements() { reports_statements_ = true; }
 
-  // A table whose rows some statement changed with no row events, or null. It lasts until the next call.
-  const TableName* next_stale();
+  // The reader gives it the row events, and hands its result to note_cascades() if they are committed.
+  Cascades& cascades() { return cascades_; }
+  void note_cascades(const std::set<TableName>& reached);
+  // The rows that follow this table map were sent by another tool, and then rolled back.
+  void note_rolled_back(std::string_view body);
+
+  // Null if there is no more. It lasts until the next call.
+  const Stale* next_stale();
 
  private:
   struct Entry {
     TableName name;
     bool captured = false;
     std::string map;  // The table map that `decoding` was made from, without the table's id.
+    bool year_has_sign = true;
     std::shared_ptr<const Decoding> decoding;
     // Set if `decoding` overrules the catalog, which it may do only while that is newer than the rows.
     std::optional<CatalogTable> overruled;
   };
 
+  struct Lookup {
+    std::optional<CatalogTable> table;
+    bool has_failed = false;  // The catalog cannot be read just now, and `table` is as it was last seen.
+  };
+
   Entry& entry_for(std::string_view body);
   TableRule rule_for(const TableName& name) const { return rules_ ? rules_->rule_for(name) : TableRule(); }
+  bool selects(const TableName& name) const {
+    return !is_system_database(name.schema) && selection_.selects(name);
+  }
+  void catch_up_with_watch();
+  Lookup look_up(const TableName& name);
   bool captures(const TableName& name);
+  ColumnNames known_key(const TableName& name, bool is_gone) const;
   std::optional<std::int64_t> altered_at_s(const CatalogTable& today);
   bool may_be_newer(const CatalogTable& today);
   bool is_newer(const CatalogTable& today);
   bool is_altered_soon(const TableName& name);
   ColumnNames find_unreadable(const TableMap& map, const CatalogTable& today);
   void warn_of_unreadable(const TableSchema& shape) const;
-  TableName normal_table(const TableName& name);
   Statement read_statement(QueryEvent& query, std::string& text);
   TablePtr apply(Statement statement, const QueryEvent& query);
+  void follow_effects(Statement& statement, const QueryEvent& query);
   TablePtr table_to_report(const Statement& statement);
   void refuse_write(const Statement& statement);
   TablePtr schema_for_truncate(const TableName& name);
@@ -93,16 +124,19 @@ class LoggedTables {
   TableSelection selection_;
   std::optional<TableRules> rules_;
   std::map<TableName, ColumnNames> keys_;
-  const std::atomic<std::uint64_t>* captures_;
+  std::set<TableName> reused_;  // Another table has taken the name since its key was last seen.
+  SharedCatalog* shared_;
+  Cascades cascades_;
+  SchemaChanges schema_changes_;
   EarlyCatalog early_;
   std::shared_ptr<KnownDefinitions> definitions_ = std::make_shared<KnownDefinitions>();
   FilePlace backlog_end_;
   FilePlace transaction_end_;
   std::int64_t transaction_time_s_ = 0;
-  std::uint64_t captures_seen_ = 0;
+  std::uint64_t revision_seen_ = 0;
   bool reports_statements_ = false;
-  std::vector<TableName> stale_;
-  TableName stale_now_;
+  std::vector<Stale> stale_;
+  Stale stale_now_;
   std::map<std::string, Entry, std::less<>> entries_;  // By the bytes that name a table in its maps.
 };
 

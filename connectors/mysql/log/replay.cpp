@@ -32,19 +32,22 @@ PrepareSearch::PrepareSearch(LogServer& server, const Group& commit, const std::
   open_next();
 }
 
+Group PrepareSearch::give_up(std::string_view where) const {
+  if (commit_.ending == Group::Ending::xa_rollback) return commit_;
+  throw Failure(
+      fmt::format("there is a gap in the binlog: XA transaction {} commits at {}, but its rows were {}",
+                  commit_.xid, commit_.place.text(), where),
+      resync_fix);
+}
+
 void PrepareSearch::open_next() {
-  if (starts_.empty()) {
-    throw Failure(
-        fmt::format("there is a gap in the binlog: XA transaction {} commits at {}, but its rows were "
-                    "in a file that is purged",
-                    commit_.xid, commit_.place.text()),
-        resync_fix);
-  }
+  if (starts_.empty()) return;
   scanner_ = {};
   stream_.emplace(server_.read_again(starts_.back()), LogPosition{.place = starts_.back()});
 }
 
 std::optional<Group> PrepareSearch::advance(Clock::time_point deadline) {
+  if (starts_.empty()) return give_up("in a file that is purged");
   const Event* event = stream_->next(deadline);
   if (!event && !stream_->ended()) return std::nullopt;
   const FilePlace& start = starts_.back();
@@ -60,13 +63,7 @@ std::optional<Group> PrepareSearch::advance(Clock::time_point deadline) {
   }
   if (!done) return std::nullopt;
   if (found_ && found_->ending == Group::Ending::prepare) return found_;
-  if (found_ && start.offset == first_event_offset) {
-    throw Failure(
-        fmt::format(
-            "there is a gap in the binlog: XA transaction {} commits at {}, but its rows were not logged",
-            commit_.xid, commit_.place.text()),
-        resync_fix);
-  }
+  if (found_ && start.offset == first_event_offset) return give_up("not logged");
   found_.reset();
   starts_.pop_back();
   open_next();

@@ -23,8 +23,9 @@ class Replay {
   GroupScanner scanner_;
 };
 
-// Finds the group that prepared an XA transaction which now commits. It looks at `hint` first, and then in
-// each file from the newest back. Each call handles at most one event. Throws Failure if the log lacks it.
+// Finds the group that prepared an XA transaction which now ends. It looks at `hint` first, and then in each
+// file from the newest back. Each call handles at most one event. If the log lacks that group, it throws
+// Failure for a commit, and for a rollback returns the rollback itself.
 class PrepareSearch {
  public:
   PrepareSearch(LogServer& server, const Group& commit, const std::optional<FilePlace>& hint);
@@ -33,6 +34,7 @@ class PrepareSearch {
 
  private:
   void open_next();
+  Group give_up(std::string_view where) const;
 
   LogServer& server_;
   const Group& commit_;

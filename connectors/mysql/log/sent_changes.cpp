@@ -18,7 +18,7 @@ namespace {
 }  // namespace
 
 SentChanges::SentChanges(const SentPart& sent) : last_event_(sent.event), last_rows_(sent.rows) {
-  begin_ = FilePlace::parse(sent.at);
+  taken_over_at_ = begin_ = FilePlace::parse(sent.at);
   if (!begin_)
     throw UsageError("source.already_sent.at is not a place in a binlog", "write it as file:offset");
 }

@@ -24,9 +24,16 @@ class SentChanges {
   bool has_commit() const { return has_commit_; }
   bool has(std::uint64_t ordinal) const { return ordinal < ordinals_; }
 
+  // Whether the pipeline took over from Debezium on this server, and whether it did so after this place.
+  bool is_takeover() const { return taken_over_at_.has_value(); }
+  bool lies_before(const FilePlace& place) const {
+    return taken_over_at_ && place.is_before(*taken_over_at_);
+  }
+
  private:
   void end(const Event& event, const Group& group);
 
+  std::optional<FilePlace> taken_over_at_;
   std::optional<FilePlace> begin_;  // The transaction's BEGIN. Empty once the transaction has been read.
   std::uint32_t last_event_ = 0;
   std::uint32_t last_rows_ = 0;

@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <set>
+#include "base/error.h"
 #include "config/table_selection.h"
 #include "connector/preflight.h"
 #include "mysql/catalog/column_grants.h"
+#include "mysql/catalog/fingerprint.h"
 #include "mysql/catalog/tables.h"
 #include "mysql/client/sql.h"
-#include "mysql/codec/snapshot_row_decoder.h"
+#include "mysql/preflight/replica_filters.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -24,17 +26,24 @@ class Planner : FindingKeeper {
         follows_log_(settings_.snapshot.mode != SnapshotMode::only) {}
 
   CapturePlan run() {
-    plan_.early.log_end = request_.log.end.place;
     const TableSelection selection(settings_.tables);
-    const std::vector<TableName> existing = list_tables(connection_, server_.folds_case());
+    plan_.foreign_keys = ForeignKeyGraph(server_.folds_case());
+    if (follows_log_) channels_ = load_replica_filters(connection_, server_);
     for (const auto& [name, table] : request_.stored) {
       if (selection.selects(name)) plan_.keys[name] = table.key;
     }
-    for (const std::string& name : selection.missing_from(existing)) note_missing(name);
-    for (const TableName& name : existing) {
-      if (!selection.selects(name)) continue;
-      if (const auto table = load_table(connection_, name); table && table->holds_rows()) consider(*table);
+    for (const std::string& name : selection.missing_from(request_.catalog.listed())) note_missing(name);
+    for (const auto& [name, entry] : request_.catalog.entries()) {
+      if (entry.table) {
+        consider(entry.table);
+      } else if (entry.is_locked) {
+        wait_for_lock(name);
+      } else {
+        leave_out(name, fmt::format("{} cannot be read: {}", name.dotted(), entry.error),
+                  "mend the table, or list it under tables.exclude");
+      }
     }
+    if (follows_log_) check_ancestors();
     add({captured_count_finding(
         plan_.schemas.size(),
         "correct tables.include: patterns match database.table, and case matters; and " +
@@ -44,9 +53,15 @@ class Planner : FindingKeeper {
 
  private:
   // Once the pipeline has run this is only a warning, because one table must not stop the others.
-  void obstacle(std::string text, std::string fix) {
+  void leave_out(const TableName& name, std::string text, std::string fix) {
     add({{request_.has_run ? Finding::Level::warning : Finding::Level::problem, std::move(text),
-          std::move(fix)}});
+          std::move(fix), name}});
+  }
+
+  void wait_for_lock(const TableName& name) {
+    plan_.waits_for_lock = true;
+    add({{Finding::Level::warning, name.dotted() + " is locked by another session, so it is not read yet",
+          "end that session, or wait for it", name}});
   }
 
   // Returns the GRANT to advise for a table that the account cannot see. If rules leave columns out, it is
@@ -65,36 +80,74 @@ class Planner : FindingKeeper {
   void note_missing(const std::string& name) {
     const std::size_t dot = name.find('.');
     const TableName table{name.substr(0, dot), name.substr(dot + 1)};
-    obstacle(fmt::format("there is no table {} that account {} can see", name, server_.account),
-             fmt::format("correct tables.include: names are database.table, {}; or {}",
-                         server_.folds_case() ? "in lower case on this server" : "and case matters",
-                         grant_for_unseen(table)));
+    leave_out(table, fmt::format("there is no table {} that account {} can see", name, server_.account),
+              fmt::format("correct tables.include: names are database.table, {}; or {}",
+                          server_.folds_case() ? "in lower case on this server" : "and case matters",
+                          grant_for_unseen(table)));
   }
 
-  void consider(const CatalogTable& table) {
+  void consider(const std::shared_ptr<const CatalogTable>& loaded) {
+    const CatalogTable& table = *loaded;
     const TableName& name = table.name;
     const TableRule rule = rules_.rule_for(name);
     if (const auto denial = reading_problem(table, rule, server_.account)) {
-      obstacle(denial->text, denial->fix);
+      leave_out(name, denial->text, denial->fix);
       return;
     }
+    const TablePtr schema = describe(table);
+    if (!schema || (needs_snapshot(*schema) && !plan_snapshot(table, *schema))) return;
     if (const auto warning = reading_warning(table, rule, server_.account)) add({*warning});
-    const TablePtr schema =
-        SnapshotRowDecoder(table.definition(stored_key(request_.stored, name)), request_.codec).schema();
     plan_.schemas.push_back(schema);
     plan_.keys.try_emplace(name, schema->key_names());
-    if (request_.has_backlog) plan_.early.tables.emplace(name, table);
-    const auto stored = request_.stored.find(name);
+    plan_.captured[name] = {loaded, schema->key_names()};
+    plan_.foreign_keys.set(name, table.foreign_keys);
+    check_replica_filters(name);
+    check_content(table);
+  }
+
+  // Returns null if the table is left out.
+  TablePtr describe(const CatalogTable& table) {
+    try {
+      return listed_schema(table, stored_key(request_.stored, table.name), request_.codec);
+    } catch (const Failure& failure) {
+      leave_out(table.name, failure.what(), failure.fix());
+      return nullptr;
+    }
+  }
+
+  bool needs_snapshot(const TableSchema& table) const {
+    if (const auto stored = request_.stored.find(table.name); stored != request_.stored.end())
+      return stored->second.snapshot.has_value();
     // A table that appears after the first run is backfilled if it has a key. Only a keyless one needs a
     // snapshot.
-    const bool needs_snapshot =
-        request_.has_run ? !follows_log_ || schema->key.empty() : begins_with_snapshot(settings_);
-    if (stored == request_.stored.end() ? needs_snapshot : stored->second.snapshot.has_value()) {
-      plan_.to_read[name] = schema->key_names();
-      if (lock_checked_.insert(name.schema).second) check_right_to_lock(name.schema);
+    return request_.has_run ? !follows_log_ || table.key.empty() : begins_with_snapshot(settings_);
+  }
+
+  // Returns false if the table is left out.
+  bool plan_snapshot(const CatalogTable& table, const TableSchema& schema) {
+    const TableName& name = table.name;
+    const bool is_stored = request_.stored.contains(name);
+    // A read of such a table shows changes from after the snapshot's position, which the log then repeats. A
+    // backfill sorts that out by key.
+    if (follows_log_ && !table.transactional && !is_stored) {
+      if (!schema.key.empty()) return plan_.found_later.insert(name).second;
+      leave_out(name,
+                fmt::format("{} has no key and is in the non-transactional engine {}, so its rows cannot be "
+                            "read without repeating some",
+                            name.dotted(), table.engine),
+                fmt::format("ALTER TABLE {} ENGINE = InnoDB; or give it a primary key, or list it under "
+                            "tables.exclude",
+                            sql_name(name)));
+      return false;
     }
-    if (follows_log_ && filter_checked_.insert(name.schema).second) check_filters(name.schema);
-    check_content(table);
+    // The stream stands still from before a snapshot has its locks, so it must not stop for one in vain.
+    if (follows_log_ && request_.has_run && !is_stored && !is_free_to_lock(connection_, name)) {
+      wait_for_lock(name);
+      return false;
+    }
+    plan_.to_read[name] = schema.key_names();
+    if (lock_checked_.insert(name.schema).second) check_right_to_lock(name.schema);
+    return true;
   }
 
   void check_right_to_lock(const std::string& database) {
@@ -106,36 +159,40 @@ class Planner : FindingKeeper {
           server_.grant("LOCK TABLES", sql_name(database) + ".*")}});
   }
 
-  void check_filters(const std::string& database) {
-    const auto lists = [&](const std::vector<std::string>& names) {
-      return std::ranges::count(names, database) > 0;
-    };
-    if (request_.log.only_databases.empty() ? !lists(request_.log.ignored_databases)
-                                            : lists(request_.log.only_databases))
-      return;
-    problem(fmt::format("the server leaves database {} out of its binlog", database),
-            "correct binlog-do-db and binlog-ignore-db in the server's configuration, and restart it");
+  void check_replica_filters(const TableName& name) {
+    const auto passes = [&](const ReplicaFilters& filters) { return filters.passes(name, server_); };
+    if (channels_.empty() || std::ranges::any_of(channels_, passes)) return;
+    add({{Finding::Level::problem,
+          fmt::format("this server is a replica whose Replicate_* filters drop the changes of {}",
+                      name.dotted()),
+          "correct the filters and rebuild the replica, read another server, or list the table under "
+          "tables.exclude",
+          name}});
+  }
+
+  // MariaDB's binlog names the tables that a cascade can reach, and so does MySQL's from 9.6 on.
+  void check_ancestors() {
+    ForeignKeyGraph& graph = plan_.foreign_keys;
+    graph.add_ancestors([&](const TableName& name) { return load_foreign_keys(connection_, name); });
+    if (server_.flavor == Flavor::mariadb || server_.version >= 90600) return;
+    for (const TableName& parent : graph.hidden()) {
+      warn(fmt::format(
+               "account {} cannot see the foreign keys of {}, from which changes cascade to a captured "
+               "table, so that table is compared with its topic more often than it need be",
+               server_.account, parent.dotted()),
+           server_.grant("SHOW VIEW", sql_name(parent)));
+    }
   }
 
   void check_content(const CatalogTable& table) {
-    const std::string name = table.name.dotted();
     if (table.keys.empty()) {
       add({keyless_table_warning(table.name, table.lacks_columns ? " that this account may read" : "",
                                  sql_name(table.name))});
     }
     if (!table.transactional) {
-      warn(fmt::format(
-               "{} is in the non-transactional engine {}: a snapshot blocks its writers, and can hold rows "
-               "that the log then gives again",
-               name, table.engine),
+      warn(fmt::format("{} is in the non-transactional engine {}, so reading it blocks its writers",
+                       table.name.dotted(), table.engine),
            fmt::format("ALTER TABLE {} ENGINE = InnoDB;", sql_name(table.name)));
-    }
-    if (follows_log_ && table.cascades) {
-      warn(fmt::format(
-               "a foreign key of {} cascades, and the binlog has no events for the rows that it changes",
-               name),
-           "have the application change those rows itself, or run `tailrace verify FILE --repair` from time "
-           "to time");
     }
   }
 
@@ -145,9 +202,8 @@ class Planner : FindingKeeper {
   const Server& server_;
   const TableRules rules_;
   const bool follows_log_;
-  // Each database is checked only once.
-  std::set<std::string> lock_checked_;
-  std::set<std::string> filter_checked_;
+  std::set<std::string> lock_checked_;  // Each database is checked only once.
+  std::vector<ReplicaFilters> channels_;
   CapturePlan plan_;
 };
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <vector>
 #include "connector/finding.h"
-#include "mysql/catalog/catalog_table.h"
+#include "mysql/catalog/catalog_cache.h"
 #include "mysql/catalog/server.h"
+#include "mysql/catalog/shared_catalog.h"
 #include "mysql/codec/codec_context.h"
 
 namespace tailrace::mysql {
@@ -14,18 +16,21 @@ struct CapturePlan {
   std::vector<TablePtr> schemas;
   std::map<TableName, ColumnNames> keys;     // Of the captured tables, including stored ones that are gone.
   std::map<TableName, ColumnNames> to_read;  // The tables that a snapshot has yet to read, with their keys.
-  EarlyCatalog early;                        // It has tables only if the request has a backlog.
+  SharedCatalog::Tables captured;
+  // A new pipeline's tables that no snapshot can read. They are backfilled, as if they had appeared later.
+  std::set<TableName> found_later;
+  ForeignKeyGraph foreign_keys;  // Of the captured tables.
+  bool waits_for_lock = false;   // A table is left out only until its lock is released.
   Findings findings;
 };
 
 struct CaptureRequest {
   const Settings& settings;
+  const CatalogCache& catalog;
   const TableStates& stored;
   const Server& server;
-  const LogStatus& log;  // It must be read before the tables are.
   const CodecContext& codec;
-  bool has_run = false;      // The pipeline is not a new one.
-  bool has_backlog = false;  // The log will be read from a position in the past.
+  bool has_run = false;  // The pipeline is not a new one.
 };
 
 CapturePlan plan_capture(Connection& connection, const CaptureRequest& request);

@@ -34,23 +34,29 @@ class PreflightChecks : FindingKeeper {
       add(check_replica(connection_, preflight_.server));
     }
     check_log();
+    preflight_.catalog = CatalogCache(preflight_.server.folds_case());
+    preflight_.catalog.refresh(connection_, TableSelection(settings_.tables));
     preflight_.plan = plan_capture(connection_, {.settings = settings_,
+                                                 .catalog = preflight_.catalog,
                                                  .stored = starting_point_.tables,
                                                  .server = preflight_.server,
-                                                 .log = status_,
                                                  .codec = codec_,
-                                                 .has_run = !starting_point_.is_new(),
-                                                 .has_backlog = position_ && follows_log_});
+                                                 .has_run = !starting_point_.is_new()});
+    preflight_.early.log_end = status_.end.place;
+    if (position_ && follows_log_) {
+      for (const auto& [name, captured] : preflight_.plan.captured)
+        preflight_.early.tables.emplace(name, *captured.table);
+    }
     add(preflight_.plan.findings);
     return with_findings(std::move(preflight_));
   }
 
  private:
-  void warn_of_filters() {
+  void refuse_filters() {
     if (status_.only_databases.empty() && status_.ignored_databases.empty()) return;
-    warn(
+    problem(
         "the server filters its binlog by a session's default database, so a TRUNCATE or DDL that is run "
-        "from another database can be missed",
+        "from another database would be missed",
         "remove binlog-do-db and binlog-ignore-db from the server's configuration, and restart it");
   }
 
@@ -62,7 +68,7 @@ class PreflightChecks : FindingKeeper {
     try {
       status_ = load_log_status(connection_, preflight_.server);
       if (!follows_log_) return;
-      warn_of_filters();
+      refuse_filters();
       const Findings gaps =
           position_ ? find_gaps(connection_, preflight_.server, *position_, starting_point_.split, stop_)
                     : Findings();

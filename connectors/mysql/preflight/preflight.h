@@ -11,7 +11,9 @@ namespace tailrace::mysql {
 // the first problem.
 struct Preflight {
   Server server;
+  CatalogCache catalog;
   CapturePlan plan;
+  EarlyCatalog early;  // It has tables only if the log will be read from a position in the past.
   Findings findings;
 };
 

@@ -38,7 +38,7 @@ Findings check_log_settings(const Server& server) {
   }
 
   constexpr std::uint64_t day_s = 86'400;
-  const auto kept_s = parse_integer<std::uint64_t>(server.variable("binlog_expire_logs_seconds")).value_or(0);
+  const std::uint64_t kept_s = server.retention_s();
   const std::string kept =
       kept_s == 0 ? "until it is purged" : "for " + describe_seconds(static_cast<double>(kept_s));
   if (kept_s != 0 && kept_s < day_s) {
@@ -64,11 +64,9 @@ std::string log_applied_fix(const Server& server) {
 
 Findings check_replica(Connection& connection, const Server& server) {
   if (server.logs_what_it_applies()) return {};
-  const bool mariadb = server.flavor == Flavor::mariadb;
   const std::string fix = log_applied_fix(server);
   try {
-    const char* const mysql_query = server.version >= 80022 ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS";
-    if (connection.query(mariadb ? "SHOW ALL SLAVES STATUS" : mysql_query).empty()) return {};
+    if (load_replica_status(connection).empty()) return {};
     return {Finding::problem("this server is a replica, and leaves what it applies out of its binlog", fix)};
   } catch (const ServerError& error) {
     if (!error.is_denial()) throw;

@@ -47,9 +47,9 @@ bool is_applying(Connection& connection) {
   }
   constexpr std::size_t sql_running_column = 11;
   try {
-    return std::ranges::any_of(
-        connection.query(connection.version() >= 80022 ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS"),
-        [](const TextRow& channel) { return channel.at(sql_running_column) == "Yes"; });
+    return std::ranges::any_of(load_replica_status(connection), [](const TextRow& channel) {
+      return channel.at(sql_running_column) == "Yes";
+    });
   } catch (const ServerError& error) {
     if (!error.is_denial()) throw;
     return false;

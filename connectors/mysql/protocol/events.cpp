@@ -73,6 +73,7 @@ void read_status_variables(std::string_view bytes, QueryEvent& query) {
   constexpr std::uint64_t ansi_quotes = 1U << 2U;
   constexpr std::uint64_t mssql = 1U << 10U;
   constexpr std::uint64_t no_backslash_escapes = 1U << 20U;
+  constexpr std::uint64_t strict = 3U << 21U;
   for (ByteReader reader(bytes); !reader.at_end();) {
     const std::uint8_t variable = reader.take_byte();
     if (variable == flags || variable == auto_increment) {
@@ -82,6 +83,7 @@ void read_status_variables(std::string_view bytes, QueryEvent& query) {
       query.backslash_escapes = (mode & no_backslash_escapes) == 0;
       query.ansi_quotes = (mode & ansi_quotes) != 0;
       query.mssql_mode = (mode & mssql) != 0;
+      query.is_strict = (mode & strict) != 0;
     } else if (variable == catalog) {
       reader.take(reader.take_byte());
     } else {
@@ -189,6 +191,14 @@ FilePlace parse_rotate(std::string_view body) {
   return *place;
 }
 
+bool gives_year_a_sign(std::string_view body) {
+  constexpr std::string_view series = "8.0.";
+  const std::string_view version = body.substr(std::min<std::size_t>(body.size(), 2));
+  if (!version.starts_with(series)) return true;
+  const std::string_view patch = version.substr(series.size());
+  return parse_integer<unsigned>(patch.substr(0, patch.find_first_not_of("0123456789"))) >= 22U;
+}
+
 GroupStart parse_group_start(const Event& event) {
   if (event.type == EventType::domain_gtid) return parse_domain_gtid(event);
   GroupStart start =
@@ -237,8 +247,8 @@ std::string xid_text(std::string_view global_hex, std::string_view branch_hex, s
 TableReference parse_table_reference(std::string_view body) {
   ByteReader reader(body);
   const std::uint64_t table_id = reader.take_little_endian(6);
-  const bool ends_statement = (reader.take_little_endian(2) & 1U) != 0;
-  return {table_id, ends_statement, reader.rest()};
+  const auto flags = reader.take_little_endian<std::uint16_t>();
+  return {table_id, flags, (flags & 1U) != 0, reader.rest()};
 }
 
 std::string_view table_map_name_bytes(std::string_view body) {

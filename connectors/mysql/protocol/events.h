@@ -82,6 +82,7 @@ struct Event {
   std::uint32_t end_offset_low = 0;  // The low 32 bits of where it ends in its file, or 0.
   std::uint64_t offset = 0;          // Where it begins in its file. EventStream sets this.
   std::string_view body;
+  bool year_has_sign = true;  // As gives_year_a_sign() for its file. EventStream sets this.
 
   // Whether the server made the event up for this connection, so that no file holds it.
   bool is_artificial() const { return (flags & 0x20U) != 0; }
@@ -92,6 +93,10 @@ struct Event {
 Event parse_event(std::string_view bytes);
 
 FilePlace parse_rotate(std::string_view body);
+
+// Whether the server that wrote this format description gives a YEAR column one of the signedness bits of a
+// table map. MySQL has done so since 8.0.22.
+bool gives_year_a_sign(std::string_view body);
 
 // The event that begins a transaction, or a statement outside any.
 struct GroupStart {
@@ -115,6 +120,7 @@ struct QueryEvent {
   bool ansi_quotes = false;            // Double quotes hold a name, and not a string.
   bool mssql_mode = false;             // On MariaDB, square brackets hold a name too.
   std::uint16_t client_collation = 0;  // The collation of `text`, or 0 if it is not logged.
+  bool is_strict = false;              // A value that does not fit its column was an error.
   bool uses_temporary_table = false;
   bool from_mariadb = false;  // The event does not record this, so its reader sets it.
 };
@@ -133,6 +139,7 @@ std::string xid_text(std::string_view global_hex, std::string_view branch_hex, s
 // The fields with which table maps and row events begin.
 struct TableReference {
   std::uint64_t table_id = 0;
+  std::uint16_t flags = 0;
   bool ends_statement = false;
   std::string_view rest;
 };

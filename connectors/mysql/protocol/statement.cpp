@@ -80,14 +80,6 @@ class Classifier {
   // A foreign key's parent is by default in the database of its child.
   void read_parent_table() { read_mentioned_table(result_.tables.front().schema); }
 
-  // MariaDB allows a column's name to be qualified with its table and database.
-  std::string take_column() {
-    tokens_.accept(".");
-    std::string name = tokens_.take().value();
-    while (tokens_.accept(".")) name = tokens_.take().value();
-    return name;
-  }
-
   Kind read_verb() {
     if (tokens_.accept("begin")) return Kind::begin;
     if (tokens_.accept("commit")) return Kind::commit;
@@ -104,7 +96,15 @@ class Classifier {
     if (tokens_.accept("alter")) return read_alter();
     if (tokens_.accept("drop")) return read_drop();
     if (tokens_.accept("rename")) return accept_any({"table", "tables"}) ? read_renames() : Kind::other;
+    if (tokens_.accept("repair")) return read_repair();
     return read_write();
+  }
+
+  // A repair drops the rows that it cannot read.
+  Kind read_repair() {
+    if (!accept_any({"table", "tables"})) return Kind::other;
+    while (read_altered_table() && tokens_.accept(",")) continue;
+    return Kind::discard_rows;
   }
 
   Kind read_savepoint(Kind kind) {
@@ -142,6 +142,8 @@ class Classifier {
     const Kind kind = replaces ? Kind::discard_rows : Kind::define;
     if (!read_altered_table()) return kind;
     result_.alterations.back().created = is_new;
+    result_.creates_table = true;
+    result_.edits = read_create_table(tokens_);
     tokens_.accept("(");
     if (tokens_.accept("like")) {
       read_mentioned_table(database_);
@@ -170,7 +172,14 @@ class Classifier {
     if (!tokens_.accept("table")) return Kind::other;
     skip_all({"if", "exists"});
     if (!read_altered_table()) return kind;
-    while (seek({"drop", "truncate", "discard", "import", "rename", "change", "references", "table"})) {
+    result_.edits = read_alter_table(tokens_);
+    Alteration& alteration = result_.alterations.back();
+    alteration.dropped_columns = result_.edits.dropped_columns;
+    for (const ColumnDefinition& column : result_.edits.columns) {
+      if (column.old_name.empty()) alteration.added_columns.push_back(column.name);
+    }
+    while (seek({"drop", "truncate", "discard", "import", "reorganize", "repair", "rename", "change",
+                 "references", "table"})) {
       if (read_alter_clause()) kind = Kind::discard_rows;
     }
     return kind;
@@ -181,10 +190,10 @@ class Classifier {
     const Token word = tokens_.take();
     if (word.is("change") || (word.is("rename") && next_is({"column"}))) {
       skip_all({"column", "if", "exists"});
-      std::string from = take_column();
+      std::string from = take_column_name(tokens_);
       tokens_.accept("to");
       // CHANGE a a counts too: it gives a column `A` a new spelling.
-      result_.alterations.front().renamed_columns.emplace_back(std::move(from), take_column());
+      result_.alterations.front().renamed_columns.emplace_back(std::move(from), take_column_name(tokens_));
       return false;
     }
     if (word.is("references")) {

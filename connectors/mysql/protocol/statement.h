@@ -5,6 +5,7 @@
 #include <vector>
 #include "model/table.h"
 #include "mysql/protocol/events.h"
+#include "mysql/protocol/table_edits.h"
 
 namespace tailrace::mysql {
 
@@ -33,6 +34,8 @@ struct Statement {
   std::vector<TableName> mentioned;
   // These are in the order in which they take effect. Columns are spelt as in the statement.
   std::vector<Alteration> alterations;
+  bool creates_table = false;  // If the first alteration is not `created`, the table may have existed.
+  TableEdits edits;            // Of the first table.
 };
 
 // It never throws: a statement that is not understood is of the kind `other`.

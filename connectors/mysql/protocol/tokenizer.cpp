@@ -105,4 +105,11 @@ std::size_t Tokenizer::quoted_size() const {
   return rest_.size();
 }
 
+std::string take_column_name(Tokenizer& tokens) {
+  tokens.accept(".");
+  std::string name = tokens.take().value();
+  while (tokens.accept(".")) name = tokens.take().value();
+  return name;
+}
+
 }  // namespace tailrace::mysql

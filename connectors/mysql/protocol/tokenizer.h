@@ -58,4 +58,7 @@ class Tokenizer {
   Token next_;
 };
 
+// MariaDB allows a column's name to be qualified with its table and database.
+std::string take_column_name(Tokenizer& tokens);
+
 }  // namespace tailrace::mysql

@@ -9,6 +9,14 @@
 #include "mysql/client/sql.h"
 
 namespace tailrace::mysql {
+namespace {
+
+bool may_be_long(const CatalogColumn& column, const Type& type) {
+  return column.data_type.ends_with("text") || column.data_type.ends_with("blob") ||
+         column.data_type == "varbinary" || type.length > 1024;
+}
+
+}  // namespace
 
 KeyedTable::KeyedTable(CatalogTable catalog, const ColumnNames& known_key, const CodecContext& context)
     : catalog_(std::move(catalog)), decoder_(catalog_.definition(known_key), context) {
@@ -16,6 +24,12 @@ KeyedTable::KeyedTable(CatalogTable catalog, const ColumnNames& known_key, const
   if (!chosen) return;
   // The index of a system-versioned table ends in a column that the records' key does not have.
   key_ = {.index = chosen->index, .columns = decoder_.schema()->key_names(), .ordered = chosen->ordered};
+  // The server sorts by the first 32 KiB of a value, but compares all of it. A unique prefix of one column
+  // decides the order within those bytes. In any other key that needs a sort, a long part goes by its digest.
+  const bool may_tie = !chosen->ordered && (chosen->is_hash || chosen->columns.size() > 1);
+  for (const std::size_t index : decoder_.schema()->key)
+    sorts_by_digest_.push_back(may_tie &&
+                               may_be_long(catalog_.columns[index], decoder_.schema()->columns[index].type));
   for (const std::string& name : key_.columns) {
     const auto part = std::ranges::find(chosen->columns, name) - chosen->columns.begin();
     key_.descending.push_back(chosen->descending.at(part));
@@ -25,7 +39,12 @@ KeyedTable::KeyedTable(CatalogTable catalog, const ColumnNames& known_key, const
 std::string KeyedTable::key_order() const {
   std::string order = decoder_.key_order();
   for (const bool descending : key_.descending) order += descending ? '-' : '+';
+  if (std::ranges::count(sorts_by_digest_, true) > 0) order += " by digest";
   return order;
+}
+
+std::string KeyedTable::in_sort_order(std::size_t part, const std::string& expression) const {
+  return sorts_by_digest_[part] ? fmt::format("UNHEX(SHA2({}, 256))", expression) : expression;
 }
 
 // The key is compared column by column, since the optimiser does not use an index range for a row comparison.
@@ -34,8 +53,8 @@ std::string KeyedTable::bound(const KeyCursor& cursor, bool is_upper) const {
   std::vector<std::string> cases;
   std::string equal_so_far;
   for (std::size_t part = 0; part < cursor.size(); ++part) {
-    const std::string column = decoder_.key_expression(part);
-    const std::string literal = decoder_.key_literal(part, cursor[part]);
+    const std::string column = in_sort_order(part, decoder_.key_expression(part));
+    const std::string literal = in_sort_order(part, decoder_.key_literal(part, cursor[part]));
     const bool includes = is_upper && part + 1 == cursor.size();
     cases.push_back(fmt::format("{}{} {}{} {}", equal_so_far, column,
                                 is_upper == key_.descending[part] ? '>' : '<', includes ? "=" : "", literal));
@@ -73,8 +92,9 @@ std::string KeyedTable::ordered_rows(const std::string& condition) const {
   if (!key_.columns.empty() && key_.ordered) sql += fmt::format(" FORCE INDEX ({})", sql_name(key_.index));
   if (!condition.empty()) sql += " WHERE " + condition;
   for (std::size_t part = 0; part < key_.columns.size(); ++part) {
-    sql += fmt::format("{} {}{}", part == 0 ? " ORDER BY" : ",", decoder_.key_expression(part),
-                       key_.descending[part] ? " DESC" : "");
+    sql +=
+        fmt::format("{} {}{}", part == 0 ? " ORDER BY" : ",",
+                    in_sort_order(part, decoder_.key_expression(part)), key_.descending[part] ? " DESC" : "");
   }
   return sql;
 }

@@ -35,10 +35,12 @@ class KeyedTable {
 
  private:
   std::string bound(const KeyCursor& cursor, bool is_upper) const;
+  std::string in_sort_order(std::size_t part, const std::string& expression) const;
 
   CatalogTable catalog_;
   SnapshotRowDecoder decoder_;
   CatalogKey key_;
+  std::vector<bool> sorts_by_digest_;  // For each part of the key.
 };
 
 }  // namespace tailrace::mysql

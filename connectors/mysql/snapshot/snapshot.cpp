@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 #include "base/byte_reader.h"
+#include "base/log.h"
+#include "base/text.h"
 #include "connector/table_lock.h"
 #include "mysql/catalog/tables.h"
 #include "mysql/client/errors.h"
@@ -56,8 +58,14 @@ MysqlSnapshot::MysqlSnapshot(const Connection& sibling, const Server& server,
     tables_.try_emplace(name, std::move(*table), key, context);
     names.push_back(name);
   }
+  if (find_written) renames_.emplace(*control_, server);
   ConsistentRead read = begin_consistent_read(*control_, server, names, workers, find_written, stop_);
   position_ = std::move(read.position);
+  if (renames_) renames_->begin_at(position_.place);
+  if (find_written) {
+    learn_history(*control_, position_);
+    retention_s_ = server.retention_s();
+  }
   sessions_.emplace(std::move(read.sessions));
 
   blank_ = read_at(position_.place, origin_);
@@ -109,6 +117,7 @@ void MysqlSnapshot::hold(Connection& session, const KeyedTable& table) {
   // InnoDB itself refuses a table that was rebuilt, but not one that was altered in place or swapped.
   const Lock lock(control_mutex_);
   check_unchanged(table);
+  if (renames_ && renames_->finds(table.catalog(), *control_, stop_)) throw_table_changed(name);
 }
 
 void MysqlSnapshot::check_unchanged(const KeyedTable& table) {
@@ -117,7 +126,20 @@ void MysqlSnapshot::check_unchanged(const KeyedTable& table) {
   if (!now || !now->is_same_table(table.catalog())) throw_table_changed(name);
 }
 
+// The stream goes on from the snapshot's position once all rows are read, so the binlog must last until then.
+void MysqlSnapshot::warn_of_retention() {
+  const double elapsed_s = std::chrono::duration<double>(Clock::now() - began_at_).count();
+  const auto kept_s = static_cast<double>(retention_s_);
+  if (retention_s_ == 0 || elapsed_s < kept_s / 2) return;
+  retention_s_ = 0;
+  log::warning(
+      "the snapshot has run for {}, and the binlog that must follow it is kept only for {}; fix: raise "
+      "binlog_expire_logs_seconds now",
+      describe_seconds(elapsed_s), describe_seconds(kept_s));
+}
+
 void MysqlSnapshot::watch() {
+  warn_of_retention();
   if (Clock::now() - watched_at_ < blocked_ddl_interval) return;
   sessions_->give_way(*probe_);
   watched_at_ = Clock::now();

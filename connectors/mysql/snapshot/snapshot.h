@@ -7,6 +7,7 @@
 #include "connector/source.h"
 #include "mysql/codec/source_info.h"
 #include "mysql/snapshot/consistent_read.h"
+#include "mysql/snapshot/rename_search.h"
 #include "mysql/snapshot/row_sql.h"
 #include "mysql/snapshot/session_pool.h"
 
@@ -36,17 +37,21 @@ class MysqlSnapshot final : public Snapshot {
   // the position.
   void hold(Connection& session, const KeyedTable& table);
   void check_unchanged(const KeyedTable& table) REQUIRES(control_mutex_);
+  void warn_of_retention();
 
   std::stop_token stop_;
   Mutex control_mutex_;
   std::unique_ptr<Connection> control_ GUARDED_BY(control_mutex_);  // Readers and split() share it.
   std::unique_ptr<Connection> probe_;                               // Only watch() uses it.
+  std::optional<RenameSearch> renames_ GUARDED_BY(control_mutex_);
   std::map<TableName, KeyedTable> tables_;
   LogPosition position_;
   std::optional<SessionPool> sessions_;
   std::array<Value, origin_count> origin_;
   Change blank_;
   Clock::time_point watched_at_;
+  const Clock::time_point began_at_ = Clock::now();
+  std::uint64_t retention_s_ = 0;  // 0 if the binlog has no limit, is not needed, or was warned of.
 };
 
 }  // namespace tailrace::mysql

@@ -47,10 +47,11 @@ void ShapeTracker::on_altered(const Alteration& alteration) {
   router_.hidden().alter(alteration, catalog_);
   for (const TableName& table : {alteration.table, alteration.new_name}) {
     injector_.note_new_shape(table);
-    // A restart would not read this statement again, so the stored definition must not outlast it. The
-    // table's next row, or the next start, brings a new one.
+    // A restart would not read this statement again, so the stored definition must not outlast it. If the
+    // source does not know the new one, the table's next row or the next start brings it.
     if (!router_.keys().key_of(table)) continue;
-    open_definitions_.emplace_back(table_event::Defined{table, {}});
+    open_definitions_.emplace_back(
+        table_event::Defined{table, table == alteration.new_name ? alteration.definition : std::string()});
     cleared_.insert(table);
   }
   if (alteration.created || alteration.new_name != alteration.table)

@@ -148,6 +148,17 @@ def test_a_write_to_the_replica_is_warned_of_and_never_passed_over(pair, db, t, 
 
 
 @long
+def test_a_write_to_the_replica_is_noticed_though_nothing_was_streamed(on_mariadb, pair, db, t, to_file):
+    pair.wait_for_standby()
+    pair.standby.admin(f"INSERT INTO {db.name}.t VALUES (1, 'astray')")
+    insert(db, 2, 3)
+    assert to_file.start_armed("snapshot.last-chunk kill 1").wait() != 0
+    pair.wait_for_standby()
+    crash_and_promote(pair)
+    assert_stops(to_file, "history differs")
+
+
+@long
 def test_a_lost_gtid_is_missed_even_if_its_server_wrote_later_ones(on_mariadb, pair, db, t, to_file):
     make_ready(pair, to_file)
     pair.cut_off_standby()

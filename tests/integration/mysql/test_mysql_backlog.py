@@ -40,6 +40,22 @@ def test_a_uuid_is_followed_through_two_renames(on_mariadb, db, to_file):
     assert values(to_file) == [[UUID], [UUID]]
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("restarts", [False, True], ids=["one backlog", "restarted"])
+@pytest.mark.parametrize(
+    "cause", ["ALTER TABLE t ADD u uuid", "CREATE OR REPLACE TABLE t (id int KEY, u uuid)"]
+)
+def test_a_uuid_that_the_log_has_defined_survives_a_rename(on_mariadb, db, to_file, cause, restarts):
+    db.execute("CREATE TABLE t (id int PRIMARY KEY)")
+    to_file.catch_up()
+    db.execute(cause)
+    if restarts:
+        to_file.catch_up()
+    db.execute(f"INSERT INTO t VALUES (1, '{UUID}')", "ALTER TABLE t RENAME COLUMN u TO w")
+    to_file.catch_up()
+    assert values(to_file)[0] == [UUID]
+
+
 def test_a_column_changes_its_type_between_two_rows_of_a_backlog(on_mariadb, db, to_file):
     db.execute("CREATE TABLE t (id int PRIMARY KEY, u binary(16))", f"INSERT INTO t VALUES (1, {BYTES})")
     to_file.catch_up()

@@ -124,11 +124,34 @@ def test_no_advice_for_an_unseen_table_grants_all_its_columns(db, account, to_fi
 
 
 @long
-def test_a_cascade_is_found_under_column_grants(on_mysql, db, account, to_file):
+def test_a_cascade_is_mended_under_column_grants(db, account, to_kafka):
     create_with_secret(db, account, "p")
     create_with_secret(db, account, "t")
     db.execute("ALTER TABLE t ADD FOREIGN KEY (id) REFERENCES p (id) ON DELETE CASCADE")
-    finding_about(with_rule(to_file, db, account, EXCLUDE), "warning", "cascade")
+    daemon = with_rule(to_kafka, db, account, EXCLUDE).stream()
+    await_mirror(db, to_kafka, daemon, "t")
+    db.execute("DELETE FROM p")
+    await_mirror(db, to_kafka, daemon, "t")
+
+
+@long
+def test_a_cascade_is_mended_through_tables_that_the_account_cannot_see(server, db, account, to_kafka):
+    db.execute(
+        "CREATE TABLE top (id int PRIMARY KEY)",
+        "CREATE TABLE p (id int PRIMARY KEY, FOREIGN KEY (id) REFERENCES top (id) ON DELETE CASCADE)",
+        "CREATE TABLE t (id int PRIMARY KEY, v text, FOREIGN KEY (id) REFERENCES p (id) ON DELETE CASCADE)",
+        *(f"INSERT INTO {table} (id) VALUES (1), (2)" for table in ("top", "p", "t")),
+        f"GRANT SELECT ON t TO {account}",
+    )
+    daemon = with_rule(to_kafka, db, account, None).stream()
+    await_mirror(db, to_kafka, daemon, "t")
+    db.execute("DELETE FROM top WHERE id = 1")
+    await_mirror(db, to_kafka, daemon, "t")
+    daemon.stop()
+    if not server.mariadb and server.installation.version < (9, 6):
+        for table in ("p", "top"):
+            server.admin(finding_about(to_kafka, "warning", f"foreign keys of {db.name}.{table}").fix)
+        assert not [fault for fault in faults(to_kafka) if "foreign keys" in fault.text]
 
 
 @long

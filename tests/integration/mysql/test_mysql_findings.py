@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.mysql import PASSWORD
+from harness.mysql import PASSWORD, mysql_server
 from support import assert_refused, faults, finding_about, ids
 
 
@@ -32,11 +32,9 @@ def test_a_short_retention_is_a_warning(server, t, to_file, set_global):
     ("definition", "word"),
     [
         ("(id int PRIMARY KEY) ENGINE = MyISAM", "MyISAM"),
-        ("(id int PRIMARY KEY, FOREIGN KEY (id) REFERENCES t (id) ON DELETE CASCADE)", "cascade"),
-        ("(id int PRIMARY KEY, p int, FOREIGN KEY (p) REFERENCES t (id) ON UPDATE SET NULL)", "cascade"),
         ("(id int)", "no key"),
     ],
-    ids=["engine", "cascade", "set null", "keyless"],
+    ids=["engine", "keyless"],
 )
 def test_a_table_that_weakens_the_promises_is_a_warning_and_is_captured(db, t, to_file, definition, word):
     db.execute("INSERT INTO t VALUES (1, 'a'), (2, 'b')", f"CREATE TABLE u {definition}")
@@ -47,9 +45,26 @@ def test_a_table_that_weakens_the_promises_is_a_warning_and_is_captured(db, t, t
     assert [(record.op, record.after["id"]) for record in to_file.sink.records("u")] == [("r", 1), ("c", 2)]
 
 
-def test_a_foreign_key_that_only_restricts_is_no_fault(db, t, to_file):
-    db.execute("CREATE TABLE u (id int PRIMARY KEY, FOREIGN KEY (id) REFERENCES t (id))")
+def test_a_foreign_key_is_no_fault(db, t, to_file):
+    db.execute("CREATE TABLE u (id int PRIMARY KEY, FOREIGN KEY (id) REFERENCES t (id) ON DELETE CASCADE)")
     assert not faults(to_file)
+
+
+def test_a_non_transactional_table_with_no_key_is_refused(db, to_file):
+    db.execute("CREATE TABLE u (id int) ENGINE = MyISAM")
+    finding = finding_about(to_file, "problem", "MyISAM")
+    apply_fix(db.server, finding)
+    to_file.catch_up()
+
+
+@pytest.mark.long
+def test_a_server_that_filters_its_binlog_is_refused(server, make_pipeline):
+    options = {**server.options, "binlog-ignore-db": "other"}
+    with mysql_server(server.installation, options) as filtered, filtered.database("shop") as db:
+        db.execute("CREATE TABLE t (id int PRIMARY KEY)")
+        pipeline = make_pipeline("file", db)
+        finding_about(pipeline, "problem", "binlog-ignore-db")
+        assert_refused(pipeline.start(), "TRUNCATE")
 
 
 def test_the_grants_that_check_prints_are_enough(server, db, t, name, to_file):

@@ -93,6 +93,23 @@ def test_a_transaction_prepared_before_the_first_run_arrives(db, t, to_file):
     assert ids(to_file.sink.records()) == [("c", 1)]
 
 
+@pytest.mark.long
+def test_a_takeover_neither_repeats_nor_keeps_what_debezium_sent_of_a_prepared_transaction(
+    server, db, t, to_kafka
+):
+    prepare(db, "kept", 1)
+    prepare(db, "undone", 2)
+    try:
+        at = "{}:{}".format(*server.log_end())
+        sent = {"at": at, "event": 0, "rows": 0}
+        daemon = to_kafka.configure(source={"start_from": at, "already_sent": sent}).stream()
+    finally:
+        db.execute("INSERT INTO t VALUES (3, 'c')", "XA COMMIT 'kept'", "INSERT INTO t VALUES (4, 'd')")
+        db.execute("XA ROLLBACK 'undone'")
+    daemon.wait_for_log("an XA transaction that was then rolled back")
+    assert [key for op, key in ids(to_kafka.wait_for(daemon, 2)) if op == "c"] == [3, 4]
+
+
 def test_logged_rows_that_a_rollback_to_a_savepoint_undid_never_arrive(on_mariadb, server, db, t, to_file):
     # Once a transaction has written a non-transactional table, MariaDB logs the rows that it undoes.
     db.execute("CREATE TABLE plain (id int PRIMARY KEY) ENGINE = MyISAM")

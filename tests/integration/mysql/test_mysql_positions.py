@@ -8,7 +8,7 @@ from harness.file_sink import FileSink
 from harness.mysql import PASSWORD, USER, MysqlDatabase, mysql_server
 from harness.pipeline import Pipeline
 from harness.system import HOST, wait_until
-from support import assert_refused, finding_about, ids
+from support import assert_refused, faults, finding_about, ids
 
 pytestmark = pytest.mark.core
 
@@ -138,6 +138,34 @@ def test_a_replica_can_be_read(replica, db, t, make_pipeline):
     records = pipeline.wait_for(daemon, 2)
     assert ids(records) == [("r", 1), ("c", 2)]
     assert records[1].event["source"]["server_id"] == 1
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("kind", "value", "drops"),
+    [
+        ("ignore_table", "{}.t", True),
+        ("do_db", "other", True),
+        ("wild_ignore_table", "{}._", True),
+        ("wild_do_table", "{}.u%", True),
+        ("wild_do_table", "{}.%", False),
+        ("ignore_db", "other", False),
+    ],
+)
+def test_a_replica_whose_filters_drop_a_table_is_refused(replica, db, t, make_pipeline, kind, value, drops):
+    def set_filter(text):
+        listed = f"'{text}'" if text and "wild" in kind else text
+        mysql = f"CHANGE REPLICATION FILTER replicate_{kind} = ({listed})"
+        change = f"SET GLOBAL replicate_{kind} = '{text}'" if replica.mariadb else mysql
+        replica.admin("STOP REPLICA", change, "START REPLICA")
+
+    replicate(db, replica, 1)
+    set_filter(value.format(db.name))
+    try:
+        found = faults(make_pipeline("file", MysqlDatabase(replica, db.name)))
+    finally:
+        set_filter("")
+    assert [f"{db.name}.t" in fault.text for fault in found if fault.level == "problem"] == [True] * drops
 
 
 def test_a_failover_goes_on_with_gtids_and_is_refused_without(server, replica, db, t, to_file):

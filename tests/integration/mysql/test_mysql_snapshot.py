@@ -212,3 +212,62 @@ def test_a_row_too_large_to_sort_names_the_setting_that_helps(on_mysql, db, to_f
     set_global("sort_buffer_size", 32 << 20)
     to_file.catch_up()
     assert [record.key["k"] for record in to_file.sink.records()] == ["a", "b"]
+
+
+@pytest.mark.long
+def test_keys_that_share_32_kib_are_each_read_once(db, to_file):
+    rows = 1500
+    unique = "UNIQUE (k)" if db.server.mariadb else "UNIQUE (k(10), n)"
+    db.execute(
+        f"CREATE TABLE t (k mediumtext NOT NULL, n int NOT NULL, {unique})",
+        f"INSERT INTO t SELECT concat(repeat('x', 33000), md5(n)), n FROM {db.series(1, rows)}",
+    )
+    interrupt_snapshot(to_file)
+    assert to_file.sink.mark() < rows
+    to_file.catch_up()
+    assert sorted(record.after["n"] for record in to_file.sink.scan()) == list(range(1, rows + 1))
+
+
+def freeze_as_the_snapshot_opens(pipeline):
+    daemon = pipeline.start_armed("snapshot.opened freeze 1")
+    daemon.wait_for_log("snapshot.opened")
+    return daemon
+
+
+@pytest.mark.long
+def test_a_swap_of_tables_that_were_made_in_one_second_is_noticed(db, to_file):
+    def make_twins():
+        db.execute("DROP TABLE IF EXISTS t, twin", "CREATE TABLE t (id int KEY)", "CREATE TABLE twin LIKE t")
+        where = "FROM information_schema.tables WHERE table_schema = database()"
+        return len(db.query(f"SELECT DISTINCT create_time {where}")) == 1
+
+    wait_until(make_twins, "two tables of one second")
+    db.execute("INSERT INTO t VALUES (1)", "INSERT INTO twin VALUES (2)")
+    daemon = freeze_as_the_snapshot_opens(to_file.configure(tables={"include": [f"{db.name}.t"]}))
+    db.execute("RENAME TABLE t TO old, twin TO t")
+    daemon.send(signal.SIGCONT)
+    daemon.wait_for_log("was altered, replaced or dropped")
+
+
+@pytest.mark.long
+def test_a_snapshot_that_may_outlast_the_binlog_warns(db, t, to_file, set_global):
+    db.execute(f"INSERT INTO t SELECT n, 'old' FROM {db.series(1, ROWS)}")
+    set_global("binlog_expire_logs_seconds", 2)
+    daemon = freeze_as_the_snapshot_opens(to_file)
+    time.sleep(1)  # Half of the time for which the binlog is kept.
+    daemon.send(signal.SIGCONT)
+    daemon.wait_for_log("the binlog that must follow it is kept only for 2 s")
+
+
+@pytest.mark.long
+def test_a_non_transactional_table_never_goes_back_in_time(db, to_file):
+    db.execute("CREATE TABLE t (id int PRIMARY KEY, n int) ENGINE = MyISAM", "INSERT INTO t VALUES (1, 0)")
+    db.execute("CREATE TABLE other (id int PRIMARY KEY)")
+    daemon = freeze_as_the_snapshot_opens(to_file)
+    db.execute("UPDATE t SET n = 1", "UPDATE t SET n = 2")
+    daemon.send(signal.SIGCONT)
+    daemon.wait_until_streaming().stop()
+    to_file.catch_up()
+    values = [record.after["n"] for record in to_file.sink.records()]
+    assert values[-1] == 2
+    assert values == sorted(values)

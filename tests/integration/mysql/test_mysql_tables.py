@@ -2,6 +2,7 @@
 
 import pytest
 
+from mirror import await_mirror, await_rows, create
 from support import changes, ids
 
 
@@ -73,6 +74,38 @@ def test_a_unique_index_without_nulls_is_the_key_in_both_phases(db, to_file):
     assert [list(record.key.items()) for record in to_file.sink.records()] == [
         [("c", 7), ("b", n)] for n in (1, 2)
     ]
+
+
+def test_a_unique_index_on_a_virtual_column_is_the_key_in_both_phases(on_mysql, db, to_file):
+    db.execute("CREATE TABLE t (a int, k int AS (a + 1) VIRTUAL NOT NULL, UNIQUE (k))")
+    for statement in (
+        "INSERT INTO t (a) VALUES (1)",
+        "INSERT INTO t (a) VALUES (2)",
+        "DELETE FROM t WHERE a = 1",
+    ):
+        db.execute(statement)
+        to_file.catch_up()
+    keys = [(record.op, record.key["k"]) for record in to_file.sink.records()]
+    assert keys == [("r", 2), ("c", 3), ("d", 2), ("tombstone", 2)]
+
+
+@pytest.mark.long
+def test_a_column_that_is_retyped_and_back_is_repaired_and_a_comment_is_not(db, to_kafka):
+    create(db, "quiet", 1)
+    db.execute("CREATE TABLE t (id int PRIMARY KEY, v double)", "INSERT INTO t VALUES (1, 1.25)")
+    daemon = to_kafka.stream()
+    db.execute("ALTER TABLE quiet MODIFY v text COMMENT 'c', ADD w int, ADD KEY (w)", "OPTIMIZE TABLE quiet")
+    db.execute("ALTER TABLE t MODIFY v int", "ALTER TABLE t MODIFY v double")
+    await_rows(to_kafka, daemon, "t", {1: 1.0})
+    assert "quiet will be repaired" not in daemon.log
+
+
+@pytest.mark.long
+def test_ddl_that_is_not_logged_is_noticed(db, to_kafka):
+    db.execute("CREATE TABLE t (id int PRIMARY KEY, v int)", "INSERT INTO t VALUES (1, 7)")
+    daemon = to_kafka.stream()
+    db.execute("SET sql_log_bin = 0", "ALTER TABLE t MODIFY v text", "SET sql_log_bin = 1")
+    await_mirror(db, to_kafka, daemon, "t")
 
 
 def test_odd_names_are_quoted_everywhere(db, to_file):

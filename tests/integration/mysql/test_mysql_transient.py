@@ -1,6 +1,8 @@
 """What lasts only a moment, or is quite in order, does not end the process."""
 
 import itertools
+import re
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -8,9 +10,10 @@ from contextlib import contextmanager, suppress
 import pymysql
 import pytest
 
+from harness.system import wait_until
 from mirror import await_mirror, await_rows, create, table_rows
 from semi_sync import replica_that_never_answers
-from support import faults, ids
+from support import changes, faults, ids
 
 long = pytest.mark.long
 
@@ -116,9 +119,63 @@ def test_a_loop_of_ddl_does_not_end_a_stream(db, to_kafka):
 
 
 @long
-def test_a_start_waits_for_a_table_that_is_locked(db, t, to_file):
+def test_a_first_start_waits_for_a_table_that_is_locked(db, t, to_file):
+    db.execute("INSERT INTO t VALUES (1, 'a')")
     with db.connect() as session:
         session.execute("LOCK TABLES t WRITE")
         daemon = to_file.start()
-        daemon.wait_for_log("a table is locked")
-    daemon.wait_until_streaming()
+        daemon.wait_for_log("could not be locked")
+    assert ids(to_file.wait_for(daemon, 1)) == [("r", 1)]
+
+
+def assert_arrives_soon(db, pipeline, daemon, key):
+    db.execute(f"INSERT INTO t VALUES ({key}, 'a')")
+    await_rows(pipeline, daemon, "t", table_rows(db), timeout_s=5)
+
+
+@pytest.mark.parametrize("key", ["PRIMARY KEY", pytest.param("", marks=long)], ids=["keyed", "keyless"])
+def test_a_new_table_that_is_locked_holds_up_no_other(db, t, to_file, key):
+    daemon = to_file.stream()
+    with db.connect() as session:
+        session.execute(f"CREATE TABLE n (id int {key})", "LOCK TABLES n WRITE", "INSERT INTO n VALUES (1)")
+        daemon.wait_for_log(f"{db.name}.n is ")
+        assert_arrives_soon(db, to_file, daemon, 1)
+        daemon.crash()
+        daemon = to_file.start()
+        assert_arrives_soon(db, to_file, daemon, 2)
+        assert "starting again" not in daemon.log
+    daemon.wait_until(
+        lambda: ("r", {"id": 1}) in changes(to_file.sink.records("n", settled=False)), "its read"
+    )
+
+
+@long
+def test_a_definition_that_is_locked_holds_up_no_other_table(db, t, to_file):
+    db.execute("CREATE TABLE a (id int PRIMARY KEY)", "CREATE TABLE b (id int PRIMARY KEY)")
+    daemon = to_file.stream()
+    waits = "SELECT 1 FROM information_schema.processlist WHERE info LIKE 'DROP%' AND state LIKE 'Waiting%'"
+    with ThreadPoolExecutor(1) as pool, db.connect() as reader, db.connect() as dropper:
+        reader.execute("BEGIN", "SELECT * FROM b")
+        daemon.send(signal.SIGSTOP)
+        db.execute("ALTER TABLE a ADD v int", "INSERT INTO a VALUES (1, 1)")
+        dropping = pool.submit(dropper.execute, "DROP TABLE a, b")  # It has `a` to itself while it waits.
+        try:
+            wait_until(lambda: db.query(waits), "the DROP to wait")
+            daemon.send(signal.SIGCONT)
+            assert_arrives_soon(db, to_file, daemon, 1)
+            db.execute("CREATE TABLE c (id int PRIMARY KEY)")
+            daemon.wait_for_log(f"{db.name}.c is new")
+            assert "no longer captured" not in daemon.log
+        finally:
+            reader.execute("COMMIT")
+        dropping.result()
+    assert changes(to_file.sink.records("a", settled=False))[0] == ("c", {"id": 1, "v": 1})
+    assert "starting again" not in daemon.log
+
+
+@long
+def test_a_table_that_cannot_be_read_holds_up_no_other(db, t, to_file):
+    daemon = to_file.stream()
+    db.execute("CREATE TABLE n (id int PRIMARY KEY)", "ALTER TABLE n DISCARD TABLESPACE")
+    daemon.wait_until(lambda: re.search(r"\.n (waits|cannot be read)", daemon.log), "the error")
+    assert_arrives_soon(db, to_file, daemon, 1)

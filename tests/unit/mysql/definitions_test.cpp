@@ -12,9 +12,10 @@ class MysqlDefinitions : public testing::Test {
  protected:
   MysqlDefinitions() { definitions.add(today.name, write_definition(today)); }
 
-  void follow(const std::string& sql) {
-    const QueryEvent query{.database = "d", .text = sql};
-    definitions.follow(classify_statement(query), query);
+  Statement follow(const std::string& sql) {
+    Statement statement = classify_statement({.database = "d", .text = sql});
+    definitions.follow(statement);
+    return statement;
   }
 
   TableDefinition describe(const ColumnNames& mapped, const CatalogTable* catalog,
@@ -53,8 +54,19 @@ TEST_F(MysqlDefinitions, AColumnKeepsItsTypeThroughRenamesInTheBacklog) {
 }
 
 TEST_F(MysqlDefinitions, ANewTableInheritsNothingFromOneOfItsName) {
-  follow("CREATE OR REPLACE TABLE t (a binary(16))");
-  EXPECT_EQ(type_in(describe({"a"}, nullptr), "a"), "");
+  follow("CREATE OR REPLACE TABLE t (a binary(16), b char(16))");
+  const auto described = describe({"a", "b"}, nullptr);
+  EXPECT_EQ(type_in(described, "a"), "binary");
+  EXPECT_EQ(type_in(described, "b"), "");
+}
+
+TEST_F(MysqlDefinitions, AnAlterGivesTheDefinitionToStore) {
+  const Statement statement = follow("ALTER TABLE t ADD c inet6 AFTER a, DROP b");
+  definitions = {};
+  definitions.add(today.name, statement.alterations.at(0).definition);
+  const auto described = describe({"a", "c"}, nullptr);
+  EXPECT_EQ(type_in(described, "a"), "uuid");
+  EXPECT_EQ(type_in(described, "c"), "inet6");
 }
 
 TEST_F(MysqlDefinitions, ATypeHoldsUntilAnAlterNamesItsColumn) {

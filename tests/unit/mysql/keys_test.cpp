@@ -34,6 +34,12 @@ TEST(KeyChoice, AnIndexOnPrefixesIsTheKeyThoughTheLogNamesNone) {
   EXPECT_THAT(logged_key({}, std::nullopt, {"a"}), ElementsAre("a"));
 }
 
+TEST(KeyChoice, AnIndexOnAVirtualColumnIsTheKeyThoughTheLogNamesNone) {
+  CatalogKey key = index_on("u", {"a"});
+  key.has_virtual_column = true;
+  EXPECT_THAT(logged_key({}, table_with({key}), {}), ElementsAre("a"));
+}
+
 TEST(KeyChoice, OldRowsKeepTheKeyThatTheyWereWrittenUnder) {
   EXPECT_THAT(logged_key({"a"}, table_with({index_on("PRIMARY", {"b"})}), {"a"}), ElementsAre("a"));
   EXPECT_THAT(logged_key({}, table_with({index_on("PRIMARY", {"b"})}), {}), IsEmpty());
