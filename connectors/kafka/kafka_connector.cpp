@@ -23,7 +23,7 @@ class KafkaConnector final : public SinkConnector {
   bool has_topics() const override { return true; }
 
   std::unique_ptr<TopicStore> open_topics(const std::stop_token& stop) override {
-    return open_topic_store(settings_, layout_.control_topic(), stop);
+    return open_topic_store(settings_, layout_, stop);
   }
 
   std::unique_ptr<Sink> open(std::stop_token stop) override {
@@ -49,7 +49,7 @@ class KafkaConnector final : public SinkConnector {
   }
 
   Findings check(std::span<const Topic* const> topics, const std::stop_token& stop) override {
-    return preflight(settings_, layout_, topics, stop);
+    return preflight(settings_, layout_, topics, read_state(stop).value_or(State()).key_pins(), stop);
   }
 
   void drop_state(const std::stop_token& stop) override {

@@ -14,10 +14,12 @@ namespace {
 
 std::string read_debezium_offset(const importing::ImportInput& input, const ImportOptions& options,
                                  const std::stop_token& stop) {
-  SinkSettings client{.brokers = options.brokers};
+  Settings client;
+  client.sink.brokers = options.brokers;
   if (const std::string& file = options.kafka_config_file; !file.empty())
-    client.properties = importing::parse_client_properties(file, importing::read_input(file));
-  const std::unique_ptr<TopicStore> store = kafka::open_topic_store(client, {}, stop);
+    client.sink.properties = importing::parse_client_properties(file, importing::read_input(file));
+  const kafka::TopicLayout layout(client);
+  const std::unique_ptr<TopicStore> store = kafka::open_topic_store(client.sink, layout, stop);
   const auto scan = [&](const std::string& topic, const importing::OffsetVisitor& visit) {
     // Another connector's open transaction would otherwise hide the last offsets of this one.
     const Offsets ends = store->settled_ends(topic);

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/interface.h"
 #include "connector/finding.h"
+#include "connector/partition_pins.h"
 #include "connector/topic_store.h"
 #include "model/batch.h"
 #include "state/state.h"
@@ -51,6 +52,9 @@ class Sink : public Interface {
 
   virtual void write(const Batch& batch) = 0;
 
+  // Puts into the state what the sink must remember of its topics. Call it before each commit.
+  virtual void amend(State& /*state*/) {}
+
   // Makes `state` and everything written since the last commit durable, all or nothing.
   virtual void commit(const State& state) = 0;
 
@@ -60,6 +64,9 @@ class Sink : public Interface {
   // The limit as it was at most `age_max` ago. It may have to make the topic. Any thread may call this, at
   // any time.
   virtual RecordLimit record_limit(const Topic& /*topic*/, Clock::duration /*age_max*/) { return {}; }
+
+  // How it spreads keys, or null if it has no partitions. They last as long as the sink.
+  virtual const PartitionPins* partition_pins() const { return nullptr; }
 };
 
 // Tells others that an instance is live, for as long as it exists.

@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "base/interface.h"
 #include "model/batch.h"
 #include "state/request.h"
@@ -15,10 +17,31 @@ namespace tailrace {
 // One for each partition of a topic.
 using Offsets = std::vector<std::int64_t>;
 
+// By name. A topic that is deleted and made again gets another id. An id is empty where the brokers give
+// none: before Kafka 2.8, or for a topic that an ACL hides.
+using TopicIds = std::map<std::string, std::string>;
+
+inline bool is_another_topic(const std::string& id, const std::string& other_id) {
+  return !id.empty() && !other_id.empty() && id != other_id;
+}
+
+// Ends an attempt, since the next one makes and fills what is missing.
+inline Outage topic_replaced(const std::string& topic) {
+  return Outage("topic " + topic + " was deleted");
+}
+
 // A sink's committed records, and the requests for its pipeline. For one thread at a time.
 class TopicStore : public Interface {
  public:
   virtual std::set<std::string> names() = 0;
+  // The ids of those of these topics that exist, from one request.
+  virtual TopicIds ids(const std::set<std::string>& topics) = 0;
+
+  // Whether the topic exists and is compacted, so that it refuses records with no key.
+  virtual bool is_compacted(const std::string& topic) = 0;
+  // Has the topic of a table with a key compacted, unless the settings would not make it so. If the brokers
+  // refuse, it logs a warning.
+  virtual void compact(const std::string& topic) = 0;
 
   // The offsets up to which committed records can be read now. Empty if the topic does not exist.
   virtual Offsets readable_ends(const std::string& topic) = 0;
@@ -31,10 +54,13 @@ class TopicStore : public Interface {
   virtual void read(const std::string& topic, int partition, std::int64_t from, std::int64_t to,
                     const Visitor& visit) = 0;
 
+  // `partition_count` is the pinned one: see PartitionPins.
   virtual int partition_of(std::string_view key, std::size_t partition_count) const = 0;
 
   // Returns the value that Checkpoint::requests_read reaches when the pipeline has taken it.
   virtual std::int64_t send(const Request& request) = 0;
+  // The id that Checkpoint::requests_topic_id has once the pipeline reads the requests that are sent now.
+  virtual std::string requests_topic_id() = 0;
   // Returns the requests from offset `read` on, and moves `read` past them. It erases those before `read`, so
   // the caller must have committed them.
   virtual std::vector<Request> receive(std::int64_t& read) = 0;

@@ -3,6 +3,7 @@
 #include "base/failpoint.h"
 #include "pipeline/commit/committer.h"
 #include "pipeline/tables/table_changes.h"
+#include "pipeline/tables/topic_watcher.h"
 #include "pipeline/tables/transitions.h"
 #include "routing/rule_checks.h"
 #include "verify/key_samples.h"
@@ -53,9 +54,12 @@ State Startup::attach(Source& source) {
     apply_events(changes->gaps, state_);
     if (!changes->gaps.empty()) save();
   }
+  TopicWatcher watcher(settings_, router_, topics.get());
+  const TableEvents inherited = changes ? TableEvents() : watcher.find_inherited(found);
   sink_->prepare(router_.topics().topics_of(found));
   source.attach(state_.checkpoint, [this] { save(); });
   apply_events(changes ? changes->events : comparer.begin_with(found, state_), state_);
+  apply_events(inherited, state_);
 
   // Now that the log carries the new tables, they have parts that discover() could not know of.
   const std::unique_ptr<TableWatch> watch = source.watch_tables();
@@ -65,6 +69,7 @@ State Startup::attach(Source& source) {
     save();
   });
   pipeline_.monitor.note_left_out(watch->findings());
+  apply_events(watcher.identify(state_.tables()), state_);
   save();
   instance_.resync_stored = true;
   router_.enter_topics(state_.tables());

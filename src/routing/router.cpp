@@ -39,6 +39,11 @@ class TransformingEncoder final : public TableEncoder {
 
 }  // namespace
 
+void Router::write_to(Sink& sink) {
+  guard_.emplace(sink, format_, topics_.dead_letters());
+  if (const PartitionPins* pins = sink.partition_pins()) partition_pins_ = pins;
+}
+
 void Router::load(const State& state) {
   hidden().load(state);
   load_keys(state);
@@ -52,6 +57,7 @@ bool Router::resume(const State& state, const std::vector<TablePtr>& tables) {
 
 void Router::load_keys(const State& state) {
   keys_.load(state.key_pins());
+  stored_partition_pins_.load(state.key_pins());
   if (state.checkpoint.position) enter_topics(state.tables());
 }
 

@@ -27,7 +27,7 @@ class Router {
   // These four are called before other threads call anything.
 
   // From now on encoder_for() applies the sink's limits and sink.on_bad_record.
-  void write_to(Sink& sink) { guard_.emplace(sink, format_, topics_.dead_letters()); }
+  void write_to(Sink& sink);
   // Takes from the state what it remembers of hidden columns, keys and topics.
   void load(const State& state);
   // The same for a pipeline that is starting: see HiddenColumns::resume().
@@ -47,6 +47,11 @@ class Router {
   const Topic& topic_for(const TableSchema& table) { return *destination_of(table).topic; }
   Keying keying_of(const TableSchema& table) const {
     return topics_.keying_of(table.name, table.key_names());
+  }
+
+  // Over how many partitions the keys of a topic are spread, given where each of its partitions ends.
+  std::size_t partitions_in_use(const std::string& topic, const Offsets& ends) const {
+    return partition_pins_->count_for(topic, static_cast<int>(ends.size()));
   }
 
   // Changes when the bytes of the same key would. The first call for a table pins the form of its keys.
@@ -76,6 +81,8 @@ class Router {
   Transformer transformer_;
   TopicKeys keys_;
   std::optional<RecordGuard> guard_;
+  PartitionPins stored_partition_pins_;
+  const PartitionPins* partition_pins_ = &stored_partition_pins_;  // Or those of the sink that is written to.
   Mutex mutex_;
   std::set<std::string> table_names_ GUARDED_BY(mutex_);  // Records point to them.
 };

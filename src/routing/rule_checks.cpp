@@ -104,12 +104,17 @@ Findings check_rules(const std::vector<TablePtr>& tables, const Settings& settin
   if (settings.tables.truncate != TruncateMode::delete_keys ||
       std::ranges::count(findings, Finding::Level::problem, &Finding::level) > 0)
     return findings;
-  for (const Topic* topic : router.topics().topics_of(tables)) {
-    if (!topic->keyed || !topic->has_rows || !router.topics().is_shared(*topic)) continue;
+  std::set<std::string> mixed;
+  router.topics().topics_of(tables);  // All are entered first, so that it is known which topics are shared.
+  for (const TablePtr& table : tables) {
+    const Topic& topic = router.topic_for(*table);
+    if (topic.keyed && topic.has_rows && !router.topics().tells_keys_apart(topic, table->name))
+      mixed.insert(topic.name);
+  }
+  for (const std::string& topic : mixed) {
     findings.push_back(Finding::warning(
-        fmt::format("topic {} is shared, so a TRUNCATE of one of its tables will stop the pipeline",
-                    topic->name),
-        "set tables.truncate to skip or event"));
+        fmt::format("topic {} is shared, so a TRUNCATE of one of its tables will stop the pipeline", topic),
+        "give its route a key_field with a value for each table, or set tables.truncate to skip or event"));
   }
   return findings;
 }

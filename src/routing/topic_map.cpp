@@ -105,6 +105,7 @@ Destination TopicMap::enter(const std::string& writer, Topic wanted, bool was_ch
                                               old.has_rows || wanted.has_rows});
     entry.writers.insert(writer);
   }
+  if (!routed.key_fields.empty()) entry.key_fields.try_emplace(writer, routed.key_fields);
   return {entry.topic, std::move(routed.schema_name), std::move(routed.key_fields)};
 }
 
@@ -131,6 +132,20 @@ bool TopicMap::is_shared(const Topic& topic) {
   const Lock lock(mutex_);
   const auto entry = entries_.find(topic_collision_key(topic.name));
   return entry != entries_.end() && (entry->second.writers.size() > 1 || entry->second.keeps_keys_apart);
+}
+
+bool TopicMap::tells_keys_apart(const Topic& topic, const TableName& table) {
+  const Lock lock(mutex_);
+  const auto found = entries_.find(topic_collision_key(topic.name));
+  if (found == entries_.end() || found->second.writers.size() == 1) return true;
+  const Entry& entry = found->second;
+  const auto own = entry.key_fields.find(table.dotted());
+  if (!entry.keeps_keys_apart || own == entry.key_fields.end()) return false;
+  const auto has_own_fields = [&](const auto& writer) {
+    return std::ranges::all_of(
+        own->second, [&](const auto& field) { return std::ranges::count(writer.second, field) > 0; });
+  };
+  return std::ranges::count_if(entry.key_fields, has_own_fields) == 1;
 }
 
 }  // namespace tailrace

@@ -40,6 +40,9 @@ class TopicMap {
   // Whether more than one table may write to it. A route with a key_field counts, since other pipelines may
   // use it.
   bool is_shared(const Topic& topic);
+  // Whether the table's keys can be told from all others in its topic: it has the topic to itself, or a route
+  // gives its keys a field with a value that no other table's have.
+  bool tells_keys_apart(const Topic& topic, const TableName& table);
 
  private:
   struct Entry {
@@ -47,6 +50,7 @@ class TopicMap {
     std::set<std::string> writers;
     bool was_chosen = false;  // A rule or a route named it, so sharing it is no accident.
     bool keeps_keys_apart = true;
+    std::map<std::string, std::vector<std::pair<std::string, std::string>>> key_fields;  // By writer.
   };
 
   Destination enter(const std::string& writer, Topic wanted, bool was_chosen);

@@ -34,6 +34,7 @@ struct Checkpoint {
   bool snapshot_only = false;
   bool resync = false;  // The position was given up. Every table is repaired once there is a new one.
   std::int64_t requests_read = 0;  // How far the sink's list of requests has been turned into jobs.
+  std::string requests_topic_id;   // Of the topic in which that is an offset. Empty if it is not known.
   // The source's own metadata: which server this is, and what tailrace made there.
   std::map<std::string, std::string> source;
 
@@ -87,6 +88,8 @@ struct Job {
   // The log has shown a migration. The catalog is about to show it too, and one job should serve both. Not
   // stored.
   bool awaits_catalog = false;
+  // A repair that only removes the extra keys which this table is proven to have written.
+  bool only_removes_own = false;
 
   bool operator==(const Job&) const = default;
 };

@@ -117,6 +117,7 @@ void encode_details(const TableState& table, Json& json) {
     if (job.scrubs) json["jobs"].back()["scrubs"] = true;
     if (!job.error.empty()) json["jobs"].back()["error"] = job.error;
     if (!job.reason.empty()) json["jobs"].back()["reason"] = job.reason;
+    if (job.only_removes_own) json["jobs"].back()["only_removes_own"] = true;
     if (job.is_outdated) json["jobs"].back()["outdated"] = true;
   }
   for (const JobFailure& failure : table.failures)
@@ -142,6 +143,7 @@ void decode_details(const Json& json, TableState& table) {
                           unsigned_at(job, "rows_read"), unsigned_at(job, "rows_estimated"),
                           job.value("scrubs", false), job.value("error", ""), job.value("reason", ""),
                           job.value("outdated", false)});
+    table.jobs.back().only_removes_own = job.value("only_removes_own", false);
   }
   for (const Json& failure : json.value("failures", Json::array_t())) {
     table.failures.push_back({failure.at("id"), failure.at("reason")});
@@ -169,6 +171,7 @@ std::string encode_checkpoint(const Checkpoint& checkpoint) {
             {"source", checkpoint.source}};
   if (checkpoint.resync) json["resync"] = true;
   if (checkpoint.requests_read != 0) json["requests_read"] = checkpoint.requests_read;
+  if (!checkpoint.requests_topic_id.empty()) json["requests_topic_id"] = checkpoint.requests_topic_id;
   if (checkpoint.split) {
     json["split"] = {{"transaction", checkpoint.split->id},
                      {"changes_taken", checkpoint.split->changes_taken}};
@@ -193,6 +196,7 @@ Checkpoint decode_checkpoint(std::string_view json) {
     document.at("source").get_to(checkpoint.source);
     checkpoint.resync = document.value("resync", false);
     if (document.contains("requests_read")) checkpoint.requests_read = signed_at(document, "requests_read");
+    checkpoint.requests_topic_id = document.value("requests_topic_id", "");
     return checkpoint;
   });
 }

@@ -1,1 +1,1 @@
-tailrace_library(verify USES base model config state connector transform format format/values routing metrics)
+tailrace_library(verify USES base model config state connector transform format format/json format/values routing metrics)

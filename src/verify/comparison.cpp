@@ -83,11 +83,12 @@ Comparison::Comparison(TableReader& reader, TopicStore& topics, Router& router, 
 bool Comparison::scan(const TablePtr& table, bool gone, const std::function<void(std::size_t)>& on_progress) {
   const Topic& topic = router_.topic_for(*table);
   topic_ = topic.name;
-  finds_extra_keys_ = !router_.topics().is_shared(topic);
+  finds_extra_keys_ = router_.topics().tells_keys_apart(topic, table->name);
   hides_key_ = router_.transformer().hides_any(table->name, table->key_names());
   first_ends_ = topics_.readable_ends(topic_);
+  partitions_in_use_ = router_.partitions_in_use(topic_, first_ends_);
   reader_.expect_writers_of(table->name);
-  scan_topic(*router_.inspector_for(table, gone));
+  scan_topic(*table, *router_.inspector_for(table, gone));
   await_expected(reader_, stop_);
   if (!gone) return scan_table(*table, on_progress);
   const bool is_back = open_when_unlocked(reader_, table->name, stop_).has_value();
@@ -104,9 +105,12 @@ void Comparison::begin_entry(std::string_view key, char origin) {
   entry_ += origin;
 }
 
-void Comparison::scan_topic(format::TableInspector& inspector) {
+void Comparison::scan_topic(const TableSchema& table, format::TableInspector& inspector) {
+  RecordOwner owner(router_, table);
   digests_.resize(inspector.column_count());
   topics_.read_all(topic_, {}, first_ends_, [&](const PastRecord& record) {
+    periodic_.tick();
+    if (!owner.may_own(record.key)) return true;
     begin_entry(record.key, from_topic);
     append_sortable(entry_, record.partition);
     append_sortable(entry_, record.offset);
@@ -195,7 +199,7 @@ void Comparison::add_row(const Change& row, format::TableInspector& inspector) {
     std::ranges::fill(digests_, 1);  // It equals no record.
   }
   begin_entry(key, from_table);
-  append_sortable(entry_, first_ends_.empty() ? 0 : topics_.partition_of(key, first_ends_.size()));
+  append_sortable(entry_, first_ends_.empty() ? 0 : topics_.partition_of(key, partitions_in_use_));
   append_sortable(entry_, rows_++);
   append_sortable(entry_, row_digest());
   append_counted(entry_, shown_key(inspector, key));

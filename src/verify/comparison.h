@@ -67,7 +67,7 @@ class Comparison {
  private:
   struct KeyFacts;
 
-  void scan_topic(format::TableInspector& inspector);
+  void scan_topic(const TableSchema& table, format::TableInspector& inspector);
   bool scan_table(const TableSchema& table, const std::function<void(std::size_t)>& on_progress);
   void scan_chunk(const TablePtr& shape, RowSelection& selection, ChunkSize& size);
   void add_row(const Change& row, format::TableInspector& inspector);
@@ -87,6 +87,7 @@ class Comparison {
   bool finds_extra_keys_ = true;
   bool hides_key_ = false;
   Offsets first_ends_;
+  std::size_t partitions_in_use_ = 0;
   std::uint64_t rows_ = 0;
   std::vector<Place> places_;
   std::vector<std::uint64_t> digests_;  // Of each column. A field that a record lacks counts as null.

@@ -56,8 +56,8 @@ Offsets shortly_before(const Offsets& ends) {
   return from;
 }
 
-void check_topic(const std::string& topic, const Inspectors& inspectors, bool hashes_keys, TopicStore& topics,
-                 Findings& findings) {
+void check_topic(const std::string& topic, const Inspectors& inspectors, bool hashes_keys,
+                 const Router& router, TopicStore& topics, Findings& findings) {
   const Offsets ends = topics.readable_ends(topic);
   std::uint64_t sampled = 0;
   Tally bytes;
@@ -68,7 +68,7 @@ void check_topic(const std::string& topic, const Inspectors& inspectors, bool ha
       bytes.add("a rule hashes a column that they hold in the clear");
     } else if (std::string how = how_bytes_differ(record.key, inspectors); !how.empty()) {
       bytes.add(std::move(how));
-    } else if (const int partition = topics.partition_of(record.key, ends.size());
+    } else if (const int partition = topics.partition_of(record.key, router.partitions_in_use(topic, ends));
                partition != record.partition) {
       partitions.add(fmt::format("{} is in {}, and would go to {}",
                                  excerpt(inspectors.front()->key_text(record.key), {}), record.partition,
@@ -126,7 +126,7 @@ Findings check_sampled_keys(const std::vector<TablePtr>& tables, Router& router,
   }
   Findings findings;
   for (const auto& [topic, inspectors] : writers)
-    check_topic(topic, inspectors, hashed.contains(topic), topics, findings);
+    check_topic(topic, inspectors, hashed.contains(topic), router, topics, findings);
   return findings;
 }
 

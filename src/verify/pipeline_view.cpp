@@ -71,10 +71,12 @@ void PipelineView::await(const std::function<bool(const State&)>& holds) {
 
 void PipelineView::send_and_await(const Request& request) {
   const std::int64_t taken_at = topics_->send(request);
+  const std::string sent_to = topics_->requests_topic_id();
   std::optional<ProgressMeter> meter;
   std::map<TableName, Job> seen;
   await([&](const State& state) {
-    bool waiting = state.checkpoint.requests_read < taken_at;
+    bool waiting = state.checkpoint.requests_read < taken_at ||
+                   is_another_topic(state.checkpoint.requests_topic_id, sent_to);
     std::uint64_t estimated = 0;
     std::uint64_t read = 0;
     for (const TableName& table : request.tables) {

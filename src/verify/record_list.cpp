@@ -23,13 +23,14 @@ std::optional<RecordPlace> RecordList::next() {
                      {in.take_big_endian<std::uint64_t>(), in.take_big_endian<std::uint64_t>()}};
 }
 
-RecordList find_live_records(TopicStore& topics, const std::string& topic, const Offsets& ends,
-                             format::TableInspector& inspector, std::size_t sort_bytes,
-                             PeriodicCallback& periodic) {
+RecordList find_live_records(TopicStore& topics, const std::string& topic, const Offsets& from,
+                             const Offsets& ends, RecordOwner& owner, format::TableInspector& inspector,
+                             std::size_t sort_bytes, PeriodicCallback& periodic) {
   Sorter by_key(sort_bytes);
   std::string entry;
-  topics.read_all(topic, {}, ends, [&](const PastRecord& record) {
+  topics.read_all(topic, from, ends, [&](const PastRecord& record) {
     periodic.tick();
+    if (!owner.may_own(record.key)) return true;
     const Hash128 key = hash128(record.key);
     entry.clear();
     append_sortable(entry, key.high);

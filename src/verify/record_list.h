@@ -8,6 +8,7 @@
 #include "base/sorter.h"
 #include "connector/topic_store.h"
 #include "format/table_inspector.h"
+#include "verify/record_owner.h"
 
 namespace tailrace {
 
@@ -31,10 +32,11 @@ class RecordList {
   std::string entry_;
 };
 
-// The last record of each key in each partition, except where that record removes the key.
-RecordList find_live_records(TopicStore& topics, const std::string& topic, const Offsets& ends,
-                             format::TableInspector& inspector, std::size_t sort_bytes,
-                             PeriodicCallback& periodic);
+// The last record of each of the owner's keys in each partition, except where that record removes the key.
+// Only the records from `from` on are read.
+RecordList find_live_records(TopicStore& topics, const std::string& topic, const Offsets& from,
+                             const Offsets& ends, RecordOwner& owner, format::TableInspector& inspector,
+                             std::size_t sort_bytes, PeriodicCallback& periodic);
 
 // Visits the records at these places, which come in order. One that compaction has removed is passed over.
 void read_records(TopicStore& topics, const std::string& topic, const Offsets& ends,

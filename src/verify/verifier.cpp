@@ -97,7 +97,7 @@ std::optional<TableVerdict> Verifier::compare(const TableName& table) {
   } else if (verdict.differs() && stored != pipeline_.state().tables().end() &&
              !stored->second.jobs.empty()) {
     verdict.note = "the pipeline is still backfilling or repairing this table";
-  } else if (router_.topics().is_shared(router_.topic_for(*found->schema))) {
+  } else if (!router_.topics().tells_keys_apart(router_.topic_for(*found->schema), table)) {
     verdict.note = "its topic is shared, so extra keys were not looked for";
   } else if (verdict.differs() && settings_.tables.truncate != TruncateMode::delete_keys) {
     verdict.note = "tables.truncate is not delete, so keys that a TRUNCATE removed count as extra";

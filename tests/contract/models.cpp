@@ -82,6 +82,9 @@ class ModelBroker final : public SinkSubject {
     return values;
   }
 
+  void delete_topic(const std::string& topic) override { broker_.remove(topic); }
+  void add_partition(const std::string& topic) override { broker_.add_partition(topic); }
+
  private:
   sim::World world_{1, {}};
   sim::Broker& broker_ = world_.broker;

@@ -79,6 +79,9 @@ class RealSink final : public SinkSubject {
     return {std::istream_iterator<int>(numbers), {}};
   }
 
+  void delete_topic(const std::string& topic) override { ask("delete_topic {}", topic); }
+  void add_partition(const std::string& topic) override { ask("add_partition {}", topic); }
+
  private:
   const std::string file_ = ask("start_afresh");
 };

@@ -183,6 +183,49 @@ TEST_P(TopicStoreContract, KnowsATopicOnceItIsPrepared) {
   EXPECT_EQ(topics->settled_ends(topic.name), Offsets(partitions_per_topic, 0));
 }
 
+TEST_P(TopicStoreContract, GivesATopicThatIsMadeAgainAnotherId) {
+  const std::set<std::string> names{topic.name, topic.name + ".absent"};
+  EXPECT_THAT(topics->ids(names), IsEmpty());
+  sink->prepare(std::array{&topic});
+  const TopicIds first = topics->ids(names);
+  EXPECT_THAT(first, ElementsAre(testing::Pair(topic.name, testing::Not(IsEmpty()))));
+  subject->add_partition(topic.name);
+  EXPECT_EQ(topics->ids(names), first);
+
+  subject->delete_topic(topic.name);
+  EXPECT_THAT(topics->ids(names), IsEmpty());
+  EXPECT_THROW(sink->prepare(std::array{&topic}), Outage);
+  EXPECT_TRUE(is_another_topic(first.at(topic.name), topics->ids(names).at(topic.name)));
+}
+
+TEST_P(TopicStoreContract, KeepsKeysInTheirPartitionsWhenTheTopicGrows) {
+  const std::vector<int> keys{1, 2, 3, 4, 5, 6, 7, 8};
+  State state = state_at("1");
+  sink->write(batch_of(keys));
+  sink->amend(state);
+  sink->commit(state);
+  const Offsets before = topics->settled_ends(topic.name);
+  subject->add_partition(topic.name);
+  topics.reset();
+  restart();
+  topics = connector->open_topics({});
+  commit(keys, state);
+
+  std::vector<std::vector<int>> expected = partitioned(keys);
+  expected.emplace_back();
+  EXPECT_EQ(read(before, topics->settled_ends(topic.name)), expected);
+  EXPECT_EQ(sink->partition_pins()->count_for(topic.name, partitions_per_topic + 1), partitions_per_topic);
+}
+
+TEST_P(TopicStoreContract, CompactsATopicWhenAsked) {
+  const Topic keyless{topic.name, false, false};
+  EXPECT_FALSE(topics->is_compacted(topic.name));
+  sink->prepare(std::array{&keyless});
+  EXPECT_FALSE(topics->is_compacted(topic.name));
+  topics->compact(topic.name);
+  EXPECT_TRUE(eventually([&] { return topics->is_compacted(topic.name); }));
+}
+
 TEST_P(TopicStoreContract, ReadsEachCommitInOrderFromItsKeysPartitions) {
   const std::vector<int> first{1, 2, 3, 4, 5, 6, 7, 8, 1};
   const std::vector<int> second{8, -2, 9};

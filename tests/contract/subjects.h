@@ -46,6 +46,10 @@ class SinkSubject : public Interface {
   virtual std::string pipeline_name() = 0;
   // What a consumer of committed records finds, sorted. With `settled`, no transaction may be open.
   virtual std::vector<int> consume(bool settled) = 0;
+
+  // As a person would do them.
+  virtual void delete_topic(const std::string& topic) = 0;
+  virtual void add_partition(const std::string& topic) = 0;
 };
 
 // A topic that a sink makes has this many.

@@ -14,6 +14,7 @@ from harness.kafka_sink import KafkaSink
 from harness.pipeline import program, to_yaml
 from harness.postgres import postgres_server
 from harness.system import temporary_folder
+from harness.topic_edits import grow
 from semi_sync import replica_that_never_answers
 
 PARTITIONS = 3  # As in subjects.h.
@@ -65,6 +66,12 @@ class Driver:
     def consume(self, settled):
         records = self._sink.records(settled=settled == "true")
         return " ".join(map(str, sorted(record.value for record in records if record.value is not None)))
+
+    def delete_topic(self, topic):
+        self._broker.delete_topics([topic])
+
+    def add_partition(self, topic):
+        grow(self._broker, topic, PARTITIONS + 1)
 
     def create(self, table):
         self._db.execute(f"CREATE TABLE {table} (id bigint PRIMARY KEY, version bigint)")

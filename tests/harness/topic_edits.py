@@ -4,10 +4,16 @@ from collections.abc import Iterable, Mapping
 
 import orjson
 from confluent_kafka import Producer
-from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, ResourceType  # type: ignore[attr-defined]
+from confluent_kafka.admin import (  # type: ignore[attr-defined]
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewPartitions,
+    ResourceType,
+)
 
 from harness.kafka import Broker
-from harness.system import HarnessError, Json
+from harness.system import HarnessError, Json, wait_until
 
 _TIMEOUT_S = 30
 _ANY_PARTITION = -1
@@ -52,6 +58,12 @@ def reconfigure(broker: Broker, topic: str, settings: Mapping[str, str]) -> None
     ]
     resource = ConfigResource(ResourceType.TOPIC, topic, incremental_configs=entries)
     broker.admin.incremental_alter_configs([resource])[resource].result(_TIMEOUT_S)
+
+
+def grow(broker: Broker, topic: str, partitions: int) -> None:
+    """Adds partitions, so that the topic has this many."""
+    broker.admin.create_partitions([NewPartitions(topic, partitions)])[topic].result(_TIMEOUT_S)
+    wait_until(lambda: broker.topics()[topic] == partitions, "the new partitions")
 
 
 def urge_compaction(broker: Broker, topic: str, unused_key: Json) -> None:

@@ -14,7 +14,8 @@
 namespace tailrace::kafka {
 namespace {
 
-constexpr int admin_timeout_ms = 60'000;
+// How long a broker may take to learn of a topic that was just made.
+constexpr std::chrono::seconds propagation_time_max{10};
 
 // The objects of one request, as the array of pointers that librdkafka takes.
 template <typename T, auto Destroy>
@@ -53,6 +54,21 @@ const char* value_in(const rd_kafka_ConfigResource_t* resource, std::string_view
   return nullptr;
 }
 
+std::span<const rd_kafka_TopicDescription_t*> descriptions_in(const Event& result) {
+  std::size_t count = 0;
+  const auto** descriptions = rd_kafka_DescribeTopics_result_topics(result.get(), &count);
+  return {descriptions, count};
+}
+
+TopicDescription description_of(const rd_kafka_TopicDescription_t* topic) {
+  std::size_t partitions = 0;
+  rd_kafka_TopicDescription_partitions(topic, &partitions);
+  const rd_kafka_Uuid_t* const id = rd_kafka_TopicDescription_topic_id(topic);
+  const auto high = static_cast<std::uint64_t>(rd_kafka_Uuid_most_significant_bits(id));
+  const auto low = static_cast<std::uint64_t>(rd_kafka_Uuid_least_significant_bits(id));
+  return {(high | low) == 0 ? "" : fmt::format("{:016x}{:016x}", high, low), static_cast<int>(partitions)};
+}
+
 bool is_unwritable(const rd_kafka_TopicDescription_t* topic) {
   const rd_kafka_resp_err_t code = rd_kafka_error_code(rd_kafka_TopicDescription_error(topic));
   if (code != RD_KAFKA_RESP_ERR_NO_ERROR) return code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED;
@@ -85,11 +101,36 @@ std::vector<std::string> Admin::unlisted(const std::vector<std::string>& topics)
   return absent;
 }
 
+TopicDescriptions Admin::describe(const std::set<std::string>& topics, Milliseconds timeout) {
+  const Event result =
+      request_descriptions({topics.begin(), topics.end()},
+                           options_for(RD_KAFKA_ADMIN_OP_DESCRIBETOPICS, timeout), "describe the topics");
+  TopicDescriptions existing;
+  for (const rd_kafka_TopicDescription_t* topic : descriptions_in(result)) {
+    if (rd_kafka_error_code(rd_kafka_TopicDescription_error(topic)) !=
+        RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART)
+      existing[rd_kafka_TopicDescription_name(topic)] = description_of(topic);
+  }
+  return existing;
+}
+
+TopicDescriptions Admin::describe_when_ready(const std::set<std::string>& topics) {
+  for (const auto deadline = Clock::now() + propagation_time_max;;
+       sleep_for(Milliseconds(20), client_.stop())) {
+    TopicDescriptions descriptions = describe(topics);
+    const auto unready = std::ranges::find_if(
+        topics, [&](const std::string& topic) { return descriptions[topic].partitions == 0; });
+    if (unready == topics.end()) return descriptions;
+    if (Clock::now() >= deadline)
+      throw_error(RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART, "describe topic " + *unready);
+  }
+}
+
 std::map<std::string, Properties> Admin::settings_of(const std::vector<std::string>& topics,
                                                      const std::vector<std::string>& names,
                                                      std::set<std::string>* forbidden) {
   std::map<std::string, Properties> values;
-  const auto deadline = Clock::now() + std::chrono::seconds(10);
+  const auto deadline = Clock::now() + propagation_time_max;
   for (std::vector<std::string> unanswered = topics; !unanswered.empty();) {
     RequestItems<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> items;
     for (const std::string& topic : std::exchange(unanswered, {})) {
@@ -118,21 +159,23 @@ std::map<std::string, Properties> Admin::settings_of(const std::vector<std::stri
   return values;
 }
 
-std::optional<std::string> Admin::first_unwritable(const std::vector<std::string>& topics) {
+Event Admin::request_descriptions(const std::vector<std::string>& topics, const Options& options,
+                                  std::string_view doing) {
   std::vector<const char*> names;
   names.reserve(topics.size());
   for (const std::string& topic : topics) names.push_back(topic.c_str());
   const Owned<rd_kafka_TopicCollection_t, rd_kafka_TopicCollection_destroy> collection(
       rd_kafka_TopicCollection_of_topic_names(names.data(), names.size()));
+  rd_kafka_DescribeTopics(client_.get(), collection.get(), options.get(), results_.get());
+  return await_result(doing);
+}
+
+std::optional<std::string> Admin::first_unwritable(const std::vector<std::string>& topics) {
   constexpr std::string_view doing = "read this client's rights to the topics";
   const Options options = options_for(RD_KAFKA_ADMIN_OP_DESCRIBETOPICS);
   throw_if_error(rd_kafka_AdminOptions_set_include_authorized_operations(options.get(), 1), doing);
-  rd_kafka_DescribeTopics(client_.get(), collection.get(), options.get(), results_.get());
-  const Event result = await_result(doing);
-
-  std::size_t count = 0;
-  const auto** descriptions = rd_kafka_DescribeTopics_result_topics(result.get(), &count);
-  for (const rd_kafka_TopicDescription_t* topic : std::span(descriptions, count)) {
+  const Event result = request_descriptions(topics, options, doing);
+  for (const rd_kafka_TopicDescription_t* topic : descriptions_in(result)) {
     if (is_unwritable(topic)) return rd_kafka_TopicDescription_name(topic);
   }
   return std::nullopt;
@@ -183,9 +226,34 @@ void Admin::remove(const std::vector<std::string>& topics) {
   await_missing_count(topics, topics.size());
 }
 
-Admin::Options Admin::options_for(rd_kafka_admin_op_t operation) {
+void Admin::alter(const std::string& topic, const Properties& config) {
+  const std::string doing = "alter topic " + topic;
+  const Owned<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> owned(
+      rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str()));
+  rd_kafka_ConfigResource_t* resource = owned.get();
+  for (const auto& [name, value] : config) {
+    throw_if_error(rd_kafka_ConfigResource_add_incremental_config(
+                       resource, name.c_str(), RD_KAFKA_ALTER_CONFIG_OP_TYPE_SET, value.c_str()),
+                   doing);
+  }
+  rd_kafka_IncrementalAlterConfigs(client_.get(), &resource, 1,
+                                   options_for(RD_KAFKA_ADMIN_OP_INCREMENTALALTERCONFIGS).get(),
+                                   results_.get());
+  const Event result = await_result(doing);
+  std::size_t count = 0;
+  const auto** answers = rd_kafka_IncrementalAlterConfigs_result_resources(result.get(), &count);
+  for (const rd_kafka_ConfigResource_t* answer : std::span(answers, count)) {
+    const rd_kafka_resp_err_t code = rd_kafka_ConfigResource_error(answer);
+    if (code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED)
+      throw missing_acl_error({{"AlterConfigs"}, topic}, login());
+    if (code != RD_KAFKA_RESP_ERR_NO_ERROR)
+      throw Failure(fmt::format("Kafka: cannot {}: {}", doing, rd_kafka_err2str(code)));
+  }
+}
+
+Admin::Options Admin::options_for(rd_kafka_admin_op_t operation, Milliseconds timeout) {
   Options options(rd_kafka_AdminOptions_new(client_.get(), operation));
-  rd_kafka_AdminOptions_set_request_timeout(options.get(), admin_timeout_ms, nullptr, 0);
+  rd_kafka_AdminOptions_set_request_timeout(options.get(), static_cast<int>(timeout.count()), nullptr, 0);
   return options;
 }
 
@@ -206,7 +274,7 @@ Event Admin::await_result(std::string_view doing) {
 }
 
 void Admin::await_missing_count(const std::vector<std::string>& topics, std::size_t count) {
-  const auto deadline = Clock::now() + Milliseconds(admin_timeout_ms);
+  const auto deadline = Clock::now() + request_timeout;
   while (unlisted(topics).size() != count) {
     if (Clock::now() >= deadline)
       throw_error(RD_KAFKA_RESP_ERR__TIMED_OUT, "see the change to " + topics.front());

@@ -36,7 +36,16 @@ bool is_unanswered(rd_kafka_resp_err_t code) {
          code == RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE || code == RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION;
 }
 
+std::int32_t pinned_partitioner(const rd_kafka_topic_t* /*topic*/, const void* key, std::size_t key_size,
+                                std::int32_t /*partition_count*/, void* pinned_count, void* /*message*/) {
+  return partition_of_key({static_cast<const char*>(key), key_size}, *static_cast<const int*>(pinned_count));
+}
+
 }  // namespace
+
+int partition_of_key(std::string_view key, int partition_count) {
+  return rd_kafka_msg_partitioner_murmur2(nullptr, key.data(), key.size(), partition_count, nullptr, nullptr);
+}
 
 Client::Client(rd_kafka_type_t type, const SinkSettings& settings, const Properties& defaults,
                const Properties& fixed, std::stop_token stop)
@@ -74,7 +83,14 @@ Client::Client(rd_kafka_type_t type, const SinkSettings& settings, const Propert
 
 rd_kafka_topic_t* Client::topic(const std::string& name) {
   auto& topic = topics_[name];
-  if (!topic) topic.reset(rd_kafka_topic_new(get(), name.c_str(), nullptr));
+  if (topic) return topic.get();
+  rd_kafka_topic_conf_t* conf = nullptr;  // The topic takes it over, even if it cannot be made.
+  if (const auto pinned = pinned_counts_.find(name); pinned != pinned_counts_.end()) {
+    conf = rd_kafka_default_topic_conf_dup(get());
+    rd_kafka_topic_conf_set_partitioner_cb(conf, pinned_partitioner);
+    rd_kafka_topic_conf_set_opaque(conf, &pinned->second);
+  }
+  topic.reset(rd_kafka_topic_new(get(), name.c_str(), conf));
   if (!topic) throw_error(rd_kafka_last_error(), "use topic " + name);
   return topic.get();
 }

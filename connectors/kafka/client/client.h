@@ -21,6 +21,9 @@ using Event = Owned<rd_kafka_event_t, rd_kafka_event_destroy>;
 using Queue = Owned<rd_kafka_queue_t, rd_kafka_queue_destroy>;
 using Properties = std::map<std::string, std::string>;
 
+// The partition that Java's producer gives this key.
+int partition_of_key(std::string_view key, int partition_count);
+
 // One librdkafka handle. For one thread at a time.
 class Client {
  public:
@@ -35,6 +38,9 @@ class Client {
 
   // The handle lasts as long as the client.
   rd_kafka_topic_t* topic(const std::string& name);
+  // Spreads a producer's keys over this many of the topic's partitions, however many it has. Call it before
+  // topic().
+  void pin_partitions(const std::string& name, int count) { pinned_counts_.try_emplace(name, count); }
   std::vector<std::string> topic_names() const;  // All that topic() was called with.
 
   // The value in force.
@@ -71,6 +77,7 @@ class Client {
   std::stop_token stop_;
   Login login_;
   ConnectionMonitor monitor_;
+  std::map<std::string, int> pinned_counts_;  // The handle's threads read the values.
   Owned<rd_kafka_t, rd_kafka_destroy> handle_;
   std::optional<TokenKeeper::Supply> token_supply_;
   Queue events_;

@@ -222,6 +222,7 @@ void Producer::wait_for_room(rd_kafka_resp_err_t code, const std::string& topic,
     // Records for many partitions may fill the queue before any batch is full, so have them sent now.
     constexpr int flush_timeout_ms = 50;
     rd_kafka_flush(client_.get(), flush_timeout_ms);
+    on_wait_();
   }
 }
 
@@ -252,6 +253,7 @@ void Producer::resume_until_done(std::string_view doing, rd_kafka_error_t* (*cal
       throw_if_error(error.release(), doing);
     }
     guard.check(doing);
+    on_wait_();
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -20,6 +21,12 @@ class Producer {
   Producer(const Producer&) = delete;
   Producer& operator=(const Producer&) = delete;
   ~Producer();
+
+  // Call it before the topic is first used.
+  void pin_partitions(const std::string& topic, int count) { client_.pin_partitions(topic, count); }
+
+  // `check` is called while the brokers keep the producer waiting, and may throw to end the wait.
+  void on_wait(std::function<void()> check) { on_wait_ = std::move(check); }
 
   // Fetches the topics' metadata now. The first record to each would otherwise wait a second for it.
   void warm_up(const std::vector<std::string>& topics);
@@ -53,6 +60,7 @@ class Producer {
   const SinkSettings& settings_;
   Client client_;
   Milliseconds transaction_timeout_;
+  std::function<void()> on_wait_ = [] {};
   bool in_transaction_ = false;
   bool committing_ = false;
   Clock::time_point committed_at_;

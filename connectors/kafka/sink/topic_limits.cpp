@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "base/text.h"
+#include "kafka/topics/topic_layout.h"
 
 namespace tailrace::kafka {
 namespace {
@@ -24,8 +25,7 @@ std::optional<std::int64_t> number_in(const Properties& config, const std::strin
 }
 
 std::string describe_setting(const std::string& topic, const std::string& name) {
-  return fmt::format("the topic's limit (kafka-configs.sh --alter --topic {} --add-config {}=N)", topic,
-                     name);
+  return fmt::format("the topic's limit ({})", alter_command(topic, name, "N"));
 }
 
 // Before Kafka 4, one setting covers both directions, unless the direction's own is set. A broker that

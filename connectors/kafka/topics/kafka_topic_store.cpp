@@ -1,10 +1,12 @@
 #include "kafka/topics/kafka_topic_store.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "kafka/client/admin.h"
 #include "kafka/client/topic_reader.h"
 #include "kafka/client/topic_writer.h"
 #include "state/state_codec.h"
@@ -16,16 +18,38 @@ constexpr std::string_view request_key_prefix = "request/";
 
 class KafkaTopicStore final : public TopicStore {
  public:
-  KafkaTopicStore(const SinkSettings& settings, std::string control_topic, std::stop_token stop)
-      : settings_(settings),
-        control_topic_(std::move(control_topic)),
-        stop_(std::move(stop)),
-        reader_(settings, stop_) {}
+  KafkaTopicStore(const SinkSettings& settings, const TopicLayout& layout, std::stop_token stop)
+      : settings_(settings), layout_(layout), stop_(std::move(stop)), reader_(settings, stop_) {}
 
   std::set<std::string> names() override {
     std::set<std::string> names;
     for (const auto& [name, count] : reader_.partition_counts()) names.insert(name);
     return names;
+  }
+
+  TopicIds ids(const std::set<std::string>& topics) override {
+    constexpr Milliseconds timeout{10'000};
+    TopicIds ids;
+    for (auto& [name, description] : admin().describe(topics, timeout)) ids[name] = std::move(description.id);
+    return ids;
+  }
+
+  bool is_compacted(const std::string& topic) override {
+    return policy_of(topic).find("compact") != std::string::npos;
+  }
+
+  void compact(const std::string& topic) override {
+    const Topic table_topic{topic};
+    const TopicSpec wanted = layout_.data_topics(std::array{&table_topic}).front();
+    if (wanted.config.at(cleanup_policy) != "compact" || policy_of(topic) != "delete") return;
+    try {
+      admin().alter(
+          topic, {{cleanup_policy, "compact"}, {compaction_lag_max, wanted.config.at(compaction_lag_max)}});
+      log::info("topic {} is compacted from now on", topic);
+    } catch (const Failure& failure) {
+      log::warning("topic {} stays uncompacted: {}; fix: {}", topic, failure.what(),
+                   alter_command(topic, cleanup_policy, "compact"));
+    }
   }
 
   Offsets readable_ends(const std::string& topic) override {
@@ -61,8 +85,7 @@ class KafkaTopicStore final : public TopicStore {
   }
 
   int partition_of(std::string_view key, std::size_t partition_count) const override {
-    return rd_kafka_msg_partitioner_murmur2(nullptr, key.data(), key.size(),
-                                            static_cast<std::int32_t>(partition_count), nullptr, nullptr);
+    return partition_of_key(key, static_cast<int>(partition_count));
   }
 
   std::int64_t send(const Request& request) override {
@@ -71,11 +94,13 @@ class KafkaTopicStore final : public TopicStore {
     return open_control_topic(timeout).write(key, encode_request(request), stop_) + 1;
   }
 
+  std::string requests_topic_id() override { return ids({control_topic_})[control_topic_]; }
+
   // The caller has committed the requests before `read`, so this erases them.
   std::vector<Request> receive(std::int64_t& read) override {
     erase_taken_requests();
     TopicReader::Bounds bounds = reader_.bounds(control_topic_, 0);
-    if (read > bounds.end) read = 0;  // The topic was deleted and made again.
+    if (read > bounds.end) throw topic_replaced(control_topic_);
     // The first call also looks for requests that an earlier process took and did not get to erase.
     if (std::exchange(has_received_, true)) bounds.first = std::max(bounds.first, read);
     std::vector<Request> requests;
@@ -98,6 +123,14 @@ class KafkaTopicStore final : public TopicStore {
   }
 
  private:
+  Admin& admin() { return admin_ ? *admin_ : admin_.emplace(settings_, stop_); }
+
+  // Empty if the topic does not exist, or an ACL withholds its settings.
+  std::string policy_of(const std::string& topic) {
+    if (!admin().exists(topic)) return {};
+    return admin().settings_of({topic}, {cleanup_policy})[topic][cleanup_policy];
+  }
+
   // Writes a tombstone for each request that was taken. Each has a key of its own, so compaction would
   // otherwise keep it for ever, with any values in its condition.
   void erase_taken_requests() {
@@ -117,19 +150,21 @@ class KafkaTopicStore final : public TopicStore {
   }
 
   const SinkSettings& settings_;
-  std::string control_topic_;
+  const TopicLayout& layout_;
+  const std::string& control_topic_ = layout_.control_topic();
   std::stop_token stop_;
   TopicReader reader_;
   std::optional<TopicReader> uncommitted_reader_;
+  std::optional<Admin> admin_;
   bool has_received_ = false;
   std::set<std::string> taken_keys_;  // Of requests that were received and have no tombstone yet.
 };
 
 }  // namespace
 
-std::unique_ptr<TopicStore> open_topic_store(const SinkSettings& settings, std::string control_topic,
+std::unique_ptr<TopicStore> open_topic_store(const SinkSettings& settings, const TopicLayout& layout,
                                              std::stop_token stop) {
-  return std::make_unique<KafkaTopicStore>(settings, std::move(control_topic), std::move(stop));
+  return std::make_unique<KafkaTopicStore>(settings, layout, std::move(stop));
 }
 
 }  // namespace tailrace::kafka

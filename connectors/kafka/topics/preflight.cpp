@@ -8,11 +8,16 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/text.h"
+#include "connector/partition_pins.h"
 #include "kafka/auth/acl.h"
 #include "kafka/client/topic_reader.h"
 
 namespace tailrace::kafka {
 namespace {
+
+const std::string retention_time = "retention.ms";
+const std::string retention_bytes = "retention.bytes";
 
 struct TopicReport {
   std::vector<TopicSpec> to_create;
@@ -26,11 +31,28 @@ std::string create_command(const TopicSpec& topic) {
   return command;
 }
 
+std::string setting_in(const Properties& config, const std::string& name, const char* fallback = "") {
+  const auto found = config.find(name);
+  return found == config.end() ? fallback : found->second;
+}
+
+// Under cleanup.policy=compact,delete, retention removes old segments whatever they hold.
+std::optional<Finding> check_retention(const TopicSpec& wanted, const Properties& config, std::string fix) {
+  const std::string policy = setting_in(config, cleanup_policy);
+  const bool keeps_all = setting_in(config, retention_time).starts_with('-') &&
+                         setting_in(config, retention_bytes, "-1").starts_with('-');
+  if (!wanted.is_table || policy.find("delete") == std::string::npos || keeps_all) return std::nullopt;
+  return Finding::warning(
+      fmt::format("topic {} has cleanup.policy={}, so retention will delete rows that the table still has",
+                  wanted.name, printable(policy)),
+      std::move(fix));
+}
+
 std::optional<Finding> check_cleanup_policy(const TopicLayout& layout, const TopicSpec& wanted,
-                                            const std::string& policy) {
+                                            const Properties& config) {
+  const std::string& policy = config.at(cleanup_policy);
   const std::string& wanted_policy = wanted.config.at(cleanup_policy);
-  const std::string fix = fmt::format("kafka-configs.sh --alter --topic {} --add-config {}={}", wanted.name,
-                                      cleanup_policy, wanted_policy);
+  const std::string fix = alter_command(wanted.name, cleanup_policy, wanted_policy);
   const bool compacted = policy.find("compact") != std::string::npos;
   if (wanted.takes_null_keys && compacted) {
     return Finding::problem(
@@ -51,7 +73,39 @@ std::optional<Finding> check_cleanup_policy(const TopicLayout& layout, const Top
                     wanted.name),
         fix);
   }
-  return std::nullopt;
+  return check_retention(wanted, config, alter_command(wanted.name, cleanup_policy, "compact"));
+}
+
+Findings check_durability(const TopicSpec& wanted, const Properties& config) {
+  Findings findings;
+  const auto replicas_in = [](const Properties& properties) {
+    return parse_integer<int>(setting_in(properties, in_sync_replicas_min));
+  };
+  const std::optional<int> asked = replicas_in(wanted.config);
+  if (const std::optional<int> present = replicas_in(config); asked && present && *present < *asked) {
+    findings.push_back(Finding::warning(
+        fmt::format(
+            "topic {} has {}={}, and sink.topic_config asks for {}, so losing a broker may lose commits",
+            wanted.name, in_sync_replicas_min, *present, *asked),
+        alter_command(wanted.name, in_sync_replicas_min, std::to_string(*asked))));
+  }
+  if (setting_in(config, unclean_elections) == "true") {
+    findings.push_back(
+        Finding::warning(fmt::format("topic {} has {}=true, so a replica that lacks commits may take over",
+                                     wanted.name, unclean_elections),
+                         alter_command(wanted.name, unclean_elections, "false")));
+  }
+  return findings;
+}
+
+// A state topic that retention has emptied looks like a new pipeline's, so its policy must be known.
+Finding unchecked_policy(const TopicLayout& layout, const TopicSpec& topic, const Login& login) {
+  const Failure lack = missing_acl_error({{"DescribeConfigs"}, topic.name}, login);
+  if (topic.name != layout.state_topic())
+    return Finding::warning(fmt::format("{}, so its cleanup.policy is not checked", lack.what()), lack.fix());
+  return Finding::problem(
+      fmt::format("{}, so it cannot be shown that retention will spare the stored position", lack.what()),
+      lack.fix());
 }
 
 TopicReport check_topics(Admin& admin, const TopicLayout& layout, const std::vector<TopicSpec>& wanted) {
@@ -62,19 +116,22 @@ TopicReport check_topics(Admin& admin, const TopicLayout& layout, const std::vec
   const std::set<std::string> missing(missing_list.begin(), missing_list.end());
   std::erase_if(names, [&](const std::string& name) { return missing.contains(name); });
   std::set<std::string> forbidden;
-  const auto policies = admin.settings_of(names, {cleanup_policy}, &forbidden);
+  const auto configs = admin.settings_of(
+      names, {cleanup_policy, retention_time, retention_bytes, in_sync_replicas_min, unclean_elections},
+      &forbidden);
 
   TopicReport report;
   for (const TopicSpec& topic : wanted) {
     if (forbidden.contains(topic.name)) {
-      const Failure lack = missing_acl_error({{"DescribeConfigs"}, topic.name}, admin.login());
-      report.findings.push_back(
-          Finding::warning(fmt::format("{}, so its cleanup.policy is not checked", lack.what()), lack.fix()));
-    } else if (const auto policy = policies.find(topic.name); policy != policies.end()) {
-      if (auto finding = check_cleanup_policy(layout, topic, policy->second.at(cleanup_policy)))
+      report.findings.push_back(unchecked_policy(layout, topic, admin.login()));
+    } else if (const auto config = configs.find(topic.name); config != configs.end()) {
+      if (auto finding = check_cleanup_policy(layout, topic, config->second))
         report.findings.push_back(std::move(*finding));
+      std::ranges::move(check_durability(topic, config->second), std::back_inserter(report.findings));
     } else if (missing.contains(topic.name) && layout.may_create_topics()) {
       report.to_create.push_back(topic);
+      if (auto finding = check_retention(topic, topic.config, "remove cleanup.policy from sink.topic_config"))
+        report.findings.push_back(std::move(*finding));
     } else if (missing.contains(topic.name)) {
       report.findings.push_back(Finding::problem(
           fmt::format("topic {} does not exist, and sink.create_topics is false", topic.name),
@@ -82,6 +139,25 @@ TopicReport check_topics(Admin& admin, const TopicLayout& layout, const std::vec
     }
   }
   return report;
+}
+
+Findings check_identities(Admin& admin, const std::vector<TopicSpec>& topics, const KeyPins& pins) {
+  std::set<std::string> names;
+  for (const TopicSpec& topic : topics) names.insert(topic.name);
+  Findings findings;
+  bool lacks_ids = false;
+  for (const auto& [name, description] : admin.describe(names)) {
+    lacks_ids = lacks_ids || (description.id.empty() && description.partitions > 0);
+    const auto pinned = pins.partitions.find(name);
+    if (pinned != pins.partitions.end() && pinned->second < description.partitions)
+      findings.push_back(unused_partitions(name, pinned->second, description.partitions));
+  }
+  if (lacks_ids) {
+    findings.push_back(Finding::warning(
+        "the brokers give topics no ids, so a topic that is deleted and made again may not be refilled",
+        "upgrade to Kafka 2.8 or later; until then, run `tailrace verify FILE --repair` after deleting one"));
+  }
+  return findings;
 }
 
 Findings check_access(const SinkSettings& settings, const std::vector<TopicSpec>& topics,
@@ -107,7 +183,7 @@ Findings check_access(const SinkSettings& settings, const std::vector<TopicSpec>
 }  // namespace
 
 Findings preflight(const SinkSettings& settings, const TopicLayout& layout,
-                   std::span<const Topic* const> topics, const std::stop_token& stop) {
+                   std::span<const Topic* const> topics, const KeyPins& pins, const std::stop_token& stop) {
   std::vector<TopicSpec> wanted = layout.own_topics();
   std::ranges::move(layout.data_topics(topics), std::back_inserter(wanted));
   Admin admin(settings, stop);
@@ -120,6 +196,7 @@ Findings preflight(const SinkSettings& settings, const TopicLayout& layout,
   } catch (const Error& error) {
     findings.push_back(Finding::problem(error.what(), error.fix()));
   }
+  std::ranges::move(check_identities(admin, wanted, pins), std::back_inserter(findings));
   std::ranges::move(check_access(settings, wanted, stop), std::back_inserter(findings));
   return findings;
 }
@@ -129,6 +206,9 @@ void ensure_topics(Admin& admin, const TopicLayout& layout, const std::vector<To
   heed(report.findings);
   admin.create(report.to_create);
   for (const TopicSpec& topic : report.to_create) log::info("created topic {}", topic.name);
+  // Without this, a missing ACL would let the first start pass and refuse the second.
+  const auto state = std::ranges::find(report.to_create, layout.state_topic(), &TopicSpec::name);
+  if (state != report.to_create.end()) heed(check_topics(admin, layout, {*state}).findings);
 }
 
 }  // namespace tailrace::kafka

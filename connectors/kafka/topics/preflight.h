@@ -6,6 +6,7 @@
 
 #include "connector/finding.h"
 #include "kafka/topics/topic_layout.h"
+#include "state/state.h"
 
 // Compares the cluster with what a pipeline needs of it.
 namespace tailrace::kafka {
@@ -13,7 +14,7 @@ namespace tailrace::kafka {
 // For `tailrace check`: checks the pipeline's own topics and `topics`, the login, and the right to read. It
 // changes nothing, and so cannot try to write.
 Findings preflight(const SinkSettings& settings, const TopicLayout& layout,
-                   std::span<const Topic* const> topics, const std::stop_token& stop);
+                   std::span<const Topic* const> topics, const KeyPins& pins, const std::stop_token& stop);
 
 // For a pipeline that runs: checks the topics that exist, and creates the others. Logs warnings, and throws
 // Failure for the first problem.

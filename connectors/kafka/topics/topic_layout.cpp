@@ -1,5 +1,7 @@
 #include "kafka/topics/topic_layout.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/text.h"
@@ -8,7 +10,6 @@ namespace tailrace::kafka {
 namespace {
 
 const std::string compaction_lag_min = "min.compaction.lag.ms";
-const std::string compaction_lag_max = "max.compaction.lag.ms";
 
 // The value for max.compaction.lag.ms. Without one, Kafka keeps superseded records until half of a partition
 // is new, which may be never. Kafka refuses a maximum that is below the minimum.
@@ -23,6 +24,10 @@ std::string compaction_lag_max_for(const Properties& config) {
 
 }  // namespace
 
+std::string alter_command(const std::string& topic, const std::string& name, const std::string& value) {
+  return fmt::format("kafka-configs.sh --alter --topic {} --add-config {}={}", topic, name, value);
+}
+
 TopicLayout::TopicLayout(const Settings& settings)
     : settings_(settings),
       state_topic_("_tailrace." + settings.name),
@@ -31,11 +36,16 @@ TopicLayout::TopicLayout(const Settings& settings)
 
 std::vector<TopicSpec> TopicLayout::own_topics() const {
   // Only closed segments are compacted, so small ones keep these topics short.
-  const Properties config{{cleanup_policy, "compact"},
-                          {"segment.bytes", "16777216"},
-                          {"max.message.bytes", "8388608"},
-                          {compaction_lag_min, "0"},
-                          {compaction_lag_max, compaction_lag_max_for(settings_.sink.topic_config)}};
+  Properties config{{cleanup_policy, "compact"},
+                    {"segment.bytes", "16777216"},
+                    {"max.message.bytes", "8388608"},
+                    {compaction_lag_min, "0"},
+                    {compaction_lag_max, compaction_lag_max_for(settings_.sink.topic_config)}};
+  // The position must be as durable as the records that it accounts for.
+  for (const std::string& name : {in_sync_replicas_min, unclean_elections}) {
+    const auto given = settings_.sink.topic_config.find(name);
+    if (given != settings_.sink.topic_config.end()) config.insert(*given);
+  }
   return {{state_topic_, 1, settings_.sink.replication_factor, config},
           {control_topic_, 1, settings_.sink.replication_factor, config}};
 }
@@ -53,8 +63,9 @@ std::vector<TopicSpec> TopicLayout::data_topics(std::span<const Topic* const> to
     } else {
       spec.config.try_emplace(cleanup_policy, topic->compacted ? "compact" : "delete");
     }
-    if (spec.config[cleanup_policy].find("compact") != std::string::npos)
-      spec.config[compaction_lag_max] = compaction_lag_max_for(sink.topic_config);
+    if (spec.config[cleanup_policy].find("compact") == std::string::npos) continue;
+    spec.config[compaction_lag_max] = compaction_lag_max_for(sink.topic_config);
+    spec.is_table = topic->compacted;
   }
   return specs;
 }

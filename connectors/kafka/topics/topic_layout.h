@@ -11,6 +11,12 @@
 namespace tailrace::kafka {
 
 inline const std::string cleanup_policy = "cleanup.policy";
+inline const std::string compaction_lag_max = "max.compaction.lag.ms";
+inline const std::string in_sync_replicas_min = "min.insync.replicas";
+inline const std::string unclean_elections = "unclean.leader.election.enable";
+
+// The command that gives a topic this setting.
+std::string alter_command(const std::string& topic, const std::string& name, const std::string& value);
 
 // The names and settings of one pipeline's topics.
 class TopicLayout {

@@ -13,6 +13,7 @@ namespace tailrace {
 
 void commit_state(Sink& sink, State& state) {
   state.checkpoint.written_at_ms = wall_time_ms();
+  sink.amend(state);
   sink.commit(state);
 }
 

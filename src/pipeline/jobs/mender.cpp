@@ -59,6 +59,13 @@ bool Mender::run() {
   if (!compare(extra, rows) || !remove_records(extra) || !send_rows(rows)) return false;
   log::info("repair: {} is done; {} missing, {} extra, {} different", turn_.table.dotted(), counts_[0],
             counts_[1], counts_[2]);
+  if (unproven_keys_ > 0) {
+    log::warning(
+        "{} extra keys stay in topic {}, since their records do not prove that {} wrote them; fix: if "
+        "nothing "
+        "else writes there, run `tailrace verify FILE --repair`",
+        unproven_keys_, topic_, turn_.table.dotted());
+  }
   return true;
 }
 
@@ -88,6 +95,7 @@ bool Mender::compare(RecordList& extra, Sorter& rows) {
   comparison.look_again(compared_ends_);
   comparison.for_each_difference([&](const Difference& difference) {
     if (job_.scrubs && difference.kind == Difference::Kind::missing) return;
+    if (job_.only_removes_own && difference.kind != Difference::Kind::extra) return;
     ++counts_.at(static_cast<std::size_t>(difference.kind));
     if (difference.kind == Difference::Kind::extra) extra.add(difference.record);
     if (difference.row) rows.add(WantedRow{difference.row_number, *difference.row}.to_entry());
@@ -138,6 +146,7 @@ bool Mender::remove_round(const std::vector<RecordPlace>& places) {
   const bool only_exposed = job_.scrubs && context_.settings.tables.truncate != TruncateMode::delete_keys;
   const auto remover = context_.router.remover_for(*table_);
   const auto inspector = context_.router.inspector_for(table_, true);
+  RecordOwner owner(context_.router, *table_);
   Change cause = turn_.reader.blank_read();
   cause.table = table_;
   Batch batch;
@@ -152,6 +161,10 @@ bool Mender::remove_round(const std::vector<RecordPlace>& places) {
       [&] { return next == places.end() || is_spoiled ? std::nullopt : std::optional(*next++); },
       [&](const PastRecord& record) {
         if (only_exposed && !inspector->holds_hidden(record, true)) return;
+        if (job_.only_removes_own && !owner.wrote(record)) {
+          ++unproven_keys_;
+          return;
+        }
         remover->encode_removal(cause, record, batch);
         if (batch.bytes.size() >= std::size_t{4} << 20U) hand_over();
       },

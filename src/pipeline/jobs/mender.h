@@ -42,6 +42,7 @@ class Mender {
   std::vector<Comparison::Place> places_;
   Offsets compared_ends_;
   std::array<std::uint64_t, 3> counts_{};  // By Difference::Kind.
+  std::uint64_t unproven_keys_ = 0;        // Extra keys that stay, under Job::only_removes_own.
   bool has_missed_rows_ = false;
 };
 

@@ -49,7 +49,8 @@ bool mend(JobTurn turn, ChunkMerger& merger, const TablePtr& table,
   if (!mender.run()) return false;
   // Deletes in a scrubbed topic repeat masked fields as they find them. So if a record may still hold a clear
   // value, the topic does not count as scrubbed, and the scheduler orders another scrub.
-  if (!mender.has_missed_rows()) hidden.note_scrubbed(turn.table, std::move(demands));
+  if (!mender.has_missed_rows() && !turn.job.only_removes_own)
+    hidden.note_scrubbed(turn.table, std::move(demands));
   return true;
 }
 
@@ -78,7 +79,7 @@ TurnResult run_repair(const JobTurn& turn, ChunkMerger& merger, const TableState
     log::info("{} is gone, and its topic stays as it is, since tables.on_drop is keep", name);
   } else if (compares) {
     if (!mend(turn, merger, shape, found)) return TurnResult::table_busy;
-  } else if (found && !turn.job.scrubs) {
+  } else if (found && !turn.job.scrubs && !turn.job.only_removes_own) {
     turn_into_backfill(turn, shape);
     return TurnResult::progressed;
   }
@@ -87,7 +88,7 @@ TurnResult run_repair(const JobTurn& turn, ChunkMerger& merger, const TableState
   // others.
   const bool forgets =
       !found && turn.topics != nullptr && !router.topics().is_shared(router.topic_for(*shape));
-  const bool ends_lag = compares && !turn.job.scrubs;
+  const bool ends_lag = compares && !turn.job.scrubs && !turn.job.only_removes_own;
   // This ignores the turn's stop, which comes as soon as the job has left the state.
   context.injector.commit(
       {.update = {.tables = {table_event::JobEnded{turn.table, turn.job.id, {}, forgets, ends_lag}}}},

@@ -9,12 +9,14 @@ namespace tailrace {
 void Scheduler::run() {
   topics_ = context_.sink.open_topics(stop_);
   CatalogComparer comparer(context_.settings, context_.router, topics_.get());
+  TopicWatcher watcher(context_.settings, context_.router, topics_.get());
   for (auto looked_at = Clock::now();; check_stop(stop_)) {
     if (topics_) take_requests();
     order_scrubs();
     has_begun_ = true;
     if (Clock::now() - looked_at >= context_.tuning.catalog_interval) {
-      look_at_catalog(comparer);
+      look_at_topics(watcher);
+      look_at_catalog(comparer, watcher);
       looked_at = Clock::now();
     }
     needs_snapshot_ = context_.sink.keeps_state() && has_rows_to_read(*context_.tables.get());
@@ -59,14 +61,19 @@ void Scheduler::order_scrubs() {
   hiding_revision_ = revision;
 }
 
-void Scheduler::look_at_catalog(CatalogComparer& comparer) {
+void Scheduler::look_at_topics(TopicWatcher& watcher) {
+  TableEvents events = watcher.look(*context_.tables.get());
+  if (!events.empty()) context_.injector.commit({.update = {.tables = std::move(events)}}, stop_);
+}
+
+void Scheduler::look_at_catalog(CatalogComparer& comparer, TopicWatcher& watcher) {
   if (!watch_) watch_ = context_.source.watch_tables();
   const PublishedTables::Copy tables = context_.tables.get();
   comparer.follow(*watch_, *tables, [&](const TableEvents& events, const auto& topics) {
     ++context_.captures;
     unscrubbed_.reset();
-    context_.injector.commit({.update = {.tables = events},
-                              .topics = topics,
+    if (!topics.empty()) context_.injector.commit({.topics = topics}, stop_);
+    context_.injector.commit({.update = {.tables = watcher.with_topic_ids(events)},
                               .admit = std::bind_front(&Scheduler::repair_if_streamed, this)},
                              stop_);
   });

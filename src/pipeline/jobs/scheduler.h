@@ -3,6 +3,7 @@
 #include <atomic>
 #include "pipeline/jobs/job_context.h"
 #include "pipeline/tables/table_changes.h"
+#include "pipeline/tables/topic_watcher.h"
 
 namespace tailrace {
 
@@ -26,7 +27,8 @@ class Scheduler {
  private:
   void take_requests();
   void order_scrubs();
-  void look_at_catalog(CatalogComparer& comparer);
+  void look_at_catalog(CatalogComparer& comparer, TopicWatcher& watcher);
+  void look_at_topics(TopicWatcher& watcher);
   void release_jobs(const TableStates& tables);
   bool repair_if_streamed(StateUpdate& update);
 

@@ -12,15 +12,15 @@ struct KeyEnd {
 };
 
 // What the key's last record is. Nothing if it has none near the end of its partition.
-std::optional<KeyEnd> end_of_key(TopicStore& topics, const std::string& topic, std::string_view key,
-                                 format::TableInspector& inspector) {
+std::optional<KeyEnd> end_of_key(TopicStore& topics, const Router& router, const std::string& topic,
+                                 std::string_view key, format::TableInspector& inspector) {
   // Only aborted records can follow the one that is looked for, and a transaction of Connect's has fewer than
   // this.
   constexpr std::int64_t offsets_searched = 200'000;
   const Offsets ends = topics.settled_ends(topic);
   std::optional<KeyEnd> end;
   if (ends.empty()) return end;
-  const int partition = topics.partition_of(key, ends.size());
+  const int partition = topics.partition_of(key, router.partitions_in_use(topic, ends));
   topics.read(topic, partition, ends[partition] - offsets_searched, ends[partition],
               [&](const PastRecord& record) {
                 if (record.key == key) end = {record.value.has_value(), inspector.has_row(record)};
@@ -40,7 +40,7 @@ void Takeover::complete_last_change(Batch& batch) {
   const auto topics = context_.sink.open_topics(context_.stop.get_token());
   const auto inspector = context_.router.inspector_for(table_);
   const auto end_of = [&](const Record& record) {
-    return end_of_key(*topics, record.topic->name, *last.view(record.key), *inspector);
+    return end_of_key(*topics, context_.router, record.topic->name, *last.view(record.key), *inspector);
   };
   const Record& create = records.back();
   const bool changes_key =

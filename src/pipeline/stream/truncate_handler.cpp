@@ -1,6 +1,8 @@
 #include "pipeline/stream/truncate_handler.h"
 
 #include <fmt/core.h>
+#include <numeric>
+#include <utility>
 #include "base/failpoint.h"
 #include "base/log.h"
 #include "verify/record_list.h"
@@ -34,7 +36,7 @@ void TruncateHandler::handle(const Change& truncate) {
     log::warning("{} was truncated; its topic keeps the rows, since tables.truncate is skip", table);
   } else if (settings.format.drops_deletes()) {
     log::warning("{} was truncated; its topic keeps the rows, since deletes are not sent", table);
-  } else if (router_.topics().is_shared(topic)) {
+  } else if (!router_.topics().tells_keys_apart(topic, truncate.table->name)) {
     throw Failure(fmt::format("{} was truncated, but its keys cannot be told from the others in topic {}",
                               table, topic.name),
                   "set tables.truncate to skip or event");
@@ -52,9 +54,8 @@ void TruncateHandler::delete_keys(const Change& truncate) {
   batcher_.await_committed();
   TAILRACE_FAILPOINT("truncate.before-sweep");
   try {
-    const std::uint64_t keys = append_deletes(truncate);
+    append_deletes(truncate);
     TAILRACE_FAILPOINT("truncate.swept");
-    log::info("{} was truncated: deleting {} keys", truncate.table->name.dotted(), keys);
   } catch (const NoTemporarySpace& error) {
     // No later change may pass these deletes, so the stream waits until there is room.
     if (context_.until_caught_up) throw;
@@ -63,16 +64,19 @@ void TruncateHandler::delete_keys(const Change& truncate) {
   injector_.note_truncate(truncate.table->name);  // A window may have opened meanwhile.
 }
 
-// Appends a delete and a tombstone for each key that the topic holds, and returns their number.
-std::uint64_t TruncateHandler::append_deletes(const Change& truncate) {
+// Appends a delete and a tombstone for each of the table's keys that the topic holds.
+void TruncateHandler::append_deletes(const Change& truncate) {
   constexpr std::size_t batches_per_commit = 64;
   if (!topics_) topics_ = context_.sink.open_topics(context_.stop.get_token());
   PeriodicCallback periodic([this] { batcher_.keep_alive(); });
   const std::string topic = router_.topic_for(*truncate.table).name;
   const auto remover = router_.remover_for(*truncate.table);
   const Offsets ends = topics_->settled_ends(topic);
-  RecordList live = find_live_records(*topics_, topic, ends, *router_.inspector_for(truncate.table, true),
-                                      context_.tuning.sort_bytes, periodic);
+  const Offsets from = std::exchange(swept_[truncate.table->name], ends);
+  RecordOwner owner(router_, *truncate.table);
+  RecordList live =
+      find_live_records(*topics_, topic, from, ends, owner, *router_.inspector_for(truncate.table, true),
+                        context_.tuning.sort_bytes, periodic);
   std::size_t batches = 0;
   const auto remove = [&](const PastRecord& record) {
     remover->encode_removal(truncate, record, batcher_.batch());
@@ -81,7 +85,9 @@ std::uint64_t TruncateHandler::append_deletes(const Change& truncate) {
     batcher_.await_room();
   };
   read_records(*topics_, topic, ends, [&] { return live.next(); }, remove, periodic);
-  return live.size();
+  const std::int64_t offsets = std::reduce(ends.begin(), ends.end()) - std::reduce(from.begin(), from.end());
+  log::info("{} was truncated: deleting {} keys, found among {} offsets", truncate.table->name.dotted(),
+            live.size(), offsets);
 }
 
 }  // namespace tailrace

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "pipeline/stream/change_encoder.h"
 #include "pipeline/stream/stream_batcher.h"
 
@@ -25,7 +27,7 @@ class TruncateHandler {
  private:
   bool is_event(const Change& truncate) const;
   void delete_keys(const Change& truncate);
-  std::uint64_t append_deletes(const Change& truncate);
+  void append_deletes(const Change& truncate);
 
   AttemptContext& context_;
   Router& router_;
@@ -33,6 +35,9 @@ class TruncateHandler {
   StreamBatcher& batcher_;
   StreamInjector& injector_;
   std::unique_ptr<TopicStore> topics_;  // Opened when it is first needed.
+  // Where each table's last TRUNCATE found its topic's end. All of the table's keys before that are deleted,
+  // so the next one reads only what follows.
+  std::map<TableName, Offsets> swept_;
 };
 
 }  // namespace tailrace

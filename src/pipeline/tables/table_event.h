@@ -51,6 +51,10 @@ struct Begun {
   Facts facts;
   FirstRead read = FirstRead::none;
 };
+// It has just begun, and its topic has records from before.
+struct TopicInherited {
+  TableName table;
+};
 
 // From a look at the catalog:
 
@@ -176,15 +180,14 @@ struct JobEnded {
 
 }  // namespace table_event
 
-using TableEvent =
-    std::variant<table_event::Deselected, table_event::Resumed, table_event::KeyHidingChecked,
-                 table_event::BacklogBlanked, table_event::Begun, table_event::Found, table_event::Changed,
-                 table_event::GapSeen, table_event::Lost, table_event::Written, table_event::Defined,
-                 table_event::NameReused, table_event::WentStale, table_event::SnapshotPlanned,
-                 table_event::RangeRead, table_event::SnapshotGivenUp, table_event::Requested,
-                 table_event::ScrubNeeded, table_event::JobAdvanced, table_event::JobPostponed,
-                 table_event::JobEnded, table_event::CatalogSeen, table_event::TopicSeen,
-                 table_event::Rekeyed, table_event::ColumnsReplaced, table_event::JobBegun>;
+using TableEvent = std::variant<
+    table_event::Deselected, table_event::Resumed, table_event::KeyHidingChecked, table_event::BacklogBlanked,
+    table_event::Begun, table_event::Found, table_event::Changed, table_event::GapSeen, table_event::Lost,
+    table_event::Written, table_event::Defined, table_event::NameReused, table_event::WentStale,
+    table_event::SnapshotPlanned, table_event::RangeRead, table_event::SnapshotGivenUp,
+    table_event::Requested, table_event::ScrubNeeded, table_event::JobAdvanced, table_event::JobPostponed,
+    table_event::JobEnded, table_event::CatalogSeen, table_event::TopicSeen, table_event::TopicInherited,
+    table_event::Rekeyed, table_event::ColumnsReplaced, table_event::JobBegun>;
 using TableEvents = std::vector<TableEvent>;
 
 }  // namespace tailrace

@@ -14,7 +14,7 @@ namespace table_event {
 namespace {
 
 bool is_own_repair(const Job& job) {
-  return job.kind == Job::Kind::repair && !job.requested;
+  return job.kind == Job::Kind::repair && !job.requested && !job.only_removes_own;
 }
 
 // Has the table's topic brought in line with it: by a job, or if it has no key by a new snapshot. Returns the
@@ -30,7 +30,7 @@ Job* mark_stale(TableState& table, const Drift& drift) {
   const auto covers = [&](const Job& job) {
     const bool is_first_read = job.kind == Job::Kind::backfill && job.reason.empty();
     if (is_first_read && kind == Job::Kind::repair) return false;
-    return !job.requested && !job.scrubs && !job.has_begun && job.after.empty();
+    return !job.requested && !job.scrubs && !job.only_removes_own && !job.has_begun && job.after.empty();
   };
   if (const auto job = std::ranges::find_if(table.jobs, covers); job != table.jobs.end()) {
     if (kind == Job::Kind::repair) job->kind = kind;
@@ -145,6 +145,15 @@ class Transitions {
     TableState table = new_record(event.facts, event.read);
     table.is_new = before == nullptr || before->is_new || before->id != event.facts.id;
     state_.edit_tables()[event.table] = std::move(table);
+  }
+
+  void operator()(const TopicInherited& event) {
+    TableState* const table = edit(event.table);
+    if (table == nullptr || !table->snapshot || state_.checkpoint.snapshot_only) return;
+    table->jobs.push_back({.kind = Job::Kind::repair,
+                           .id = random_id(),
+                           .reason = "its topic has records from before its first snapshot",
+                           .only_removes_own = true});
   }
 
   void operator()(const Found& event) {

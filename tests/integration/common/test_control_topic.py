@@ -1,7 +1,10 @@
 """The control topic holds nothing that a pipeline cannot do without."""
 
+import signal
+
 import pytest
 
+from harness.topic_edits import forge_all
 from mirror import await_mirror, create, fill, qualified, rereads
 
 
@@ -23,3 +26,29 @@ def test_a_control_topic_that_is_deleted_under_a_running_pipeline_is_made_again(
     await_mirror(db, to_kafka, daemon, "t")
     backfill(daemon, 5)
     daemon.stop()
+
+
+@pytest.mark.long
+@pytest.mark.sourceless
+@pytest.mark.parametrize("running", [False, True], ids=["stopped", "running"])
+def test_no_request_is_skipped_in_a_control_topic_that_was_made_again(db, broker, to_kafka, running):
+    control_topic = f"_tailrace.{to_kafka.name}.control"
+    create(db, "t", 2)
+    daemon = to_kafka.stream()
+    to_kafka.command("backfill", qualified(db), "--wait").succeed()
+    (old_end,) = broker.ends([(control_topic, 0)], committed=True).values()
+    if running:
+        daemon.send(signal.SIGSTOP)
+    else:
+        daemon.stop()
+
+    broker.delete_topics([control_topic])
+    broker.create_topic(control_topic, config={"cleanup.policy": "compact"})
+    to_kafka.command("backfill", qualified(db)).succeed()
+    # Now the topic's end does not give it away.
+    forge_all(broker, control_topic, [(b"probe", b"null")] * (old_end + 10))
+    if running:
+        daemon.send(signal.SIGCONT)
+    else:
+        daemon = to_kafka.stream()
+    daemon.wait_until(lambda: len(rereads(to_kafka)) == 4, "the second backfill", 30)

@@ -115,7 +115,7 @@ def test_another_mask_key_is_a_changed_key(db, to_kafka):
     assert hashed("1") not in live
 
 
-def test_shards_share_a_topic_and_a_truncate_of_one_is_refused(db, to_kafka):
+def test_shards_share_a_topic_and_a_truncate_deletes_the_keys_of_one(db, to_kafka):
     for table in ("t1", "t2"):
         mirror.create(db, table, 1, table)
     route = {"from": r"/(.*)\.t\d/", "to": "{1}.all", "key_field": "shard"}
@@ -124,6 +124,23 @@ def test_shards_share_a_topic_and_a_truncate_of_one_is_refused(db, to_kafka):
         ("all", mirror.topic_of(db, to_kafka, table), table) for table in ("t1", "t2")
     ]
     mirror.verify(to_kafka)
+    db.execute("TRUNCATE t1")
+    to_kafka.catch_up()
+    assert [(r.key["shard"], r.op) for r in to_kafka.sink.records()[2:]] == [
+        (mirror.topic_of(db, to_kafka, "t1"), op) for op in ("d", "tombstone")
+    ]
+    mirror.verify(to_kafka)
+
+
+@pytest.mark.long
+@pytest.mark.sourceless
+@pytest.mark.parametrize(
+    "keys", [{}, {"key_field": "shard", "key_from": "/.*/", "key_to": "same"}], ids=["no_field", "one_value"]
+)
+def test_a_truncate_is_refused_where_the_keys_of_a_shared_topic_look_alike(db, to_kafka, keys):
+    for table in ("t1", "t2"):
+        mirror.create(db, table, 1, table)
+    to_kafka.configure(topics={"routes": [{"from": r"/(.*)\.t\d/", "to": "{1}.all"} | keys]}).catch_up()
     db.execute("TRUNCATE t1")
     assert_refused(to_kafka.start(), "cannot be told from the others", "tables.truncate")
     assert len(to_kafka.sink.records()) == 2

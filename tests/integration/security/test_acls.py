@@ -30,7 +30,7 @@ def granted_by_fix(process, lacking):
 
 
 def exit_code_without(acl):
-    return 0 if acl.operation == "DescribeConfigs" else 1
+    return 0 if acl.operation == "DescribeConfigs" and not re.fullmatch(r"_tailrace\.\w+", acl.name) else 1
 
 
 def test_the_documented_acls_are_enough_for_each_command(db, broker, logins, secured):

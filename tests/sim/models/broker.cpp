@@ -39,6 +39,8 @@ void Broker::append(int epoch, std::vector<SentRecord> records) {
     std::vector<Partition>& partitions = topic->second.partitions;
     if (record.partition < 0)
       record.partition = record.key ? partition_of(*record.key, partitions.size()) : 0;
+    if (record.partition >= std::ssize(partitions))
+      throw Outage(fmt::format("topic {} has no partition {}", record.topic, record.partition));
     Partition& partition = partitions.at(record.partition);
     if (!partition.unsettled_from) partition.unsettled_from = partition.end;
     partition.records.push_back({partition.end++, record.key, record.value});
@@ -81,17 +83,13 @@ void Broker::end_transaction(bool keeps_records) {
 }
 
 void Broker::create(const Topic& topic) {
-  const TopicLog made{std::vector<Partition>(has_topics ? partition_count : 1),
-                      has_topics && topic.compacted};
-  if (!topics_.emplace(topic.name, made).second) return;
+  if (topics_.contains(topic.name)) return;
+  topics_[topic.name] = {std::vector<Partition>(has_topics ? partition_count : 1),
+                         has_topics && topic.compacted, std::to_string(++topics_made_)};
   trace_.note("broker: makes topic {}", topic.name);
-  const auto deleted = deleted_.extract(topic.name);
-  if (deleted && std::ranges::count(deleted.mapped(), &runtime_.process()) == 0)
-    on_remade_unnoticed(topic.name);
 }
 
-std::set<std::string> Broker::list_topics() {
-  for (auto& [name, witnesses] : deleted_) witnesses.push_back(&runtime_.process());
+std::set<std::string> Broker::list_topics() const {
   std::set<std::string> names;
   for (const auto& [name, topic] : topics_) names.insert(name);
   return names;
@@ -99,7 +97,6 @@ std::set<std::string> Broker::list_topics() {
 
 void Broker::remove(const std::string& topic) {
   topics_.erase(topic);
-  deleted_[topic];
   runtime_.wake(this);
 }
 
@@ -110,10 +107,10 @@ void Broker::compact() {
     for (Partition& partition : topic.partitions) {
       std::map<std::string, std::int64_t> last;
       for (const Stored& record : partition.records) {
-        if (record.offset < partition.readable_end()) last[*record.key] = record.offset;
+        if (record.key && record.offset < partition.readable_end()) last[*record.key] = record.offset;
       }
       std::erase_if(partition.records,
-                    [&](const Stored& record) { return record.offset < last[*record.key]; });
+                    [&](const Stored& record) { return record.key && record.offset < last[*record.key]; });
     }
   }
 }

@@ -53,6 +53,7 @@ class Broker {
   struct TopicLog {
     std::vector<Partition> partitions;
     bool compacted = false;
+    std::string id;
   };
 
   Broker(SimulatedRuntime& runtime, Trace& trace) : runtime_(runtime), trace_(trace) {}
@@ -68,7 +69,9 @@ class Broker {
 
   void create(const Topic& topic);
   void remove(const std::string& topic);
-  std::set<std::string> list_topics();
+  void add_partition(const std::string& topic) { topics_.at(topic).partitions.emplace_back(); }
+  void set_compacted(const std::string& topic) { topics_.at(topic).compacted = true; }
+  std::set<std::string> list_topics() const;
   // Removes the readable records that a later readable one supersedes.
   void compact();
   static int partition_of(std::string_view key, std::size_t partition_count);
@@ -100,8 +103,6 @@ class Broker {
 
   // For the checker.
   std::function<void(const Commit&)> on_commit = [](const Commit&) {};
-  // A deleted topic was made again by a writer that had not found it missing.
-  std::function<void(const std::string& topic)> on_remade_unnoticed = [](const std::string&) {};
 
  private:
   void begin_if_idle();
@@ -110,7 +111,7 @@ class Broker {
   SimulatedRuntime& runtime_;
   Trace& trace_;
   std::map<std::string, TopicLog> topics_;
-  std::map<std::string, std::vector<const Process*>> deleted_;  // With those who have found them missing.
+  int topics_made_ = 0;
   int epoch_ = 0;
   int transactions_begun_ = 0;
   std::optional<std::vector<SentRecord>> open_;

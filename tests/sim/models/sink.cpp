@@ -22,6 +22,8 @@ struct BrokerClient {
   }
 };
 
+std::unique_ptr<TopicStore> open_model_topics(const BrokerClient& client, const std::stop_token& stop);
+
 class ModelSink final : public Sink {
  public:
   ModelSink(const BrokerClient& client, std::stop_token stop)
@@ -33,25 +35,36 @@ class ModelSink final : public Sink {
     await_settled();
     stored_ = client_.read_state(stop_);
     documents_ = StateDocumentWriter(stored_);
+    if (stored_) pins_.load(stored_->key_pins());
     broker_.check_epoch(epoch_);
   }
 
   std::optional<State> stored_state() override { return stored_; }
 
   void prepare(std::span<const Topic* const> topics) override {
+    std::map<std::string, int> counts;
     client_.hazards.call("sink.prepare", stop_, [&] {
-      for (const Topic* topic : topics) broker_.create(*topic);
+      for (const Topic* topic : topics) {
+        broker_.create(*topic);
+        const Broker::TopicLog& log = *broker_.find(topic->name);
+        if (ids_.try_emplace(topic->name, log.id).first->second != log.id) throw topic_replaced(topic->name);
+        if (topic->has_rows && broker_.has_topics)
+          counts[topic->name] = static_cast<int>(log.partitions.size());
+      }
     });
-    for (const Topic* topic : topics) prepared_.insert(topic->name);
+    for (const auto& [name, count] : counts)
+      pinned_[name] = pins_.pin(name, count, [this] { return open_model_topics(client_, stop_); });
   }
 
   void write(const Batch& batch) override {
     if (batch.records.empty()) return;
     std::vector<SentRecord> records;
     for (const Record& record : batch.records) {
-      if (!prepared_.contains(record.topic->name)) prepare({&record.topic, 1});
+      if (!ids_.contains(record.topic->name)) prepare({&record.topic, 1});
       SentRecord& sent = records.emplace_back(SentRecord{record.topic->name, record.partition});
       if (const auto key = batch.view(record.key)) sent.key = *key;
+      if (sent.key && sent.partition < 0 && pinned_.contains(sent.topic))
+        sent.partition = Broker::partition_of(*sent.key, pinned_.at(sent.topic));
       if (const auto value = batch.view(record.value)) sent.value = *value;
       for (const Header& header : std::span(batch.headers).subspan(record.first_header, record.header_count))
         sent.headers += batch.view(header.value).value_or("");
@@ -59,6 +72,8 @@ class ModelSink final : public Sink {
     await_settled();
     client_.hazards.call("sink.write", stop_, [&] { broker_.append(epoch_, std::move(records)); });
   }
+
+  void amend(State& state) override { pins_.store(state); }
 
   void commit(const State& state) override {
     await_settled();
@@ -69,6 +84,8 @@ class ModelSink final : public Sink {
   }
 
   std::optional<Milliseconds> uncommitted_max() const override { return broker_.uncommitted_max; }
+
+  const PartitionPins* partition_pins() const override { return &pins_; }
 
  private:
   void await_settled() const {
@@ -81,16 +98,42 @@ class ModelSink final : public Sink {
   int epoch_ = 0;
   std::optional<State> stored_;
   StateDocumentWriter documents_{std::nullopt};
-  std::set<std::string> prepared_;
+  TopicIds ids_;  // Of the topics that were prepared.
+  PartitionPins pins_;
+  std::map<std::string, int> pinned_;
 };
 
 class ModelTopics final : public TopicStore {
  public:
   ModelTopics(const BrokerClient& client, std::stop_token stop)
-      : hazards_(client.hazards), broker_(client.broker), stop_(std::move(stop)) {}
+      : hazards_(client.hazards),
+        broker_(client.broker),
+        truncate_(client.settings.tables.truncate),
+        stop_(std::move(stop)) {}
 
   std::set<std::string> names() override {
     return hazards_.call("topics.names", stop_, [&] { return broker_.list_topics(); });
+  }
+
+  TopicIds ids(const std::set<std::string>& topics) override {
+    return hazards_.call("topics.ids", stop_, [&] {
+      TopicIds ids;
+      for (const std::string& topic : topics) {
+        if (const Broker::TopicLog* const log = broker_.find(topic)) ids[topic] = log->id;
+      }
+      return ids;
+    });
+  }
+
+  bool is_compacted(const std::string& topic) override {
+    return hazards_.call("topics.is-compacted", stop_,
+                         [&] { return broker_.find(topic) != nullptr && broker_.find(topic)->compacted; });
+  }
+
+  void compact(const std::string& topic) override {
+    hazards_.call("topics.compact", stop_, [&] {
+      if (broker_.find(topic) != nullptr && truncate_ != TruncateMode::event) broker_.set_compacted(topic);
+    });
   }
 
   Offsets readable_ends(const std::string& topic) override {
@@ -102,7 +145,8 @@ class ModelTopics final : public TopicStore {
       const Offsets written = ends_of(topic, false);
       hazards_.await(&broker_, stop_, [&] {
         const Offsets all = ends_of(topic, false);
-        if (!std::ranges::equal(all, written, std::greater_equal())) throw Outage(topic + " was deleted");
+        if (!std::ranges::equal(all, written, std::greater_equal()))
+          throw Outage(topic + " was deleted or has grown");
         return std::ranges::equal(ends_of(topic, true), written, std::greater_equal());
       });
       return ends_of(topic, true);
@@ -136,6 +180,8 @@ class ModelTopics final : public TopicStore {
     return *count;
   }
 
+  std::string requests_topic_id() override { return {}; }
+
   std::vector<Request> receive(std::int64_t& read) override {
     std::vector<Request> requests = hazards_.call("topics.receive", stop_, [&] {
       std::vector<Request> found;
@@ -161,7 +207,8 @@ class ModelTopics final : public TopicStore {
                                     std::int64_t to) const {
     constexpr std::size_t records_max = 64;
     const Broker::TopicLog* const log = broker_.find(topic);
-    if (log == nullptr || to > log->partitions.at(partition).readable_end())
+    if (log == nullptr || partition >= std::ssize(log->partitions) ||
+        to > log->partitions.at(partition).readable_end())
       throw Outage(fmt::format("topic {} does not reach offset {}", topic, to));
     const std::vector<Broker::Stored>& records = log->partitions.at(partition).records;
     std::vector<Broker::Stored> fetched;
@@ -174,8 +221,13 @@ class ModelTopics final : public TopicStore {
 
   Hazards& hazards_;
   Broker& broker_;
+  const TruncateMode truncate_;
   const std::stop_token stop_;
 };
+
+std::unique_ptr<TopicStore> open_model_topics(const BrokerClient& client, const std::stop_token& stop) {
+  return std::make_unique<ModelTopics>(client, stop);
+}
 
 class ModelHeartbeats final : public liveness::Channel {
  public:
@@ -243,7 +295,7 @@ class ModelSinkConnector final : public SinkConnector {
   bool has_topics() const override { return client_.broker.has_topics; }
 
   std::unique_ptr<TopicStore> open_topics(const std::stop_token& stop) override {
-    return has_topics() ? std::make_unique<ModelTopics>(client_, stop) : nullptr;
+    return has_topics() ? open_model_topics(client_, stop) : nullptr;
   }
 
   std::unique_ptr<Sink> open(std::stop_token stop) override {

@@ -94,7 +94,18 @@ void delete_topic(Stage& stage) {
   const std::string topic = stage.dice.pick(broker.topics()).first;
   stage.world.trace.fault("deleted topic", topic);
   ++stage.upsets;
+  const bool compacted = broker.find(topic)->compacted;
   broker.remove(topic);
+  if (stage.dice.one_of({true, false})) broker.create({topic, compacted, compacted});
+}
+
+void add_partition(Stage& stage) {
+  Broker& broker = stage.world.broker;
+  if (!broker.has_topics || broker.topics().empty()) return;
+  const std::string topic = stage.dice.pick(broker.topics()).first;
+  stage.world.trace.fault("added partition", topic);
+  ++stage.upsets;
+  broker.add_partition(topic);
 }
 
 void fill_temporary_folder(Stage& stage) {
@@ -120,6 +131,7 @@ std::span<const Step> fault_steps() {
       {"restart the database", 3, restart_database},
       {"fail over", 6, fail_over},
       {"delete a topic", 4, delete_topic},
+      {"add a partition", 2, add_partition},
       {"fill the temporary folder", 5, fill_temporary_folder},
   };
   return steps;

@@ -32,7 +32,6 @@ bool hides_note(const Settings& settings, const TableName& table) {
 Checker::Checker(SimulatedRuntime& runtime, Trace& trace, const Database& database, Broker& broker)
     : runtime_(runtime), trace_(trace), database_(database), broker_(broker), last_commit_at_(runtime.now()) {
   broker.on_commit = [this](const Commit& commit) { check_commit(commit); };
-  broker.on_remade_unnoticed = [this](const std::string& topic) { need_repair.insert(table_of(topic)); };
 }
 
 void Checker::check_commit(const Commit& commit) {

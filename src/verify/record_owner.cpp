@@ -1,0 +1,58 @@
+#include "verify/record_owner.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "format/json/json_members.h"
+#include "format/json/json_text.h"
+
+namespace tailrace {
+
+RecordOwner::RecordOwner(Router& router, const TableSchema& table) : context_(router.format().context()) {
+  const auto add = [](Members& members, std::string_view name, std::string_view text) {
+    members.emplace_back(format::json_string(name), format::json_string(text));
+  };
+  const Destination to = router.destination_of(table);
+  for (const auto& [name, text] : to.key_fields) {
+    add(key_members_, name, text);
+    key_ending_ += fmt::format(",{}={}", name, text);
+  }
+  key_ending_ += '}';
+
+  add(source_members_, "connector", context_.source.connector);
+  add(source_members_, "name", context_.pipeline_name);
+  add(source_members_, "db", table.database);
+  for (const OriginField& field : context_.source.fields) {
+    if (field.from == OriginField::From::schema_name) add(source_members_, field.name, table.name.schema);
+    if (field.from == OriginField::From::table_name) add(source_members_, field.name, table.name.table);
+  }
+}
+
+bool RecordOwner::may_own(std::string_view key) {
+  if (key_members_.empty()) return true;
+  if (context_.settings.key_encoding == EncodingType::string) return key.ends_with(key_ending_);
+  return has_members(context_.keys->to_json(key, json_).value_or(""), key_members_);
+}
+
+bool RecordOwner::wrote(const PastRecord& record) {
+  if (!record.value || !may_own(record.key)) return false;
+  if (context_.settings.type != FormatType::debezium) return !key_members_.empty();
+  const auto source =
+      format::object_in(context_.values->to_json(*record.value, json_).value_or(""), "source");
+  return source && has_members(*source, source_members_);
+}
+
+// Of two members with one name the last counts, since a route's fields follow the key's columns.
+bool RecordOwner::has_members(std::string_view object, const Members& members) {
+  return std::ranges::all_of(members, [&](const auto& wanted) {
+    std::string_view value;
+    format::JsonMembers present(object);
+    while (const auto member = present.next()) {
+      if (member->name == wanted.first) value = member->value;
+    }
+    return value == wanted.second;
+  });
+}
+
+}  // namespace tailrace
