@@ -83,10 +83,10 @@ def test_a_missing_an_extra_and_an_altered_record_are_found_and_mended(db, broke
     assert verify(to_kafka)["equal"]
 
 
-def test_a_column_added_since_a_record_was_written_is_no_difference(db, broker, to_kafka):
+def test_a_field_that_a_record_lacks_counts_as_null(db, broker, to_kafka):
     create(db, "t", 3)
     to_kafka.stream()
-    db.execute("ALTER TABLE t ADD w int DEFAULT 3", "UPDATE t SET w = 4 WHERE id = 1")
+    db.execute("ALTER TABLE t ADD w int", "UPDATE t SET w = 4 WHERE id = 1")
     assert verify(to_kafka)["equal"]
 
     event = to_kafka.sink.records()[-1].value

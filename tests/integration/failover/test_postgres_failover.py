@@ -1,6 +1,7 @@
 """Failover slots and timelines."""
 
 import shutil
+import signal
 
 import pytest
 
@@ -109,17 +110,18 @@ def test_a_standby_that_is_promoted_while_it_is_read_goes_on(pair, db, name, t, 
 
 def test_a_large_value_that_was_read_back_from_a_lost_commit_is_repaired(pair, db, t, to_kafka):
     db.execute("ALTER TABLE t ALTER v SET STORAGE EXTERNAL", "INSERT INTO t VALUES (1, repeat('a', 9000))")
-    make_ready(pair, to_kafka)
-    db.execute("UPDATE t SET id = id")
-    pair.wait_for_replay()
-    alter_system(pair.standby, primary_conninfo="")
-    wait_until(
-        lambda: not value(pair.standby, "SELECT count(*) FROM pg_stat_wal_receiver"), "the link to end"
-    )
-    db.execute(
-        "UPDATE t SET v = repeat('b', 9000)"
-    )  # The log is not sent past the standby, but queries see it.
     daemon = to_kafka.stream()
+    pair.wait_for_standby()
+    daemon.send(signal.SIGSTOP)
+    db.execute("UPDATE t SET id = id")
+    end = db.value("SELECT pg_current_wal_flush_lsn()")
+    sent = f"SELECT sent_lsn >= '{end}' FROM pg_stat_replication WHERE application_name = 'tailrace'"
+    wait_until(lambda: value(pair.primary, sent), "the update to be sent")
+    alter_system(pair.standby, primary_conninfo="")
+    receivers = "SELECT count(*) FROM pg_stat_wal_receiver"
+    wait_until(lambda: value(pair.standby, receivers) == 0, "the standby to stop receiving")
+    db.execute("UPDATE t SET v = repeat('b', 9000)")  # Queries see this, but it is not sent.
+    daemon.send(signal.SIGCONT)
     await_rows(to_kafka, daemon, "t", {1: "b" * 9000})
     daemon.stop()
     crash_and_promote(pair)

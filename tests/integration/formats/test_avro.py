@@ -60,12 +60,14 @@ def test_the_schema_follows_the_columns_and_stops_where_the_registry_refuses(db,
     registry.client.set_compatibility(subject, "NONE")
     avro.catch_up()
     records = avro.sink.records()
-    assert [record.after for record in records] == [
+    assert [record.after for record in records[:4]] == [
         {"id": 1, "v": "a"},
         {"id": 2, "v": "b", "n": 5},
         {"id": 3, "n": 6},
         {"id": 4, "n": "x"},
     ]
+    repaired = sorted((record.after["id"], record.after["n"]) for record in records[4:])
+    assert repaired == [(2, None), (3, None)], "they held the column that was dropped"
     assert len({record.key_bytes[:5] for record in records}) == 1
 
 

@@ -20,7 +20,8 @@ def create_large(db, table, rows):
     )
 
 
-@pytest.mark.parametrize("is_killed", [False, pytest.param(True, marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("is_killed", [False, True])
 def test_large_values_of_locked_tables_go_out_as_placeholders_and_are_mended(db, t, to_kafka, is_killed):
     tables = [f"large{n}" for n in range(4)]
     for table in tables:
@@ -93,7 +94,8 @@ def test_a_slot_that_waits_for_a_transaction_names_it(db, t, to_file):
     with db.connect() as app:
         app.execute("BEGIN; INSERT INTO t VALUES (1)")
         daemon = to_file.start()
-        daemon.wait_for_log(f"process {app.info.backend_pid}, of role app in database {db.name}, open for ")
+        blocker = f"process {app.info.backend_pid}, of role app in database {db.name}, open for "
+        daemon.wait_for_log(blocker)
     daemon.wait_until_streaming()
 
 
