@@ -36,7 +36,7 @@ bool CatalogCache::read(Connection& connection, const TableName& name) {
   }
   if (!table || !table->holds_rows()) return entries_.erase(name) > 0;
   Entry& entry = entries_[name];
-  const bool is_same = entry.table && entry.table->is_same_table(*table) &&
+  const bool is_same = entry.table && entry.error.empty() && entry.table->is_same_table(*table) &&
                        entry.table->unreadable_min == table->unreadable_min;
   entry = {.table = std::make_shared<const CatalogTable>(std::move(*table))};
   return !is_same;

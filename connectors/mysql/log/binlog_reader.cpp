@@ -161,10 +161,9 @@ std::optional<LogEvent> BinlogReader::search(Clock::time_point deadline) {
 // Takes a step of an XA transaction that was prepared before this reader began.
 void BinlogReader::take_found_step(const Step& step) {
   const bool was_sent = sent_.lies_before(content_->place);
-  if (scanner_.group().ending == Group::Ending::xa_rollback) {
-    if (was_sent && step.event.role() == EventRole::table_map) tables_.note_rolled_back(step.event.body);
-    return;
-  }
+  // What Debezium sent may be rolled back now. And it sent nothing if it began after the prepare.
+  if (was_sent && step.event.role() == EventRole::table_map) tables_.note_sent_early(step.event.body);
+  if (scanner_.group().ending == Group::Ending::xa_rollback) return;
   tables_.cascades().take(step.event);
   tables_.note_cascades(tables_.cascades().take_reached());
   if (!was_sent) feed_.take(step);

@@ -27,6 +27,10 @@ void Cascades::watch(const TableName& table) {
   if (!graph_.has(table)) outdated_.insert(table);
 }
 
+void Cascades::retry_if_hidden(const TableName& table) {
+  if (graph_.hidden().contains(table)) outdated_.insert(table);
+}
+
 void Cascades::begin_group() {
   mapped_.clear();
   reached_.clear();
@@ -89,16 +93,13 @@ void Cascades::take_map(const Event& event) {
     found = tables_.try_emplace(std::string(name_bytes)).first;
     found->second.name = name;
     found->second.is_parent = !graph_.children_of(name).empty();
-    // MariaDB logs the delete of a system-versioned row as an update.
-    found->second.compares_updates = server_->codec().flavor == Flavor::mariadb
-                                         ? found->second.is_parent
-                                         : graph_.cascades_updates_of(name);
+    found->second.cascades_updates = graph_.cascades_updates_of(name);
   }
   Mapped& table = found->second;
   const TableReference reference = parse_table_reference(event.body);
   table.is_referenced = (reference.flags & referenced_by_foreign_key) != 0;
   mapped_.emplace_back(reference.table_id, &table);
-  if (!table.compares_updates || table.shape == reference.rest) return;
+  if (!table.is_parent || table.shape == reference.rest) return;
   table.shape = reference.rest;
   // A parent that is not captured may have columns that cannot be read. Each of its updates then counts.
   try {
@@ -118,7 +119,8 @@ void Cascades::take_rows(const Event& event, const Mapped& table) {
   const bool deletes = rows.kind == RowsEvent::Kind::remove;
   if (deletes) {
     graph_.follow(table.name, {.deletes = true}, reached_);
-  } else if (table.compares_updates) {
+  } else if (table.cascades_updates || (table.comparer && !table.comparer->row_end().empty())) {
+    // MariaDB logs the delete of a system-versioned row as an update.
     graph_.follow(table.name, effect_of_update(rows, table), reached_);
   }
   follow_hidden(table, deletes);
@@ -137,7 +139,8 @@ void Cascades::follow_hidden(const Mapped& table, bool deletes) {
   const bool is_mariadb = server_->codec().flavor == Flavor::mariadb;
   for (const TableName& hidden : graph_.hidden()) {
     const auto maps = std::ranges::count(mapped_, hidden, [](auto& entry) { return entry.second->name; });
-    if (is_mariadb ? maps <= (hidden == table.name ? 1 : 0) : !table.is_referenced) continue;
+    const int own_maps = hidden == table.name ? 1 : 0;
+    if (is_mariadb ? maps <= own_maps : !table.is_referenced) continue;
     reached_.insert(hidden);
     graph_.follow(hidden, {.deletes = deletes, .updates_any = true}, reached_);
   }

@@ -22,6 +22,8 @@ class Cascades {
   void begin_with(ForeignKeyGraph graph, FilePlace read_at);
   // From now on it watches over this table too.
   void watch(const TableName& table);
+  // The catalog shows this table's foreign keys. They may have been locked when they were last asked for.
+  void retry_if_hidden(const TableName& table);
 
   // Call these for each group, and then for each of its table maps and row events, whatever their table.
   void begin_group();
@@ -39,9 +41,9 @@ class Cascades {
   struct Mapped {
     TableName name;
     bool is_parent = false;
-    bool compares_updates = false;
+    bool cascades_updates = false;
     bool is_referenced = false;  // MySQL's table map says that some foreign key refers to it.
-    std::string shape;           // If its updates are compared: its table map, without the table's id.
+    std::string shape;           // If it is a parent: its table map, without the table's id.
     std::optional<UpdateComparer> comparer;
   };
 

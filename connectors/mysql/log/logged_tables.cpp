@@ -120,7 +120,10 @@ void LoggedTables::catch_up_with_watch() {
   revision_seen_ = shared_->revision();
   std::erase_if(entries_, [](const auto& entry) { return !entry.second.captured; });
   const std::shared_ptr<const SharedCatalog::Tables> captured = shared_->captured();
-  for (const auto& [name, table] : *captured) cascades_.watch(name);
+  for (const auto& [name, seen] : *captured) {
+    cascades_.watch(name);
+    if (seen.table->foreign_keys) cascades_.retry_if_hidden(name);
+  }
 }
 
 // The key of a name's records so far. It says nothing of a later table that came and went under that name.
@@ -210,6 +213,7 @@ LoggedTables::Consequences LoggedTables::follow_statement(QueryEvent query, bool
 void LoggedTables::follow_effects(Statement& statement, const QueryEvent& query) {
   using Kind = Statement::Kind;
   definitions_->follow(statement);
+  if (statement.kind == Kind::drop_database) schema_changes_.forget_database(statement.name);
   if (statement.kind == Kind::truncate) return;
   cascades_.follow(statement, transaction_end_);
   note_cascades(cascades_.take_reached());
@@ -241,12 +245,12 @@ void LoggedTables::note_cascades(const std::set<TableName>& reached) {
   }
 }
 
-void LoggedTables::note_rolled_back(std::string_view body) {
+void LoggedTables::note_sent_early(std::string_view body) {
   const Entry& entry = entry_for(body);
   if (!entry.captured) return;
   Stale& stale = stale_.emplace_back();
   stale.table = entry.name;
-  stale.drift.reason = "Debezium sent rows of an XA transaction that was then rolled back";
+  stale.drift.reason = "an XA transaction from before the takeover has ended";
 }
 
 TablePtr LoggedTables::table_to_report(const Statement& statement) {

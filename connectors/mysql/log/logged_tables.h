@@ -76,8 +76,8 @@ class LoggedTables {
   // The reader gives it the row events, and hands its result to note_cascades() if they are committed.
   Cascades& cascades() { return cascades_; }
   void note_cascades(const std::set<TableName>& reached);
-  // The rows that follow this table map were sent by another tool, and then rolled back.
-  void note_rolled_back(std::string_view body);
+  // The rows that follow this table map were left to Debezium, which sends them before their commit.
+  void note_sent_early(std::string_view body);
 
   // Null if there is no more. It lasts until the next call.
   const Stale* next_stale();

@@ -15,6 +15,10 @@ void SchemaChanges::add(const CatalogTable& table) {
   }
 }
 
+void SchemaChanges::forget_database(const std::string& database) {
+  std::erase_if(tables_, [&](const auto& table) { return table.first.schema == database; });
+}
+
 std::optional<Drift> SchemaChanges::follow(Statement& statement, const QueryEvent& query,
                                            const TableRule& rule) {
   std::optional<Drift> drift;

@@ -17,6 +17,7 @@ namespace tailrace::mysql {
 class SchemaChanges {
  public:
   void add(const CatalogTable& table);
+  void forget_database(const std::string& database);
 
   // Call it for each statement about a selected table that has taken effect. Returns the drift of the
   // statement's first table, if there is any. It gives the columns that the statement drops their true

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from mirror import await_mirror
 from support import assert_each_once, assert_refused, changes, ids
 
 pytestmark = pytest.mark.core
@@ -94,20 +95,20 @@ def test_a_transaction_prepared_before_the_first_run_arrives(db, t, to_file):
 
 
 @pytest.mark.long
-def test_a_takeover_neither_repeats_nor_keeps_what_debezium_sent_of_a_prepared_transaction(
-    server, db, t, to_kafka
+@pytest.mark.parametrize("ending", ["COMMIT", "ROLLBACK"])
+def test_a_transaction_prepared_before_a_takeover_is_repaired_and_not_repeated(
+    server, db, t, to_kafka, ending
 ):
-    prepare(db, "kept", 1)
-    prepare(db, "undone", 2)
+    prepare(db, "early", 1)
     try:
         at = "{}:{}".format(*server.log_end())
         sent = {"at": at, "event": 0, "rows": 0}
         daemon = to_kafka.configure(source={"start_from": at, "already_sent": sent}).stream()
     finally:
-        db.execute("INSERT INTO t VALUES (3, 'c')", "XA COMMIT 'kept'", "INSERT INTO t VALUES (4, 'd')")
-        db.execute("XA ROLLBACK 'undone'")
-    daemon.wait_for_log("an XA transaction that was then rolled back")
-    assert [key for op, key in ids(to_kafka.wait_for(daemon, 2)) if op == "c"] == [3, 4]
+        db.execute("INSERT INTO t VALUES (3, 'c')", f"XA {ending} 'early'", "INSERT INTO t VALUES (4, 'd')")
+    daemon.wait_for_log("an XA transaction from before the takeover has ended")
+    await_mirror(db, to_kafka, daemon, "t")
+    assert [key for op, key in ids(to_kafka.sink.records()) if op == "c"] == [3, 4]
 
 
 def test_logged_rows_that_a_rollback_to_a_savepoint_undid_never_arrive(on_mariadb, server, db, t, to_file):
