@@ -110,7 +110,7 @@ int check(const Wiring& wiring, const std::stop_token& stop) {
     // Only today's tables are checked, so nothing need stay hidden for a backlog.
     if (router.resume(kept, source.tables)) router.hidden().release();
   });
-  report.add(router.transformer().withhold(source.tables));
+  report.add(router.withhold(source.tables, nullptr));
   const Findings key_findings = check_rules(source.tables, wiring.settings, router);
   report.add(key_findings);
   if (std::ranges::count(key_findings, Finding::Level::problem, &Finding::level) > 0) return 1;
@@ -118,7 +118,9 @@ int check(const Wiring& wiring, const std::stop_token& stop) {
   // Only these have their topics sampled. The state has the key signatures of the others.
   std::vector<TablePtr> newcomers;
   for (const TablePtr& table : source.tables) {
-    report.attempt([&] { router.check_key(table); });
+    report.attempt([&] {
+      if (router.key_fit_of(table) == KeyFit::changed) router.check_key(table);
+    });
     if (!state.tables().contains(table->name)) newcomers.push_back(table);
   }
   if (state.checkpoint.position)

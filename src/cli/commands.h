@@ -27,6 +27,11 @@ struct VerifyOptions {
   bool as_json = false;
 };
 
+struct ResyncOptions {
+  std::vector<std::string> tables;  // If there are none, the position is given up.
+  bool confirmed = false;
+};
+
 struct ImportOptions {
   std::string worker_file;
   bool takeover = false;
@@ -48,7 +53,7 @@ int check(const Wiring& wiring, const std::stop_token& stop);
 int status(const Wiring& wiring, bool as_json, const std::stop_token& stop);
 int backfill(const Wiring& wiring, const BackfillOptions& options, const std::stop_token& stop);
 int verify(const Wiring& wiring, const VerifyOptions& options, const std::stop_token& stop);
-int resync(const Wiring& wiring, bool confirmed, const std::stop_token& stop);
+int resync(const Wiring& wiring, const ResyncOptions& options, const std::stop_token& stop);
 int drop(const Wiring& wiring, bool confirmed, const std::stop_token& stop);
 int import_debezium(const std::string& file, const ImportOptions& options, const std::stop_token& stop);
 

@@ -93,9 +93,12 @@ int dispatch(int argc, char** argv) {
   verify_command->add_flag("--repair", verify_options.repair,
                            "Have the running pipeline mend the differences");
   verify_command->add_flag("--json", verify_options.as_json, "Print JSON");
+  ResyncOptions resync_options;
   CLI::App* resync_command =
-      add_command("resync", "Give up a lost position or an old key, and repair every table");
-  resync_command->add_flag("--yes", confirmed, "Confirm it");
+      add_command("resync", "Give up a lost position and repair every table, or give some tables a new key");
+  resync_command->add_option("TABLE", resync_options.tables,
+                             "As schema.table: re-key these, and keep the position");
+  resync_command->add_flag("--yes", resync_options.confirmed, "Confirm it");
   add_command("drop", "Remove the slot, the publication and the stored state that this pipeline made")
       ->add_flag("--yes", confirmed, "Confirm it");
   ImportOptions import_options;
@@ -126,7 +129,7 @@ int dispatch(int argc, char** argv) {
   if (status_command->parsed()) return status(wiring, as_json, stop);
   if (backfill_command->parsed()) return backfill(wiring, backfill_options, stop);
   if (verify_command->parsed()) return verify(wiring, verify_options, stop);
-  if (resync_command->parsed()) return resync(wiring, confirmed, stop);
+  if (resync_command->parsed()) return resync(wiring, resync_options, stop);
   return drop(wiring, confirmed, stop);
 }
 

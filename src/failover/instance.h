@@ -16,8 +16,9 @@ struct Instance {
   bool claimed = false;          // It has committed a checkpoint under its id.
   Clock::time_point claimed_at;  // In its last attempt.
   bool connected = false;        // It has reached both the sink and the source.
-  bool resync_stored =
-      false;  // The state says that the position was given up, so a retry must not do it again.
+  bool resync_stored = false;    // The state holds what `resync` asked for, so a retry must not ask again.
+  int snapshots_put_off = 0;     // In a row, because they did not begin in time.
+  bool streams_first = false;    // The last attempt put one off, so the next does not begin with it.
   std::unique_ptr<Presence> presence;
 
   // Throws if `stored` shows that a later instance has taken the pipeline over, or that the state is gone.

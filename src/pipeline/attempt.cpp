@@ -1,10 +1,12 @@
 #include "pipeline/attempt.h"
 
 #include <algorithm>
+#include <utility>
 #include "base/failpoint.h"
 #include "base/log.h"
 #include "base/watchdog.h"
 #include "pipeline/jobs/job_threads.h"
+#include "pipeline/snapshot/snapshot_gate.h"
 #include "pipeline/snapshot/snapshotter.h"
 #include "pipeline/startup.h"
 #include "pipeline/stream/streamer.h"
@@ -53,7 +55,12 @@ Attempt::Outcome Attempt::run() {
 }
 
 Attempt::Outcome Attempt::capture() {
-  if (has_rows_to_read(*tables_.get())) take_snapshot();
+  const bool streams_first = std::exchange(instance_.streams_first, false);
+  if (!streams_first && has_rows_to_read(*tables_.get()) && !take_snapshot()) {
+    ++instance_.snapshots_put_off;
+    instance_.streams_first = true;
+    return Outcome::needs_snapshot;
+  }
   if (checkpoint_.snapshot_only) return Outcome::done;
   if (!checkpoint_.position) begin_at(source_->begin_log());
   committer_->await_committed(source_stop_.get_token());
@@ -67,21 +74,31 @@ Attempt::Outcome Attempt::capture() {
   }
 }
 
-void Attempt::take_snapshot() {
+// Returns false if the snapshot is put off, which ends the attempt.
+bool Attempt::take_snapshot() {
   pipeline_.monitor.enter(MetricsSnapshot::Phase::snapshot);
   const PublishedTables::Copy tables = tables_.get();
+  const bool has_keyed_rows = std::ranges::any_of(
+      *tables, [](const auto& entry) { return entry.second.snapshot && !entry.second.key.empty(); });
+  // The tables that are streaming must not wait for one that has no key.
+  const bool may_put_off =
+      checkpoint_.position && !has_keyed_rows && !checkpoint_.snapshot_only && !pipeline_.until_caught_up;
   std::unique_ptr<Snapshot> snapshot;
   try {
-    snapshot = source_->open_snapshot();
+    snapshot = may_put_off ? open_snapshot_in_time() : source_->open_snapshot();
   } catch (const SnapshotUnavailable& unavailable) {
-    const auto has_keyed_rows = [](const auto& entry) {
-      return entry.second.snapshot && !entry.second.key.empty();
-    };
-    if (checkpoint_.snapshot_only || std::ranges::none_of(*tables, has_keyed_rows)) throw;
+    if (may_put_off) {
+      log::warning("snapshot: {}; it is put off while the other tables stream{}{}", unavailable.what(),
+                   unavailable.fix().empty() ? "" : "; if this lasts: ", unavailable.fix());
+      pipeline_.monitor.note({Incident::Kind::job, unavailable.what(), unavailable.fix()});
+      return false;
+    }
+    if (checkpoint_.snapshot_only || !has_keyed_rows) throw;
     log::warning("snapshot: {}; the tables with a key are backfilled instead", unavailable.what());
     if (!backfill_instead(*tables)) throw;  // The next attempt has to lock only the tables with no key.
-    return;
+    return true;
   }
+  instance_.snapshots_put_off = 0;
   TAILRACE_FAILPOINT("snapshot.opened");
   const bool resumed = checkpoint_.position || checkpoint_.resync;
   if (!checkpoint_.position) {
@@ -97,6 +114,31 @@ void Attempt::take_snapshot() {
     });
   }
   Snapshotter(*snapshot, *context_).run(*tables, pipeline_.settings.snapshot.workers, resumed);
+  return true;
+}
+
+// Throws SnapshotUnavailable if it takes too long. The source is then of no more use.
+std::unique_ptr<Snapshot> Attempt::open_snapshot_in_time() {
+  // A database that is never without a long transaction must still get its snapshot in the end.
+  constexpr int brief_tries = 5;
+  const Milliseconds patience =
+      std::chrono::seconds(2) * (1 << std::clamp(instance_.snapshots_put_off + 1 - brief_tries, 0, 16));
+  bool is_late = false;
+  std::unique_ptr<Snapshot> snapshot;
+  try {
+    const Thread timer("snapshot-timer", [&](const std::stop_token& opened) {
+      is_late = sleep_for(patience, opened);
+      if (is_late) source_stop_.request_stop();
+    });
+    snapshot = source_->open_snapshot();
+  } catch (const Interrupted&) {
+    if (!is_late) throw;
+  }
+  if (is_late) {
+    throw SnapshotUnavailable(fmt::format("it did not begin within {} ms", patience.count()),
+                              "end the database's long transactions, or give the table a primary key");
+  }
+  return snapshot;
 }
 
 // Returns false if tables with no key are left, which only a snapshot can read.
@@ -117,11 +159,13 @@ Attempt::Outcome Attempt::follow_log() {
   log_ = source_->open_log(*checkpoint_.position, std::nullopt);
   pipeline_.monitor.enter(MetricsSnapshot::Phase::streaming);
   StreamInjector injector(*committer_);
+  SnapshotGate gate(*context_, std::min(pipeline_.tuning.catalog_interval * instance_.snapshots_put_off,
+                                        pipeline_.tuning.job_retry_delay_max));
   JobThreads jobs(*context_, injector, checkpoint_.requests_read);
   bool needs_snapshot = false;
   try {
     stream(injector, [&] {
-      needs_snapshot = jobs.needs_snapshot();
+      needs_snapshot = jobs.needs_snapshot() && gate.is_open();
       // The jobs are asked twice, since what was still on its way to the sink may add one.
       return needs_snapshot || (caught_up_at_ && log_->has_reached(*caught_up_at_) && jobs.is_idle() &&
                                 committer_->wait_until_committed(wait_slice) && jobs.is_idle());

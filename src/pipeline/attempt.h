@@ -13,7 +13,7 @@ class Attempt {
  public:
   enum class Outcome : std::uint8_t {
     done,
-    needs_snapshot,  // A table has to be read by a snapshot, with which the next attempt begins.
+    needs_snapshot,  // A table has to be read by a snapshot, which takes another attempt.
   };
 
   Attempt(const Pipeline& pipeline, Instance& instance, std::stop_token stop);
@@ -22,7 +22,8 @@ class Attempt {
 
  private:
   Outcome capture();
-  void take_snapshot();
+  bool take_snapshot();
+  std::unique_ptr<Snapshot> open_snapshot_in_time();
   bool backfill_instead(const TableStates& tables);
   Outcome follow_log();
   void stream(StreamInjector& injector, const std::function<bool()>& is_done);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stop_token>
+#include <vector>
 
 #include "config/settings.h"
 #include "config/tuning.h"
@@ -20,6 +21,7 @@ struct Pipeline {
   bool until_caught_up = false;
   // Give up the stored position, and repair every table from the present end of the log.
   bool resync = false;
+  std::vector<TableName> rekeyed;  // These may get another key, and are repaired. The position is kept.
   Tuning tuning;
   bool standby = false;  // Run only while no other instance is live.
 };

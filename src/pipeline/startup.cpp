@@ -36,14 +36,14 @@ void Startup::claim(std::unique_ptr<Sink>& sink) {
 }
 
 State Startup::attach(Source& source) {
-  if (pipeline_.resync && !instance_.resync_stored) give_up_position();
+  if (!instance_.resync_stored) begin_resync();
   std::vector<TablePtr> found = source.discover(state_);
   // Only now has each kind of connection been tried: a database may admit queries and refuse replication.
   instance_.connected = true;
   check_state_fits(state_, settings_);
-  recall(found, source);
-  state_.checkpoint.snapshot_only = settings_.snapshot.mode == SnapshotMode::only;
   const std::unique_ptr<TopicStore> topics = pipeline_.sink.open_topics(sink_stop_);
+  recall(found, source, topics.get());
+  state_.checkpoint.snapshot_only = settings_.snapshot.mode == SnapshotMode::only;
   if (topics && settings_.format.key_encoding == EncodingType::avro) adopt_key_ids(found, *topics);
 
   CatalogComparer comparer(settings_, router_, topics.get());
@@ -68,7 +68,9 @@ State Startup::attach(Source& source) {
     apply_events(events, state_);
     save();
   });
-  pipeline_.monitor.note_left_out(watch->findings());
+  Findings left_out = watch->findings();
+  left_out.insert(left_out.end(), comparer.withheld().begin(), comparer.withheld().end());
+  pipeline_.monitor.note_left_out(std::move(left_out));
   apply_events(watcher.identify(state_.tables()), state_);
   save();
   instance_.resync_stored = true;
@@ -78,7 +80,9 @@ State Startup::attach(Source& source) {
 }
 
 // This is stored only with the first save(), once the database has passed its checks.
-void Startup::give_up_position() {
+void Startup::begin_resync() {
+  for (const TableName& table : pipeline_.rekeyed) apply_events({table_event::RekeyAllowed{table}}, state_);
+  if (!pipeline_.resync) return;
   state_.checkpoint.resync = true;
   state_.checkpoint.position.reset();
   state_.checkpoint.split.reset();
@@ -88,7 +92,7 @@ void Startup::give_up_position() {
 
 // Brings together what the state remembers of the tables and what the catalog says of them. Takes the tables
 // that are withheld out of `found`.
-void Startup::recall(std::vector<TablePtr>& found, Source& source) {
+void Startup::recall(std::vector<TablePtr>& found, Source& source, TopicStore* topics) {
   // A table leaves the state before the log stops carrying it, and enters it after the log has begun to.
   apply_events(events_at_start(state_.tables(), settings_), state_);
   // With no position the topics are written afresh, so their keys may change.
@@ -103,7 +107,7 @@ void Startup::recall(std::vector<TablePtr>& found, Source& source) {
   } else if (holds) {
     hiding_held_until_ = source.log_end();
   }
-  heed(router_.transformer().withhold(found));
+  heed(router_.withhold(found, topics));
   heed(check_rules(found, settings_, router_));
   hidden.begin_watching(TableRules(settings_.tables).idle_names(found));
   for (const TablePtr& table : found) router_.key_signature_of(table);  // That pins the form of its keys.

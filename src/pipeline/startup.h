@@ -30,8 +30,8 @@ class Startup {
   const std::optional<Position>& hiding_held_until() const { return hiding_held_until_; }
 
  private:
-  void give_up_position();
-  void recall(std::vector<TablePtr>& found, Source& source);
+  void begin_resync();
+  void recall(std::vector<TablePtr>& found, Source& source, TopicStore* topics);
   void adopt_key_ids(const std::vector<TablePtr>& found, TopicStore& topics);
   void repair_after_backlog(const std::vector<TablePtr>& found);
   void save();

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+#include "base/text.h"
+#include "routing/borrowed_key.h"
 #include "routing/secrecy.h"
 #include "transform/projection.h"
 
@@ -73,14 +75,73 @@ Destination Router::destination_of(const TableSchema& table) {
   if (table.kind == TableSchema::Kind::messages) return topics_.destination_of(settings_.topics.messages);
   if (table.kind == TableSchema::Kind::statements)
     return topics_.destination_of(settings_.topics.schema_changes);
-  Destination to = topics_.destination_of(table.name, table.key_names());
+  Destination to = topics_.destination_of(table.name, topic_key_of(table));
   const Lock lock(mutex_);
   to.table = &*table_names_.insert(table.name.dotted()).first;
   return to;
 }
 
+bool Router::uses_own_key(const TableName& table) const {
+  const TableRule rule = topics_.rule_for(table);
+  return !rule.key && rule.outbox == nullptr;
+}
+
+std::vector<std::string> Router::topic_key_of(const TableSchema& table) const {
+  std::optional<TopicKeys::Key> key = uses_own_key(table.name) ? keys_.key_of(table.name) : std::nullopt;
+  return key ? std::move(key->columns) : table.key_names();
+}
+
+// A key with the same columns in another order stands for the same rows, so its records keep the old order.
+TablePtr Router::in_topic_order(const TablePtr& table) const {
+  const std::optional<TopicKeys::Key> key = table->key.size() > 1 ? keys_.key_of(table->name) : std::nullopt;
+  const std::vector<std::string> own = table->key_names();
+  if (!key || !key->is_listed || key->columns == own || !std::ranges::is_permutation(key->columns, own))
+    return table;
+  return keyed_by(*table, key->columns);
+}
+
+void Router::replace_key(const TablePtr& table) {
+  topics_.rekey(table->name, table->key_names());
+  keys_.replace(*table, *transformer_.transform_for(table), destination_of(*table));
+}
+
+bool Router::lacks_key(const TableSchema& table, const IsCompacted& is_compacted) {
+  if (!table.key.empty() || !uses_own_key(table.name)) return false;
+  if (const std::optional<TopicKeys::Key> key = keys_.key_of(table.name))
+    return !key->columns.empty() && !key->signature.empty();
+  // An earlier table of this name may have left its topic, or the catalog has shown the key that is to come.
+  const Topic& topic = topic_for(table);
+  return topic.compacted || is_compacted(topic.name);
+}
+
+bool Router::is_left_keyless(const TableSchema& table, const IsCompacted& is_compacted) {
+  if (!lacks_key(table, is_compacted)) return false;
+  const std::optional<TopicKeys::Key> key = keys_.key_of(table.name);
+  return !key || !key->may_change || is_compacted(topic_for(table).name);
+}
+
+Findings Router::withhold(std::vector<TablePtr>& tables, TopicStore* topics) {
+  const auto is_compacted = [&](const std::string& topic) {
+    return topics != nullptr && topics->is_compacted(topic);
+  };
+  Findings findings = transformer_.withhold(tables);
+  std::erase_if(tables, [&](const TablePtr& table) {
+    if (!is_left_keyless(*table, is_compacted)) return false;
+    const std::string name = printable(table->name.dotted());
+    const std::string& topic = topic_for(*table).name;
+    findings.push_back(Finding::warning(
+        fmt::format("{} is left out until it has a key, since the records of topic {} have one", name, topic),
+        fmt::format(
+            "give it a primary key; or set the topic's cleanup.policy to delete, and {}",
+            keys_.key_of(table->name) ? fmt::format("run `tailrace resync FILE {}`", name) : "restart")));
+    findings.back().left_out = table->name;
+    return true;
+  });
+  return findings;
+}
+
 std::string Router::key_signature_of(const TablePtr& table) {
-  const std::unique_ptr<Transform> transform = transformer_.transform_for(table);
+  const std::unique_ptr<Transform> transform = transformer_.transform_for(in_topic_order(table));
   return keys_.form_of(*transform, destination_of(*table)).signature;
 }
 
@@ -98,15 +159,31 @@ void Router::refuse_to_withhold(const TableSchema& table) {
 }
 
 std::unique_ptr<TableEncoder> Router::encoder_for(const TablePtr& table) {
+  if (table->kind == TableSchema::Kind::rows && !transformer_.withholds(*table)) check_key(table);
+  return unchecked_encoder_for(in_topic_order(table));
+}
+
+std::unique_ptr<TableEncoder> Router::keyless_encoder_for(const TableSchema& table) {
+  // The key of an earlier table of this name says nothing of this one's rows.
+  const std::optional<TopicKeys::Key> key = keys_.key_of(table.name);
+  const TablePtr keyed = key && key->owner == table.id ? keyed_by(table, key->columns) : nullptr;
+  if (!keyed || transformer_.withholds(*keyed) || key_fit_of(keyed) != KeyFit::same)
+    return std::make_unique<NoEncoder>();
+  return with_borrowed_key(keyed, unchecked_encoder_for(keyed));
+}
+
+std::unique_ptr<TableEncoder> Router::truncate_encoder_for(const TablePtr& table) {
+  return unchecked_encoder_for(table);
+}
+
+std::unique_ptr<TableEncoder> Router::unchecked_encoder_for(const TablePtr& table) {
   Destination to = destination_of(*table);
   const bool has_rows = table->kind == TableSchema::Kind::rows;
   if (has_rows && transformer_.withholds(*table)) return std::make_unique<NoEncoder>();
   std::unique_ptr<Transform> transform = transformer_.transform_for(table);
   if (has_rows) {
-    format::KeyForms::Choice key = keys_.form_of(*transform, to);
-    keys_.check(*table, key.signature);
     transformer_.check_readable(*table);
-    to.key_columns = std::move(key.columns);
+    to.key_columns = keys_.form_of(*transform, to).columns;
   }
   auto encoder = guarded_encoder_for(transform->table(), to);
   if (!transform->changes_nothing())
@@ -125,7 +202,7 @@ std::unique_ptr<format::TableInspector> Router::inspector_for(const TablePtr& ta
   Destination to = destination_of(*table);
   TablePtr shown = bare_table(*table);
   if (!gone) {
-    const std::unique_ptr<Transform> transform = transformer_.transform_for(table);
+    const std::unique_ptr<Transform> transform = transformer_.transform_for(in_topic_order(table));
     to.key_columns = keys_.form_of(*transform, to).columns;
     shown = transform->table();
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <set>
 #include "format/format.h"
 #include "format/table_inspector.h"
@@ -15,6 +16,9 @@ namespace tailrace {
 // sink's limits. It must outlive the sink. Any thread may call.
 class Router {
  public:
+  // Whether a topic exists and is compacted, so that it takes no record without a key.
+  using IsCompacted = std::function<bool(const std::string& topic)>;
+
   // `tables` are those whose topics have keys already. All three must outlive this.
   Router(const Settings& settings, const Format& format, const PublishedTables& tables)
       : settings_(settings),
@@ -45,8 +49,9 @@ class Router {
 
   Destination destination_of(const TableSchema& table);
   const Topic& topic_for(const TableSchema& table) { return *destination_of(table).topic; }
+  // By the key that its topic has, which a shape may lack.
   Keying keying_of(const TableSchema& table) const {
-    return topics_.keying_of(table.name, table.key_names());
+    return topics_.keying_of(table.name, topic_key_of(table));
   }
 
   // Over how many partitions the keys of a topic are spread, given where each of its partitions ends.
@@ -58,11 +63,25 @@ class Router {
   std::string key_signature_of(const TablePtr& table);
   // Throws KeyChanged if the table's key is no longer the one in its topic.
   void check_key(const TablePtr& table) { keys_.check(*table, key_signature_of(table)); }
+  KeyFit key_fit_of(const TablePtr& table) { return keys_.fit_of(*table, key_signature_of(table)); }
+  // Its topic has this shape's key from now on. See pipeline/tables/key_changes.h for who may call.
+  void replace_key(const TablePtr& table);
+  // Whether the shape has no key although its topic needs one.
+  bool lacks_key(const TableSchema& table, const IsCompacted& is_compacted);
+  // The same, and no operator has let the topic do without.
+  bool is_left_keyless(const TableSchema& table, const IsCompacted& is_compacted);
+
+  // Takes out the tables whose key is hidden or missing, with a warning for each. `topics` may be null.
+  Findings withhold(std::vector<TablePtr>& tables, TopicStore* topics);
   // Throws Failure if the table is withheld although it was captured, since its changes would be lost unseen.
   void refuse_to_withhold(const TableSchema& table);
 
   // Checks the key, and that the columns can be read.
   std::unique_ptr<TableEncoder> encoder_for(const TablePtr& table);
+  // For a shape that lacks its key: see with_borrowed_key(). It sends nothing if there is none to borrow.
+  std::unique_ptr<TableEncoder> keyless_encoder_for(const TableSchema& table);
+  // A truncate event has no key, so this does not check that.
+  std::unique_ptr<TableEncoder> truncate_encoder_for(const TablePtr& table);
   // An encoder for the deletes of records that the topic holds. It needs only the table's name.
   std::unique_ptr<TableEncoder> remover_for(const TableSchema& table);
   // Compares records with the rows that the table's transform gives. With `gone`, it uses only the table's
@@ -71,6 +90,10 @@ class Router {
 
  private:
   void load_keys(const State& state);
+  bool uses_own_key(const TableName& table) const;
+  std::vector<std::string> topic_key_of(const TableSchema& table) const;
+  TablePtr in_topic_order(const TablePtr& table) const;
+  std::unique_ptr<TableEncoder> unchecked_encoder_for(const TablePtr& table);
   std::optional<Secrecy> secrecy_for(const TableSchema& table) const;
   std::unique_ptr<TableEncoder> guarded_encoder_for(const TablePtr& shown, const Destination& to);
 

@@ -1,6 +1,7 @@
 #include "routing/topic_keys.h"
 
 #include <fmt/core.h>
+#include <algorithm>
 #include "base/text.h"
 #include "format/keys/key_registry.h"
 
@@ -8,19 +9,14 @@ namespace tailrace {
 namespace {
 
 std::string describe_key(const std::vector<std::string>& names) {
-  return names.empty() ? "none" : "(" + join(names, ", ") + ")";
+  return names.empty() ? "none" : "(" + printable(join(names, ", ")) + ")";
 }
 
-[[noreturn]] void throw_key_changed(const TableSchema& table, const std::vector<std::string>& before) {
-  const std::string how =
-      before == table.key_names()
-          ? "its type, a rule or the format settings now give the same key other bytes"
-          : fmt::format("it was {} and is now {}", describe_key(before), describe_key(table.key_names()));
-  const std::string cause = fmt::format(
-      "the key of {} changed, so new records would not replace the old ones: {}", table.name.dotted(), how);
-  const std::string fix = "run `tailrace resync FILE --yes`";
-  if (table.key.empty()) throw KeyLost(cause, fix);
-  throw KeyChanged(cause, fix);
+// A table that replaces another and only adds columns to its key holds the same rows, as when PostgreSQL
+// partitions a table. Consumers may take the delete of an old key for the delete of such a row.
+bool extends(const std::vector<std::string>& key, const std::vector<std::string>& old) {
+  const auto is_kept = [&](const std::string& column) { return std::ranges::count(key, column) > 0; };
+  return key.size() > old.size() && std::ranges::all_of(old, is_kept);
 }
 
 }  // namespace
@@ -31,7 +27,14 @@ void TopicKeys::load(const KeyPins& pins) {
 }
 
 void TopicKeys::store_pins(State& state) {
-  if (auto forms = forms_.take_changed()) state.edit_key_pins().forms = std::move(*forms);
+  if (auto forms = forms_.take_changed()) unstored_forms_ = std::move(*forms);
+  // The form of a new key waits for that key, since a restart would read rows again that need the old one.
+  std::erase_if(unstored_forms_, [&](const auto& entry) {
+    const auto table = state.tables().find(entry.first);
+    if (table != state.tables().end() && table->second.key_signature != entry.second.signature) return false;
+    state.edit_key_pins().forms[entry.first] = entry.second;
+    return true;
+  });
   format::KeyRegistry* const registry = format_.key_registry();
   if (auto ids = registry ? registry->take_changed() : std::nullopt)
     state.edit_key_pins().registry_ids = std::move(*ids);
@@ -43,29 +46,85 @@ format::KeyForms::Choice TopicKeys::form_of(const Transform& transform, const De
                        key ? std::optional(key->signature) : std::nullopt);
 }
 
-void TopicKeys::check(const TableSchema& table, const std::string& signature) {
+KeyFit TopicKeys::fit_of(const TableSchema& table, const std::string& signature) {
+  const std::vector<std::string> columns = table.key_names();
   std::optional<Key> key = key_of(table.name);
   if (!key) {
     const Lock lock(mutex_);
-    key = first_seen_.try_emplace(table.name, Key{table.key_names(), signature}).first->second;
+    key = latest_.try_emplace(table.name, Key{columns, signature, table.id}).first->second;
   }
+  const bool is_successor = key->owner != table.id;
   // The types of a dropped table are not known well enough for a signature, so its key's names must do.
-  if (table.dropped ? key->columns != table.key_names() : key->signature != signature)
-    throw_key_changed(table, key->columns);
+  if (key->signature == signature || (table.dropped && !is_successor && key->columns == columns))
+    return is_successor ? KeyFit::inherited : KeyFit::same;
+  if (columns.empty() && signature.empty() && !key->columns.empty()) return KeyFit::missing;
+
+  const bool is_first_key = key->signature.empty() && key->columns.empty() && !columns.empty();
+  // Nobody can be asked about a table that came and went, or that is younger than the last look.
+  const bool is_fleeting = table.dropped || !key->is_listed;
+  const bool has_other_rows = is_successor && !extends(columns, key->columns);
+  return key->may_change || is_first_key || is_fleeting || has_other_rows ? KeyFit::replaceable
+                                                                          : KeyFit::changed;
+}
+
+void TopicKeys::check(const TableSchema& table, const std::string& signature) {
+  const KeyFit fit = fit_of(table, signature);
+  if (fit == KeyFit::same || fit == KeyFit::inherited) return;
+  const std::string name = printable(table.name.dotted());
+  const std::vector<std::string> before = key_of(table.name).value_or(Key()).columns;
+  if (fit == KeyFit::missing) {
+    throw KeyLost(fmt::format("{} has no key now, but its topic is keyed by {}", name, describe_key(before)),
+                  "give it a primary key");
+  }
+  const std::string how =
+      before == table.key_names()
+          ? "its type, a rule or the format settings now give the same key other bytes"
+          : fmt::format("it was {} and is now {}", describe_key(before), describe_key(table.key_names()));
+  throw KeyChanged(
+      fmt::format("the key of {} changed, so new records would not replace the old ones: {}", name, how),
+      fmt::format("run `tailrace resync FILE {}`, which says what consumers will see, and loses no event",
+                  name));
 }
 
 std::optional<TopicKeys::Key> TopicKeys::key_of(const TableName& table) const {
   const PublishedTables::Copy tables = tables_.get();
+  std::optional<Key> key;
+  {
+    const Lock lock(mutex_);
+    if (const auto latest = latest_.find(table); latest != latest_.end()) key = latest->second;
+  }
+  const auto entry = tables->find(table);
+  if (entry == tables->end()) return key;
+  const TableState& stored = entry->second;
+  const bool is_streamed = key && stored.status == TableStatus::unlisted;
+  if (!key) key = Key{stored.key, stored.key_signature, stored.key_owner.value_or(stored.id)};
+  key->is_captured = stored.is_captured() || is_streamed;
+  key->is_listed = stored.status != TableStatus::unlisted;
+  key->may_change = stored.may_rekey;
+  return key;
+}
+
+void TopicKeys::set(const TableName& table, Key key) {
   const Lock lock(mutex_);
-  if (const auto seen = first_seen_.find(table); seen != first_seen_.end()) return seen->second;
-  const auto stored = tables->find(table);
-  if (stored == tables->end()) return std::nullopt;
-  return Key{stored->second.key, stored->second.key_signature, stored->second.is_captured()};
+  latest_[table] = {std::move(key.columns), std::move(key.signature), std::move(key.owner)};
+}
+
+void TopicKeys::replace(const TableSchema& table, const Transform& transform, const Destination& to) {
+  format::KeyForms::Choice form =
+      forms_.choose(format_.context(), *transform.table(), to, transform.key_masks(), std::nullopt);
+  set(table.name, {table.key_names(), std::move(form.signature), table.id});
+}
+
+void TopicKeys::set_owner(const TableName& table, std::string_view owner) {
+  std::optional<Key> key = key_of(table);
+  if (!key) return;
+  key->owner = owner;
+  set(table, std::move(*key));
 }
 
 void TopicKeys::forget(const TableName& table) {
   const Lock lock(mutex_);
-  first_seen_.erase(table);
+  latest_.erase(table);
 }
 
 }  // namespace tailrace

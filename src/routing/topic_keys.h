@@ -19,32 +19,53 @@ class KeyLost : public KeyChanged {
   using KeyChanged::KeyChanged;
 };
 
-// Sees that each table's records keep the keys that its topic has. Any thread may call.
+// How the key of one shape of a table relates to the key of its topic.
+enum class KeyFit : std::uint8_t {
+  same,
+  inherited,    // It is the same, but the topic's was taken for an earlier table of this name.
+  replaceable,  // It differs, and may take the place of the topic's.
+  missing,      // The shape has none, and the topic has one.
+  changed,      // It differs, and only an operator may decide that consumers can cope with that.
+};
+
+// Knows the key that each table's topic has, at the place that the stream has reached. Any thread may call,
+// but only the one that orders the records may change a key.
 class TopicKeys {
  public:
+  struct Key {
+    std::vector<std::string> columns;
+    std::string signature;
+    std::string owner;  // The id of the table that it was taken for.
+    bool is_captured = true;
+    bool is_listed = false;   // A look at the catalog has found the table.
+    bool may_change = false;  // TableState::may_rekey.
+  };
+
   // Both must outlive this.
   TopicKeys(const Format& format, const PublishedTables& tables) : format_(format), tables_(tables) {}
 
   // Takes the pinned schemas and registry ids from the state. Call it before other threads call anything.
   void load(const KeyPins& pins);
   // Puts into the state the pins that were made since the last call. They must be committed with, or before,
-  // the first record whose key relies on them.
+  // the first record whose key relies on them. For the state's owner.
   void store_pins(State& state);
 
   // The schemas and the signature of the keys that this shape gets. The first call for a table pins them.
   format::KeyForms::Choice form_of(const Transform& transform, const Destination& to);
 
+  // The first shape of a table that the state does not list gives its topic its key.
+  KeyFit fit_of(const TableSchema& table, const std::string& signature);
   // Throws KeyChanged unless keys of this signature replace those in the table's topic.
   void check(const TableSchema& table, const std::string& signature);
 
-  struct Key {
-    std::vector<std::string> columns;
-    std::string signature;
-    bool is_captured = true;
-  };
-
   // The key that the table's topic has. Nothing if the table has never had a record.
   std::optional<Key> key_of(const TableName& table) const;
+
+  // The state must learn of these three through a TableEvent, at the same place in the stream.
+  void set(const TableName& table, Key key);
+  void replace(const TableSchema& table, const Transform& transform, const Destination& to);
+  void set_owner(const TableName& table, std::string_view owner);
+
   // For a table that has left the state, and whose name is free for another.
   void forget(const TableName& table);
 
@@ -52,9 +73,10 @@ class TopicKeys {
   const Format& format_;
   const PublishedTables& tables_;
   format::KeyForms forms_;
+  format::KeyForms::Stored unstored_forms_;  // Only store_pins() uses them.
   mutable Mutex mutex_;
-  // The stream can meet a table before the state lists it. These are the keys that such tables first had.
-  std::map<TableName, Key> first_seen_ GUARDED_BY(mutex_);
+  // The stream is ahead of the committed state. These are the keys that it has met first, or has changed.
+  std::map<TableName, Key> latest_ GUARDED_BY(mutex_);
 };
 
 }  // namespace tailrace

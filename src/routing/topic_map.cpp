@@ -56,6 +56,19 @@ Destination TopicMap::destination_of(const std::string& topic) {
   return enter("topic " + topic, {topic, true, false, false}, false);
 }
 
+void TopicMap::rekey(const TableName& table, const std::vector<std::string>& key) {
+  const Destination to = destination_of(table, key);
+  const Keying keying = keying_of(table, key);
+  Topic wanted = *to.topic;
+  wanted.keyed = keying != Keying::none;
+  wanted.compacted = keying == Keying::exact;
+  if (to.outbox != nullptr || (wanted.keyed == to.topic->keyed && wanted.compacted == to.topic->compacted))
+    return;
+  const Lock lock(mutex_);
+  Entry& entry = entries_.at(topic_collision_key(wanted.name));
+  if (entry.writers.size() == 1) entry.topic = &topics_.emplace_back(std::move(wanted));
+}
+
 const Topic& TopicMap::outbox_topic(const NameRewriter& rewriter, std::string_view route) {
   return *enter(any_outbox,
                 {legal_topic(rewriter.apply(route).value_or(std::string(route))), true, false, false}, false)

@@ -30,6 +30,8 @@ class TopicMap {
   Destination destination_of(const TableName& table, const std::vector<std::string>& key);
   // For one of the topics under `topics` in the settings.
   Destination destination_of(const std::string& topic);
+  // The table has this key from now on. That decides how its topic is made, unless others share it.
+  void rekey(const TableName& table, const std::vector<std::string>& key);
   // Null if a bad record stops the pipeline.
   const Topic* dead_letters() const { return dead_letters_; }
 

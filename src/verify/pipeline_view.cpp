@@ -37,7 +37,7 @@ std::vector<TableName> PipelineView::keyed_tables(const std::vector<std::string>
     }
     if (entry->second.key.empty()) {
       throw UsageError(name + " has no key, so its records cannot be matched with its rows",
-                       "give it a primary key, and run `resync`");
+                       "give it a primary key");
     }
     if (std::ranges::find(tables, entry->first) == tables.end()) tables.push_back(entry->first);
   }

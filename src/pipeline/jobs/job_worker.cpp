@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "connector/table_lock.h"
 #include "pipeline/jobs/backfill.h"
+#include "pipeline/jobs/key_settlement.h"
 #include "pipeline/jobs/repair.h"
 
 namespace tailrace {
@@ -64,8 +65,15 @@ TurnResult JobWorker::work(const TableName& name, const TableState& table, bool 
   if (!anchored) return TurnResult::progressed;
   anchored_at_ = Clock::now();
   const JobTurn turn{context_, name, anchored->jobs.front(), *reader_, topics_.get(), stop};
-  if (turn.job.kind == Job::Kind::repair) return run_repair(turn, *merger_, *anchored, may_wait);
-  return continue_backfill(turn, *merger_);
+  try {
+    if (turn.job.kind == Job::Kind::repair) return run_repair(turn, *merger_, *anchored, may_wait);
+    return continue_backfill(turn, *merger_);
+  } catch (const KeyChanged&) {
+    disconnect();
+  }
+  // The job has met another key than the topic has. The log shows whether that is a reason to stop.
+  connect();
+  return settle_key({context_, name, turn.job, *reader_, topics_.get(), stop});
 }
 
 // A job leaves alone the keys that the stream writes meanwhile. So it begins only once the stream has passed
@@ -114,7 +122,7 @@ void JobWorker::disconnect() {
 bool JobWorker::ends_attempt(const Error& error) const {
   if (error.kind() == ErrorKind::outage) return false;
   return error.kind() != ErrorKind::failure || context_.until_caught_up || is_a<BadRecord>(error) ||
-         is_a<KeyChanged>(error);
+         (is_a<KeyChanged>(error) && !is_a<KeyLost>(error));
 }
 
 void JobWorker::give_up(const TableName& name, const Job& job, const Error& error) {

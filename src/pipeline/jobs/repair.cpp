@@ -1,6 +1,7 @@
 #include "pipeline/jobs/repair.h"
 
 #include "base/log.h"
+#include "pipeline/jobs/key_settlement.h"
 #include "pipeline/jobs/mender.h"
 
 namespace tailrace {
@@ -66,6 +67,7 @@ TurnResult run_repair(const JobTurn& turn, ChunkMerger& merger, const TableState
   if (!table.is_captured() && turn.job.requested) throw Failure("the table is not being captured");
   // If an unlisted table goes again before the next look at the catalog, only this job knows of its keys.
   if (found && table.status == TableStatus::unlisted && may_wait) return TurnResult::table_busy;
+  if (found && table.is_captured() && !is_key_settled(turn, table, found->schema)) return settle_key(turn);
 
   const bool compares =
       turn.topics != nullptr && router.topics().keying_of(turn.table, table.key) == Keying::exact;

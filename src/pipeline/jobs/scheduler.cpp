@@ -2,6 +2,7 @@
 
 #include "base/failpoint.h"
 #include "base/log.h"
+#include "pipeline/tables/key_changes.h"
 #include "pipeline/tables/transitions.h"
 
 namespace tailrace {
@@ -111,6 +112,7 @@ bool Scheduler::repair_if_streamed(StateUpdate& update) {
         router.topics().keying_of(found->table, found->facts.key) == Keying::exact)
       found->read = table_event::FirstRead::repair;
   }
+  keep_streamed_keys(update.tables, router);
   return true;
 }
 

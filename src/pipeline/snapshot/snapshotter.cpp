@@ -1,12 +1,14 @@
 #include "pipeline/snapshot/snapshotter.h"
 
 #include <algorithm>
+#include <iterator>
 #include <thread>
 #include <utility>
 
 #include "base/failpoint.h"
 #include "base/log.h"
 #include "base/watchdog.h"
+#include "pipeline/tables/key_changes.h"
 
 namespace tailrace {
 
@@ -64,7 +66,21 @@ void Snapshotter::run(const TableStates& tables, std::size_t workers, bool resum
   meter.show_end();
 }
 
+// The stream stands at the snapshot's position, so the tables' keys are those that their topics get next.
+TableEvents Snapshotter::follow_keys() {
+  TableEvents events;
+  for (const SnapshotPlan::Task& task : plan_.tasks) {
+    if (!follows_log_ || router_.transformer().withholds(*task.table)) continue;
+    // The next attempt leaves the table out.
+    if (router_.key_fit_of(task.table) == KeyFit::missing)
+      throw Outage(task.table->name.dotted() + " lost its key as the snapshot began");
+    std::ranges::move(follow_key(task.table, router_), std::back_inserter(events));
+  }
+  return events;
+}
+
 void Snapshotter::submit_plan(bool resumed) {
+  TableEvents planned = follow_keys();
   Batch batch;
   if (resumed) {
     // A table with no key is read again from its start, and its rows replace nothing. So consumers are told
@@ -77,7 +93,6 @@ void Snapshotter::submit_plan(bool resumed) {
       router_.encoder_for(table)->encode(truncate, batch);
     }
   }
-  TableEvents planned;
   for (const auto& [name, progress] : plan_.progress)
     planned.emplace_back(table_event::SnapshotPlanned{name, progress});
   committer_.submit({.batch = std::move(batch), .update = {.tables = std::move(planned)}});

@@ -17,12 +17,14 @@ class Snapshotter {
         router_(context.router),
         committer_(context.committer),
         tuning_(context.tuning),
-        stop_(context.stop) {}
+        stop_(context.stop),
+        follows_log_(context.settings.snapshot.mode != SnapshotMode::only) {}
 
   // `resumed` says that the topics may hold records of these tables already.
   void run(const TableStates& tables, std::size_t workers, bool resumed);
 
  private:
+  TableEvents follow_keys();
   void submit_plan(bool resumed);
   void supervise(ProgressMeter& meter);
   std::unique_ptr<RangeReader> open_reader();
@@ -35,6 +37,7 @@ class Snapshotter {
   Committer& committer_;
   const Tuning& tuning_;
   std::stop_source stop_;
+  const bool follows_log_;
   SnapshotPlan plan_;
   std::atomic<std::size_t> next_task_{0};
 

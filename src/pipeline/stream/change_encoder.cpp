@@ -43,10 +43,12 @@ Keying ChangeEncoder::append(const Change& change, Batch& batch) {
   };
   // A TRUNCATE may come with the shape that the catalog has today, so that is not kept as the log's shape.
   if (change.operation == Operation::truncate) [[unlikely]] {
-    append_with(*router_.encoder_for(change.table));
+    append_with(*router_.truncate_encoder_for(change.table));
     return router_.keying_of(*change.table);
   }
   const Entry& entry = entry_for(change.table);
+  if (entry.lacks_key) [[unlikely]]
+    shapes_.on_keyless_row(change.table->name);
   append_with(*entry.encoder);
   return entry.keying;
 }
@@ -60,8 +62,9 @@ const ChangeEncoder::Entry& ChangeEncoder::entry_for(const TablePtr& table) {
   }
   if (const auto found = entries_.find(table.get()); found != entries_.end()) return found->second;
   const bool has_rows = table->kind == TableSchema::Kind::rows;
-  if (has_rows) shapes_.on_shape(table, latest_[table->name]);
-  Entry entry{table, router_.encoder_for(table), has_rows ? router_.keying_of(*table) : Keying::none};
+  const bool lacks_key = has_rows && !shapes_.on_shape(table, latest_[table->name]);
+  Entry entry{table, lacks_key ? router_.keyless_encoder_for(*table) : router_.encoder_for(table),
+              has_rows ? router_.keying_of(*table) : Keying::none, lacks_key};
   entries_.erase(std::exchange(latest_[has_rows ? table->name : TableName()], table.get()));
   return entries_.emplace(table.get(), std::move(entry)).first->second;
 }

@@ -26,6 +26,7 @@ class ChangeEncoder {
     TablePtr table;  // Keeps the address, which is the entry's key, from being reused.
     std::unique_ptr<TableEncoder> encoder;
     Keying keying;
+    bool lacks_key = false;
   };
 
   Keying append(const Change& change, Batch& batch);

@@ -1,7 +1,9 @@
 #include "pipeline/stream/shape_tracker.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
+#include "pipeline/tables/key_changes.h"
 #include "pipeline/tables/table_changes.h"
 
 namespace tailrace {
@@ -13,7 +15,7 @@ bool has_same_shape(const TableSchema& a, const TableSchema& b) {
                     column.type.labels, column.nullable);
   };
   // A source whose tables have no ids makes a new object only after a statement about the table.
-  return !a.id.empty() && a.id == b.id && a.numbered == b.numbered &&
+  return !a.id.empty() && a.id == b.id && a.key == b.key && a.numbered == b.numbered &&
          std::ranges::equal(a.columns, b.columns, {}, facts, facts);
 }
 
@@ -22,6 +24,8 @@ bool has_same_shape(const TableSchema& a, const TableSchema& b) {
 ShapeTracker::ShapeTracker(AttemptContext& context, LogReader& log, StreamInjector& injector,
                            std::optional<Position>& hiding_held_until)
     : router_(context.router),
+      sink_(context.sink),
+      stop_(context.stop.get_token()),
       log_(log),
       injector_(injector),
       hiding_held_until_(hiding_held_until),
@@ -30,17 +34,31 @@ ShapeTracker::ShapeTracker(AttemptContext& context, LogReader& log, StreamInject
       tables_(context.tables),
       policy_(context.settings, context.router, context.sink.has_topics()) {}
 
-void ShapeTracker::on_shape(const TablePtr& shape, const TableSchema* before) {
+bool ShapeTracker::on_shape(const TablePtr& shape, const TableSchema* before) {
   router_.hidden().accept(*shape, catalog_);
   const bool was_cleared = cleared_.erase(shape->name) > 0;
   if (!shape->definition.empty() &&
       (was_cleared || before == nullptr || before->definition != shape->definition))
     open_definitions_.emplace_back(table_event::Defined{shape->name, shape->definition});
-  if (before != nullptr && has_same_shape(*shape, *before)) return;
+  const bool is_withheld = router_.transformer().withholds(*shape);
+  const bool has_key = !router_.lacks_key(*shape, std::bind_front(&ShapeTracker::is_compacted, this));
+  if (has_key && !is_withheld)
+    std::ranges::move(follow_key(shape, router_), std::back_inserter(open_definitions_));
+  if (before != nullptr && has_same_shape(*shape, *before)) return has_key;
   injector_.note_new_shape(shape->name);
   router_.refuse_to_withhold(*shape);
-  if (router_.keying_of(*shape) == Keying::exact && !router_.transformer().withholds(*shape))
+  if (has_key && !is_withheld && router_.keying_of(*shape) == Keying::exact)
     events_.emplace_back(table_event::Written{shape->name, facts_of(shape, router_), deletes_on_drop_});
+  return has_key;
+}
+
+bool ShapeTracker::is_compacted(const std::string& topic) {
+  const std::unique_ptr<TopicStore> topics = sink_.open_topics(stop_);
+  return topics && topics->is_compacted(topic);
+}
+
+void ShapeTracker::on_keyless_row(const TableName& table) {
+  if (keyless_.insert(table).second) events_.emplace_back(table_event::KeyMissed{table});
 }
 
 void ShapeTracker::on_altered(const Alteration& alteration) {
@@ -54,8 +72,10 @@ void ShapeTracker::on_altered(const Alteration& alteration) {
         table_event::Defined{table, table == alteration.new_name ? alteration.definition : std::string()});
     cleared_.insert(table);
   }
-  if (alteration.created || alteration.new_name != alteration.table)
+  if (alteration.created || alteration.new_name != alteration.table) {
+    router_.keys().set_owner(alteration.new_name, table_event::earlier_table);
     events_.emplace_back(table_event::NameReused{alteration.new_name});
+  }
   const TableName& name = alteration.new_name;
   if ((alteration.dropped_columns.empty() && alteration.added_columns.empty()) || !policy_.can_drift(name))
     return;
@@ -92,6 +112,7 @@ void ShapeTracker::release_hiding_if_due() {
 StateUpdate ShapeTracker::take_news() {
   StateUpdate update{.tables = std::exchange(events_, {})};
   stale_.clear();
+  keyless_.clear();
   const std::uint64_t revision = router_.hidden().revision();
   if (std::exchange(hidden_revision_, revision) != revision) update.hidden = router_.hidden().stored();
   return update;

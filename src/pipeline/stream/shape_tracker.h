@@ -14,8 +14,10 @@ class ShapeTracker {
   ShapeTracker(AttemptContext& context, LogReader& log, StreamInjector& injector,
                std::optional<Position>& hiding_held_until);
 
-  // The log has rows of a table in a new TableSchema object. `before` is the last one, or null.
-  void on_shape(const TablePtr& shape, const TableSchema* before);
+  // The log has rows of a table in a new TableSchema object. `before` is the last one, or null. Returns false
+  // if the shape lacks the key that its topic needs. Then on_keyless_row() must be told of each of its rows.
+  bool on_shape(const TablePtr& shape, const TableSchema* before);
+  void on_keyless_row(const TableName& table);
   void on_altered(const Alteration& alteration);
   void on_stale(const TableName& table, const Drift& drift);
   void on_commit();
@@ -31,10 +33,13 @@ class ShapeTracker {
   StateUpdate take_news();
 
  private:
+  bool is_compacted(const std::string& topic);
   void release_hiding_if_due();
   bool mends_schema_change(const TableName& table) const;
 
   Router& router_;
+  SinkConnector& sink_;
+  const std::stop_token stop_;
   LogReader& log_;
   StreamInjector& injector_;
   std::optional<Position>& hiding_held_until_;
@@ -45,8 +50,9 @@ class ShapeTracker {
   TableEvents events_;
   // The WentStale that are among the events: the table, the extent, and whether it is a schema change.
   std::set<std::tuple<TableName, Drift::Extent, bool>> stale_;
-  // After a restart the open transaction is read again from its start, under the definitions from before it.
-  // So its own wait here until it ends.
+  std::set<TableName> keyless_;  // Those that have a KeyMissed among them.
+  // After a restart the open transaction is read again from its start, under the definitions and keys from
+  // before it. So its own wait here until it ends.
   TableEvents open_definitions_;
   std::set<TableName> cleared_;                   // A statement has altered these since their last row.
   std::optional<std::uint64_t> hidden_revision_;  // Of the memory that was last taken.

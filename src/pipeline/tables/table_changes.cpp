@@ -4,6 +4,7 @@
 #include <set>
 #include "base/log.h"
 #include "config/table_selection.h"
+#include "pipeline/tables/key_changes.h"
 
 namespace tailrace {
 namespace {
@@ -131,7 +132,7 @@ void CatalogComparer::follow(TableWatch& watch, const TableStates& stored, const
   std::optional<std::vector<TablePtr>> found = watch.look(stored);
   if (!found) return;
   router_.hidden().note_catalog(*found);
-  withheld_ = router_.transformer().withhold(*found);
+  withheld_ = router_.withhold(*found, topics_);
   // Beside the stream, a definition from the catalog could be stored after the log has outdated it.
   for (TablePtr& table : *found) {
     TableSchema bare = *table;
@@ -176,6 +177,8 @@ void CatalogComparer::compare_known(const TablePtr& table, const TableState& sto
     const bool is_mended = !drift->is_schema_change || !policy_.obstacle(table->name, stored);
     changes.events.emplace_back(table_event::WentStale{table->name, std::move(*drift), is_mended, false});
   }
+  if (!stored.may_rekey && settings_.snapshot.mode != SnapshotMode::only && gains_key(table, stored, router_))
+    changes.events.emplace_back(table_event::RekeyAllowed{table->name});
   if (table->missed_changes || lost_topic) changes.gaps.emplace_back(table_event::GapSeen{table->name});
 }
 

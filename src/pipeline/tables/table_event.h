@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string_view>
 #include <variant>
 #include <vector>
 #include "state/request.h"
@@ -84,6 +85,27 @@ struct TopicSeen {
 struct Rekeyed {
   TableName table;
   Facts facts;
+  bool is_first_key = false;  // Its records had none.
+};
+// It may get any key, until the repair that this orders has seen the stream reach the catalog's.
+struct RekeyAllowed {
+  TableName table;
+};
+struct RekeyEnded {
+  TableName table;
+};
+// The table of this id has the key that an earlier one of its name gave the topic.
+struct KeyInherited {
+  TableName table;
+  std::string id;
+};
+// It was written while it had no key, so some of its changes were not sent.
+struct KeyMissed {
+  TableName table;
+};
+// Its topic, which was made for records with no key, is compacted now, as far as tailrace may see to that.
+struct TopicCompacted {
+  TableName table;
 };
 // The log has missed some of its changes, or its topic is missing.
 struct GapSeen {
@@ -108,6 +130,8 @@ struct Defined {
   TableName table;
   std::string definition;
 };
+// The owner of a key after NameReused, which equals no table's id.
+inline constexpr std::string_view earlier_table = "earlier";
 // Another table may have taken its name.
 struct NameReused {
   TableName table;
@@ -187,7 +211,8 @@ using TableEvent = std::variant<
     table_event::SnapshotPlanned, table_event::RangeRead, table_event::SnapshotGivenUp,
     table_event::Requested, table_event::ScrubNeeded, table_event::JobAdvanced, table_event::JobPostponed,
     table_event::JobEnded, table_event::CatalogSeen, table_event::TopicSeen, table_event::TopicInherited,
-    table_event::Rekeyed, table_event::ColumnsReplaced, table_event::JobBegun>;
+    table_event::Rekeyed, table_event::RekeyAllowed, table_event::RekeyEnded, table_event::KeyInherited,
+    table_event::KeyMissed, table_event::TopicCompacted, table_event::ColumnsReplaced, table_event::JobBegun>;
 using TableEvents = std::vector<TableEvent>;
 
 }  // namespace tailrace

@@ -17,13 +17,8 @@ bool is_own_repair(const Job& job) {
   return job.kind == Job::Kind::repair && !job.requested && !job.only_removes_own;
 }
 
-// Has the table's topic brought in line with it: by a job, or if it has no key by a new snapshot. Returns the
-// job if it is a new one.
-Job* mark_stale(TableState& table, const Drift& drift) {
-  if (table.key.empty()) {
-    if (table.is_captured()) table.snapshot.emplace();
-    return nullptr;
-  }
+// Returns the job if it is a new one.
+Job* order_job(TableState& table, const Drift& drift) {
   const Job::Kind kind = drift.extent == Drift::Extent::every_row ? Job::Kind::backfill : Job::Kind::repair;
   // A job that has yet to begin covers this cause too. A repair does all that a backfill would. A first read
   // stays one, since some tables can be read but not repaired.
@@ -40,6 +35,14 @@ Job* mark_stale(TableState& table, const Drift& drift) {
   return &table.jobs.emplace_back(Job{.kind = kind, .id = random_id(), .reason = drift.reason});
 }
 
+// Has the table's topic brought in line with it: by a job, or if it has no key by a new snapshot. Returns the
+// job if it is a new one.
+Job* mark_stale(TableState& table, const Drift& drift) {
+  if (!table.key.empty()) return order_job(table, drift);
+  if (table.is_captured()) table.snapshot.emplace();
+  return nullptr;
+}
+
 Job* mark_stale(TableState& table, std::string reason) {
   return mark_stale(table, Drift{.reason = std::move(reason)});
 }
@@ -49,6 +52,10 @@ void mark_behind(const TableName& name, TableState& table, const std::string& re
     log::warning("{} is behind, and is not repaired unasked: {}", name.dotted(), reason);
   table.behind = reason;
   for (Job& job : table.jobs) job.is_outdated = job.has_begun || !job.after.empty();
+}
+
+void set_key_owner(TableState& table, std::string_view id) {
+  table.key_owner = id == table.id ? std::nullopt : std::optional<std::string>(id);
 }
 
 TableState new_record(const Facts& facts, FirstRead read) {
@@ -184,12 +191,48 @@ class Transitions {
   }
 
   void operator()(const Rekeyed& event) {
+    if (find(event.table) == nullptr) {
+      TableState& record = state_.edit_tables()[event.table] = new_record(event.facts, FirstRead::none);
+      record.status = TableStatus::unlisted;
+    }
     TableState* const table = edit(event.table);
-    if (table == nullptr) return;
+    log::warning("{} has another key from here on, and will be repaired", event.table.dotted());
+    set_key_owner(*table, event.facts.id);
+    table->awaits_compaction = !event.facts.key.empty() && (table->awaits_compaction || event.is_first_key);
+    table->snapshot.reset();
     table->key = event.facts.key;
     table->key_signature = event.facts.key_signature;
     table->hides_key = event.facts.hides_key;
     mark_stale(*table, "it has another key");
+  }
+
+  void operator()(const RekeyAllowed& event) {
+    TableState* const table = edit(event.table);
+    if (table == nullptr) return;
+    table->may_rekey = true;
+    if (table->key.empty()) table->snapshot.reset();
+    order_job(*table, Drift{.reason = "it may have another key"});
+  }
+
+  void operator()(const RekeyEnded& event) {
+    TableState* const table = edit(event.table);
+    if (table == nullptr) return;
+    table->may_rekey = false;
+    if (!table->key.empty()) return;
+    fail_jobs(*table, "the table has no key", [](const Job&) { return true; });
+    mark_stale(*table, "it has no key");
+  }
+
+  void operator()(const KeyInherited& event) {
+    if (TableState* const table = edit(event.table)) set_key_owner(*table, event.id);
+  }
+
+  void operator()(const KeyMissed& event) {
+    (*this)(WentStale{event.table, Drift{.reason = "it was written while it had no key"}});
+  }
+
+  void operator()(const TopicCompacted& event) {
+    if (TableState* const table = edit(event.table)) table->awaits_compaction = false;
   }
 
   void operator()(const GapSeen& event) {
@@ -228,8 +271,10 @@ class Transitions {
   }
 
   void operator()(const NameReused& event) {
-    const TableState* const table = find(event.table);
-    if (table != nullptr && !table->is_new) edit(event.table)->is_new = true;
+    TableState* const table = edit(event.table);
+    if (table == nullptr) return;
+    table->is_new = true;
+    set_key_owner(*table, earlier_table);
   }
 
   void operator()(const WentStale& event) {
@@ -334,7 +379,9 @@ class Transitions {
     table.parts = facts.parts;
     // The catalog may be ahead of the log, so its definition is only a first guess.
     if (table.definition.empty() || table.id != facts.id) table.definition = facts.definition;
+    const std::string key_owner = table.key_owner.value_or(table.id);
     table.id = facts.id;
+    set_key_owner(table, key_owner);
     table.fingerprint = next_fingerprint(table.fingerprint, facts.fingerprint);
     if (!why_stale.empty() && !state_.checkpoint.snapshot_only) mark_stale(table, why_stale);
   }

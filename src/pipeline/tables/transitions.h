@@ -10,6 +10,7 @@ namespace tailrace {
 //   captured           --GapSeen---------------->  interrupted
 //   captured or interrupted  --Lost------------->  gone
 //   gone, or no record --Written---------------->  unlisted
+//   no record          --Rekeyed---------------->  unlisted
 //   any                --Deselected------------->  no record
 //   not captured       --JobEnded--------------->  no record, once tables.on_drop has been applied
 void apply_events(const TableEvents& events, State& state);

@@ -287,9 +287,10 @@ bool Database::rename_secret_column(const TableName& table) {
   });
 }
 
-bool Database::key_by_version(const TableName& table) {
-  return redefine(table, [](Definition& definition, Alteration&) {
-    definition.key_column = 1;
+bool Database::set_key(const TableName& table, std::optional<std::size_t> column) {
+  return redefine(table, [&](Definition& definition, Alteration&) {
+    definition.keyed = column.has_value();
+    definition.key_column = column.value_or(0);
     return true;
   });
 }

@@ -118,8 +118,9 @@ class Database {
   bool add_column(const TableName& table);
   bool drop_added_column(const TableName& table);
   bool rename_secret_column(const TableName& table);
-  // Only the catalog changes, which is enough for a pipeline that must stop there.
-  bool key_by_version(const TableName& table);
+  // Makes this column the key, or drops the key. The model still finds rows by their id, so under another key
+  // they may only be inserted.
+  bool set_key(const TableName& table, std::optional<std::size_t> column);
   // The rest change rows with no row in the log. These two are migrations: one gives every third row a new
   // version, and the other every row.
   bool convert_values(const TableName& table);

@@ -50,15 +50,14 @@ class ModelWatch final : public TableWatch {
     for (const auto& [name, table] : stored) {
       if (table.is_captured()) present.emplace(name, table.id);
     }
-    if (database_.style == Database::Style::postgres) {
-      const bool has_changed = std::exchange(revision_, database_.catalog_revision()) != revision_;
+    const bool has_changed = std::exchange(revision_, database_.catalog_revision()) != revision_;
+    if (database_.style == Database::Style::postgres)
       return std::exchange(present_, present) != present || has_changed;
-    }
     std::map<TableName, std::string> listed;
     for (const auto& [name, table] : database_.tables()) {
       if (selection_.selects(name)) listed.emplace(name, "");
     }
-    return listed != present;
+    return listed != present || has_changed;
   }
 
   const Connection connection_;

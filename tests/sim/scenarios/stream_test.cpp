@@ -168,7 +168,7 @@ TEST(Stream, StopsIfAnotherTransactionStandsWhereTheSplitOneWas) {
 TEST(Stream, StopsBeforeItWritesARecordUnderAChangedKey) {
   Rig rig(1);
   rig.stop(rig.start_streaming());
-  rig.database.key_by_version(rig.t);
+  rig.database.set_key(rig.t, 1);
   rig.put(2);
   EXPECT_THAT(rig.await_exit(rig.run()).what(), HasSubstr("it was (id) and is now (version)"));
   EXPECT_THAT(rig.new_events(), IsEmpty());

@@ -124,6 +124,7 @@ Program& World::run(const RunOptions& options) {
                                            .monitor = program.monitor,
                                            .until_caught_up = options.until_caught_up,
                                            .resync = options.resync,
+                                           .rekeyed = options.rekeyed,
                                            .tuning = own_tuning,
                                            .standby = options.standby},
                                           program.process.stop.get_token());

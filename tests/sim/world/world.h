@@ -28,6 +28,7 @@ struct RunOptions {
   bool standby = false;
   bool until_caught_up = false;
   bool resync = false;
+  std::vector<TableName> rekeyed;
 };
 
 // What `verify` found.

@@ -1,0 +1,59 @@
+#include "pipeline/jobs/key_settlement.h"
+
+#include <exception>
+#include "pipeline/tables/key_changes.h"
+
+namespace tailrace {
+
+bool is_key_settled(const JobTurn& turn, const TableState& table, const TablePtr& shape) {
+  Router& router = turn.context.router;
+  if (router.transformer().withholds(*shape)) return true;
+  return !table.may_rekey && !table.awaits_compaction && router.key_fit_of(shape) == KeyFit::same;
+}
+
+TurnResult settle_key(const JobTurn& turn) {
+  JobContext& context = turn.context;
+  Router& router = context.router;
+  // The window is spoiled if the stream meets a shape that may be later than this one.
+  StreamInjector::Window window(context.injector, turn.table);
+  const std::optional<TableDescription> found = turn.reader.open(turn.table);
+  if (!found) return TurnResult::table_busy;
+  turn.reader.close();
+
+  // The stream's thread must neither wait for the sink nor get this job's error.
+  const std::string topic = router.topic_for(*found->schema).name;
+  const bool is_compacted =
+      found->schema->key.empty() && turn.topics != nullptr && turn.topics->is_compacted(topic);
+  std::exception_ptr failure;
+  const auto settle = [&](StateUpdate& update) {
+    try {
+      update.tables = settle_key(found->schema, router, [&](const std::string&) { return is_compacted; });
+    } catch (const Failure&) {
+      failure = std::current_exception();
+    }
+    // A repair that has yet to read covers the new key too, and anchors itself again.
+    if (!update.tables.empty() && turn.job.kind == Job::Kind::repair && turn.job.after.empty()) {
+      Job job = turn.job;
+      job.has_begun = false;
+      update.tables.insert(update.tables.begin(), table_event::JobAdvanced{turn.table, std::move(job)});
+    }
+    return !failure;
+  };
+  const Position log_end = turn.reader.log_end();
+  // This ignores the turn's stop, which comes as soon as the job has left the state.
+  const bool is_settled = context.injector.commit({.after = log_end, .window = &window, .admit = settle},
+                                                  context.stop.get_token());
+  if (failure) std::rethrow_exception(failure);
+  if (!is_settled) return TurnResult::table_busy;
+
+  // Only now is it certain that no restart sends a record with no key again, which compaction would refuse.
+  const PublishedTables::Copy tables = context.tables.get();
+  if (const auto table = tables->find(turn.table);
+      table != tables->end() && table->second.awaits_compaction) {
+    if (turn.topics != nullptr && router.topic_for(*found->schema).compacted) turn.topics->compact(topic);
+    turn.commit(table_event::TopicCompacted{turn.table});
+  }
+  return TurnResult::progressed;
+}
+
+}  // namespace tailrace
