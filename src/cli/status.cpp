@@ -88,6 +88,10 @@ void print_text(const Status& status) {
   }
   if (status.lag.retained_bytes) line("retained log", describe_bytes(*status.lag.retained_bytes));
   if (status.lag.room_bytes) line("room left", describe_bytes(*status.lag.room_bytes));
+  if (status.lag.wait) {
+    line("waiting", status.lag.wait->text);
+    line("  fix", status.lag.wait->fix);
+  }
   line("tables", std::to_string(status.state.tables().size()));
   for (const auto& [name, table] : status.state.tables()) {
     if (!table.is_captured()) line("not captured", name.dotted());
@@ -99,8 +103,11 @@ void print_text(const Status& status) {
       if (!job.error.empty()) line("  failing", job.error);
     }
     if (!table.snapshot) continue;
-    line("snapshot", fmt::format("{}: {} of about {} rows", name.dotted(), table.snapshot->rows_read,
-                                 table.snapshot->rows_estimated));
+    const SnapshotProgress& read = *table.snapshot;
+    line("snapshot",
+         name.dotted() + (read.ranges.empty()
+                              ? ": not begun"
+                              : fmt::format(": {} of about {} rows", read.rows_read, read.rows_estimated)));
   }
   for (const ops::Trouble& trouble : status.troubles) {
     constexpr std::array labels{"left out", "behind", "repairing"};

@@ -17,6 +17,7 @@ class ElectedLog final : public LogReader {
   bool has_reached(const Position& position) const override { return log_->has_reached(position); }
   void acknowledge(const Position& position) override { log_->acknowledge(position); }
   void keep_alive() override { log_->keep_alive(); }
+  bool take_sign_of_life() override { return log_->take_sign_of_life(); }
   std::vector<ColumnId> columns_today(const TableName& table, const std::string& id) override {
     return log_->columns_today(table, id);
   }

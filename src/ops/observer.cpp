@@ -1,8 +1,17 @@
 #include "ops/observer.h"
 
+#include <algorithm>
+
 #include "base/log.h"
 
 namespace tailrace::ops {
+namespace {
+
+bool awaits_snapshot(const TableStates::value_type& table) {
+  return table.second.snapshot && table.second.snapshot->ranges.empty();
+}
+
+}  // namespace
 
 Observer::Observer(const Settings& settings, Monitor& monitor, SourceConnector& source)
     : settings_(settings),
@@ -61,12 +70,15 @@ void Observer::poll_source_lag(const std::stop_token& stop) {
   constexpr Milliseconds interval{15'000};
   for (Milliseconds pause{0}; sleep_for(pause, stop);) {
     const std::shared_ptr<const Sample> sample = latest();
-    const bool has_position =
-        sample->metrics.phase > MetricsSnapshot::Phase::standby && sample->metrics.checkpoint.position;
-    pause = has_position ? interval : Milliseconds(1000);
+    const MetricsSnapshot& metrics = sample->metrics;
+    const bool has_position = metrics.phase > MetricsSnapshot::Phase::standby && metrics.checkpoint.position;
+    // A slot is made at the start of a snapshot, and may have to wait for the database's transactions.
+    const bool may_wait = metrics.phase == MetricsSnapshot::Phase::snapshot &&
+                          std::ranges::any_of(*metrics.tables, awaits_snapshot);
+    pause = has_position && !may_wait ? interval : Milliseconds(may_wait ? 3000 : 1000);
     SourceLag log;
     try {
-      if (has_position) log = source_.lag(sample->metrics.checkpoint, stop);
+      if (has_position || may_wait) log = source_.lag(metrics.checkpoint, stop);
     } catch (const std::exception& error) {
       log::debug("the size of the log is not known: {}", error.what());
     }

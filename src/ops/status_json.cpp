@@ -120,6 +120,7 @@ void add_log_fields(Json& json, const SourceLag& log, std::optional<double> lag_
   json["retained_bytes"] = or_null(log.retained_bytes);
   json["room_bytes"] = or_null(log.room_bytes);
   json["retention_seconds"] = or_null(log.retention_s);
+  json["waiting"] = log.wait ? Json{{"reason", log.wait->text}, {"fix", log.wait->fix}} : Json();
 }
 
 std::string status_json(const Sample& sample) {

@@ -60,8 +60,12 @@ std::vector<Trouble> find_troubles(const Settings& settings, const TableStates& 
       troubles.push_back({behind, name, table.behind, mend_for(settings, *topics, name, table)});
     }
     for (const Job& job : table.jobs) {
-      if (const std::string cause = cause_of(job); !cause.empty())
+      if (const std::string cause = cause_of(job); !cause.empty()) {
         troubles.push_back({repairing, name, cause});
+      } else if (!job.requested && !job.error.empty()) {
+        // The error itself may name a row.
+        troubles.push_back({behind, name, "its first read has failed, and is tried again", "remove the cause, which `tailrace status FILE` shows"});
+      }
     }
   }
   const auto identity = [](const Trouble& trouble) {

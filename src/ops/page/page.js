@@ -102,14 +102,15 @@ function showState(state, mood, trouble) {
   byId("state").className = `badge ${mood}`;
   byId("trouble").hidden = !trouble;
   byId("reason").textContent = trouble?.reason ?? "";
-  byId("fix").textContent = trouble?.fix ?? "";
+  // Left alone while it stays the same, so that it can be selected and copied.
+  if (byId("fix").textContent !== (trouble?.fix ?? "")) byId("fix").textContent = trouble?.fix ?? "";
 }
 
 function show(status) {
   document.title = `${status.ready.ok ? "" : "⚠ "}${status.name} · tailrace`;
   byId("name").textContent = status.name;
   byId("version").textContent = status.version;
-  if (status.ready.ok) showState(status.state, status.state === "standby" ? "" : "good");
+  if (status.ready.ok) showState(status.state, status.state === "standby" || status.waiting ? "" : "good", status.waiting);
   else if (status.ready.reason === "starting") showState("starting", "");
   else showState(status.healthy.ok ? "not ready" : "stuck", "bad", status.ready);
 

@@ -34,6 +34,7 @@ def look_at(page, name):
 def test_the_page_follows_a_pipeline_and_keeps_names_as_text(db, to_kafka, page):
     mirror.create(db, "t", 5000, "value of a row")
     mirror.create(db, f'"{HTML}"', 3)
+    db.execute(f'CREATE TABLE "no key {HTML}" (n int)')
     db.analyze("t")
     requests, complaints = [], []
     page.on("request", lambda request: requests.append(request.url))
@@ -48,6 +49,8 @@ def test_the_page_follows_a_pipeline_and_keeps_names_as_text(db, to_kafka, page)
         expect(row.locator("td").last).to_have_text("3")
         mirror.fill(db, f'"{HTML}"', 4, 1500)
         expect(row.locator("td").last).to_have_text("1,500")
+        expect(page.locator("#troubles li")).to_contain_text(f"left out public.no key {HTML}")
+        expect(page.locator("#troubles .fix")).to_contain_text("ALTER TABLE")
         assert page.locator("img, b").count() == 0
 
         to_kafka.command("backfill", "public.t").succeed()

@@ -21,6 +21,13 @@ TEST(Troubles, AreNoFirstReadNoRequestedBackfillAndNoTableThatIsGone) {
   EXPECT_THAT(lines_of(tables, {Finding::warning("about the server", "fix")}), testing::IsEmpty());
 }
 
+TEST(Troubles, IncludeAFirstReadThatFailsButNotItsError) {
+  TableStates tables;
+  tables[{"s", "t"}].jobs = {Job{.error = "secret"}};
+  EXPECT_THAT(lines_of(tables), testing::ElementsAre(testing::StartsWith("behind t: its first read")));
+  EXPECT_THAT(lines_of(tables).at(0), testing::Not(testing::HasSubstr("secret")));
+}
+
 TEST(Troubles, NameEachCauseOnceAndTheWorstFirst) {
   TableStates tables;
   tables[{"s", "a"}].jobs = {Job{.reason = "new column"},
