@@ -158,8 +158,9 @@ TakeoverPosition translate_binlog(const Offset& offset) {
 
   TakeoverPosition takeover{gtids.empty() ? sent.at : gtids};
   // A DDL statement joins the GTID set only when the next transaction begins. Until then, only the file and
-  // offset show that it was sent.
-  if (sent.event > 0 || !gtids.empty()) takeover.already_sent = sent;
+  // offset show that it was sent. The source also knows a takeover by this key, and only then passes over
+  // an XA transaction that Debezium sent at its prepare.
+  takeover.already_sent = sent;
   if (sent.event == 0 && offset.has("transaction_id")) note_repeated_begin(offset, takeover);
   return takeover;
 }

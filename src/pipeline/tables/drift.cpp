@@ -23,10 +23,10 @@ std::string hiding_of(const TableRule& rule, const std::string& column, const st
 std::string digest_of(const FormatSettings& format) {
   const ValueModes& values = format.values;
   const auto number = [](auto choice) { return static_cast<int>(choice); };
-  return fmt::format("{}{}{}{}{}{}{}{}", number(format.type), number(format.value_encoding),
+  return fmt::format("{}{}{}{}{}{}{}{}{}", number(format.type), number(format.value_encoding),
                      number(format.field_names), number(values.decimals), number(values.times),
                      number(values.binary), number(values.intervals_as_text),
-                     number(values.unsigned_as_decimal));
+                     number(values.unsigned_as_decimal), format.fillers ? " fillers" : "");
 }
 
 Drift some_rows(std::string reason) {

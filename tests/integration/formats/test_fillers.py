@@ -57,3 +57,15 @@ def test_keys_that_differ_only_in_zero_dates_stay_distinct(db, to_kafka, hashed)
     last = {record.key_bytes: record for record in to_kafka.sink.records()}
     assert sorted(record.after["n"] for record in last.values() if record.value) == [10, 11, 13, 14]
     mirror.verify(to_kafka)
+
+
+@pytest.mark.long
+def test_a_topic_loses_its_fillers_when_the_setting_goes(db, to_kafka):
+    if db.settings()["type"] == "postgres":
+        pytest.skip("PostgreSQL has no zero dates")
+    db.execute("SET sql_mode = ''", "CREATE TABLE t (id date PRIMARY KEY, v date NOT NULL)")
+    db.execute("INSERT INTO t VALUES (0, 0)")
+    to_kafka.configure(format={"fillers": True}).catch_up()
+    assert mirror.compacted(to_kafka.sink.records()) == {0: 0}
+    to_kafka.configure(format={"fillers": None}).catch_up()
+    assert mirror.compacted(to_kafka.sink.records()) == {-1_000_000: None}

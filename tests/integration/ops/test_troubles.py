@@ -31,20 +31,31 @@ def await_troubles(pipeline, daemon, site, *expected):
 
 
 def test_a_table_that_is_left_out_shows_with_its_fix_until_that_is_made(db, t, to_kafka):
-    if db.settings()["type"] == "postgres":
-        make, mend = "CREATE TABLE u (id int)", "ALTER TABLE u ADD PRIMARY KEY (id)"
-    else:
-        make, mend = "CREATE TABLE u (id int PRIMARY KEY) ENGINE = MyISAM", "ALTER TABLE u ENGINE = InnoDB"
-    db.execute(make)
     site = Site(to_kafka)
     daemon = to_kafka.stream()
+    db.execute(
+        "CREATE TABLE u (id int)" + ("" if db.settings()["type"] == "postgres" else " ENGINE = MyISAM")
+    )
     (trouble,) = await_troubles(to_kafka, daemon, site, ("u", "left_out"))
     assert "ALTER TABLE" in trouble["fix"]
     del trouble["state"]
     assert mirror.verify(to_kafka)["left_out"] == [trouble]
     assert_refused(to_kafka.command("verify", trouble["table"]), trouble["fix"], code=2)
-    db.execute(mend)
+    db.execute("ALTER TABLE u ADD PRIMARY KEY (id)")
     await_troubles(to_kafka, daemon, site)
+
+
+@pytest.mark.long
+def test_status_does_not_wait_for_a_locked_table(db, to_file):
+    db.execute("CREATE TABLE t (id int PRIMARY KEY, n int DEFAULT 1)")
+    to_file.catch_up()
+    with db.connect() as holder:
+        holder.execute(
+            "BEGIN; LOCK TABLE t" if db.settings()["type"] == "postgres" else "LOCK TABLES t WRITE"
+        )
+        status = to_file.command("status")
+        status.succeed(timeout_s=5)
+        assert "left out" not in status.stdout + status.log
 
 
 @pytest.mark.long

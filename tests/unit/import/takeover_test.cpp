@@ -88,7 +88,7 @@ TEST(PostgresTakeover, AdoptsTheSlotIfItCanBeRead) {
 TEST(BinlogOffset, StartsFromGtidsOrElseFromItsPlace) {
   const std::string place = R"("file": "b.000002", "pos": 400)";
   const std::string server = "3e11fa47-71ca-11e1-9e33-c80aa9429562";
-  EXPECT_EQ(taken_over(mysql, place), "b.000002:400");
+  EXPECT_EQ(taken_over(mysql, place), "b.000002:400 at b.000002:400 in 0 rows 0");
   EXPECT_EQ(taken_over(mysql, place + R"(, "event": 2, "row": 5)"),
             "b.000002:400 at b.000002:400 in 2 rows 5");
   EXPECT_EQ(taken_over(mysql, place + R"(, "event": 3, "gtids": "0-1-26")"),
