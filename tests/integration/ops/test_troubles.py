@@ -30,6 +30,7 @@ def await_troubles(pipeline, daemon, site, *expected):
     return troubles
 
 
+@pytest.mark.long
 def test_a_table_that_is_left_out_shows_with_its_fix_until_that_is_made(db, t, to_kafka):
     site = Site(to_kafka)
     daemon = to_kafka.stream()
