@@ -16,7 +16,7 @@ class KafkaConnector final : public SinkConnector {
       : settings_(settings.sink),
         login_(settings.sink),
         layout_(settings),
-        heartbeats_(settings_, layout_.control_topic(), *this) {}
+        heartbeats_(settings_, layout_, *this) {}
 
   bool keeps_state() const override { return true; }
 

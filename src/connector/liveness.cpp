@@ -124,8 +124,10 @@ class HeartbeatListener {
 
   // Call it once, before listen(). True if the pipeline has never run, or its owner has stopped.
   bool is_vacant_at_start() {
-    if (!reader_ || !channel_.owner(stop_)) return true;
-    const std::optional<Heartbeat> last = read_heartbeat(channel_, *reader_);
+    if (!channel_.owner(stop_)) return true;
+    // A running instance takes up to this long to find the channel missing, and to make it again.
+    if (!reader_) silence_ = -(stopped_after + heartbeat_interval);
+    const std::optional<Heartbeat> last = read();
     return last && is_owners_last(*last);
   }
 
@@ -137,7 +139,7 @@ class HeartbeatListener {
     const auto begun = Clock::now();
     sleep_for(pause, stop_);
     check_stop(stop_);
-    const std::optional<Heartbeat> heartbeat = read_heartbeat(channel_, *reader_);
+    const std::optional<Heartbeat> heartbeat = read();
     if (!heartbeat) {
       silence_ += std::min(Clock::now() - begun, counted_max);
       return Heard::nothing;
@@ -147,10 +149,15 @@ class HeartbeatListener {
     return is_owners_last(*heartbeat) ? Heard::vacancy : Heard::nothing;
   }
 
-  // The time since the last heartbeat, or since the start.
+  // The time since the last heartbeat, or since one could first be expected.
   Clock::duration silence() const { return silence_; }
 
  private:
+  std::optional<Heartbeat> read() {
+    if (!reader_) reader_ = channel_.open_reader(stop_);
+    return reader_ ? read_heartbeat(channel_, *reader_) : std::nullopt;
+  }
+
   // An instance that was replaced also says that it stopped, while its successor runs on.
   bool is_owners_last(const Heartbeat& heartbeat) {
     return heartbeat.stopped && heartbeat.instance == channel_.owner(stop_);
@@ -181,7 +188,8 @@ bool is_live(Channel& channel, const std::stop_token& stop) {
 
 bool seems_live(Channel& channel, const std::stop_token& stop) {
   const std::unique_ptr<Channel::Reader> reader = channel.open_reader(stop);
-  const std::optional<Heartbeat> last = reader ? read_heartbeat(channel, *reader) : std::nullopt;
+  if (!reader) return is_live(channel, stop);
+  const std::optional<Heartbeat> last = read_heartbeat(channel, *reader);
   return last && !last->stopped && last->time_ms > wall_time_ms() - stopped_after.count();
 }
 

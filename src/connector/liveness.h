@@ -43,10 +43,10 @@ class Channel : public Interface {
   // For messages, such as "topic _tailrace.shop.control".
   virtual std::string description() const = 0;
 
-  // `stop` ends only this call, and the writer may outlive it.
+  // Makes the channel again if it was deleted. `stop` ends only this call, and the writer may outlive it.
   virtual std::unique_ptr<Writer> open_writer(const std::stop_token& stop) = 0;
 
-  // Null if the channel does not exist yet. `stop` also ends the reader's calls.
+  // Null if the channel does not exist. `stop` also ends the reader's calls.
   virtual std::unique_ptr<Reader> open_reader(const std::stop_token& stop) = 0;
 
   // Stores a record that is not a heartbeat. If that works, a live instance could have stored its heartbeats.
@@ -65,10 +65,12 @@ std::unique_ptr<Presence> announce(Channel& channel, const std::string& instance
                                    const std::stop_token& stop);
 
 // True at the first new heartbeat. False once the owner has said that it stopped, or after `stopped_after`.
+// If the channel was deleted, a live instance first has to make it again, and gets that much longer.
 // Only new heartbeats count, so the machines' clocks need not agree.
 bool is_live(Channel& channel, const std::stop_token& stop);
 
-// Answers at once, by comparing the last heartbeat's time with this machine's clock.
+// Answers at once, by comparing the last heartbeat's time with this machine's clock. If the channel was
+// deleted, it is is_live().
 bool seems_live(Channel& channel, const std::stop_token& stop);
 
 // Returns once the owner has said that it stopped, or after `takeover_after` without a heartbeat. Calls

@@ -4,6 +4,7 @@
 
 #include "kafka/client/topic_reader.h"
 #include "kafka/client/topic_writer.h"
+#include "kafka/topics/preflight.h"
 
 namespace tailrace::kafka {
 namespace {
@@ -61,6 +62,7 @@ class HeartbeatReader final : public liveness::Channel::Reader {
 }  // namespace
 
 std::unique_ptr<HeartbeatTopic::Writer> HeartbeatTopic::open_writer(const std::stop_token& stop) {
+  restore_control_topic(settings_, layout_, stop);
   return std::make_unique<HeartbeatWriter>(settings_, topic_, stop);
 }
 
@@ -71,6 +73,7 @@ std::unique_ptr<HeartbeatTopic::Reader> HeartbeatTopic::open_reader(const std::s
 }
 
 void HeartbeatTopic::probe(const std::stop_token& stop) {
+  restore_control_topic(settings_, layout_, stop);
   TopicWriter(settings_, topic_, {.record_life = heartbeat_life}, stop).write("probe", "null", stop);
 }
 

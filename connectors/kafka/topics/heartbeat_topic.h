@@ -5,15 +5,16 @@
 
 #include "config/settings.h"
 #include "connector/liveness.h"
+#include "kafka/topics/topic_layout.h"
 
 namespace tailrace::kafka {
 
 // Keeps heartbeats as records of the control topic.
 class HeartbeatTopic final : public liveness::Channel {
  public:
-  // `settings` must outlive it. `connector` is asked for the stored state.
-  HeartbeatTopic(const SinkSettings& settings, std::string topic, SinkConnector& connector)
-      : settings_(settings), topic_(std::move(topic)), connector_(connector) {}
+  // `settings` and `layout` must outlive it. `connector` is asked for the stored state.
+  HeartbeatTopic(const SinkSettings& settings, const TopicLayout& layout, SinkConnector& connector)
+      : settings_(settings), layout_(layout), connector_(connector) {}
 
   std::string description() const override { return "topic " + topic_; }
   std::unique_ptr<Writer> open_writer(const std::stop_token& stop) override;
@@ -23,7 +24,8 @@ class HeartbeatTopic final : public liveness::Channel {
 
  private:
   const SinkSettings& settings_;
-  const std::string topic_;
+  const TopicLayout& layout_;
+  const std::string& topic_ = layout_.control_topic();
   SinkConnector& connector_;
 };
 

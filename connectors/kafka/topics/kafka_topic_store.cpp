@@ -9,6 +9,7 @@
 #include "kafka/client/admin.h"
 #include "kafka/client/topic_reader.h"
 #include "kafka/client/topic_writer.h"
+#include "kafka/topics/preflight.h"
 #include "state/state_codec.h"
 
 namespace tailrace::kafka {
@@ -91,6 +92,7 @@ class KafkaTopicStore final : public TopicStore {
   std::int64_t send(const Request& request) override {
     constexpr Milliseconds timeout{20'000};
     const std::string key = std::string(request_key_prefix) + request.id;
+    restore_control_topic(settings_, layout_, stop_);
     return open_control_topic(timeout).write(key, encode_request(request), stop_) + 1;
   }
 
@@ -108,6 +110,9 @@ class KafkaTopicStore final : public TopicStore {
       if (!record.key || !record.key->starts_with(request_key_prefix)) return true;
       if (!record.value) {
         taken_keys_.erase(std::string(*record.key));
+        // It was taken under a state that has since been lost.
+        const std::string_view id = record.key->substr(request_key_prefix.size());
+        std::erase_if(requests, [&](const Request& request) { return request.id == id; });
         return true;
       }
       taken_keys_.emplace(*record.key);

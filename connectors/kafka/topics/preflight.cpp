@@ -211,4 +211,13 @@ void ensure_topics(Admin& admin, const TopicLayout& layout, const std::vector<To
   if (state != report.to_create.end()) heed(check_topics(admin, layout, {*state}).findings);
 }
 
+void restore_control_topic(const SinkSettings& settings, const TopicLayout& layout,
+                           const std::stop_token& stop) {
+  Admin admin(settings, stop);
+  if (admin.exists(layout.control_topic())) return;
+  std::vector<TopicSpec> wanted = layout.own_topics();
+  std::erase_if(wanted, [&](const TopicSpec& topic) { return topic.name != layout.control_topic(); });
+  ensure_topics(admin, layout, wanted);
+}
+
 }  // namespace tailrace::kafka

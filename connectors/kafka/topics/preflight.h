@@ -20,4 +20,8 @@ Findings preflight(const SinkSettings& settings, const TopicLayout& layout,
 // Failure for the first problem.
 void ensure_topics(Admin& admin, const TopicLayout& layout, const std::vector<TopicSpec>& wanted);
 
+// Makes the control topic again if it was deleted. It holds nothing that a pipeline needs in order to resume.
+void restore_control_topic(const SinkSettings& settings, const TopicLayout& layout,
+                           const std::stop_token& stop);
+
 }  // namespace tailrace::kafka

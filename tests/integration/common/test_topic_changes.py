@@ -1,4 +1,4 @@
-"""A topic stays its table when it is deleted, made again, given partitions, shared or inherited."""
+"""A topic stays its table when it is deleted, made again, given partitions or shared."""
 
 import re
 import signal
@@ -11,7 +11,6 @@ from harness.topic_edits import forge, grow, reconfigure
 from mirror import (
     assert_mirrors,
     await_mirror,
-    compacted,
     create,
     differences,
     fill,
@@ -197,50 +196,6 @@ def test_a_truncate_reads_only_what_was_written_since_the_last(db, to_kafka):
     read = [int(count) for count in re.findall(r"keys, found among (\d+) offsets", daemon.log)]
     assert len(read) == rounds
     assert max(read) < 4 * rows  # A delete, a tombstone and a row for each key, and the commits' markers.
-
-
-def lose_state(pipeline):
-    pipeline.command("drop", "--yes").succeed()
-
-
-def test_a_first_snapshot_removes_the_extra_keys_of_its_own_table_alone(db, broker, to_kafka):
-    create(db, "t", 5)
-    to_kafka.catch_up()
-    value = to_kafka.sink.records()[0].value
-    theirs = {
-        key: value | {"source": value["source"] | {field: "other"}}
-        for key, field in enumerate(["db", "table", "name"], 11)
-    }
-    theirs[14] = {"after": value["after"], "op": "c"}
-    for key, forged in theirs.items():
-        forge(broker, topic_of(db, to_kafka), {"id": key}, forged)
-    lose_state(to_kafka)
-    db.execute("DELETE FROM t WHERE id <= 2")
-    assert "4 extra keys stay" in to_kafka.catch_up().log
-    assert compacted(to_kafka.sink.records()).keys() == {3, 4, 5, *theirs}
-
-
-@pytest.mark.long
-@pytest.mark.parametrize("step", ["attach.saved", "snapshot.opened", "snapshot.chunk-read", "commit.after"])
-def test_a_first_snapshot_removes_extra_keys_after_a_kill(db, to_kafka, step):
-    create(db, "t", 5)
-    to_kafka.catch_up()
-    lose_state(to_kafka)
-    db.execute("DELETE FROM t WHERE id <= 2")
-    assert to_kafka.start_armed(f"{step} kill 1").wait() == -signal.SIGKILL
-    to_kafka.catch_up()
-    assert_mirrors(db, to_kafka)
-    assert not rereads(to_kafka)
-
-
-@pytest.mark.long
-def test_a_first_snapshot_keeps_extra_keys_whose_records_do_not_name_their_writer(db, to_kafka):
-    create(db, "t", 3)
-    to_kafka.configure(format={"type": "flat"}).catch_up()
-    lose_state(to_kafka)
-    db.execute("DELETE FROM t WHERE id = 1")
-    assert "verify FILE --repair" in to_kafka.catch_up().log
-    assert all(record.value for record in to_kafka.sink.records())
 
 
 def test_the_state_topics_get_the_durability_of_the_data_and_check_sees_retention(db, broker, to_kafka):

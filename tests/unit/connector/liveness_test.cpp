@@ -164,10 +164,10 @@ TEST_F(Liveness, AFailedWriteIsRetriedSoonerWithANewWriter) {
 
 TEST_F(Liveness, APipelineThatNeverRanOrHasStoppedIsVacantAtOnce) {
   channel.exists = false;
+  channel.owner_name.reset();
   EXPECT_FALSE(is_live(channel, {}));
   EXPECT_FALSE(seems_live(channel, {}));
   channel.exists = true;
-  channel.owner_name.reset();
   EXPECT_FALSE(is_live(channel, {}));
   channel.owner_name = "a";
   channel.add("a", true);
@@ -175,6 +175,18 @@ TEST_F(Liveness, APipelineThatNeverRanOrHasStoppedIsVacantAtOnce) {
   EXPECT_FALSE(seems_live(channel, {}));
   await_vacancy(channel, [] {}, {});
   EXPECT_EQ(clock.elapsed, 0s);
+}
+
+TEST_F(Liveness, AnOwnerGetsTimeToMakeADeletedChannelAgain) {
+  channel.exists = false;
+  at(10s, [&] {
+    channel.exists = true;
+    channel.add("a");
+  });
+  EXPECT_TRUE(seems_live(channel, {}));
+  channel.exists = false;
+  EXPECT_FALSE(is_live(channel, {}));
+  EXPECT_EQ(clock.elapsed, 24s);
 }
 
 TEST_F(Liveness, OnlyANewHeartbeatProvesLife) {

@@ -56,6 +56,15 @@ TEST(Transitions, OnlyAnotherTopicIdOrdersARepair) {
   EXPECT_TRUE(has_own_repair(table_after({begun, TopicSeen{name, "a"}, TopicSeen{name, "b"}})));
 }
 
+TEST(Transitions, TheRepairOfAnInheritedTopicFollowsOnlyASnapshotAndCoversNoOtherCause) {
+  const Begun snapshot{name, facts, FirstRead::snapshot};
+  EXPECT_TRUE(table_after({begun, TopicInherited{name}}).jobs.empty());
+  EXPECT_FALSE(has_own_repair(table_after({snapshot, TopicInherited{name}})));
+  const State state = after({snapshot, TopicInherited{name}, Changed{name, facts, "it is back"}});
+  EXPECT_THAT(decode_tables(encode_tables(state)).tables().at(name).jobs,
+              ElementsAre(Field(&Job::only_removes_own, true), Field(&Job::only_removes_own, false)));
+}
+
 TEST(Transitions, CancelEndsBackfillsAndLeavesRepairs) {
   // The chunk that was on its way must not bring the job back.
   const TableState table =
