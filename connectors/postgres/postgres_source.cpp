@@ -39,10 +39,17 @@ std::vector<TablePtr> PostgresSource::discover(const State& state) {
   filter_.leave_out(preflight_.plan.left_out);
   if (state.checkpoint.position) stored_ = state.tables();
   // A table with no stored definition begins with the catalog's.
-  for (const auto& [name, table] : stored_) definitions_.add(name, table.id, table.definition);
+  for (const auto& [name, table] : stored_) {
+    definitions_.add(name, table.id, table.definition);
+    for (const auto& [id, definition] : table.other_definitions) definitions_.add(name, id, definition);
+  }
   for (const TablePtr& table : preflight_.schemas)
     definitions_.add(table->name, table->id, table->definition);
   return preflight_.schemas;
+}
+
+std::string PostgresSource::without_values(const TableName& table, const std::string& definition) const {
+  return definition.empty() ? "" : write_definition(read_definition(table, definition), settings_.tables);
 }
 
 void PostgresSource::attach(Checkpoint& checkpoint, const std::function<void()>& save) {

@@ -30,6 +30,7 @@ class PostgresSource final : public Source {
   std::unique_ptr<LogReader> open_log(const Position& from, const std::optional<Position>& until) override;
   std::unique_ptr<TableReader> open_table_reader() override;
   std::unique_ptr<TableWatch> watch_tables() override;
+  std::string without_values(const TableName& table, const std::string& definition) const override;
 
  private:
   std::unique_ptr<Connection> connect_for_replication() const;

@@ -151,6 +151,11 @@ class Source : public Interface {
   virtual std::unique_ptr<TableReader> open_table_reader() = 0;
   virtual std::unique_ptr<TableWatch> watch_tables() = 0;
 
+  // A stored definition without any value that today's rules may hide, such as an enum's labels.
+  virtual std::string without_values(const TableName& /*table*/, const std::string& definition) const {
+    return definition;
+  }
+
   // Throws Outage if this server should no longer be read. The source may then have interrupted its own
   // waits.
   virtual void confirm() const {}

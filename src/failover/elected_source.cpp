@@ -51,6 +51,9 @@ class ElectedSource final : public Source {
   }
   std::unique_ptr<TableReader> open_table_reader() override { return source_->open_table_reader(); }
   std::unique_ptr<TableWatch> watch_tables() override { return source_->watch_tables(); }
+  std::string without_values(const TableName& table, const std::string& definition) const override {
+    return source_->without_values(table, definition);
+  }
   void confirm() const override { poll_->confirm(); }
 
  private:

@@ -117,7 +117,11 @@ void Startup::recall(std::vector<TablePtr>& found, Source& source, TopicStore* t
     events.emplace_back(
         table_event::KeyHidingChecked{name, router_.transformer().hides_any(name, table.key)});
     // A definition from before a rule may list the enum labels of a column that is hidden now.
-    if (!hidden.is_scrubbed(name)) events.emplace_back(table_event::Defined{name, {}});
+    if (hidden.is_scrubbed(name)) continue;
+    std::map<std::string, std::string> definitions = table.other_definitions;
+    definitions[table.id] = table.definition;
+    for (const auto& [id, definition] : definitions)
+      events.emplace_back(table_event::Defined{name, source.without_values(name, definition), id});
   }
   apply_events(events, state_);
 }

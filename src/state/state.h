@@ -125,6 +125,8 @@ struct TableState {
   // A rule hides a column of the key, so cursors, which hold keys, must not be stored. Not stored itself.
   bool hides_key = false;
   std::string definition;  // TableSchema::definition, as it is at the stored position.
+  // Those of other tables of this name whose rows the backlog may hold, by their ids.
+  std::map<std::string, std::string> other_definitions;
   // As the catalog last showed it. What follows from any earlier one is in `jobs` or `behind`.
   Fingerprint fingerprint;
   std::string topic_id;  // Tells apart topics that had the same name. Empty if it is not known.
@@ -229,6 +231,9 @@ class State {
     ++tables_revision_;
     return outbox_rows_;
   }
+
+  // The log's definitions of tables that are not listed yet, with their ids. Not stored.
+  std::map<TableName, std::pair<std::string, std::string>> early_definitions;
 
   // Rises whenever anything but the checkpoint may have changed. Not stored.
   std::uint64_t tables_revision() const { return tables_revision_; }

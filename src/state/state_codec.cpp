@@ -97,6 +97,7 @@ void encode_details(const TableState& table, Json& json) {
   if (!table.parts.empty()) json["parts"] = table.parts;
   if (!table.is_captured()) json["status"] = status_names.at(static_cast<std::size_t>(table.status));
   if (!table.definition.empty()) json["definition"] = table.definition;
+  if (!table.other_definitions.empty()) json["other_definitions"] = table.other_definitions;
   if (table.is_new) json["new"] = true;
   if (table.fingerprint != Fingerprint()) json["fingerprint"] = encode_fingerprint(table.fingerprint);
   if (!table.topic_id.empty()) json["topic_id"] = table.topic_id;
@@ -129,6 +130,7 @@ void decode_details(const Json& json, TableState& table) {
   if (json.value("absent", false)) table.status = TableStatus::gone;  // Version 1 has only this flag.
   if (json.contains("status")) table.status = named<TableStatus>(status_names, json.at("status"), "status");
   table.definition = json.value("definition", "");
+  table.other_definitions = json.value("other_definitions", table.other_definitions);
   table.is_new = json.value("new", false);
   if (json.contains("fingerprint")) table.fingerprint = decode_fingerprint(json.at("fingerprint"));
   table.topic_id = json.value("topic_id", "");

@@ -55,6 +55,8 @@ endforeach()
 integration_test(mariadb.migrations long --source mariadb -m "long and not sourceless"
   common/test_hidden_columns.py common/test_hidden_rule_changes.py common/test_hidden_model.py common/test_drops.py
   common/test_upgrade.py)
+integration_test(mariadb.schemas long --source mariadb -m "long and not sourceless"
+  common/test_migrations.py common/test_migration_model.py common/test_key_changes.py)
 foreach(version 8.0 9)
   integration_test(mysql-${version} versions --source mysql-${version} -m "core and ${usual}" common mysql)
 endforeach()

@@ -31,6 +31,7 @@ ShapeTracker::ShapeTracker(AttemptContext& context, LogReader& log, StreamInject
       hiding_held_until_(hiding_held_until),
       catalog_(std::bind_front(&LogReader::columns_today, &log)),
       deletes_on_drop_(context.settings.tables.on_drop == DropMode::delete_keys && context.sink.has_topics()),
+      selection_(context.settings.tables),
       tables_(context.tables),
       policy_(context.settings, context.router, context.sink.has_topics()) {}
 
@@ -39,7 +40,7 @@ bool ShapeTracker::on_shape(const TablePtr& shape, const TableSchema* before) {
   const bool was_cleared = cleared_.erase(shape->name) > 0;
   if (!shape->definition.empty() &&
       (was_cleared || before == nullptr || before->definition != shape->definition))
-    open_definitions_.emplace_back(table_event::Defined{shape->name, shape->definition});
+    open_definitions_.emplace_back(table_event::Defined{shape->name, shape->definition, shape->id});
   const bool is_withheld = router_.transformer().withholds(*shape);
   const bool has_key = !router_.lacks_key(*shape, std::bind_front(&ShapeTracker::is_compacted, this));
   if (has_key && !is_withheld)
@@ -67,7 +68,7 @@ void ShapeTracker::on_altered(const Alteration& alteration) {
     injector_.note_new_shape(table);
     // A restart would not read this statement again, so the stored definition must not outlast it. If the
     // source does not know the new one, the table's next row or the next start brings it.
-    if (!router_.keys().key_of(table)) continue;
+    if (!selection_.selects(table)) continue;
     open_definitions_.emplace_back(
         table_event::Defined{table, table == alteration.new_name ? alteration.definition : std::string()});
     cleared_.insert(table);

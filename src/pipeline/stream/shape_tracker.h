@@ -1,5 +1,6 @@
 #pragma once
 
+#include "config/table_selection.h"
 #include "pipeline/stream/stream_injector.h"
 #include "pipeline/tables/drift.h"
 
@@ -45,6 +46,7 @@ class ShapeTracker {
   std::optional<Position>& hiding_held_until_;
   const HiddenColumns::Catalog catalog_;
   const bool deletes_on_drop_;
+  const TableSelection selection_;
   const PublishedTables& tables_;
   const RepairPolicy policy_;
   TableEvents events_;

@@ -23,7 +23,7 @@ std::vector<std::string> part_ids(const TableSchema& table) {
 const char* why_stale(const TableSchema& table, const TableState& stored) {
   if (stored.id != table.id) return "another table has taken its name";
   if (!stored.is_captured()) return "it is back";
-  if (table.missed_changes) return "the log has not carried it for a while";
+  if (table.missed_changes) return "its topic may have missed changes";
   const auto brings_rows = [&](const TablePart& part) {
     return !part.is_logged && !std::ranges::binary_search(stored.parts, part.id);
   };
@@ -133,8 +133,11 @@ void CatalogComparer::follow(TableWatch& watch, const TableStates& stored, const
   if (!found) return;
   router_.hidden().note_catalog(*found);
   withheld_ = router_.withhold(*found, topics_);
-  // Beside the stream, a definition from the catalog could be stored after the log has outdated it.
+  // Beside the stream, a listed table's definition from the catalog could be stored after the log has
+  // outdated it.
   for (TablePtr& table : *found) {
+    const auto known = stored.find(table->name);
+    if (known == stored.end() || known->second.id != table->id) continue;
     TableSchema bare = *table;
     bare.definition.clear();
     table = std::make_shared<const TableSchema>(std::move(bare));

@@ -129,6 +129,7 @@ struct Written {
 struct Defined {
   TableName table;
   std::string definition;
+  std::optional<std::string> id;  // Of the table that it describes, if that may not be the listed one.
 };
 // The owner of a key after NameReused, which equals no table's id.
 inline constexpr std::string_view earlier_table = "earlier";

@@ -168,6 +168,7 @@ class Transitions {
       capture_again(*table, event.facts, "the log showed it before the catalog did");
     } else {
       state_.edit_tables()[event.table] = new_record(event.facts, event.read);
+      take_early_definition(event.table);
     }
   }
 
@@ -265,9 +266,16 @@ class Transitions {
   }
 
   void operator()(const Defined& event) {
+    constexpr std::size_t early_max = 10'000;
     const TableState* const table = find(event.table);
-    if (table != nullptr && table->definition != event.definition)
+    if (table == nullptr) {
+      if (state_.early_definitions.size() == early_max) state_.early_definitions.clear();
+      state_.early_definitions[event.table] = {event.id.value_or(""), event.definition};
+    } else if (event.id && event.id != table->id) {
+      edit(event.table)->other_definitions[*event.id] = event.definition;
+    } else if (table->definition != event.definition) {
       edit(event.table)->definition = event.definition;
+    }
   }
 
   void operator()(const NameReused& event) {
@@ -364,6 +372,8 @@ class Transitions {
     if (ended == nullptr) return;
     TableState& table = *edit(event.table);
     if (event.failure.empty() && ended->where.empty() && !ended->scrubs) table.was_read = true;
+    // With the last job, the stream has passed all that was logged before another table took the name.
+    if (table.jobs.size() == 1) table.other_definitions.clear();
     if (event.ends_lag && !ended->is_outdated) table.behind.clear();
     std::erase_if(table.jobs, [&](const Job& job) { return job.id == event.id; });
     if (!event.failure.empty()) note_failure(table, event.id, event.failure);
@@ -372,13 +382,24 @@ class Transitions {
   }
 
  private:
+  // What the log has shown of a table wins over the catalog's first guess.
+  void take_early_definition(const TableName& name) {
+    if (auto early = state_.early_definitions.extract(name))
+      (*this)(Defined{name, early.mapped().second, early.mapped().first});
+  }
+
   // The key stays as it is stored, since that is the one which the topic has.
   void capture_again(TableState& table, const Facts& facts, const std::string& why_stale) const {
     table.status = TableStatus::captured;
     table.is_new = table.is_new || table.id != facts.id;
     table.parts = facts.parts;
     // The catalog may be ahead of the log, so its definition is only a first guess.
-    if (table.definition.empty() || table.id != facts.id) table.definition = facts.definition;
+    if (table.id != facts.id) {
+      if (!table.definition.empty()) table.other_definitions[table.id] = std::move(table.definition);
+      auto logged = table.other_definitions.extract(facts.id);
+      table.definition = logged ? std::move(logged.mapped()) : "";
+    }
+    if (table.definition.empty()) table.definition = facts.definition;
     const std::string key_owner = table.key_owner.value_or(table.id);
     table.id = facts.id;
     set_key_owner(table, key_owner);

@@ -104,6 +104,24 @@ TEST(Transitions, OnlyTheLogReplacesADefinition) {
   EXPECT_EQ(table_after({begun, Defined{name, "logged"}, Changed{name, today}}).definition, "logged");
 }
 
+TEST(Transitions, ADefinitionFromTheLogWaitsForItsTable) {
+  Facts today = facts;
+  today.definition = "today's";
+  EXPECT_EQ(table_after({Found{name, today}}).definition, "today's");
+  EXPECT_EQ(table_after({Defined{name, "logged", "1"}, Found{name, today}}).definition, "logged");
+}
+
+TEST(Transitions, TheDefinitionOfAReplacedTableLastsUntilTheRepairHasEnded) {
+  const Facts other{.id = "2", .key = {"id"}, .definition = "new"};
+  const State swapped = after({begun, Changed{name, other, "swapped"}, Defined{name, "old", "1"}});
+  const TableState& table = swapped.tables().at(name);
+  EXPECT_EQ(table.definition, "new");
+  EXPECT_THAT(table.other_definitions, ElementsAre(testing::Pair("1", "old")));
+  EXPECT_EQ(decode_tables(encode_tables(swapped)).tables(), swapped.tables());
+  EXPECT_THAT(after({JobEnded{name, table.jobs.at(0).id}}, swapped).tables().at(name).other_definitions,
+              testing::IsEmpty());
+}
+
 TEST(Transitions, AJobsErrorShowsUntilItGetsOn) {
   const State failed =
       after({begun, request(Request::Kind::backfill, "b"), JobPostponed{name, "b", "no room"}});
