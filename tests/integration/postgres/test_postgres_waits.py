@@ -96,6 +96,9 @@ def test_a_slot_that_waits_for_a_transaction_names_it(db, t, to_file):
         daemon = to_file.start()
         blocker = f"process {app.info.backend_pid}, of role app in database {db.name}, open for "
         daemon.wait_for_log(blocker)
+        status = to_file.command("status")
+        status.succeed()
+        assert blocker in status.stdout
     daemon.wait_until_streaming()
 
 
