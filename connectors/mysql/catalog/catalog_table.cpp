@@ -47,6 +47,10 @@ ColumnNames key_in_log(const TableMap& map, const CatalogTable* today, const Col
   if (today->lacks_columns && !(chosen && chosen->is_primary()) &&
       !std::ranges::all_of(map.primary_key, is_readable))
     return chosen && std::ranges::all_of(chosen->columns, is_mapped) ? chosen->columns : ColumnNames();
+  // While the primary key was dropped, the server logged a unique index in its place.
+  if (chosen && chosen->is_primary() && chosen->columns == known && map.primary_key != known &&
+      std::ranges::count(today->keys, map.primary_key, &CatalogKey::columns) > 0)
+    return {};
   if (!chosen || chosen->is_primary() || !std::ranges::all_of(chosen->columns, is_mapped))
     return map.primary_key;
   if (map.primary_key.empty())

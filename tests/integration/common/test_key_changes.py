@@ -242,10 +242,10 @@ def test_a_successor_whose_key_only_adds_columns_stops_like_a_changed_key(db, to
 
 
 @long
-def test_resync_passes_a_key_that_stood_in_while_the_primary_key_was_dropped(db, to_kafka):
+def test_a_unique_index_that_stood_in_for_the_primary_key_in_the_backlog_keys_no_record(db, to_kafka):
     db.execute("CREATE TABLE t (id int PRIMARY KEY, sku int NOT NULL UNIQUE)", "INSERT INTO t VALUES (1, 11)")
     log_whole_rows(db, "t")
     begin(to_kafka, False)
     db.execute(drop_key(db), "INSERT INTO t VALUES (2, 12)", "ALTER TABLE t ADD PRIMARY KEY (id)")
-    to_kafka.command("resync", qualified(db), "--yes").succeed()
-    assert is_table(db, to_kafka, "t", ["id", "sku"], ["id"])
+    await_table(db, to_kafka, None, "t", ["id", "sku"], ["id"])
+    assert all(record.key.keys() == {"id"} for record in to_kafka.sink.records("t"))
