@@ -64,7 +64,8 @@ std::vector<Trouble> find_troubles(const Settings& settings, const TableStates& 
         troubles.push_back({repairing, name, cause});
       } else if (!job.requested && !job.error.empty()) {
         // The error itself may name a row.
-        troubles.push_back({behind, name, "its first read has failed, and is tried again", "remove the cause, which `tailrace status FILE` shows"});
+        troubles.push_back({behind, name, "its first read has failed, and is tried again",
+                            "remove the cause, which `tailrace status FILE` shows"});
       }
     }
   }

@@ -145,7 +145,8 @@ bool Relations::decode(const pgoutput::RowChange& row, const pgoutput::Parser& c
   // catalog lacks the label too, because it was renamed since, the second call adds it at the end.
   if (entry->decoder->learn_labels(change.after) || entry->decoder->learn_labels(change.before)) {
     if (!entry->past.has_old_types) describe(*entry);
-    if (entry->decoder->learn_labels(change.after) || entry->past.has_old_types) note_fleeting(entry->relation.name);
+    if (entry->decoder->learn_labels(change.after) || entry->past.has_old_types)
+      note_fleeting(entry->relation.name);
     entry->decoder->learn_labels(change.before);
   }
   if (change.table != entry->decoder->schema()) change.table = entry->decoder->schema();

@@ -83,6 +83,7 @@ void Checker::check_hidden(const Commit& commit) {
 }
 
 void Checker::check_log_line(std::string_view line) {
+  notes_may_lack_ = notes_may_lack_ || holds(line, ".note is hidden");
   versions_may_lack_ = versions_may_lack_ || holds(line, ".version is hidden");
   if (holds(line, secret_marker) || holds(line, note_marker))
     trace_.violate("hidden stays hidden: the log holds a value: {}", line);
@@ -237,8 +238,15 @@ bool Checker::holds_old_mask(const TableName& table, const Settings& settings) c
   return !is_masked && last_records_hold(table, "***");
 }
 
+bool Checker::lacks_note(const TableName& table, const Settings& settings) const {
+  const auto lacks = [&](const auto& last) {
+    return parse_event(topic_of(table), last.second).has_row() && !holds(last.second, note_marker);
+  };
+  return !hides_note(settings, table) && std::ranges::any_of(broker_.last_values(topic_of(table)), lacks);
+}
+
 bool Checker::follows_log(const TableName& table, const Settings& settings) const {
-  if (!cursor_ || versions_may_lack_ || !is_compacted(table) || holds_old_mask(table, settings) ||
+  if (!cursor_ || versions_may_lack_ || !is_compacted(table) || lacks_note(table, settings) ||
       (hides_note(settings, table) && last_records_hold(table, note_marker)))
     return false;
   std::set<std::int64_t> keys = differing_keys(table);
@@ -269,6 +277,10 @@ void Checker::check_tables(const Settings& settings) {
       trace_.violate("a compacted topic is the table: in {}, {}", table.dotted(), join(lines, "; "));
     if (is_compacted(table) && hides_note(settings, table) && last_records_hold(table, note_marker))
       trace_.violate("hidden stays hidden: a last record of {} holds a note", table.dotted());
+    // Other tables are copies, which may hide their notes too.
+    if (is_compacted(table) && table.table.starts_with('t') && !notes_may_lack_ &&
+        lacks_note(table, settings))
+      trace_.violate("a compacted topic is the table: a last record of {} lacks its note", table.dotted());
   }
 }
 

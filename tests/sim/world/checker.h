@@ -68,6 +68,8 @@ class Checker {
   bool is_compacted(const TableName& table) const;
   std::map<std::int64_t, Stamp> delivered_rows(const TableName& table) const;
   std::set<std::int64_t> differing_keys(const TableName& table) const;
+  // Whether a last record has no note in the clear, though no rule for its table hides that.
+  bool lacks_note(const TableName& table, const Settings& settings) const;
   bool last_records_hold(const TableName& table, std::string_view text) const;
 
   SimulatedRuntime& runtime_;
@@ -83,7 +85,8 @@ class Checker {
   // The program has reported that it hides a `version` in doubt. A record without one then stands for any
   // row.
   bool versions_may_lack_ = false;
-  std::set<Stamp> truncates_;  // Those that the stream has come to.
+  bool notes_may_lack_ = false;  // It has reported that it hides a `note` that no rule names.
+  std::set<Stamp> truncates_;    // Those that the stream has come to.
   std::map<TableName, std::map<std::int64_t, KeyState>> consumer_;
 };
 
