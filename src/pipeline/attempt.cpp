@@ -21,6 +21,7 @@ Attempt::Attempt(const Pipeline& pipeline, Instance& instance, std::stop_token s
 
 Attempt::Outcome Attempt::run() {
   const std::stop_callback stop_source(stop_, [this] { source_stop_.request_stop(); });
+  std::optional<Position> carried_from;
   {
     const std::stop_callback stop_sink(stop_, [this] { sink_stop_.request_stop(); });
     Startup startup(pipeline_, instance_, router_, tables_, sink_stop_.get_token());
@@ -28,6 +29,7 @@ Attempt::Outcome Attempt::run() {
     source_ = pipeline_.source.connect(source_stop_.get_token());
     State state = startup.attach(*source_);
     hiding_held_until_ = startup.hiding_held_until();
+    carried_from = startup.carried_from();
     // Each attempt takes this anew, since after a failover the old server's end may never be reached.
     if (pipeline_.until_caught_up) caught_up_at_ = source_->log_end();
     checkpoint_ = state.checkpoint;
@@ -37,7 +39,7 @@ Attempt::Outcome Attempt::run() {
   }
   context_.emplace(AttemptContext{pipeline_.settings, pipeline_.tuning, pipeline_.until_caught_up, *source_,
                                   pipeline_.sink, router_, *committer_, tables_, pipeline_.monitor,
-                                  source_stop_});
+                                  source_stop_, carried_from});
   Outcome outcome = Outcome::done;
   std::exception_ptr source_failure;
   try {

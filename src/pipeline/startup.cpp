@@ -1,5 +1,6 @@
 #include "pipeline/startup.h"
 
+#include <algorithm>
 #include "base/failpoint.h"
 #include "pipeline/commit/committer.h"
 #include "pipeline/tables/table_changes.h"
@@ -53,6 +54,11 @@ State Startup::attach(Source& source) {
     changes = comparer.compare(state_.tables(), found);
     apply_events(changes->gaps, state_);
     if (!changes->gaps.empty()) save();
+    const auto is_unread = [&](const TablePtr& table) {
+      const auto stored = state_.tables().find(table->name);
+      return stored == state_.tables().end() || awaits_first_read(stored->second);
+    };
+    if (std::ranges::any_of(found, is_unread)) carried_from_ = source.log_end();
   }
   TopicWatcher watcher(settings_, router_, topics.get());
   const TableEvents inherited = changes ? TableEvents() : watcher.find_inherited(found);

@@ -28,6 +28,8 @@ class Startup {
 
   // Where the log ended at the start, if columns must stay hidden under their old names until there.
   const std::optional<Position>& hiding_held_until() const { return hiding_held_until_; }
+  // As AttemptContext::carried_from.
+  const std::optional<Position>& carried_from() const { return carried_from_; }
 
  private:
   void begin_resync();
@@ -45,6 +47,7 @@ class Startup {
   Sink* sink_ = nullptr;
   State state_;
   std::optional<Position> hiding_held_until_;
+  std::optional<Position> carried_from_;
 };
 
 }  // namespace tailrace

@@ -20,6 +20,9 @@ struct AttemptContext {
   // Stops all reading, at a shutdown or after any thread's failure. The committer still commits what is
   // whole.
   std::stop_source stop;
+  // Where the log ended before this attempt had it carry new tables. Nothing if no table awaits its first
+  // read.
+  std::optional<Position> carried_from;
 };
 
 }  // namespace tailrace

@@ -5,6 +5,7 @@
 #include <utility>
 #include "pipeline/tables/key_changes.h"
 #include "pipeline/tables/table_changes.h"
+#include "pipeline/tables/transitions.h"
 
 namespace tailrace {
 namespace {
@@ -29,6 +30,7 @@ ShapeTracker::ShapeTracker(AttemptContext& context, LogReader& log, StreamInject
       log_(log),
       injector_(injector),
       hiding_held_until_(hiding_held_until),
+      carried_from_(context.carried_from),
       catalog_(std::bind_front(&LogReader::columns_today, &log)),
       deletes_on_drop_(context.settings.tables.on_drop == DropMode::delete_keys && context.sink.has_topics()),
       selection_(context.settings.tables),
@@ -48,9 +50,22 @@ bool ShapeTracker::on_shape(const TablePtr& shape, const TableSchema* before) {
   if (before != nullptr && has_same_shape(*shape, *before)) return has_key;
   injector_.note_new_shape(shape->name);
   router_.refuse_to_withhold(*shape);
+  repair_if_carried_before(*shape);
   if (has_key && !is_withheld && router_.keying_of(*shape) == Keying::exact)
     events_.emplace_back(table_event::Written{shape->name, facts_of(shape, router_), deletes_on_drop_});
   return has_key;
+}
+
+// The backlog can have rows of a table that is new to the state, as after it was excluded for a while. The
+// table may have lost them since with no trace in the log, and a first read removes nothing. A log that has
+// statements, and no ids, shows such a loss by itself.
+void ShapeTracker::repair_if_carried_before(const TableSchema& shape) {
+  if (!carried_from_ || shape.id.empty() || log_.has_reached(*carried_from_)) return;
+  const PublishedTables::Copy tables = tables_.get();
+  const auto stored = tables->find(shape.name);
+  if (stored != tables->end() && awaits_first_read(stored->second) &&
+      router_.keying_of(shape) == Keying::exact)
+    on_stale(shape.name, {.reason = "the backlog has rows from before it was captured"});
 }
 
 bool ShapeTracker::is_compacted(const std::string& topic) {

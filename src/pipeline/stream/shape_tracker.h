@@ -36,6 +36,7 @@ class ShapeTracker {
  private:
   bool is_compacted(const std::string& topic);
   void release_hiding_if_due();
+  void repair_if_carried_before(const TableSchema& shape);
   bool mends_schema_change(const TableName& table) const;
 
   Router& router_;
@@ -44,6 +45,7 @@ class ShapeTracker {
   LogReader& log_;
   StreamInjector& injector_;
   std::optional<Position>& hiding_held_until_;
+  const std::optional<Position> carried_from_;
   const HiddenColumns::Catalog catalog_;
   const bool deletes_on_drop_;
   const TableSelection selection_;

@@ -17,14 +17,17 @@ bool is_own_repair(const Job& job) {
   return job.kind == Job::Kind::repair && !job.requested && !job.only_removes_own;
 }
 
+bool is_first_read(const Job& job) {
+  return job.kind == Job::Kind::backfill && !job.requested && job.reason.empty();
+}
+
 // Returns the job if it is a new one.
 Job* order_job(TableState& table, const Drift& drift) {
   const Job::Kind kind = drift.extent == Drift::Extent::every_row ? Job::Kind::backfill : Job::Kind::repair;
   // A job that has yet to begin covers this cause too. A repair does all that a backfill would. A first read
   // stays one, since some tables can be read but not repaired.
   const auto covers = [&](const Job& job) {
-    const bool is_first_read = job.kind == Job::Kind::backfill && job.reason.empty();
-    if (is_first_read && kind == Job::Kind::repair) return false;
+    if (is_first_read(job) && kind == Job::Kind::repair) return false;
     return !job.requested && !job.scrubs && !job.only_removes_own && !job.has_begun && job.after.empty();
   };
   if (const auto job = std::ranges::find_if(table.jobs, covers); job != table.jobs.end()) {
@@ -427,6 +430,12 @@ class Transitions {
 
 void apply_events(const TableEvents& events, State& state) {
   for (const TableEvent& event : events) std::visit(table_event::Transitions(state), event);
+}
+
+bool awaits_first_read(const TableState& table) {
+  return std::ranges::any_of(table.jobs, [](const Job& job) {
+    return table_event::is_first_read(job) && !job.has_begun && job.after.empty();
+  });
 }
 
 bool has_own_repair(const TableState& table) {

@@ -17,5 +17,7 @@ void apply_events(const TableEvents& events, State& state);
 
 // Whether a repair is waiting that no command asked for.
 bool has_own_repair(const TableState& table);
+// Whether the backfill that first reads it has yet to begin.
+bool awaits_first_read(const TableState& table);
 
 }  // namespace tailrace

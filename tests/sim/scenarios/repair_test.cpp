@@ -51,6 +51,22 @@ TEST(Repair, RemovesWhatTheStreamSentOfATableThatWasSwappedBeforeItWasListed) {
   EXPECT_THAT(rig.catch_up(), ElementsAre("c 1", "c 2", "d 2"));
 }
 
+TEST(Repair, RemovesWhatTheBacklogSentOfATableThatWasExcludedMeanwhile) {
+  Rig rig(0);
+  rig.create(captured("other"), 0);
+  rig.stop(rig.start_streaming());
+  rig.database.delay_log(seconds(60));
+  rig.put(1);
+  rig.settings.tables.exclude = {rig.t.dotted()};
+  Program& without = rig.run();
+  ASSERT_TRUE(rig.wait_until([&] { return rig.database.find(rig.t)->membership == 0; }));
+  rig.stop(without);
+  rig.remove(1);
+  rig.settings.tables.exclude.clear();
+  rig.run();
+  EXPECT_THAT(rig.catch_up(), ElementsAre("c 1", "d 1"));
+}
+
 TEST(Repair, IsFinishedAfterACrash) {
   Rig rig(4);
   const Program& first = rig.start_streaming();

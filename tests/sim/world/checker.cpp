@@ -140,11 +140,6 @@ void Checker::check_split(Cursor to) {
 }
 
 void Checker::check_key(const Commit& commit, const Event& event) {
-  // A new table with an empty topic gets a backfill. That does not remove rows which the backlog then
-  // delivers, and which the table has since lost outside the log.
-  if (!consumer_.contains(event.table) && event.stamp != 0 &&
-      event.stamp < database_.disturbed_at(event.table))
-    need_repair.insert(event.table);
   std::map<std::int64_t, KeyState>& keys = consumer_[event.table];
   if (event.op == 't') {
     for (auto& [key, state] : keys) state.is_live = false;
