@@ -89,12 +89,12 @@ class HttpRegistry final : public Registry {
   }
 
   static SchemaRefused incompatible(const std::string& subject, const std::string& detail) {
-    return SchemaRefused(
+    return SchemaRefused{
         fmt::format("the new schema of subject {} is incompatible with those in the registry{}", subject,
                     detail),
         "once its consumers are ready, lower the subject's compatibility in the registry, or "
         "leave the column "
-        "out with exclude_columns in tables.rules; then start again, and nothing is lost");
+        "out with exclude_columns in tables.rules; then start again, and nothing is lost"};
   }
 
   Failure unexpected(const Answer& answer) const {

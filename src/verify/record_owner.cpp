@@ -20,8 +20,9 @@ RecordOwner::RecordOwner(Router& router, const TableSchema& table) : context_(ro
   }
   key_ending_ += '}';
 
-  add(source_members_, "connector", context_.source.connector);
-  add(source_members_, "name", context_.pipeline_name);
+  add(writer_members_, "connector", context_.source.connector);
+  add(writer_members_, "name", context_.pipeline_name);
+  source_members_ = writer_members_;
   add(source_members_, "db", table.database);
   for (const OriginField& field : context_.source.fields) {
     if (field.from == OriginField::From::schema_name) add(source_members_, field.name, table.name.schema);
@@ -38,9 +39,18 @@ bool RecordOwner::may_own(std::string_view key) {
 bool RecordOwner::wrote(const PastRecord& record) {
   if (!record.value || !may_own(record.key)) return false;
   if (context_.settings.type != FormatType::debezium) return !key_members_.empty();
-  const auto source =
-      format::object_in(context_.values->to_json(*record.value, json_).value_or(""), "source");
+  const auto source = source_of(*record.value);
   return source && has_members(*source, source_members_);
+}
+
+bool RecordOwner::is_foreign(const PastRecord& record) {
+  if (!record.value || context_.settings.type != FormatType::debezium) return false;
+  const auto source = source_of(*record.value);
+  return source && !has_members(*source, writer_members_);
+}
+
+std::optional<std::string_view> RecordOwner::source_of(std::string_view value) {
+  return format::object_in(context_.values->to_json(value, json_).value_or(""), "source");
 }
 
 // Of two members with one name the last counts, since a route's fields follow the key's columns.

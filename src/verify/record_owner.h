@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -23,14 +24,19 @@ class RecordOwner {
   // in a format that has none, by the fields that a route adds to its key.
   bool wrote(const PastRecord& record);
 
+  // Whether its source block names another pipeline or connector.
+  bool is_foreign(const PastRecord& record);
+
  private:
   using Members = std::vector<std::pair<std::string, std::string>>;  // Names and values, as JSON.
 
+  std::optional<std::string_view> source_of(std::string_view value);
   static bool has_members(std::string_view object, const Members& members);
 
   const format::Context& context_;
   Members key_members_;
   std::string key_ending_;  // The same, as the string encoding writes them.
+  Members writer_members_;
   Members source_members_;
   Buffer json_;
 };

@@ -45,13 +45,12 @@ std::optional<Drift> SchemaChanges::drift_of(const Statement& statement, const C
                                              bool is_strict, const TableRule& rule) {
   using Fill = ColumnDefinition::Fill;
   std::optional<Drift> drift;
-  // No ALTER that comes here removes a row, so sending every row covers all that its other clauses do.
+  // A repair covers every other clause. A backfill would leave the old keys of a converted column.
   const auto note = [&](bool is_every_row, std::string reason) {
-    if (drift && (!is_every_row || drift->extent == Drift::Extent::every_row)) return;
+    if (drift && (is_every_row || drift->extent == Drift::Extent::some_rows)) return;
     drift =
         Drift{is_every_row ? Drift::Extent::every_row : Drift::Extent::some_rows, std::move(reason), true};
   };
-  // An unknown clause may be one that does remove rows.
   if (statement.edits.has_unknown_clause) {
     note(false, "an ALTER TABLE may have changed its rows");
     return drift;

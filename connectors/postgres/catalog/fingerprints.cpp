@@ -187,7 +187,8 @@ Fingerprint Fingerprints::of(const CapturedTable& table, const TableState* store
       stored != nullptr && stored->id == std::to_string(catalog.oid) && !stored->fingerprint.memo.empty();
   const Fingerprint& last = is_known ? stored->fingerprint : fingerprint;
   const Look then = is_known ? Look::parse(last.memo) : now;
-  const bool is_rewritten = then.rewrite != now.rewrite;
+  // A first TOAST table, as for a new text column, comes with no new file.
+  const bool is_rewritten = then.rewrite != now.rewrite && last.storage != fingerprint.storage;
 
   // While a key is gone, two rows can share its values, and deleting one of them deletes the key's record.
   const bool is_revised = (then.key != now.key && now.key != 0) ||

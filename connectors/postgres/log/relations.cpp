@@ -220,7 +220,7 @@ std::vector<std::string> Relations::key_of(const pgoutput::Relation& relation, c
   // An earlier table of this name passes on only the order of its key's columns.
   const bool is_passed_on =
       last.table == relation.oid || (!full && std::ranges::is_permutation(last.columns, identity));
-  const std::vector<std::string> so_far = is_passed_on ? last.columns : std::vector<std::string>();
+  std::vector<std::string> so_far = is_passed_on ? last.columns : std::vector<std::string>();
   const CatalogKey* key_today = table ? table->key(last.columns) : nullptr;
   std::vector<std::string> today = key_today ? key_today->columns : std::vector<std::string>();
 

@@ -73,7 +73,7 @@ class Backfill {
   TableEvents progress(const ChunkMerger::Chunk& chunk) const {
     Job job = job_after(chunk);
     // Only a repair removes keys, so a backfill is the last word only where there can be none.
-    const bool ends_lag = job.where.empty() && !(sends_updates_ && turn_.topics != nullptr);
+    const bool ends_lag = job.where.empty() && (!sends_updates_ || turn_.topics == nullptr);
     if (job.after.empty())
       return {table_event::JobEnded{.table = turn_.table, .id = job.id, .ends_lag = ends_lag}};
     return {table_event::JobAdvanced{turn_.table, std::move(job)}};

@@ -1,6 +1,7 @@
 #include "pipeline/jobs/key_settlement.h"
 
 #include <exception>
+#include "base/log.h"
 #include "pipeline/tables/key_changes.h"
 
 namespace tailrace {
@@ -50,7 +51,15 @@ TurnResult settle_key(const JobTurn& turn) {
   const PublishedTables::Copy tables = context.tables.get();
   if (const auto table = tables->find(turn.table);
       table != tables->end() && table->second.awaits_compaction) {
-    if (turn.topics != nullptr && router.topic_for(*found->schema).compacted) turn.topics->compact(topic);
+    const bool wants_compaction = turn.topics != nullptr && router.topic_for(*found->schema).compacted;
+    if (wants_compaction && context.settings.sink.create_topics) {
+      turn.topics->compact(topic);
+    } else if (wants_compaction && !turn.topics->is_compacted(topic)) {
+      log::warning(
+          "topic {} stays uncompacted, since sink.create_topics is false; fix: set its cleanup.policy to "
+          "compact",
+          topic);
+    }
     turn.commit(table_event::TopicCompacted{turn.table});
   }
   return TurnResult::progressed;

@@ -61,11 +61,17 @@ bool Mender::run() {
             counts_[1], counts_[2]);
   if (unproven_keys_ > 0) {
     log::warning(
-        "{} extra keys stay in topic {}, since their records do not prove that {} wrote them; fix: if "
-        "nothing "
-        "else writes there, run `tailrace verify FILE --repair`",
+        "{} extra keys stay in topic {}, since their records do not prove that {} wrote them and has lost "
+        "their rows; fix: if nothing else writes there, run `tailrace verify FILE --repair`",
         unproven_keys_, topic_, turn_.table.dotted());
   }
+  if (misplaced_keys_ > 0) {
+    const Drift drift{.reason =
+                          "some of its rows also have records in partitions that they no longer map to"};
+    turn_.commit(table_event::WentStale{turn_.table, drift, false, false});
+  }
+  // The records that stay may hold hidden values, so a scrub must follow.
+  has_missed_rows_ = has_missed_rows_ || unproven_keys_ + misplaced_keys_ > 0;
   return true;
 }
 
@@ -96,10 +102,16 @@ bool Mender::compare(RecordList& extra, Sorter& rows) {
   comparison.for_each_difference([&](const Difference& difference) {
     if (job_.scrubs && difference.kind == Difference::Kind::missing) return;
     if (job_.only_removes_own && difference.kind != Difference::Kind::extra) return;
+    // Partitions have no common order, so a consumer could take this delete after the row, and lose it.
+    if (is_routine() && difference.kind == Difference::Kind::extra && difference.row) {
+      ++misplaced_keys_;
+      return;
+    }
     ++counts_.at(static_cast<std::size_t>(difference.kind));
     if (difference.kind == Difference::Kind::extra) extra.add(difference.record);
     if (difference.row) rows.add(WantedRow{difference.row_number, *difference.row}.to_entry());
   });
+  sends_all_rows_ = counts_[0] == comparison.rows();
   places_ = comparison.places();
   if (!places_.empty() && !places_.front().after.empty())
     log::info("repair: {} goes on after {} rows", turn_.table.dotted(), places_.front().rows);
@@ -146,14 +158,17 @@ bool Mender::remove_round(const std::vector<RecordPlace>& places) {
   const bool only_exposed = job_.scrubs && context_.settings.tables.truncate != TruncateMode::delete_keys;
   const auto remover = context_.router.remover_for(*table_);
   const auto inspector = context_.router.inspector_for(table_, true);
+  const auto key_forms = context_.router.inspector_for(table_, gone_);
   RecordOwner owner(context_.router, *table_);
   Change cause = turn_.reader.blank_read();
   cause.table = table_;
   Batch batch;
   bool is_spoiled = false;
+  TableEvents events;
   const auto hand_over = [&] {
-    is_spoiled = is_spoiled || !context_.injector.inject(
-                                   {.batch = std::exchange(batch, {}), .window = &window}, turn_.stop);
+    StreamInjector::InjectedBatch injected{.batch = std::exchange(batch, {}), .window = &window};
+    injected.update.tables = std::exchange(events, {});
+    is_spoiled = is_spoiled || !context_.injector.inject(std::move(injected), turn_.stop);
   };
   auto next = places.begin();
   read_records(
@@ -161,9 +176,17 @@ bool Mender::remove_round(const std::vector<RecordPlace>& places) {
       [&] { return next == places.end() || is_spoiled ? std::nullopt : std::optional(*next++); },
       [&](const PastRecord& record) {
         if (only_exposed && !inspector->holds_hidden(record, true)) return;
-        if (job_.only_removes_own && !owner.wrote(record)) {
+        // A consumer may take a key with other bytes for the same row as a record that the table has now.
+        const std::optional<std::string_view> today = key_forms->key_like(record.key);
+        const bool has_old_form = today && *today != record.key;
+        if (job_.only_removes_own ? has_old_form || !owner.wrote(record)
+                                  : is_routine() && owner.is_foreign(record)) {
           ++unproven_keys_;
           return;
+        }
+        if (has_old_form && !sends_all_rows_ && events.empty()) {
+          Drift drift{Drift::Extent::every_row, "keys in an older form were deleted"};
+          events.emplace_back(table_event::WentStale{turn_.table, std::move(drift)});
         }
         remover->encode_removal(cause, record, batch);
         if (batch.bytes.size() >= std::size_t{4} << 20U) hand_over();

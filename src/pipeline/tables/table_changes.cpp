@@ -177,7 +177,7 @@ void CatalogComparer::compare_known(const TablePtr& table, const TableState& sto
   }
   std::optional<Drift> drift = why ? std::nullopt : drift_between(stored.fingerprint, now);
   if (drift && policy_.can_drift(table->name)) {
-    const bool is_mended = !drift->is_schema_change || !policy_.obstacle(table->name, stored);
+    const bool is_mended = !drift->is_schema_change || policy_.obstacle(table->name, stored) == nullptr;
     changes.events.emplace_back(table_event::WentStale{table->name, std::move(*drift), is_mended, false});
   }
   if (!stored.may_rekey && settings_.snapshot.mode != SnapshotMode::only && gains_key(table, stored, router_))

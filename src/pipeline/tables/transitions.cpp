@@ -110,6 +110,8 @@ std::string refusal_of(const Request& request, const TableStates& tables) {
 
 void take_request(TableState& table, const Request& request, const std::string& refusal) {
   constexpr std::size_t jobs_max = 64;
+  // Otherwise the catalog could show the cause again once the job has begun, and the table would stay behind.
+  const bool awaits_catalog = !table.behind.empty();
   if (request.kind == Request::Kind::cancel) {
     fail_jobs(table, "it was cancelled",
               [](const Job& job) { return job.kind == Job::Kind::backfill && job.requested; });
@@ -122,9 +124,11 @@ void take_request(TableState& table, const Request& request, const std::string& 
   } else if (table.jobs.size() >= jobs_max) {
     note_failure(table, request.id, "64 jobs are waiting for the table already");
   } else if (request.kind == Request::Kind::repair) {
-    table.jobs.push_back({.kind = Job::Kind::repair, .id = request.id, .requested = true});
+    table.jobs.push_back(
+        {.kind = Job::Kind::repair, .id = request.id, .requested = true, .awaits_catalog = awaits_catalog});
   } else {
-    table.jobs.push_back({.id = request.id, .requested = true, .where = request.where});
+    table.jobs.push_back(
+        {.id = request.id, .requested = true, .where = request.where, .awaits_catalog = awaits_catalog});
   }
 }
 

@@ -94,6 +94,7 @@ def test_a_table_whose_key_stays_away_is_left_out_and_its_neighbour_goes_on(db, 
     assert ids(to_kafka.sink.records("other")) == [("c", 1)]
     assert [record.op for record in to_kafka.sink.records("t") if record.key == {"id": 2}][-1] == "c"
     finding_about(to_kafka, "warning", "left out until it has a key")
+    assert "left out until it has a key" in str(to_kafka.status()["troubles"])
 
     daemon = to_kafka.stream()
     db.execute("ALTER TABLE t ADD PRIMARY KEY (id)")

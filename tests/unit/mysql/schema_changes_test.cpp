@@ -52,9 +52,9 @@ TEST(SchemaChanges, WhatIsKnownToChangeNoRecordOrdersNothing) {
 }
 
 TEST(SchemaChanges, WhatFillsOrRenamesAColumnTouchesEveryRow) {
-  for (const char* clause : {"ADD w int NOT NULL DEFAULT 7", "ADD w text NOT NULL",
-                             "ADD w char(1) DEFAULT 'x'", "ADD a int, ADD (b int, c int DEFAULT -1)",
-                             "RENAME COLUMN v TO title", "MODIFY n bigint, CHANGE v V varchar(20)"}) {
+  for (const char* clause :
+       {"ADD w int NOT NULL DEFAULT 7", "ADD w text NOT NULL", "ADD w char(1) DEFAULT 'x'",
+        "ADD a int, ADD (b int, c int DEFAULT -1)", "RENAME COLUMN v TO title", "CHANGE v V varchar(20)"}) {
     EXPECT_EQ(drift_after({clause}), "every") << clause;
   }
 }
@@ -65,7 +65,7 @@ TEST(SchemaChanges, AnythingElseIsCompared) {
         "MODIFY v varchar(20) CHARSET binary", "MODIFY unknown int", "ADD w int AS (n + 1)", "ADD w serial",
         "ADD w int DEFAULT (n)", "ADD w timestamp", "ADD IF NOT EXISTS w int DEFAULT 1", "ENGINE = BLACKHOLE",
         "CONVERT TO CHARACTER SET ascii", "ADD SYSTEM VERSIONING", "COMMENT 'x' NEW_OPTION = 1",
-        "ADD w int NOT NULL, SOMETHING NEW"}) {
+        "ADD w int NOT NULL, SOMETHING NEW", "MODIFY n text, ADD w int DEFAULT 1"}) {
     EXPECT_EQ(drift_after({clause}), "some") << clause;
   }
   EXPECT_EQ(drift_after({"MODIFY v varchar(5)"}, false), "some");
