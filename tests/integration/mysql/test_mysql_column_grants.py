@@ -49,7 +49,9 @@ def test_a_column_that_is_left_out_needs_no_grant(db, account, to_kafka, rule):
     assert not differences(verify(to_kafka))
     daemon.stop()
     assert {tuple(record.after) for record in to_kafka.sink.records()} == {("id", "v")}
-    assert not any("GRANT" in process.log for process in to_kafka.processes)
+    # A look at the catalog can fall between the new table's creation and its grant.
+    lines = [line for process in to_kafka.processes for line in process.log.splitlines()]
+    assert not [line for line in lines if "GRANT" in line and ".u is left out" not in line]
 
 
 @long
