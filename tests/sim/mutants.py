@@ -92,8 +92,8 @@ MUTANTS = [
     Mutant(
         "running-repair-covers-a-later-cause",
         "src/pipeline/tables/transitions.cpp",
-        " && !job.has_begun && job.after.empty();",
-        ";",
+        "only_removes_own && !job.has_begun && job.after.empty();",
+        "only_removes_own;",
     ),
     Mutant("repair-deletes-a-key-that-came-back", "src/pipeline/jobs/mender.cpp", "window.note(record.key);"),
     Mutant(

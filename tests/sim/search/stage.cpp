@@ -34,9 +34,12 @@ void Stage::supervise() {
 
 Program& start_checked_verify(Stage& stage, bool repairs) {
   World& world = stage.world;
+  // A resync may be about to skip the rest of the log.
+  const bool skips_log = std::ranges::any_of(
+      world.running(), [](const Program* program) { return program->process.name.starts_with("resync"); });
   std::set<TableName> sound;
   for (const auto& [name, table] : stage.database.tables()) {
-    if (world.checker.follows_log(name, world.settings)) sound.insert(name);
+    if (!skips_log && world.checker.follows_log(name, world.settings)) sound.insert(name);
   }
   return world.verify(repairs, [&stage, &world, repairs, sound, upsets = stage.upsets,
                                 begun = stage.database.last_stamp()](const Verification& found) {
