@@ -266,6 +266,7 @@ void change_hiding(Stage& stage) {
     rules.push_back(
         {.match = {"s.t*"}, .masks = {{.columns = {"note"}, .kind = Mask::Kind::redact, .length = 3}}});
   }
+  stage.world.checker.rules_changed_at = stage.database.last_stamp();
   stage.world.trace.note("the rules now {} note", rules.size() > 1 ? "hide" : "send");
   end_all_programs(stage);
 }

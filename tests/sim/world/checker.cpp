@@ -249,7 +249,8 @@ bool Checker::follows_log(const TableName& table, const Settings& settings) cons
     for (const Write& write : entry.writes) {
       if (write.table->name != table) continue;
       // The last write in the log may not be the last that the row has had.
-      if (!write.carried || write.stamp < database_.disturbed_at(table)) return false;
+      if (!write.carried || write.stamp < database_.disturbed_at(table) || write.stamp <= rules_changed_at)
+        return false;
       if (write.before) keys.erase(write.before->key);
       if (write.after) keys.erase(write.after->key);
     }

@@ -37,6 +37,9 @@ class Checker {
   // Tables that have been out of the configuration, so that the pipeline may not know that they are gone.
   std::set<TableName> forgotten;
 
+  // When a rule last began or ceased to hide `note`. Older writes may be sent without it.
+  Stamp rules_changed_at = 0;
+
   // Every committed record that is not a tombstone.
   const std::vector<Event>& events() const { return events_; }
   std::size_t commits() const { return commits_; }
