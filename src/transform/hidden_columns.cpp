@@ -235,7 +235,8 @@ void HiddenColumns::hide_as_originals_do(const TableSchema& shape, HiddenTable& 
   for (const auto& [name, other] : tables_) {
     if (name == shape.name || other.followed.empty()) continue;
     const auto today = today_.find(name);
-    const Original original{other, today == today_.end() ? other : today->second, vanished_.contains(name)};
+    const Original original{other, today == today_.end() ? other : today->second, vanished_.contains(name),
+                            today == today_.end()};
     for (const auto& [column, origin] : copied_columns(original, shape)) {
       if (std::ranges::count(clear, column) == 0) continue;
       const TableRule its_rule = rules_.rule_for(name);

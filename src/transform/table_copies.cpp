@@ -30,6 +30,21 @@ bool differs_by_one_name(const HiddenTable& table, const TableSchema& shape) {
   return true;
 }
 
+// Whether the shape has the same columns in the same places, except for the names of hidden ones.
+bool differs_by_hidden_names(const HiddenTable& table, const TableSchema& shape) {
+  constexpr std::size_t alike_min = 3;
+  if (table.columns.size() != shape.columns.size()) return false;
+  std::size_t alike = 0;
+  for (std::size_t i = 0; i < table.columns.size(); ++i) {
+    if (names_column(table.columns[i].name, shape.columns[i].name)) {
+      ++alike;
+    } else if (!is_followed(table, table.columns[i].name)) {
+      return false;
+    }
+  }
+  return alike >= alike_min;
+}
+
 // Whether the shape may be a copy that lost a few columns before it was seen: it has a hidden column's name,
 // and three quarters of the columns. Fewer than four names in common would say too little.
 bool lacks_only_a_few(const HiddenTable& table, const TableSchema& shape) {
@@ -49,7 +64,7 @@ std::vector<std::size_t> places_under_other_names(const Original& original, cons
   const std::vector<ColumnId>& columns = original.today.columns;
   std::vector<std::size_t> places;
   if (!has_column(columns, hidden)) return places;
-  if (original.has_vanished) {
+  if (original.has_vanished || (original.is_unseen && differs_by_hidden_names(original.logged, shape))) {
     for (std::size_t i = 0; i < shape.columns.size(); ++i) {
       if (!has_column(columns, shape.columns[i].name)) places.push_back(i);
     }
@@ -74,7 +89,7 @@ std::vector<std::pair<std::string, FollowedColumn>> copied_columns(const Origina
   const bool may_be_itself = original.has_vanished && (shared * 2 >= logged.lasting.size() ||
                                                        std::ranges::any_of(shape.columns, has_hidden_name));
   if (shared < logged.lasting.size() && !may_be_itself && !differs_by_one_name(original.today, shape) &&
-      !lacks_only_a_few(logged, shape))
+      !lacks_only_a_few(logged, shape) && (!original.is_unseen || !differs_by_hidden_names(logged, shape)))
     return copied;
 
   for (const HiddenTable* known : {&logged, &original.today}) {

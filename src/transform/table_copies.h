@@ -14,6 +14,7 @@ struct Original {
   const HiddenTable& today;  // With what the catalog has said since.
   // It disappeared while no log was followed, so a new table may be this one renamed.
   bool has_vanished = false;
+  bool is_unseen = false;  // Its columns of today are not known, as when it is not selected.
 };
 
 // The columns of `shape` that are, or may be, hidden columns of the original, each paired with that column.

@@ -99,6 +99,16 @@ TEST(Backfill, HidesTheSecretOfACopyThatLostAColumnBeforeItWasSeen) {
   EXPECT_THAT(rig.catch_up(), ElementsAre("r 1"));  // The checker searches the record for the secret.
 }
 
+TEST(Backfill, HidesTheRenamedSecretOfACopyWhoseOriginalIsExcludedAndWhoseLogIsSkipped) {
+  Rig rig(2, like_mysql);
+  rig.stop(rig.start_streaming());
+  ASSERT_TRUE(rig.database.rename_secret_column(rig.t));
+  ASSERT_TRUE(rig.database.copy(rig.t, captured("copy")));
+  rig.settings.tables.exclude = {rig.t.dotted()};
+  EXPECT_STREQ(rig.await_exit(rig.run({.until_caught_up = true, .resync = true})).what(), "");
+  EXPECT_THAT(rig.new_events(), ElementsAre("r 1", "r 2"));  // The checker looks for the secret in them.
+}
+
 TEST(Backfill, GoesOnFromItsCursorAfterACrash) {
   Rig rig(30);
   rig.settings.backfill.rows_per_second = 20;
