@@ -44,6 +44,11 @@ const char* register_login_plugin() {
     throw Failure(fmt::format("cannot set libmariadb up: {}", mysql_error(errors.get())),
                   "build tailrace again with the libmariadb that is installed");
   }
+  // libmariadb loads these on first use, and fails a login if another thread is doing the same. One that is
+  // not installed fails only the login that needs it.
+  for (const char* name : {"caching_sha2_password", "sha256_password", "client_ed25519", "parsec", "dialog",
+                           "mysql_clear_password"})
+    mysql_client_find_plugin(errors.get(), name, MYSQL_CLIENT_AUTHENTICATION_PLUGIN);
   return plugin.name;
 }
 
