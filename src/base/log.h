@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <string>
 #include <string_view>
 
 // Logging to standard error, from any thread.
@@ -22,6 +23,22 @@ void redirect(std::function<void(Level, std::string_view)> writer);
 
 // Control characters in `message` are escaped, so that a name cannot forge a line.
 void write(Level level, std::string_view message);
+
+// While one exists, the lines of its thread, and of each Thread that this starts, name a pipeline. An empty
+// name stands for none.
+class PipelineScope {
+ public:
+  explicit PipelineScope(std::string name);
+  PipelineScope(const PipelineScope&) = delete;
+  PipelineScope& operator=(const PipelineScope&) = delete;
+  ~PipelineScope();
+
+  // The calling thread's.
+  static const std::string& current();
+
+ private:
+  std::string outer_;
+};
 
 // Keeps `line` below the log on a terminal, until it is replaced. An empty line removes it.
 void set_status_line(std::string_view line);

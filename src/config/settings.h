@@ -111,6 +111,10 @@ struct Settings {
   FormatSettings format;
   TopicSettings topics;
   std::optional<Address> http;  // Where `run` listens.
+  // Of the file's keys and values, whatever its layout and comments. Secrets are no part of it.
+  std::string digest;
+  // The same with the secrets, so it must never be stored or shown.
+  std::string secret_digest;
 };
 
 }  // namespace tailrace

@@ -37,6 +37,12 @@ struct Tuning {
   Milliseconds retry_delay_max{5000};
   // How long an instance that was fenced waits, so that its successor can store its id.
   Milliseconds successor_grace{2000};
+  // The pause before one of several pipelines is started again after an error, which doubles up to the
+  // second.
+  Milliseconds restart_delay_min{5000};
+  Milliseconds restart_delay_max{60'000};
+  // How long a reload may take to try its settings, and then to start with them.
+  Milliseconds reload_time_max{60'000};
 };
 
 }  // namespace tailrace

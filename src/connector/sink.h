@@ -70,7 +70,11 @@ class Sink : public Interface {
 };
 
 // Tells others that an instance is live, for as long as it exists.
-class Presence : public Interface {};
+class Presence : public Interface {
+ public:
+  // Another presence speaks for the same instance now, so this one's end must not say that it has stopped.
+  virtual void hand_over() {}
+};
 
 // A kind of sink, configured. Waits end with Interrupted when their stop token fires.
 class SinkConnector : public Interface {

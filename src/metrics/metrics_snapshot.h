@@ -72,6 +72,13 @@ struct MetricsSnapshot {
   std::optional<Clock::time_point> sink_busy_since;  // When the sink's present call began.
   std::uint64_t reader_ticks = 0;                    // The watchdog's counts, which stop if a thread hangs.
   std::optional<std::uint64_t> writer_ticks;
+
+  // The error that has stopped one of several pipelines, until it runs again. It is the outage too.
+  std::optional<Incident> failure;
+  std::optional<RefusedReload> refused_reload;  // The last reload, if that was refused.
+  bool file_differs = false;                    // The file no longer says what runs.
+  std::uint64_t reloads = 0;                    // Those that changed the settings.
+  std::uint64_t reloads_refused = 0;
 };
 
 }  // namespace tailrace

@@ -30,6 +30,14 @@ class Monitor {
   // The database has sent something on the log's connection.
   void heard_from_source();
 
+  // The pipeline has stopped on an error, and will be started again.
+  void note_failure(std::string text, std::string fix);
+  // A reload was not refused. It may have found nothing to change.
+  void note_reload(bool changed_settings);
+  void note_refused_reload(std::string reason, std::string fix);
+  std::optional<RefusedReload> refused_reload();
+  void note_file_differs(bool differs);
+
   // From the thread that writes to the sink, in this order.
   void writer_began(const State& state, std::shared_ptr<const TableStates> tables);
   void sink_called(std::size_t in_flight_bytes);

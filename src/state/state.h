@@ -24,6 +24,15 @@ struct SplitTransaction {
   bool operator==(const SplitTransaction&) const = default;
 };
 
+// Why a running pipeline did not take the settings that it was asked to reload.
+struct RefusedReload {
+  std::int64_t time_ms = 0;
+  std::string reason;
+  std::string fix;
+
+  bool operator==(const RefusedReload&) const = default;
+};
+
 // The small part of the state, which every commit writes.
 struct Checkpoint {
   std::string instance;  // The process that wrote it.
@@ -37,6 +46,8 @@ struct Checkpoint {
   std::string requests_topic_id;   // Of the topic in which that is an offset. Empty if it is not known.
   // The source's own metadata: which server this is, and what tailrace made there.
   std::map<std::string, std::string> source;
+  std::string settings_digest;                  // Settings::digest of the instance. Empty if it is not known.
+  std::optional<RefusedReload> refused_reload;  // The instance's last reload, if that was refused.
 
   bool operator==(const Checkpoint&) const = default;
 };
