@@ -27,6 +27,25 @@ struct VerifyOptions {
   bool as_json = false;
 };
 
+struct TailOptions {
+  std::vector<std::string> tables;  // All, if there are none.
+  bool from_start = false;
+  std::uint64_t count = 0;  // No limit, if it is 0.
+  bool as_json = false;
+};
+
+struct ShowOptions {
+  std::string table;
+  std::vector<std::string> key;  // Each is COLUMN=VALUE.
+  bool as_json = false;
+};
+
+struct PreviewOptions {
+  std::string table;
+  std::uint64_t count = 3;
+  bool as_json = false;
+};
+
 struct ResyncOptions {
   std::vector<std::string> tables;  // If there are none, the position is given up.
   bool confirmed = false;
@@ -53,6 +72,9 @@ int check(const Wiring& wiring, const std::stop_token& stop);
 int status(const Wiring& wiring, bool as_json, const std::stop_token& stop);
 int backfill(const Wiring& wiring, const BackfillOptions& options, const std::stop_token& stop);
 int verify(const Wiring& wiring, const VerifyOptions& options, const std::stop_token& stop);
+int tail(const Wiring& wiring, const TailOptions& options, const std::stop_token& stop);
+int show(const Wiring& wiring, const ShowOptions& options, const std::stop_token& stop);
+int preview(const Wiring& wiring, const PreviewOptions& options, const std::stop_token& stop);
 int resync(const Wiring& wiring, const ResyncOptions& options, const std::stop_token& stop);
 int drop(const Wiring& wiring, bool confirmed, const std::stop_token& stop);
 int import_debezium(const std::string& file, const ImportOptions& options, const std::stop_token& stop);

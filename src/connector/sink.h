@@ -18,6 +18,8 @@
 
 namespace tailrace {
 
+class RecordFeed;
+
 // The sink refuses this writer: another has opened it, or a transaction timed out.
 class Fenced : public Outage {
  public:
@@ -84,6 +86,8 @@ class SinkConnector : public Interface {
   // Whether it has topics that can be read back, and takes requests. If not, open_topics() gives null.
   virtual bool has_topics() const { return false; }
   virtual std::unique_ptr<TopicStore> open_topics(const std::stop_token& /*stop*/) { return nullptr; }
+  // Its committed records, for a person to look at. Null if it keeps none. See record_feed.h.
+  virtual std::shared_ptr<RecordFeed> open_feed(const std::stop_token& /*stop*/) { return nullptr; }
 
   // Fences any other writer, and aborts what it left uncommitted.
   virtual std::unique_ptr<Sink> open(std::stop_token stop) = 0;

@@ -86,6 +86,11 @@ class TableReader : public Interface {
   virtual KeyCursor cursor() const = 0;
   virtual KeyCursor key() const { return cursor(); }
 
+  // A row that the table need not have. The named columns hold these texts as the database would store them,
+  // and the others are null. It lasts as long as a row from next(). Null if a text does not fit its column,
+  // and then the reader is of no more use.
+  virtual const Change* row_with(const std::map<std::string, std::string>& /*texts*/) { return nullptr; }
+
   virtual void close() = 0;
 
   // As Source::log_end(): past every transaction that a read has shown so far.
