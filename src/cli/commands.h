@@ -19,6 +19,9 @@ struct BackfillOptions {
   std::string where;
   bool wait = false;
   bool cancel = false;
+  bool all = false;  // With `cancel`: first reads and repairs too.
+  bool pause = false;
+  bool resume = false;
 };
 
 struct VerifyOptions {

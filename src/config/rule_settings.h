@@ -58,6 +58,7 @@ struct Rule {
   std::optional<OutboxSettings> outbox;
   std::vector<std::string> reveal_columns;
   std::optional<SchemaChangeMode> on_schema_change;
+  std::optional<bool> skips_first_read;  // snapshot: never
 };
 
 struct TopicRoute {

@@ -83,6 +83,11 @@ struct BackfillSettings {
   std::optional<int> rows_per_second;
 };
 
+struct VerifySettings {
+  std::optional<std::int64_t> every_s;  // Off if absent.
+  bool repair = false;
+};
+
 enum class SinkType : std::uint8_t { kafka, file, standard_output };
 enum class BadRecordMode : std::uint8_t { stop, dead_letter };
 
@@ -115,6 +120,7 @@ struct Settings {
   std::string digest;
   // The same with the secrets, so it must never be stored or shown.
   std::string secret_digest;
+  VerifySettings verify;
 };
 
 }  // namespace tailrace

@@ -10,7 +10,8 @@ namespace tailrace {
 
 // What a command asks of the running pipeline.
 struct Request {
-  enum class Kind : std::uint8_t { backfill, repair, cancel };
+  // `cancel` ends the backfills that were requested, and `cancel_all` every read and repair.
+  enum class Kind : std::uint8_t { backfill, repair, cancel, pause, resume, cancel_all };
 
   Kind kind = Kind::backfill;
   std::string id;

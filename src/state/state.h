@@ -121,6 +121,27 @@ enum class TableStatus : std::uint8_t {
   unlisted,     // The log has shown its rows, but no look at the catalog has found it.
 };
 
+// Why a table's rows have not been read. Nothing reads such a table unasked.
+enum class Unread : std::uint8_t { no, by_rule, cancelled };
+
+// What verify.every last found of a table.
+struct Verification {
+  std::int64_t at_ms = 0;  // When it ended.
+  std::uint64_t rows = 0;
+  std::uint64_t missing = 0;
+  std::uint64_t extra = 0;
+  std::uint64_t different = 0;
+  std::vector<std::string> columns;  // The fields in which rows differ.
+  std::string skipped;               // Why the table cannot be compared, if it cannot.
+  bool is_repaired = false;          // A repair has ended since.
+  // Why a later try failed, if one did. It may name a row, so it is not served over HTTP. If no try has
+  // succeeded, at_ms is 0.
+  std::string error;
+
+  bool differs() const { return missing + extra + different > 0 && !is_repaired; }
+  bool operator==(const Verification&) const = default;
+};
+
 // The stored record of one table.
 struct TableState {
   std::string id;
@@ -148,6 +169,11 @@ struct TableState {
   std::optional<std::string> key_owner;
   bool may_rekey = false;
   bool awaits_compaction = false;
+  bool is_paused = false;  // Its snapshot and its jobs wait for a request to resume them.
+  Unread unread = Unread::no;
+  // What a scrub was to hide when it was cancelled. No other is ordered until that changes.
+  std::vector<std::string> cancelled_scrub;
+  std::optional<Verification> verification;
 
   bool is_captured() const { return status == TableStatus::captured; }
   bool operator==(const TableState&) const = default;
@@ -157,8 +183,8 @@ using TableStates = std::map<TableName, TableState>;
 
 // Null if the table has no such job.
 const Job* find_job(const TableStates& tables, const TableName& table, const std::string& id);
+// Whether any table has a job, or is waiting for a snapshot. Paused tables do not count.
 bool has_jobs(const TableStates& tables);
-// Whether any table is waiting for a snapshot.
 bool has_rows_to_read(const TableStates& tables);
 
 // A column that is hidden because it is, or may be, one that a rule hides under another name.
