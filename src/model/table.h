@@ -98,6 +98,8 @@ struct TableSchema {
   std::vector<ColumnId> numbered;
   bool lacks_columns = false;    // The catalog hides some columns from this account, though the log has them.
   std::vector<TableName> named;  // statements: every table that the statement names.
+  // The key is a unique index that is neither the primary key nor the replica identity.
+  bool key_is_secondary = false;
 
   std::vector<std::string> key_names() const;
 };

@@ -142,6 +142,11 @@ struct Verification {
   bool operator==(const Verification&) const = default;
 };
 
+// The owners of a topic's key once a statement has given the table's name to another, which was created or
+// renamed. They equal no table's id.
+inline constexpr const char* table_before_create = "earlier";
+inline constexpr const char* table_before_swap = "swapped";
+
 // The stored record of one table.
 struct TableState {
   std::string id;
@@ -225,6 +230,8 @@ struct KeyPins {
   struct Form {
     std::string signature;
     std::string columns;  // Their schemas, as JSON.
+    // The `columns` of the topic's earlier keys, by signature. A key that comes back gets its old bytes.
+    std::map<std::string, std::string> former;
 
     bool operator==(const Form&) const = default;
   };
