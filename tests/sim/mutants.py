@@ -91,7 +91,7 @@ MUTANTS = [
     ),
     Mutant(
         "running-repair-covers-a-later-cause",
-        "src/pipeline/tables/transitions.cpp",
+        "src/pipeline/tables/job_transitions.cpp",
         "only_removes_own && !job.has_begun && job.after.empty();",
         "only_removes_own;",
     ),

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "pipeline/tables/table_event.h"
+
+// What happens to a table's snapshot and jobs. Only the transitions use this.
+namespace tailrace::table_event {
+
+// Returns the job if it is a new one.
+Job* order_job(TableState& table, const Drift& drift);
+// Has the table's topic brought in line with it: by a job, or if it has no key by a new snapshot. Returns the
+// job if it is a new one.
+Job* mark_stale(TableState& table, const Drift& drift);
+Job* mark_stale(TableState& table, std::string reason);
+void mark_behind(const TableName& name, TableState& table, const std::string& reason);
+// Ends the jobs for which `ends` holds, and keeps the reason for the commands that wait for them.
+void fail_jobs(TableState& table, const std::string& reason, bool (*ends)(const Job&));
+
+class JobTransitions {
+ public:
+  explicit JobTransitions(State& state) : state_(state) {}
+
+  void operator()(const SnapshotPlanned& event);
+  void operator()(const RangeRead& event);
+  void operator()(const SnapshotGivenUp& event);
+  void operator()(const Requested& event);
+  void operator()(const CatalogSeen& event);
+  void operator()(const ScrubNeeded& event);
+  void operator()(const JobBegun& event);
+  void operator()(const JobAdvanced& event);
+  void operator()(const JobPostponed& event);
+  void operator()(const JobEnded& event);
+
+ protected:
+  State& state() const { return state_; }
+  // These give null if there is no such table or job.
+  const TableState* find(const TableName& name) const;
+  TableState* edit(const TableName& name);
+  Job* edit_job(const TableName& table, const std::string& id);
+
+ private:
+  State& state_;
+};
+
+}  // namespace tailrace::table_event
