@@ -67,6 +67,7 @@ struct InitOptions {
   std::string brokers;
   std::string name;
   std::string output = "tailrace.yaml";
+  std::string consumer;  // What will read the topics, if it needs a format of its own.
 };
 
 int init(const InitOptions& options);

@@ -59,6 +59,7 @@ struct Rule {
   std::vector<std::string> reveal_columns;
   std::optional<SchemaChangeMode> on_schema_change;
   std::optional<bool> skips_first_read;  // snapshot: never
+  std::optional<bool> append_only;
 };
 
 struct TopicRoute {

@@ -104,6 +104,9 @@ struct SinkSettings {
   bool create_topics = true;
   std::map<std::string, std::string> properties;  // Values may be secrets.
   std::string oauth_token_command;                // Empty if not given. May hold secrets too.
+
+  // Only for the file sink: a file is finished once it has this size.
+  std::optional<std::uint64_t> rotate_bytes;
 };
 
 struct Settings {

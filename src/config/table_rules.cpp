@@ -102,6 +102,7 @@ TableRules::TableRules(const TableSettings& settings) {
                   .excluded = column_patterns(rule.exclude_columns),
                   .revealed = column_patterns(rule.reveal_columns),
                   .on_schema_change = rule.on_schema_change};
+    own.append_only = rule.append_only;
     for (const Mask& mask : rule.masks) {
       for (const Pattern& columns : column_patterns(mask.columns)) own.masks.push_back({&mask, columns});
     }
@@ -116,6 +117,7 @@ TableRule TableRules::rule_for(const TableName& table) const {
       continue;
     if (rule.key) all.key = rule.key;
     if (rule.topic) all.topic = rule.topic;
+    if (rule.append_only) all.append_only = rule.append_only;
     if (rule.on_schema_change) all.on_schema_change = rule.on_schema_change;
     if (rule.outbox != nullptr) all.outbox = rule.outbox;
     if (!rule.included.empty()) all.included = rule.included;

@@ -41,6 +41,7 @@ struct TableRule {
   std::vector<Followed> followed;  // HiddenColumns fills this in.
   std::optional<SchemaChangeMode> on_schema_change;
   std::optional<bool> skips_first_read;
+  std::optional<bool> append_only;  // Its inserts are enough, if the log cannot carry more.
 
   bool leaves_out(const std::string& column) const;
   // The last mask that matches the column, or null. Unless `can_cut`, a truncating mask counts only if it

@@ -65,6 +65,9 @@ struct TablePart {
   bool is_logged = false;  // It has brought no rows but those in the log.
 };
 
+// The id of a part that a table has for as long as the log carries none of its updates and deletes.
+inline constexpr const char* inserts_only_part = "inserts-only";
+
 // The shape of a table at one point of the log. Immutable once shared: a change makes a new object.
 struct TableSchema {
   // What is not a table's row travels as an insert into a table of one of the other kinds.

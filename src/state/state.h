@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -181,6 +182,7 @@ struct TableState {
   std::optional<Verification> verification;
 
   bool is_captured() const { return status == TableStatus::captured; }
+  bool has_only_inserts() const { return std::ranges::count(parts, inserts_only_part) > 0; }
   bool operator==(const TableState&) const = default;
 };
 
