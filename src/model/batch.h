@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <limits>
 #include <optional>
 #include <string>
@@ -59,6 +60,8 @@ struct PastRecord {
   std::int64_t offset = 0;
   std::string_view key;
   std::optional<std::string_view> value;
+  // Gives the value of its header of this name, if it has one. It may be empty if the record has none at all.
+  std::function<std::optional<std::string_view>(std::string_view)> header;
 };
 
 // Encoded records, in order. The records of one change may share slices.

@@ -194,7 +194,9 @@ const TableState* JobTransitions::find(const TableName& name) const {
   return found == state_.tables().end() ? nullptr : &found->second;
 }
 
-TableState* JobTransitions::edit(const TableName& name) { return find(name) ? &state_.edit_tables().at(name) : nullptr; }
+TableState* JobTransitions::edit(const TableName& name) {
+  return find(name) ? &state_.edit_tables().at(name) : nullptr;
+}
 
 Job* JobTransitions::edit_job(const TableName& table, const std::string& id) {
   if (find_job(state_.tables(), table, id) == nullptr) return nullptr;
