@@ -220,6 +220,8 @@ struct HiddenTable {
   std::vector<std::string> patterns;  // The column patterns that its rules exclude or mask.
   // Patterns that have left the rules, but still apply to the backlog. Not stored.
   std::vector<std::string> held_patterns;
+  // Records from before this time may hold in the clear what `scrubbed` lists. 0 if the topic never had any.
+  std::int64_t exposed_until_ms = 0;
 
   bool operator==(const HiddenTable&) const = default;
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -426,9 +427,12 @@ bool HiddenColumns::is_scrubbed(const TableName& table) const {
          (found != tables_.end() && std::ranges::includes(found->second.scrubbed, demands));
 }
 
-void HiddenColumns::note_scrubbed(const TableName& table, std::vector<std::string> demands) {
+void HiddenColumns::note_scrubbed(const TableName& table, std::vector<std::string> demands,
+                                  bool had_records) {
   const Lock lock(mutex_);
   HiddenTable memory = memory_of(table);
+  if (had_records && !std::ranges::includes(memory.scrubbed, demands))
+    memory.exposed_until_ms = wall_time_ms();
   memory.scrubbed = std::move(demands);
   keep(table, std::move(memory));
 }

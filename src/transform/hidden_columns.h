@@ -68,7 +68,8 @@ class HiddenColumns {
   // if all of its rows are known to meet these demands.
   std::vector<std::string> demands_on(const TableName& table) const;
   bool is_scrubbed(const TableName& table) const;
-  void note_scrubbed(const TableName& table, std::vector<std::string> demands);
+  // `had_records` is false for a topic that meets the demands because it is empty.
+  void note_scrubbed(const TableName& table, std::vector<std::string> demands, bool had_records = true);
 
  private:
   void ask_catalog(const TableName& table, const Catalog& catalog);
