@@ -92,6 +92,9 @@ class SinkConnector : public Interface {
   // Fences any other writer, and aborts what it left uncommitted.
   virtual std::unique_ptr<Sink> open(std::stop_token stop) = 0;
 
+  // After a reload: takes on what `earlier`, a connector of the same sink, holds to keep other instances out.
+  virtual void inherit(const SinkConnector& /*earlier*/) {}
+
   // Called after open(), when an instance begins to run the pipeline. May return null.
   virtual std::unique_ptr<Presence> announce(const std::string& instance, const std::stop_token& stop) = 0;
 
