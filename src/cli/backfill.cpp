@@ -4,7 +4,7 @@
 #include "cli/commands.h"
 #include "connector/table_lock.h"
 #include "pipeline/jobs/backfill.h"
-#include "transform/condition.h"
+#include "config/condition.h"
 #include "verify/pipeline_view.h"
 
 namespace tailrace::cli {

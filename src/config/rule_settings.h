@@ -48,6 +48,12 @@ struct OutboxSettings {
 
 enum class SchemaChangeMode : std::uint8_t { repair, ignore };
 
+// A rule's `where`. The text may hold values that must reach no message and no state.
+struct RowCondition {
+  std::string text;
+  std::string place;  // FILE:LINE
+};
+
 struct Rule {
   std::vector<std::string> match;
   std::optional<std::vector<std::string>> key;
@@ -60,6 +66,8 @@ struct Rule {
   std::optional<SchemaChangeMode> on_schema_change;
   std::optional<bool> skips_first_read;  // snapshot: never
   std::optional<bool> append_only;
+  std::optional<RowCondition> where;
+  std::optional<bool> skip_unchanged;
 };
 
 struct TopicRoute {

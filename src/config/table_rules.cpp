@@ -103,6 +103,8 @@ TableRules::TableRules(const TableSettings& settings) {
                   .revealed = column_patterns(rule.reveal_columns),
                   .on_schema_change = rule.on_schema_change};
     own.append_only = rule.append_only;
+    if (rule.where) own.where = {&*rule.where};
+    own.skip_unchanged = rule.skip_unchanged;
     for (const Mask& mask : rule.masks) {
       for (const Pattern& columns : column_patterns(mask.columns)) own.masks.push_back({&mask, columns});
     }
@@ -122,6 +124,8 @@ TableRule TableRules::rule_for(const TableName& table) const {
     if (rule.outbox != nullptr) all.outbox = rule.outbox;
     if (!rule.included.empty()) all.included = rule.included;
     all.excluded.insert(all.excluded.end(), rule.excluded.begin(), rule.excluded.end());
+    if (rule.skip_unchanged) all.skip_unchanged = rule.skip_unchanged;
+    all.where.insert(all.where.end(), rule.where.begin(), rule.where.end());
     all.masks.insert(all.masks.end(), rule.masks.begin(), rule.masks.end());
     all.revealed.insert(all.revealed.end(), rule.revealed.begin(), rule.revealed.end());
   }

@@ -44,6 +44,9 @@ struct Fingerprint {
   std::string format;  // The settings that decide how values are written.
   // Columns that the table has lost, and that records may still hold. An empty name stands for any name.
   std::vector<std::string> lost_columns;
+  std::string filter;                       // A hash of its rules' conditions. Empty if there are none.
+  std::vector<std::string> filter_columns;  // The columns that those read.
+  bool skips_unchanged = false;
 
   bool operator==(const Fingerprint&) const = default;
 };

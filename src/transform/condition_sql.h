@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "connector/table_reader.h"
-#include "transform/condition.h"
+#include "config/condition.h"
 
 namespace tailrace {
 

@@ -1,5 +1,5 @@
 // One piece: a condition, which also serves as a text and as a column's name.
-#include "transform/condition.h"
+#include "config/condition.h"
 
 #include "base/error.h"
 #include "base/text.h"

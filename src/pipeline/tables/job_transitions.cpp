@@ -7,7 +7,7 @@
 #include "base/hash.h"
 #include "base/log.h"
 #include "pipeline/tables/transitions.h"
-#include "transform/condition.h"
+#include "config/condition.h"
 
 namespace tailrace {
 namespace table_event {

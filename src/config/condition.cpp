@@ -1,4 +1,4 @@
-#include "transform/condition.h"
+#include "config/condition.h"
 
 #include <fmt/core.h>
 
