@@ -40,6 +40,15 @@ class PipelineScope {
   std::string outer_;
 };
 
+// While one exists, its thread's lines are all details. It is for code that is only being tried out.
+class Muffled {
+ public:
+  Muffled();
+  Muffled(const Muffled&) = delete;
+  Muffled& operator=(const Muffled&) = delete;
+  ~Muffled();
+};
+
 // Keeps `line` below the log on a terminal, until it is replaced. An empty line removes it.
 void set_status_line(std::string_view line);
 
