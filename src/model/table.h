@@ -103,6 +103,8 @@ struct TableSchema {
   std::vector<TableName> named;  // statements: every table that the statement names.
   // The key is a unique index that is neither the primary key nor the replica identity.
   bool key_is_secondary = false;
+  // From the catalog: the statements that would make the log carry whole old rows, if it does not.
+  std::string whole_rows_fix;
 
   std::vector<std::string> key_names() const;
 };
