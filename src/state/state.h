@@ -180,6 +180,7 @@ struct TableState {
   // What a scrub was to hide when it was cancelled. No other is ordered until that changes.
   std::vector<std::string> cancelled_scrub;
   std::optional<Verification> verification;
+  bool keeps_truncated = false;  // Its topic may have keys that a skipped TRUNCATE left there.
 
   bool is_captured() const { return status == TableStatus::captured; }
   bool has_only_inserts() const { return std::ranges::count(parts, inserts_only_part) > 0; }
