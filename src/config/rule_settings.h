@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
+#include <variant>
 #include <vector>
 
 // What happens to a table on its way to a topic. docs/rules.md describes each setting.
@@ -54,6 +56,59 @@ struct RowCondition {
   std::string place;  // FILE:LINE
 };
 
+// Sends a column as another type.
+struct Cast {
+  enum class To : std::uint8_t {
+    boolean,
+    int8,
+    int16,
+    int32,
+    int64,
+    float32,
+    float64,
+    string,
+    iso,  // This one and the rest take the value as a time.
+    unix_time,
+    timestamp,
+    date,
+    time,
+  };
+  enum class Unit : std::uint8_t { seconds, milliseconds, microseconds, nanoseconds };
+
+  std::string column;
+  To to = To::string;
+  std::string format;              // The pattern of a time that is read from text or written as text.
+  Unit unit = Unit::milliseconds;  // Of a time that is read from a number or written as one.
+  bool truncates = false;          // A number may lose its fraction.
+
+  bool is_of_time() const { return to >= To::iso || !format.empty(); }
+};
+
+struct AddedField {
+  enum class From : std::uint8_t { constant, topic, timestamp };
+
+  std::string name;
+  From from = From::constant;
+  std::variant<std::string, bool, std::int64_t, double> value;
+  bool is_required = false;  // In its schema.
+};
+
+// How a row's columns become the fields of its record. Columns go by the names that the database gives them.
+struct FieldRules {
+  struct Rename {
+    std::string column;
+    std::string field;
+  };
+
+  std::vector<Rename> renames;
+  std::vector<Cast> casts;
+  std::vector<AddedField> added;
+  std::optional<bool> bare_key;
+  std::optional<bool> reshape_key;  // Renames and casts apply to the key too.
+
+  bool shapes_values() const { return !renames.empty() || !casts.empty() || !added.empty(); }
+};
+
 struct Rule {
   std::vector<std::string> match;
   std::optional<std::vector<std::string>> key;
@@ -68,6 +123,8 @@ struct Rule {
   std::optional<bool> append_only;
   std::optional<RowCondition> where;
   std::optional<bool> skip_unchanged;
+  FieldRules fields;
+  std::string topic_column;  // The one that `topic` names as {column:NAME}, if any.
 };
 
 struct TopicRoute {

@@ -44,6 +44,8 @@ struct TableRule {
   std::optional<bool> append_only;  // Its inserts are enough, if the log cannot carry more.
   std::vector<const RowCondition*> where;  // A row is sent if it meets them all.
   std::optional<bool> skip_unchanged;
+  FieldRules fields;
+  std::string topic_column;  // Its value chooses each row's topic. Empty if the table has one topic.
 
   bool leaves_out(const std::string& column) const;
   // The last mask that matches the column, or null. Unless `can_cut`, a truncating mask counts only if it

@@ -19,6 +19,7 @@ struct Topic {
   bool keyed = true;      // Every record has a key.
   bool compacted = true;  // It should be: the last record of each key is all that matters.
   bool has_rows = true;   // Its records are a table's, in the pipeline's format.
+  bool is_chosen = false;  // It is one of several among which a column of its table chooses.
 };
 
 // A part of a batch's bytes, or null.
@@ -62,6 +63,7 @@ struct PastRecord {
   std::optional<std::string_view> value;
   // Gives the value of its header of this name, if it has one. It may be empty if the record has none at all.
   std::function<std::optional<std::string_view>(std::string_view)> header;
+  const Topic* topic = nullptr;  // Set by TableRecords.
 };
 
 // Encoded records, in order. The records of one change may share slices.

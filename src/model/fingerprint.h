@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace tailrace {
@@ -47,6 +49,10 @@ struct Fingerprint {
   std::string filter;                       // A hash of its rules' conditions. Empty if there are none.
   std::vector<std::string> filter_columns;  // The columns that those read.
   bool skips_unchanged = false;
+  std::string fields;  // A digest of the rules that rename, cast and add fields. Empty if there are none.
+  // Each name that a rule gives or has given to a field, with its column, or an empty text if it was added.
+  std::set<std::pair<std::string, std::string>> field_names;
+  std::string topics;  // How a column chooses each row's topic. Empty if none does.
 
   bool operator==(const Fingerprint&) const = default;
 };

@@ -244,6 +244,13 @@ struct KeyPins {
   std::map<TableName, Form> forms;
   std::map<std::string, std::uint32_t> registry_ids;  // By a hash of the schema.
   std::map<std::string, int> partitions;  // By topic: over how many partitions its keys are spread.
+  struct ChosenTopic {
+    TableName table;
+    std::string id;  // As TableState::topic_id.
+
+    bool operator==(const ChosenTopic&) const = default;
+  };
+  std::map<std::string, ChosenTopic> chosen_topics;  // By name: the topics that a column's values have chosen.
 
   bool operator==(const KeyPins&) const = default;
 };
