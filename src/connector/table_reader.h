@@ -46,6 +46,12 @@ struct RowSelection {
   std::size_t rows_max = 0;
 };
 
+// Values that a person has typed, as the database would store them. The table need not have such a row.
+struct TypedRow {
+  Row values;
+  KeyCursor key;  // Empty unless every column of the table's key has a value.
+};
+
 // Reads keyed tables as they are now, a chunk in each short transaction, while they are written. For one
 // thread.
 class TableReader : public Interface {
@@ -86,10 +92,9 @@ class TableReader : public Interface {
   virtual KeyCursor cursor() const = 0;
   virtual KeyCursor key() const { return cursor(); }
 
-  // A row that the table need not have. The named columns hold these texts as the database would store them,
-  // and the others are null. It lasts as long as a row from next(). Null if a text does not fit its column,
-  // and then the reader is of no more use.
-  virtual const Change* row_with(const std::map<std::string, std::string>& /*texts*/) { return nullptr; }
+  // A row of the open table's shape, with these texts in the named columns and null in the others. It lasts
+  // until the next call. Nothing if a column cannot hold its text, and then the reader is of no more use.
+  virtual std::optional<TypedRow> row_with(const std::map<std::string, std::string>& /*texts*/) { return {}; }
 
   virtual void close() = 0;
 

@@ -64,6 +64,7 @@ struct PastRecord {
   // Gives the value of its header of this name, if it has one. It may be empty if the record has none at all.
   std::function<std::optional<std::string_view>(std::string_view)> header;
   const Topic* topic = nullptr;  // Set by TableRecords.
+  std::int64_t time_ms = 0;  // When it was written, or 0 if that is not known.
 };
 
 // Encoded records, in order. The records of one change may share slices.
