@@ -124,6 +124,8 @@ class TableWatch : public Interface {
 
   // All that look() last found. Finding::left_out marks those that keep a selected table from being captured.
   virtual Findings findings() const { return {}; }
+  // As Source::locked_tables(), for the last look().
+  virtual std::vector<TableName> locked_tables() const { return {}; }
 };
 
 // A connection to the database, for one attempt. It outlives what it opens.
@@ -132,6 +134,8 @@ class Source : public Interface {
   // Proves that the log continues from the stored position, and lists the tables to capture. Changes nothing.
   // Under Checkpoint::resync there is no position, and none is taken from the settings or from the database.
   virtual std::vector<TablePtr> discover(const State& state) = 0;
+  // The stored tables that discover() did not list because a lock hides their definitions. They are not gone.
+  virtual std::vector<TableName> locked_tables() const { return {}; }
 
   // Makes in the database what capture needs. Before it makes anything, it notes that in `checkpoint.source`
   // and calls `save`. It may set a missing position, after its last call of `save`.
@@ -164,6 +168,9 @@ class Source : public Interface {
 struct SourceReport {
   Findings findings;
   std::vector<TablePtr> tables;  // Those that would be captured.
+  // Those with a new key whose name another table takes in the backlog, if the database has no ids to show
+  // it.
+  std::vector<TableName> replaced;
 };
 
 struct SourceLag {

@@ -46,6 +46,12 @@ struct Fingerprint {
   std::string format;  // The settings that decide how values are written.
   // Columns that the table has lost, and that records may still hold. An empty name stands for any name.
   std::vector<std::string> lost_columns;
+  // Columns that the log has shown since the last look at the catalog, which lacked them.
+  std::vector<std::string> logged_columns;
+
+  // From the source, and not stored. If it is not 0, the new storage may hold changes that the log lacks,
+  // unless the log has a TRUNCATE of the table by this transaction.
+  std::uint64_t storage_xid = 0;
   std::string filter;                       // A hash of its rules' conditions. Empty if there are none.
   std::vector<std::string> filter_columns;  // The columns that those read.
   bool skips_unchanged = false;
@@ -70,6 +76,8 @@ struct Drift {
   // A migration, a cascade or a change of rules, which tables.on_schema_change governs. If not, the log or
   // the topic has missed changes.
   bool is_schema_change = false;
+  // The catalog could not rule it out, but it has not happened if the log has all of these statements.
+  std::vector<std::string> unless_logged;
 };
 
 }  // namespace tailrace

@@ -63,6 +63,14 @@ class Value {
     return result;
   }
 
+  // The same value, marked as one that has lost a detail which tells it from another value in the database.
+  Value as_inexact() const {
+    Value result = *this;
+    result.is_inexact_ = true;
+    return result;
+  }
+  bool is_inexact() const { return is_inexact_; }
+
   Kind kind() const { return kind_; }
   bool is_null() const { return kind_ == Kind::null; }
   bool boolean() const { return integer_ != 0; }
@@ -83,6 +91,7 @@ class Value {
   };
   std::uint32_t size_ = 0;
   Kind kind_ = Kind::null;
+  bool is_inexact_ = false;
 };
 
 // A table's values, in column order.

@@ -102,6 +102,7 @@ struct Job {
   bool awaits_catalog = false;
   // A repair that only removes the extra keys which this table is proven to have written.
   bool only_removes_own = false;
+  std::vector<std::string> unless_logged;  // As in Drift: the job is dropped once the log has shown these.
 
   bool operator==(const Job&) const = default;
 };
@@ -181,6 +182,8 @@ struct TableState {
   std::vector<std::string> cancelled_scrub;
   std::optional<Verification> verification;
   bool keeps_truncated = false;  // Its topic may have keys that a skipped TRUNCATE left there.
+  std::vector<std::string> behind_unless_logged;  // As in Drift, for `behind`.
+  std::vector<std::string> logged_statements;     // The last few that a Drift may yet name.
 
   bool is_captured() const { return status == TableStatus::captured; }
   bool has_only_inserts() const { return std::ranges::count(parts, inserts_only_part) > 0; }
@@ -250,7 +253,8 @@ struct KeyPins {
 
     bool operator==(const ChosenTopic&) const = default;
   };
-  std::map<std::string, ChosenTopic> chosen_topics;  // By name: the topics that a column's values have chosen.
+  std::map<std::string, ChosenTopic>
+      chosen_topics;  // By name: the topics that a column's values have chosen.
 
   bool operator==(const KeyPins&) const = default;
 };
