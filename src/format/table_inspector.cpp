@@ -77,6 +77,18 @@ std::string_view TableInspector::digest_row(const Change& read, std::span<std::u
   return write_key(row);
 }
 
+std::string_view TableInspector::row_text(const Change& read) {
+  const Row row = form_.plan.convert(read).after;
+  json_.clear();
+  json_.append('{');
+  for (std::size_t index = 0; index < names_.size(); ++index) {
+    json_.append((index == 0 ? "" : ",") + names_[index] + ':');
+    writers_[index].write(json_, row[index]);
+  }
+  json_.append('}');
+  return json_.view();
+}
+
 std::string_view TableInspector::key_of(const Change& removal) {
   return write_key(form_.plan.convert(removal).before);
 }

@@ -31,6 +31,8 @@ class TableInspector {
   // Hashes the columns of a table's row in the same way, and returns its key, which lasts until the next
   // call. Throws BadRecord.
   std::string_view digest_row(const Change& read, std::span<std::uint64_t> digests);
+  // The row as a record has it, in plain JSON, which lasts until the next call. Throws BadRecord.
+  std::string_view row_text(const Change& read);
   // The key of a delete, which lasts until the next call. Throws BadRecord.
   std::string_view key_of(const Change& removal);
 
@@ -54,6 +56,8 @@ class TableInspector {
   }
 
   std::size_t column_count() const { return names_.size(); }
+  // One for each digest, as JSON strings.
+  const std::vector<std::string>& field_names() const { return names_; }
 
  private:
   std::string_view write_key(Row row);

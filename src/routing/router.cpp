@@ -211,9 +211,12 @@ std::unique_ptr<format::TableInspector> Router::inspector_for(const TablePtr& ta
 }
 
 std::optional<Secrecy> Router::secrecy_for(const TableSchema& table) const {
-  const HiddenColumns& memory = transformer_.hidden();
-  return secrecy_of(memory, table, settings_.format.field_names,
-                    keying_of(table) == Keying::exact && memory.is_scrubbed(table.name));
+  return secrecy_for(table,
+                     keying_of(table) == Keying::exact && transformer_.hidden().is_scrubbed(table.name));
+}
+
+std::optional<Secrecy> Router::secrecy_for(const TableSchema& table, bool trusts_masks) const {
+  return secrecy_of(transformer_.hidden(), table, settings_.format.field_names, trusts_masks);
 }
 
 std::unique_ptr<TableEncoder> Router::guarded_encoder_for(const TablePtr& shown, const Destination& to) {

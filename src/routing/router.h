@@ -87,6 +87,8 @@ class Router {
   // Compares records with the rows that the table's transform gives. With `gone`, it uses only the table's
   // name.
   std::unique_ptr<format::TableInspector> inspector_for(const TablePtr& table, bool gone = false);
+  // Which fields of the table's past records are hidden now: see secrecy_of().
+  std::optional<Secrecy> secrecy_for(const TableSchema& table, bool trusts_masks) const;
 
  private:
   void load_keys(const State& state);
