@@ -18,8 +18,19 @@ groups:
         annotations:
           summary: "No instance runs {{ $labels.pipeline }}"
           runbook: no-instance-is-running
+      # A pipeline that fails is started again, so it is not failed at every scrape.
+      - alert: TailracePipelineFailed
+        expr: max_over_time(tailrace_pipeline_failed[5m]) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.pipeline }} keeps stopping on an error on {{ $labels.instance }}"
+          runbook: one-pipeline-has-failed
       - alert: TailraceNotReady
-        expr: max by (pipeline) (tailrace_ready unless ignoring (state) tailrace_state{state="standby"} == 1) == 0
+        expr: >-
+          max by (pipeline) (
+            tailrace_ready unless ignoring (state) tailrace_state{state="standby"} == 1 unless tailrace_pipeline_failed == 1
+          ) == 0
         for: 10m
         labels: {severity: page}
         annotations:
@@ -30,7 +41,7 @@ groups:
         for: 2m
         labels: {severity: page}
         annotations:
-          summary: "{{ $labels.instance }} is stuck"
+          summary: "{{ $labels.pipeline }} is stuck on {{ $labels.instance }}"
           runbook: stuck
       - alert: TailraceLagging
         expr: tailrace_lag_seconds > 300
@@ -70,7 +81,9 @@ groups:
           summary: "{{ $labels.pipeline }} does not capture {{ $labels.table }}"
           runbook: a-table-is-left-out-or-behind
       - alert: TailraceTableBehind
-        expr: max by (pipeline, table) (tailrace_table_trouble{state="behind"})
+        expr: >-
+          max by (pipeline, table) (tailrace_table_trouble{state="behind"})
+          unless on (pipeline, table) tailrace_verify_result{result="differs"}
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -83,3 +96,38 @@ groups:
         annotations:
           summary: "{{ $labels.pipeline }} has been repairing {{ $labels.table }} for 6 hours"
           runbook: a-backfill-or-repair-does-not-finish
+      - alert: TailraceTablePaused
+        expr: max by (pipeline, table) (tailrace_table_trouble{state="paused"})
+        for: 24h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.pipeline }} has had the read or repair of {{ $labels.table }} paused for a day"
+          runbook: a-table-is-paused
+      - alert: TailraceVerifyDiffers
+        expr: max by (pipeline, table) (tailrace_verify_result{result="differs"})
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The topic of {{ $labels.table }} in {{ $labels.pipeline }} differs from the table"
+          runbook: a-verification-finds-differences
+      - alert: TailraceVerifyOverdue
+        expr: max by (pipeline, table) (tailrace_verify_result{result=~"failing|overdue"})
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.pipeline }} cannot verify {{ $labels.table }} in time"
+          runbook: a-verification-fails-or-is-overdue
+      - alert: TailraceReloadRefused
+        expr: tailrace_reload_refused == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.pipeline }} refused its file on {{ $labels.instance }}, and runs the old settings"
+          runbook: the-file-differs-from-what-runs
+      - alert: TailraceFileDiffers
+        expr: tailrace_config_file_differs == 1 unless tailrace_reload_refused == 1
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "The file of {{ $labels.pipeline }} has changed on {{ $labels.instance }}, and was not reloaded"
+          runbook: the-file-differs-from-what-runs

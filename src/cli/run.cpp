@@ -13,11 +13,10 @@ int run(const Wiring& wiring, const RunOptions& options, const std::stop_token& 
   }
   log::info("tailrace {} runs pipeline {}", version(), wiring.settings.name);
   Monitor monitor;
-  std::optional<ops::Observer> observer;
   std::optional<ops::HttpServer> server;
   if (wiring.settings.http) {
-    observer.emplace(wiring.settings, monitor, *wiring.source);
-    server.emplace(*wiring.settings.http, *observer);
+    server.emplace(*wiring.settings.http, ops::HttpServer::Layout::single);
+    server->show({std::make_shared<ops::Observer>(wiring.settings, monitor, *wiring.source)});
   }
   run_pipeline({.settings = wiring.settings,
                 .source = *wiring.source,

@@ -1,4 +1,3 @@
-#include <array>
 #include <nlohmann/json.hpp>
 
 #include "base/log.h"
@@ -110,8 +109,7 @@ void print_text(const Status& status) {
                               : fmt::format(": {} of about {} rows", read.rows_read, read.rows_estimated)));
   }
   for (const ops::Trouble& trouble : status.troubles) {
-    constexpr std::array labels{"left out", "behind", "repairing"};
-    line(labels.at(static_cast<std::size_t>(trouble.kind)), trouble.table.dotted());
+    line(ops::kind_label(trouble), trouble.table.dotted());
     line("  why", trouble.reason);
     if (!trouble.fix.empty()) line("  fix", trouble.fix);
   }

@@ -4,7 +4,37 @@
 
 #include <utility>
 
+#include "base/text.h"
+
 namespace tailrace::ops {
+namespace {
+
+ProbeResult combine_probes(const Samples& samples, ProbeResult Sample::* probe, std::string_view good,
+                           std::string_view bad) {
+  std::vector<std::string> failing;
+  for (const auto& sample : samples) {
+    if (!((*sample).*probe).ok) failing.push_back(sample->name);
+  }
+  const std::size_t passing = samples.size() - failing.size();
+  ProbeResult result{passing > 0, fmt::format("{} of {} pipelines {}", passing, samples.size(), good)};
+  if (!failing.empty()) result.reason += fmt::format("; {}: {}", bad, join(failing, ", "));
+  return result;
+}
+
+}  // namespace
+
+ProbeResult check_process_health(const Samples& samples) {
+  ProbeResult result = combine_probes(samples, &Sample::health, "alive", "stuck");
+  result.ok = result.ok || samples.empty();
+  if (!result.ok) result.fix = samples.front()->health.fix;
+  return result;
+}
+
+ProbeResult check_process_readiness(const Samples& samples) {
+  ProbeResult result = combine_probes(samples, &Sample::readiness, "ready", "not ready");
+  if (!result.ok && !samples.empty()) result.fix = "/pipelines/NAME/readyz has each one's reason and fix";
+  return result;
+}
 
 ProbeResult check_readiness(const MetricsSnapshot& metrics) {
   constexpr std::chrono::seconds sink_call_max{8};

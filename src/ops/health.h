@@ -7,6 +7,11 @@ namespace tailrace::ops {
 // For /readyz: whether changes can flow without an operator's help.
 ProbeResult check_readiness(const MetricsSnapshot& metrics);
 
+// The probes of a process with several pipelines. Whoever acts on them acts on all its pipelines at once, so
+// they fail only if every pipeline's does. Their reasons name the pipelines whose own probes fail.
+ProbeResult check_process_health(const Samples& samples);
+ProbeResult check_process_readiness(const Samples& samples);
+
 // For /healthz: finds a thread of the pipeline that is stuck, which only a restart mends. It counts its own
 // checks and not time, so a process that was frozen as a whole does not count as stuck when it wakes.
 class Watchdog {

@@ -152,8 +152,9 @@ class HttpListener::Connection {
     if (!body_) return;
     if (!has_sent_head_) {
       // A stream has no length, and ends with its connection.
-      head_ = fmt::format("HTTP/1.1 {}\r\nContent-Type: {}\r\n{}{}\r\n", response_.status,
+      head_ = fmt::format("HTTP/1.1 {}\r\nContent-Type: {}\r\n{}{}{}\r\n", response_.status,
                           response_.content_type, common_headers,
+                          response_.location.empty() ? "" : "Location: " + response_.location + "\r\n",
                           is_stream() ? "" : fmt::format("Content-Length: {}\r\n", body_->size()));
     }
     has_sent_head_ = true;

@@ -22,6 +22,7 @@ struct HttpResponse {
   std::function<SharedText()> body;
   // For a body that has no end: each time that a part has been sent, `body` is asked for the next.
   bool is_stream = false;
+  std::string location;  // Of a redirect.
 };
 
 // Answers GET and HEAD, one request a connection, from one thread that never waits for a client. It keeps

@@ -18,7 +18,8 @@ using Labels = std::vector<prometheus::ClientMetric::Label>;
 
 class Exposition {
  public:
-  explicit Exposition(std::string pipeline) : pipeline_(std::move(pipeline)) {}
+  // Labels the series that follow. An empty name gives them no label.
+  void set_pipeline(std::string name) { pipeline_ = std::move(name); }
 
   // Begins a family, or goes back to it.
   Exposition& family(const std::string& name, const char* help) {
@@ -52,7 +53,7 @@ class Exposition {
 
  private:
   prometheus::ClientMetric& add_series(Labels labels) {
-    labels.insert(labels.begin(), {"pipeline", pipeline_});
+    if (!pipeline_.empty()) labels.insert(labels.begin(), {"pipeline", pipeline_});
     return current_->metric.emplace_back(prometheus::ClientMetric{.label = std::move(labels)});
   }
 
@@ -107,13 +108,51 @@ void add_progress(Exposition& out, const TableStates& tables) {
 
 void add_troubles(Exposition& out, const std::vector<Trouble>& troubles) {
   out.family("tailrace_table_trouble",
-             "1 for each reason why a table is left out, behind or being repaired.");
+             "1 for each reason why a table is left out, behind, paused or being repaired.");
   for (const Trouble& trouble : troubles) {
     out.add(1, {{"table", trouble.table.dotted()},
                 {"state", kind_name(trouble)},
                 {"reason", trouble.reason},
                 {"fix", trouble.fix}});
   }
+}
+
+void add_verifications(Exposition& out, const Sample& sample) {
+  const auto results = [&]() -> Exposition& {
+    return out.family("tailrace_verify_result", "1 for where each table stands under verify.every.");
+  };
+  const auto times = [&]() -> Exposition& {
+    return out.family("tailrace_verify_timestamp_seconds", "When the table was last verified.");
+  };
+  const auto rows = [&]() -> Exposition& {
+    return out.family("tailrace_verify_differing_rows", "Rows that were then missing, extra or different.");
+  };
+  // The families are described even while they are empty.
+  results();
+  times();
+  rows();
+  if (!sample.verify_every_s) return;
+  const std::int64_t now_ms = wall_time_ms();
+  for (const auto& [name, table] : *sample.metrics.tables) {
+    if (!table.is_captured()) continue;
+    const std::optional<Verification>& last = table.verification;
+    const std::string dotted = name.dotted();
+    const char* result = verify_result(last, *sample.verify_every_s, sample.counted_since_ms, now_ms);
+    results().add(1, {{"table", dotted}, {"result", result}});
+    if (!last || last->at_ms == 0 || !last->skipped.empty()) continue;
+    times().add(last->at_ms / 1000, {{"table", dotted}});
+    rows().add(last->missing + last->extra + last->different, {{"table", dotted}});
+  }
+}
+
+void add_reloads(Exposition& out, const MetricsSnapshot& metrics) {
+  out.family("tailrace_reloads_total", "Reloads that changed the settings, or were refused.");
+  out.add(metrics.reloads, {{"result", "applied"}});
+  out.add(metrics.reloads_refused, {{"result", "refused"}});
+  out.family("tailrace_reload_refused", "1 if the last reload was refused.")
+      .add(metrics.refused_reload.has_value());
+  out.family("tailrace_config_file_differs", "1 if the file does not say what runs.")
+      .add(metrics.file_differs);
 }
 
 void add_process(Exposition& out) {
@@ -130,18 +169,18 @@ void add_process(Exposition& out) {
     out.family("process_resident_memory_bytes", "Resident memory.").add(resident * sysconf(_SC_PAGESIZE));
 }
 
-}  // namespace
-
-std::string metrics_text(const Sample& sample) {
+void add_pipeline(Exposition& out, const Sample& sample) {
   const MetricsSnapshot& metrics = sample.metrics;
-  Exposition out(sample.name);
+  out.set_pipeline(sample.name);
   out.family("tailrace_build_info", "The version, as a label.").add(1, {{"version", std::string(version())}});
-  out.family("tailrace_healthy", "1 unless the process is stuck.").add(sample.health.ok);
+  out.family("tailrace_healthy", "1 unless the pipeline is stuck.").add(sample.health.ok);
   out.family("tailrace_ready", "1 unless the source or the sink is out of reach or needs an operator.")
       .add(sample.readiness.ok);
   out.family("tailrace_state", "1 for the state that the instance is in.");
   for (std::size_t i = 0; i < phase_names.size(); ++i)
-    out.add(i == static_cast<std::size_t>(metrics.phase), {{"state", phase_names.at(i)}});
+    out.add(!metrics.failure && i == static_cast<std::size_t>(metrics.phase), {{"state", phase_names.at(i)}});
+  out.family("tailrace_pipeline_failed", "1 while one of several pipelines is stopped by an error.")
+      .add(metrics.failure.has_value());
 
   out.family("tailrace_lag_seconds", "How far delivery is behind the database.").add(metrics.lag_s());
   out.family("tailrace_lag_bytes", "Log written after the stored position.").add(sample.log.behind_bytes);
@@ -167,7 +206,23 @@ std::string metrics_text(const Sample& sample) {
   add_traffic(out, metrics);
   add_progress(out, *metrics.tables);
   add_troubles(out, sample.troubles);
+  add_verifications(out, sample);
+  add_reloads(out, metrics);
+}
+
+}  // namespace
+
+std::string metrics_text(const Sample& sample) {
+  Exposition out;
+  add_pipeline(out, sample);
   add_process(out);
+  return std::move(out).text();
+}
+
+std::string list_metrics_text(const Samples& samples) {
+  Exposition out;
+  add_process(out);
+  for (const auto& sample : samples) add_pipeline(out, *sample);
   return std::move(out).text();
 }
 

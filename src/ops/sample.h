@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -36,13 +37,22 @@ struct Sample {
   std::uint64_t zero_dates = 0;
   std::map<std::string, double> records_per_s;  // By table, over the last few seconds.
   std::deque<Point> history;
+  std::optional<std::int64_t> log_read_at_ms;  // When the database was asked for `log`.
+  std::int64_t counted_since_ms = 0;           // When the counters in `metrics` began.
+  std::optional<std::int64_t> verify_every_s;
 };
+
+using Samples = std::vector<std::shared_ptr<const Sample>>;
 
 inline constexpr std::array<const char*, 4> phase_names{"starting", "standby", "snapshot", "streaming"};
 inline constexpr std::array<const char*, record_kind_count> record_kind_names{
     "read", "insert", "update", "delete", "truncate", "tombstone", "dead_letter"};
 inline constexpr std::array<const char*, Incident::kind_count> incident_kind_names{
     "outage", "replaced", "table", "job", "dead_letter"};
+
+inline const char* state_name(const MetricsSnapshot& metrics) {
+  return metrics.failure ? "failed" : phase_names.at(static_cast<std::size_t>(metrics.phase));
+}
 
 inline std::uint64_t records_in(const TableTraffic& traffic) {
   std::uint64_t records = 0;

@@ -19,7 +19,13 @@ void add_log_fields(nlohmann::ordered_json& json, const SourceLag& log, std::opt
 // The answer to /status, on one line.
 std::string status_json(const Sample& sample);
 
-// The same with the charts' points, and only the tables that are of most interest.
+// One event of /events: the same with the charts' points, and only the tables that are of most interest.
+std::string event_json(const Sample& sample);
+
+// What a pipeline's page shows. It has every table, without the fields that say nothing.
 std::string page_json(const Sample& sample);
+
+// The answer to /status where there may be several pipelines: each one's, with counts in place of tables.
+std::string list_json(const Samples& samples);
 
 }  // namespace tailrace::ops

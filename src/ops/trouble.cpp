@@ -38,6 +38,40 @@ std::string cause_of(const Job& job) {
   return job.requested ? "a repair was asked for" : "its topic may differ from it";
 }
 
+void add_paused_work(std::vector<Trouble>& troubles, const TableName& name, const TableState& table) {
+  const auto add = [&](const std::string& reason) {
+    troubles.push_back({Trouble::Kind::paused, name, reason,
+                        fmt::format("run `tailrace backfill FILE {} --resume`", shell_word(name.dotted()))});
+  };
+  const std::string first_read = "its first read is not over";
+  if (table.snapshot) add(first_read);
+  for (const Job& job : table.jobs) {
+    const std::string cause = cause_of(job);
+    if (cause.empty()) {
+      add(job.requested ? "a backfill was asked for" : first_read);
+    } else {
+      add(cause);
+    }
+  }
+}
+
+void add_running_work(std::vector<Trouble>& troubles, const TableName& name, const TableState& table) {
+  for (const Job& job : table.jobs) {
+    if (const std::string cause = cause_of(job); !cause.empty()) {
+      troubles.push_back({Trouble::Kind::repairing, name, cause});
+    } else if (!job.requested && !job.error.empty()) {
+      // The error itself may name a row.
+      troubles.push_back({Trouble::Kind::behind, name, "its first read has failed, and is tried again",
+                          "remove the cause, which `tailrace status FILE` shows"});
+    }
+  }
+}
+
+bool differs_with_no_repair(const TableState& table) {
+  return table.verification && table.verification->differs() &&
+         std::ranges::count(table.jobs, Job::Kind::repair, &Job::kind) == 0;
+}
+
 }  // namespace
 
 std::vector<Trouble> find_troubles(const Settings& settings, const TableStates& tables,
@@ -48,6 +82,10 @@ std::vector<Trouble> find_troubles(const Settings& settings, const TableStates& 
     if (finding.left_out) troubles.push_back({left_out, *finding.left_out, finding.text, finding.fix});
   }
   std::optional<TopicMap> topics;  // It compiles the rules' patterns, so it is made only when needed.
+  const auto add_behind = [&](const TableName& name, const TableState& table, const std::string& reason) {
+    if (!topics) topics.emplace(settings);
+    troubles.push_back({behind, name, reason, mend_for(settings, *topics, name, table)});
+  };
   for (const auto& [name, table] : tables) {
     if (table.status == TableStatus::interrupted) {
       troubles.push_back(
@@ -55,18 +93,13 @@ std::vector<Trouble> find_troubles(const Settings& settings, const TableStates& 
            "it is repaired once it is captured again; `tailrace check FILE` shows what prevents that"});
     }
     if (!table.is_captured()) continue;
-    if (!table.behind.empty()) {
-      if (!topics) topics.emplace(settings);
-      troubles.push_back({behind, name, table.behind, mend_for(settings, *topics, name, table)});
-    }
-    for (const Job& job : table.jobs) {
-      if (const std::string cause = cause_of(job); !cause.empty()) {
-        troubles.push_back({repairing, name, cause});
-      } else if (!job.requested && !job.error.empty()) {
-        // The error itself may name a row.
-        troubles.push_back({behind, name, "its first read has failed, and is tried again",
-                            "remove the cause, which `tailrace status FILE` shows"});
-      }
+    if (!table.behind.empty()) add_behind(name, table, table.behind);
+    if (differs_with_no_repair(table))
+      add_behind(name, table, "its last verification found rows that differ");
+    if (table.is_paused) {
+      add_paused_work(troubles, name, table);
+    } else {
+      add_running_work(troubles, name, table);
     }
   }
   const auto identity = [](const Trouble& trouble) {
@@ -75,6 +108,17 @@ std::vector<Trouble> find_troubles(const Settings& settings, const TableStates& 
   std::ranges::sort(troubles, {}, identity);
   troubles.erase(std::ranges::unique(troubles, {}, identity).begin(), troubles.end());
   return troubles;
+}
+
+const char* verify_result(const std::optional<Verification>& last, std::int64_t every_s,
+                          std::int64_t started_ms, std::int64_t now_ms) {
+  constexpr std::int64_t patience_s = 3600;  // For a short interval and a large table.
+  if (last && last->differs()) return "differs";
+  if (last && !last->error.empty()) return "failing";
+  if ((now_ms - (last ? last->at_ms : started_ms)) / 1000 > 2 * every_s + patience_s) return "overdue";
+  if (!last) return "pending";
+  if (!last->skipped.empty()) return "skipped";
+  return last->missing + last->extra + last->different > 0 ? "repaired" : "equal";
 }
 
 }  // namespace tailrace::ops

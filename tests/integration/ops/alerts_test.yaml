@@ -128,3 +128,85 @@ tests:
       - expr: count by (alertname, table) (ALERTS{alertstate="firing"})
         eval_time: 7h
         exp_samples: [{labels: '{alertname="TailraceRepairTakesLong",table="s.c"}', value: 1}]
+  - name: In one process, each pipeline has its own alerts, and one short failure has none
+    interval: 1m
+    input_series:
+      - {series: 'tailrace_state{pipeline="sound",instance="a",state="streaming"}', values: 1x60}
+      - {series: 'tailrace_ready{pipeline="sound",instance="a"}', values: 1x60}
+      - {series: 'tailrace_pipeline_failed{pipeline="sound",instance="a"}', values: 0 1 0x60}
+      - {series: 'tailrace_state{pipeline="failed",instance="a",state="streaming"}', values: 0x60}
+      - {series: 'tailrace_ready{pipeline="failed",instance="a"}', values: 0x60}
+      - {series: 'tailrace_pipeline_failed{pipeline="failed",instance="a"}', values: 1x60}
+      - {series: 'tailrace_state{pipeline="flapping",instance="a",state="streaming"}', values: 1x60}
+      - {series: 'tailrace_pipeline_failed{pipeline="flapping",instance="a"}', values: 1 1 0 1 1 0 1 1 0 1 1 0 1}
+      - {series: 'tailrace_state{pipeline="cut_off",instance="a",state="streaming"}', values: 1x60}
+      - {series: 'tailrace_ready{pipeline="cut_off",instance="a"}', values: 0x60}
+      - {series: 'tailrace_pipeline_failed{pipeline="cut_off",instance="a"}', values: 0x60}
+    promql_expr_test:
+      - expr: count by (alertname, pipeline) (ALERTS{alertstate="firing"})
+        eval_time: 4m
+        exp_samples: []
+      - expr: count by (alertname, pipeline) (ALERTS{alertstate="firing"})
+        eval_time: 12m
+        exp_samples:
+          - {labels: '{alertname="TailraceNoInstanceRuns",pipeline="failed"}', value: 1}
+          - {labels: '{alertname="TailracePipelineFailed",pipeline="failed"}', value: 1}
+          - {labels: '{alertname="TailracePipelineFailed",pipeline="flapping"}', value: 1}
+          - {labels: '{alertname="TailraceNotReady",pipeline="cut_off"}', value: 1}
+  - name: Verifications that find differences, fail or are overdue, but none that is soon repaired
+    interval: 1m
+    input_series:
+      - {series: 'tailrace_verify_result{pipeline="shop",instance="a",table="s.a",result="differs"}', values: 1x90}
+      - {series: 'tailrace_table_trouble{pipeline="shop",instance="a",table="s.a",state="behind"}', values: 1x90}
+      - {series: 'tailrace_verify_result{pipeline="shop",instance="a",table="s.b",result="differs"}', values: 1x5 stale}
+      - {series: 'tailrace_verify_result{pipeline="shop",instance="a",table="s.b",result="repaired"}', values: _x6 1x90}
+      - {series: 'tailrace_verify_result{pipeline="shop",instance="a",table="s.c",result="failing"}', values: 1x90}
+      - {series: 'tailrace_verify_result{pipeline="shop",instance="a",table="s.d",result="overdue"}', values: 1x90}
+      - {series: 'tailrace_verify_result{pipeline="shop",instance="a",table="s.e",result="equal"}', values: 1x90}
+      - {series: 'tailrace_verify_result{pipeline="shop",instance="a",table="s.f",result="skipped"}', values: 1x90}
+    promql_expr_test:
+      - expr: count by (alertname, table) (ALERTS{alertstate="firing"})
+        eval_time: 14m
+        exp_samples: []
+      - expr: count by (alertname, table) (ALERTS{alertstate="firing"})
+        eval_time: 16m
+        exp_samples:
+          - {labels: '{alertname="TailraceVerifyDiffers",table="s.a"}', value: 1}
+      - expr: count by (alertname, table) (ALERTS{alertstate="firing"})
+        eval_time: 61m
+        exp_samples:
+          - {labels: '{alertname="TailraceVerifyDiffers",table="s.a"}', value: 1}
+          - {labels: '{alertname="TailraceVerifyOverdue",table="s.c"}', value: 1}
+          - {labels: '{alertname="TailraceVerifyOverdue",table="s.d"}', value: 1}
+  - name: A pause is forgotten
+    interval: 1m
+    input_series:
+      - {series: 'tailrace_table_trouble{pipeline="shop",instance="a",table="s.a",state="paused"}', values: 1x1500}
+    promql_expr_test:
+      - expr: count by (alertname, table) (ALERTS{alertstate="firing"})
+        eval_time: 23h
+        exp_samples: []
+      - expr: count by (alertname, table) (ALERTS{alertstate="firing"})
+        eval_time: 25h
+        exp_samples:
+          - {labels: '{alertname="TailraceTablePaused",table="s.a"}', value: 1}
+  - name: One file is refused, and another is never reloaded
+    interval: 1m
+    input_series:
+      - {series: 'tailrace_reload_refused{pipeline="refused",instance="a"}', values: 1x90}
+      - {series: 'tailrace_config_file_differs{pipeline="refused",instance="a"}', values: 1x90}
+      - {series: 'tailrace_reload_refused{pipeline="edited",instance="a"}', values: 0x90}
+      - {series: 'tailrace_config_file_differs{pipeline="edited",instance="a"}', values: 1x90}
+    promql_expr_test:
+      - expr: count by (alertname, pipeline) (ALERTS{alertstate="firing"})
+        eval_time: 14m
+        exp_samples: []
+      - expr: count by (alertname, pipeline) (ALERTS{alertstate="firing"})
+        eval_time: 16m
+        exp_samples:
+          - {labels: '{alertname="TailraceReloadRefused",pipeline="refused"}', value: 1}
+      - expr: count by (alertname, pipeline) (ALERTS{alertstate="firing"})
+        eval_time: 61m
+        exp_samples:
+          - {labels: '{alertname="TailraceReloadRefused",pipeline="refused"}', value: 1}
+          - {labels: '{alertname="TailraceFileDiffers",pipeline="edited"}', value: 1}

@@ -20,6 +20,32 @@ def test_the_alert_rules_pass_their_unit_tests():
 
 
 @pytest.mark.sourceless
+def test_the_dashboard_finds_the_memory_of_a_pipelines_process(folder):
+    panels = json.loads((ROOT / "config/grafana.json").read_text())["panels"]
+    (query,) = (t["expr"] for panel in panels for t in panel["targets"] if "process_" in t["expr"])
+    shared, own = (
+        'process_resident_memory_bytes{instance="a"}',
+        'process_resident_memory_bytes{instance="b",pipeline="z"}',
+    )
+    processes = {"x": ("a", shared), "y": ("a", shared), "z": ("b", own)}
+    series = [
+        shared,
+        own,
+        *(f'tailrace_build_info{{instance="{i}",pipeline="{p}"}}' for p, (i, _) in processes.items()),
+    ]
+    test = {
+        "interval": "1m",
+        "input_series": [{"series": name, "values": "1"} for name in series],
+        "promql_expr_test": [
+            {"expr": query.replace("$pipeline", name), "exp_samples": [{"labels": memory, "value": 1}]}
+            for name, (_, memory) in processes.items()
+        ],
+    }
+    (folder / "test.yaml").write_text(json.dumps({"tests": [test]}))
+    promtool("test", "rules", folder / "test.yaml")
+
+
+@pytest.mark.sourceless
 def test_the_dashboards_queries_are_promql(folder):
     panels = json.loads((ROOT / "config/grafana.json").read_text())["panels"]
     queries = [target["expr"].replace("$__rate_interval", "1m") for p in panels for target in p["targets"]]
