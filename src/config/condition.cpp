@@ -203,6 +203,20 @@ class ConditionParser {
 
 }  // namespace
 
+std::optional<std::size_t> Operand::find_in(std::span<const std::string> names) const {
+  auto found = std::ranges::find(names, text);
+  const std::string small = lower_case(text);
+  if (found == names.end() && kind == Kind::column && std::ranges::count(names, small, lower_case) == 1)
+    found = std::ranges::find(names, small, lower_case);
+  if (found == names.end()) return std::nullopt;
+  return found - names.begin();
+}
+
+std::string_view Operand::shown_name() const {
+  constexpr std::size_t shown_bytes_max = 64;
+  return kind == Kind::column && text.size() <= shown_bytes_max ? std::string_view(text) : "this";
+}
+
 BadCondition::BadCondition(std::size_t place, std::string_view reason)
     : std::runtime_error(fmt::format("at character {}: {}", place, reason)), place_(place) {}
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -30,6 +32,12 @@ struct Operand {
   Kind kind = Kind::null;
   std::string text;       // Without its quotes. A boolean's is TRUE or FALSE, and a null's NULL.
   std::size_t place = 0;  // The character of the condition at which it begins, counted from 1.
+
+  bool is_column() const { return kind == Kind::column || kind == Kind::quoted_column; }
+  // Which of these names a column stands for. Without quotes its case does not count, if only one fits.
+  std::optional<std::size_t> find_in(std::span<const std::string> names) const;
+  // For a message. A name in quotes is not repeated: it may be a value in the wrong kind of quotes.
+  std::string_view shown_name() const;
 };
 
 struct Condition {

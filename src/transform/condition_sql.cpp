@@ -10,19 +10,9 @@ namespace tailrace {
 namespace {
 
 const std::string& column_named_by(const Operand& operand, std::span<const std::string> columns) {
-  const auto exact = std::ranges::find(columns, operand.text);
-  if (exact != columns.end()) return *exact;
-  const auto small = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
-  const auto is_alike = [&](const std::string& column) {
-    return std::ranges::equal(column, operand.text, {}, small, small);
-  };
-  if (operand.kind == Operand::Kind::column && std::ranges::count_if(columns, is_alike) == 1)
-    return *std::ranges::find_if(columns, is_alike);
-  // A name in quotes is not repeated: it may be a value in the wrong kind of quotes.
-  constexpr std::size_t shown_bytes_max = 64;
-  const bool is_shown = operand.kind == Operand::Kind::column && operand.text.size() <= shown_bytes_max;
-  throw BadCondition(operand.place, fmt::format("{} is not the name of a column that is sent unmasked",
-                                                is_shown ? operand.text : "this"));
+  if (const std::optional<std::size_t> index = operand.find_in(columns)) return columns[*index];
+  throw BadCondition(operand.place,
+                     fmt::format("{} is not the name of a column that is sent unmasked", operand.shown_name()));
 }
 
 struct SqlOperand {
@@ -40,7 +30,7 @@ struct SqlOperand {
 
 SqlOperand operand_sql(const Operand& operand, std::span<const std::string> columns,
                        const SqlQuoting& quoting) {
-  if (operand.kind != Operand::Kind::column && operand.kind != Operand::Kind::quoted_column)
+  if (!operand.is_column())
     return {.sql = operand.kind == Operand::Kind::text ? quoting.text(operand.text) : operand.text};
   const std::string& column = column_named_by(operand, columns);
   const auto own = quoting.operators.find(column);

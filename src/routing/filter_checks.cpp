@@ -1,0 +1,68 @@
+#include "routing/filter_checks.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "base/text.h"
+#include "config/rule_conditions.h"
+#include "transform/row_filter.h"
+
+namespace tailrace {
+namespace {
+
+struct FilterFaults {
+  TableRule rule;
+  std::optional<Failure> where;
+  std::optional<Failure> skip;
+};
+
+// Takes out the tables for which `takes_out` holds, given their faults.
+template <typename TakesOut>
+void sift(std::vector<TablePtr>& tables, const Settings& settings, TakesOut takes_out) {
+  const auto filters = [](const Rule& rule) { return rule.where || rule.skip_unchanged; };
+  if (std::ranges::none_of(settings.tables.rules, filters)) return;
+  const TableRules rules(settings.tables);
+  const bool follows_log = settings.snapshot.mode != SnapshotMode::only;
+  std::erase_if(tables, [&](const TablePtr& table) {
+    FilterFaults faults{rules.rule_for(table->name)};
+    faults.where = where_fault(*table, faults.rule, follows_log);
+    if (follows_log) faults.skip = skip_fault(*table, faults.rule);
+    return takes_out(table->name, faults);
+  });
+}
+
+}  // namespace
+
+Findings refuse_unfit_filters(std::vector<TablePtr>& tables, const Settings& settings, const TableStates& in_use) {
+  Findings findings;
+  sift(tables, settings, [&](const TableName& name, const FilterFaults& faults) {
+    const auto stored = in_use.find(name);
+    const Fingerprint before = stored == in_use.end() ? Fingerprint() : stored->second.fingerprint;
+    const std::size_t count = findings.size();
+    if (faults.where && before.filter != digest_of_conditions(faults.rule))
+      findings.push_back(Finding::problem(faults.where->what(), faults.where->fix()));
+    if (faults.skip && !before.skips_unchanged)
+      findings.push_back(Finding::problem(faults.skip->what(), faults.skip->fix()));
+    return findings.size() > count;
+  });
+  return findings;
+}
+
+Findings withhold_unfit_filters(std::vector<TablePtr>& tables, const Settings& settings) {
+  Findings findings;
+  sift(tables, settings, [&](const TableName& name, const FilterFaults& faults) {
+    if (faults.skip) findings.push_back(Finding::warning(faults.skip->what(), faults.skip->fix()));
+    // An outbox is never read again, so it stays. Its first row that cannot be judged stops the pipeline.
+    if (!faults.where || faults.rule.outbox != nullptr) return false;
+    findings.push_back(Finding::warning(
+        fmt::format("{} is left out, since {}", printable(name.dotted()), faults.where->what()),
+        faults.where->fix()));
+    findings.back().left_out = name;
+    return true;
+  });
+  return findings;
+}
+
+}  // namespace tailrace

@@ -1,0 +1,283 @@
+#include "transform/row_filter.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "transform/predicate.h"
+
+namespace tailrace {
+namespace {
+
+constexpr const char* where_fix = "correct the rule's where; docs/filters.md says what each type allows";
+
+std::string whole_rows_fix(const TableSchema& table) {
+  if (!table.whole_rows_fix.empty()) return table.whole_rows_fix;
+  return fmt::format("ALTER TABLE {} REPLICA IDENTITY FULL;", printable(table.name.dotted()));
+}
+
+// Nothing can update or delete the rows of a table that has no replica identity, and those of an outbox make
+// no event.
+bool needs_old_rows(const TableSchema& table, const TableRule& rule) {
+  return rule.outbox == nullptr && std::ranges::any_of(table.columns, &Column::in_old_rows);
+}
+
+// All the conditions of a table, for one of its shapes.
+class Conditions {
+ public:
+  Conditions(const TableSchema& table, const TableRule& rule) : table_(table) {
+    for (const RowCondition* where : rule.where) {
+      const auto failure = [&](const BadCondition& error) {
+        return Failure(fmt::format("{}: the where of {} is wrong {}", where->place,
+                                   printable(table.name.dotted()), error.what()),
+                       where_fix);
+      };
+      try {
+        const Predicate& predicate = predicates_.emplace_back(parse_condition(where->text), table);
+        columns_.insert(predicate.columns().begin(), predicate.columns().end());
+        if (predicate.unknown_label()) label_fault_ = failure(*predicate.unknown_label());
+      } catch (const BadCondition& error) {
+        shape_fault_ = failure(error);
+        return;
+      }
+    }
+  }
+
+  Verdict judge(Row row, Row old_row = {}) {
+    if (shape_fault_) [[unlikely]]
+      return Verdict::in_doubt;
+    Verdict all = Verdict::holds;
+    for (Predicate& predicate : predicates_) {
+      const Verdict verdict = predicate.judge(row, old_row);
+      if (verdict == Verdict::fails) return verdict;
+      if (verdict == Verdict::in_doubt) all = verdict;
+    }
+    return all;
+  }
+
+  const std::set<std::size_t>& columns() const { return columns_; }
+  const std::optional<Failure>& label_fault() const { return label_fault_; }
+
+  // Why no row that is read can be judged.
+  std::optional<Failure> read_fault() const {
+    if (shape_fault_) return shape_fault_;
+    const std::string names = names_without(&Column::readable);
+    if (names.empty()) return std::nullopt;
+    return Failure(fmt::format("{} tests {}, which source.user may not read", subject(), names),
+                   "grant SELECT on it: a column that is left out stays hidden all the same");
+  }
+
+  // Why an old row from the log cannot be.
+  std::optional<Failure> identity_fault() const {
+    const std::string names = names_without(&Column::in_old_rows);
+    if (names.empty()) return std::nullopt;
+    return Failure(fmt::format("{} tests {}, which the table's replica identity lacks, so the log does not "
+                               "show whether a row matched before it changed",
+                               subject(), names),
+                   whole_rows_fix(table_));
+  }
+
+  // Why this row could not be. It does not name the row, which may be one that must not be known.
+  Failure fault_in(Row row) const {
+    if (shape_fault_) return *shape_fault_;
+    for (const std::size_t index : columns_) {
+      if (row.empty() || row[index].kind() != Value::Kind::invalid) continue;
+      return Failure(fmt::format("{} cannot judge a value of column {}: {}", subject(),
+                                 printable(table_.columns[index].name), row[index].text()),
+                     "correct the rows that hold such a value, or the rule's where");
+    }
+    return identity_fault().value_or(
+        Failure(fmt::format("{} needs a value that the log lacks, or that is out of range", subject()),
+                whole_rows_fix(table_)));
+  }
+
+ private:
+  std::string subject() const { return "the where of " + printable(table_.name.dotted()); }
+
+  std::string names_without(bool Column::* property) const {
+    std::vector<std::string> names;
+    for (const std::size_t index : columns_) {
+      if (!(table_.columns[index].*property)) names.push_back(printable(table_.columns[index].name));
+    }
+    return join(names, " and ");
+  }
+
+  const TableSchema& table_;
+  std::vector<Predicate> predicates_;
+  std::set<std::size_t> columns_;
+  std::optional<Failure> shape_fault_;  // A column is missing, or has the wrong type.
+  std::optional<Failure> label_fault_;
+};
+
+class RowFilter final : public Transform {
+ public:
+  RowFilter(std::unique_ptr<Transform> shaping, TablePtr table, const TableRule& rule, OnDoubt on_doubt)
+      : shaping_(std::move(shaping)),
+        table_(std::move(table)),
+        conditions_(*table_, rule),
+        read_fault_(conditions_.read_fault()),
+        on_doubt_(std::move(on_doubt)),
+        is_outbox_(rule.outbox != nullptr),
+        skips_unchanged_(rule.skip_unchanged.value_or(false) && !is_outbox_),
+        shows_each_change_(shows_each_change()) {}
+
+  const TablePtr& table() const override { return shaping_->table(); }
+  std::string key_masks() const override { return shaping_->key_masks(); }
+
+  const Change* apply(const Change& change) override {
+    const Change* const chosen = choose(change);
+    if (chosen == nullptr) return nullptr;
+    const Change* const shown = shaping_->apply(*chosen);
+    return skips_unchanged_ && shown != nullptr && is_idle(*chosen, *shown) ? nullptr : shown;
+  }
+
+ private:
+  // Whether an update that has no old row has left the tested columns alone. If the identity seems to be the
+  // whole row, it was another one when such an update was written.
+  bool shows_each_change() const {
+    const auto is_in_key = [&](std::size_t index) { return std::ranges::count(table_->key, index) > 0; };
+    return !conditions_.identity_fault() && (std::ranges::all_of(conditions_.columns(), is_in_key) ||
+                                             !std::ranges::all_of(table_->columns, &Column::in_old_rows));
+  }
+
+  const Change* choose(const Change& change) {
+    switch (change.operation) {
+      case Operation::read:
+        if (read_fault_) [[unlikely]]
+          throw Failure(read_fault_->what(), read_fault_->fix());
+        return if_matching(change, change.after);
+      case Operation::insert:
+        return if_matching(change, change.after);
+      case Operation::update:
+        if (!is_outbox_) return choose_update(change);
+        // It makes no event, but a warning or a dead letter would name the row.
+        return judge_new_row(change) == Verdict::holds ? &change : nullptr;
+      case Operation::remove:
+        return is_outbox_ ? nullptr : if_matching(change, change.before);
+      case Operation::truncate:
+        break;
+    }
+    return &change;
+  }
+
+  const Change* if_matching(const Change& change, Row row) {
+    const Verdict verdict = conditions_.judge(row);
+    if (verdict == Verdict::in_doubt) [[unlikely]]
+      doubt(change, row);
+    return verdict == Verdict::holds ? &change : nullptr;
+  }
+
+  // A value that was read back may be newer than the change.
+  Verdict judge_new_row(const Change& update) {
+    const auto is_tested = [&](std::size_t index) { return conditions_.columns().contains(index); };
+    if (std::ranges::any_of(update.reread, is_tested)) return Verdict::in_doubt;
+    return conditions_.judge(update.after, update.before);
+  }
+
+  const Change* choose_update(const Change& update) {
+    const Verdict now = judge_new_row(update);
+    if (update.before.empty()) {
+      // The key is unchanged, so a row that matches now is right whatever the topic held.
+      if (now == Verdict::holds) return &update;
+      if (now == Verdict::in_doubt || !shows_each_change_) doubt(update, update.after);
+      return nullptr;
+    }
+    const Verdict before = conditions_.judge(update.before);
+    if (before == Verdict::holds && now == Verdict::holds) return &update;
+    if (before == Verdict::in_doubt) doubt(update, update.before);
+    if (now == Verdict::in_doubt) doubt(update, update.after);
+    if (now == Verdict::holds) return as_insert(update);
+    return before == Verdict::holds && now == Verdict::fails ? as_delete(update) : nullptr;
+  }
+
+  const Change* as_insert(const Change& update) {
+    cells_.assign(update.after.begin(), update.after.end());
+    for (std::size_t i = 0; i < cells_.size(); ++i) {
+      if (cells_[i].kind() == Value::Kind::unchanged && update.before[i].kind() != Value::Kind::absent)
+        cells_[i] = update.before[i];
+    }
+    change_ = update;
+    change_.operation = Operation::insert;
+    change_.before = {};
+    change_.after = cells_;
+    return &change_;
+  }
+
+  const Change* as_delete(const Change& update) {
+    change_ = update;
+    change_.operation = Operation::remove;
+    change_.after = {};
+    change_.reread = {};
+    return &change_;
+  }
+
+  void doubt(const Change& change, Row row) {
+    if (change.operation == Operation::read) throw conditions_.fault_in(row);
+    if (is_outbox_) {
+      throw Failure(conditions_.fault_in(row).what(),
+                    "an outbox cannot be repaired, so its where must also fit the rows in the backlog: change "
+                    "it until the pipeline has caught up");
+    }
+    if (!std::exchange(has_warned_, true)) {
+      const Failure fault = conditions_.fault_in(row);
+      log::warning("changes are held back until a repair, since {}; fix, unless that is past: {}", fault.what(),
+                   fault.fix());
+    }
+    if (on_doubt_) on_doubt_();
+  }
+
+  // The table's own key counts even if it is not sent: a job that reads in its order could miss the row.
+  bool is_idle(const Change& own, const Change& shown) const {
+    if (shown.operation != Operation::update || shown.before.empty()) return false;
+    const auto stays = [](const Value& before, const Value& after) {
+      return after.kind() == Value::Kind::unchanged || is_same(before, after);
+    };
+    return std::ranges::equal(shown.before, shown.after, stays) &&
+           std::ranges::all_of(table_->key, [&](std::size_t i) { return stays(own.before[i], own.after[i]); });
+  }
+
+  const std::unique_ptr<Transform> shaping_;
+  const TablePtr table_;
+  Conditions conditions_;
+  const std::optional<Failure> read_fault_;
+  const OnDoubt on_doubt_;
+  const bool is_outbox_;
+  const bool skips_unchanged_;
+  const bool shows_each_change_;
+  bool has_warned_ = false;
+  std::vector<Value> cells_;
+  Change change_;
+};
+
+}  // namespace
+
+std::optional<Failure> where_fault(const TableSchema& table, const TableRule& rule, bool follows_log) {
+  if (rule.where.empty()) return std::nullopt;
+  const Conditions conditions(table, rule);
+  if (std::optional<Failure> fault = conditions.read_fault()) return fault;
+  if (conditions.label_fault()) return conditions.label_fault();
+  return follows_log && needs_old_rows(table, rule) ? conditions.identity_fault() : std::nullopt;
+}
+
+std::optional<Failure> skip_fault(const TableSchema& table, const TableRule& rule) {
+  if (!rule.skip_unchanged.value_or(false) || !needs_old_rows(table, rule) ||
+      (table.whole_rows_fix.empty() && std::ranges::all_of(table.columns, &Column::in_old_rows)))
+    return std::nullopt;
+  return Failure(fmt::format("skip_unchanged can skip no update of {}, since the log lacks its old rows",
+                             printable(table.name.dotted())),
+                 whole_rows_fix(table));
+}
+
+std::unique_ptr<Transform> with_row_filter(std::unique_ptr<Transform> shaping, const TablePtr& table,
+                                           const TableRule& rule, OnDoubt on_doubt) {
+  if (rule.where.empty() && !rule.skip_unchanged.value_or(false)) return shaping;
+  return std::make_unique<RowFilter>(std::move(shaping), table, rule, std::move(on_doubt));
+}
+
+}  // namespace tailrace
