@@ -8,6 +8,7 @@
 #include "connector/table_lock.h"
 #include "pipeline/tables/table_changes.h"
 #include "pipeline/tables/transitions.h"
+#include "routing/filter_checks.h"
 #include "routing/router.h"
 #include "routing/rule_checks.h"
 #include "verify/key_samples.h"
@@ -110,6 +111,7 @@ int check(const Wiring& wiring, const std::stop_token& stop) {
     // Only today's tables are checked, so nothing need stay hidden for a backlog.
     if (router.resume(kept, source.tables)) router.hidden().release();
   });
+  report.add(refuse_unfit_filters(source.tables, wiring.settings, {}));
   report.add(router.withhold(source.tables, nullptr));
   const Findings key_findings = check_rules(source.tables, wiring.settings, router);
   report.add(key_findings);

@@ -30,9 +30,10 @@ std::string spelled_out(const Condition& condition) {
 }  // namespace
 
 bool tests_column(const TableRule& rule, const std::string& column) {
-  return std::ranges::any_of(rule.where, [&](const RowCondition* where) {
-    return names_in_condition(parse_condition(where->text), column);
-  });
+  return names_column(rule.topic_column, column) ||
+         std::ranges::any_of(rule.where, [&](const RowCondition* where) {
+           return names_in_condition(parse_condition(where->text), column);
+         });
 }
 
 std::string digest_of_conditions(const TableRule& rule) {

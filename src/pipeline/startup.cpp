@@ -6,6 +6,7 @@
 #include "pipeline/tables/table_changes.h"
 #include "pipeline/tables/topic_watcher.h"
 #include "pipeline/tables/transitions.h"
+#include "routing/filter_checks.h"
 #include "routing/rule_checks.h"
 #include "verify/key_samples.h"
 
@@ -113,6 +114,8 @@ void Startup::recall(std::vector<TablePtr>& found, Source& source, TopicStore* t
   } else if (holds) {
     hiding_held_until_ = source.log_end();
   }
+  // After an outage, a table that has come meanwhile must not end a pipeline that was running.
+  if (!instance_.resync_stored) heed(refuse_unfit_filters(found, settings_, state_.tables()));
   heed(router_.withhold(found, topics));
   heed(check_rules(found, settings_, router_));
   hidden.begin_watching(TableRules(settings_.tables).idle_names(found));

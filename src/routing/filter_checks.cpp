@@ -18,10 +18,20 @@ struct FilterFaults {
   std::optional<Failure> skip;
 };
 
+bool has_fitted(const TableRule& rule, const Fingerprint& stored) {
+  const auto chooses_topic = [&](const std::string& column) {
+    return names_column(rule.topic_column, column);
+  };
+  return stored.filter == digest_of_conditions(rule) &&
+         (rule.topic_column.empty() || std::ranges::any_of(stored.filter_columns, chooses_topic));
+}
+
 // Takes out the tables for which `takes_out` holds, given their faults.
 template <typename TakesOut>
 void sift(std::vector<TablePtr>& tables, const Settings& settings, TakesOut takes_out) {
-  const auto filters = [](const Rule& rule) { return rule.where || rule.skip_unchanged; };
+  const auto filters = [](const Rule& rule) {
+    return rule.where || rule.skip_unchanged || !rule.topic_column.empty();
+  };
   if (std::ranges::none_of(settings.tables.rules, filters)) return;
   const TableRules rules(settings.tables);
   const bool follows_log = settings.snapshot.mode != SnapshotMode::only;
@@ -35,13 +45,14 @@ void sift(std::vector<TablePtr>& tables, const Settings& settings, TakesOut take
 
 }  // namespace
 
-Findings refuse_unfit_filters(std::vector<TablePtr>& tables, const Settings& settings, const TableStates& in_use) {
+Findings refuse_unfit_filters(std::vector<TablePtr>& tables, const Settings& settings,
+                              const TableStates& in_use) {
   Findings findings;
   sift(tables, settings, [&](const TableName& name, const FilterFaults& faults) {
     const auto stored = in_use.find(name);
     const Fingerprint before = stored == in_use.end() ? Fingerprint() : stored->second.fingerprint;
     const std::size_t count = findings.size();
-    if (faults.where && before.filter != digest_of_conditions(faults.rule))
+    if (faults.where && !has_fitted(faults.rule, before))
       findings.push_back(Finding::problem(faults.where->what(), faults.where->fix()));
     if (faults.skip && !before.skips_unchanged)
       findings.push_back(Finding::problem(faults.skip->what(), faults.skip->fix()));

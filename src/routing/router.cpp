@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+#include <iterator>
 #include "base/text.h"
 #include "routing/borrowed_key.h"
+#include "routing/filter_checks.h"
 #include "routing/secrecy.h"
 #include "transform/projection.h"
 
@@ -125,6 +127,7 @@ Findings Router::withhold(std::vector<TablePtr>& tables, TopicStore* topics) {
     return topics != nullptr && topics->is_compacted(topic);
   };
   Findings findings = transformer_.withhold(tables);
+  std::ranges::move(withhold_unfit_filters(tables, settings_), std::back_inserter(findings));
   std::erase_if(tables, [&](const TablePtr& table) {
     if (!is_left_keyless(*table, is_compacted)) return false;
     const std::string name = printable(table->name.dotted());
@@ -158,9 +161,9 @@ void Router::refuse_to_withhold(const TableSchema& table) {
   if (key->is_captured) throw Failure(fault->what(), fault->fix());
 }
 
-std::unique_ptr<TableEncoder> Router::encoder_for(const TablePtr& table) {
+std::unique_ptr<TableEncoder> Router::encoder_for(const TablePtr& table, OnDoubt on_doubt) {
   if (table->kind == TableSchema::Kind::rows && !transformer_.withholds(*table)) check_key(table);
-  return unchecked_encoder_for(in_topic_order(table));
+  return unchecked_encoder_for(in_topic_order(table), std::move(on_doubt));
 }
 
 std::unique_ptr<TableEncoder> Router::keyless_encoder_for(const TableSchema& table) {
@@ -176,11 +179,11 @@ std::unique_ptr<TableEncoder> Router::truncate_encoder_for(const TablePtr& table
   return unchecked_encoder_for(table);
 }
 
-std::unique_ptr<TableEncoder> Router::unchecked_encoder_for(const TablePtr& table) {
+std::unique_ptr<TableEncoder> Router::unchecked_encoder_for(const TablePtr& table, OnDoubt on_doubt) {
   Destination to = destination_of(*table);
   const bool has_rows = table->kind == TableSchema::Kind::rows;
   if (has_rows && transformer_.withholds(*table)) return std::make_unique<NoEncoder>();
-  std::unique_ptr<Transform> transform = transformer_.transform_for(table);
+  std::unique_ptr<Transform> transform = transformer_.transform_for(table, std::move(on_doubt));
   if (has_rows) {
     transformer_.check_readable(*table);
     to.key_columns = keys_.form_of(*transform, to).columns;

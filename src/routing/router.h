@@ -71,13 +71,14 @@ class Router {
   // The same, and no operator has let the topic do without.
   bool is_left_keyless(const TableSchema& table, const IsCompacted& is_compacted);
 
-  // Takes out the tables whose key is hidden or missing, with a warning for each. `topics` may be null.
+  // Takes out the tables whose key is hidden or missing, or whose `where` does not fit, with a warning for
+  // each. `topics` may be null.
   Findings withhold(std::vector<TablePtr>& tables, TopicStore* topics);
   // Throws Failure if the table is withheld although it was captured, since its changes would be lost unseen.
   void refuse_to_withhold(const TableSchema& table);
 
-  // Checks the key, and that the columns can be read.
-  std::unique_ptr<TableEncoder> encoder_for(const TablePtr& table);
+  // Checks the key, and that the columns can be read. Changes from the log need `on_doubt`.
+  std::unique_ptr<TableEncoder> encoder_for(const TablePtr& table, OnDoubt on_doubt = {});
   // For a shape that lacks its key: see with_borrowed_key(). It sends nothing if there is none to borrow.
   std::unique_ptr<TableEncoder> keyless_encoder_for(const TableSchema& table);
   // A truncate event has no key, so this does not check that.
@@ -95,7 +96,7 @@ class Router {
   bool uses_own_key(const TableName& table) const;
   std::vector<std::string> topic_key_of(const TableSchema& table) const;
   TablePtr in_topic_order(const TablePtr& table) const;
-  std::unique_ptr<TableEncoder> unchecked_encoder_for(const TablePtr& table);
+  std::unique_ptr<TableEncoder> unchecked_encoder_for(const TablePtr& table, OnDoubt on_doubt = {});
   std::optional<Secrecy> secrecy_for(const TableSchema& table) const;
   std::unique_ptr<TableEncoder> guarded_encoder_for(const TablePtr& shown, const Destination& to);
 

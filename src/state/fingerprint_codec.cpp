@@ -45,6 +45,9 @@ nlohmann::json encode_fingerprint(const Fingerprint& fingerprint) {
   put_unless_empty(json, "memo", fingerprint.memo);
   put_unless_empty(json, "format", fingerprint.format);
   put_unless_empty(json, "lost_columns", fingerprint.lost_columns);
+  put_unless_empty(json, "filter", fingerprint.filter);
+  put_unless_empty(json, "filter_columns", fingerprint.filter_columns);
+  put_unless_empty(json, "skips_unchanged", fingerprint.skips_unchanged);
   return json;
 }
 
@@ -68,6 +71,9 @@ Fingerprint decode_fingerprint(const nlohmann::json& json) {
   fingerprint.memo = json.value("memo", "");
   fingerprint.format = json.value("format", "");
   fingerprint.lost_columns = json.value("lost_columns", std::vector<std::string>());
+  fingerprint.filter = json.value("filter", "");
+  fingerprint.filter_columns = json.value("filter_columns", std::vector<std::string>());
+  fingerprint.skips_unchanged = json.value("skips_unchanged", false);
   return fingerprint;
 }
 

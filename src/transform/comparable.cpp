@@ -212,7 +212,8 @@ std::optional<Comparable> scan_moment(std::string_view text, TypeKind kind) {
 }
 
 Comparable moment_of_integer(std::int64_t value, TypeKind kind) {
-  if (kind != TypeKind::date) return value == highest || value == lowest ? Comparable{value} : moment_at(0, value);
+  if (kind != TypeKind::date)
+    return value == highest || value == lowest ? Comparable{value} : moment_at(0, value);
   if (value == std::numeric_limits<std::int32_t>::max()) return {highest};
   return {value == std::numeric_limits<std::int32_t>::min() ? lowest : value};
 }
@@ -263,7 +264,8 @@ std::optional<Comparable> of_uuid(std::string_view text, std::string& scratch) {
 
 }  // namespace
 
-std::optional<Comparable> comparable_cell(const Value& cell, TypeKind kind, Scale scale, std::string& scratch) {
+std::optional<Comparable> comparable_cell(const Value& cell, TypeKind kind, Scale scale,
+                                          std::string& scratch) {
   switch (cell.kind()) {
     case Value::Kind::boolean:
     case Value::Kind::integer:

@@ -34,7 +34,8 @@ enum class Scale : std::uint8_t {
 // In both, `kind` is that of the column, and the result may point into the input or into `scratch`.
 
 // Returns nothing if the cell has no value of that kind.
-std::optional<Comparable> comparable_cell(const Value& cell, TypeKind kind, Scale scale, std::string& scratch);
+std::optional<Comparable> comparable_cell(const Value& cell, TypeKind kind, Scale scale,
+                                          std::string& scratch);
 
 // Returns nothing if a column of that kind cannot be compared with this text.
 std::optional<Comparable> comparable_literal(std::string_view text, TypeKind kind, Scale scale,

@@ -11,8 +11,8 @@ namespace {
 
 const std::string& column_named_by(const Operand& operand, std::span<const std::string> columns) {
   if (const std::optional<std::size_t> index = operand.find_in(columns)) return columns[*index];
-  throw BadCondition(operand.place,
-                     fmt::format("{} is not the name of a column that is sent unmasked", operand.shown_name()));
+  throw BadCondition(operand.place, fmt::format("{} is not the name of a column that is sent unmasked",
+                                                operand.shown_name()));
 }
 
 struct SqlOperand {

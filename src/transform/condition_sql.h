@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "connector/table_reader.h"
 #include "config/condition.h"
+#include "connector/table_reader.h"
 
 namespace tailrace {
 

@@ -60,7 +60,8 @@ TypeTraits traits_of(const Type& type) {
     case TypeKind::ltree:
     case TypeKind::enumeration:
     case TypeKind::label_set:
-      return {TypeFamily::text, type.precision > 0 ? Scale::padded_text : Scale::text, "text, in single quotes"};
+      return {TypeFamily::text, type.precision > 0 ? Scale::padded_text : Scale::text,
+              "text, in single quotes"};
     case TypeKind::uuid:
       return {TypeFamily::uuid, Scale::text, "UUIDs, in single quotes"};
     case TypeKind::date:
@@ -146,7 +147,17 @@ Condition::Kind mirrored(Condition::Kind comparator) {
 }  // namespace
 
 struct Predicate::Node {
-  enum class Kind : std::uint8_t { constant, any, all, negation, is_null, with_literal, with_column, in, like };
+  enum class Kind : std::uint8_t {
+    constant,
+    any,
+    all,
+    negation,
+    is_null,
+    with_literal,
+    with_column,
+    in,
+    like
+  };
 
   Kind kind = Kind::constant;
   Truth constant = truth_null;
@@ -165,8 +176,9 @@ struct Predicate::Node {
     for (Node& part : std::span(parts).subspan(1)) {
       if (kind == Kind::all ? result.most == truth_false.most : result.least == truth_true.least) break;
       const Truth next = part.evaluate(row, old_row);
-      result = kind == Kind::all ? Truth{std::min(result.least, next.least), std::min(result.most, next.most)}
-                                 : Truth{std::max(result.least, next.least), std::max(result.most, next.most)};
+      result = kind == Kind::all
+                   ? Truth{std::min(result.least, next.least), std::min(result.most, next.most)}
+                   : Truth{std::max(result.least, next.least), std::max(result.most, next.most)};
     }
     return result;
   }
@@ -178,7 +190,8 @@ struct Predicate::Node {
       if (row[tested.index].kind() == Value::Kind::unchanged) return truth_false;
       return cell.kind() == Value::Kind::absent ? truth_any : truth_of(cell.is_null());
     }
-    if (cell.is_null() || (kind == Kind::with_column && other.cell(row, old_row).is_null())) return truth_null;
+    if (cell.is_null() || (kind == Kind::with_column && other.cell(row, old_row).is_null()))
+      return truth_null;
     const std::optional<Comparable> value = tested.read(cell);
     if (!value) return truth_any;
     if (kind == Kind::like) return truth_of(pattern.matches(value->text));
@@ -243,7 +256,8 @@ class Predicate::Compiler {
     if (!text.is_column()) throw BadCondition(text.place, "LIKE needs a column before it");
     Node node{.kind = Node::Kind::like, .tested = term_of(text)};
     if (traits(node.tested).family != TypeFamily::text)
-      throw BadCondition(text.place, fmt::format("LIKE needs text, which {} does not hold", name(node.tested)));
+      throw BadCondition(text.place,
+                         fmt::format("LIKE needs text, which {} does not hold", name(node.tested)));
     node.tested.scale = Scale::text;  // As on PostgreSQL, padding counts here.
     if (pattern.kind == Operand::Kind::null) return {};
     if (pattern.kind != Operand::Kind::text)
@@ -274,7 +288,8 @@ class Predicate::Compiler {
 
   Node comparison(const Operand& left, Condition::Kind comparator, const Operand& right) {
     if (!left.is_column())
-      return right.is_column() ? comparison(right, mirrored(comparator), left) : constant(left, comparator, right);
+      return right.is_column() ? comparison(right, mirrored(comparator), left)
+                               : constant(left, comparator, right);
     Node node{.comparator = comparator, .tested = comparable_term_of(left, comparator)};
     if (right.kind == Operand::Kind::null) return {};
     if (right.is_column()) {
@@ -304,8 +319,8 @@ class Predicate::Compiler {
   void put_on_one_scale(Term& left, Term& right, std::size_t place) const {
     const TypeFamily family = traits(left).family;
     if (family != traits(right).family) {
-      throw BadCondition(
-          place, fmt::format("the types of {} and {} cannot be compared", name(left), name(right)));
+      throw BadCondition(place,
+                         fmt::format("the types of {} and {} cannot be compared", name(left), name(right)));
     }
     if (family == TypeFamily::number) left.scale = right.scale = std::max(left.scale, right.scale);
   }
@@ -323,10 +338,11 @@ class Predicate::Compiler {
     std::string scratch;
     const auto value = fits ? comparable_literal(text, column.kind, column.scale, scratch) : std::nullopt;
     if (!value) {
-      throw BadCondition(literal.place,
-                         fmt::format("this cannot be compared with {}, which holds {}", name(column), type.holds));
+      throw BadCondition(literal.place, fmt::format("this cannot be compared with {}, which holds {}",
+                                                    name(column), type.holds));
     }
-    if (column.kind == TypeKind::enumeration && !may_be_label(table_.columns[column.index].type, literal.text))
+    if (column.kind == TypeKind::enumeration &&
+        !may_be_label(table_.columns[column.index].type, literal.text))
       predicate_.unknown_label_.emplace(literal.place, "this is not a label of " + name(column));
     return {{value->coarse, value->fine}, std::string(value->text)};
   }
@@ -344,8 +360,9 @@ class Predicate::Compiler {
   Term term_of(const Operand& operand) {
     const std::optional<std::size_t> index = operand.find_in(names_);
     if (!index) {
-      throw BadCondition(operand.place, fmt::format("{} is not the name of a column{}", operand.shown_name(),
-                                                    table_.lacks_columns ? " that source.user may read" : ""));
+      throw BadCondition(operand.place,
+                         fmt::format("{} is not the name of a column{}", operand.shown_name(),
+                                     table_.lacks_columns ? " that source.user may read" : ""));
     }
     predicate_.columns_.insert(*index);
     const Type& type = table_.columns[*index].type;

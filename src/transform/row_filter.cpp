@@ -10,6 +10,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "config/rule_conditions.h"
 #include "transform/predicate.h"
 
 namespace tailrace {
@@ -28,10 +29,13 @@ bool needs_old_rows(const TableSchema& table, const TableRule& rule) {
   return rule.outbox == nullptr && std::ranges::any_of(table.columns, &Column::in_old_rows);
 }
 
-// All the conditions of a table, for one of its shapes.
+// All the conditions of a table, for one of its shapes. A column that chooses the topic counts as tested,
+// since a row without it cannot be sent either.
 class Conditions {
  public:
-  Conditions(const TableSchema& table, const TableRule& rule) : table_(table) {
+  Conditions(const TableSchema& table, const TableRule& rule)
+      : table_(table), has_where_(!rule.where.empty()) {
+    if (!rule.topic_column.empty()) find_topic_column(rule.topic_column);
     for (const RowCondition* where : rule.where) {
       const auto failure = [&](const BadCondition& error) {
         return Failure(fmt::format("{}: the where of {} is wrong {}", where->place,
@@ -52,7 +56,8 @@ class Conditions {
   Verdict judge(Row row, Row old_row = {}) {
     if (shape_fault_) [[unlikely]]
       return Verdict::in_doubt;
-    Verdict all = Verdict::holds;
+    const bool lacks_topic = topic_column_ && row[*topic_column_].kind() == Value::Kind::absent;
+    Verdict all = lacks_topic ? Verdict::in_doubt : Verdict::holds;
     for (Predicate& predicate : predicates_) {
       const Verdict verdict = predicate.judge(row, old_row);
       if (verdict == Verdict::fails) return verdict;
@@ -62,6 +67,7 @@ class Conditions {
   }
 
   const std::set<std::size_t>& columns() const { return columns_; }
+  bool chooses_topic() const { return topic_column_.has_value(); }
   const std::optional<Failure>& label_fault() const { return label_fault_; }
 
   // Why no row that is read can be judged.
@@ -69,7 +75,7 @@ class Conditions {
     if (shape_fault_) return shape_fault_;
     const std::string names = names_without(&Column::readable);
     if (names.empty()) return std::nullopt;
-    return Failure(fmt::format("{} tests {}, which source.user may not read", subject(), names),
+    return Failure(fmt::format("{} needs {}, which source.user may not read", subject(), names),
                    "grant SELECT on it: a column that is left out stays hidden all the same");
   }
 
@@ -77,8 +83,8 @@ class Conditions {
   std::optional<Failure> identity_fault() const {
     const std::string names = names_without(&Column::in_old_rows);
     if (names.empty()) return std::nullopt;
-    return Failure(fmt::format("{} tests {}, which the table's replica identity lacks, so the log does not "
-                               "show whether a row matched before it changed",
+    return Failure(fmt::format("{} needs {}, which the table's replica identity lacks, so the log does not "
+                               "show what a row held before it changed",
                                subject(), names),
                    whole_rows_fix(table_));
   }
@@ -98,7 +104,24 @@ class Conditions {
   }
 
  private:
-  std::string subject() const { return "the where of " + printable(table_.name.dotted()); }
+  void find_topic_column(const std::string& name) {
+    std::vector<std::string> names;
+    names.reserve(table_.columns.size());
+    for (const Column& column : table_.columns) names.push_back(column.name);
+    topic_column_ = Operand{Operand::Kind::column, name}.find_in(names);
+    if (topic_column_) {
+      columns_.insert(*topic_column_);
+      return;
+    }
+    shape_fault_ = Failure(fmt::format("the topic of {} is chosen by {}, which is not among its columns",
+                                       printable(table_.name.dotted()), printable(name)),
+                           "correct the rule's topic");
+  }
+
+  std::string subject() const {
+    const char* const both = has_where_ ? "where or topic" : "topic";
+    return fmt::format("the {} of {}", topic_column_ ? both : "where", printable(table_.name.dotted()));
+  }
 
   std::string names_without(bool Column::* property) const {
     std::vector<std::string> names;
@@ -109,6 +132,8 @@ class Conditions {
   }
 
   const TableSchema& table_;
+  const bool has_where_;
+  std::optional<std::size_t> topic_column_;
   std::vector<Predicate> predicates_;
   std::set<std::size_t> columns_;
   std::optional<Failure> shape_fault_;  // A column is missing, or has the wrong type.
@@ -183,10 +208,11 @@ class RowFilter final : public Transform {
   const Change* choose_update(const Change& update) {
     const Verdict now = judge_new_row(update);
     if (update.before.empty()) {
-      // The key is unchanged, so a row that matches now is right whatever the topic held.
-      if (now == Verdict::holds) return &update;
-      if (now == Verdict::in_doubt || !shows_each_change_) doubt(update, update.after);
-      return nullptr;
+      // The key is unchanged, so a row that matches now replaces its record, unless that is in another topic.
+      const bool may_leave_record =
+          !shows_each_change_ && (now == Verdict::fails || conditions_.chooses_topic());
+      if (now == Verdict::in_doubt || may_leave_record) doubt(update, update.after);
+      return now == Verdict::holds ? &update : nullptr;
     }
     const Verdict before = conditions_.judge(update.before);
     if (before == Verdict::holds && now == Verdict::holds) return &update;
@@ -220,14 +246,15 @@ class RowFilter final : public Transform {
   void doubt(const Change& change, Row row) {
     if (change.operation == Operation::read) throw conditions_.fault_in(row);
     if (is_outbox_) {
-      throw Failure(conditions_.fault_in(row).what(),
-                    "an outbox cannot be repaired, so its where must also fit the rows in the backlog: change "
-                    "it until the pipeline has caught up");
+      throw Failure(
+          conditions_.fault_in(row).what(),
+          "an outbox cannot be repaired, so its where must also fit the rows in the backlog: change "
+          "it until the pipeline has caught up");
     }
     if (!std::exchange(has_warned_, true)) {
       const Failure fault = conditions_.fault_in(row);
-      log::warning("changes are held back until a repair, since {}; fix, unless that is past: {}", fault.what(),
-                   fault.fix());
+      log::warning("changes are held back until a repair, since {}; fix, unless that is past: {}",
+                   fault.what(), fault.fix());
     }
     if (on_doubt_) on_doubt_();
   }
@@ -239,7 +266,8 @@ class RowFilter final : public Transform {
       return after.kind() == Value::Kind::unchanged || is_same(before, after);
     };
     return std::ranges::equal(shown.before, shown.after, stays) &&
-           std::ranges::all_of(table_->key, [&](std::size_t i) { return stays(own.before[i], own.after[i]); });
+           std::ranges::all_of(table_->key,
+                               [&](std::size_t i) { return stays(own.before[i], own.after[i]); });
   }
 
   const std::unique_ptr<Transform> shaping_;
@@ -258,7 +286,7 @@ class RowFilter final : public Transform {
 }  // namespace
 
 std::optional<Failure> where_fault(const TableSchema& table, const TableRule& rule, bool follows_log) {
-  if (rule.where.empty()) return std::nullopt;
+  if (!tests_columns(rule)) return std::nullopt;
   const Conditions conditions(table, rule);
   if (std::optional<Failure> fault = conditions.read_fault()) return fault;
   if (conditions.label_fault()) return conditions.label_fault();
@@ -266,8 +294,11 @@ std::optional<Failure> where_fault(const TableSchema& table, const TableRule& ru
 }
 
 std::optional<Failure> skip_fault(const TableSchema& table, const TableRule& rule) {
-  if (!rule.skip_unchanged.value_or(false) || !needs_old_rows(table, rule) ||
-      (table.whole_rows_fix.empty() && std::ranges::all_of(table.columns, &Column::in_old_rows)))
+  if (!rule.skip_unchanged.value_or(false) || !needs_old_rows(table, rule)) return std::nullopt;
+  // An identity that is an index over all the columns is not enough: an update that changes none has no old
+  // row.
+  if (std::ranges::all_of(table.columns, &Column::in_old_rows) &&
+      (table.whole_rows_fix.empty() || (table.key.empty() && rule.append_only.value_or(false))))
     return std::nullopt;
   return Failure(fmt::format("skip_unchanged can skip no update of {}, since the log lacks its old rows",
                              printable(table.name.dotted())),
@@ -276,7 +307,7 @@ std::optional<Failure> skip_fault(const TableSchema& table, const TableRule& rul
 
 std::unique_ptr<Transform> with_row_filter(std::unique_ptr<Transform> shaping, const TablePtr& table,
                                            const TableRule& rule, OnDoubt on_doubt) {
-  if (rule.where.empty() && !rule.skip_unchanged.value_or(false)) return shaping;
+  if (!tests_columns(rule) && !rule.skip_unchanged.value_or(false)) return shaping;
   return std::make_unique<RowFilter>(std::move(shaping), table, rule, std::move(on_doubt));
 }
 

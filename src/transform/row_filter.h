@@ -15,8 +15,8 @@ namespace tailrace {
 // the topic right again.
 using OnDoubt = std::function<void()>;
 
-// Why the rule's `where` cannot be used on this shape from the catalog, if it cannot. Without `follows_log`,
-// it does not matter what the log has of old rows.
+// Why the rule's `where`, or its choice of topic by a column, cannot be used on this shape from the catalog,
+// if it cannot. Without `follows_log`, it does not matter what the log has of old rows.
 std::optional<Failure> where_fault(const TableSchema& table, const TableRule& rule, bool follows_log);
 // Why the rule's `skip_unchanged` can skip nothing, if that is so.
 std::optional<Failure> skip_fault(const TableSchema& table, const TableRule& rule);

@@ -35,7 +35,12 @@ class LiteralHider final : public Transform {
 
 }  // namespace
 
-std::unique_ptr<Transform> Transformer::transform_for(const TablePtr& table) const {
+std::unique_ptr<Transform> Transformer::transform_for(const TablePtr& table, OnDoubt on_doubt) const {
+  if (table->kind != TableSchema::Kind::rows) return shaping_for(table);
+  return with_row_filter(shaping_for(table), table, hidden_.rule_for(table->name), std::move(on_doubt));
+}
+
+std::unique_ptr<Transform> Transformer::shaping_for(const TablePtr& table) const {
   if (table->kind == TableSchema::Kind::statements) return std::make_unique<LiteralHider>(table, hidden_);
   const TableRule rule = table->kind == TableSchema::Kind::rows ? hidden_.rule_for(*table) : TableRule();
   return std::make_unique<Projection>(table, rule, settings_.mask_key);

@@ -3,6 +3,7 @@
 #include <memory>
 #include "connector/finding.h"
 #include "transform/hidden_columns.h"
+#include "transform/row_filter.h"
 #include "transform/transform.h"
 
 namespace tailrace {
@@ -24,7 +25,9 @@ class Transformer {
   const HiddenColumns& hidden() const { return hidden_; }
 
   // Throws Failure if the table's rule does not fit it, or the table is withheld.
-  std::unique_ptr<Transform> transform_for(const TablePtr& table) const;
+  std::unique_ptr<Transform> transform_for(const TablePtr& table, OnDoubt on_doubt = {}) const;
+  // The same without `where` and `skip_unchanged`, so that it drops no change.
+  std::unique_ptr<Transform> shaping_for(const TablePtr& table) const;
 
   // A table is withheld if its key may be a hidden column: see hidden_key_fault(). It gets no records, and
   // the other tables go on.

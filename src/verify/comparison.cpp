@@ -139,8 +139,9 @@ bool Comparison::scan_table(const TableSchema& table, const std::function<void(s
   std::string key_order;
   std::string order = options_.from.order;
   // In storage order an update can move a row behind the scan. That is safe only if the update gets a record,
-  // which one that goes to the dead letters does not.
-  const bool has_every_update = router_.topics().dead_letters() == nullptr;
+  // which one that goes to the dead letters, or is skipped, does not.
+  const bool has_every_update = router_.topics().dead_letters() == nullptr &&
+                                !router_.topics().rule_for(table.name).skip_unchanged.value_or(false);
   do {
     check_stop(stop_);
     const std::optional<TableDescription> now = open_when_unlocked(reader_, table.name, stop_);

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 #include "base/text.h"
+#include "config/rule_conditions.h"
 
 namespace tailrace::mysql {
 
@@ -55,16 +56,20 @@ std::optional<Drift> SchemaChanges::drift_of(const Statement& statement, const C
     note(false, "an ALTER TABLE may have changed its rows");
     return drift;
   }
+  // A column that a `where` tests decides which rows are sent, and only a repair removes any.
+  const auto is_unused = [&](const std::string& name) {
+    return rule.leaves_out(name) && !tests_column(rule, name);
+  };
   for (const auto& [from, to] : statement.alterations.front().renamed_columns) {
-    if (from != to && !(rule.leaves_out(from) && rule.leaves_out(to)))
-      note(!rule.leaves_out(from),
+    if (from != to && !(is_unused(from) && is_unused(to)))
+      note(!rule.leaves_out(from) && !tests_column(rule, to),
            fmt::format("column {} was renamed to {}", printable(from), printable(to)));
   }
   for (const ColumnDefinition& column : statement.edits.columns) {
-    if (rule.leaves_out(column.name)) continue;
+    if (is_unused(column.name)) continue;
     if (column.old_name.empty()) {
       if (column.fill != Fill::null)
-        note(column.fill == Fill::value,
+        note(column.fill == Fill::value && !tests_column(rule, column.name),
              fmt::format("column {} was added with a value", printable(column.name)));
       continue;
     }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/thread.h"
+#include "config/table_rules.h"
 #include "config/table_selection.h"
 
 namespace tailrace::postgres {
@@ -13,7 +14,10 @@ namespace tailrace::postgres {
 // asks it. Any thread may call.
 class CaptureFilter {
  public:
-  explicit CaptureFilter(const TableSettings& settings) : selection_(settings) {}
+  // `settings` must outlive this.
+  explicit CaptureFilter(const TableSettings& settings) : selection_(settings), rules_(settings) {}
+
+  TableRule rule_for(const TableName& table) const { return rules_.rule_for(table); }
 
   // Replaces the set of tables that are selected, but cannot be captured.
   void leave_out(std::set<TableName> tables) {
@@ -32,6 +36,7 @@ class CaptureFilter {
 
  private:
   const TableSelection selection_;
+  const TableRules rules_;
   mutable Mutex mutex_;
   std::set<TableName> left_out_ GUARDED_BY(mutex_);
   std::atomic<std::uint64_t> revision_{1};

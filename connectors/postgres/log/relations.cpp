@@ -6,6 +6,7 @@
 #include "base/byte_reader.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "config/rule_conditions.h"
 
 namespace tailrace::postgres {
 
@@ -57,6 +58,7 @@ std::optional<ToastReader::Gap> Relations::find_gap(const pgoutput::RowChange& r
   Entry* const entry = find_captured(row.relation);
   if (entry == nullptr) return std::nullopt;
   auto gap = ToastReader::find_gap(entry->relation, *entry->decoder->schema(), row, cells);
+  if (gap) gap->tested = entry->tested;
   // The definition has to say so, since a failover can lose the commit that such a value came from.
   if (gap && !std::exchange(entry->was_read_back, true)) describe(*entry);
   return gap;
@@ -191,6 +193,12 @@ void Relations::describe(Entry& entry, Oid described_last) {
                                     .definition = definitions_.keep(relation.oid, definition),
                                     .numbered = table ? table->column_ids() : std::vector<ColumnId>()},
                         definition.columns, key, definition.types);
+  const TableRule rule = filter_.rule_for(relation.name);
+  entry.tested.clear();
+  for (std::size_t i = 0; i < relation.columns.size(); ++i) {
+    const std::string& name = relation.columns[i].name;
+    if (tests_column(rule, name) && std::ranges::count(key, name) == 0) entry.tested.push_back(i);
+  }
   keys_[relation.name] = {relation.oid, std::move(key)};
 }
 

@@ -68,6 +68,7 @@ class Relations {
     PartitionIdentities partitions;
     // Made at the first change, since most partitions are described but never have a change of their own.
     std::optional<RowDecoder> decoder;
+    std::vector<std::size_t> tested;  // As in ToastReader::Gap.
   };
 
   // The key that the table of some name had last.

@@ -45,6 +45,7 @@ ToastReader::Outcome ToastReader::fetch(const std::vector<Gap>& gaps, std::size_
     Wanted& wanted = by_table.try_emplace(gap.relation->oid, Wanted{&gap}).first->second;
     wanted.keys.insert(gap.key);
     wanted.columns.insert(gap.columns.begin(), gap.columns.end());
+    wanted.columns.insert(gap.tested.begin(), gap.tested.end());
   }
   // The log does not report a DROP, so only this limit removes the entries of dropped tables.
   constexpr std::size_t tables_kept_max = 1024;
@@ -124,6 +125,13 @@ bool ToastReader::fill(const Gap& gap, Cells& cells, std::vector<std::size_t>& f
   if (table == fetched_.end() || table->second.key_names != gap.key_names) return false;
   const Fetched& fetched = table->second;
   const auto row = fetched.rows.find(gap.key);
+  for (const std::size_t index : gap.tested) {
+    const auto place = std::ranges::find(fetched.columns, index);
+    if (place == fetched.columns.end()) return false;
+    if (row == fetched.rows.end() || is_unchanged(cells[index])) continue;
+    const std::optional<std::string>& value = row->second[place - fetched.columns.begin()];
+    if (!is_same(cells[index], value ? Value::of_text(*value) : Value())) return true;
+  }
   bool all_found = true;
   for (const std::size_t index : gap.columns) {
     if (std::ranges::count(fetched.denied, index) > 0) {

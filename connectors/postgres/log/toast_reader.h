@@ -18,6 +18,9 @@ class ToastReader {
     std::vector<std::string> key_names;
     KeyCursor key;
     std::vector<std::size_t> columns;  // The missing ones, as indexes into the relation's.
+    // Columns that a `where` tests. If the table's row no longer has these values, it may be one that must
+    // not be sent, so nothing is taken from it.
+    std::vector<std::size_t> tested;
   };
 
   // Returns nothing if the new row is whole, if the old row has what it lacks, or if there is no key to read
@@ -38,9 +41,9 @@ class ToastReader {
   std::size_t bytes() const { return bytes_; }
   std::size_t rows() const { return rows_read_; }
 
-  // Puts the fetched values into `cells`, and lists their columns in `filled`. A row that no longer exists is
-  // left as it is, since a later change replaces it. Returns false if a value could not be read, or the table
-  // has changed so that it cannot be found.
+  // Puts the fetched values into `cells`, and lists their columns in `filled`. A row that no longer exists,
+  // or has other tested values, is left as it is, since a later change replaces it. Returns false if a value
+  // could not be read, or the table has changed so that it cannot be found.
   bool fill(const Gap& gap, Cells& cells, std::vector<std::size_t>& filled) const;
 
  private:

@@ -6,6 +6,7 @@
 
 #include "postgres/catalog/fingerprints.h"
 #include "postgres/catalog/stored_definition.h"
+#include "postgres/client/sql.h"
 
 namespace tailrace::postgres {
 namespace {
@@ -76,6 +77,11 @@ std::vector<TablePtr> list_schemas(Connection& connection, const CapturePlan& pl
     schema.missed_changes =
         state != nullptr && publishing.by != Publishing::By::nobody &&
         (!is_published || plan.with_gaps.contains(name) || has_outdated_keys(table, *state));
+    for (const CatalogLeaf& leaf : table.catalog.leaves) {
+      if (leaf.full_identity) continue;
+      schema.whole_rows_fix += fmt::format("{}ALTER TABLE {} REPLICA IDENTITY FULL;",
+                                           schema.whole_rows_fix.empty() ? "" : " ", sql::name(leaf.name));
+    }
     schemas.push_back(std::make_shared<const TableSchema>(std::move(schema)));
   }
   return schemas;

@@ -31,6 +31,10 @@ std::string advice_for(std::string_view given, const Names& names) {
 
 }  // namespace
 
+std::string Field::place() const {
+  return fmt::format("{}:{}", printable(file_), entry_.line);
+}
+
 void Field::refuse(std::string_view predicate, std::string fix) const {
   refuse_at(file_, entry_.line, fmt::format("{} {}", path_.empty() ? "the file" : path_, predicate),
             std::move(fix));

@@ -24,6 +24,8 @@ class Field {
   Field(std::string file, NodePtr node) : file_(std::move(file)), entry_{{}, 1, std::move(node)} {}
 
   const std::string& key() const { return entry_.key; }
+  // FILE:LINE, for a message.
+  std::string place() const;
 
   // The value, trimmed. It must be one line, and not empty.
   std::string text() const;

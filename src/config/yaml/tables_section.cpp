@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "config/condition.h"
 #include "config/pattern.h"
 #include "config/yaml/sections.h"
 
@@ -124,9 +125,21 @@ SchemaChangeMode read_schema_change_mode(const Field& field) {
       {{"repair", SchemaChangeMode::repair}, {"ignore", SchemaChangeMode::ignore}});
 }
 
+RowCondition read_where(const Field& field) {
+  RowCondition where{field.secret_text(), field.place()};
+  try {
+    parse_condition(where.text);
+  } catch (const BadCondition& error) {
+    field.refuse(fmt::format("is wrong {}", error.what()),
+                 "use columns, literals, comparisons, IN, BETWEEN, LIKE, IS NULL, AND, OR, NOT and brackets");
+  }
+  return where;
+}
+
 Rule read_rule(const Field& field, bool has_mask_key) {
-  const Section section = field.section({"match", "key", "topic", "include_columns", "exclude_columns",
-                                         "reveal_columns", "mask", "outbox", "on_schema_change"});
+  const Section section =
+      field.section({"match", "key", "topic", "include_columns", "exclude_columns", "reveal_columns", "mask",
+                     "where", "skip_unchanged", "outbox", "on_schema_change"});
   Rule rule{read_some_patterns(section.get("match"), Pattern::Of::tables)};
   if (const auto key = section.find("key")) rule.key = read_key(*key);
   if (const auto topic = section.find("topic")) rule.topic = read_topic(*topic, {"name", "schema", "table"});
@@ -139,6 +152,8 @@ Rule read_rule(const Field& field, bool has_mask_key) {
   if (const auto mask = section.find("mask")) rule.masks = read_masks(*mask, has_mask_key);
   if (const auto mode = section.find("on_schema_change"))
     rule.on_schema_change = read_schema_change_mode(*mode);
+  if (const auto where = section.find("where")) rule.where = read_where(*where);
+  if (const auto skip = section.find("skip_unchanged")) rule.skip_unchanged = skip->boolean();
   if (const auto outbox = section.find("outbox")) {
     if (rule.key || rule.topic) outbox->refuse("has its own key and topic", "move those two into it");
     rule.outbox = read_outbox(*outbox);

@@ -34,8 +34,11 @@ class Backfill {
   RowSelection select(const TableDescription& table, std::size_t rows_max) {
     TableReader& reader = turn_.reader;
     sends_updates_ = turn_.context.router.keying_of(*table.schema) == Keying::exact;
+    // In storage order an update can move a row behind the cursor, so each one must get a record.
+    const bool skips = turn_.context.router.topics().rule_for(turn_.table).skip_unchanged.value_or(false);
     const std::optional<std::string> storage_order =
-        sends_updates_ ? reader.use_storage_order(job_.after.empty() ? "" : job_.key_order) : std::nullopt;
+        sends_updates_ && !skips ? reader.use_storage_order(job_.after.empty() ? "" : job_.key_order)
+                                 : std::nullopt;
     if (const std::string order = storage_order.value_or(table.key_order); job_.key_order != order) {
       job_.key_order = order;
       job_.after.clear();

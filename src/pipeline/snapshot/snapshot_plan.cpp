@@ -27,7 +27,8 @@ SnapshotProgress plan_keyed_table(Snapshot& snapshot, const Snapshot::Table& tab
   // two events for it. It also keeps to one range, since a backfill that takes over knows only one cursor.
   const bool is_outbox = topics.rule_for(name).outbox != nullptr;
   if (table.plan_by_storage && !is_outbox) {
-    const bool sends_updates = topics.keying_of(name, table.schema->key_names()) == Keying::exact;
+    const bool sends_updates = topics.keying_of(name, table.schema->key_names()) == Keying::exact &&
+                               !topics.rule_for(name).skip_unchanged.value_or(false);
     progress = table.plan_by_storage(stored, ranges_max, sends_updates);
   }
   if (!progress) {

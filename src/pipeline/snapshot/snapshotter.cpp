@@ -153,7 +153,8 @@ void Snapshotter::read_range(RangeReader& reader, const SnapshotPlan::Task& task
     Batch batch;
     batch.reserve_like(last_size);
     table_event::RangeRead step{.table = task.table->name, .through = task.range.through};
-    while (batch.bytes.size() < tuning_.batch_bytes_max) {
+    constexpr std::uint64_t step_rows_max = 100'000;  // Rows that a `where` drops fill no batch.
+    while (batch.bytes.size() < tuning_.batch_bytes_max && step.rows < step_rows_max) {
       const Change* row = reader.next();
       more = row != nullptr;
       if (!more) break;

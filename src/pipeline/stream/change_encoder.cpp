@@ -63,7 +63,10 @@ const ChangeEncoder::Entry& ChangeEncoder::entry_for(const TablePtr& table) {
   if (const auto found = entries_.find(table.get()); found != entries_.end()) return found->second;
   const bool has_rows = table->kind == TableSchema::Kind::rows;
   const bool lacks_key = has_rows && !shapes_.on_shape(table, latest_[table->name]);
-  Entry entry{table, lacks_key ? router_.keyless_encoder_for(*table) : router_.encoder_for(table),
+  const auto on_doubt = [this, name = table->name] {
+    shapes_.on_stale(name, {.reason = "its rule could not judge some of its changes"});
+  };
+  Entry entry{table, lacks_key ? router_.keyless_encoder_for(*table) : router_.encoder_for(table, on_doubt),
               has_rows ? router_.keying_of(*table) : Keying::none, lacks_key};
   entries_.erase(std::exchange(latest_[has_rows ? table->name : TableName()], table.get()));
   return entries_.emplace(table.get(), std::move(entry)).first->second;

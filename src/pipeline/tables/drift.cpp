@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include "base/hash.h"
+#include "config/rule_conditions.h"
 
 namespace tailrace {
 namespace {
@@ -112,6 +113,7 @@ Fingerprint fingerprint_of(const TableSchema& table, Router& router) {
   const TableRule rule = router.hidden().rule_for(table);
   for (Printed& column : fingerprint.columns) {
     column.hiding = hiding_of(rule, column.name, router.settings().tables.mask_key);
+    if (tests_column(rule, column.name)) fingerprint.filter_columns.push_back(column.name);
     if (column.hiding.empty()) continue;
     // A hash of each label would confirm a guess at a hidden value, so they count as a part of the type.
     std::string all = column.type;
@@ -119,21 +121,30 @@ Fingerprint fingerprint_of(const TableSchema& table, Router& router) {
     if (!column.labels.empty()) column.type = fmt::format("{:x}", fnv1a(all) % 1'000'003);
     column.labels.clear();
   }
+  fingerprint.filter = digest_of_conditions(rule);
+  fingerprint.skips_unchanged = rule.skip_unchanged.value_or(false);
   fingerprint.format = digest_of(router.settings().format);
   return fingerprint;
 }
 
 std::optional<Drift> drift_between(const Fingerprint& stored, const Fingerprint& now) {
-  if (stored.columns.empty() || now.columns.empty()) return std::nullopt;
+  if (now.columns.empty()) return std::nullopt;
+  // A state that has no fingerprints is from before there was a `where`.
+  std::optional<Drift> refiltered =
+      stored.filter == now.filter ? std::nullopt : std::optional(some_rows("its where has changed"));
+  if (stored.columns.empty()) return refiltered;
   if (stored.coverage != now.coverage) return Drift{.reason = "the log may have missed changes to it"};
   if (stored.revision != now.revision) return some_rows("it was rewritten, or its key was made again");
+  if (refiltered) return refiltered;
   if (stored.format != now.format) return some_rows("the format has changed");
   std::optional<Drift> found;
   for (const Printed& column : now.columns) {
-    if (column.hiding == left_out) continue;
+    const bool is_tested = std::ranges::count(now.filter_columns, column.name) > 0;
+    if (column.hiding == left_out && !is_tested) continue;
     const Printed* const old = counterpart(column, stored);
     std::optional<Drift> drift =
         old ? drift_of_known(column, *old, now.storage != stored.storage) : drift_of_new(column, stored, now);
+    if (drift && is_tested) drift->extent = Drift::Extent::some_rows;  // Rows may have stopped matching.
     // A repair covers every other difference. A backfill would leave the old keys of a converted column.
     if (drift && drift->extent == Drift::Extent::some_rows) return drift;
     if (!found) found = std::move(drift);
