@@ -27,8 +27,10 @@ HttpResponse not_found() {
   return text_response("404 Not Found", plain_text, "");
 }
 
-HttpResponse file_response(std::string_view name) {
-  const std::optional<PageFile> file = find_page_file(name);
+// A page works only at its own address, which ends in a slash.
+HttpResponse file_response(std::string_view name, std::string_view page) {
+  if (name.ends_with(".html")) return not_found();
+  const std::optional<PageFile> file = find_page_file(name.empty() ? page : name);
   return file ? text_response(status_ok, file->content_type, file->text) : not_found();
 }
 
@@ -121,7 +123,7 @@ class HttpServer::Site {
     if (file == "readyz") return probe_response(check_process_readiness(samples));
     if (file == "status") return document(json_type, list_json);
     if (file == "metrics") return document(metrics_type, list_metrics_text);
-    return file_response(file.empty() ? "list.html" : file);
+    return file_response(file, "list.html");
   }
 
   HttpResponse answer_for_one(const std::shared_ptr<const Sample>& sample, std::string_view file) {
@@ -136,7 +138,7 @@ class HttpServer::Site {
     if (file == "metrics")
       return document(metrics_type, layout_ == Layout::list ? list_metrics_text : of_one<metrics_text>);
     if (file == "events") return {status_ok, "text/event-stream", events_of(sample->name), true};
-    return file_response(file.empty() ? "page.html" : file);
+    return file_response(file, "page.html");
   }
 
   // A body with one part for each new sample.

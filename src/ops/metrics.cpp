@@ -106,6 +106,13 @@ void add_progress(Exposition& out, const TableStates& tables) {
   out.family("tailrace_tables", "Tables that are captured.").add(captured);
 }
 
+void add_append_only_tables(Exposition& out, const TableStates& tables) {
+  out.family("tailrace_table_inserts_only", "1 for each table whose updates and deletes are not captured.");
+  for (const auto& [name, table] : tables) {
+    if (table.is_captured() && table.has_only_inserts()) out.add(1, {{"table", name.dotted()}});
+  }
+}
+
 void add_troubles(Exposition& out, const std::vector<Trouble>& troubles) {
   out.family("tailrace_table_trouble",
              "1 for each reason why a table is left out, behind, paused or being repaired.");
@@ -205,6 +212,7 @@ void add_pipeline(Exposition& out, const Sample& sample) {
 
   add_traffic(out, metrics);
   add_progress(out, *metrics.tables);
+  add_append_only_tables(out, *metrics.tables);
   add_troubles(out, sample.troubles);
   add_verifications(out, sample);
   add_reloads(out, metrics);

@@ -71,6 +71,7 @@ Json brief_table_json(const Sample& sample, const TableName& name, const TableSt
   if (table.status == TableStatus::gone) json["gone"] = true;
   if (table.snapshot || !table.jobs.empty()) json.update(table_json(name, table));
   if (table.unread == Unread::by_rule) json["unread"] = true;
+  if (table.has_only_inserts()) json["inserts_only"] = true;
   if (const auto rate = sample.records_per_s.find(dotted);
       rate != sample.records_per_s.end() && rate->second > 0) {
     json["records_per_second"] = or_null(rounded(rate->second));
@@ -181,6 +182,7 @@ Json table_json(const TableName& name, const TableState& table) {
       {"table", name.dotted()}, {"captured", table.is_captured()}, {"snapshot", snapshot}, {"jobs", jobs}};
   if (!table.behind.empty()) json["behind"] = table.behind;
   if (table.is_paused) json["paused"] = true;
+  if (table.has_only_inserts()) json["inserts_only"] = true;
   if (table.verification) json["verification"] = verification_json(*table.verification);
   return json;
 }

@@ -26,9 +26,8 @@ std::string mend_for(const Settings& settings, const TopicMap& topics, const Tab
   if (settings.sink.type != SinkType::kafka)
     return "run `tailrace drop FILE --yes`, and start again with a snapshot";
   const std::string word = shell_word(name.dotted());
-  if (topics.keying_of(name, table.key) == Keying::exact)
+  if (table.unread != Unread::cancelled && topics.keying_of(name, table.key) == Keying::exact)
     return fmt::format("run `tailrace verify FILE {} --repair`", word);
-  if (table.key.empty()) return "run `tailrace resync FILE --yes`, which reads each table with no key again";
   return fmt::format("run `tailrace backfill FILE {}`, which sends all its rows again", word);
 }
 

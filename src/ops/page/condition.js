@@ -49,12 +49,16 @@ export const noticeParts = ({ title, when, reason, fix }) => [
   fixLine(fix),
 ];
 
+// What follows a large figure. The colon keeps a screen reader from joining two numbers.
+export const afterFigure = (text) => text && [h("span", { class: "unseen" }, ": "), text];
+
 // `counts` has the number of tables for each kind of trouble.
 export function troubleSummary(counts) {
   const kinds = Object.keys(troubleKinds).filter((kind) => counts[kind] > 0);
   return {
     total: kinds.reduce((sum, kind) => sum + counts[kind], 0),
     mood: troubleKinds[kinds[0]]?.mood ?? "",
-    text: kinds.map((kind) => `${count(counts[kind])} ${troubleKinds[kind].label}`).join(", "),
+    // It follows the total, which one kind alone need not repeat.
+    text: kinds.map((kind) => `${kinds.length > 1 ? `${count(counts[kind])} ` : ""}${troubleKinds[kind].label}`).join(", "),
   };
 }

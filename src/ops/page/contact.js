@@ -10,13 +10,15 @@ const patienceMs = 5000;
 // reader should say when it changes.
 export function follow(url, show) {
   let headline = { name: "", state: "connecting", mood: "" };
-  let heardAt = null;
-  let failingSince = null;
+  let last = null; // The last answer,
+  let heardAt = null; // and when it came.
+  let unansweredSince = null;
   let isGone = false;
   let timer = null;
 
   function showHeadline() {
-    const isLost = isGone || (failingSince !== null && Date.now() - failingSince >= patienceMs);
+    const isLost = isGone || (unansweredSince !== null && Date.now() - unansweredSince >= patienceMs);
+    if (isLost && last) show({ ...last, time_ms: last.time_ms + Date.now() - heardAt }); // The ages go on.
     const lost = { state: isGone ? "removed" : "no answer", mood: "bad" };
     const { state, mood, news = [] } = isLost ? lost : headline;
     const mark = mood === "bad" || news.length > 0 ? "⚠ " : "";
@@ -37,9 +39,10 @@ export function follow(url, show) {
   async function ask() {
     timer = null;
     const askedAt = Date.now();
+    unansweredSince ??= askedAt;
     let answer = null;
     try {
-      const response = await fetch(url, { signal: AbortSignal.timeout(2 * patienceMs) });
+      const response = await fetch(url, { signal: AbortSignal.timeout(3 * patienceMs) });
       isGone = response.status === 404;
       if (response.ok) answer = await response.json();
     } catch {
@@ -47,13 +50,11 @@ export function follow(url, show) {
     }
     timer = setTimeout(ask, document.hidden ? 10_000 : Math.max(askedAt + 1000 - Date.now(), 250));
     if (answer) {
-      [heardAt, failingSince] = [Date.now(), null];
+      [last, heardAt, unansweredSince] = [answer, Date.now(), null];
       fill(byId("version"), answer.version);
       headline = show(answer);
-    } else {
-      failingSince ??= askedAt;
+      showHeadline();
     }
-    showHeadline();
   }
 
   document.addEventListener("visibilitychange", () => {
@@ -61,5 +62,6 @@ export function follow(url, show) {
     clearTimeout(timer);
     ask();
   });
+  setInterval(showHeadline, 1000);
   ask();
 }

@@ -54,10 +54,10 @@ export function fill(parent, ...children) {
   for (const node of unused.values()) node.remove();
 
   // A node that is moved loses its selection and its focus, so the others move around it.
-  const isInUse = (node) => node.parentNode && (node.contains(document.activeElement) || hasSelection(node));
+  const inUse = nodes.find((node) => node.parentNode && (node.contains(document.activeElement) || hasSelection(node)));
   let next = parent.firstChild;
   for (const node of nodes) {
-    if (node === next || isInUse(node)) next = node.nextSibling;
+    if (node === next || node === inUse) next = node.nextSibling;
     else parent.insertBefore(node, next);
   }
 }

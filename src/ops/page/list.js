@@ -1,6 +1,6 @@
 // The page that lists a process's pipelines.
 
-import { badge, noticeParts, noticesOf, stateOf, troubleSummary } from "./condition.js";
+import { afterFigure, badge, noticeParts, noticesOf, stateOf, troubleSummary } from "./condition.js";
 import { follow } from "./contact.js";
 import { byId, fill, h, setAttribute } from "./dom.js";
 import { Listing, numberColumn } from "./listing.js";
@@ -9,13 +9,23 @@ import { count, duration, plural } from "./words.js";
 const pageOf = (row) => `pipelines/${encodeURIComponent(row.name)}/`;
 
 const columns = [
-  { id: "name", label: "Pipeline", value: (row) => row.name, cell: (row) => h("a", { href: pageOf(row) }, h("bdi", {}, row.name)) },
+  {
+    id: "name",
+    label: "Pipeline",
+    value: (row) => row.name,
+    cell: (row) => h("a", { href: pageOf(row) }, h("bdi", {}, row.name)),
+  },
   {
     id: "state",
     label: "State",
-    value: (row) => [!row.failure, row.badge.mood !== "bad", row.notices.length === 0, -row.troubles.total, -row.records_per_second]
-      .map(Number),
-    cell: (row) => badge(row.badge),
+    value: (row) => [
+      row.failure ? 0 : 1,
+      row.badge.mood === "bad" ? 0 : 1,
+      -row.notices.length,
+      -row.troubles.total,
+      -row.records_per_second,
+    ],
+    cell: (row) => badge(row.badge.mood === "good" ? { ...row.badge, mood: "plain good" } : row.badge),
   },
   numberColumn("tables", "Tables", "wide", (row) => row.tables_captured),
   numberColumn("troubles", "In trouble", "wide", (row) => row.troubles.total),
@@ -40,7 +50,7 @@ const listing = new Listing(byId("pipelines"), {
 
 function showFigure(id, figure, text, mood) {
   setAttribute(byId(id).parentElement, "class", `card ${mood}`);
-  fill(byId(id), h("span", { class: "figure" }, figure), h("span", {}, text));
+  fill(byId(id), h("span", { class: "figure" }, figure), h("span", {}, afterFigure(text)));
 }
 
 function show({ pipelines, time_ms: nowMs }) {

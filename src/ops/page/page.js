@@ -1,7 +1,7 @@
 // The page of one pipeline.
 
 import { showChart } from "./chart.js";
-import { fixLine, noticeParts, noticesOf, stateOf, troubleSummary } from "./condition.js";
+import { afterFigure, fixLine, noticeParts, noticesOf, stateOf, troubleSummary } from "./condition.js";
 import { follow } from "./contact.js";
 import { byId, fill, h, setAttribute } from "./dom.js";
 import { Tables, verifyResults } from "./tables.js";
@@ -12,7 +12,7 @@ const tables = new Tables(byId("tables"));
 function showTroubles({ total, mood, text }) {
   setAttribute(byId("troubles"), "class", `card ${mood}`);
   fill(byId("trouble-count"), count(total));
-  fill(byId("trouble-kinds"), text);
+  fill(byId("trouble-kinds"), afterFigure(text));
   setAttribute(byId("show-troubles"), "hidden", total === 0 && "");
 }
 
@@ -82,7 +82,7 @@ function show(pipeline) {
   return { name: pipeline.name, state: label, mood, news };
 }
 
-if (/\/pipelines\/[^/]+\/$/.test(location.pathname)) fill(byId("home"), h("a", { href: "../../" }, "tailrace"));
+if (/\/pipelines\/[^/]+\/$/.test(location.pathname)) fill(byId("home"), h("a", { href: "../../" }, "pipelines"));
 byId("show-troubles").addEventListener("click", () => {
   tables.choose({ search: "", show: "trouble", sort: "" });
   byId("tables-heading").focus();

@@ -61,7 +61,7 @@ function verificationLine({ result, missing, extra, different, columns, skipped 
   if (result === "failing") return "Its last verification failed. The command `tailrace status FILE` shows why.";
   if (result !== "differs") return null;
   const found = Object.entries({ missing, extra, different }).filter(([, rows]) => rows > 0);
-  const where = columns.length > 0 ? `, in ${columns.join(", ")}` : "";
+  const where = columns.length > 0 ? `. Columns that differ: ${columns.join(", ")}` : "";
   return `Rows: ${found.map(([kind, rows]) => `${count(rows)} ${kind}`).join(", ")}${where}`;
 }
 
@@ -73,7 +73,8 @@ function notesOf(row) {
     ...(row.status === "waiting" && !row.work.some((part) => part.failing) ? [] : row.work)
       .map((part) => progressLine(part, row.paused)),
     remark(row.verification && verificationLine(row.verification)),
-    remark(row.unread && "Only its changes are sent, as its rule says."),
+    remark(row.unread && "Changes only: its rule says not to read the rows that it had."),
+    remark(row.inserts_only && "Inserts only: its updates and deletes are not captured."),
   ];
 }
 
@@ -85,7 +86,7 @@ export const verifyResults = {
 const verifiedColumn = (nowMs) => ({
   id: "verified",
   label: "Verified",
-  class: "wide",
+  class: "wide apart",
   value: ({ verification: last }) => last ? [Object.keys(verifyResults).indexOf(last.result), last.at_ms ?? 0] : [99, 0],
   cell: ({ verification: last }) => last && [
     h("span", { class: verifyResults[last.result] }, last.result),

@@ -31,5 +31,6 @@ export function ago(timeMs, nowMs) {
 export function moment(timeMs) {
   const time = new Date(timeMs);
   if (time.toDateString() === new Date().toDateString()) return time.toLocaleTimeString();
-  return time.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  const year = time.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
+  return time.toLocaleString(undefined, { year, month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
 }

@@ -54,6 +54,7 @@ def look_at(page, name):
     for scheme, width in (("dark", 340), ("dark", 1100), ("light", 1100)):
         page.emulate_media(color_scheme=scheme)
         page.set_viewport_size({"width": width, "height": 800})
+        page.evaluate("scrollTo(0, 0)")
         if folder := os.environ.get("TAILRACE_SCREENSHOTS"):
             page.screenshot(path=f"{folder}/{name}-{scheme}-{width}.png", full_page=True)
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
@@ -91,7 +92,7 @@ def test_the_page_follows_a_pipeline_and_keeps_names_as_text(db, to_kafka, page)
         expect(total).to_have_text("3")
         mirror.fill(db, f'"{HTML}"', 4, 1500)
         expect(total).to_have_text("1,500")
-        expect(page.locator("#troubles")).to_contain_text("1 left out")
+        expect(page.locator("#troubles")).to_contain_text("1 : left out")
         expect(names(page).first).to_have_text(f"public.no key {HTML}")
         expect(entry(page, f"public.no key {HTML}").locator(".fix")).to_contain_text("ALTER TABLE")
         assert page.locator("img, b").count() == 0
@@ -110,6 +111,7 @@ def test_the_page_follows_a_pipeline_and_keeps_names_as_text(db, to_kafka, page)
 
         daemon.stop()
         expect(page.locator("#state")).to_have_text("no answer")
+        expect(page.locator("#errors summary")).to_contain_text(re.compile(r"([5-9]|\d\d) s ago"))
         expect(page.locator("#contact")).to_contain_text(re.compile(r"Contact was lost at .*, \d+ s ago"))
         look_at(page, "lost")
         to_kafka.start()

@@ -44,9 +44,12 @@ TEST(Troubles, GiveATableThatIsBehindTheCommandThatCanMendIt) {
   TableStates tables;
   TableState& table = tables[{"s", "it's $x"}];
   table.behind = "why";
-  EXPECT_THAT(lines_of(tables).at(0), testing::HasSubstr("tailrace resync FILE --yes"));
+  EXPECT_THAT(lines_of(tables).at(0), testing::HasSubstr("tailrace backfill FILE"));
   table.key = {"id"};
   EXPECT_THAT(lines_of(tables).at(0), testing::HasSubstr(R"(tailrace verify FILE 's.it'\''s $x' --repair)"));
+  table.unread = Unread::cancelled;
+  EXPECT_THAT(lines_of(tables).at(0), testing::HasSubstr("tailrace backfill FILE"));
+  table.unread = Unread::no;
   Settings skipping;
   skipping.format.skipped.remove = true;
   EXPECT_THAT(lines_of(tables, {}, skipping).at(0), testing::HasSubstr("tailrace backfill FILE"));
