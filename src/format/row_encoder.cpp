@@ -67,9 +67,11 @@ class RowEncoder final : public TableEncoder {
     const std::size_t start = batch.bytes.size();
     const bool has_event =
         sends_delete_events(settings_) && write_removal(batch.bytes, event, last.value.value_or(""));
-    if (has_event)
+    if (has_event) {
       add_record({.key = tombstone.key, .value = batch.slice_from(start), .partition = last.partition}, event,
                  {}, batch);
+      copy_stand_in_headers(batch, last);
+    }
     if (!has_event || sends_tombstones(settings_)) add_record(tombstone, event, {}, batch);
   }
 

@@ -38,6 +38,17 @@ std::optional<std::string_view> view_of(const void* data, std::size_t size) {
 
 }  // namespace
 
+std::optional<std::string_view> StoredRecord::header(std::string_view name) const {
+  rd_kafka_headers_t* headers = nullptr;
+  const void* data = nullptr;
+  std::size_t size = 0;
+  if (rd_kafka_message_headers(message, &headers) != RD_KAFKA_RESP_ERR_NO_ERROR ||
+      rd_kafka_header_get_last(headers, std::string(name).c_str(), &data, &size) !=
+          RD_KAFKA_RESP_ERR_NO_ERROR)
+    return std::nullopt;
+  return view_of(data, size);
+}
+
 TopicReader::TopicReader(const SinkSettings& settings, std::stop_token stop, bool committed_only)
     : client_(RD_KAFKA_CONSUMER, settings, {},
               {{"isolation.level", committed_only ? "read_committed" : "read_uncommitted"},
@@ -126,8 +137,8 @@ void TopicReader::read(const std::string& topic, int partition, Bounds bounds,
     if (message->offset >= bounds.end) return;
     if (at_end) continue;
     silent_since.reset();
-    const bool more = visit(
-        {message->offset, view_of(message->key, message->key_len), view_of(message->payload, message->len)});
+    const bool more = visit({message->offset, view_of(message->key, message->key_len),
+                             view_of(message->payload, message->len), message.get()});
     if (!more || message->offset + 1 == bounds.end) return;
   }
 }

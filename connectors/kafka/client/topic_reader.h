@@ -15,6 +15,10 @@ struct StoredRecord {
   std::int64_t offset = 0;
   std::optional<std::string_view> key;
   std::optional<std::string_view> value;
+  const rd_kafka_message_t* message = nullptr;
+
+  // Headers are parsed only when one is asked for.
+  std::optional<std::string_view> header(std::string_view name) const;
 };
 
 // Reads committed records, with no consumer group. For one thread at a time.

@@ -81,7 +81,8 @@ class KafkaTopicStore final : public TopicStore {
     if (from >= to) return;
     const std::int64_t first = std::max(from, reader_.bounds(topic, partition).first);
     reader_.read(topic, partition, {first, to}, [&](const StoredRecord& record) {
-      return !record.key || visit({partition, record.offset, *record.key, record.value});
+      const auto header = [&record](std::string_view name) { return record.header(name); };
+      return !record.key || visit({partition, record.offset, *record.key, record.value, header});
     });
   }
 

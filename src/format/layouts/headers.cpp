@@ -38,4 +38,14 @@ void add_columns_header(Batch& batch, std::string_view name, std::span<const std
   batch.add_header(name, start, true);
 }
 
+void copy_stand_in_headers(Batch& batch, const PastRecord& last) {
+  if (!last.header) return;
+  for (const std::string_view name : {fillers_header, unavailable_header}) {
+    const std::optional<std::string_view> fields = last.header(name);
+    if (!fields) continue;
+    batch.bytes.append(*fields);
+    batch.add_header(name, batch.bytes.size() - fields->size(), true);
+  }
+}
+
 }  // namespace tailrace::format

@@ -36,4 +36,7 @@ inline void add_stand_in_headers(Batch& batch, const StandIns& stand_ins, const 
   add_columns_header(batch, unavailable_header, stand_ins.placeholders, plan);
 }
 
+// The same for a record whose row is that of `last`.
+void copy_stand_in_headers(Batch& batch, const PastRecord& last);
+
 }  // namespace tailrace::format

@@ -41,6 +41,20 @@ def test_no_value_is_made_up_unannounced(db, to_kafka, form):
     mirror.verify(to_kafka)
 
 
+@pytest.mark.long
+def test_the_deletes_of_a_truncate_name_the_fillers_that_they_repeat(db, to_kafka):
+    if db.settings()["type"] == "postgres":
+        pytest.skip("on PostgreSQL only an old row has fillers")
+    db.execute("SET sql_mode = ''", "CREATE TABLE t (id int PRIMARY KEY, a date NOT NULL)")
+    db.execute("INSERT INTO t VALUES (1, 0), (2, '2001-02-03')")
+    to_kafka.configure(format={"schemas": True}).catch_up()
+    db.execute("TRUNCATE TABLE t")
+    to_kafka.catch_up()
+    deletes = [record for record in to_kafka.sink.records() if record.op == "d"]
+    headers = {record.event["before"]["id"]: record.headers for record in deletes}
+    assert headers == {1: {FILLERS: ["a"]}, 2: {}}
+
+
 @pytest.mark.parametrize("hashed", [False, pytest.param(True, marks=pytest.mark.long)])
 def test_keys_that_differ_only_in_zero_dates_stay_distinct(db, to_kafka, hashed):
     if db.settings()["type"] == "postgres":
