@@ -80,16 +80,27 @@ int dispatch(int argc, char** argv) {
   BackfillOptions backfill_options;
   CLI::App* backfill_command =
       add_command("backfill", "Have the running pipeline read tables again while it streams");
-  backfill_command->add_option("TABLE", backfill_options.tables, "As schema.table")->required();
+  backfill_command
+      ->add_option("TABLE", backfill_options.tables, "As schema.table, or a pattern such as 'public.*'")
+      ->required();
   CLI::Option* where = backfill_command->add_option(
       "--where", backfill_options.where,
       "Only rows that meet this condition, such as \"id < 100 AND note IS NULL\"");
   backfill_command->add_flag("--wait", backfill_options.wait, "Show progress, and exit when it is done");
-  backfill_command->add_flag("--cancel", backfill_options.cancel, "End the backfills of these tables")
-      ->excludes(where);
+  CLI::Option* cancel =
+      backfill_command->add_flag("--cancel", backfill_options.cancel, "End the backfills that were requested")
+          ->excludes(where);
+  backfill_command->add_flag("--all", backfill_options.all, "With --cancel: end first reads and repairs too")
+      ->needs(cancel);
+  CLI::Option* pause =
+      backfill_command
+          ->add_flag("--pause", backfill_options.pause, "Pause the reads and repairs of these tables")
+          ->excludes(where, cancel);
+  backfill_command->add_flag("--resume", backfill_options.resume, "Let paused work go on")
+      ->excludes(where, cancel, pause);
   VerifyOptions verify_options;
   CLI::App* verify_command = add_command("verify", "Compare topics with tables while both change");
-  verify_command->add_option("TABLE", verify_options.tables, "As schema.table; by default all");
+  verify_command->add_option("TABLE", verify_options.tables, "As schema.table, or a pattern; by default all");
   verify_command->add_flag("--repair", verify_options.repair,
                            "Have the running pipeline mend the differences");
   verify_command->add_flag("--json", verify_options.as_json, "Print JSON");

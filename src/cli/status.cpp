@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/left_out.h"
+#include "cli/verify_report.h"
 #include "ops/status_json.h"
 #include "transform/hidden_columns.h"
 
@@ -52,6 +53,9 @@ void print_json(const Status& status) {
     // An error may quote a condition, so it is shown here but not over HTTP.
     if (!table.jobs.empty() && !table.jobs.front().error.empty())
       entry["jobs"][0]["error"] = table.jobs.front().error;
+    if (table.verification && !table.verification->error.empty())
+      entry["verification"]["error"] = table.verification->error;
+    if (table.unread == Unread::by_rule) entry["unread"] = true;
   }
   const std::optional<double> age = status.checkpoint_age_seconds();
   Json json{{"name", status.name},
@@ -94,6 +98,7 @@ void print_text(const Status& status) {
   line("tables", std::to_string(status.state.tables().size()));
   for (const auto& [name, table] : status.state.tables()) {
     if (!table.is_captured()) line("not captured", name.dotted());
+    if (table.unread == Unread::by_rule) line("never read", name.dotted());
     for (const Job& job : table.jobs) {
       line(ops::kind_name(job),
            name.dotted() + (job.rows_read > 0
@@ -108,6 +113,7 @@ void print_text(const Status& status) {
                               ? ": not begun"
                               : fmt::format(": {} of about {} rows", read.rows_read, read.rows_estimated)));
   }
+  for (const auto& [label, text] : describe_verifications(status.state.tables())) line(label, text);
   for (const ops::Trouble& trouble : status.troubles) {
     line(ops::kind_label(trouble), trouble.table.dotted());
     line("  why", trouble.reason);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "base/hash.h"
 #include "base/log.h"
@@ -38,9 +39,9 @@ int verify(const Wiring& wiring, const VerifyOptions& options, const std::stop_t
   Verifier verifier(wiring.settings, *wiring.source, *wiring.format, pipeline, report.live, stop);
   bool abandoned = false;
   Request repair{.kind = Request::Kind::repair, .id = random_id()};
-  for (const TableName& table : tables) {
-    if (!pipeline.state().tables().contains(table)) continue;
-    const TableVerdict& verdict = report.tables.emplace_back(verifier.verify(table));
+  verifier.verify(tables, !options.tables.empty(), [&](TableVerdict found) {
+    const TableVerdict& verdict = report.tables.emplace_back(std::move(found));
+    const TableName& table = verdict.table;
     abandoned = abandoned || verdict.abandoned;
     // Only a repair ends a table's mark as behind, even if there proves to be nothing to send.
     const auto stored = pipeline.state().tables().find(table);
@@ -48,16 +49,18 @@ int verify(const Wiring& wiring, const VerifyOptions& options, const std::stop_t
     if (verdict.differs() || (options.repair && is_behind && verdict.skipped.empty()))
       repair.tables.push_back(table);
     if (!options.as_json) print_verdict(verdict);
-  }
+  });
   if (options.repair && !repair.tables.empty()) {
     log::info("asking the pipeline to repair {} table(s)", repair.tables.size());
     pipeline.send_and_await(repair);
     // A repair may have sent a row to the dead letters, which mends nothing. So the tables are then compared
     // again.
-    report.repaired = wiring.settings.sink.on_bad_record == BadRecordMode::stop ||
-                      std::ranges::none_of(repair.tables, [&](const TableName& table) {
-                        return verifier.verify(table).differs();
-                      });
+    report.repaired = true;
+    if (wiring.settings.sink.on_bad_record != BadRecordMode::stop) {
+      verifier.verify(repair.tables, true, [&](const TableVerdict& verdict) {
+        report.repaired = report.repaired && !verdict.differs();
+      });
+    }
     if (!report.repaired) log::error("some rows still differ: the dead letters say why");
     if (report.repaired && !options.as_json) fmt::print("repaired\n");
   }

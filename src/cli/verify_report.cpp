@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/clock.h"
 #include "base/text.h"
 
 namespace tailrace::cli {
@@ -28,8 +29,41 @@ void print_verdict(const TableVerdict& verdict) {
     fmt::print("  {} {}: {}{}\n", tally.count, difference_names.at(kind),
                printable(join(tally.examples, " ")), tally.count > tally.examples.size() ? " ..." : "");
   }
+  for (const auto& [column, rows] : verdict.columns)
+    fmt::print("  column {} differs in {} row{}\n", printable(column), rows, rows == 1 ? "" : "s");
   if (!verdict.note.empty()) fmt::print("  {}\n", verdict.note);
   std::fflush(stdout);
+}
+
+std::vector<std::pair<const char*, std::string>> describe_verifications(const TableStates& tables) {
+  std::vector<std::pair<const char*, std::string>> lines;
+  const auto ago = [](std::int64_t time_ms) {
+    return describe_seconds(static_cast<double>(std::max<std::int64_t>(wall_time_ms() - time_ms, 0)) / 1000);
+  };
+  std::size_t equal = 0;
+  std::int64_t oldest_ms = wall_time_ms();
+  for (const auto& [name, table] : tables) {
+    if (!table.verification || !table.is_captured()) continue;
+    const Verification& found = *table.verification;
+    if (!found.skipped.empty()) {
+      lines.emplace_back("not verified", name.dotted() + ": " + found.skipped);
+    } else if (found.differs() || found.is_repaired) {
+      lines.emplace_back(
+          "verified",
+          fmt::format("{}, {} ago: {} missing, {} extra, {} different{}{}{}", name.dotted(), ago(found.at_ms),
+                      found.missing, found.extra, found.different, found.columns.empty() ? "" : ", in ",
+                      join(found.columns, ", "), found.is_repaired ? "; repaired since" : ""));
+    } else if (found.at_ms != 0) {
+      ++equal;
+      oldest_ms = std::min(oldest_ms, found.at_ms);
+    }
+    if (!found.error.empty()) lines.emplace_back("not verified", name.dotted() + ": " + found.error);
+  }
+  if (equal > 0) {
+    lines.emplace(lines.begin(), "verified",
+                  fmt::format("{} table(s) equal their topics, as of at most {} ago", equal, ago(oldest_ms)));
+  }
+  return lines;
 }
 
 void print_left_out(const Finding& finding) {
@@ -50,6 +84,7 @@ void print_json(const VerifyReport& report) {
       table[difference_names.at(kind)] = verdict.tallies.at(kind).count;
       examples[difference_names.at(kind)] = verdict.tallies.at(kind).examples;
     }
+    table["columns"] = verdict.columns;
     table["examples"] = std::move(examples);
     tables.push_back(std::move(table));
   }

@@ -102,6 +102,7 @@ TableRules::TableRules(const TableSettings& settings) {
                   .excluded = column_patterns(rule.exclude_columns),
                   .revealed = column_patterns(rule.reveal_columns),
                   .on_schema_change = rule.on_schema_change};
+    own.skips_first_read = rule.skips_first_read;
     own.append_only = rule.append_only;
     if (rule.where) own.where = {&*rule.where};
     own.skip_unchanged = rule.skip_unchanged;
@@ -122,6 +123,7 @@ TableRule TableRules::rule_for(const TableName& table) const {
     if (rule.append_only) all.append_only = rule.append_only;
     if (rule.on_schema_change) all.on_schema_change = rule.on_schema_change;
     if (rule.outbox != nullptr) all.outbox = rule.outbox;
+    if (rule.skips_first_read) all.skips_first_read = rule.skips_first_read;
     if (!rule.included.empty()) all.included = rule.included;
     all.excluded.insert(all.excluded.end(), rule.excluded.begin(), rule.excluded.end());
     if (rule.skip_unchanged) all.skip_unchanged = rule.skip_unchanged;

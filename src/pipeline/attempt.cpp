@@ -7,6 +7,7 @@
 #include "base/watchdog.h"
 #include "pipeline/jobs/job_threads.h"
 #include "pipeline/snapshot/snapshot_gate.h"
+#include "pipeline/snapshot/snapshot_requests.h"
 #include "pipeline/snapshot/snapshotter.h"
 #include "pipeline/startup.h"
 #include "pipeline/stream/streamer.h"
@@ -58,12 +59,14 @@ Attempt::Outcome Attempt::run() {
 
 Attempt::Outcome Attempt::capture() {
   const bool streams_first = std::exchange(instance_.streams_first, false);
-  if (!streams_first && has_rows_to_read(*tables_.get()) && !take_snapshot()) {
-    ++instance_.snapshots_put_off;
-    instance_.streams_first = true;
-    return Outcome::needs_snapshot;
+  if (!streams_first && take_requests_before_snapshot(*context_, checkpoint_)) return Outcome::needs_snapshot;
+  if (!streams_first && has_rows_to_read(*tables_.get())) {
+    const SnapshotEnd end = take_snapshot();
+    instance_.streams_first = end == SnapshotEnd::put_off;
+    if (end == SnapshotEnd::put_off) ++instance_.snapshots_put_off;
+    if (end != SnapshotEnd::done) return Outcome::needs_snapshot;
   }
-  if (checkpoint_.snapshot_only) return Outcome::done;
+  if (checkpoint_.snapshot_only) return end_snapshot_only();
   if (!checkpoint_.position) begin_at(source_->begin_log());
   committer_->await_committed(source_stop_.get_token());
   log::info("streaming from {}", checkpoint_.position->text);
@@ -76,8 +79,20 @@ Attempt::Outcome Attempt::capture() {
   }
 }
 
-// Returns false if the snapshot is put off, which ends the attempt.
-bool Attempt::take_snapshot() {
+// A snapshot that lacks a paused table must not pass for a whole one.
+Attempt::Outcome Attempt::end_snapshot_only() {
+  committer_->await_committed(source_stop_.get_token());
+  const PublishedTables::Copy tables = tables_.get();
+  if (has_rows_to_read(*tables)) return Outcome::needs_snapshot;  // One was resumed meanwhile.
+  for (const auto& [name, table] : *tables) {
+    if (!table.is_paused) continue;
+    throw Failure(fmt::format("the snapshot of {} is paused", name.dotted()),
+                  "run `tailrace backfill FILE TABLE --resume`, and start again");
+  }
+  return Outcome::done;
+}
+
+Attempt::SnapshotEnd Attempt::take_snapshot() {
   pipeline_.monitor.enter(MetricsSnapshot::Phase::snapshot);
   const PublishedTables::Copy tables = tables_.get();
   const bool has_keyed_rows = std::ranges::any_of(
@@ -93,12 +108,12 @@ bool Attempt::take_snapshot() {
       log::warning("snapshot: {}; it is put off while the other tables stream{}{}", unavailable.what(),
                    unavailable.fix().empty() ? "" : "; if this lasts: ", unavailable.fix());
       pipeline_.monitor.note({Incident::Kind::job, unavailable.what(), unavailable.fix()});
-      return false;
+      return SnapshotEnd::put_off;
     }
     if (checkpoint_.snapshot_only || !has_keyed_rows) throw;
     log::warning("snapshot: {}; the tables with a key are backfilled instead", unavailable.what());
     if (!backfill_instead(*tables)) throw;  // The next attempt has to lock only the tables with no key.
-    return true;
+    return SnapshotEnd::done;
   }
   instance_.snapshots_put_off = 0;
   TAILRACE_FAILPOINT("snapshot.opened");
@@ -115,8 +130,10 @@ bool Attempt::take_snapshot() {
       return false;
     });
   }
-  Snapshotter(*snapshot, *context_).run(*tables, pipeline_.settings.snapshot.workers, resumed);
-  return true;
+  const bool is_done =
+      Snapshotter(*snapshot, *context_)
+          .run(*tables, pipeline_.settings.snapshot.workers, resumed, checkpoint_.requests_read);
+  return is_done ? SnapshotEnd::done : SnapshotEnd::interrupted;
 }
 
 // Throws SnapshotUnavailable if it takes too long. The source is then of no more use.
@@ -149,7 +166,7 @@ bool Attempt::backfill_instead(const TableStates& tables) {
   TableEvents events;
   bool covers_all = true;
   for (const auto& [name, table] : tables) {
-    if (!table.snapshot) continue;
+    if (!table.snapshot || table.is_paused) continue;
     covers_all = covers_all && !table.key.empty();
     if (!table.key.empty()) events.emplace_back(table_event::SnapshotGivenUp{name});
   }
@@ -179,6 +196,12 @@ Attempt::Outcome Attempt::follow_log() {
   if (needs_snapshot) {
     log::info("a table with no key has to be read, which takes a snapshot");
     return Outcome::needs_snapshot;
+  }
+  for (const PublishedTables::Copy tables = tables_.get(); const auto& [name, table] : *tables) {
+    if (!table.is_paused) continue;
+    log::warning(
+        "the work on {} is paused, so its topic may {}", name.dotted(),
+        router_.hidden().is_scrubbed(name) ? "differ from it" : "still hold values that are hidden now");
   }
   log::info("caught up at {}", checkpoint_.position->text);
   return Outcome::done;

@@ -21,8 +21,11 @@ class Attempt {
   Outcome run();
 
  private:
+  enum class SnapshotEnd : std::uint8_t { done, put_off, interrupted };
+
   Outcome capture();
-  bool take_snapshot();
+  SnapshotEnd take_snapshot();
+  Outcome end_snapshot_only();
   std::unique_ptr<Snapshot> open_snapshot_in_time();
   bool backfill_instead(const TableStates& tables);
   Outcome follow_log();

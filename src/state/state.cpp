@@ -12,11 +12,13 @@ const Job* find_job(const TableStates& tables, const TableName& table, const std
 }
 
 bool has_jobs(const TableStates& tables) {
-  return std::ranges::any_of(tables, [](const auto& entry) { return !entry.second.jobs.empty(); });
+  return std::ranges::any_of(
+      tables, [](const auto& entry) { return !entry.second.jobs.empty() && !entry.second.is_paused; });
 }
 
 bool has_rows_to_read(const TableStates& tables) {
-  return std::ranges::any_of(tables, [](const auto& entry) { return entry.second.snapshot.has_value(); });
+  return std::ranges::any_of(
+      tables, [](const auto& entry) { return entry.second.snapshot && !entry.second.is_paused; });
 }
 
 }  // namespace tailrace

@@ -20,7 +20,9 @@ using Json = nlohmann::json;
 
 constexpr int state_version = 3;  // Of the checkpoint and the table list.
 constexpr int request_version = 1;
-constexpr std::array<std::string_view, 3> request_kind_names{"backfill", "repair", "cancel"};
+constexpr std::array<std::string_view, 6> request_kind_names{"backfill", "repair", "cancel",
+                                                             "pause",    "resume", "cancel_all"};
+constexpr std::array<std::string_view, 3> unread_names{"no", "by_rule", "cancelled"};
 constexpr std::array<std::string_view, 2> job_kind_names{"backfill", "repair"};
 constexpr std::array<std::string_view, 4> status_names{"captured", "interrupted", "gone", "unlisted"};
 
@@ -73,6 +75,25 @@ SnapshotProgress decode_progress(const Json& json) {
   return progress;
 }
 
+Json encode_verification(const Verification& found) {
+  return {{"at_ms", found.at_ms},         {"rows", found.rows},
+          {"missing", found.missing},     {"extra", found.extra},
+          {"different", found.different}, {"columns", found.columns},
+          {"skipped", found.skipped},     {"repaired", found.is_repaired},
+          {"error", found.error}};
+}
+
+Verification decode_verification(const Json& json) {
+  Verification found{signed_at(json, "at_ms"), unsigned_at(json, "rows"), unsigned_at(json, "missing"),
+                     unsigned_at(json, "extra"), unsigned_at(json, "different")};
+  if (found.at_ms < 0) reject_stored_json("a verification has a time before 1970");
+  json.at("columns").get_to(found.columns);
+  json.at("skipped").get_to(found.skipped);
+  json.at("repaired").get_to(found.is_repaired);
+  json.at("error").get_to(found.error);
+  return found;
+}
+
 template <typename Enum>
 Enum named(std::span<const std::string_view> names, const Json& name, const std::string& what) {
   const auto found = std::ranges::find(names, name.get<std::string>());
@@ -106,6 +127,11 @@ void encode_details(const TableState& table, Json& json) {
   if (table.key_owner) json["key_owner"] = *table.key_owner;
   if (table.may_rekey) json["may_rekey"] = true;
   if (table.awaits_compaction) json["awaits_compaction"] = true;
+  if (table.is_paused) json["paused"] = true;
+  if (table.unread != Unread::no) json["unread"] = unread_names.at(static_cast<std::size_t>(table.unread));
+  if (!table.cancelled_scrub.empty()) json["cancelled_scrub"] = table.cancelled_scrub;
+  if (table.verification) json["verification"] = encode_verification(*table.verification);
+  if (table.keeps_truncated) json["keeps_truncated"] = true;
   for (const Job& job : table.jobs) {
     json["jobs"].push_back({{"kind", job_kind_names.at(static_cast<std::size_t>(job.kind))},
                             {"id", job.id},
@@ -139,6 +165,12 @@ void decode_details(const Json& json, TableState& table) {
   if (json.contains("key_owner")) table.key_owner = json.at("key_owner").get<std::string>();
   table.may_rekey = json.value("may_rekey", false);
   table.awaits_compaction = json.value("awaits_compaction", false);
+  table.is_paused = json.value("paused", false);
+  if (json.contains("unread"))
+    table.unread = named<Unread>(unread_names, json.at("unread"), "kind of unread table");
+  table.cancelled_scrub = json.value("cancelled_scrub", table.cancelled_scrub);
+  if (json.contains("verification")) table.verification = decode_verification(json.at("verification"));
+  table.keeps_truncated = json.value("keeps_truncated", false);
   for (const Json& job : json.value("jobs", Json::array_t())) {
     table.jobs.push_back({named<Job::Kind>(job_kind_names, job.at("kind"), "kind of job"), job.at("id"),
                           job.at("requested"), job.at("where"), job.at("after"), job.at("key_order"),

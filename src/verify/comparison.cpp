@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "base/byte_reader.h"
 #include "base/clock.h"
 #include "connector/chunk_size.h"
 #include "connector/table_lock.h"
+#include "format/json/json_members.h"
 #include "format/values/row_description.h"
 
 namespace tailrace {
@@ -22,6 +24,8 @@ constexpr char from_later = 'c';
 constexpr char holds_tombstone = 't';
 constexpr char holds_row = 'r';
 constexpr char holds_unreadable = 'u';  // It equals no row.
+
+using ShortDigest = std::uint16_t;
 
 void append_counted(std::string& entry, std::string_view text) {
   append_sortable(entry, static_cast<std::uint32_t>(text.size()));
@@ -105,9 +109,16 @@ void Comparison::begin_entry(std::string_view key, char origin) {
   entry_ += origin;
 }
 
+void Comparison::end_entry() {
+  entries_.add(entry_);
+  bytes_ += entry_.size();
+}
+
 void Comparison::scan_topic(const TableSchema& table, format::TableInspector& inspector) {
   RecordOwner owner(router_, table);
   digests_.resize(inspector.column_count());
+  for (std::size_t column = 0; options_.names_columns && column < digests_.size(); ++column)
+    columns_.push_back(format::name_text(inspector.field_names()[column]).value_or(""));
   topics_.read_all(topic_, {}, first_ends_, [&](const PastRecord& record) {
     periodic_.tick();
     if (!owner.may_own(record.key)) return true;
@@ -118,18 +129,35 @@ void Comparison::scan_topic(const TableSchema& table, format::TableInspector& in
       entry_ += holds_tombstone;
     } else {
       entry_ += inspector.digest_record(*record.value, digests_) ? holds_row : holds_unreadable;
-      append_sortable(entry_, row_digest());
+      append_digests();
       entry_ += hides_key_
                     ? "(a hidden key)"
                     : shown_key(inspector, record.key);  // A key from before the rule would be in the clear.
     }
-    entries_.add(entry_);
+    end_entry();
     return true;
   });
 }
 
-std::uint64_t Comparison::row_digest() const {
-  return std::accumulate(digests_.begin(), digests_.end(), std::uint64_t{0});
+// The row's digest decides whether it differs. The short ones after it only name the columns.
+void Comparison::append_digests() {
+  append_sortable(entry_, std::accumulate(digests_.begin(), digests_.end(), std::uint64_t{0}));
+  for (std::size_t column = 0; column < columns_.size(); ++column)
+    append_sortable(entry_, static_cast<ShortDigest>(digests_[column] >> 32U));
+}
+
+std::size_t Comparison::digests_size() const {
+  return sizeof(std::uint64_t) + columns_.size() * sizeof(ShortDigest);
+}
+
+std::vector<std::string_view> Comparison::differing_columns(std::string_view a, std::string_view b) const {
+  std::vector<std::string_view> names;
+  for (std::size_t column = 0; column < columns_.size(); ++column) {
+    const std::size_t at = sizeof(std::uint64_t) + column * sizeof(ShortDigest);
+    if (a.substr(at, sizeof(ShortDigest)) != b.substr(at, sizeof(ShortDigest)))
+      names.emplace_back(columns_[column]);
+  }
+  return names;
 }
 
 bool Comparison::scan_table(const TableSchema& table, const std::function<void(std::size_t)>& on_progress) {
@@ -164,15 +192,14 @@ bool Comparison::scan_table(const TableSchema& table, const std::function<void(s
     places_.push_back({selection.range.after, order, rows_});
     if (storage_order)
       selection.range.through = reader_.key_after(selection.range.after, size.rows()).value_or(KeyCursor());
-    scan_chunk(now->schema, selection, size);
-    on_progress(rows_ - places_.back().rows);
+    on_progress(scan_chunk(now->schema, selection, size));
   } while (!selection.range.after.empty());
   return true;
 }
 
 // Reads from the open table and closes it. Moves the selection's start past the chunk, or clears it at the
-// end.
-void Comparison::scan_chunk(const TablePtr& shape, RowSelection& selection, ChunkSize& size) {
+// end. Returns how many rows it has read, whether or not they are sent.
+std::size_t Comparison::scan_chunk(const TablePtr& shape, RowSelection& selection, ChunkSize& size) {
   router_.check_key(shape);
   const auto transform = router_.transformer().transform_for(shape);
   const auto inspector = router_.inspector_for(shape);
@@ -188,6 +215,7 @@ void Comparison::scan_chunk(const TablePtr& shape, RowSelection& selection, Chun
   reader_.close();
   if (rows < selection.rows_max) selection.range.after = selection.range.through;
   size.learn(rows, bytes);
+  return rows;
 }
 
 void Comparison::add_row(const Change& row, format::TableInspector& inspector) {
@@ -202,16 +230,16 @@ void Comparison::add_row(const Change& row, format::TableInspector& inspector) {
   begin_entry(key, from_table);
   append_sortable(entry_, first_ends_.empty() ? 0 : topics_.partition_of(key, partitions_in_use_));
   append_sortable(entry_, rows_++);
-  append_sortable(entry_, row_digest());
+  append_digests();
   append_counted(entry_, shown_key(inspector, key));
   for (const std::string& part : reader_.key()) append_counted(entry_, part);
-  entries_.add(entry_);
+  end_entry();
 }
 
 void Comparison::look_again(const Offsets& ends) {
   topics_.read_all(topic_, first_ends_, ends, [&](const PastRecord& record) {
     begin_entry(record.key, from_later);
-    entries_.add(entry_);
+    end_entry();
     return true;
   });
 }
@@ -250,10 +278,15 @@ void Comparison::find_differences(const KeyFacts& facts,
   ByteReader row(facts.row);
   const int row_partition = in_table ? row.take_big_endian<int>() : -1;
   const std::uint64_t row_number = in_table ? row.take_big_endian<std::uint64_t>() : 0;
-  const std::string_view wanted_digest = row.take(in_table ? sizeof(std::uint64_t) : 0);
+  const std::string_view wanted_digest = row.take(in_table ? digests_size() : 0);
   const std::string_view row_key_text = in_table ? take_counted(row) : "";
-  const auto report = [&](Difference::Kind kind, std::string_view key_text, const RecordPlace& place) {
-    Difference difference{.kind = kind, .key_text = key_text, .record = place, .row_number = row_number};
+  const auto report = [&](Difference::Kind kind, std::string_view key_text, const RecordPlace& place,
+                          std::vector<std::string_view> columns = {}) {
+    Difference difference{.kind = kind,
+                          .key_text = key_text,
+                          .record = place,
+                          .row_number = row_number,
+                          .columns = std::move(columns)};
     if (in_table) difference.row.emplace();
     for (ByteReader parts = row; !parts.at_end();) difference.row->emplace_back(take_counted(parts));
     visit(difference);
@@ -265,14 +298,16 @@ void Comparison::find_differences(const KeyFacts& facts,
     const RecordPlace place{record.take_big_endian<int>(), record.take_big_endian<std::int64_t>(), facts.key};
     const char content = record.take_char();
     if (content == holds_tombstone) continue;
-    const std::string_view digest = record.take(sizeof(std::uint64_t));
+    const std::string_view digest = record.take(digests_size());
     if (place.partition != row_partition) {
       report(Difference::Kind::extra, record.rest(), place);
       continue;
     }
     has_record = true;
-    if (content == holds_unreadable || digest != wanted_digest) {
+    if (content == holds_unreadable) {
       report(Difference::Kind::different, row_key_text, place);
+    } else if (digest != wanted_digest) {
+      report(Difference::Kind::different, row_key_text, place, differing_columns(digest, wanted_digest));
     }
   }
   if (in_table && !has_record) report(Difference::Kind::missing, row_key_text, {});

@@ -20,8 +20,14 @@ struct Difference {
   RecordPlace record;  // extra
   // The key, if the table has it. That is also so for an extra record in the wrong partition.
   std::optional<KeyCursor> row;
-  std::uint64_t row_number = 0;  // In the order in which the table was read.
+  std::uint64_t row_number = 0;           // In the order in which the table was read.
+  std::vector<std::string_view> columns;  // different, under Options::names_columns: the fields that are.
 };
+
+// Whether the topic's extra keys may be those that the user has chosen to keep.
+inline bool keeps_extra_keys(const TableState& table, const Settings& settings) {
+  return table.keeps_truncated && settings.tables.truncate == TruncateMode::skip;
+}
 
 // Compares a topic with its table while both change, in bounded memory.
 //
@@ -44,6 +50,7 @@ class Comparison {
     Place from;
     std::size_t sort_bytes = Sorter::default_memory_bytes;
     std::size_t chunk_rows_max = 50'000;
+    bool names_columns = false;  // That takes four more bytes to sort for each column of each row.
   };
 
   Comparison(TableReader& reader, TopicStore& topics, Router& router, Options options, std::stop_token stop);
@@ -61,6 +68,8 @@ class Comparison {
   void for_each_difference(const std::function<void(const Difference&)>& visit);
 
   std::uint64_t rows() const { return rows_; }
+  // About how much it holds, in memory or in its temporary file.
+  std::uint64_t bytes() const { return bytes_; }
   // Where each chunk of the table's scan began.
   const std::vector<Place>& places() const { return places_; }
 
@@ -69,9 +78,12 @@ class Comparison {
 
   void scan_topic(const TableSchema& table, format::TableInspector& inspector);
   bool scan_table(const TableSchema& table, const std::function<void(std::size_t)>& on_progress);
-  void scan_chunk(const TablePtr& shape, RowSelection& selection, ChunkSize& size);
+  std::size_t scan_chunk(const TablePtr& shape, RowSelection& selection, ChunkSize& size);
   void add_row(const Change& row, format::TableInspector& inspector);
-  std::uint64_t row_digest() const;
+  void append_digests();
+  std::size_t digests_size() const;
+  std::vector<std::string_view> differing_columns(std::string_view a, std::string_view b) const;
+  void end_entry();
   void begin_entry(std::string_view key, char origin);
   void find_differences(const KeyFacts& facts, const std::function<void(const Difference&)>& visit) const;
 
@@ -89,7 +101,9 @@ class Comparison {
   Offsets first_ends_;
   std::size_t partitions_in_use_ = 0;
   std::uint64_t rows_ = 0;
+  std::uint64_t bytes_ = 0;
   std::vector<Place> places_;
+  std::vector<std::string> columns_;    // Empty unless they are to be named.
   std::vector<std::uint64_t> digests_;  // Of each column. A field that a record lacks counts as null.
   Sorter entries_;
   std::string entry_;

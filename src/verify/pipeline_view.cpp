@@ -3,10 +3,22 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "base/log.h"
+#include "config/pattern.h"
 #include "metrics/progress_meter.h"
 
 namespace tailrace {
+namespace {
+
+// Whether the table has work left that the request waits for. `job` is the request's own, or null.
+bool is_awaited(const TableState& table, const Request& request, const Job* job) {
+  if (request.kind == Request::Kind::resume) return table.snapshot || !table.jobs.empty();
+  return job != nullptr || (request.kind == Request::Kind::backfill && table.key.empty() && table.snapshot);
+}
+
+}  // namespace
 
 void require_topics(const SinkConnector& sink, std::string_view command) {
   if (sink.has_topics()) return;
@@ -26,20 +38,50 @@ PipelineView::PipelineView(const Settings& settings, SinkConnector& sink, std::s
   topics_ = sink.open_topics(stop_);
 }
 
-std::vector<TableName> PipelineView::keyed_tables(const std::vector<std::string>& names) const {
+// A table's own name wins, since it may hold a * or a ?.
+std::vector<TableName> PipelineView::tables_named(const std::string& name) const {
+  for (const auto& [stored, table] : state_.tables()) {
+    if (table.is_captured() && stored.dotted() == name) return {stored};
+  }
+  const bool is_pattern = name.starts_with('/') || name.find_first_of("*?") != std::string::npos;
+  std::vector<TableName> tables;
+  if (is_pattern) {
+    const Pattern pattern(name);
+    for (const auto& [stored, table] : state_.tables()) {
+      if (table.is_captured() && pattern.matches(stored.dotted())) tables.push_back(stored);
+    }
+  }
+  if (!tables.empty()) return tables;
+  throw UsageError(fmt::format("pipeline {} does not capture a table {}{}", settings_.name,
+                               is_pattern ? "that matches " : "", name),
+                   "name it as schema.table; `tailrace status FILE --json` lists the tables");
+}
+
+std::vector<TableName> PipelineView::matching_tables(const std::vector<std::string>& names) const {
+  return keyed_tables(names, [](const TableState&) { return true; });
+}
+
+std::vector<TableName> PipelineView::keyed_tables(const std::vector<std::string>& names,
+                                                  bool (*exempt)(const TableState&)) const {
+  const auto fits = [&](const TableName& name) {
+    const TableState& table = state_.tables().at(name);
+    return !table.key.empty() || (exempt != nullptr && exempt(table));
+  };
   std::vector<TableName> tables;
   for (const std::string& name : names) {
-    const auto entry =
-        std::ranges::find(state_.tables(), name, [](const auto& stored) { return stored.first.dotted(); });
-    if (entry == state_.tables().end() || !entry->second.is_captured()) {
-      throw UsageError(fmt::format("pipeline {} does not capture a table {}", settings_.name, name),
-                       "name it as schema.table; `tailrace status FILE --json` lists the tables");
+    const std::vector<TableName> matched = tables_named(name);
+    if (std::ranges::none_of(matched, fits)) {
+      throw UsageError(
+          matched.front().dotted() + " has no key, so its records cannot be matched with its rows",
+          "give it a primary key");
     }
-    if (entry->second.key.empty()) {
-      throw UsageError(name + " has no key, so its records cannot be matched with its rows",
-                       "give it a primary key");
+    for (const TableName& table : matched) {
+      if (!fits(table)) {
+        log::warning("{} has no key, and is passed over", table.dotted());
+      } else if (std::ranges::find(tables, table) == tables.end()) {
+        tables.push_back(table);
+      }
     }
-    if (std::ranges::find(tables, entry->first) == tables.end()) tables.push_back(entry->first);
   }
   return tables;
 }
@@ -74,6 +116,7 @@ void PipelineView::send_and_await(const Request& request) {
   const std::string sent_to = topics_->requests_topic_id();
   std::optional<ProgressMeter> meter;
   std::map<TableName, Job> seen;
+  bool has_warned = false;
   await([&](const State& state) {
     bool waiting = state.checkpoint.requests_read < taken_at ||
                    is_another_topic(state.checkpoint.requests_topic_id, sent_to);
@@ -82,7 +125,13 @@ void PipelineView::send_and_await(const Request& request) {
     for (const TableName& table : request.tables) {
       const Job* job = find_job(state.tables(), table, request.id);
       if (job) seen[table] = *job;
-      waiting = waiting || job != nullptr;
+      const auto stored = state.tables().find(table);
+      if (stored != state.tables().end() && is_awaited(stored->second, request, job)) {
+        if (!waiting && stored->second.is_paused && !std::exchange(has_warned, true))
+          log::warning("the work on {} is paused; `tailrace backfill --resume` lets it go on",
+                       table.dotted());
+        waiting = true;
+      }
       estimated += seen[table].rows_estimated;
       read += job ? job->rows_read : std::max(seen[table].rows_read, seen[table].rows_estimated);
     }

@@ -20,8 +20,12 @@ class PipelineView {
   const State& state() const { return state_; }
   TopicStore& topics() { return *topics_; }
 
-  // The captured tables with these names, each of which must have a key. Throws UsageError.
-  std::vector<TableName> keyed_tables(const std::vector<std::string>& names) const;
+  // The captured tables that have these names, or match them as patterns. Throws UsageError for one that
+  // matches nothing.
+  std::vector<TableName> matching_tables(const std::vector<std::string>& names) const;
+  // The same, for work that needs a key unless the table is `exempt`. A pattern passes over the others.
+  std::vector<TableName> keyed_tables(const std::vector<std::string>& names,
+                                      bool (*exempt)(const TableState&) = nullptr) const;
 
   // Throws Failure unless an instance is live. `option` is what needs one.
   void require_live(std::string_view option) const;
@@ -33,6 +37,8 @@ class PipelineView {
   void send_and_await(const Request& request);
 
  private:
+  std::vector<TableName> tables_named(const std::string& name) const;
+
   const Settings& settings_;
   SinkConnector& sink_;
   std::stop_token stop_;

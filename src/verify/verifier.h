@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <deque>
 
 #include "connector/source.h"
 #include "verify/comparison.h"
@@ -19,11 +20,21 @@ struct TableVerdict {
   bool abandoned = false;  // The table is there, and its topic no longer follows it.
   std::string note;
   std::uint64_t rows = 0;
-  std::array<Tally, 3> tallies;  // By Difference::Kind.
+  std::array<Tally, 3> tallies;                  // By Difference::Kind.
+  std::map<std::string, std::uint64_t> columns;  // In how many rows each field differs.
 
   void add(const Difference& difference);
   bool differs() const;
+  std::uint64_t count(Difference::Kind kind) const {
+    return tallies.at(static_cast<std::size_t>(kind)).count;
+  }
+  std::vector<std::string> column_names() const;
 };
+
+inline constexpr const char* never_read = "its rows were never read";
+
+// Why the last records of a captured table's keys need not be its rows, or null.
+const char* why_not_comparable(const TableName& name, const TableState& table, Router& router);
 
 // Compares topics with their tables from outside the pipeline, for the `verify` command.
 class Verifier {
@@ -32,12 +43,29 @@ class Verifier {
   Verifier(const Settings& settings, SourceConnector& source, const Format& format, PipelineView& pipeline,
            bool live, std::stop_token stop);
 
-  // The table must be in the pipeline's state.
-  TableVerdict verify(const TableName& table);
+  // Gives the tables' verdicts in order, and passes over those that have left the pipeline's state. A table
+  // under `snapshot: never` that was never read is compared only if it `is_named`.
+  using Report = std::function<void(TableVerdict)>;
+  void verify(const std::vector<TableName>& tables, bool is_named, const Report& report);
 
  private:
+  // A table that has been scanned, and waits for the pipeline to pass `end`. An idle pipeline stores its
+  // position only every few seconds, so the next tables are scanned meanwhile.
+  struct Scanned {
+    TableVerdict verdict;
+    TablePtr shape;
+    std::unique_ptr<Comparison> comparison;  // Null if the table is skipped.
+    Position end;
+    Clock::time_point at = Clock::now();
+  };
+
+  Scanned scan(const TableName& table, bool is_named, const Report& report);
   // Nothing if the table was altered meanwhile.
-  std::optional<TableVerdict> compare(const TableName& table);
+  std::optional<Scanned> try_scan(const TableName& table, const Report& report);
+  bool is_first_due() const;
+  bool has_passed(const Scanned& table, const State& state) const;
+  void report_first(const Report& report);
+  TableVerdict judge(Scanned scanned);
 
   const Settings& settings_;
   SourceConnector& source_;
@@ -47,6 +75,7 @@ class Verifier {
   PublishedTables tables_;
   Router router_;
   std::unique_ptr<TableReader> reader_;
+  std::deque<Scanned> waiting_;
 };
 
 }  // namespace tailrace

@@ -1,7 +1,8 @@
 """Time and peak memory of `verify` and of a TRUNCATE, and the latency during a backfill or a migration.
 
 Latency runs from just before a one-row commit until a read_committed consumer has its record.
-On MySQL it also gives the share of the time that the repairs of steady cascades take.
+It also times `verify` of many small tables.
+On MySQL it gives the share of the time that the repairs of steady cascades take.
 The exit code is 1 if a figure passes its limit.
 """
 
@@ -28,6 +29,8 @@ from ticker import TICKS, Ticker
 MEMORY_MIB_MAX = 256
 LATENCY_P99_S_MAX = 1
 CASCADE_SHARE_MAX = 0.1
+SMALL_TABLES = 136
+SMALL_TABLES_S_MAX = 15
 ROWS_PER_TRANSACTION = 100_000
 TIMEOUT_S = 3600
 
@@ -169,6 +172,28 @@ def measure(database: Database, broker: Broker, keys: int) -> bool:
     return within_limits
 
 
+def measure_small_tables(database: Database, broker: Broker) -> bool:
+    for number in range(SMALL_TABLES):
+        database.execute(
+            f"CREATE TABLE t{number} (id int PRIMARY KEY, v int)",
+            f"INSERT INTO t{number} SELECT n, n FROM {database.series(1, 100)}",
+        )
+    sink = KafkaSink(broker, database.name)
+    with temporary_folder("bench") as folder, Pipeline(database.name, folder, database, sink) as pipeline:
+        daemon = pipeline.start().wait_until_streaming(TIMEOUT_S)
+        began = time.monotonic()
+        process = pipeline.command("verify", "--json")
+        process.succeed(TIMEOUT_S)
+        seconds = time.monotonic() - began
+        daemon.stop()
+        rows = sum(table["rows"] for table in orjson.loads(process.stdout)["tables"])
+        if rows != SMALL_TABLES * 100:
+            raise HarnessError(f"verify compared {rows:,} rows of {SMALL_TABLES * 100:,}")
+    sink.delete()
+    print(f"{'verify':<10}{rows:>12,}{seconds:>9.1f}  in {SMALL_TABLES} tables", flush=True)
+    return seconds < SMALL_TABLES_S_MAX
+
+
 def measure_cascades(database: Database, broker: Broker, keys: int) -> bool:
     sink = KafkaSink(broker, database.name)
     with temporary_folder("bench") as folder, Pipeline(database.name, folder, database, sink) as pipeline:
@@ -191,6 +216,8 @@ def main() -> int:
         with source_server(options.source) as server, kafka_broker(long_running=True) as broker:
             print(f"{server.description} to Kafka, all servers on {len(os.sched_getaffinity(0))} cores\n")
             print(f"{'':<10}{'keys':>12}{'seconds':>9}{'s a million':>13}{'peak MiB':>10}")
+            with server.database("small") as database:
+                within_limits &= measure_small_tables(database, broker)
             for number, keys in enumerate(options.keys):
                 with server.database(f"bench{number}") as database:
                     within_limits &= measure(database, broker, keys)
@@ -200,7 +227,7 @@ def main() -> int:
         if not within_limits:
             raise HarnessError(
                 f"the limits are {MEMORY_MIB_MAX} MiB, {LATENCY_P99_S_MAX} s at p99, "
-                f"and {CASCADE_SHARE_MAX:.0%} of the time"
+                f"{SMALL_TABLES_S_MAX} s for the small tables, and {CASCADE_SHARE_MAX:.0%} of the time"
             )
     except HarnessError as error:
         print(f"error: {error}", file=sys.stderr)

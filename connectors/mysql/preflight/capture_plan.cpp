@@ -116,8 +116,13 @@ class Planner : FindingKeeper {
   }
 
   bool needs_snapshot(const TableSchema& table) const {
-    if (const auto stored = request_.stored.find(table.name); stored != request_.stored.end())
-      return stored->second.snapshot.has_value();
+    const bool is_skipped = rules_.rule_for(table.name).skips_first_read.value_or(false);
+    if (const auto stored = request_.stored.find(table.name); stored != request_.stored.end()) {
+      const TableState& state = stored->second;
+      if (state.unread == Unread::by_rule && !is_skipped) return !follows_log_ || table.key.empty();
+      return state.snapshot && !state.is_paused;
+    }
+    if (is_skipped) return false;
     // A table that appears after the first run is backfilled if it has a key. Only a keyless one needs a
     // snapshot.
     return request_.has_run ? !follows_log_ || table.key.empty() : begins_with_snapshot(settings_);

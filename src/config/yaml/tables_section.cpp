@@ -139,8 +139,10 @@ RowCondition read_where(const Field& field) {
 Rule read_rule(const Field& field, bool has_mask_key) {
   const Section section =
       field.section({"match", "key", "topic", "include_columns", "exclude_columns", "reveal_columns", "mask",
-                     "where", "skip_unchanged", "outbox", "on_schema_change"});
+                     "where", "skip_unchanged", "outbox", "on_schema_change", "snapshot"});
   Rule rule{read_some_patterns(section.get("match"), Pattern::Of::tables)};
+  if (const auto snapshot = section.find("snapshot"))
+    rule.skips_first_read = snapshot->one_of({"initial", "never"}) == 1;
   if (const auto key = section.find("key")) rule.key = read_key(*key);
   if (const auto topic = section.find("topic")) rule.topic = read_topic(*topic, {"name", "schema", "table"});
   if (const auto columns = section.find("include_columns"))

@@ -33,7 +33,11 @@ struct JobContext : AttemptContext {
   Pacer pacer{settings.backfill.rows_per_second};
   // Rises whenever the log may have begun to carry another table.
   std::atomic<std::uint64_t> captures{1};
+  std::atomic<std::uint64_t> catalog_looks{0};  // Rises once all that a look has found is committed.
 };
+
+// The error as a job stores it.
+std::string describe_with_fix(const Error& error);
 
 // What one turn of a job works with.
 struct JobTurn {

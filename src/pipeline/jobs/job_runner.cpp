@@ -94,8 +94,8 @@ void JobRunner::note_result(History& history, TurnResult result) const {
 
 void JobRunner::stop_unwanted_turns(const TableStates& tables) {
   for (auto& [worker, turn] : turns_) {
-    if (find_job(tables, turn.table, turn.job.id) == nullptr)
-      turn.thread.request_stop();  // It was cancelled.
+    if (find_job(tables, turn.table, turn.job.id) == nullptr || tables.at(turn.table).is_paused)
+      turn.thread.request_stop();  // It was cancelled or paused.
     History& history = histories_.at(turn.table);
     if (turn.job.kind != Job::Kind::repair || history.is_long_repair || !has_lasted_long(turn)) continue;
     // A repair that proves to be one too many begins again when another has ended.
@@ -122,7 +122,8 @@ void JobRunner::start_next_turn(const TableStates& tables) {
 }
 
 bool JobRunner::may_start(const TableName& name, const TableState& table) const {
-  if (table.jobs.empty() || table.jobs.front().awaits_catalog || rests_between_repairs(name, table))
+  if (table.jobs.empty() || table.is_paused || table.jobs.front().awaits_catalog ||
+      rests_between_repairs(name, table))
     return false;
   if (std::ranges::any_of(turns_, [&](const auto& entry) { return entry.second.table == name; }))
     return false;

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "pipeline/jobs/heartbeat_emitter.h"
+#include "pipeline/jobs/verify_schedule.h"
 
 namespace tailrace {
 
@@ -12,6 +13,8 @@ JobThreads::JobThreads(const AttemptContext& context, StreamInjector& injector, 
     start("job-runner", [this] { runner_.run(); });
     if (!context.settings.topics.heartbeats.empty())
       start("heartbeats", [this] { send_heartbeats(context_); });
+    if (context.settings.verify.every_s && !context.until_caught_up)
+      start("verify", [this] { VerifySchedule(context_).run(); });
   } catch (...) {
     // The threads that did start are about to be joined, and the destructor will not run to stop them.
     context_.stop.request_stop();

@@ -5,8 +5,8 @@
 
 namespace tailrace {
 
-// The threads beside the stream: the scheduler, the job runner and the heartbeat emitter. The attempt's stop
-// is requested if one of them fails, and when this is destroyed.
+// The threads beside the stream: the scheduler, the job runner, the heartbeat emitter and the one for
+// verify.every. The attempt's stop is requested if one of them fails, and when this is destroyed.
 class JobThreads {
  public:
   JobThreads(const AttemptContext& context, StreamInjector& injector, std::int64_t requests_read);

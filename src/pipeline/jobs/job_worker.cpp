@@ -8,13 +8,10 @@
 #include "pipeline/jobs/backfill.h"
 #include "pipeline/jobs/key_settlement.h"
 #include "pipeline/jobs/repair.h"
+#include "pipeline/tables/transitions.h"
 
 namespace tailrace {
 namespace {
-
-std::string with_fix(const Error& error) {
-  return printable(error.what()) + (error.fix().empty() ? "" : "; fix: " + printable(error.fix()));
-}
 
 template <typename Kind>
 bool is_a(const Error& error) {
@@ -22,6 +19,10 @@ bool is_a(const Error& error) {
 }
 
 }  // namespace
+
+std::string describe_with_fix(const Error& error) {
+  return printable(error.what()) + (error.fix().empty() ? "" : "; fix: " + printable(error.fix()));
+}
 
 TurnResult JobWorker::take_turn(const TableName& name, const TableState& table, bool may_wait,
                                 const std::stop_token& stop) {
@@ -66,7 +67,8 @@ TurnResult JobWorker::work(const TableName& name, const TableState& table, bool 
   anchored_at_ = Clock::now();
   const JobTurn turn{context_, name, anchored->jobs.front(), *reader_, topics_.get(), stop};
   try {
-    if (turn.job.kind == Job::Kind::repair) return run_repair(turn, *merger_, *anchored, may_wait);
+    if (turn.job.kind == Job::Kind::repair || leaves_unread(*anchored, turn.job))
+      return run_repair(turn, *merger_, *anchored, may_wait);
     return continue_backfill(turn, *merger_);
   } catch (const KeyChanged&) {
     disconnect();
@@ -126,8 +128,8 @@ bool JobWorker::ends_attempt(const Error& error) const {
 }
 
 void JobWorker::give_up(const TableName& name, const Job& job, const Error& error) {
-  log::error("the work on {} failed: {}", name.dotted(), with_fix(error));
-  commit({table_event::JobEnded{name, job.id, with_fix(error)}});
+  log::error("the work on {} failed: {}", name.dotted(), describe_with_fix(error));
+  commit({table_event::JobEnded{name, job.id, describe_with_fix(error)}});
 }
 
 void JobWorker::postpone(const TableName& name, const Job& job, const Error& error) {
@@ -135,9 +137,9 @@ void JobWorker::postpone(const TableName& name, const Job& job, const Error& err
   const std::string cause = job.where.empty() ? error.what() : "`tailrace status` has the reason";
   context_.monitor.note(
       {Incident::Kind::job, fmt::format("the work on {} waits: {}", name.dotted(), cause), error.fix()});
-  if (job.error == with_fix(error)) return;
-  log::error("the work on {} waits: {}", name.dotted(), with_fix(error));
-  commit({table_event::JobPostponed{name, job.id, with_fix(error)}});
+  if (job.error == describe_with_fix(error)) return;
+  log::error("the work on {} waits: {}", name.dotted(), describe_with_fix(error));
+  commit({table_event::JobPostponed{name, job.id, describe_with_fix(error)}});
 }
 
 void JobWorker::commit(TableEvents events) {

@@ -70,9 +70,22 @@ bool Mender::run() {
                           "some of its rows also have records in partitions that they no longer map to"};
     turn_.commit(table_event::WentStale{turn_.table, drift, false, false});
   }
+  if (kept_keys_ > 0) {
+    const Drift drift{.reason = "its topic keeps keys that it has lost, since tables.truncate is skip"};
+    turn_.commit(table_event::WentStale{turn_.table, drift, false, false});
+  }
   // The records that stay may hold hidden values, so a scrub must follow.
-  has_missed_rows_ = has_missed_rows_ || unproven_keys_ + misplaced_keys_ > 0;
+  has_missed_rows_ = has_missed_rows_ || unproven_keys_ + misplaced_keys_ + kept_keys_ > 0;
   return true;
+}
+
+// The keys that a skipped TRUNCATE has left cannot be told from other extra ones, so all stay unless their
+// removal was asked for.
+bool Mender::keeps_extra_keys_now() const {
+  const PublishedTables::Copy tables = context_.tables.get();
+  const auto table = tables->find(turn_.table);
+  return is_routine() && !gone_ && table != tables->end() &&
+         keeps_extra_keys(table->second, context_.settings);
 }
 
 bool Mender::holds_hidden_values() {
@@ -99,7 +112,12 @@ bool Mender::compare(RecordList& extra, Sorter& rows) {
   context_.injector.commit({.after = turn_.reader.log_end()}, turn_.stop);
   compared_ends_ = topics_.settled_ends(topic_);
   comparison.look_again(compared_ends_);
+  const bool keeps_extra = keeps_extra_keys_now();
   comparison.for_each_difference([&](const Difference& difference) {
+    if (keeps_extra && !difference.row) {
+      ++kept_keys_;
+      return;
+    }
     if (job_.scrubs && difference.kind == Difference::Kind::missing) return;
     if (job_.only_removes_own && difference.kind != Difference::Kind::extra) return;
     // Partitions have no common order, so a consumer could take this delete after the row, and lose it.

@@ -25,6 +25,7 @@ class Mender {
  private:
   // Nobody has asked for this repair, and no hidden value depends on it.
   bool is_routine() const { return !job_.requested && !job_.scrubs; }
+  bool keeps_extra_keys_now() const;
   bool holds_hidden_values();
   bool compare(RecordList& extra, Sorter& rows);
   void on_compared(std::size_t rows, std::uint64_t total);
@@ -45,8 +46,8 @@ class Mender {
   Offsets compared_ends_;
   std::array<std::uint64_t, 3> counts_{};  // By Difference::Kind.
   std::uint64_t unproven_keys_ = 0;        // Extra keys that stay, since they may be another writer's.
-  std::uint64_t misplaced_keys_ =
-      0;  // Those that stay, since their rows exist and now map to other partitions.
+  std::uint64_t misplaced_keys_ = 0;       // Those whose rows exist, and now map to other partitions.
+  std::uint64_t kept_keys_ = 0;            // Those that a skipped TRUNCATE may have left.
   bool sends_all_rows_ = false;
   bool has_missed_rows_ = false;
 };

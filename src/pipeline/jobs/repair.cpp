@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "pipeline/jobs/key_settlement.h"
 #include "pipeline/jobs/mender.h"
+#include "pipeline/tables/transitions.h"
 
 namespace tailrace {
 namespace {
@@ -79,6 +80,9 @@ TurnResult run_repair(const JobTurn& turn, ChunkMerger& merger, const TableState
     log::debug("{} is left out, and its topic stays as it is", name);
   } else if (!found && context.settings.tables.on_drop == DropMode::keep) {
     log::info("{} is gone, and its topic stays as it is, since tables.on_drop is keep", name);
+  } else if (found && leaves_unread(table, turn.job)) {
+    const Drift drift{.reason = turn.job.reason};
+    turn.commit(table_event::WentStale{turn.table, drift, false, false});
   } else if (compares) {
     if (!mend(turn, merger, shape, found)) return TurnResult::table_busy;
   } else if (found && !turn.job.scrubs && !turn.job.only_removes_own) {

@@ -1,5 +1,6 @@
 #include "pipeline/jobs/scheduler.h"
 
+#include <algorithm>
 #include "base/failpoint.h"
 #include "base/log.h"
 #include "pipeline/tables/key_changes.h"
@@ -19,6 +20,7 @@ void Scheduler::run() {
       look_at_topics(watcher);
       look_at_catalog(comparer, watcher);
       looked_at = Clock::now();
+      ++context_.catalog_looks;
     }
     needs_snapshot_ = context_.sink.keeps_state() && has_rows_to_read(*context_.tables.get());
     sleep_for(context_.tuning.request_interval, stop_);
@@ -26,9 +28,7 @@ void Scheduler::run() {
 }
 
 void Scheduler::take_requests() {
-  TableEvents events;
-  for (Request& request : topics_->receive(requests_read_))
-    events.emplace_back(table_event::Requested{std::move(request)});
+  TableEvents events = receive_requests(*topics_, requests_read_, context_.router);
   if (events.empty()) return;
   TAILRACE_FAILPOINT("request.received");
   context_.injector.commit({.update = {.requests_read = requests_read_, .tables = std::move(events)}}, stop_);
@@ -49,7 +49,8 @@ void Scheduler::order_scrubs() {
   for (const TableName& name : *unscrubbed_) {
     const TableState& table = tables->at(name);
     if (context_.router.topics().keying_of(name, table.key) == Keying::exact) {
-      if (!has_own_repair(table)) events.emplace_back(table_event::ScrubNeeded{name});
+      const bool is_cancelled = std::ranges::includes(table.cancelled_scrub, hidden.demands_on(name));
+      if (!has_own_repair(table) && !is_cancelled) events.emplace_back(table_event::ScrubNeeded{name});
       continue;
     }
     log::warning(

@@ -49,7 +49,7 @@ SnapshotPlan plan_snapshot(Snapshot& snapshot, const TableStates& tables, const 
   const std::size_t ranges_max = workers == 1 ? 1 : workers * 4;
   SnapshotPlan plan;
   for (const auto& [name, state] : tables) {
-    if (!state.snapshot) continue;
+    if (!state.snapshot || state.is_paused) continue;
     const Snapshot::Table table = snapshot.describe(name);
     SnapshotProgress progress;
     if (table.schema->key.empty()) {

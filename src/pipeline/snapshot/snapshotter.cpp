@@ -8,6 +8,7 @@
 #include "base/failpoint.h"
 #include "base/log.h"
 #include "base/watchdog.h"
+#include "pipeline/snapshot/snapshot_requests.h"
 #include "pipeline/tables/key_changes.h"
 
 namespace tailrace {
@@ -23,7 +24,8 @@ Record* last_read(Batch& batch) {
 
 }  // namespace
 
-void Snapshotter::run(const TableStates& tables, std::size_t workers, bool resumed) {
+bool Snapshotter::run(const TableStates& tables, std::size_t workers, bool resumed,
+                      std::int64_t& requests_read) {
   plan_ = plan_snapshot(snapshot_, tables, router_.topics(), workers);
   submit_plan(resumed);
 
@@ -38,6 +40,7 @@ void Snapshotter::run(const TableStates& tables, std::size_t workers, bool resum
             rows_read > 0 ? fmt::format(", of which {} are delivered", rows_read) : "");
 
   ProgressMeter meter("snapshot", rows_read, rows_estimated);
+  SnapshotRequests requests(context_, requests_read);
   {
     std::vector<Thread> threads(std::min(workers, plan_.tasks.size()));
     {
@@ -55,7 +58,13 @@ void Snapshotter::run(const TableStates& tables, std::size_t workers, bool resum
       throw;
     }
   }
+  std::optional<StateUpdate> interruption = requests.finish();
   const Lock lock(mutex_);
+  if (interruption) {
+    committer_.submit(std::move(held_));
+    committer_.submit({.update = std::move(*interruption), .urgent = true});
+    return false;
+  }
   if (failure_) std::rethrow_exception(failure_);
   check_stop(stop_.get_token());
 
@@ -64,6 +73,7 @@ void Snapshotter::run(const TableStates& tables, std::size_t workers, bool resum
   held_.urgent = true;
   committer_.submit(std::move(held_));
   meter.show_end();
+  return true;
 }
 
 // The stream stands at the snapshot's position, so the tables' keys are those that their topics get next.

@@ -14,14 +14,16 @@ class Snapshotter {
  public:
   Snapshotter(Snapshot& snapshot, AttemptContext& context)
       : snapshot_(snapshot),
+        context_(context),
         router_(context.router),
         committer_(context.committer),
         tuning_(context.tuning),
         stop_(context.stop),
         follows_log_(context.settings.snapshot.mode != SnapshotMode::only) {}
 
-  // `resumed` says that the topics may hold records of these tables already.
-  void run(const TableStates& tables, std::size_t workers, bool resumed);
+  // `resumed` says that the topics may hold records of these tables already. It takes requests meanwhile,
+  // and moves `requests_read` past them. Returns false if one has ended it early, and the attempt with it.
+  bool run(const TableStates& tables, std::size_t workers, bool resumed, std::int64_t& requests_read);
 
  private:
   TableEvents follow_keys();
@@ -33,6 +35,7 @@ class Snapshotter {
   void hand_over(Batch batch, table_event::RangeRead step);
 
   Snapshot& snapshot_;
+  AttemptContext& context_;
   Router& router_;
   Committer& committer_;
   const Tuning& tuning_;

@@ -114,6 +114,11 @@ void ShapeTracker::on_stale(const TableName& table, const Drift& drift) {
   events_.emplace_back(table_event::WentStale{table, drift, is_mended});
 }
 
+void ShapeTracker::on_truncate(const TableName& table) {
+  if (router_.settings().tables.truncate == TruncateMode::skip)
+    events_.emplace_back(table_event::TruncateSkipped{table});
+}
+
 void ShapeTracker::on_commit() {
   std::ranges::move(open_definitions_, std::back_inserter(events_));
   open_definitions_.clear();

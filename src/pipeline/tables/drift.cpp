@@ -189,7 +189,8 @@ const char* RepairPolicy::obstacle(const TableName& name, const TableState& tabl
   if (router_.topics().keying_of(name, table.key) != Keying::exact)
     return "the last record of a key need not be its row";
   if (!router_.topics().destination_of(name, table.key).topic->compacted) return "its topic is not compacted";
-  if (settings_.snapshot.mode == SnapshotMode::never && !table.was_read) return "its rows were never read";
+  if (table.unread != Unread::no || (settings_.snapshot.mode == SnapshotMode::never && !table.was_read))
+    return "its rows were never read";
   return nullptr;
 }
 

@@ -1,21 +1,27 @@
 #include "pipeline/tables/job_transitions.h"
 
-#include <fmt/core.h>
 #include <algorithm>
 #include <utility>
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/log.h"
+#include "pipeline/tables/table_requests.h"
 #include "pipeline/tables/transitions.h"
-#include "config/condition.h"
 
 namespace tailrace {
 namespace table_event {
 namespace {
 
+void set_behind(TableState& table, const std::string& reason) {
+  table.behind = reason;
+  for (Job& job : table.jobs) job.is_outdated = job.has_begun || !job.after.empty();
+}
+
 bool is_own_repair(const Job& job) {
   return job.kind == Job::Kind::repair && !job.requested && !job.only_removes_own;
 }
+
+}  // namespace
 
 bool is_first_read(const Job& job) {
   return job.kind == Job::Kind::backfill && !job.requested && job.reason.empty();
@@ -27,66 +33,29 @@ void note_failure(TableState& table, const std::string& id, const std::string& r
   if (table.failures.size() > failures_kept) table.failures.erase(table.failures.begin());
 }
 
-// Why the request cannot be taken, or an empty text. Its condition would be stored with each of its tables.
-std::string refusal_of(const Request& request, const TableStates& tables) {
-  constexpr std::size_t stored_bytes_max = std::size_t{2} << 20U;
-  if (request.where.empty() || request.kind != Request::Kind::backfill) return {};
-  try {
-    parse_condition(request.where);
-  } catch (const BadCondition& error) {
-    return fmt::format("the backfill's condition is refused {}; fix: {}", error.what(), condition_fix);
-  }
-  std::size_t bytes = request.where.size() * request.tables.size();
-  for (const auto& [name, table] : tables) {
-    for (const Job& job : table.jobs) bytes += job.where.size();
-  }
-  if (bytes <= stored_bytes_max) return {};
-  return "the conditions of all waiting backfills would pass 2 MiB; fix: ask for fewer tables at a time";
-}
-
-void take_request(TableState& table, const Request& request, const std::string& refusal) {
-  constexpr std::size_t jobs_max = 64;
-  // Otherwise the catalog could show the cause again once the job has begun, and the table would stay behind.
-  const bool awaits_catalog = !table.behind.empty();
-  if (request.kind == Request::Kind::cancel) {
-    fail_jobs(table, "it was cancelled",
-              [](const Job& job) { return job.kind == Job::Kind::backfill && job.requested; });
-  } else if (!refusal.empty()) {
-    note_failure(table, request.id, refusal);
-  } else if (!table.is_captured()) {
-    note_failure(table, request.id, "the table is not being captured");
-  } else if (table.key.empty()) {
-    note_failure(table, request.id, "the table has no key");
-  } else if (table.jobs.size() >= jobs_max) {
-    note_failure(table, request.id, "64 jobs are waiting for the table already");
-  } else if (request.kind == Request::Kind::repair) {
-    table.jobs.push_back(
-        {.kind = Job::Kind::repair, .id = request.id, .requested = true, .awaits_catalog = awaits_catalog});
-  } else {
-    table.jobs.push_back(
-        {.id = request.id, .requested = true, .where = request.where, .awaits_catalog = awaits_catalog});
-  }
-}
-
-}  // namespace
-
 Job* order_job(TableState& table, const Drift& drift) {
   const Job::Kind kind = drift.extent == Drift::Extent::every_row ? Job::Kind::backfill : Job::Kind::repair;
   // A job that has yet to begin covers this cause too. A repair does all that a backfill would. A first read
-  // stays one, since some tables can be read but not repaired.
+  // stays one, since some tables can be read but not repaired. One that is paused may never be done.
   const auto covers = [&](const Job& job) {
-    if (is_first_read(job) && kind == Job::Kind::repair) return false;
+    if (is_first_read(job) && (kind == Job::Kind::repair || table.is_paused)) return false;
     return !job.requested && !job.scrubs && !job.only_removes_own && !job.has_begun && job.after.empty();
   };
   if (const auto job = std::ranges::find_if(table.jobs, covers); job != table.jobs.end()) {
     if (kind == Job::Kind::repair) job->kind = kind;
-    if (job->kind == kind && !job->reason.empty()) job->reason = drift.reason;
+    if (job->kind == kind && !job->reason.empty() && job->reason != first_repair_reason)
+      job->reason = drift.reason;
     return nullptr;
   }
   return &table.jobs.emplace_back(Job{.kind = kind, .id = random_id(), .reason = drift.reason});
 }
 
 Job* mark_stale(TableState& table, const Drift& drift) {
+  // Only a job has a topic compacted. It reads no row of such a table either.
+  if (table.unread != Unread::no && table.is_captured() && !table.awaits_compaction) {
+    set_behind(table, drift.reason);
+    return nullptr;
+  }
   if (!table.key.empty()) return order_job(table, drift);
   if (table.is_captured()) table.snapshot.emplace();
   return nullptr;
@@ -99,8 +68,7 @@ Job* mark_stale(TableState& table, std::string reason) {
 void mark_behind(const TableName& name, TableState& table, const std::string& reason) {
   if (table.behind.empty())
     log::warning("{} is behind, and is not repaired unasked: {}", name.dotted(), reason);
-  table.behind = reason;
-  for (Job& job : table.jobs) job.is_outdated = job.has_begun || !job.after.empty();
+  set_behind(table, reason);
 }
 
 void fail_jobs(TableState& table, const std::string& reason, bool (*ends)(const Job&)) {
@@ -108,6 +76,21 @@ void fail_jobs(TableState& table, const std::string& reason, bool (*ends)(const 
     if (job.requested && ends(job)) note_failure(table, job.id, reason);
   }
   std::erase_if(table.jobs, ends);
+  end_idle_pause(table);
+}
+
+void end_idle_pause(TableState& table) {
+  if (table.jobs.empty() && !table.snapshot) table.is_paused = false;
+}
+
+void give_up_snapshot(TableState& table) {
+  const SnapshotProgress left = *std::exchange(table.snapshot, std::nullopt);
+  table.jobs.push_back({.kind = Job::Kind::backfill,
+                        .id = random_id(),
+                        .after = left.ranges.empty() ? KeyCursor() : left.ranges.front().after,
+                        .key_order = left.key_order,
+                        .rows_read = left.ranges.size() == 1 ? left.rows_read : 0,
+                        .rows_estimated = left.rows_estimated});
 }
 
 void JobTransitions::operator()(const SnapshotPlanned& event) {
@@ -130,20 +113,43 @@ void JobTransitions::operator()(const RangeRead& event) {
 }
 
 void JobTransitions::operator()(const SnapshotGivenUp& event) {
-  TableState& table = state_.edit_tables().at(event.table);
-  const SnapshotProgress left = *std::exchange(table.snapshot, std::nullopt);
-  table.jobs.push_back({.kind = Job::Kind::backfill,
-                        .id = random_id(),
-                        .after = left.ranges.empty() ? KeyCursor() : left.ranges.front().after,
-                        .key_order = left.key_order});
+  give_up_snapshot(state_.edit_tables().at(event.table));
 }
 
 void JobTransitions::operator()(const Requested& event) {
-  const std::string refusal = refusal_of(event.request, state_.tables());
-  if (!refusal.empty()) log::error("a request failed: {}", refusal);
-  for (const TableName& name : event.request.tables) {
-    if (TableState* const table = edit(name)) take_request(*table, event.request, refusal);
+  take_request(event, state_);
+}
+
+void JobTransitions::operator()(const ReadRuleSeen& event) {
+  TableState* const table = edit(event.table);
+  if (table == nullptr) return;
+  if (event.skips_first_read) {
+    skip_first_read(event.table, *table);
+  } else if (event.is_outbox) {
+    table->unread = Unread::no;  // The stream has sent its events, and a read would repeat them.
+  } else {
+    make_up_first_read(event.table, *table, table->key.empty() || state_.checkpoint.snapshot_only);
   }
+}
+
+void JobTransitions::operator()(const TruncateSkipped& event) {
+  const TableState* const table = find(event.table);
+  if (table != nullptr && !table->keeps_truncated) edit(event.table)->keeps_truncated = true;
+}
+
+void JobTransitions::operator()(const Verified& event) {
+  TableState* const table = edit(event.table);
+  if (table == nullptr) return;
+  table->verification = event.result;
+  if (event.repairs && event.result.differs() && table->is_captured())
+    mark_stale(*table, "verify.every found differences");
+}
+
+void JobTransitions::operator()(const VerifyFailed& event) {
+  TableState* const table = edit(event.table);
+  if (table == nullptr) return;
+  if (!table->verification) table->verification.emplace();
+  table->verification->error = event.error;
 }
 
 void JobTransitions::operator()(const CatalogSeen& event) {
@@ -160,7 +166,11 @@ void JobTransitions::operator()(const ScrubNeeded& event) {
 }
 
 void JobTransitions::operator()(const JobBegun& event) {
-  if (Job* const job = edit_job(event.table, event.id)) job->has_begun = true;
+  Job* const job = edit_job(event.table, event.id);
+  if (job == nullptr) return;
+  job->has_begun = true;
+  // This asks for the removal of the keys that TRUNCATEs have left so far.
+  if (job->requested && job->kind == Job::Kind::repair) edit(event.table)->keeps_truncated = false;
 }
 
 void JobTransitions::operator()(const JobAdvanced& event) {
@@ -179,11 +189,17 @@ void JobTransitions::operator()(const JobEnded& event) {
   const Job* const ended = edit_job(event.table, event.id);
   if (ended == nullptr) return;
   TableState& table = *edit(event.table);
-  if (event.failure.empty() && ended->where.empty() && !ended->scrubs) table.was_read = true;
+  const bool reads_all = ended->where.empty() && !ended->scrubs && !leaves_unread(table, *ended);
+  if (event.failure.empty() && reads_all) note_read(table, ended->is_outdated);
   // With the last job, the stream has passed all that was logged before another table took the name.
   if (table.jobs.size() == 1) table.other_definitions.clear();
-  if (event.ends_lag && !ended->is_outdated) table.behind.clear();
+  if (event.ends_lag && !ended->is_outdated) {
+    table.behind.clear();
+    table.cancelled_scrub.clear();
+    if (table.verification && table.verification->differs()) table.verification->is_repaired = true;
+  }
   std::erase_if(table.jobs, [&](const Job& job) { return job.id == event.id; });
+  end_idle_pause(table);
   if (!event.failure.empty()) note_failure(table, event.id, event.failure);
   if (event.forgets_table && !table.is_captured() && table.jobs.empty())
     state_.edit_tables().erase(event.table);
@@ -209,6 +225,14 @@ bool awaits_first_read(const TableState& table) {
   return std::ranges::any_of(table.jobs, [](const Job& job) {
     return table_event::is_first_read(job) && !job.has_begun && job.after.empty();
   });
+}
+
+bool lacks_rows(const TableState& table) {
+  return table.unread != Unread::no || !table.behind.empty();
+}
+
+bool leaves_unread(const TableState& table, const Job& job) {
+  return table.unread != Unread::no && !job.requested && !job.scrubs;
 }
 
 bool has_own_repair(const TableState& table) {

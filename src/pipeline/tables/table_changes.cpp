@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 #include "base/log.h"
+#include "config/table_rules.h"
 #include "config/table_selection.h"
 #include "pipeline/tables/key_changes.h"
 
@@ -53,14 +54,32 @@ void check_state_fits(const State& state, const Settings& settings) {
 
 TableEvents events_at_start(const TableStates& stored, const Settings& settings) {
   const TableSelection selection(settings.tables);
+  const TableRules rules(settings.tables);
   TableEvents events;
   for (const auto& [name, table] : stored) {
     if (selection.selects(name)) {
       events.emplace_back(table_event::Resumed{name});
+      const TableRule rule = rules.rule_for(name);
+      const bool skips = rule.skips_first_read.value_or(false);
+      if (skips || table.unread == Unread::by_rule)
+        events.emplace_back(table_event::ReadRuleSeen{name, skips, rule.outbox != nullptr});
     } else {
       log::info("{} left the configuration, and is no longer captured", name.dotted());
       events.emplace_back(table_event::Deselected{name});
     }
+  }
+  return events;
+}
+
+TableEvents receive_requests(TopicStore& topics, std::int64_t& read, Router& router) {
+  TableEvents events;
+  for (Request& request : topics.receive(read)) {
+    table_event::Requested event{std::move(request)};
+    for (const TableName& name : event.request.tables) {
+      if (event.request.kind == Request::Kind::cancel_all && !router.hidden().is_scrubbed(name))
+        event.unscrubbed[name] = router.hidden().demands_on(name);
+    }
+    events.emplace_back(std::move(event));
   }
   return events;
 }
@@ -87,7 +106,13 @@ TableEvents CatalogComparer::begin_with(const std::vector<TablePtr>& found, cons
 
   TableEvents events;
   for (const TablePtr& table : found) {
-    events.emplace_back(table_event::Begun{table->name, facts_of(table, router_), read});
+    // A resync repairs a table that has been read, whatever its rule says.
+    const auto known = state.tables().find(table->name);
+    const bool was_read = state.checkpoint.resync && known != state.tables().end() && known->second.was_read;
+    const bool skips = skips_first_read(*table) && !was_read;
+    events.emplace_back(
+        table_event::Begun{table->name, facts_of(table, router_), skips ? FirstRead::skipped : read});
+    if (skips && state.checkpoint.resync) note_gap(*table, "a resync gave up changes to it", events);
     if (!router_.hidden().is_scrubbed(table->name) && !has_records(*table)) note_empty_topic(*table);
   }
   // After a resync, tables that are gone stay listed, so that tables.on_drop is applied to them.
@@ -112,10 +137,15 @@ CatalogChanges CatalogComparer::compare(const TableStates& stored, const std::ve
                              topics_->readable_ends(to.topic->name).empty();
     if (lacks_topic && std::ranges::count(changes.missing_topics, to.topic) == 0)
       changes.missing_topics.push_back(to.topic);
-    if (const auto entry = stored.find(table->name); entry != stored.end()) {
+    const auto entry = stored.find(table->name);
+    // One that only the log has shown is as new as any other, and its rule must keep it from being read.
+    const bool is_new = entry == stored.end() || (entry->second.status == TableStatus::unlisted &&
+                                                  entry->second.unread == Unread::no &&
+                                                  !entry->second.was_read && skips_first_read(*table));
+    if (!is_new) {
       compare_known(table, entry->second, lacks_topic, changes);
     } else {
-      changes.events.push_back(new_table(table, !lacks_topic));
+      add_new_table(table, !lacks_topic, changes.events);
     }
   }
   const std::set<TableName> present = names_of(found);
@@ -148,26 +178,45 @@ void CatalogComparer::follow(TableWatch& watch, const TableStates& stored, const
   if (!changes.events.empty()) commit(changes.events, changes.missing_topics);
 }
 
-TableEvent CatalogComparer::new_table(const TablePtr& table, bool has_topic) {
-  log::info("{} is new, and is captured with its rows", table->name.dotted());
+void CatalogComparer::add_new_table(const TablePtr& table, bool has_topic, TableEvents& events) {
+  const bool skips = skips_first_read(*table);
+  log::info("{} is new, and is captured {} its rows", table->name.dotted(), skips ? "without" : "with");
   if (router_.topics().rule_for(table->name).outbox != nullptr) {
     log::warning("{} is an outbox, and is new: rows that it lost before now may make no event",
                  table->name.dotted());
   }
   table_event::Found found{table->name, facts_of(table, router_)};
-  if (has_topic && has_records(*table)) {
+  const bool inherits_records = has_topic && has_records(*table);
+  if (inherits_records) {
     found.read = FirstRead::repair;  // The topic may hold rows that are gone.
   } else {
     note_empty_topic(*table);
   }
   if (table->key.empty() || settings_.snapshot.mode == SnapshotMode::only) found.read = FirstRead::snapshot;
-  return found;
+  if (skips) found.read = FirstRead::skipped;
+  events.emplace_back(std::move(found));
+  // The stream can have sent a busy table's first changes by now, and those are no cause.
+  if (skips && inherits_records && !router_.keys().key_of(table->name))
+    note_gap(*table, "its topic may hold rows that are gone", events);
+}
+
+bool CatalogComparer::skips_first_read(const TableSchema& table) const {
+  return router_.topics().rule_for(table.name).skips_first_read.value_or(false);
+}
+
+// For a table that is not read, so that it falls behind.
+void CatalogComparer::note_gap(const TableSchema& table, const char* reason, TableEvents& events) const {
+  if (policy_.can_drift(table.name))
+    events.emplace_back(table_event::WentStale{table.name, Drift{.reason = reason}, false, false});
 }
 
 void CatalogComparer::compare_known(const TablePtr& table, const TableState& stored, bool lost_topic,
                                     CatalogChanges& changes) {
   const char* why = lost_topic ? "its topic is missing" : why_stale(*table, stored);
-  if (why) log::warning("{} will be repaired: {}", table->name.dotted(), why);
+  if (why) {
+    log::warning("{} {}: {}", table->name.dotted(),
+                 stored.unread == Unread::no ? "will be repaired" : "is behind", why);
+  }
   const bool gains_definition = stored.definition.empty() && !table->definition.empty();
   const Fingerprint now = fingerprint_of(*table, router_);
   if (why != nullptr || gains_definition || part_ids(*table) != stored.parts ||

@@ -17,6 +17,9 @@ void check_state_fits(const State& state, const Settings& settings);
 // The events that follow from the configuration alone, at a start.
 TableEvents events_at_start(const TableStates& stored, const Settings& settings);
 
+// The requests from offset `read` on, as TopicStore::receive() gives them.
+TableEvents receive_requests(TopicStore& topics, std::int64_t& read, Router& router);
+
 table_event::Facts facts_of(const TablePtr& table, Router& router);
 
 // How the topic may differ from the table that the catalog lists now, if it may.
@@ -53,7 +56,9 @@ class CatalogComparer {
   const Findings& withheld() const { return withheld_; }
 
  private:
-  TableEvent new_table(const TablePtr& table, bool has_topic);
+  void add_new_table(const TablePtr& table, bool has_topic, TableEvents& events);
+  bool skips_first_read(const TableSchema& table) const;
+  void note_gap(const TableSchema& table, const char* reason, TableEvents& events) const;
   void compare_known(const TablePtr& table, const TableState& stored, bool lost_topic,
                      CatalogChanges& changes);
   bool has_records(const TableSchema& table);

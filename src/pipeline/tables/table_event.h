@@ -25,7 +25,13 @@ struct Facts {
 };
 
 // How the rows that a table has already get into its topic.
-enum class FirstRead : std::uint8_t { none, snapshot, backfill, repair };
+enum class FirstRead : std::uint8_t {
+  none,
+  snapshot,
+  backfill,
+  repair,
+  skipped,  // By a rule.
+};
 
 // At the start of an attempt:
 
@@ -36,6 +42,12 @@ struct Deselected {
 // It was listed before this start. If its first read is over, it is no longer new.
 struct Resumed {
   TableName table;
+};
+// A rule says `snapshot: never` of it, or no longer does.
+struct ReadRuleSeen {
+  TableName table;
+  bool skips_first_read = false;
+  bool is_outbox = false;
 };
 // Whether today's rules hide a column of its key.
 struct KeyHidingChecked {
@@ -144,6 +156,10 @@ struct ColumnsReplaced {
   std::vector<std::string> added;
   bool is_mended = true;  // As in WentStale, should a column come back.
 };
+// It was truncated, and its topic keeps the keys.
+struct TruncateSkipped {
+  TableName table;
+};
 // Its rows changed in a way that the log does not spell out. A look at the catalog can show this too.
 struct WentStale {
   TableName table;
@@ -174,6 +190,8 @@ struct SnapshotGivenUp {
 
 struct Requested {
   Request request;
+  // For a cancellation: what is hidden in each of its tables whose topic may still hold such values.
+  std::map<TableName, std::vector<std::string>> unscrubbed;
 };
 // Its topic may hold values that are hidden now.
 struct ScrubNeeded {
@@ -202,6 +220,16 @@ struct JobEnded {
   bool forgets_table = false;  // The table no longer exists, and nothing more need be known of it.
   bool ends_lag = false;       // It has done all that can be done for a table that was behind.
 };
+// verify.every has compared it.
+struct Verified {
+  TableName table;
+  Verification result;
+  bool repairs = false;
+};
+struct VerifyFailed {
+  TableName table;
+  std::string error;
+};
 
 }  // namespace table_event
 
@@ -213,7 +241,9 @@ using TableEvent = std::variant<
     table_event::Requested, table_event::ScrubNeeded, table_event::JobAdvanced, table_event::JobPostponed,
     table_event::JobEnded, table_event::CatalogSeen, table_event::TopicSeen, table_event::TopicInherited,
     table_event::Rekeyed, table_event::RekeyAllowed, table_event::RekeyEnded, table_event::KeyInherited,
-    table_event::KeyMissed, table_event::TopicCompacted, table_event::ColumnsReplaced, table_event::JobBegun>;
+    table_event::KeyMissed, table_event::TopicCompacted, table_event::ColumnsReplaced, table_event::JobBegun,
+    table_event::ReadRuleSeen, table_event::TruncateSkipped, table_event::Verified,
+    table_event::VerifyFailed>;
 using TableEvents = std::vector<TableEvent>;
 
 }  // namespace tailrace

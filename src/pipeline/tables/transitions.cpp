@@ -23,10 +23,12 @@ TableState new_record(const Facts& facts, FirstRead read) {
                    .hides_key = facts.hides_key,
                    .definition = facts.definition,
                    .fingerprint = facts.fingerprint,
-                   .was_read = read != FirstRead::none};
+                   .was_read = read != FirstRead::none && read != FirstRead::skipped};
+  if (read == FirstRead::skipped) table.unread = Unread::by_rule;
+  table.keeps_truncated = read == FirstRead::none;  // Another tool may have written its topic.
   if (read == FirstRead::snapshot) table.snapshot.emplace();
   if (read == FirstRead::backfill) table.jobs.push_back({.kind = Job::Kind::backfill, .id = random_id()});
-  if (read == FirstRead::repair) mark_stale(table, "its topic may hold rows that are gone");
+  if (read == FirstRead::repair) mark_stale(table, first_repair_reason);
   return table;
 }
 
@@ -41,6 +43,8 @@ class Transitions : public JobTransitions {
     TableState* const table = edit(event.table);
     if (table != nullptr && table->is_captured() && !table->snapshot && table->jobs.empty())
       table->is_new = false;
+    // A release that stored no `was_read` did not note the TRUNCATEs that it skipped either.
+    if (table != nullptr && !table->was_read && table->unread == Unread::no) table->keeps_truncated = true;
   }
 
   void operator()(const KeyHidingChecked& event) {
@@ -57,12 +61,14 @@ class Transitions : public JobTransitions {
     const TableState* const before = find(event.table);
     TableState table = new_record(event.facts, event.read);
     table.is_new = before == nullptr || before->is_new || before->id != event.facts.id;
+    if (before != nullptr && before->keeps_truncated) table.keeps_truncated = true;
     state().edit_tables()[event.table] = std::move(table);
   }
 
   void operator()(const TopicInherited& event) {
     TableState* const table = edit(event.table);
     if (table == nullptr || !table->snapshot || state().checkpoint.snapshot_only) return;
+    table->keeps_truncated = true;
     table->jobs.push_back({.kind = Job::Kind::repair,
                            .id = random_id(),
                            .reason = "its topic has records from before its first snapshot",
@@ -70,7 +76,13 @@ class Transitions : public JobTransitions {
   }
 
   void operator()(const Found& event) {
-    if (TableState* const table = edit(event.table)) {
+    TableState* const table = edit(event.table);
+    if (table != nullptr && event.read == FirstRead::skipped) {
+      const bool is_same = table->id == event.facts.id;
+      table->unread = Unread::by_rule;
+      if (is_same && !table->awaits_compaction) table->jobs.clear();
+      capture_again(*table, event.facts, is_same ? "" : "another table has taken its name");
+    } else if (table != nullptr) {
       capture_again(*table, event.facts, "the log showed it before the catalog did");
     } else {
       state().edit_tables()[event.table] = new_record(event.facts, event.read);
@@ -106,6 +118,7 @@ class Transitions : public JobTransitions {
     table->key = event.facts.key;
     table->key_signature = event.facts.key_signature;
     table->hides_key = event.facts.hides_key;
+    table->keeps_truncated = false;  // All keys of the old form go.
     mark_stale(*table, "it has another key");
   }
 
@@ -190,7 +203,7 @@ class Transitions : public JobTransitions {
   void operator()(const WentStale& event) {
     const TableState* const table = find(event.table);
     if (table == nullptr || !table->is_captured()) return;
-    if (!event.is_mended) {
+    if (!event.is_mended || table->unread != Unread::no) {
       mark_behind(event.table, *edit(event.table), event.drift.reason);
       return;
     }

@@ -58,6 +58,19 @@ def test_a_skipped_truncate_leaves_the_keys_and_says_so(db, to_kafka):
 
 
 @pytest.mark.long
+def test_a_migration_deletes_no_key_that_a_skipped_truncate_left(db, to_kafka):
+    create(db, "t", 2)
+    to_kafka.configure(tables={"truncate": "skip"}).catch_up()
+    db.execute("TRUNCATE TABLE t", "INSERT INTO t VALUES (3, '7')")
+    to_kafka.catch_up()
+    is_postgres = db.settings()["type"] == "postgres"
+    db.execute("ALTER TABLE t " + ("ALTER v TYPE int USING v::int" if is_postgres else "MODIFY v int"))
+    to_kafka.catch_up()
+    assert compacted(to_kafka.sink.records()) == {1: "old", 2: "old", 3: 7}
+    assert "tables.truncate" in to_kafka.status()["tables"][0]["behind"]
+
+
+@pytest.mark.long
 def test_a_truncate_that_is_killed_midway_deletes_each_key_once(db, to_kafka):
     rows = 40_000
     create(db, "t", rows)

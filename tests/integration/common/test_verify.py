@@ -53,6 +53,16 @@ def test_a_sound_topic_shows_no_difference_under_heavy_writes(db, to_kafka):
             assert to_kafka.sink.committed_since(mark) > 100
 
 
+@pytest.mark.long
+def test_verify_every_finds_no_difference_under_heavy_writes(db, to_kafka):
+    rows = 2000
+    create(db, "t", rows)
+    daemon = to_kafka.configure(sink={"partitions": 3}, verify={"every": "1s"}).stream()
+    with heavy_writes(db, rows):
+        daemon.wait_until(lambda: daemon.log.count("verify: ") >= 3, "three comparisons", 120)
+    assert daemon.log.count("equals its topic") == daemon.log.count("verify: ")
+
+
 @pytest.mark.parametrize("rows", [10_000, pytest.param(1_000_000, marks=pytest.mark.long)])
 def test_a_missing_an_extra_and_an_altered_record_are_found_and_mended(db, broker, to_kafka, rows):
     create(db, "t", rows)
@@ -73,6 +83,7 @@ def test_a_missing_an_extra_and_an_altered_record_are_found_and_mended(db, broke
     assert entry["rows"] == rows
     keys = {"missing": missing, "extra": extra, "different": altered}
     assert entry["examples"] == {kind: [f'{{"id":{key}}}'] for kind, key in keys.items()}
+    assert entry["columns"] == {"v": 1}
     assert to_kafka.sink.bookmark() == bookmark
 
     assert verify(to_kafka, "--repair", timeout_s=120)["repaired"]
@@ -91,7 +102,10 @@ def test_a_field_that_a_record_lacks_counts_as_null(db, broker, to_kafka):
 
     event = to_kafka.sink.records()[-1].value
     forge(broker, topic_of(db, to_kafka), {"id": 1}, event | {"after": {"id": 1, "v": "old", "w": 5}})
+    text = to_kafka.command("verify")
     assert differences(verify(to_kafka, code=1)) == {"t": (0, 0, 1)}
+    assert text.wait() == 1
+    assert text.stdout.endswith('  1 different: {"id":1}\n  column w differs in 1 row\n')
 
 
 def test_with_the_pipeline_down_verify_reports_and_cannot_repair(db, to_kafka):

@@ -30,6 +30,8 @@ struct Stage {
   std::size_t instances_wanted = 1;
   int actions_waiting = 0;
   int names_made = 0;
+  std::set<TableName> cancelled;  // A cancellation of all their work has been sent.
+  std::set<TableName> written_unlogged;
   int upsets =
       0;  // Rises with each deleted topic and each resync, which can make a topic differ for a while.
 };

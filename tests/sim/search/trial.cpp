@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "sim/search/stage.h"
+#include "state/state_codec.h"
 
 namespace tailrace::sim {
 namespace {
@@ -67,6 +69,8 @@ class Trial {
 
     Broker& broker = world_.broker;
     broker.has_topics = !dice.one_in(8);
+    // It repairs nothing, since that would cover up a repair that the pipeline has missed.
+    if (broker.has_topics && dice.one_in(3)) world_.settings.verify.every_s = dice.one_of({2, 20});
     broker.partition_count = dice.one_of({1, 3});
     broker.settle_time_max = Milliseconds(dice.one_of({0, 20, 400}));
     broker.transaction_timeout = std::chrono::seconds(dice.one_of({5, 60}));
@@ -132,6 +136,7 @@ class Trial {
     const Milliseconds pause_max(dice.one_of({60, 200, 500}));
     for (int count = dice.between(40, 200); count > 0 && !world_.trace.violation(); --count) {
       stage_.supervise();
+      check_scheduled_verdicts();
       dice.pick(steps)->act(stage_);
       world_.sleep(dice.up_to(pause_max));
     }
@@ -143,6 +148,7 @@ class Trial {
     world_.runtime.preemption.pause_one_in = 0;
     const auto is_calm = [&] {
       stage_.supervise();
+      follow_status();
       const auto is_busy = [&](const Program* program) {
         return !program->runs_pipeline || program->process.frozen_until > world_.runtime.now();
       };
@@ -163,7 +169,38 @@ class Trial {
   }
 
   void settle() {
-    world_.settle([&] { stage_.supervise(); });
+    world_.settle([&] {
+      stage_.supervise();
+      follow_status();
+      check_scheduled_verdicts();
+    });
+  }
+
+  // Does what `status` advises for the tables that were paused or cancelled. One that does not show as behind
+  // is left alone, so it must equal its topic.
+  void follow_status() {
+    const State* const state = world_.broker.state();
+    if (state == nullptr || state->checkpoint.requests_read != std::ssize(world_.broker.requests)) return;
+    for (const auto& [name, table] : state->tables()) {
+      const bool is_idle = table.is_captured() && table.jobs.empty() && !table.snapshot;
+      if (table.is_paused) {
+        world_.broker.requests.push_back(encode_request({Request::Kind::resume, random_id(), {name}}));
+      } else if (is_idle && !table.behind.empty() && stage_.cancelled.contains(name)) {
+        const Request::Kind kind = table.key.empty() ? Request::Kind::backfill : Request::Kind::repair;
+        world_.broker.requests.push_back(encode_request({kind, random_id(), {name}}));
+      }
+    }
+  }
+
+  // verify.every must not take for a difference what the pipeline is about to mend by itself.
+  void check_scheduled_verdicts() {
+    const State* const state = world_.broker.state();
+    if (state == nullptr || world_.checker.rules_changed_at != 0) return;
+    for (const auto& [name, table] : state->tables()) {
+      if (!table.verification || !table.verification->differs()) continue;
+      if (!stage_.written_unlogged.contains(name) && !stage_.cancelled.contains(name))
+        world_.trace.violate("verify is right: verify.every finds differences in {}", name.dotted());
+    }
   }
 
   // With nothing being written, `verify` must find a difference exactly where the checker does, and mend it.

@@ -205,8 +205,10 @@ void cascade(Stage& stage) {
 
 void write_unlogged(Stage& stage) {
   const std::optional<TableName> table = stage.any_table();
-  if (table && stage.world.broker.has_topics && stage.database.edit_silently(*table, some_edits(stage)))
+  if (table && stage.world.broker.has_topics && stage.database.edit_silently(*table, some_edits(stage))) {
     stage.world.checker.need_repair.insert(*table);
+    stage.written_unlogged.insert(*table);
+  }
 }
 
 bool may_start_command(Stage& stage) {
@@ -221,6 +223,15 @@ void send_request(Stage& stage) {
       stage.dice.one_of({backfill, backfill, backfill, repair, repair, cancel}), random_id(), {*table}};
   if (request.kind == backfill && stage.dice.one_in(4))
     request.where = fmt::format("id >= {}", stage.dice.between(1, stage.keys));
+  stage.world.request(request, stage.dice.one_in(4));
+}
+
+void pause_or_cancel(Stage& stage) {
+  using enum Request::Kind;
+  const std::optional<TableName> table = stage.any_table(true);
+  if (!table || !may_start_command(stage)) return;
+  const Request request{stage.dice.one_of({pause, pause, resume, resume, cancel_all}), random_id(), {*table}};
+  if (request.kind == cancel_all) stage.cancelled.insert(*table);
   stage.world.request(request, stage.dice.one_in(4));
 }
 
@@ -318,6 +329,7 @@ std::span<const Step> workload_steps() {
       {"cascade", 10, cascade},
       {"write with the log off", 3, write_unlogged},
       {"request", 25, send_request},
+      {"pause, resume or cancel", 25, pause_or_cancel},
       {"truncate behind a backfill", 6, truncate_behind_a_backfill},
       {"verify", 8, run_verify},
       {"change what is hidden", 4, change_hiding},

@@ -241,8 +241,9 @@ bool Checker::lacks_note(const TableName& table, const Settings& settings) const
 }
 
 bool Checker::follows_log(const TableName& table, const Settings& settings) const {
+  // A table of another name may be a renamed or copied one, whose note the rule then hides too.
   if (!cursor_ || versions_may_lack_ || !is_compacted(table) || lacks_note(table, settings) ||
-      (hides_note(settings, table) && last_records_hold(table, note_marker)))
+      (hides_note(settings, captured("t")) && last_records_hold(table, note_marker)))
     return false;
   std::set<std::int64_t> keys = differing_keys(table);
   for (const LogEntry& entry : std::span(database_.log()).subspan(cursor_->entry)) {

@@ -144,10 +144,11 @@ Program& World::verify(bool repairs, std::function<void(const Verification&)> on
 
     Verifier verifier(program.settings, *connectors.source, connectors.format, pipeline, found.live, stop);
     Request repair{.kind = Request::Kind::repair, .id = random_id()};
-    for (const auto& [name, table] : tables) {
-      if (!pipeline.state().tables().contains(name)) continue;
-      if (found.verdicts.emplace_back(verifier.verify(name)).differs()) repair.tables.push_back(name);
-    }
+    std::vector<TableName> names;
+    for (const auto& [name, table] : tables) names.push_back(name);
+    verifier.verify(names, false, [&](const TableVerdict& verdict) {
+      if (found.verdicts.emplace_back(verdict).differs()) repair.tables.push_back(verdict.table);
+    });
     if (repairs && !repair.tables.empty()) pipeline.send_and_await(repair);
     if (!program.process.dead) on_done(found);
   });

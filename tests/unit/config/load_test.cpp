@@ -151,6 +151,33 @@ TEST(Load, RefusesABadPatternAtItsOwnLine) {
               StartsWith("t.yaml:11: tables.exclude is wrong"));
 }
 
+TEST(VerifyEvery, TakesATimeWithItsUnit) {
+  EXPECT_FALSE(parsed(minimal_yaml).verify.every_s);
+  EXPECT_EQ(parsed(minimal_yaml + "verify: {every: 24h}").verify.every_s, 86'400);
+  EXPECT_EQ(parsed(minimal_yaml + "verify: {every: 90s, repair: true}").verify.every_s, 90);
+  for (const char* time : {"24", "h", "0s", "-1h", "1.5h", "1w", "367d", "99999999999d"}) {
+    EXPECT_THAT(refusal(minimal_yaml + "verify: {every: " + time + "}"),
+                HasSubstr("verify.every is not a time"));
+  }
+}
+
+TEST(VerifyEvery, IsRefusedWhereItWouldDoNothing) {
+  EXPECT_THAT(refusal(minimal_yaml + "verify: {repair: true}"), HasSubstr("without verify.every"));
+  EXPECT_THAT(refusal(minimal_yaml + "verify: {every: 1h}\nsnapshot: {mode: only}"),
+              HasSubstr("snapshot.mode only"));
+  EXPECT_THAT(refusal("name: p\nsource: {type: mysql, user: u}\nsink: {type: stdout}\nverify: {every: 1h}"),
+              HasSubstr("topics can be read back"));
+}
+
+TEST(RuleSnapshot, IsInitialOrNever) {
+  const auto with = [](const std::string& value) {
+    return minimal_yaml + "tables: {rules: [{match: public.t, snapshot: " + value + "}]}";
+  };
+  EXPECT_EQ(parsed(with("never")).tables.rules.at(0).skips_first_read, true);
+  EXPECT_EQ(parsed(with("initial")).tables.rules.at(0).skips_first_read, false);
+  EXPECT_THAT(refusal(with("only")), HasSubstr("never"));
+}
+
 TEST(PipelineName, MustBeLegalInItsTopics) {
   EXPECT_THAT(refusal(with_name("my shop")), HasSubstr("not legal in a Kafka topic"));
   EXPECT_THAT(refusal(with_name("café")), HasSubstr("not legal in a Kafka topic"));
