@@ -44,6 +44,7 @@ class BorrowedKeyEncoder final : public TableEncoder {
 TablePtr keyed_by(const TableSchema& table, const std::vector<std::string>& columns) {
   TableSchema keyed = table;
   keyed.key.clear();
+  keyed.key_is_secondary = false;
   for (const std::string& name : columns) {
     const auto column = std::ranges::find(keyed.columns, name, &Column::name);
     if (column == keyed.columns.end()) return nullptr;

@@ -108,7 +108,7 @@ void Router::replace_key(const TablePtr& table) {
 }
 
 bool Router::lacks_key(const TableSchema& table, const IsCompacted& is_compacted) {
-  if (!table.key.empty() || !uses_own_key(table.name)) return false;
+  if ((!table.key.empty() && !keys_.has_stand_in(table)) || !uses_own_key(table.name)) return false;
   if (const std::optional<TopicKeys::Key> key = keys_.key_of(table.name))
     return !key->columns.empty() && !key->signature.empty();
   // An earlier table of this name may have left its topic, or the catalog has shown the key that is to come.
@@ -132,11 +132,21 @@ Findings Router::withhold(std::vector<TablePtr>& tables, TopicStore* topics) {
     if (!is_left_keyless(*table, is_compacted)) return false;
     const std::string name = printable(table->name.dotted());
     const std::string& topic = topic_for(*table).name;
-    findings.push_back(Finding::warning(
-        fmt::format("{} is left out until it has a key, since the records of topic {} have one", name, topic),
-        fmt::format(
-            "give it a primary key; or set the topic's cleanup.policy to delete, and {}",
-            keys_.key_of(table->name) ? fmt::format("run `tailrace resync FILE {}`", name) : "restart")));
+    const std::string resync = fmt::format("run `tailrace resync FILE {}`", name);
+    if (table->key.empty()) {
+      findings.push_back(Finding::warning(
+          fmt::format("{} is left out until it has a key, since the records of topic {} have one", name,
+                      topic),
+          "give it a primary key; or set the topic's cleanup.policy to delete, and " +
+              (keys_.key_of(table->name) ? resync : "restart")));
+    } else {
+      findings.push_back(Finding::warning(
+          fmt::format(
+              "{} is left out until it has the key ({}) again, since the records of topic {} have that", name,
+              printable(join(topic_key_of(*table), ", ")), topic),
+          fmt::format("give it that primary key; or {}, to key it by ({})", resync,
+                      printable(join(table->key_names(), ", ")))));
+    }
     findings.back().left_out = table->name;
     return true;
   });

@@ -12,11 +12,26 @@ std::string describe_key(const std::vector<std::string>& names) {
   return names.empty() ? "none" : "(" + printable(join(names, ", ")) + ")";
 }
 
-// A table that replaces another and only adds columns to its key holds the same rows, as when PostgreSQL
-// partitions a table. Consumers may take the delete of an old key for the delete of such a row.
-bool extends(const std::vector<std::string>& key, const std::vector<std::string>& old) {
-  const auto is_kept = [&](const std::string& column) { return std::ranges::count(key, column) > 0; };
-  return key.size() > old.size() && std::ranges::all_of(old, is_kept);
+bool has_columns(const TableSchema& table, const std::vector<std::string>& names) {
+  return std::ranges::all_of(names, [&](const std::string& name) {
+    return std::ranges::count(table.columns, name, &Column::name) > 0;
+  });
+}
+
+// Whether a table that has taken another's name holds the same rows under another key, as when PostgreSQL
+// partitions a table, or an online migration swaps its copy in. Consumers may then take the delete of an old
+// key for the delete of a row that still exists.
+bool is_migrated_copy(const TableSchema& table, const TopicKeys::Key& old) {
+  if (old.columns.empty() || !has_columns(table, old.columns)) return false;
+  if (old.owner == table_before_swap) return true;
+  const std::vector<std::string> key = table.key_names();
+  return !std::ranges::is_permutation(key, old.columns) &&
+         std::ranges::find_first_of(key, old.columns) != key.end();
+}
+
+bool stands_in_for(const TableSchema& table, const TopicKeys::Key& key) {
+  return table.key_is_secondary && key.owner == table.id && !key.may_change && !key.columns.empty() &&
+         !std::ranges::is_permutation(key.columns, table.key_names()) && has_columns(table, key.columns);
 }
 
 }  // namespace
@@ -57,14 +72,20 @@ KeyFit TopicKeys::fit_of(const TableSchema& table, const std::string& signature)
   // The types of a dropped table are not known well enough for a signature, so its key's names must do.
   if (key->signature == signature || (table.dropped && !is_successor && key->columns == columns))
     return is_successor ? KeyFit::inherited : KeyFit::same;
-  if (columns.empty() && signature.empty() && !key->columns.empty()) return KeyFit::missing;
+  if ((columns.empty() && signature.empty() && !key->columns.empty()) || stands_in_for(table, *key))
+    return KeyFit::missing;
 
   const bool is_first_key = key->signature.empty() && key->columns.empty() && !columns.empty();
   // Nobody can be asked about a table that came and went, or that is younger than the last look.
   const bool is_fleeting = table.dropped || !key->is_listed;
-  const bool has_other_rows = is_successor && !extends(columns, key->columns);
+  const bool has_other_rows = is_successor && !is_migrated_copy(table, *key);
   return key->may_change || is_first_key || is_fleeting || has_other_rows ? KeyFit::replaceable
                                                                           : KeyFit::changed;
+}
+
+bool TopicKeys::has_stand_in(const TableSchema& table) const {
+  const std::optional<Key> key = table.key_is_secondary ? key_of(table.name) : std::nullopt;
+  return key && stands_in_for(table, *key);
 }
 
 void TopicKeys::check(const TableSchema& table, const std::string& signature) {
@@ -73,8 +94,8 @@ void TopicKeys::check(const TableSchema& table, const std::string& signature) {
   const std::string name = printable(table.name.dotted());
   const std::vector<std::string> before = key_of(table.name).value_or(Key()).columns;
   if (fit == KeyFit::missing) {
-    throw KeyLost(fmt::format("{} has no key now, but its topic is keyed by {}", name, describe_key(before)),
-                  "give it a primary key");
+    throw KeyLost(fmt::format("{} has lost the key of its topic, {}", name, describe_key(before)),
+                  "give it that primary key again");
   }
   const std::string how =
       before == table.key_names()

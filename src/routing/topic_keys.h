@@ -24,7 +24,7 @@ enum class KeyFit : std::uint8_t {
   same,
   inherited,    // It is the same, but the topic's was taken for an earlier table of this name.
   replaceable,  // It differs, and may take the place of the topic's.
-  missing,      // The shape has none, and the topic has one.
+  missing,      // The topic has one, and the shape has none or only a stand-in.
   changed,      // It differs, and only an operator may decide that consumers can cope with that.
 };
 
@@ -55,6 +55,9 @@ class TopicKeys {
 
   // The first shape of a table that the state does not list gives its topic its key.
   KeyFit fit_of(const TableSchema& table, const std::string& signature);
+  // Whether the table has lost its topic's key, and only another unique index is left. That one keys no
+  // record unless an operator says so, since the lost key is likely to come back.
+  bool has_stand_in(const TableSchema& table) const;
   // Throws KeyChanged unless keys of this signature replace those in the table's topic.
   void check(const TableSchema& table, const std::string& signature);
 

@@ -88,10 +88,11 @@ void encode_memory(const State& state, nlohmann::json& document) {
   for (const auto& [name, rows] : state.outbox_rows())
     document["outbox_rows"].emplace_back(named_after(name))["hashes"] = rows;
   for (const auto& [name, table] : state.hidden()) document["hidden"].push_back(encode_hidden(name, table));
-  for (const auto& [name, form] : state.key_pins().forms)
-    document["key_forms"]
-        .emplace_back(named_after(name))
-        .update({{"signature", form.signature}, {"columns", form.columns}});
+  for (const auto& [name, form] : state.key_pins().forms) {
+    nlohmann::json& json = document["key_forms"].emplace_back(named_after(name));
+    json.update({{"signature", form.signature}, {"columns", form.columns}});
+    if (!form.former.empty()) json["former"] = form.former;
+  }
   for (const auto& [schema, id] : state.key_pins().registry_ids)
     document["key_ids"].push_back({{"schema", schema}, {"id", id}});
   for (const auto& [topic, count] : state.key_pins().partitions)
@@ -105,7 +106,9 @@ void decode_memory(const nlohmann::json& document, State& state) {
     insert_once(state.edit_outbox_rows(), name_in(json), hashes_in(json));
   KeyPins& pins = state.edit_key_pins();
   for (const nlohmann::json& json : list_in(document, "key_forms"))
-    insert_once(pins.forms, name_in(json), {json.at("signature"), json.at("columns")});
+    insert_once(pins.forms, name_in(json),
+                {json.at("signature"), json.at("columns"),
+                 json.value("former", std::map<std::string, std::string>())});
   for (const nlohmann::json& json : list_in(document, "key_ids"))
     insert_once(pins.registry_ids, json.at("schema").get<std::string>(),
                 integer_in<std::uint32_t>(json, "id"));

@@ -20,7 +20,14 @@ TableDefinition CatalogTable::definition(const ColumnNames& known) const {
           .key = chosen ? chosen->columns : ColumnNames(),
           .system_versioned = type == "SYSTEM VERSIONED",
           .lacks_columns = lacks_columns,
-          .stored = write_definition(*this)};
+          .stored = write_definition(*this),
+          .key_is_secondary = chosen != nullptr && !chosen->is_primary()};
+}
+
+bool CatalogTable::is_secondary_key(const ColumnNames& names) const {
+  const CatalogKey* chosen = key(names);
+  return std::ranges::count(keys, names, &CatalogKey::columns) > 0 &&
+         !(chosen->is_primary() && chosen->columns == names);
 }
 
 bool CatalogTable::is_same_table(const CatalogTable& other) const {

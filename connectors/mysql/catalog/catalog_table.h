@@ -55,6 +55,8 @@ struct CatalogTable {
   // topic's key so far, else the first key. Returns null if there is none.
   const CatalogKey* key(const ColumnNames& known) const;
   TableDefinition definition(const ColumnNames& known) const;
+  // Whether these columns have a unique index, and are not the primary key.
+  bool is_secondary_key(const ColumnNames& names) const;
 
   // Whether the two definitions agree in all that affects the rows that are read.
   bool is_same_table(const CatalogTable& other) const;

@@ -78,9 +78,12 @@ BinlogRowDecoder::BinlogRowDecoder(const TableMap& map, const TableDefinition& t
     }
     fields_.push_back(std::move(field));
   }
-  schema_ = make_schema(
-      {.name = map.name, .columns = std::move(columns), .dropped = table.is_gone, .definition = table.stored},
-      key);
+  schema_ = make_schema({.name = map.name,
+                         .columns = std::move(columns),
+                         .dropped = table.is_gone,
+                         .definition = table.stored,
+                         .key_is_secondary = table.key_is_secondary},
+                        key);
 }
 
 BinlogRowDecoder::BinlogRowDecoder(BinlogRowDecoder&& other) noexcept = default;

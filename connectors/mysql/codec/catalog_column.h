@@ -51,6 +51,7 @@ struct TableDefinition {
   std::vector<std::string> unreadable;  // Those of them that a table map has shown.
   bool is_gone = false;                 // The catalog no longer has the table.
   std::string stored;                   // Its TableSchema::definition.
+  bool key_is_secondary = false;
 };
 
 // Statements to run on every connection that reads the catalog, a character set or a snapshot's rows. After

@@ -85,7 +85,8 @@ SnapshotRowDecoder::SnapshotRowDecoder(const TableDefinition& table, const Codec
   schema_ = make_schema({.name = table.name,
                          .columns = std::move(columns),
                          .definition = table.stored,
-                         .lacks_columns = table.lacks_columns},
+                         .lacks_columns = table.lacks_columns,
+                         .key_is_secondary = table.key_is_secondary},
                         table.key);
   for (const std::size_t index : schema_->key) {
     Field& field = fields_[index];

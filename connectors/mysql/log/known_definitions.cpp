@@ -103,6 +103,7 @@ TableDefinition KnownDefinitions::describe(const TableMap& map, const CatalogTab
   if (known.type == "SYSTEM VERSIONED" && is_mapped("row_end")) then.type = known.type;
 
   TableDefinition table = then.definition({});
+  table.key_is_secondary = then.is_secondary_key(key_then);
   table.key = std::move(key_then);
   table.is_gone = today == nullptr;
   known = read_definition(map.name, table.stored);

@@ -48,9 +48,12 @@ std::map<TableName, CapturedTable> describe_tables(Connection& connection, const
     };
     const CatalogKey key =
         found_key && std::ranges::all_of(found_key->columns, is_published) ? *found_key : CatalogKey{};
-    RowDecoder decoder(
-        {.database = database, .name = name, .id = std::to_string(table.oid), .numbered = table.column_ids()},
-        columns, key.columns, types);
+    RowDecoder decoder({.database = database,
+                        .name = name,
+                        .id = std::to_string(table.oid),
+                        .numbered = table.column_ids(),
+                        .key_is_secondary = table.is_secondary_key(key.columns)},
+                       columns, key.columns, types);
     const std::string filter = part.is_filtered && filters == RowFilters::read
                                    ? load_row_filter(connection, publishing.publication->oid, table.oid)
                                    : "";

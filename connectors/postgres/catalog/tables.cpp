@@ -158,6 +158,11 @@ bool CatalogTable::logs_old(const std::string& column_name) const {
   });
 }
 
+bool CatalogTable::is_secondary_key(const std::vector<std::string>& names) const {
+  const auto found = std::ranges::find(keys, names, &CatalogKey::columns);
+  return found != keys.end() && !found->primary && !found->identity;
+}
+
 const CatalogKey* CatalogTable::key(const std::vector<std::string>& used_so_far) const {
   if (keys.empty()) return nullptr;
   const auto used = std::ranges::find(keys, used_so_far, &CatalogKey::columns);

@@ -75,6 +75,8 @@ struct CatalogTable {
   // Returns the key of the table's records, or null. With no primary key or identity index, it prefers the
   // unique index over `used_so_far`, so that a new index does not change the topic's keys.
   const CatalogKey* key(const std::vector<std::string>& used_so_far) const;
+  // Whether these columns have a unique index, and are neither the primary key nor the replica identity.
+  bool is_secondary_key(const std::vector<std::string>& names) const;
 };
 
 // A table can have thousands of partitions, so callers that do not need them skip them.

@@ -191,7 +191,8 @@ void Relations::describe(Entry& entry, Oid described_last) {
                                     .id = std::to_string(relation.oid),
                                     .dropped = table == nullptr,
                                     .definition = definitions_.keep(relation.oid, definition),
-                                    .numbered = table ? table->column_ids() : std::vector<ColumnId>()},
+                                    .numbered = table ? table->column_ids() : std::vector<ColumnId>(),
+                                    .key_is_secondary = table != nullptr && table->is_secondary_key(key)},
                         definition.columns, key, definition.types);
   const TableRule rule = filter_.rule_for(relation.name);
   entry.tested.clear();

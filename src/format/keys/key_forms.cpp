@@ -113,16 +113,23 @@ KeyForms::Choice KeyForms::choose(const Context& context, const TableSchema& tab
   for (const std::size_t index : table.key)
     todays.columns.push_back(column_schema(table.columns[index], modes_of(context.settings)));
 
-  const Lock lock(mutex_);
-  if (const auto form = forms_.find(table.name); form != forms_.end()) {
-    Choice pinned{form->second.signature, todays.columns};
+  const auto restore = [&](const std::string& signature, const std::string& columns) {
+    Choice pinned{signature, todays.columns};
     try {
-      if (restore_schemas(StoredSchema::parse(form->second.columns), pinned.columns, true) &&
-          signature_with(pinned.columns) == pinned.signature)
-        return pinned;
+      const bool fits = restore_schemas(StoredSchema::parse(columns), pinned.columns, true) &&
+                        signature_with(pinned.columns) == signature;
+      return fits ? std::optional(std::move(pinned)) : std::nullopt;
     } catch (const StoredSchema::exception&) {
       throw Failure("the stored schema of the keys of " + table.name.dotted() + " is damaged",
                     "restore the pipeline's state, or remove it and the slot to start again with a snapshot");
+    }
+  };
+  const Lock lock(mutex_);
+  if (const auto form = forms_.find(table.name); form != forms_.end()) {
+    if (auto pinned = restore(form->second.signature, form->second.columns)) return *pinned;
+    for (const auto& [signature, columns] : form->second.former) {
+      if (auto earlier = expected ? std::nullopt : restore(signature, columns))
+        return pin(table.name, *earlier);
     }
   }
   // Version 1 of the state has a signature but no schema, and the key may have been widened since. So
@@ -133,10 +140,18 @@ KeyForms::Choice KeyForms::choose(const Context& context, const TableSchema& tab
     if (tries == widths_tried_max || !narrow_further(chosen.columns)) return todays;
     chosen.signature = signature_with(chosen.columns);
   }
-  if (table.dropped) return chosen;  // Not pinned: a dropped table's defaults are unknown.
-  forms_[table.name] = {chosen.signature, store_schemas(chosen.columns).dump()};
+  return pin(table.name, std::move(chosen));
+}
+
+KeyForms::Choice KeyForms::pin(const TableName& table, Choice choice) {
+  constexpr std::size_t former_max = 16;
+  KeyPins::Form& form = forms_[table];
+  form.former.erase(choice.signature);
+  if (!form.signature.empty() && form.former.size() < former_max) form.former[form.signature] = form.columns;
+  form.signature = choice.signature;
+  form.columns = store_schemas(choice.columns).dump();
   changed_ = true;
-  return chosen;
+  return choice;
 }
 
 }  // namespace tailrace::format

@@ -14,7 +14,8 @@ namespace tailrace::format {
 
 // Pins the schema of each table's keys. With `schemas` or Avro, a key's bytes, and so its partition, depend
 // on its schema. So keys keep their first schema for as long as their values fit it, even if a column gets a
-// wider integer type, a new default or a new label. Any thread may call.
+// wider integer type, a new default or a new label, and when a topic gets a key back that it had before. Any
+// thread may call.
 class KeyForms {
  public:
   using Stored = std::map<TableName, KeyPins::Form>;
@@ -35,6 +36,8 @@ class KeyForms {
                 const std::optional<std::string>& expected);
 
  private:
+  Choice pin(const TableName& table, Choice choice) REQUIRES(mutex_);
+
   Mutex mutex_;
   Stored forms_ GUARDED_BY(mutex_);
   bool changed_ GUARDED_BY(mutex_) = false;

@@ -89,8 +89,9 @@ void ShapeTracker::on_altered(const Alteration& alteration) {
     cleared_.insert(table);
   }
   if (alteration.created || alteration.new_name != alteration.table) {
-    router_.keys().set_owner(alteration.new_name, table_event::earlier_table);
-    events_.emplace_back(table_event::NameReused{alteration.new_name});
+    const char* const owner = alteration.created ? table_before_create : table_before_swap;
+    router_.keys().set_owner(alteration.new_name, owner);
+    events_.emplace_back(table_event::NameReused{alteration.new_name, owner});
   }
   const TableName& name = alteration.new_name;
   if ((alteration.dropped_columns.empty() && alteration.added_columns.empty()) || !policy_.can_drift(name))

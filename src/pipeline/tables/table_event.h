@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string_view>
 #include <variant>
 #include <vector>
 #include "state/request.h"
@@ -143,11 +142,10 @@ struct Defined {
   std::string definition;
   std::optional<std::string> id;  // Of the table that it describes, if that may not be the listed one.
 };
-// The owner of a key after NameReused, which equals no table's id.
-inline constexpr std::string_view earlier_table = "earlier";
 // Another table may have taken its name.
 struct NameReused {
   TableName table;
+  std::string key_owner = table_before_create;
 };
 // A statement has dropped and then added these columns.
 struct ColumnsReplaced {

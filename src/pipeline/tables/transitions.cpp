@@ -197,7 +197,7 @@ class Transitions : public JobTransitions {
     TableState* const table = edit(event.table);
     if (table == nullptr) return;
     table->is_new = true;
-    set_key_owner(*table, earlier_table);
+    set_key_owner(*table, event.key_owner);
   }
 
   void operator()(const WentStale& event) {

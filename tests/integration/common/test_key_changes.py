@@ -243,10 +243,43 @@ def test_a_successor_whose_key_only_adds_columns_stops_like_a_changed_key(db, to
 
 
 @long
-def test_a_unique_index_that_stood_in_for_the_primary_key_in_the_backlog_keys_no_record(db, to_kafka):
+def test_a_copy_that_is_swapped_in_with_another_key_stops_like_a_changed_key(db, to_kafka):
+    key = "sku" if not is_postgres(db) else "part, sku"
+    db.execute("CREATE TABLE t (id int, part int, sku int, PRIMARY KEY (id, part))")
+    db.execute("INSERT INTO t VALUES (1, 7, 11)")
+    begin(to_kafka.configure(tables={"exclude": ["*.t_*"]}), False)
+    db.execute(
+        f"CREATE TABLE t_new (id int, part int, sku int, PRIMARY KEY ({key}))",
+        "INSERT INTO t_new SELECT * FROM t",
+        "ALTER TABLE t RENAME TO t_old",
+        "ALTER TABLE t_new RENAME TO t",
+    )
+    assert_refused(to_kafka.start(), f"it was (id, part) and is now ({key})")
+    to_kafka.command("resync", qualified(db), "--yes").succeed()
+    assert is_table(db, to_kafka, "t", ["id", "part", "sku"], key.split(", "))
+
+
+def drop_key_beside_a_unique_index(db, pipeline, running):
     db.execute("CREATE TABLE t (id int PRIMARY KEY, sku int NOT NULL UNIQUE)", "INSERT INTO t VALUES (1, 11)")
     log_whole_rows(db, "t")
-    begin(to_kafka, False)
-    db.execute(drop_key(db), "INSERT INTO t VALUES (2, 12)", "ALTER TABLE t ADD PRIMARY KEY (id)")
-    await_table(db, to_kafka, None, "t", ["id", "sku"], ["id"])
+    daemon = begin(pipeline, running)
+    db.execute(drop_key(db), "INSERT INTO t VALUES (2, 12)", "DELETE FROM t WHERE id = 1")
+    if daemon:
+        daemon.wait_until(lambda: "until it has the key (id) again" in daemon.log, "the table to be left out")
+    return daemon
+
+
+@long
+@pytest.mark.parametrize("running", [True, False])
+def test_a_unique_index_that_stands_in_for_the_primary_key_keys_no_record(db, to_kafka, running):
+    daemon = drop_key_beside_a_unique_index(db, to_kafka, running)
+    db.execute("ALTER TABLE t ADD PRIMARY KEY (id)")
+    await_table(db, to_kafka, daemon, "t", ["id", "sku"], ["id"])
     assert all(record.key.keys() == {"id"} for record in to_kafka.sink.records("t"))
+
+
+@long
+def test_resync_keys_a_table_by_the_unique_index_that_is_left(db, to_kafka):
+    drop_key_beside_a_unique_index(db, to_kafka, True).stop()
+    to_kafka.command("resync", qualified(db), "--yes").succeed()
+    assert is_table(db, to_kafka, "t", ["id", "sku"], ["sku"])

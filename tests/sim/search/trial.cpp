@@ -64,6 +64,7 @@ class Trial {
     world_.tuning = choose_tuning(dice);
     world_.settings.snapshot.workers = dice.one_of({1, 3});
     if (dice.one_in(3)) world_.settings.tables.on_drop = DropMode::delete_keys;
+    if (dice.one_in(8)) world_.settings.tables.on_schema_change = SchemaChangeMode::ignore;
     if (dice.one_in(3)) world_.settings.backfill.rows_per_second = dice.one_of({20, 60});
     world_.on_exit = [this](const Program& program) { check_exit(program); };
 
@@ -225,6 +226,7 @@ class Trial {
     if (!world_.wait_for(verify) || verify.error)
       world_.trace.violate("all work ends: verify {}", verify.error ? verify.error->what() : "has not ended");
     world_.checker.need_repair.clear();
+    world_.checker.migrated_unmended.clear();
     world_.checker.check_tables(world_.settings);
   }
 

@@ -186,10 +186,18 @@ void migrate_behind_a_backlog(Stage& stage) {
   edit_outside_log(stage, stage.dice.one_of({&Database::swap, &Database::exchange_partition}));
 }
 
-// With no topics, the table would only show as behind.
+// A table that may change its values with no row in the log, and is then repaired or else shows as behind.
+std::optional<TableName> table_to_migrate(Stage& stage) {
+  const std::optional<TableName> table = table_to_disturb(stage);
+  if (table && (!stage.world.broker.has_topics ||
+                stage.world.settings.tables.on_schema_change == SchemaChangeMode::ignore))
+    stage.world.checker.migrated_unmended.insert(*table);
+  return table;
+}
+
 void migrate(Stage& stage) {
-  const std::optional<TableName> table = stage.any_table();
-  if (!table || !stage.world.broker.has_topics) return;
+  const std::optional<TableName> table = table_to_migrate(stage);
+  if (!table) return;
   if (stage.dice.one_in(3)) {
     stage.database.delay_log(stage.dice.up_to(seconds(8)));
     large_transaction(stage);
@@ -201,6 +209,16 @@ void migrate(Stage& stage) {
 void cascade(Stage& stage) {
   const std::optional<TableName> table = stage.any_table();
   if (table && stage.world.broker.has_topics) stage.database.cascade(*table, some_edits(stage));
+}
+
+void load_with_no_key(Stage& stage) {
+  const std::optional<TableName> table = known_table(stage);
+  if (!table || !stage.world.broker.has_topics || !stage.database.set_key(*table, std::nullopt)) return;
+  const int transaction = stage.database.begin();
+  for (int count = stage.dice.between(1, 10); count > 0; --count)
+    stage.database.put(transaction, *table, stage.dice.between(1, stage.keys));
+  stage.database.commit(transaction);
+  stage.database.set_key(*table, 0);
 }
 
 void write_unlogged(Stage& stage) {
@@ -327,6 +345,7 @@ std::span<const Step> workload_steps() {
       {"migrate behind a backlog", 6, migrate_behind_a_backlog},
       {"convert values, or add a column with a default", 12, migrate},
       {"cascade", 10, cascade},
+      {"drop a key, load rows and add the key", 5, load_with_no_key},
       {"write with the log off", 3, write_unlogged},
       {"request", 25, send_request},
       {"pause, resume or cancel", 25, pause_or_cancel},

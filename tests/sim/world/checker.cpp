@@ -259,6 +259,29 @@ bool Checker::follows_log(const TableName& table, const Settings& settings) cons
   return keys.empty();
 }
 
+// A consumer can finish any partition last. So a key that one partition leaves live and another deleted, or
+// at another version, ends wrong for some consumer.
+void Checker::check_partitions(const TableName& table) {
+  const Broker::TopicLog* const topic = broker_.find(topic_of(table));
+  if (topic == nullptr) return;
+  std::map<std::int64_t, std::size_t> places;
+  for (std::size_t partition = 0; partition < topic->partitions.size(); ++partition) {
+    for (const Broker::Stored& record : topic->partitions[partition].records) {
+      if (!record.key) continue;
+      const std::int64_t key = std::stoll(record.key->substr(record.key->find(':') + 1));
+      if (const std::size_t first = places.try_emplace(key, partition).first->second; first != partition) {
+        trace_.violate("a consumer ends with the table: key {} of {} is in partitions {} and {}", key,
+                       table.dotted(), first, partition);
+      }
+    }
+  }
+}
+
+bool Checker::shows_as_behind(const TableName& table) const {
+  const State* const state = broker_.state();
+  return state != nullptr && state->tables().contains(table) && !state->tables().at(table).behind.empty();
+}
+
 void Checker::check_tables(const Settings& settings) {
   check_acknowledged();
   std::set<TableName> tables;
@@ -269,7 +292,10 @@ void Checker::check_tables(const Settings& settings) {
     }
   }
   for (const TableName& table : tables) {
-    if (!selects(settings, table) || need_repair.contains(table)) continue;
+    if (!selects(settings, table)) continue;
+    check_partitions(table);
+    if (need_repair.contains(table) || (migrated_unmended.contains(table) && shows_as_behind(table)))
+      continue;
     if (const std::vector<std::string> lines = differences(table); !lines.empty())
       trace_.violate("a compacted topic is the table: in {}, {}", table.dotted(), join(lines, "; "));
     if (is_compacted(table) && hides_note(settings, table) && last_records_hold(table, note_marker))

@@ -34,6 +34,8 @@ class Checker {
 
   // Tables that differ for a reason that the manual names, so that they need `verify --repair`.
   std::set<TableName> need_repair;
+  // Tables that were migrated where nothing is repaired unasked. They may differ if they show as behind.
+  std::set<TableName> migrated_unmended;
   // Tables that have been out of the configuration, so that the pipeline may not know that they are gone.
   std::set<TableName> forgotten;
 
@@ -65,6 +67,8 @@ class Checker {
   void check_changes(const Commit& commit, std::span<const Event> events, Cursor from, Cursor to);
   void check_split(Cursor to);
   void check_acknowledged();
+  void check_partitions(const TableName& table);
+  bool shows_as_behind(const TableName& table) const;
   void check_key(const Commit& commit, const Event& event);
   void check_unlogged_delete(const Commit& commit, const Event& event, const KeyState& key);
   bool sends_truncate_event(const Settings& settings, const Definition& table) const;
@@ -78,7 +82,7 @@ class Checker {
   SimulatedRuntime& runtime_;
   Trace& trace_;
   const Database& database_;
-  const Broker& broker_;
+  Broker& broker_;
 
   std::vector<Event> events_;
   std::size_t commits_ = 0;
