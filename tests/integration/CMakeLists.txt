@@ -13,7 +13,8 @@ integration_test(checker integration test_checker.py)
 
 integration_test(postgres.common integration --source postgres -m "not long" common)
 integration_test(postgres.own integration --source postgres -m "not long" postgres)
-integration_test(postgres.long long --source postgres -m long common postgres)
+integration_test(postgres.long long --source postgres -m long common)
+integration_test(postgres.own.long long --source postgres -m long postgres)
 
 integration_test(security integration --source postgres -m "not long" security)
 integration_test(security.long long --source postgres -m long security)
@@ -48,7 +49,8 @@ integration_test(mysql-nogtid.rest long --source mysql-nogtid -m "core and ${usu
 integration_test(mariadb integration --source mariadb -m "core and ${usual}" mysql)
 integration_test(mariadb.rest long --source mariadb -m "${usual}" -k "(core and not test_mysql_) or (test_mysql_ and not core)"
   common mysql)
-integration_test(mysql.long long --source mysql -m "long and not sourceless" common mysql)
+integration_test(mysql.long long --source mysql -m "long and not sourceless" common)
+integration_test(mysql.own.long long --source mysql -m "long and not sourceless" mysql)
 foreach(source mysql-nogtid mariadb)
   integration_test(${source}.long long --source ${source} -m "long and not sourceless" common/test_kills.py common/test_silence.py mysql)
 endforeach()
@@ -64,4 +66,10 @@ endforeach()
 integration_test(failover integration --source mariadb -m "not long" failover)
 foreach(source postgres-17 mysql mariadb)
   integration_test(failover.${source} long --source ${source} failover)
+endforeach()
+
+# The longest begin first, so that none of them runs alone at the end.
+foreach(name postgres.long postgres.own.long mysql.long mysql.own.long mysql-nogtid.long mariadb.long mariadb.schemas
+    ops.long)
+  set_tests_properties(integration.${name} PROPERTIES COST 1000)
 endforeach()
