@@ -213,7 +213,12 @@ void cascade(Stage& stage) {
 
 void load_with_no_key(Stage& stage) {
   const std::optional<TableName> table = known_table(stage);
-  if (!table || !stage.world.broker.has_topics || !stage.database.set_key(*table, std::nullopt)) return;
+  if (!table || !stage.world.broker.has_topics) return;
+  // A table that was just swapped in sends nothing under the topic's key until it has shown that key.
+  const int keyed = stage.database.begin();
+  stage.database.put(keyed, *table, 1);
+  stage.database.commit(keyed);
+  if (!stage.database.set_key(*table, std::nullopt)) return;
   const int transaction = stage.database.begin();
   for (int count = stage.dice.between(1, 10); count > 0; --count)
     stage.database.put(transaction, *table, stage.dice.between(1, stage.keys));
