@@ -207,14 +207,16 @@ class Trial {
   // With nothing being written, `verify` must find a difference exactly where the checker does, and mend it.
   void verify_and_repair() {
     std::set<TableName> differing;
-    std::set<TableName> unmasked;
+    std::set<TableName> may_differ;
     for (const auto& [name, table] : world_.database.tables()) {
       if (!world_.checker.differences(name).empty()) differing.insert(name);
-      if (world_.checker.holds_old_mask(name, world_.settings)) unmasked.insert(name);
+      if (world_.checker.holds_old_mask(name, world_.settings) ||
+          world_.checker.shows_as_behind(name, world_.settings))
+        may_differ.insert(name);
     }
-    const Program& verify = world_.verify(true, [&, differing, unmasked](const Verification& found) {
+    const Program& verify = world_.verify(true, [&, differing, may_differ](const Verification& found) {
       for (const TableVerdict& verdict : found.verdicts) {
-        if (verdict.differs() && unmasked.contains(verdict.table)) continue;
+        if (verdict.differs() && may_differ.contains(verdict.table)) continue;
         if (verdict.abandoned ||
             (verdict.skipped.empty() && verdict.differs() != differing.contains(verdict.table))) {
           world_.trace.violate("verify is right: it calls {} {}, and the checker does not",
@@ -226,7 +228,6 @@ class Trial {
     if (!world_.wait_for(verify) || verify.error)
       world_.trace.violate("all work ends: verify {}", verify.error ? verify.error->what() : "has not ended");
     world_.checker.need_repair.clear();
-    world_.checker.migrated_unmended.clear();
     world_.checker.check_tables(world_.settings);
   }
 

@@ -186,17 +186,8 @@ void migrate_behind_a_backlog(Stage& stage) {
   edit_outside_log(stage, stage.dice.one_of({&Database::swap, &Database::exchange_partition}));
 }
 
-// A table that may change its values with no row in the log, and is then repaired or else shows as behind.
-std::optional<TableName> table_to_migrate(Stage& stage) {
-  const std::optional<TableName> table = table_to_disturb(stage);
-  if (table && (!stage.world.broker.has_topics ||
-                stage.world.settings.tables.on_schema_change == SchemaChangeMode::ignore))
-    stage.world.checker.migrated_unmended.insert(*table);
-  return table;
-}
-
 void migrate(Stage& stage) {
-  const std::optional<TableName> table = table_to_migrate(stage);
+  const std::optional<TableName> table = table_to_disturb(stage);
   if (!table) return;
   if (stage.dice.one_in(3)) {
     stage.database.delay_log(stage.dice.up_to(seconds(8)));

@@ -277,7 +277,8 @@ void Checker::check_partitions(const TableName& table) {
   }
 }
 
-bool Checker::shows_as_behind(const TableName& table) const {
+bool Checker::shows_as_behind(const TableName& table, const Settings& settings) const {
+  if (broker_.has_topics && settings.tables.on_schema_change == SchemaChangeMode::repair) return false;
   const State* const state = broker_.state();
   return state != nullptr && state->tables().contains(table) && !state->tables().at(table).behind.empty();
 }
@@ -294,8 +295,7 @@ void Checker::check_tables(const Settings& settings) {
   for (const TableName& table : tables) {
     if (!selects(settings, table)) continue;
     check_partitions(table);
-    if (need_repair.contains(table) || (migrated_unmended.contains(table) && shows_as_behind(table)))
-      continue;
+    if (need_repair.contains(table) || shows_as_behind(table, settings)) continue;
     if (const std::vector<std::string> lines = differences(table); !lines.empty())
       trace_.violate("a compacted topic is the table: in {}, {}", table.dotted(), join(lines, "; "));
     if (is_compacted(table) && hides_note(settings, table) && last_records_hold(table, note_marker))

@@ -32,10 +32,11 @@ class Checker {
   // again.
   bool holds_old_mask(const TableName& table, const Settings& settings) const;
 
+  // Whether migrations are not repaired unasked, and the stored state says that the table needs that.
+  bool shows_as_behind(const TableName& table, const Settings& settings) const;
+
   // Tables that differ for a reason that the manual names, so that they need `verify --repair`.
   std::set<TableName> need_repair;
-  // Tables that were migrated where nothing is repaired unasked. They may differ if they show as behind.
-  std::set<TableName> migrated_unmended;
   // Tables that have been out of the configuration, so that the pipeline may not know that they are gone.
   std::set<TableName> forgotten;
 
@@ -68,7 +69,6 @@ class Checker {
   void check_split(Cursor to);
   void check_acknowledged();
   void check_partitions(const TableName& table);
-  bool shows_as_behind(const TableName& table) const;
   void check_key(const Commit& commit, const Event& event);
   void check_unlogged_delete(const Commit& commit, const Event& event, const KeyState& key);
   bool sends_truncate_event(const Settings& settings, const Definition& table) const;
