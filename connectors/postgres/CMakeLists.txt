@@ -8,7 +8,7 @@ tailrace_library(postgres/codec USES ${shared} postgres/position postgres/protoc
 tailrace_library(postgres/catalog
   USES ${shared} postgres/position postgres/client postgres/codec/values postgres/codec
   LINKS nlohmann_json::nlohmann_json)
-tailrace_library(postgres/publication USES ${shared} postgres/client postgres/catalog)
+tailrace_library(postgres/publication USES ${shared} postgres/position postgres/client postgres/catalog)
 tailrace_library(postgres/preflight
   USES ${shared} postgres/position postgres/client postgres/catalog postgres/publication)
 tailrace_library(postgres/snapshot USES ${shared} postgres/client postgres/codec postgres/catalog)

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <functional>
+
 #include "base/error.h"
 #include "base/failpoint.h"
 #include "postgres/backfill/table_reader.h"
@@ -9,6 +11,8 @@
 #include "postgres/log/live_server.h"
 #include "postgres/log/wal_reader.h"
 #include "postgres/log/wal_stream.h"
+#include "postgres/log/widening_stream.h"
+#include "postgres/publication/inserts_publication.h"
 #include "postgres/publication/publisher.h"
 #include "postgres/snapshot/snapshot.h"
 
@@ -40,11 +44,15 @@ std::vector<TablePtr> PostgresSource::discover(const State& state) {
   if (state.checkpoint.position) stored_ = state.tables();
   // A table with no stored definition begins with the catalog's.
   for (const auto& [name, table] : stored_) {
+    if (table.has_only_inserts()) filter_.take_inserts_of(name);
     definitions_.add(name, table.id, table.definition);
     for (const auto& [id, definition] : table.other_definitions) definitions_.add(name, id, definition);
   }
   for (const TablePtr& table : preflight_.schemas)
     definitions_.add(table->name, table->id, table->definition);
+  for (const auto& [name, table] : preflight_.plan.captured) {
+    if (table.inserts_only) filter_.take_inserts_of(name);
+  }
   return preflight_.schemas;
 }
 
@@ -72,8 +80,18 @@ void PostgresSource::attach_permanent(Checkpoint& checkpoint, SourceMetadata& me
   metadata.slot = settings_.source.slot;
   metadata.publication = preflight_.publishing.name;
   metadata.publication_made = preflight_.publishing.by == Publishing::By::tailrace;
+  Publishing::Inserts& inserts = preflight_.publishing.inserts;
+  if (!inserts.publication) metadata.inserts = {.made = inserts.by == Publishing::By::tailrace};
   checkpoint.source = metadata.stored();
   save();
+
+  const InsertsMetadata before = metadata.inserts;
+  attach_inserts_publication(catalog_, preflight_.publishing, metadata.inserts, preflight_.makes_slot);
+  if (inserts.is_read) inserts_from_ = Lsn::of(metadata.inserts.from);
+  if (metadata.inserts != before) {
+    checkpoint.source = metadata.stored();
+    save();
+  }
 
   // The publication is made before the slot, because pgoutput fails on log that is older than its
   // publication.
@@ -93,26 +111,29 @@ void PostgresSource::attach_permanent(Checkpoint& checkpoint, SourceMetadata& me
 
 void PostgresSource::attach_temporary() {
   slot_holder_ = connect_for_replication();
-  if (preflight_.publishing.by == Publishing::By::owner) return;
-  TemporaryPublication::drop_abandoned(catalog_);
-  preflight_.publishing.name = temporary_publication_.emplace(settings_.source, *slot_holder_).name();
+  if (preflight_.publishing.by == Publishing::By::tailrace) {
+    TemporaryPublication::drop_abandoned(catalog_);
+    preflight_.publishing.name = temporary_publication_.emplace(settings_.source, *slot_holder_).name();
+  }
+  InsertsMetadata unstored;
+  attach_inserts_publication(catalog_, preflight_.publishing, unstored, true);
   publish();
 }
 
 void PostgresSource::publish() {
   Publishing& publishing = preflight_.publishing;
-  if (publishing.by == Publishing::By::owner) return;
+  const bool is_own = publishing.by == Publishing::By::tailrace;
   // Tables that have changed since discover() are ignored here, since the catalog watch finds them at its
   // first look. Tables that have been locked since are tried again for a while, since most locks are brief.
   for (auto progress_at = Clock::now();;) {
-    const PublishOutcome outcome = publish_exactly(catalog_, publishing.name, preflight_.plan.captured);
-    publishing.publication = {.oid = outcome.publication, .has_row_changes = true};
+    const PublishOutcome outcome = publish_exactly(catalog_, publishing, preflight_.plan.captured);
+    if (is_own) publishing.publication = {.oid = outcome.publication, .has_row_changes = true};
     if (outcome.locked.empty()) break;
     if (!outcome.added.empty()) progress_at = Clock::now();
     if (Clock::now() - progress_at >= std::chrono::seconds(2))
       throw Outage(outcome.locked.begin()->dotted() + " was locked just as it was to be published");
   }
-  guard_.emplace(settings_.source, preflight_.server, publishing.name, publishing.publication->oid);
+  if (is_own) guard_.emplace(settings_.source, preflight_.server, publishing.name, publishing.publication->oid);
 }
 
 CreatedSlot PostgresSource::make_slot(Connection& replication, bool export_snapshot) {
@@ -144,23 +165,34 @@ Position PostgresSource::begin_log() {
   return make_slot(own ? *own : *slot_holder_, false).consistent_point.position();
 }
 
-std::unique_ptr<LogReader> PostgresSource::open_log(const Position& from,
-                                                    const std::optional<Position>& until) {
-  const Lsn start = Lsn::of(from.text);
-  avoid_counting_as_standby(catalog_);
+std::unique_ptr<FrameStream> PostgresSource::open_stream(const std::vector<std::string>& publications, Lsn from) {
   std::unique_ptr<Connection> replication = std::move(slot_holder_);
   if (!replication) {
     take_over_slot(catalog_, slot_);
     replication = connect_for_replication();
   }
+  auto stream = std::make_unique<WalStream>(std::move(replication), slot_, publications, from);
+  // If the slot is confirmed past `from`, the server silently starts from there. So check the slot again, now
+  // that it is held and nobody else can move it.
+  heed(check_slot(load_slot(catalog_, slot_), slot_, preflight_.server.database, from));
+  return stream;
+}
+
+std::unique_ptr<LogReader> PostgresSource::open_log(const Position& from,
+                                                    const std::optional<Position>& until) {
+  const Lsn start = Lsn::of(from.text);
+  avoid_counting_as_standby(catalog_);
+  const Publishing& publishing = preflight_.publishing;
   auto server = std::make_unique<LiveServer>(catalog_, streamed_);
   if (preflight_.server.standby && retention_ == Retention::permanent)
     server->watch_timeline(connect_for_replication(), preflight_.identity.timeline);
-  auto stream = std::make_unique<WalStream>(std::move(replication), slot_, preflight_.publishing.name, start);
-  // If the slot is confirmed past `from`, the server silently starts from there. So check the slot again, now
-  // that it is held and nobody else can move it.
-  heed(check_slot(load_slot(catalog_, slot_), slot_, preflight_.server.database, start));
-
+  std::unique_ptr<FrameStream> stream;
+  if (publishing.inserts.is_read) {
+    stream = std::make_unique<WideningStream>(std::bind_front(&PostgresSource::open_stream, this), publishing.name,
+                                              start, publishing.inserts_name(), inserts_from_);
+  } else {
+    stream = open_stream({publishing.name}, start);
+  }
   Relations relations(*server, filter_, stored_, definitions_);
   return std::make_unique<WalReader>(settings_, std::move(server), std::move(stream), std::move(relations),
                                      streamed_, start,

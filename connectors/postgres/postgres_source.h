@@ -7,6 +7,7 @@
 #include "postgres/backfill/catalog_watch.h"
 #include "postgres/catalog/visibility.h"
 #include "postgres/log/known_definitions.h"
+#include "postgres/log/log_server.h"
 #include "postgres/preflight/preflight.h"
 #include "postgres/publication/publication_guard.h"
 #include "postgres/publication/temporary_publication.h"
@@ -37,6 +38,7 @@ class PostgresSource final : public Source {
   void attach_permanent(Checkpoint& checkpoint, SourceMetadata& metadata, const std::function<void()>& save);
   void attach_temporary();
   void publish();
+  std::unique_ptr<FrameStream> open_stream(const std::vector<std::string>& publications, Lsn from);
   CreatedSlot make_slot(Connection& replication, bool export_snapshot);
 
   const Settings& settings_;
@@ -51,6 +53,7 @@ class PostgresSource final : public Source {
   CaptureFilter filter_;
   StreamedTransactions streamed_;
   std::string slot_;  // The slot that the log is read from. Empty until it exists.
+  Lsn inserts_from_;  // From where the log is read with the publication of inserts, if it is.
   std::optional<TemporaryPublication> temporary_publication_;
   // The replication connection that owns a temporary slot, until open_log() takes it over.
   std::unique_ptr<Connection> slot_holder_;

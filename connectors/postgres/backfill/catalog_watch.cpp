@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include "postgres/preflight/standbys.h"
 #include "postgres/preflight/table_parts.h"
+#include "postgres/publication/inserts_publication.h"
 #include "postgres/publication/publisher.h"
 
 namespace tailrace::postgres {
@@ -62,6 +63,7 @@ CatalogWatch::CatalogWatch(const Settings& settings, const Preflight& preflight,
 
 std::optional<std::vector<TablePtr>> CatalogWatch::look(const TableStates& stored) {
   if (awaits_standbys_) standbys_reported_.log_new(check_awaited_standbys(connection_));
+  check_inserts_still_wait(connection_, publishing_);
   const std::string fingerprint = fingerprint_of_catalog(connection_);
   // The stream also adds tables to the state. Such a table may have come and gone between two looks, leaving
   // the fingerprint as it was.
@@ -71,7 +73,10 @@ std::optional<std::vector<TablePtr>> CatalogWatch::look(const TableStates& store
   present_ = std::move(present);
 
   read_consistently(connection_, [&] { plan(stored); });
-  if (publishing_.by == Publishing::By::tailrace && !publish()) fingerprint_.clear();
+  for (const auto& [name, table] : plan_.captured) {
+    if (table.inserts_only) filter_.take_inserts_of(name);
+  }
+  if (!publish()) fingerprint_.clear();
   std::vector<TablePtr> schemas;
   read_consistently(connection_, [&] {
     schemas = list_schemas(connection_, plan_, publishing_, stored, settings_.tables);
@@ -80,21 +85,26 @@ std::optional<std::vector<TablePtr>> CatalogWatch::look(const TableStates& store
   return schemas;
 }
 
-void CatalogWatch::plan(const TableStates& stored) {
+void CatalogWatch::reload_publications() {
   if (publishing_.publication) reload_publication(connection_, publishing_.name, *publishing_.publication);
+  reload_inserts_publication(connection_, publishing_);
+}
+
+void CatalogWatch::plan(const TableStates& stored) {
+  reload_publications();
   const Server server = load_server(connection_);
-  plan_ = plan_capture(connection_, {TableSelection(settings_.tables), stored, server, publishing_,
+  plan_ = plan_capture(connection_, {TableSelection(settings_.tables), TableRules(settings_.tables), stored, server, publishing_,
                                      *column_rules_, CaptureRequest::Moment::running});
 }
 
 // Returns false if some table has to wait for the next look.
 bool CatalogWatch::publish() {
-  const PublishOutcome outcome = publish_exactly(connection_, publishing_.name, plan_.captured);
+  const PublishOutcome outcome = publish_exactly(connection_, publishing_, plan_.captured);
   plan_.postpone(outcome.locked);
   for (const TableName& name : outcome.changed) plan_.captured.erase(name);
   for (const TableName& name : outcome.still_published)
     plan_.findings.push_back(still_published_warning(name, publishing_.name));
-  if (outcome.has_altered) reload_publication(connection_, publishing_.name, *publishing_.publication);
+  if (outcome.has_altered) reload_publications();
   plan_.with_gaps = outcome.added;
   return outcome.is_complete();
 }

@@ -21,6 +21,7 @@ class CatalogWatch final : public TableWatch {
   Findings findings() const override { return plan_.findings; }
 
  private:
+  void reload_publications();
   void plan(const TableStates& stored);
   bool publish();
 

@@ -134,16 +134,14 @@ void PostgresTableReader::refresh_publication(const CatalogTable& table) {
   for (const CatalogColumn& column : table.columns) shape += sql::name(column.name);
   const std::string before = std::exchange(shapes_[table.name], shape);
   if (before == shape) return;
-  const bool is_listed = publishing_.publication && publishing_.publication->tables.contains(table.name);
-  if (before.empty() && is_listed &&
-      publishing_.publication->tables.at(table.name).columns_of(table).size() == table.columns.size()) {
+  const Publication* const carrier = publishing_.carrier_of(table.name);
+  if (before.empty() && carrier != nullptr &&
+      carrier->tables.at(table.name).columns_of(table).size() == table.columns.size()) {
     return;
   }
-  publishing_.publication = load_publication(connection_, publishing_.name);
+  publishing_.load(connection_);
   std::erase_if(shapes_, [&](const auto& entry) {
-    const bool is_published =
-        publishing_.publication && publishing_.publication->tables.contains(entry.first);
-    return !is_published && entry.first != table.name;
+    return publishing_.carrier_of(entry.first) == nullptr && entry.first != table.name;
   });
 }
 

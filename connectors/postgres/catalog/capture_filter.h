@@ -26,6 +26,17 @@ class CaptureFilter {
     ++revision_;
   }
 
+  // The table needs no replica identity. That is never taken back, since the backlog may hold its inserts.
+  void take_inserts_of(const TableName& table) {
+    const Lock lock(mutex_);
+    if (inserts_only_.insert(table).second) ++revision_;
+  }
+
+  bool takes_inserts_of(const TableName& table) const {
+    const Lock lock(mutex_);
+    return inserts_only_.contains(table);
+  }
+
   bool captures(const TableName& table) const {
     const Lock lock(mutex_);
     return selection_.selects(table) && !left_out_.contains(table);
@@ -39,6 +50,7 @@ class CaptureFilter {
   const TableRules rules_;
   mutable Mutex mutex_;
   std::set<TableName> left_out_ GUARDED_BY(mutex_);
+  std::set<TableName> inserts_only_ GUARDED_BY(mutex_);
   std::atomic<std::uint64_t> revision_{1};
 };
 

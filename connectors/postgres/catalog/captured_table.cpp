@@ -10,9 +10,19 @@
 
 namespace tailrace::postgres {
 
+void Publishing::load(Connection& connection) {
+  publication = load_publication(connection, name);
+  inserts.publication = load_publication(connection, inserts_name());
+}
+
+const Publication* Publishing::carrier_of(const TableName& table) const {
+  if (publication && publication->tables.contains(table)) return &*publication;
+  return inserts.publication && inserts.publication->tables.contains(table) ? &*inserts.publication : nullptr;
+}
+
 PublishedPart Publishing::part_of(const TableName& table, int server_version) const {
   if (by == By::nobody) return {.stored_generated = true};
-  if (publication && publication->tables.contains(table)) return publication->tables.at(table);
+  if (const Publication* carrier = carrier_of(table)) return carrier->tables.at(table);
   return whole_table(server_version);
 }
 
@@ -41,7 +51,13 @@ std::map<TableName, CapturedTable> describe_tables(Connection& connection, const
   for (const auto& [name, table] : tables) {
     const PublishedPart part = publishing.part_of(name, connection.server_version());
     std::vector<CatalogColumn> columns = part.columns_of(table);
-    for (CatalogColumn& column : columns) column.in_old_rows = table.logs_old(column.name);
+    const Publication* const carrier = publishing.carrier_of(name);
+    const auto has_identity = [](const CatalogLeaf& leaf) { return leaf.full_identity || !leaf.identity.empty(); };
+    // Where the log has no old rows at all, none lacks a column.
+    const bool has_no_old_rows =
+        table.inserts_only ||
+        (carrier != nullptr && (carrier->has_only_inserts || std::ranges::none_of(table.leaves, has_identity)));
+    for (CatalogColumn& column : columns) column.in_old_rows = has_no_old_rows || table.logs_old(column.name);
     const CatalogKey* found_key = table.key(stored_key(stored, name));
     const auto is_published = [&](const std::string& column) {
       return std::ranges::find(columns, column, &CatalogColumn::name) != columns.end();
@@ -54,8 +70,8 @@ std::map<TableName, CapturedTable> describe_tables(Connection& connection, const
                         .numbered = table.column_ids(),
                         .key_is_secondary = table.is_secondary_key(key.columns)},
                        columns, key.columns, types);
-    const std::string filter = part.is_filtered && filters == RowFilters::read
-                                   ? load_row_filter(connection, publishing.publication->oid, table.oid)
+    const std::string filter = carrier != nullptr && part.is_filtered && filters == RowFilters::read
+                                   ? load_row_filter(connection, carrier->oid, table.oid)
                                    : "";
     described.emplace(
         name, CapturedTable{table, columns, key, filter, std::move(decoder), types_of(columns, types)});

@@ -19,9 +19,26 @@ struct Publishing {
     owner,  // The tables' owner made it, and tailrace never alters it.
   };
 
+  // The second publication, for append-only tables. publication/inserts_publication.h explains it.
+  struct Inserts {
+    By by = By::nobody;
+    std::optional<Publication> publication;
+    bool is_read = false;     // The log is read with it, or will be from a stored position on.
+    std::string awaited_xid;  // If not empty, that waits for the transactions below this id.
+  };
+
   By by = By::nobody;
   std::string name;
   std::optional<Publication> publication;
+  // The owner's publication has no updates or deletes, and a rule allows that.
+  bool serves_only_inserts = false;
+  Inserts inserts;
+
+  std::string inserts_name() const { return inserts_publication_name(name); }
+  // Loads both publications, for a reader of rows.
+  void load(Connection& connection);
+  // The publication that lists the table, or null.
+  const Publication* carrier_of(const TableName& table) const;
 
   // Returns the rows and columns of the table that the log carries, or will carry once it is published.
   PublishedPart part_of(const TableName& table, int server_version) const;

@@ -169,11 +169,12 @@ void Fingerprints::load_filled_columns(Connection& connection, const std::map<Oi
 // Whether the table's new file may come of changes that the log lacks. Partitions are not judged here, since
 // their files are among the table's parts.
 bool Fingerprints::may_hide_changes(const CatalogTable& table, bool has_new_file, bool is_rewritten) const {
+  const Publication* const carrier = publishing_.carrier_of(table.name);
   if (table.partitioned || truncate_ == TruncateMode::skip || publishing_.by != Publishing::By::owner ||
-      !publishing_.publication)
+      carrier == nullptr)
     return false;
   // A table can be unlogged for a while, unless the publication names it.
-  const Publication& publication = *publishing_.publication;
+  const Publication& publication = *carrier;
   return (has_new_file && !publication.has_truncates) ||
          (is_rewritten && !publication.memberships.contains(table.oid));
 }

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/hash.h"
+#include "config/names.h"
 #include "postgres/client/sql.h"
 
 namespace tailrace::postgres {
@@ -114,6 +116,7 @@ std::optional<Publication> load_publication(Connection& connection, const std::s
   const Result found = connection.query(fmt::format(
       "SELECT oid, xmin, pg_has_role(pubowner, 'USAGE') AS owned, pubinsert AND pubupdate AND pubdelete AS "
       "rows,"
+      " pubinsert AND NOT pubupdate AND NOT pubdelete AS only_inserts,"
       " pubtruncate, pubviaroot, puballtables, {} AS generated FROM pg_publication WHERE pubname = {}",
       connection.server_version() >= generated_columns_version ? "pubgencols = 's'" : "false",
       sql::text(name)));
@@ -122,7 +125,8 @@ std::optional<Publication> load_publication(Connection& connection, const std::s
   Publication publication{.oid = head.oid("oid"),
                           .owned = head.flag("owned"),
                           .has_row_changes = head.flag("rows"),
-                          .has_truncates = head.flag("pubtruncate"),
+                          .has_only_inserts = head.flag("only_inserts"),
+.has_truncates = head.flag("pubtruncate"),
                           .via_root = head.flag("pubviaroot"),
                           .stored_generated = head.flag("generated"),
                           .revision = head.text("xmin")};
@@ -147,16 +151,31 @@ std::string load_row_filter(Connection& connection, Oid publication, Oid table) 
 
 void reload_publication(Connection& connection, const std::string& name, Publication& publication) {
   std::optional<Publication> now = load_publication(connection, name);
-  if (!now || now->oid != publication.oid || (publication.has_row_changes && !now->has_row_changes))
+  if (!now || now->oid != publication.oid || (publication.has_row_changes && !now->has_row_changes) ||
+(publication.has_only_inserts && !now->has_only_inserts))
     throw Outage("publication " + name + " was dropped or altered");
   publication = std::move(*now);
 }
 
+std::string inserts_publication_name(const std::string& name) {
+  const std::string plain = name + "_inserts";
+  return plain.size() <= config::postgres_name_bytes_max ? plain
+                                                         : fmt::format("tailrace_{:016x}_inserts", fnv1a(name));
+}
+
+std::string publish_all_changes_sql(const std::string& name) {
+  return fmt::format("ALTER PUBLICATION {} SET (publish = 'insert, update, delete, truncate');", sql::name(name));
+}
+
+std::string publish_inserts_sql(const std::string& name) {
+  return fmt::format("ALTER PUBLICATION {} SET (publish = 'insert, truncate');", sql::name(name));
+}
+
 std::string create_publication_sql(const std::string& name, const std::vector<TableName>& tables,
-                                   int server_version) {
+                                   int server_version, bool only_inserts) {
   return fmt::format(
-      "CREATE PUBLICATION {}{}{} WITH (publish_via_partition_root = true{});", sql::name(name),
-      tables.empty() ? "" : " FOR ", only_these(tables),
+      "CREATE PUBLICATION {}{}{} WITH ({}publish_via_partition_root = true{});", sql::name(name),
+      tables.empty() ? "" : " FOR ", only_these(tables), only_inserts ? "publish = 'insert, truncate', " : "",
       server_version >= generated_columns_version ? ", publish_generated_columns = stored" : "");
 }
 

@@ -33,6 +33,7 @@ struct Publication {
   Oid oid = 0;
   bool owned = false;
   bool has_row_changes = false;  // It publishes all of inserts, updates and deletes.
+  bool has_only_inserts = false;  // Of those three.
   bool has_truncates = false;
   bool via_root = false;
   bool stored_generated = false;  // This applies to the tables that have no column list.
@@ -55,14 +56,19 @@ std::optional<Publication> load_publication(Connection& connection, const std::s
 std::string load_row_filter(Connection& connection, Oid publication, Oid table);
 
 // Loads the publication again. Throws Outage if it was dropped, or no longer
-// publishes every kind of row change.
+// publishes the kinds of row change that it did.
 void reload_publication(Connection& connection, const std::string& name, Publication& publication);
 
 // Returns what tailrace's own publication carries of every table.
 PublishedPart whole_table(int server_version);
 
+// The name of the publication of inserts that goes with this one.
+std::string inserts_publication_name(const std::string& name);
+
 std::string create_publication_sql(const std::string& name, const std::vector<TableName>& tables,
-                                   int server_version);
+                                   int server_version, bool only_inserts = false);
+std::string publish_all_changes_sql(const std::string& name);
+std::string publish_inserts_sql(const std::string& name);
 std::string add_to_publication_sql(const std::string& name, const std::vector<TableName>& tables);
 std::string drop_from_publication_sql(const std::string& name, const TableName& table);
 std::string publish_via_root_sql(const std::string& name);

@@ -66,6 +66,7 @@ struct CatalogTable {
   std::vector<CatalogKey> keys;
   std::vector<CatalogLeaf> leaves;
   int last_column_number = 0;  // Dropped columns count.
+  bool inserts_only = false;  // Set by the capture plan: the log is to carry none of its updates and deletes.
 
   const CatalogColumn* column(std::string_view column_name) const;
   std::vector<ColumnId> column_ids() const;

@@ -104,6 +104,7 @@ Relations::Entry* Relations::find_captured(Oid relation) {
   if (const std::uint64_t revision = filter_.revision(); entry.filter_revision != revision) {
     entry.captured = filter_.captures(entry.relation.name);
     entry.filter_revision = revision;
+    if (entry.lacks_identity && filter_.takes_inserts_of(entry.relation.name)) entry.decoder.reset();
     if (!entry.captured) mark_root_stale(relation);
   }
   const Oid described_last = std::exchange(just_noted_, 0);
@@ -163,12 +164,14 @@ void Relations::describe(Entry& entry, Oid described_last) {
   entry.partial_old_rows = table != nullptr && table->partitioned &&
                            !std::ranges::all_of(table->leaves, &CatalogLeaf::full_identity);
 
+  const bool inserts_only = filter_.takes_inserts_of(relation.name);
   StoredDefinition definition{.types = types_of(relation), .was_read_back = entry.was_read_back};
   for (const pgoutput::Relation::Column& logged : relation.columns) {
     CatalogColumn& column = definition.columns.emplace_back(
         CatalogColumn{.name = logged.name, .type = logged.type, .modifier = logged.modifier});
     column.in_old_rows = table != nullptr && table->partitioned ? table->logs_old(logged.name)
                                                                 : logged.in_identity || table == nullptr;
+    column.in_old_rows = column.in_old_rows || inserts_only;
     if (const CatalogColumn* today = table ? table->column(logged.name) : nullptr) {
       column.not_null = today->not_null;
       column.default_sql = today->default_sql;
@@ -184,7 +187,7 @@ void Relations::describe(Entry& entry, Oid described_last) {
   // The changes of a table with no replica identity are left out. It is marked stale, so that it is read
   // whole once it has one. A partitioned table needs none of its own, since its partitions have theirs.
   const bool may_be_root = table ? table->partitioned : stored_.contains(relation.name);
-  entry.lacks_identity = key.empty() && relation.identity != 'f' && !may_be_root;
+  entry.lacks_identity = key.empty() && relation.identity != 'f' && !may_be_root && !inserts_only;
   if (entry.lacks_identity) note_stale(relation.name, "it was written while it had no replica identity");
   entry.decoder.emplace(TableSchema{.database = server_.database(),
                                     .name = relation.name,

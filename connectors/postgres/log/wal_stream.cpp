@@ -10,14 +10,14 @@
 namespace tailrace::postgres {
 
 WalStream::WalStream(std::unique_ptr<Connection> connection, const std::string& slot,
-                     const std::string& publication, Lsn from)
+                     const std::vector<std::string>& publications, Lsn from)
     : connection_(std::move(connection)) {
   // Logical messages are asked for even if no topic wants them. They count in the numbering of a
   // transaction's changes, which must not depend on the configuration.
   const char* messages = connection_->server_version() >= messages_version ? ", messages 'true'" : "";
   connection_->query(
       fmt::format("START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names {}{})",
-                  sql::name(slot), from.text(), sql::text(sql::name(publication)), messages));
+                  sql::name(slot), from.text(), sql::text(sql::names(publications)), messages));
 }
 
 WalStream::~WalStream() {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "postgres/client/connection.h"
 #include "postgres/log/log_server.h"
@@ -13,7 +14,7 @@ namespace tailrace::postgres {
 class WalStream final : public FrameStream {
  public:
   // Has the server send the transactions that commit at or after `from`.
-  WalStream(std::unique_ptr<Connection> connection, const std::string& slot, const std::string& publication,
+  WalStream(std::unique_ptr<Connection> connection, const std::string& slot, const std::vector<std::string>& publications,
             Lsn from);
   ~WalStream() override;
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 #include "base/text.h"
 
@@ -32,6 +33,18 @@ std::optional<Obstacle> leaf_obstacle(const CatalogTable& table, const CatalogLe
   return std::nullopt;
 }
 
+// The steps are in the order in which they can be taken.
+Obstacle joined(const std::vector<Obstacle>& obstacles) {
+  Obstacle all = obstacles.front();
+  for (const Obstacle& next : std::span(obstacles).subspan(1)) {
+    all.why += "; and " + next.why;
+    const bool follows_statement = all.fix.ends_with(';');
+    const bool is_statement = next.fix.starts_with("ALTER ") || next.fix.starts_with("GRANT ") || next.fix.starts_with("CREATE ");
+    all.fix += (follows_statement ? (is_statement ? " " : " then ") : "; then ") + next.fix;
+  }
+  return all;
+}
+
 Finding leaving_out(const TableName& table, Finding finding) {
   finding.left_out = table;
   return finding;
@@ -49,24 +62,26 @@ class Planner : FindingKeeper {
     request_.column_rules.note_catalog(shapes);
   }
 
-  void consider(const CatalogTable& table) {
+  void consider(CatalogTable table) {
+    table.inserts_only = takes_only_inserts(table);
     check_fit(table);
-    if (const std::optional<Obstacle> obstacle = find_obstacle(table)) {
-      leave_out(table.name, *obstacle);
-      if (request_.stored.contains(table.name) || request_.selection.names(table.name))
+    const std::optional<Obstacle> in_table = find_obstacle(table);
+    const std::optional<Obstacle> unpublished = unpublished_obstacle(table);
+    const std::vector<Obstacle> barriers = access_obstacles(table);
+    if (in_table || unpublished || (!barriers.empty() && has_position() && !was_captured(table))) {
+      std::vector<Obstacle> all = barriers;
+      if (in_table) all.push_back(*in_table);
+      if (unpublished) all.push_back(*unpublished);
+      Obstacle obstacle = joined(all);
+      offer_append_only(table, obstacle.fix);
+      leave_out(table.name, obstacle);
+      if (!in_table || request_.stored.contains(table.name) || request_.selection.names(table.name))
         plan_.awaited.push_back(findings().back());
       return;
     }
-    const bool is_unpublished = publishing_.by != Publishing::By::nobody && !is_published(table.name);
-    std::optional<Obstacle> obstacle = is_unpublished ? unpublished_obstacle(table) : std::nullopt;
-    if (!obstacle && has_position() && !was_captured(table)) obstacle = new_table_obstacle(table);
-    if (obstacle) {
-      leave_out(table.name, *obstacle);
-      plan_.awaited.push_back(findings().back());
-      return;
-    }
+    if (waits_for_inserts_publication(table)) return;
     plan_.captured.emplace(table.name, table);
-    for (const Obstacle& barrier : access_obstacles(table)) {
+    for (const Obstacle& barrier : barriers) {
       if (!reported_.insert(barrier.why).second) continue;
       if (request_.moment == Moment::first_start) {
         problem(barrier.why, barrier.fix);
@@ -140,6 +155,49 @@ class Planner : FindingKeeper {
     return publishing_.publication && publishing_.publication->tables.contains(name);
   }
 
+  bool is_in_inserts_publication(const TableName& name) const {
+    return publishing_.inserts.publication && publishing_.inserts.publication->tables.contains(name);
+  }
+
+  // Whether the table's inserts come through the second publication.
+  bool needs_inserts_publication(const CatalogTable& table) const {
+    return table.inserts_only && !(publishing_.by == Publishing::By::owner && is_published(table.name));
+  }
+
+  // A topic that has keys must not get records with none, unless `resync` allows it.
+  bool has_lost_key(const CatalogTable& table) const {
+    const auto stored = request_.stored.find(table.name);
+    return table.keys.empty() && stored != request_.stored.end() && !stored->second.key.empty() &&
+           !stored->second.may_rekey;
+  }
+
+  // The rule only allows it. Where the log can carry a table's updates and deletes, they are captured.
+  bool takes_only_inserts(const CatalogTable& table) const {
+    if (publishing_.by == Publishing::By::nobody || has_lost_key(table) ||
+        !request_.rules.rule_for(table.name).append_only.value_or(false))
+      return false;
+    if (publishing_.by == Publishing::By::owner) {
+      const Publication* const carrier = publishing_.carrier_of(table.name);
+      if (carrier != nullptr ? carrier->has_only_inserts : publishing_.publication->has_only_inserts) return true;
+    }
+    return changes_obstacle(table).has_value();
+  }
+
+  // Leaves the table out while the log cannot be read with its publication. Before attach() has tried, that is
+  // not reported, since the catalog watch then finds the table within the same start.
+  bool waits_for_inserts_publication(const CatalogTable& table) {
+    const Publishing::Inserts& inserts = publishing_.inserts;
+    if (!needs_inserts_publication(table) || inserts.is_read) return false;
+    if (inserts.awaited_xid.empty() && request_.is_check) return false;
+    plan_.left_out.insert(table.name);
+    if (inserts.awaited_xid.empty()) return true;
+    add({leaving_out(table.name,
+                     Finding::warning(fmt::format("{} is not captured yet: a transaction that is older than publication {} is still open",
+                                                  table.name.dotted(), publishing_.inserts_name()),
+                                      "none is needed if it ends; backend_xid in pg_stat_activity, or pg_prepared_xacts, shows which it is"))});
+    return true;
+  }
+
   std::vector<CatalogColumn> published_columns(const CatalogTable& table) const {
     const int version = request_.server.version;
     PublishedPart part = publishing_.part_of(table.name, version);
@@ -163,7 +221,7 @@ class Planner : FindingKeeper {
   // Reports an owner's publication that makes the table's updates fail. The table is still captured, since
   // leaving it out would not make them work.
   void check_fit(const CatalogTable& table) {
-    if (publishing_.by != Publishing::By::owner || !is_published(table.name)) return;
+    if (publishing_.by != Publishing::By::owner || !is_published(table.name) || publishing_.publication->has_only_inserts) return;
     const std::optional<Obstacle> mismatch = publication_mismatch(
         table, publishing_.name, publishing_.publication->tables.at(table.name), request_.server.version);
     if (!mismatch) return;
@@ -188,6 +246,12 @@ class Planner : FindingKeeper {
            add_to_publication_sql(publishing_.name, names);
   }
 
+  std::string publish_inserts_of(const std::vector<TableName>& tables) const {
+    return publishing_.inserts.publication
+               ? add_to_publication_sql(publishing_.inserts_name(), tables)
+               : create_publication_sql(publishing_.inserts_name(), tables, request_.server.version, true);
+  }
+
   std::optional<Obstacle> find_obstacle(const CatalogTable& table) const {
     const CatalogKey* key = table.key(stored_key(request_.stored, table.name));
     const std::vector<CatalogColumn> columns = published_columns(table);
@@ -197,6 +261,31 @@ class Planner : FindingKeeper {
                       "publish that column; a generated one needs PostgreSQL 18"};
     }
     if (publishing_.by == Publishing::By::nobody) return std::nullopt;
+    for (const CatalogLeaf& leaf : table.leaves) {
+      if (auto obstacle = unlogged_obstacle(table, leaf)) return obstacle;
+    }
+    if (table.inserts_only) return std::nullopt;
+    if (!publishing_.serves_only_inserts) return changes_obstacle(table);
+    std::vector<Obstacle> steps;
+    if (const std::optional<Obstacle> obstacle = changes_obstacle(table)) steps.push_back(*obstacle);
+    steps.push_back({fmt::format("publication {} publishes only inserts", publishing_.name),
+                     publish_all_changes_sql(publishing_.name)});
+    return joined(steps);
+  }
+
+  // It comes last, since to take it and also publish the table's updates would make them fail.
+  void offer_append_only(const CatalogTable& table, std::string& fix) const {
+    if (publishing_.by == Publishing::By::nobody || table.inserts_only || has_lost_key(table) ||
+        !std::ranges::all_of(table.leaves, &CatalogLeaf::logged) ||
+        !(publishing_.serves_only_inserts || changes_obstacle(table)))
+      return;
+    fix += fix.ends_with(';') ? " " : "; ";
+    fix += "or instead, if its rows are never updated or deleted, set append_only: true in a rule for it";
+  }
+
+  // What keeps the log from carrying the table's updates and deletes.
+  std::optional<Obstacle> changes_obstacle(const CatalogTable& table) const {
+    const CatalogKey* key = table.key(stored_key(request_.stored, table.name));
     // A new partition inherits a primary key, but no other replica identity.
     if (table.partitioned && publishing_.by == Publishing::By::tailrace && (!key || !key->primary)) {
       return Obstacle{
@@ -211,17 +300,25 @@ class Planner : FindingKeeper {
   }
 
   std::optional<Obstacle> unpublished_obstacle(const CatalogTable& table) const {
-    if (publishing_.by == Publishing::By::tailrace && has_position() && !table.owned) {
+    if (publishing_.by == Publishing::By::nobody) return std::nullopt;
+    const bool is_second = needs_inserts_publication(table);
+    if (is_second ? is_in_inserts_publication(table.name) : is_published(table.name)) return std::nullopt;
+    const std::string add = is_second ? publish_inserts_of({table.name}) : publish_sql({&table});
+    if ((is_second ? publishing_.inserts.by : publishing_.by) == Publishing::By::tailrace) {
+      // On a first start, check_right_to_publish() has one statement for all the first publication's tables.
+      if (table.owned || (!has_position() && !is_second)) return std::nullopt;
       return Obstacle{fmt::format("role {} does not own it, and so may not publish it", request_.server.role),
-                      "have its owner run " + publish_sql({&table})};
+                      "have its owner run " + add};
     }
-    if (publishing_.by != Publishing::By::owner) return std::nullopt;
-    if (table.partitioned && !publishing_.publication->via_root) {
-      return Obstacle{
-          fmt::format("publication {} does not publish partitions under their root", publishing_.name),
-          publish_via_root_sql(publishing_.name)};
+    const std::string name = is_second ? publishing_.inserts_name() : publishing_.name;
+    const std::optional<Publication>& publication = is_second ? publishing_.inserts.publication : publishing_.publication;
+    if (table.partitioned && publication && !publication->via_root) {
+      const bool is_listed = publication->memberships.contains(table.oid) ||
+          std::ranges::any_of(table.leaves, [&](const CatalogLeaf& leaf) { return publication->tables.contains(leaf.name); });
+      return Obstacle{fmt::format("publication {} does not publish partitions under their root", name),
+                      publish_via_root_sql(name) + (is_listed ? "" : ' ' + add)};
     }
-    return Obstacle{fmt::format("it is not in publication {}", publishing_.name), publish_sql({&table})};
+    return Obstacle{fmt::format("it is not in publication {}", name), add};
   }
 
   // A column that a rule leaves out, under this name or an earlier one, is never selected. It needs no grant.
@@ -261,13 +358,10 @@ class Planner : FindingKeeper {
     return obstacles;
   }
 
-  std::optional<Obstacle> new_table_obstacle(const CatalogTable& table) const {
-    const std::vector<Obstacle> obstacles = access_obstacles(table);
-    return obstacles.empty() ? std::nullopt : std::optional(obstacles.front());
-  }
-
   void check_content(const CatalogTable& table) {
-    if (table.keys.empty()) {
+    if (table.inserts_only) {
+      add({Finding::ok(fmt::format("{} is append-only: its inserts are captured, and no update or delete", table.name.dotted()))});
+    } else if (table.keys.empty()) {
       const char* const detail =
           table.deferrable_primary_key ? " (a deferrable one lets two rows share a key for a while)" : "";
       add({keyless_table_warning(table.name, detail, sql::name(table.name))});
@@ -288,7 +382,7 @@ class Planner : FindingKeeper {
     std::vector<const CatalogTable*> to_add;
     bool allowed = publishing_.publication || request_.server.may_publish;
     for (const auto& [name, table] : plan_.captured) {
-      if (is_published(name)) continue;
+      if (is_published(name) || table.inserts_only) continue;
       to_add.push_back(&table);
       allowed = allowed && table.owned;
     }
@@ -333,10 +427,10 @@ CapturePlan plan_capture(Connection& connection, const CaptureRequest& request) 
     }
   }
   for (const std::string& name : request.selection.missing_from(existing)) planner.note_missing(name);
-  const std::map<Oid, CatalogTable> tables = load_tables(connection, selected);
+  std::map<Oid, CatalogTable> tables = load_tables(connection, selected);
   planner.note_columns(tables);
   for (const Oid oid : selected) {
-    if (tables.contains(oid)) planner.consider(tables.at(oid));
+    if (tables.contains(oid)) planner.consider(std::move(tables.at(oid)));
   }
   return planner.finish();
 }

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "config/table_rules.h"
 #include "config/table_selection.h"
 #include "connector/column_rules.h"
 #include "connector/finding.h"
@@ -30,6 +31,7 @@ struct CaptureRequest {
   // must not stop the others.
   enum class Moment : std::uint8_t { first_start, first_start_without_snapshot, restart, running };
   const TableSelection& selection;
+  const TableRules& rules;
   const TableStates& stored;
   const Server& server;
   const Publishing& publishing;

@@ -13,6 +13,7 @@
 #include "postgres/preflight/server_checks.h"
 #include "postgres/preflight/standbys.h"
 #include "postgres/preflight/table_parts.h"
+#include "postgres/publication/inserts_publication.h"
 #include "postgres/publication/publisher.h"
 #include "postgres/publication/replica_identity.h"
 
@@ -49,7 +50,9 @@ class PreflightChecks : FindingKeeper {
       if (preflight_.server.standby)
         add(check_feedback(connection_,
                            request_.is_run && position_ ? Finding::Level::warning : Finding::Level::problem));
+      preflight_.makes_slot = !position_ && (starting_point_.resync || !permanent || !(slot || start_from_));
       check_publication();
+      check_inserts();
     }
 
     plan_tables(slot);
@@ -68,7 +71,7 @@ class PreflightChecks : FindingKeeper {
     preflight_.column_rules = request_.make_column_rules(request_.state);
     read_consistently(connection_, [&] {
       if (publishing.publication) reload_publication(connection_, publishing.name, *publishing.publication);
-      plan = plan_capture(connection_, {TableSelection(tables), starting_point_.tables, preflight_.server,
+      plan = plan_capture(connection_, {TableSelection(tables), TableRules(tables), starting_point_.tables, preflight_.server,
                                         publishing, *preflight_.column_rules, moment(), !request_.is_run});
     });
     if (publishing.by == Publishing::By::tailrace) anticipate_publishing();
@@ -104,7 +107,9 @@ class PreflightChecks : FindingKeeper {
     std::optional<Publication>& publication = preflight_.publishing.publication;
     std::map<Oid, TableName> unpublished;
     for (const auto& [name, table] : preflight_.plan.captured) {
-      if (!publication || !publication->tables.contains(name)) {
+      if (table.inserts_only) {
+        if (preflight_.publishing.carrier_of(name) == nullptr) unpublished.emplace(table.oid, name);
+      } else if (!publication || !publication->tables.contains(name)) {
         unpublished.emplace(table.oid, name);
       } else if (needs_generated_columns(table, preflight_.server.version)) {
         publication->tables.at(name).stored_generated = true;
@@ -257,16 +262,53 @@ class PreflightChecks : FindingKeeper {
               "set source.publication to the one that was made before the slot");
     }
     if (!publication) return;
-    const std::string publish_all =
-        fmt::format("ALTER PUBLICATION {} SET (publish = 'insert, update, delete, truncate');",
-                    sql::name(publishing.name));
-    if (!publication->has_row_changes) {
+    publishing.serves_only_inserts = publication->has_only_inserts && !ours && has_append_only_rule();
+    if (publication->has_row_changes || publishing.serves_only_inserts) {
+      check_truncates(*publication, publishing.name);
+    } else {
       problem(fmt::format("publication {} leaves out inserts, updates or deletes", publishing.name),
-              publish_all);
-    } else if (!publication->has_truncates && request_.settings.tables.truncate != TruncateMode::skip) {
-      add({Finding::warning(fmt::format("publication {} leaves out truncates", publishing.name),
-                            publish_all)});
+              publish_all_changes_sql(publishing.name) +
+                  (publication->has_only_inserts && !ours
+                       ? " or, if rows are only ever added, set append_only: true in a rule for the tables"
+                       : ""));
     }
+  }
+
+  void check_truncates(const Publication& publication, const std::string& name) {
+    if (publication.has_truncates || request_.settings.tables.truncate == TruncateMode::skip) return;
+    warn(fmt::format("publication {} leaves out truncates", name),
+         publication.has_only_inserts ? publish_inserts_sql(name) : publish_all_changes_sql(name));
+  }
+
+  bool has_append_only_rule() const {
+    return std::ranges::any_of(request_.settings.tables.rules,
+                               [](const Rule& rule) { return rule.append_only.value_or(false); });
+  }
+
+  // A pipeline goes on reading the publication of inserts when no rule needs it any more, since the backlog may.
+  void check_inserts() {
+    Publishing& publishing = preflight_.publishing;
+    Publishing::Inserts& inserts = publishing.inserts;
+    const bool is_needed = has_append_only_rule();
+    if (!is_needed && metadata_.inserts == InsertsMetadata{}) return;
+    const bool owns_first = publishing.by == Publishing::By::tailrace;
+    if (owns_first && request_.retention == Retention::temporary) {
+      inserts.by = Publishing::By::tailrace;  // It is named after the temporary publication.
+    } else {
+      find_inserts_publication(connection_, publishing, metadata_.inserts,
+                               is_needed && owns_first && preflight_.server.may_publish && !preflight_.server.standby);
+    }
+    add(check_inserts_publication(publishing));
+    if (inserts.publication && inserts.by == Publishing::By::owner)
+      check_truncates(*inserts.publication, publishing.inserts_name());
+    // Without its changes, those that were sent of a transaction can no longer be counted off.
+    if (starting_point_.split && !metadata_.inserts.from.empty() && !inserts.is_read &&
+        Lsn::of(starting_point_.split->id) >= Lsn::of(metadata_.inserts.from)) {
+      problem(fmt::format("publication {} was dropped or altered while a transaction was partly delivered",
+                          publishing.inserts_name()),
+              resync_fix);
+    }
+    if (preflight_.makes_slot) inserts.is_read = inserts.publication || inserts.by == Publishing::By::tailrace;
   }
 
   Connection& connection_;

@@ -72,8 +72,10 @@ std::vector<TablePtr> list_schemas(Connection& connection, const CapturePlan& pl
     schema.fingerprint = fingerprints.of(table, state);
     if (table.catalog.partitioned)
       schema.parts = partitions_of(connection, table.catalog, state, settings.truncate);
-    const bool is_published = publishing.publication && publishing.publication->tables.contains(name);
-    if (is_published) add_publication_parts(*publishing.publication, table.catalog, schema.parts);
+    const Publication* const carrier = publishing.carrier_of(name);
+    const bool is_published = carrier != nullptr;
+    if (is_published) add_publication_parts(*carrier, table.catalog, schema.parts);
+    if (table.catalog.inserts_only) schema.parts.push_back({inserts_only_part, true});
     schema.missed_changes =
         state != nullptr && publishing.by != Publishing::By::nobody &&
         (!is_published || plan.with_gaps.contains(name) || has_outdated_keys(table, *state));

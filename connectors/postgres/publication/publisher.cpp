@@ -26,30 +26,23 @@ constexpr const char* conflicts_query = R"(
 
 class Publisher {
  public:
-  Publisher(Connection& connection, const std::string& name)
-      : connection_(connection), name_(name), version_(connection.server_version()) {}
+  Publisher(Connection& connection, std::string name, PublishOutcome& outcome)
+      : connection_(connection), name_(std::move(name)), version_(connection.server_version()), outcome_(outcome) {}
 
-  PublishOutcome publish(const std::map<TableName, CatalogTable>& tables) {
+  void publish_all_changes(const std::vector<const CatalogTable*>& tables) {
     load_or_create();
     outcome_.publication = publication_.oid;
-    std::set<Oid> wanted;
-    for (const auto& [name, table] : tables) wanted.insert(table.oid);
-
-    // Unwanted tables are dropped first, since their updates may be failing for as long as they are
-    // published.
-    for (const auto& [oid, member] : publication_.memberships) {
-      if (!wanted.contains(oid)) drop(oid, member, [] { return true; });
-    }
-    set_options(tables);
-    for (const auto& [name, table] : tables) {
-      const bool comes_with_schema = !publication_.lists_whole_tables && publication_.tables.contains(name);
-      if (!publication_.memberships.contains(table.oid) && !comes_with_schema) add(table);
-    }
-    outcome_.has_altered = outcome_.has_altered || !outcome_.added.empty();
-    return std::move(outcome_);
+    publish(tables);
   }
 
-  std::set<TableName> unpublish_unfit(const std::set<Oid>& suspects) {
+  void publish_inserts(const std::vector<const CatalogTable*>& tables) {
+    std::optional<Publication> found = load_publication(connection_, name_);
+    if (!found || !found->has_only_inserts) throw Outage("publication " + name_ + " was dropped or altered");
+    publication_ = std::move(*found);
+    publish(tables);
+  }
+
+  void unpublish_unfit(const std::set<Oid>& suspects) {
     publication_ = load_publication(connection_, name_).value_or(Publication());
     for (const auto& [oid, member] : publication_.memberships) {
       // The table is checked again under the lock. If it has its key back by then, it stays, and needs no
@@ -63,11 +56,27 @@ class Publisher {
           "says why",
           member.table.dotted(), name_);
     }
-    return std::move(outcome_.still_published);
   }
 
  private:
   enum class Change : std::uint8_t { made, locked, outdated };
+
+  void publish(const std::vector<const CatalogTable*>& tables) {
+    std::set<Oid> wanted;
+    for (const CatalogTable* table : tables) wanted.insert(table->oid);
+
+    // Unwanted tables are dropped first, since their updates may be failing for as long as they are
+    // published.
+    for (const auto& [oid, member] : publication_.memberships) {
+      if (!wanted.contains(oid)) drop(oid, member, [] { return true; });
+    }
+    set_options(tables);
+    for (const CatalogTable* table : tables) {
+      const bool comes_with_schema = !publication_.lists_whole_tables && publication_.tables.contains(table->name);
+      if (!publication_.memberships.contains(table->oid) && !comes_with_schema) add(*table);
+    }
+    outcome_.has_altered = outcome_.has_altered || !outcome_.added.empty();
+  }
 
   void load_or_create() {
     std::optional<Publication> found = load_publication(connection_, name_);
@@ -82,9 +91,9 @@ class Publisher {
 
   // An adopted or upgraded publication may lack these options. They are set only when a table needs them,
   // since that causes a repair of every table.
-  void set_options(const std::map<TableName, CatalogTable>& tables) {
+  void set_options(const std::vector<const CatalogTable*>& tables) {
     const auto any_table = [&](const auto& needs) {
-      return std::ranges::any_of(tables, [&](const auto& entry) { return needs(entry.second); });
+      return std::ranges::any_of(tables, [&](const CatalogTable* table) { return needs(*table); });
     };
     if (!publication_.via_root && any_table([](const CatalogTable& table) { return table.partitioned; })) {
       connection_.query(publish_via_root_sql(name_));
@@ -104,7 +113,7 @@ class Publisher {
                  .empty() &&
              is_due();
     });
-    if (change == Change::locked) outcome_.still_published.insert(member.table);
+    if (change == Change::locked && !publication_.has_only_inserts) outcome_.still_published.insert(member.table);
     return change == Change::made;
   }
 
@@ -122,6 +131,7 @@ class Publisher {
   }
 
   bool fits(const CatalogTable& table) const {
+    if (publication_.has_only_inserts) return true;
     return (publication_.stored_generated || !needs_generated_columns(table, version_)) &&
            std::ranges::none_of(table.leaves, [&](const CatalogLeaf& leaf) {
              return identity_obstacle(table, leaf, version_).has_value();
@@ -173,25 +183,41 @@ class Publisher {
   }
 
   Connection& connection_;
-  const std::string& name_;
+  const std::string name_;
   const int version_;
+  PublishOutcome& outcome_;
   Publication publication_;
-  PublishOutcome outcome_;
   int waits_ = 0;
   std::optional<std::set<Oid>> autovacuumed_;  // Loaded when the first locked table is met.
 };
 
 }  // namespace
 
-PublishOutcome publish_exactly(Connection& connection, const std::string& name,
+PublishOutcome publish_exactly(Connection& connection, const Publishing& publishing,
                                const std::map<TableName, CatalogTable>& tables) {
-  return Publisher(connection, name).publish(tables);
+  const bool owns_first = publishing.by == Publishing::By::tailrace;
+  std::vector<const CatalogTable*> first;
+  std::vector<const CatalogTable*> second;
+  for (const auto& [name, table] : tables) {
+    if (!table.inserts_only) {
+      first.push_back(&table);
+    } else if (owns_first || !publishing.publication->tables.contains(name)) {
+      second.push_back(&table);
+    }
+  }
+  PublishOutcome outcome;
+  if (owns_first) Publisher(connection, publishing.name, outcome).publish_all_changes(first);
+  if (publishing.inserts.by == Publishing::By::tailrace && publishing.inserts.is_read)
+    Publisher(connection, publishing.inserts_name(), outcome).publish_inserts(second);
+  return outcome;
 }
 
 std::set<TableName> unpublish_unfit(Connection& connection, const std::string& name,
                                     const std::set<Oid>& suspects) {
   if (suspects.empty()) return {};
-  return Publisher(connection, name).unpublish_unfit(suspects);
+  PublishOutcome outcome;
+  Publisher(connection, name, outcome).unpublish_unfit(suspects);
+  return outcome.still_published;
 }
 
 Finding still_published_warning(const TableName& table, const std::string& publication) {

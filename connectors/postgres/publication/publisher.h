@@ -5,14 +5,14 @@
 #include <string>
 
 #include "connector/finding.h"
-#include "postgres/catalog/publication.h"
+#include "postgres/catalog/captured_table.h"
 
 // Alters a publication that tailrace manages. Adding or dropping a table needs a lock on it, and nothing here
 // waits long for one.
 namespace tailrace::postgres {
 
 struct PublishOutcome {
-  Oid publication = 0;
+  Oid publication = 0;  // The first one.
   bool has_altered = false;  // Tables were added, or options set.
   std::set<TableName> added;
   std::set<TableName> locked;           // Wanted, but not published: another session holds a lock.
@@ -22,9 +22,9 @@ struct PublishOutcome {
   bool is_complete() const { return locked.empty() && changed.empty() && still_published.empty(); }
 };
 
-// Makes the publication if it is missing, and adds and drops tables until it lists exactly these. The outcome
-// names those that have to wait for a later call.
-PublishOutcome publish_exactly(Connection& connection, const std::string& name,
+// Adds and drops tables until those of the two publications that are tailrace's list exactly these. It makes the
+// first if that is missing. The outcome names the tables that have to wait for a later call.
+PublishOutcome publish_exactly(Connection& connection, const Publishing& publishing,
                                const std::map<TableName, CatalogTable>& tables);
 
 // Drops from the publication each of the suspects whose updates it makes fail. Returns those that could not

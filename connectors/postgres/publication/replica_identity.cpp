@@ -57,11 +57,17 @@ std::string subject_of(const CatalogTable& table, const CatalogLeaf& leaf) {
   return table.partitioned ? "its partition " + leaf.name.dotted() : "it";
 }
 
+std::optional<Obstacle> unlogged_obstacle(const CatalogTable& table, const CatalogLeaf& leaf) {
+  if (leaf.logged) return std::nullopt;
+  return Obstacle{subject_of(table, leaf) + " is not in the write-ahead log",
+                  "ALTER TABLE " + sql::name(leaf.name) + " SET LOGGED;"};
+}
+
 std::optional<Obstacle> identity_obstacle(const CatalogTable& table, const CatalogLeaf& leaf,
                                           int server_version) {
   const std::string subject = subject_of(table, leaf);
   const std::string alter = "ALTER TABLE " + sql::name(leaf.name);
-  if (!leaf.logged) return Obstacle{subject + " is not in the write-ahead log", alter + " SET LOGGED;"};
+  if (!leaf.logged) return unlogged_obstacle(table, leaf);
   if (has_generated_identity(table, leaf, 'v', server_version)) {
     return Obstacle{subject +
                         " has a virtual column in its replica identity, so publishing it would make its "

@@ -21,6 +21,9 @@ struct Obstacle {
 std::string subject_of(const CatalogTable& table, const CatalogLeaf& leaf);
 
 // Returns the reason, if any, that no publication at all can carry this table or partition.
+std::optional<Obstacle> unlogged_obstacle(const CatalogTable& table, const CatalogLeaf& leaf);
+
+// The same, for a publication of updates and deletes.
 std::optional<Obstacle> identity_obstacle(const CatalogTable& table, const CatalogLeaf& leaf,
                                           int server_version);
 

@@ -20,6 +20,7 @@ TemporaryPublication::~TemporaryPublication() {
     hurried.silence_timeout_s = 3;
     Connection connection(hurried, Connection::Mode::ordinary, {});
     drop_publication(connection, name_);
+    drop_publication(connection, inserts_publication_name(name_));
   } catch (const Error& error) {
     log::warning("publication {} stays until the next run or `tailrace drop`: {}", name_, error.what());
   }
@@ -28,9 +29,9 @@ TemporaryPublication::~TemporaryPublication() {
 std::vector<std::string> TemporaryPublication::drop_abandoned(Connection& connection) {
   std::vector<std::string> dropped;
   for (const ResultRow& row : connection.query(
-           "SELECT pubname FROM pg_publication WHERE pubname ~ '^tailrace_passing_[0-9]+$' AND "
+           "SELECT pubname FROM pg_publication WHERE pubname ~ '^tailrace_passing_[0-9]+(_inserts)?$' AND "
            "pg_has_role(pubowner, 'USAGE')"
-           " AND pubname::text NOT IN (SELECT 'tailrace_passing_' || pid FROM pg_stat_activity)")) {
+           " AND split_part(pubname, '_', 3) NOT IN (SELECT pid::text FROM pg_stat_activity)")) {
     dropped.push_back(row.text(0));
     drop_publication(connection, dropped.back());
   }

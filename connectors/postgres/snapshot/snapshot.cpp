@@ -99,7 +99,7 @@ PostgresSnapshot::PostgresSnapshot(const SourceSettings& settings, const Created
   // Loading a table's row filter locks it. Rolling back to the savepoint releases those locks.
   connection.query("SAVEPOINT describing");
   if (publishing.by == Publishing::By::owner) {
-    publishing.publication = load_publication(connection, publishing.name);
+    publishing.load(connection);
   } else {
     publishing.publication.reset();
   }
