@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -108,6 +110,11 @@ void DiskFile::sync() const {
   if (::fsync(descriptor_.get()) != 0) throw_disk_error("sync", path_, errno);
 }
 
+void DiskFile::rename_to(const std::string& path) {
+  rename_file(path_, path);
+  path_ = path;
+}
+
 bool DiskFile::try_lock() const {
   struct flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET};
   if (::fcntl(descriptor_.get(), F_OFD_SETLK, &lock) == 0) return true;
@@ -125,6 +132,17 @@ std::string folder_of(const std::string& path) {
   const std::size_t slash = path.rfind('/');
   if (slash == std::string::npos) return ".";
   return slash == 0 ? "/" : path.substr(0, slash);
+}
+
+void rename_file(const std::string& from, const std::string& to) {
+  if (std::rename(from.c_str(), to.c_str()) != 0) throw_disk_error("replace", to, errno);
+  sync_folder_of(to);
+}
+
+bool remove_file(const std::string& path) {
+  if (::unlink(path.c_str()) == 0) return true;
+  if (errno != ENOENT) throw_disk_error("remove", path, errno);
+  return false;
 }
 
 void sync_folder_of(const std::string& path) {

@@ -33,6 +33,9 @@ class DiskFile {
   // must be written again before another sync.
   void sync() const;
 
+  // As rename_file(). It stays open and locked.
+  void rename_to(const std::string& path);
+
   // Takes the writer's lock until this object is destroyed. False if another holds it, in any process.
   bool try_lock() const;
   // Whether any writer holds the lock. It does not take the lock, even briefly.
@@ -47,6 +50,12 @@ class DiskFile {
 };
 
 std::string folder_of(const std::string& path);
+
+// Replaces `to` if that exists, durably. If it throws, the file may have either name.
+void rename_file(const std::string& from, const std::string& to);
+
+// Returns false if there was no such file.
+bool remove_file(const std::string& path);
 
 // Makes the creation, renaming or removal of `path` durable.
 void sync_folder_of(const std::string& path);

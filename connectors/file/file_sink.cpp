@@ -8,22 +8,24 @@
 #include "base/failpoint.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "file/rotation.h"
 #include "state/state_codec.h"
 
 namespace tailrace::file {
 
-FileSink::FileSink(std::shared_ptr<const DiskFile> data, Committed committed)
-    : data_(std::move(data)),
+FileSink::FileSink(std::shared_ptr<DiskFile> data, Committed committed, std::optional<std::uint64_t> rotate_bytes)
+    : data_(std::move(data)), rotate_bytes_(rotate_bytes),
       state_file_(data_->path()),
-      lines_([this](std::string_view bytes) { append(bytes); }),
-      committed_bytes_(committed.length_bytes),
-      written_bytes_(committed.length_bytes) {
-  if (data_->size_bytes() > committed_bytes_) data_->truncate(committed_bytes_);
+      lines_([this](std::string_view bytes) { append(bytes); }) {
+  if (data_->size_bytes() > committed.length_bytes) data_->truncate(committed.length_bytes);
   // The state is written again, since it may never have been synced, and the source is about to be told its
   // position. On a first start this also claims the file, so that lines written before the first commit are
   // known to be ours.
   state_file_.stage(committed);
   state_file_.publish();
+  complete_rotation(*data_, committed);
+  finished_ = committed.finished;
+  committed_bytes_ = written_bytes_ = committed.length_bytes;
   opened_with_ = std::move(committed.state);
 }
 
@@ -53,12 +55,21 @@ void FileSink::commit(const State& state) {
   if (written_bytes_ > committed_bytes_) data_->sync();
   TAILRACE_FAILPOINT("file.synced");
   check_undisturbed();
-  state_file_.stage(written_bytes_, encode_checkpoint(state.checkpoint), tables_document_);
+  const bool is_full = rotate_bytes_ && written_bytes_ >= *rotate_bytes_ && !state.checkpoint.split;
+  if (is_full) finished_ = with_one_more(finished_);
+  state_file_.stage(written_bytes_, finished_, encode_checkpoint(state.checkpoint), tables_document_);
   TAILRACE_FAILPOINT("file.staged");
 
   may_cut_back_ = false;
   state_file_.publish();
   TAILRACE_FAILPOINT("file.published");
+  if (is_full) {
+    TAILRACE_FAILPOINT("rotation.begun");
+    Committed committed{.length_bytes = written_bytes_, .state = state, .finished = finished_};
+    complete_rotation(*data_, committed);
+    finished_ = committed.finished;
+    written_bytes_ = 0;
+  }
   committed_bytes_ = written_bytes_;
   may_cut_back_ = true;
   broken_ = false;
@@ -68,7 +79,7 @@ void FileSink::commit(const State& state) {
 void FileSink::check_undisturbed() const {
   if (data_->is_at_path() && data_->size_bytes() == written_bytes_) return;
   throw Failure(fmt::format("another program moved, removed or resized {}", printable(data_->path())),
-                "put it back as it was, and keep log rotation and other writers away from it");
+                "put it back as it was, and keep log rotation and other writers away from it; sink.rotate_size gives files that can be taken away");
 }
 
 }  // namespace tailrace::file

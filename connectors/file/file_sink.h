@@ -16,7 +16,8 @@ namespace tailrace::file {
 class FileSink final : public Sink {
  public:
   // `data` is locked, and begins with what `committed` accounts for. The rest of it is cut off.
-  FileSink(std::shared_ptr<const DiskFile> data, Committed committed);
+  // A commit that leaves it with `rotate_bytes` or more finishes it, and puts a new file into `data`.
+  FileSink(std::shared_ptr<DiskFile> data, Committed committed, std::optional<std::uint64_t> rotate_bytes);
   ~FileSink() override;
 
   std::optional<State> stored_state() override { return opened_with_; }
@@ -29,12 +30,14 @@ class FileSink final : public Sink {
   void append(std::string_view bytes);
   void check_undisturbed() const;
 
-  std::shared_ptr<const DiskFile> data_;
+  std::shared_ptr<DiskFile> data_;
+  const std::optional<std::uint64_t> rotate_bytes_;
   StateFile state_file_;
   LineWriter lines_;
   std::optional<State> opened_with_;
-  std::uint64_t committed_bytes_;
-  std::uint64_t written_bytes_;
+  FinishedFiles finished_;
+  std::uint64_t committed_bytes_ = 0;
+  std::uint64_t written_bytes_ = 0;
   bool may_cut_back_ = true;
   bool broken_ = false;
   std::optional<std::uint64_t> tables_revision_;

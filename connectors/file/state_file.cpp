@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
-#include <cerrno>
-#include <cstdio>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
@@ -18,12 +16,28 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr std::uint64_t state_file_version = 1;
+constexpr std::uint64_t state_file_version = 2;
 constexpr std::uint64_t state_file_bytes_max = 256UL * 1024 * 1024;
 
 Failure damaged(std::string_view why) {
   return Failure(fmt::format("the state file is damaged: {}", why),
                  "restore it, or remove the pipeline's slot, state file and data file to start again");
+}
+
+FinishedFiles finished_of(const Json& object) {
+  constexpr std::uint64_t year_10000_ms = 253'402'300'800'000;
+  const FinishedFiles finished{.count = unsigned_at(object, "count"),
+                               .last_at_ms = unsigned_at(object, "last_at_ms"),
+                               .is_moving = object.at("is_moving").get<bool>()};
+  if (finished.count == 0 || finished.last_at_ms >= year_10000_ms) throw damaged("its last finished file is not valid");
+  return finished;
+}
+
+// A state with no finished file has the first version, which had none.
+std::string head_of(const FinishedFiles& finished) {
+  if (finished.count == 0) return R"("version":1)";
+  return fmt::format(R"("version":{},"finished":{{"count":{},"last_at_ms":{},"is_moving":{}}})", state_file_version,
+                     finished.count, finished.last_at_ms, finished.is_moving);
 }
 
 Committed committed_of(std::string_view text) {
@@ -36,6 +50,8 @@ Committed committed_of(std::string_view text) {
                   "run the newer release of tailrace that wrote it");
   }
   Committed committed{.length_bytes = unsigned_at(document, "length_bytes")};
+  if (version >= 2) committed.finished = finished_of(document.at("finished"));
+  if (committed.finished.is_moving && committed.length_bytes == 0) throw damaged("it finishes an empty file");
   const Json& checkpoint = document.at("checkpoint");
   if (checkpoint.is_null()) {
     if (committed.length_bytes != 0) throw damaged("it counts committed bytes, but has no checkpoint");
@@ -73,35 +89,27 @@ std::optional<Committed> StateFile::read() const {
   }
 }
 
-void StateFile::stage(std::uint64_t length_bytes, std::string_view checkpoint,
+void StateFile::stage(std::uint64_t length_bytes, const FinishedFiles& finished, std::string_view checkpoint,
                       std::string_view tables) const {
   const DiskFile file = DiskFile::open(staged_path(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW);
-  file.write(0, fmt::format("{{\"version\":{},\"length_bytes\":{},\"checkpoint\":{},\"tables\":{}}}\n",
-                            state_file_version, length_bytes, checkpoint, tables));
+  file.write(0, fmt::format("{{{},\"length_bytes\":{},\"checkpoint\":{},\"tables\":{}}}\n",
+                            head_of(finished), length_bytes, checkpoint, tables));
   file.sync();
 }
 
 void StateFile::stage(const Committed& committed) const {
   const std::optional<State>& state = committed.state;
-  stage(committed.length_bytes, state ? encode_checkpoint(state->checkpoint) : "null",
+  stage(committed.length_bytes, committed.finished, state ? encode_checkpoint(state->checkpoint) : "null",
         state ? encode_tables(*state) : "null");
 }
 
 void StateFile::publish() const {
-  if (std::rename(staged_path().c_str(), path_.c_str()) != 0) throw_disk_error("replace", path_, errno);
-  sync_folder_of(path_);
+  rename_file(staged_path(), path_);
 }
 
 void StateFile::remove() const {
-  bool removed = false;
-  for (const std::string& path : {staged_path(), path_}) {
-    if (::unlink(path.c_str()) == 0) {
-      removed = true;
-    } else if (errno != ENOENT) {
-      throw_disk_error("remove", path, errno);
-    }
-  }
-  if (removed) sync_folder_of(path_);
+  const bool had_staged = remove_file(staged_path());
+  if (remove_file(path_) || had_staged) sync_folder_of(path_);
 }
 
 }  // namespace tailrace::file
