@@ -12,6 +12,6 @@ RUN apt-get update && apt-get install --yes --no-install-recommends /tmp/tailrac
     && rm -r /tmp/tailrace_*.deb /var/lib/apt/lists/*
 RUN useradd --uid 10001 --no-create-home --shell /usr/sbin/nologin tailrace
 USER 10001
-EXPOSE 8083
+EXPOSE 8742
 ENTRYPOINT ["tailrace"]
 CMD ["run", "/etc/tailrace/tailrace.yaml"]

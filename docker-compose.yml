@@ -1,6 +1,6 @@
 # A playground. Its passwords are no secrets, and its ports are open to this machine alone.
 #
-#   docker compose up --build --wait      then open http://localhost:8083 and http://localhost:8084
+#   docker compose up --build --wait      then open http://localhost:8742 and http://localhost:8743
 #   docker compose --profile test run --rm end-to-end
 name: tailrace
 
@@ -73,18 +73,18 @@ services:
   tailrace-postgres:
     <<: *tailrace
     command: [run, /etc/tailrace/postgres.yaml]
-    ports: ["127.0.0.1:8083:8083"]
+    ports: ["127.0.0.1:8742:8742"]
     depends_on:
       postgres: {condition: service_healthy}
       kafka: {condition: service_healthy}
     healthcheck: &ready
       <<: *health
-      test: [CMD, curl, --fail, "http://127.0.0.1:8083/readyz"]
+      test: [CMD, curl, --fail, "http://127.0.0.1:8742/readyz"]
 
   tailrace-mysql:
     <<: *tailrace
     command: [run, /etc/tailrace/mysql.yaml]
-    ports: ["127.0.0.1:8084:8083"]
+    ports: ["127.0.0.1:8743:8742"]
     depends_on:
       mysql: {condition: service_healthy}
       kafka: {condition: service_healthy}

@@ -22,4 +22,4 @@ sink:
   brokers: ${KAFKA_BROKERS:-127.0.0.1:9092}
 
 # http:
-#   listen: 127.0.0.1:8083      # the live page, probes and metrics
+#   listen: 127.0.0.1:8742      # the live page, probes and metrics

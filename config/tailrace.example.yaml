@@ -54,4 +54,4 @@ format:
   decimals: string                # string | precise | double
 
 # http:
-#   listen: 127.0.0.1:8083      # the live page, probes and metrics
+#   listen: 127.0.0.1:8742      # the live page, probes and metrics

@@ -17,7 +17,7 @@ data:
     sink:
       brokers: kafka:9092
     http:
-      listen: 0.0.0.0:8083
+      listen: 0.0.0.0:8742
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -30,7 +30,7 @@ spec:
   template:
     metadata:
       labels: {app: tailrace, pipeline: shop}
-      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "8083"}
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "8742"}
     spec:
       automountServiceAccountToken: false
       terminationGracePeriodSeconds: 15
@@ -50,7 +50,7 @@ spec:
           envFrom:
             - secretRef: {name: tailrace-shop}
           ports:
-            - {name: http, containerPort: 8083}
+            - {name: http, containerPort: 8742}
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5

@@ -31,7 +31,8 @@ bool ends_a_line(const DiskFile& data, std::uint64_t length_bytes) {
 
 class FileConnector final : public SinkConnector {
  public:
-  FileConnector(const std::string& path, std::optional<std::uint64_t> rotate_bytes) : path_(path), rotate_bytes_(rotate_bytes), state_file_(path) {}
+  FileConnector(const std::string& path, std::optional<std::uint64_t> rotate_bytes)
+      : path_(path), rotate_bytes_(rotate_bytes), state_file_(path) {}
 
   bool keeps_state() const override { return true; }
 
@@ -169,7 +170,8 @@ class FileConnector final : public SinkConnector {
 
 }  // namespace
 
-std::unique_ptr<SinkConnector> make_file_connector(const std::string& path, std::optional<std::uint64_t> rotate_bytes) {
+std::unique_ptr<SinkConnector> make_file_connector(const std::string& path,
+                                                   std::optional<std::uint64_t> rotate_bytes) {
   return std::make_unique<FileConnector>(path, rotate_bytes);
 }
 

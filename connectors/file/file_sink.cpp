@@ -13,8 +13,10 @@
 
 namespace tailrace::file {
 
-FileSink::FileSink(std::shared_ptr<DiskFile> data, Committed committed, std::optional<std::uint64_t> rotate_bytes)
-    : data_(std::move(data)), rotate_bytes_(rotate_bytes),
+FileSink::FileSink(std::shared_ptr<DiskFile> data, Committed committed,
+                   std::optional<std::uint64_t> rotate_bytes)
+    : data_(std::move(data)),
+      rotate_bytes_(rotate_bytes),
       state_file_(data_->path()),
       lines_([this](std::string_view bytes) { append(bytes); }) {
   if (data_->size_bytes() > committed.length_bytes) data_->truncate(committed.length_bytes);
@@ -79,7 +81,8 @@ void FileSink::commit(const State& state) {
 void FileSink::check_undisturbed() const {
   if (data_->is_at_path() && data_->size_bytes() == written_bytes_) return;
   throw Failure(fmt::format("another program moved, removed or resized {}", printable(data_->path())),
-                "put it back as it was, and keep log rotation and other writers away from it; sink.rotate_size gives files that can be taken away");
+                "put it back as it was, and keep log rotation and other writers away from it; "
+                "sink.rotate_size gives files that can be taken away");
 }
 
 }  // namespace tailrace::file

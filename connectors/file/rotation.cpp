@@ -52,7 +52,8 @@ std::string finished_path(const std::string& data_path, const FinishedFiles& fin
 
 FinishedFiles with_one_more(const FinishedFiles& finished) {
   const auto now_ms = static_cast<std::uint64_t>(wall_time_ms());
-  return {.count = finished.count + 1, .last_at_ms = std::max(finished.last_at_ms, now_ms), .is_moving = true};
+  return {
+      .count = finished.count + 1, .last_at_ms = std::max(finished.last_at_ms, now_ms), .is_moving = true};
 }
 
 void complete_rotation(DiskFile& data, Committed& committed) {

@@ -29,15 +29,16 @@ FinishedFiles finished_of(const Json& object) {
   const FinishedFiles finished{.count = unsigned_at(object, "count"),
                                .last_at_ms = unsigned_at(object, "last_at_ms"),
                                .is_moving = object.at("is_moving").get<bool>()};
-  if (finished.count == 0 || finished.last_at_ms >= year_10000_ms) throw damaged("its last finished file is not valid");
+  if (finished.count == 0 || finished.last_at_ms >= year_10000_ms)
+    throw damaged("its last finished file is not valid");
   return finished;
 }
 
 // A state with no finished file has the first version, which had none.
 std::string head_of(const FinishedFiles& finished) {
   if (finished.count == 0) return R"("version":1)";
-  return fmt::format(R"("version":{},"finished":{{"count":{},"last_at_ms":{},"is_moving":{}}})", state_file_version,
-                     finished.count, finished.last_at_ms, finished.is_moving);
+  return fmt::format(R"("version":{},"finished":{{"count":{},"last_at_ms":{},"is_moving":{}}})",
+                     state_file_version, finished.count, finished.last_at_ms, finished.is_moving);
 }
 
 Committed committed_of(std::string_view text) {
@@ -92,8 +93,8 @@ std::optional<Committed> StateFile::read() const {
 void StateFile::stage(std::uint64_t length_bytes, const FinishedFiles& finished, std::string_view checkpoint,
                       std::string_view tables) const {
   const DiskFile file = DiskFile::open(staged_path(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW);
-  file.write(0, fmt::format("{{{},\"length_bytes\":{},\"checkpoint\":{},\"tables\":{}}}\n",
-                            head_of(finished), length_bytes, checkpoint, tables));
+  file.write(0, fmt::format("{{{},\"length_bytes\":{},\"checkpoint\":{},\"tables\":{}}}\n", head_of(finished),
+                            length_bytes, checkpoint, tables));
   file.sync();
 }
 

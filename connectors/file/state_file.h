@@ -38,7 +38,8 @@ class StateFile {
   std::optional<Committed> read() const;
 
   // Writes and syncs the next content in a file beside it. The documents are those of state/state_codec.h.
-  void stage(std::uint64_t length_bytes, const FinishedFiles& finished, std::string_view checkpoint, std::string_view tables) const;
+  void stage(std::uint64_t length_bytes, const FinishedFiles& finished, std::string_view checkpoint,
+             std::string_view tables) const;
   void stage(const Committed& committed) const;
   // Puts the staged content in place, durably. If it throws, either content may be the one that lasts.
   void publish() const;

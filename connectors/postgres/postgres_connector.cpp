@@ -12,11 +12,12 @@ namespace tailrace::postgres {
 namespace {
 
 // `oid` is empty if the pipeline ended before it could store one.
-void drop_own_publication(Connection& connection, const std::string& name, bool was_made, const std::string& oid,
-                          std::vector<std::string>& report) {
+void drop_own_publication(Connection& connection, const std::string& name, bool was_made,
+                          const std::string& oid, std::vector<std::string>& report) {
   const std::optional<Publication> publication = load_publication(connection, name);
   if (!publication) return;
-  const bool ours = was_made && publication->owned && (oid.empty() || oid == std::to_string(publication->oid));
+  const bool ours =
+      was_made && publication->owned && (oid.empty() || oid == std::to_string(publication->oid));
   if (ours) drop_publication(connection, name);
   report.push_back(ours ? "dropped publication " + name
                         : fmt::format("left publication {}, which this pipeline did not make", name));
@@ -71,7 +72,8 @@ class PostgresConnector final : public SourceConnector {
     check_same_database(metadata, stop);
     std::vector<std::string> report;
     drop_own_slot(connection, metadata, report);
-    drop_own_publication(connection, metadata.publication, metadata.publication_made, metadata.publication_oid, report);
+    drop_own_publication(connection, metadata.publication, metadata.publication_made,
+                         metadata.publication_oid, report);
     if (metadata.inserts != InsertsMetadata{}) {
       drop_own_publication(connection, inserts_publication_name(metadata.publication), metadata.inserts.made,
                            metadata.inserts.oid, report);

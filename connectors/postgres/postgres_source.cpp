@@ -133,7 +133,8 @@ void PostgresSource::publish() {
     if (Clock::now() - progress_at >= std::chrono::seconds(2))
       throw Outage(outcome.locked.begin()->dotted() + " was locked just as it was to be published");
   }
-  if (is_own) guard_.emplace(settings_.source, preflight_.server, publishing.name, publishing.publication->oid);
+  if (is_own)
+    guard_.emplace(settings_.source, preflight_.server, publishing.name, publishing.publication->oid);
 }
 
 CreatedSlot PostgresSource::make_slot(Connection& replication, bool export_snapshot) {
@@ -165,7 +166,8 @@ Position PostgresSource::begin_log() {
   return make_slot(own ? *own : *slot_holder_, false).consistent_point.position();
 }
 
-std::unique_ptr<FrameStream> PostgresSource::open_stream(const std::vector<std::string>& publications, Lsn from) {
+std::unique_ptr<FrameStream> PostgresSource::open_stream(const std::vector<std::string>& publications,
+                                                         Lsn from) {
   std::unique_ptr<Connection> replication = std::move(slot_holder_);
   if (!replication) {
     take_over_slot(catalog_, slot_);
@@ -188,8 +190,9 @@ std::unique_ptr<LogReader> PostgresSource::open_log(const Position& from,
     server->watch_timeline(connect_for_replication(), preflight_.identity.timeline);
   std::unique_ptr<FrameStream> stream;
   if (publishing.inserts.is_read) {
-    stream = std::make_unique<WideningStream>(std::bind_front(&PostgresSource::open_stream, this), publishing.name,
-                                              start, publishing.inserts_name(), inserts_from_);
+    stream =
+        std::make_unique<WideningStream>(std::bind_front(&PostgresSource::open_stream, this), publishing.name,
+                                         start, publishing.inserts_name(), inserts_from_);
   } else {
     stream = open_stream({publishing.name}, start);
   }

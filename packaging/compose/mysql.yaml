@@ -14,4 +14,4 @@ format:
 sink:
   brokers: ${KAFKA_BROKERS:-kafka:19092}
 http:
-  listen: ${HTTP_LISTEN:-0.0.0.0:8083}
+  listen: ${HTTP_LISTEN:-0.0.0.0:8742}

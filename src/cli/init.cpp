@@ -10,7 +10,9 @@
 namespace tailrace::cli {
 
 int init(const InitOptions& options) {
-  const importing::Starter starter = importing::starter_for(options.url, options.brokers, options.name);
+  const importing::Starter starter = importing::starter_for(
+      options.url, options.brokers, options.name,
+      options.consumer.empty() ? importing::Consumer::any : importing::Consumer::jdbc_sink);
   if (options.output == "-") {
     fmt::print("{}", starter.yaml);
     return 0;

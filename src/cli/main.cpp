@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/version.h"
+#include "cli/command_names.h"
 #include "cli/commands.h"
 #include "cli/signals.h"
 
@@ -43,6 +44,10 @@ CLI::App* add_init_command(CLI::App& app, InitOptions& options) {
                       "The pipeline's, and its topics' prefix; by default the database's");
   command->add_option("-o,--output", options.output, "A file that does not exist yet, or - to print it")
       ->capture_default_str();
+  command
+      ->add_option("--for", options.consumer,
+                   "Write the format that this consumer needs: jdbc-sink is Debezium's")
+      ->check(CLI::IsMember({"jdbc-sink"}));
   return command;
 }
 
@@ -123,8 +128,16 @@ int dispatch(int argc, char** argv) {
         ->envname("TAILRACE_LOG_FORMAT");
   }
 
+  std::vector<std::string_view> names;
+  for (const CLI::App* command : app.get_subcommands({})) names.emplace_back(command->get_name());
+  const std::vector<std::string> arguments =
+      with_known_command({argv + std::min(argc, 1), argv + argc}, names);
+  if (arguments.empty()) {
+    fmt::print(stderr, "{}", app.help());
+    return exit_usage;
+  }
   try {
-    app.parse(argc, argv);
+    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : exit_usage;
   }

@@ -31,7 +31,8 @@ class HiddenColumnRules final : public ColumnRules {
 };
 
 std::unique_ptr<SinkConnector> make_sink(const Settings& settings) {
-  if (settings.sink.type == SinkType::file) return file::make_file_connector(settings.sink.path);
+  if (settings.sink.type == SinkType::file)
+    return file::make_file_connector(settings.sink.path, settings.sink.rotate_bytes);
   if (settings.sink.type == SinkType::standard_output) return file::make_stdout_connector();
   return kafka::make_connector(settings);
 }

@@ -33,6 +33,19 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return edits.back().back();
 }
 
+std::optional<std::string_view> nearest_name(std::string_view given,
+                                             const std::vector<std::string_view>& names) {
+  const std::string lower = lower_case(given.substr(0, 64));
+  const auto distance = [&](std::string_view name) {
+    const std::size_t edits = edit_distance(lower, name);
+    const bool share_start = lower.size() > 1 && (lower.starts_with(name) || name.starts_with(lower));
+    return share_start ? std::min<std::size_t>(edits, 2) : edits;
+  };
+  const std::string_view nearest = std::ranges::min(names, {}, distance);
+  if (distance(nearest) > std::max<std::size_t>(2, nearest.size() / 2)) return std::nullopt;
+  return nearest;
+}
+
 std::string default_slot_name(std::string_view pipeline) {
   std::string name = "tailrace_" + lower_case(pipeline);
   std::ranges::replace_if(name, [](char c) { return !is_slot_character(c); }, '_');

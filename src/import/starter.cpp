@@ -57,9 +57,18 @@ std::string name_from(std::string database) {
   return database;
 }
 
+// That sink takes each column's type from the record's schema, so a decimal must not be declared as text, nor
+// an unsigned number as one that it can overflow.
+void fit_jdbc_sink(Yaml& format, bool is_postgres) {
+  format["schemas"].set("true");
+  format["decimals"].set("precise");
+  if (!is_postgres) format["unsigned_bigint"].set("precise");
+}
+
 }  // namespace
 
-Starter starter_for(std::string_view url, const std::string& brokers, const std::string& name) {
+Starter starter_for(std::string_view url, const std::string& brokers, const std::string& name,
+                    Consumer consumer) {
   // Database URLs break RFC 3986, so parse_url() would refuse them: they have a jdbc: prefix, several hosts,
   // and unescaped passwords. A password may hold an @, so the last @ before the path ends it.
   static const RE2 shape(R"((?:jdbc:)?(postgres|postgresql|mysql|mariadb)://(?:([^:/?#]*)(:[^/?#]*)?@)?)"
@@ -108,7 +117,8 @@ Starter starter_for(std::string_view url, const std::string& brokers, const std:
         {is_plain ? database + ".*" : '/' + RE2::QuoteMeta(database) + R"(\..*/)"});
   }
   yaml["sink"]["brokers"].set(brokers);
-  yaml["http"]["listen"].set("127.0.0.1:8083");
+  if (consumer == Consumer::jdbc_sink) fit_jdbc_sink(yaml["format"], is_postgres);
+  yaml["http"]["listen"].set("127.0.0.1:8742");
   parse_settings("the new file", yaml.text(Yaml::Variables::stood_in_for));
   starter.yaml =
       "# A tailrace pipeline. `man tailrace` says where the other keys are described.\n" + yaml.text();

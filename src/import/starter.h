@@ -1,9 +1,13 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
 namespace tailrace::importing {
+
+// What will read the topics.
+enum class Consumer : std::uint8_t { any, jdbc_sink };
 
 struct Starter {
   std::string yaml;
@@ -12,6 +16,7 @@ struct Starter {
 
 // A configuration for a postgres:// or mysql:// URL. With no name, the database gives one. Throws UsageError,
 // which never repeats the URL.
-Starter starter_for(std::string_view url, const std::string& brokers, const std::string& name);
+Starter starter_for(std::string_view url, const std::string& brokers, const std::string& name,
+                    Consumer consumer = Consumer::any);
 
 }  // namespace tailrace::importing

@@ -93,8 +93,8 @@ void CatalogWatch::reload_publications() {
 void CatalogWatch::plan(const TableStates& stored) {
   reload_publications();
   const Server server = load_server(connection_);
-  plan_ = plan_capture(connection_, {TableSelection(settings_.tables), TableRules(settings_.tables), stored, server, publishing_,
-                                     *column_rules_, CaptureRequest::Moment::running});
+  plan_ = plan_capture(connection_, {TableSelection(settings_.tables), TableRules(settings_.tables), stored,
+                                     server, publishing_, *column_rules_, CaptureRequest::Moment::running});
 }
 
 // Returns false if some table has to wait for the next look.

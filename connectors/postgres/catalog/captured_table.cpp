@@ -52,11 +52,13 @@ std::map<TableName, CapturedTable> describe_tables(Connection& connection, const
     const PublishedPart part = publishing.part_of(name, connection.server_version());
     std::vector<CatalogColumn> columns = part.columns_of(table);
     const Publication* const carrier = publishing.carrier_of(name);
-    const auto has_identity = [](const CatalogLeaf& leaf) { return leaf.full_identity || !leaf.identity.empty(); };
+    const auto has_identity = [](const CatalogLeaf& leaf) {
+      return leaf.full_identity || !leaf.identity.empty();
+    };
     // Where the log has no old rows at all, none lacks a column.
     const bool has_no_old_rows =
-        table.inserts_only ||
-        (carrier != nullptr && (carrier->has_only_inserts || std::ranges::none_of(table.leaves, has_identity)));
+        table.inserts_only || (carrier != nullptr && (carrier->has_only_inserts ||
+                                                      std::ranges::none_of(table.leaves, has_identity)));
     for (CatalogColumn& column : columns) column.in_old_rows = has_no_old_rows || table.logs_old(column.name);
     const CatalogKey* found_key = table.key(stored_key(stored, name));
     const auto is_published = [&](const std::string& column) {

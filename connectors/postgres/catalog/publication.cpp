@@ -126,7 +126,7 @@ std::optional<Publication> load_publication(Connection& connection, const std::s
                           .owned = head.flag("owned"),
                           .has_row_changes = head.flag("rows"),
                           .has_only_inserts = head.flag("only_inserts"),
-.has_truncates = head.flag("pubtruncate"),
+                          .has_truncates = head.flag("pubtruncate"),
                           .via_root = head.flag("pubviaroot"),
                           .stored_generated = head.flag("generated"),
                           .revision = head.text("xmin")};
@@ -152,19 +152,21 @@ std::string load_row_filter(Connection& connection, Oid publication, Oid table) 
 void reload_publication(Connection& connection, const std::string& name, Publication& publication) {
   std::optional<Publication> now = load_publication(connection, name);
   if (!now || now->oid != publication.oid || (publication.has_row_changes && !now->has_row_changes) ||
-(publication.has_only_inserts && !now->has_only_inserts))
+      (publication.has_only_inserts && !now->has_only_inserts))
     throw Outage("publication " + name + " was dropped or altered");
   publication = std::move(*now);
 }
 
 std::string inserts_publication_name(const std::string& name) {
   const std::string plain = name + "_inserts";
-  return plain.size() <= config::postgres_name_bytes_max ? plain
-                                                         : fmt::format("tailrace_{:016x}_inserts", fnv1a(name));
+  return plain.size() <= config::postgres_name_bytes_max
+             ? plain
+             : fmt::format("tailrace_{:016x}_inserts", fnv1a(name));
 }
 
 std::string publish_all_changes_sql(const std::string& name) {
-  return fmt::format("ALTER PUBLICATION {} SET (publish = 'insert, update, delete, truncate');", sql::name(name));
+  return fmt::format("ALTER PUBLICATION {} SET (publish = 'insert, update, delete, truncate');",
+                     sql::name(name));
 }
 
 std::string publish_inserts_sql(const std::string& name) {

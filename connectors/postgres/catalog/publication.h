@@ -32,7 +32,7 @@ struct Publication {
 
   Oid oid = 0;
   bool owned = false;
-  bool has_row_changes = false;  // It publishes all of inserts, updates and deletes.
+  bool has_row_changes = false;   // It publishes all of inserts, updates and deletes.
   bool has_only_inserts = false;  // Of those three.
   bool has_truncates = false;
   bool via_root = false;

@@ -14,8 +14,8 @@ namespace tailrace::postgres {
 class WalStream final : public FrameStream {
  public:
   // Has the server send the transactions that commit at or after `from`.
-  WalStream(std::unique_ptr<Connection> connection, const std::string& slot, const std::vector<std::string>& publications,
-            Lsn from);
+  WalStream(std::unique_ptr<Connection> connection, const std::string& slot,
+            const std::vector<std::string>& publications, Lsn from);
   ~WalStream() override;
 
   std::optional<pgoutput::Frame> next(Milliseconds nap_time, Milliseconds wait) override;

@@ -20,21 +20,21 @@ SourceMetadata SourceMetadata::from(const std::map<std::string, std::string>& st
           .timeline_begun = get("timeline_begun"),
           .address = get("address"),
           .on_standby = get("on_standby") == "true",
-.inserts = inserts};
+          .inserts = inserts};
 }
 
 std::map<std::string, std::string> SourceMetadata::stored() const {
   std::map<std::string, std::string> fields{{"system_id", system_id},
-          {"timeline", timeline},
-          {"database", database},
-          {"slot", slot},
-          {"slot_made", slot_made ? "true" : "false"},
-          {"publication", publication},
-          {"publication_made", publication_made ? "true" : "false"},
-          {"publication_oid", publication_oid},
-          {"timeline_begun", timeline_begun},
-          {"address", address},
-          {"on_standby", on_standby ? "true" : "false"}};
+                                            {"timeline", timeline},
+                                            {"database", database},
+                                            {"slot", slot},
+                                            {"slot_made", slot_made ? "true" : "false"},
+                                            {"publication", publication},
+                                            {"publication_made", publication_made ? "true" : "false"},
+                                            {"publication_oid", publication_oid},
+                                            {"timeline_begun", timeline_begun},
+                                            {"address", address},
+                                            {"on_standby", on_standby ? "true" : "false"}};
   if (inserts == InsertsMetadata{}) return fields;
   fields["inserts_made"] = inserts.made ? "true" : "false";
   fields["inserts_oid"] = inserts.oid;

@@ -39,7 +39,8 @@ Obstacle joined(const std::vector<Obstacle>& obstacles) {
   for (const Obstacle& next : std::span(obstacles).subspan(1)) {
     all.why += "; and " + next.why;
     const bool follows_statement = all.fix.ends_with(';');
-    const bool is_statement = next.fix.starts_with("ALTER ") || next.fix.starts_with("GRANT ") || next.fix.starts_with("CREATE ");
+    const bool is_statement =
+        next.fix.starts_with("ALTER ") || next.fix.starts_with("GRANT ") || next.fix.starts_with("CREATE ");
     all.fix += (follows_statement ? (is_statement ? " " : " then ") : "; then ") + next.fix;
   }
   return all;
@@ -178,23 +179,28 @@ class Planner : FindingKeeper {
       return false;
     if (publishing_.by == Publishing::By::owner) {
       const Publication* const carrier = publishing_.carrier_of(table.name);
-      if (carrier != nullptr ? carrier->has_only_inserts : publishing_.publication->has_only_inserts) return true;
+      if (carrier != nullptr ? carrier->has_only_inserts : publishing_.publication->has_only_inserts)
+        return true;
     }
     return changes_obstacle(table).has_value();
   }
 
-  // Leaves the table out while the log cannot be read with its publication. Before attach() has tried, that is
-  // not reported, since the catalog watch then finds the table within the same start.
+  // Leaves the table out while the log cannot be read with its publication. Before attach() has tried, that
+  // is not reported, since the catalog watch then finds the table within the same start.
   bool waits_for_inserts_publication(const CatalogTable& table) {
     const Publishing::Inserts& inserts = publishing_.inserts;
     if (!needs_inserts_publication(table) || inserts.is_read) return false;
     if (inserts.awaited_xid.empty() && request_.is_check) return false;
     plan_.left_out.insert(table.name);
     if (inserts.awaited_xid.empty()) return true;
-    add({leaving_out(table.name,
-                     Finding::warning(fmt::format("{} is not captured yet: a transaction that is older than publication {} is still open",
-                                                  table.name.dotted(), publishing_.inserts_name()),
-                                      "none is needed if it ends; backend_xid in pg_stat_activity, or pg_prepared_xacts, shows which it is"))});
+    add({leaving_out(
+        table.name,
+        Finding::warning(
+            fmt::format(
+                "{} is not captured yet: a transaction that is older than publication {} is still open",
+                table.name.dotted(), publishing_.inserts_name()),
+            "none is needed if it ends; backend_xid in pg_stat_activity, or pg_prepared_xacts, shows which "
+            "it is"))});
     return true;
   }
 
@@ -221,7 +227,9 @@ class Planner : FindingKeeper {
   // Reports an owner's publication that makes the table's updates fail. The table is still captured, since
   // leaving it out would not make them work.
   void check_fit(const CatalogTable& table) {
-    if (publishing_.by != Publishing::By::owner || !is_published(table.name) || publishing_.publication->has_only_inserts) return;
+    if (publishing_.by != Publishing::By::owner || !is_published(table.name) ||
+        publishing_.publication->has_only_inserts)
+      return;
     const std::optional<Obstacle> mismatch = publication_mismatch(
         table, publishing_.name, publishing_.publication->tables.at(table.name), request_.server.version);
     if (!mismatch) return;
@@ -311,10 +319,13 @@ class Planner : FindingKeeper {
                       "have its owner run " + add};
     }
     const std::string name = is_second ? publishing_.inserts_name() : publishing_.name;
-    const std::optional<Publication>& publication = is_second ? publishing_.inserts.publication : publishing_.publication;
+    const std::optional<Publication>& publication =
+        is_second ? publishing_.inserts.publication : publishing_.publication;
     if (table.partitioned && publication && !publication->via_root) {
       const bool is_listed = publication->memberships.contains(table.oid) ||
-          std::ranges::any_of(table.leaves, [&](const CatalogLeaf& leaf) { return publication->tables.contains(leaf.name); });
+                             std::ranges::any_of(table.leaves, [&](const CatalogLeaf& leaf) {
+                               return publication->tables.contains(leaf.name);
+                             });
       return Obstacle{fmt::format("publication {} does not publish partitions under their root", name),
                       publish_via_root_sql(name) + (is_listed ? "" : ' ' + add)};
     }
@@ -360,7 +371,8 @@ class Planner : FindingKeeper {
 
   void check_content(const CatalogTable& table) {
     if (table.inserts_only) {
-      add({Finding::ok(fmt::format("{} is append-only: its inserts are captured, and no update or delete", table.name.dotted()))});
+      add({Finding::ok(fmt::format("{} is append-only: its inserts are captured, and no update or delete",
+                                   table.name.dotted()))});
     } else if (table.keys.empty()) {
       const char* const detail =
           table.deferrable_primary_key ? " (a deferrable one lets two rows share a key for a while)" : "";

@@ -71,8 +71,9 @@ class PreflightChecks : FindingKeeper {
     preflight_.column_rules = request_.make_column_rules(request_.state);
     read_consistently(connection_, [&] {
       if (publishing.publication) reload_publication(connection_, publishing.name, *publishing.publication);
-      plan = plan_capture(connection_, {TableSelection(tables), TableRules(tables), starting_point_.tables, preflight_.server,
-                                        publishing, *preflight_.column_rules, moment(), !request_.is_run});
+      plan = plan_capture(
+          connection_, {TableSelection(tables), TableRules(tables), starting_point_.tables, preflight_.server,
+                        publishing, *preflight_.column_rules, moment(), !request_.is_run});
     });
     if (publishing.by == Publishing::By::tailrace) anticipate_publishing();
     if (position_ && !has_problem()) note_failover_gaps(slot);
@@ -285,7 +286,8 @@ class PreflightChecks : FindingKeeper {
                                [](const Rule& rule) { return rule.append_only.value_or(false); });
   }
 
-  // A pipeline goes on reading the publication of inserts when no rule needs it any more, since the backlog may.
+  // A pipeline goes on reading the publication of inserts when no rule needs it any more, since the backlog
+  // may.
   void check_inserts() {
     Publishing& publishing = preflight_.publishing;
     Publishing::Inserts& inserts = publishing.inserts;
@@ -295,8 +297,9 @@ class PreflightChecks : FindingKeeper {
     if (owns_first && request_.retention == Retention::temporary) {
       inserts.by = Publishing::By::tailrace;  // It is named after the temporary publication.
     } else {
-      find_inserts_publication(connection_, publishing, metadata_.inserts,
-                               is_needed && owns_first && preflight_.server.may_publish && !preflight_.server.standby);
+      find_inserts_publication(
+          connection_, publishing, metadata_.inserts,
+          is_needed && owns_first && preflight_.server.may_publish && !preflight_.server.standby);
     }
     add(check_inserts_publication(publishing));
     if (inserts.publication && inserts.by == Publishing::By::owner)
@@ -308,7 +311,8 @@ class PreflightChecks : FindingKeeper {
                           publishing.inserts_name()),
               resync_fix);
     }
-    if (preflight_.makes_slot) inserts.is_read = inserts.publication || inserts.by == Publishing::By::tailrace;
+    if (preflight_.makes_slot)
+      inserts.is_read = inserts.publication || inserts.by == Publishing::By::tailrace;
   }
 
   Connection& connection_;

@@ -23,7 +23,7 @@ struct Preflight {
   ServerIdentity identity;
   std::string address;
   bool awaits_standbys = false;  // The slot is, or will be, a failover slot.
-  bool makes_slot = false;  // The log will be read from a slot that has yet to be made.
+  bool makes_slot = false;       // The log will be read from a slot that has yet to be made.
   Publishing publishing;
   // These begin with the stored renames, and learn of later ones from each capture plan. After the preflight,
   // only the catalog watch uses them.

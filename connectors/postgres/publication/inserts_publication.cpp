@@ -16,8 +16,7 @@ namespace {
 // The id that the next transaction will get. A snapshot's xmax can be lower than the ids of open
 // transactions, and age() counts from the next id without taking one, which a standby could not.
 std::string next_transaction_id(Connection& connection) {
-  return connection
-      .query("SELECT x::text::int8 + age(x::xid) FROM pg_snapshot_xmax(pg_current_snapshot()) x")
+  return connection.query("SELECT x::text::int8 + age(x::xid) FROM pg_snapshot_xmax(pg_current_snapshot()) x")
       .first()
       .text(0);
 }
@@ -127,16 +126,16 @@ void reload_inserts_publication(Connection& connection, Publishing& publishing) 
       now && known ? now->oid == known->oid && now->revision == known->revision : !now && !known;
   known = std::move(now);
   if (!is_same || !check_inserts_publication(publishing).empty()) {
-    throw TransientOutage(
-        fmt::format("publication {} was {}", publishing.inserts_name(), known ? "made or altered" : "dropped"));
+    throw TransientOutage(fmt::format("publication {} was {}", publishing.inserts_name(),
+                                      known ? "made or altered" : "dropped"));
   }
 }
 
 void check_inserts_still_wait(Connection& connection, const Publishing& publishing) {
   const std::string& xid = publishing.inserts.awaited_xid;
   if (xid.empty() || !have_ended_before(connection, xid)) return;
-  throw TransientOutage(fmt::format("publication {} can now be read, which takes a new connection",
-                                    publishing.inserts_name()));
+  throw TransientOutage(
+      fmt::format("publication {} can now be read, which takes a new connection", publishing.inserts_name()));
 }
 
 }  // namespace tailrace::postgres

@@ -27,7 +27,10 @@ constexpr const char* conflicts_query = R"(
 class Publisher {
  public:
   Publisher(Connection& connection, std::string name, PublishOutcome& outcome)
-      : connection_(connection), name_(std::move(name)), version_(connection.server_version()), outcome_(outcome) {}
+      : connection_(connection),
+        name_(std::move(name)),
+        version_(connection.server_version()),
+        outcome_(outcome) {}
 
   void publish_all_changes(const std::vector<const CatalogTable*>& tables) {
     load_or_create();
@@ -72,7 +75,8 @@ class Publisher {
     }
     set_options(tables);
     for (const CatalogTable* table : tables) {
-      const bool comes_with_schema = !publication_.lists_whole_tables && publication_.tables.contains(table->name);
+      const bool comes_with_schema =
+          !publication_.lists_whole_tables && publication_.tables.contains(table->name);
       if (!publication_.memberships.contains(table->oid) && !comes_with_schema) add(*table);
     }
     outcome_.has_altered = outcome_.has_altered || !outcome_.added.empty();
@@ -113,7 +117,8 @@ class Publisher {
                  .empty() &&
              is_due();
     });
-    if (change == Change::locked && !publication_.has_only_inserts) outcome_.still_published.insert(member.table);
+    if (change == Change::locked && !publication_.has_only_inserts)
+      outcome_.still_published.insert(member.table);
     return change == Change::made;
   }
 

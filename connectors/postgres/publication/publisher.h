@@ -12,7 +12,7 @@
 namespace tailrace::postgres {
 
 struct PublishOutcome {
-  Oid publication = 0;  // The first one.
+  Oid publication = 0;       // The first one.
   bool has_altered = false;  // Tables were added, or options set.
   std::set<TableName> added;
   std::set<TableName> locked;           // Wanted, but not published: another session holds a lock.
@@ -22,8 +22,8 @@ struct PublishOutcome {
   bool is_complete() const { return locked.empty() && changed.empty() && still_published.empty(); }
 };
 
-// Adds and drops tables until those of the two publications that are tailrace's list exactly these. It makes the
-// first if that is missing. The outcome names the tables that have to wait for a later call.
+// Adds and drops tables until those of the two publications that are tailrace's list exactly these. It makes
+// the first if that is missing. The outcome names the tables that have to wait for a later call.
 PublishOutcome publish_exactly(Connection& connection, const Publishing& publishing,
                                const std::map<TableName, CatalogTable>& tables);
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "base/error.h"
@@ -18,15 +19,9 @@ std::string listed(const Names& names) {
 }
 
 std::string advice_for(std::string_view given, const Names& names) {
-  const std::string lower = lower_case(given.substr(0, 64));
-  const auto distance = [&](std::string_view name) {
-    const std::size_t edits = edit_distance(lower, name);
-    const bool share_start = lower.size() > 1 && (lower.starts_with(name) || name.starts_with(lower));
-    return share_start ? std::min<std::size_t>(edits, 2) : edits;
-  };
-  const std::string_view nearest = std::ranges::min(names, {}, distance);
-  if (distance(nearest) > std::max<std::size_t>(2, nearest.size() / 2)) return "use one of: " + listed(names);
-  return fmt::format("did you mean \"{}\"? Valid here: {}", nearest, listed(names));
+  const std::optional<std::string_view> nearest = nearest_name(given, names);
+  if (!nearest) return "use one of: " + listed(names);
+  return fmt::format("did you mean \"{}\"? Valid here: {}", *nearest, listed(names));
 }
 
 }  // namespace
@@ -68,8 +63,18 @@ std::string Field::expanded(bool is_secret) const {
   if (node.kind == YamlNode::Kind::null) {
     refuse("has no value", "give one or remove it; quote a value that is null or ~, or starts with # or &");
   }
-  if (node.kind != YamlNode::Kind::scalar) {
-    refuse("must be a single value", "check the indentation, and quote a value that starts with [ or {");
+  // An entry of a list has no key of its own, and goes by the list's.
+  const std::string subject =
+      entry_.key.empty() ? "must list single values, but has " : "must be a single value, but is ";
+  if (node.kind == YamlNode::Kind::list) {
+    refuse(subject + "a list",
+           entry_.key.empty() ? "write one list, with none inside it; quote a value that starts with ["
+                              : "give one value; quote it if it starts with [ or with a dash and a space");
+  }
+  if (node.kind == YamlNode::Kind::mapping) {
+    refuse(subject + "a set of keys",
+           "quote a value that starts with { or holds a colon and a space; indent no key deeper than the one "
+           "before it that takes a value");
   }
   try {
     return expand_variables(node.text, is_secret);
@@ -97,6 +102,21 @@ int Field::integer(int min, int max) const {
   return *value;
 }
 
+std::uint64_t Field::size_bytes() const {
+  using Unit = std::pair<std::string_view, std::uint64_t>;
+  constexpr std::array units{Unit{"kib", 1U << 10U}, Unit{"mib", 1U << 20U}, Unit{"gib", 1U << 30U},
+                             Unit{"kb", 1000},       Unit{"mb", 1'000'000},  Unit{"gb", 1'000'000'000}};
+  const std::string value = lower_case(text());
+  const std::size_t end = std::min(value.find_first_not_of("0123456789"), value.size());
+  const std::optional<std::uint32_t> count = parse_integer<std::uint32_t>(value.substr(0, end));
+  const auto* const unit =
+      std::ranges::find(units, trimmed(std::string_view(value).substr(end)), &Unit::first);
+  if (!count || *count == 0 || unit == units.end())
+    refuse_value("a size with its unit",
+                 "write a whole number above 0, and KiB, MiB, GiB, kB, MB or GB: 100MiB");
+  return *count * unit->second;
+}
+
 bool Field::boolean() const {
   const std::string value = lower_case(text());
   if (value == "true" || value == "yes" || value == "on") return true;
@@ -115,7 +135,9 @@ std::size_t Field::one_of(const Names& names) const {
 
 std::vector<Field> Field::items() const {
   if (entry_.value->kind == YamlNode::Kind::scalar) return {*this};
-  if (entry_.value->kind == YamlNode::Kind::mapping) refuse("must be a list", "write [first, second]");
+  if (entry_.value->kind == YamlNode::Kind::mapping)
+    refuse("must be a list, but is a set of keys",
+           "write [first, second], or begin each entry with a dash and a space");
   std::vector<Field> fields;
   fields.reserve(entry_.value->entries.size());
   for (const Entry& entry : entry_.value->entries) fields.push_back(child(entry));
@@ -124,9 +146,10 @@ std::vector<Field> Field::items() const {
 
 std::vector<Field> Field::children(std::string fix) const {
   const YamlNode& node = *entry_.value;
-  if (node.kind != YamlNode::Kind::mapping && node.kind != YamlNode::Kind::null) {
-    refuse("must hold lines of the form \"key: value\"", std::move(fix));
-  }
+  const std::string expected = "must hold lines of the form \"key: value\", but is ";
+  if (node.kind == YamlNode::Kind::list)
+    refuse(expected + "a list", "leave out the dashes or brackets, and " + fix);
+  if (node.kind == YamlNode::Kind::scalar) refuse(expected + "a single value", std::move(fix));
   std::vector<Field> fields;
   fields.reserve(node.entries.size());
   for (const Entry& entry : node.entries) {

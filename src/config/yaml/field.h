@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <initializer_list>
 #include <optional>
@@ -32,6 +33,7 @@ class Field {
   // The value as it is: it may be empty or have several lines. No message repeats any of it.
   std::string secret_text() const;
   int integer(int min, int max) const;
+  std::uint64_t size_bytes() const;  // From a text such as 100MiB.
   bool boolean() const;
 
   bool is_list() const { return entry_.value->kind == YamlNode::Kind::list; }

@@ -61,7 +61,7 @@ Address read_http(const Field& field) {
   if (colon == std::string::npos || address.host.empty() || address.port == 0 ||
       address.host.find_first_of("/ @") != std::string::npos) {
     listen.refuse("is not host:port",
-                  "write 127.0.0.1:8083, or 0.0.0.0:8083 to be reached from other machines");
+                  "write 127.0.0.1:8742, or 0.0.0.0:8742 to be reached from other machines");
   }
   return address;
 }

@@ -103,7 +103,7 @@ void refuse_unless_type(const Section& section, std::string_view key, std::strin
 }  // namespace
 
 SinkSettings read_sink(const Field& field) {
-  Names keys{"type", "path", "on_bad_record"};
+  Names keys{"type", "path", "rotate_size", "on_bad_record"};
   keys.insert(keys.end(), kafka_sink_keys.begin(), kafka_sink_keys.end());
   const Section section = field.section(keys);
 
@@ -112,11 +112,14 @@ SinkSettings read_sink(const Field& field) {
     sink.type = type->choice<SinkType>(
         {{"kafka", SinkType::kafka}, {"file", SinkType::file}, {"stdout", SinkType::standard_output}});
   }
-  if (sink.type != SinkType::file) refuse_unless_type(section, "path", "file");
+  if (sink.type != SinkType::file) {
+    for (const char* key : {"path", "rotate_size"}) refuse_unless_type(section, key, "file");
+  }
   if (sink.type != SinkType::kafka) {
     for (const char* key : kafka_sink_keys) refuse_unless_type(section, key, "kafka");
   }
   if (sink.type == SinkType::file) sink.path = section.get("path").text();
+  if (const auto size = section.find("rotate_size")) sink.rotate_bytes = size->size_bytes();
   if (sink.type == SinkType::kafka) read_kafka_sink(section, sink);
   if (const auto mode = section.find("on_bad_record")) {
     sink.on_bad_record = mode->choice<BadRecordMode>(

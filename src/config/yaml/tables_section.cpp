@@ -139,7 +139,7 @@ RowCondition read_where(const Field& field) {
 Rule read_rule(const Field& field, bool has_mask_key) {
   const Section section =
       field.section({"match", "key", "topic", "include_columns", "exclude_columns", "reveal_columns", "mask",
-                     "where", "skip_unchanged", "outbox", "on_schema_change", "snapshot"});
+                     "where", "skip_unchanged", "outbox", "append_only", "on_schema_change", "snapshot"});
   Rule rule{read_some_patterns(section.get("match"), Pattern::Of::tables)};
   if (const auto snapshot = section.find("snapshot"))
     rule.skips_first_read = snapshot->one_of({"initial", "never"}) == 1;
@@ -151,6 +151,7 @@ Rule read_rule(const Field& field, bool has_mask_key) {
     rule.exclude_columns = read_patterns(*columns, Pattern::Of::columns);
   if (const auto columns = section.find("reveal_columns"))
     rule.reveal_columns = read_patterns(*columns, Pattern::Of::columns);
+  if (const auto append = section.find("append_only")) rule.append_only = append->boolean();
   if (const auto mask = section.find("mask")) rule.masks = read_masks(*mask, has_mask_key);
   if (const auto mode = section.find("on_schema_change"))
     rule.on_schema_change = read_schema_change_mode(*mode);
