@@ -19,6 +19,7 @@ _ACTIONS = ("kill", "freeze", "outage")
 # By the beginnings of their names.
 _FILE_ONLY = ("file.",)
 _KAFKA_ONLY = ("kafka.", "truncate.", "backfill.", "request.")
+TESTED_ELSEWHERE = ("rotation.",)  # No round rotates its file. test_file_rotation.py has a fault at each.
 _IN_SNAPSHOT = ("snapshot.", "postgres.slot-made")
 _AFTER_SNAPSHOT = ("stream.", "truncate.", "request.")
 _IN_EVERY_COMMIT = ("file.", "kafka.")
@@ -40,7 +41,7 @@ def names_in_source(macro: str = "TAILRACE_FAILPOINT") -> list[str]:
 
 def failpoint_faults(source: str) -> Iterator[Fault]:
     for name in names_in_source():
-        if name.startswith("mysql." if source.startswith("postgres") else "postgres."):
+        if name.startswith((*TESTED_ELSEWHERE, "mysql." if source.startswith("postgres") else "postgres.")):
             continue
         sinks = (
             FILE if name.startswith(_FILE_ONLY) else KAFKA if name.startswith(_KAFKA_ONLY) else KAFKA | FILE

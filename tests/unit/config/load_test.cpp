@@ -92,6 +92,27 @@ TEST(Load, RefusesNumbersOutOfRangeOrShape) {
   }
 }
 
+TEST(Load, SaysWhatStandsInAValuesPlace) {
+  EXPECT_THAT(refusal(with_source("slot: [a, b]")), HasSubstr("source.slot must be a single value, but is a list"));
+  EXPECT_THAT(refusal(with_source("slot: [a, b]")), ::testing::Not(HasSubstr("indent")));
+  EXPECT_THAT(refusal(with_source("slot: {a: b}")), HasSubstr("but is a set of keys"));
+  EXPECT_THAT(refusal(with_source("tls: [a]")), HasSubstr("but is a list"));
+  EXPECT_THAT(refusal(with_source("tls: require")), HasSubstr("but is a single value"));
+  EXPECT_THAT(refusal(minimal_yaml + "tables: {include: [[a]]}"), HasSubstr("must list single values, but has a list"));
+  EXPECT_THAT(refusal(minimal_yaml + "tables: {rules: {match: a}}"), HasSubstr("must be a list, but is a set of keys"));
+}
+
+TEST(Load, ReadsASizeWithItsUnit) {
+  const auto rotating = [](const std::string& size) {
+    return "name: a\nsource: {type: postgres, user: u, database: d}\nsink: {type: file, path: f, rotate_size: " + size + "}";
+  };
+  EXPECT_EQ(parse_settings("t.yaml", rotating("5GiB")).sink.rotate_bytes, std::uint64_t{5} << 30U);
+  EXPECT_EQ(parse_settings("t.yaml", rotating("100 mb")).sink.rotate_bytes, 100'000'000U);
+  for (const std::string size : {"100", "0MiB", "-1MiB", "1.5GiB", "MiB", "1M", "99999999999999999999GiB"})
+    EXPECT_THAT(refusal(rotating(size)), HasSubstr("sink.rotate_size must be a size with its unit"));
+  EXPECT_THAT(refusal(with_sink("rotate_size: 1MiB")), HasSubstr("only to the file sink"));
+}
+
 TEST(Load, RefusesValuesOfTheWrongKind) {
   EXPECT_THAT(refusal(with_source("host: [a]")), HasSubstr("must be a single value"));
   EXPECT_THAT(refusal(with_source("host:")), StartsWith("t.yaml:8: source.host has no value"));

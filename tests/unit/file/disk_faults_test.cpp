@@ -69,9 +69,9 @@ class DiskFaultTest : public InScratchFolder {
     std::filesystem::create_directory(folder);
   }
 
-  int count_disk_calls() const {
+  int count_disk_calls(std::optional<std::uint64_t> rotate_bytes = std::nullopt) const {
     disk_faults = {.calls_until_fault = 1000};
-    catch_up(*make_file_connector(path));
+    catch_up(*make_file_connector(path, rotate_bytes));
     return 1000 - std::exchange(disk_faults.calls_until_fault, 0);
   }
 };
@@ -110,6 +110,28 @@ TEST_F(DiskFaultTest, AKillAtAnyCallLosesAndRepeatsNothing) {
     EXPECT_EXIT(run_until_killed(), ::testing::KilledBySignal(SIGKILL), "");
     catch_up(*make_file_connector(path));
     EXPECT_EQ(contents_of(path), line_of(1) + line_of(2)) << call;
+  }
+}
+
+TEST_F(DiskFaultTest, AFailureOrAKillAtAnyCallOfARotationLosesAndRepeatsNothing) {
+  const int calls = count_disk_calls(1);
+  for (int fault = 0; fault < 2 * calls; ++fault) {
+    start_over();
+    const auto connector = make_file_connector(path, 1);
+    const auto run_with = [&](int code) {
+      disk_faults = {.calls_until_fault = 1 + (fault / 2), .code = code};
+      catch_up(*connector);
+    };
+    if (fault % 2 == 0) {
+      EXPECT_THROW(run_with(ENOSPC), Outage) << fault;
+    } else {
+      EXPECT_EXIT(run_with(0), ::testing::KilledBySignal(SIGKILL), "");
+    }
+    std::vector<std::string> taken = take_finished();
+    catch_up(*connector);
+    for (const std::string& later : take_finished()) taken.push_back(later);
+    EXPECT_THAT(taken, ::testing::ElementsAre(line_of(1), line_of(2))) << fault;
+    EXPECT_EQ(contents_of(path), "") << fault;
   }
 }
 

@@ -70,7 +70,7 @@ TEST_F(FileConnectorTest, RefusesAFileThatLostCommittedLines) {
 
 TEST_F(FileConnectorTest, RefusesANewerOrDamagedState) {
   deliver(1);
-  std::ofstream(state_path) << R"({"version":2})";
+  std::ofstream(state_path) << R"({"version":3})";
   EXPECT_THAT(refusal(), AllOf(HasSubstr(state_path), HasSubstr("newer release")));
   for (const std::string& text : std::vector<std::string>{
            "", "[]", R"({"version":1,"length_b)", R"({"version":0})", std::string(100'000, '['),

@@ -6,8 +6,10 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <set>
 #include <sstream>
 #include <string>
+#include <vector>
 
 #include "base/error.h"
 #include "file/file_connector.h"
@@ -62,6 +64,20 @@ class InScratchFolder : public ::testing::Test {
     const auto sink = connector->open({});
     sink->write(batch_of(key));
     sink->commit(state_at(key));
+  }
+
+  // Removes the finished files, and returns their contents in the order of their names.
+  std::vector<std::string> take_finished() const {
+    std::set<std::string> names;
+    for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+      if (entry.path().extension() == ".jsonl" && entry.path() != path) names.insert(entry.path());
+    }
+    std::vector<std::string> contents;
+    for (const std::string& name : names) {
+      contents.push_back(contents_of(name));
+      std::filesystem::remove(name);
+    }
+    return contents;
   }
 
   // The cause and the fix that both open() and check() give, neither changing a file.
