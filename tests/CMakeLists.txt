@@ -7,7 +7,7 @@ add_subdirectory(sanitize)
 add_subdirectory(fuzz)
 add_subdirectory(bench)
 
-foreach(example flink kafka-streams spark outbox)
+foreach(example flink kafka-streams spark outbox jdbc-sink)
   add_test(NAME example.${example} COMMAND ${PROJECT_SOURCE_DIR}/examples/run ${example})
   set_tests_properties(example.${example} PROPERTIES
     ENVIRONMENT TAILRACE_BIN=${PROJECT_BINARY_DIR}/tailrace LABELS long TIMEOUT 1800)

@@ -24,8 +24,9 @@ namespace {
                                                         : "the first argument is not a command";
   commands.emplace_back("help");
   const std::optional<std::string_view> nearest = config::nearest_name(word, commands);
-  throw UsageError(cause, (nearest ? fmt::format("did you mean \"{}\"? The commands are: ", *nearest)
-                                   : "use one of: ") + all);
+  throw UsageError(
+      cause,
+      (nearest ? fmt::format("did you mean \"{}\"? The commands are: ", *nearest) : "use one of: ") + all);
 }
 
 }  // namespace

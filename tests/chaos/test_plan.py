@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from failpoints import failpoint_faults, names_in_source
+from failpoints import TESTED_ELSEWHERE, failpoint_faults, names_in_source
 from faults import outside_faults
 from main import FAULTS_FOR_EVERY_KIND, parse_arguments, replay_command
 from plan import deal
@@ -27,7 +27,8 @@ def test_the_seed_alone_decides_the_faults():
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_long_run_has_every_action_at_every_failpoint(seed):
-    wanted = {f"{name} {action}" for name in names_in_source() for action in ("kill", "freeze", "outage")}
+    names = [name for name in names_in_source() if not name.startswith(TESTED_ELSEWHERE)]
+    wanted = {f"{name} {action}" for name in names for action in ("kill", "freeze", "outage")}
     assert "commit.before kill" in wanted
     assert wanted <= {*dealt(seed), *dealt(seed, "mysql")}
 

@@ -39,6 +39,17 @@ def test_it_reads_urls_as_people_write_them(to_file, url, expected):
 
 
 @pytest.mark.sourceless
+def test_it_writes_the_format_for_a_jdbc_sink_and_not_connects_port(to_file):
+    arguments = ("init", "postgres://u@127.0.0.1/d", "127.0.0.1:9092", "-o", "-", "--for")
+    process = to_file.spawn(*arguments, "jdbc-sink")
+    process.succeed()
+    written = yaml.safe_load(process.stdout)
+    assert written["format"] == {"schemas": True, "decimals": "precise"}
+    assert written["http"] == {"listen": "127.0.0.1:8742"}
+    assert_refused(to_file.spawn(*arguments, "odbc"), "odbc", "jdbc-sink", code=2)
+
+
+@pytest.mark.sourceless
 @pytest.mark.parametrize(
     "url",
     [

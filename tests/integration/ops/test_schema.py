@@ -28,6 +28,7 @@ NEEDS = {
             "rules": [{"match": "a.b", "mask": [{"columns": "c", "with": "salted-hash", "salt": "s"}]}]
         }
     },
+    "sink.rotate_size": {"sink": {"type": "file", "path": "f"}},
     "format.flat": {"format": {"type": "flat"}},
     "format.registry": {"format": {"encoding": "avro", "registry": {"url": "https://r"}}},
     "topics.routes": {"topics": {"routes": [{"from": "/a/", "to": "b"}]}},

@@ -6,6 +6,7 @@ import pytest
 
 from harness.postgres import postgres_server
 from harness.postgres_login import PASSWORD
+from harness.system import ROOT
 from support import assert_refused, faults, finding_about, ids
 
 
@@ -62,6 +63,42 @@ def test_what_is_missing_is_reported_with_its_fix(db, name, role, to_file, revok
     assert not to_file.sink.records()
     apply_fix(db, finding)
     assert_captures(db, to_file)
+
+
+@pytest.mark.long
+@pytest.mark.core
+@pytest.mark.parametrize("heading", ["With the owner's rights", "With rights only to read"])
+def test_a_documented_role_needs_no_step_for_a_new_table(db, name, t, to_file, heading):
+    if db.server.version < 14 and "only to read" in heading:
+        pytest.skip("pg_read_all_data came with version 14")
+    page = (ROOT / "docs/postgres.md").read_text()
+    script = page.partition(f"### {heading}")[2].partition("```sql")[2].partition("```")[0]
+    role = f"{name}_cdc"
+    db.admin(script.replace("cdc", role).replace("shop", name).replace("'...'", f"'{PASSWORD}'"))
+    daemon = to_file.configure(source={"user": role}).stream()
+    assert not faults(to_file)
+    db.execute(
+        "CREATE SCHEMA later; CREATE TABLE later.n (id int PRIMARY KEY); INSERT INTO later.n VALUES (1)",
+        "CREATE TABLE p (id int PRIMARY KEY) PARTITION BY HASH (id)",
+        "CREATE TABLE p0 PARTITION OF p FOR VALUES WITH (MODULUS 1, REMAINDER 0); INSERT INTO p VALUES (1)",
+    )
+
+    def has(key):
+        return {r.table for r in to_file.sink.records() if r.key == {"id": key}} == {"n", "p"}
+
+    daemon.wait_until(lambda: has(1), "the new tables' rows", interval_s=0.1)
+    db.execute("UPDATE later.n SET id = 2", "UPDATE p SET id = 2")
+    daemon.wait_until(lambda: has(2), "their updates")
+    assert not faults(to_file)
+
+
+def test_every_step_that_a_new_table_needs_is_printed_at_once(db, role, to_file):
+    to_file.configure(tables={"include": ["*.*"]}).catch_up()
+    db.execute("CREATE SCHEMA s; CREATE TABLE s.n (id int PRIMARY KEY); INSERT INTO s.n VALUES (1)")
+    db.admin(finding_about(to_file, "warning", "s.n is left out").fix)
+    assert not faults(to_file)
+    to_file.catch_up()
+    assert ids(to_file.sink.records("n")) == [("r", 1)]
 
 
 def test_the_roles_timeouts_do_not_end_a_snapshot(db, role, to_file):

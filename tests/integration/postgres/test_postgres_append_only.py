@@ -65,7 +65,9 @@ def test_its_inserts_are_captured_and_no_write_fails(db, name, log, to_file):
 
 @pytest.mark.long
 @pytest.mark.core
-@pytest.mark.parametrize("kill", [None, "attach.saved kill 1", "attach.saved kill 2", "snapshot.opened kill 1"])
+@pytest.mark.parametrize(
+    "kill", [None, "attach.saved kill 1", "attach.saved kill 2", "snapshot.opened kill 1"]
+)
 def test_a_pipeline_with_a_backlog_gains_one(db, log, to_file, kill):
     to_file.catch_up()
     db.execute("INSERT INTO t VALUES (1, 'older than the publication')", "INSERT INTO log VALUES (2, 'b')")

@@ -93,18 +93,23 @@ TEST(Load, RefusesNumbersOutOfRangeOrShape) {
 }
 
 TEST(Load, SaysWhatStandsInAValuesPlace) {
-  EXPECT_THAT(refusal(with_source("slot: [a, b]")), HasSubstr("source.slot must be a single value, but is a list"));
+  EXPECT_THAT(refusal(with_source("slot: [a, b]")),
+              HasSubstr("source.slot must be a single value, but is a list"));
   EXPECT_THAT(refusal(with_source("slot: [a, b]")), ::testing::Not(HasSubstr("indent")));
   EXPECT_THAT(refusal(with_source("slot: {a: b}")), HasSubstr("but is a set of keys"));
   EXPECT_THAT(refusal(with_source("tls: [a]")), HasSubstr("but is a list"));
   EXPECT_THAT(refusal(with_source("tls: require")), HasSubstr("but is a single value"));
-  EXPECT_THAT(refusal(minimal_yaml + "tables: {include: [[a]]}"), HasSubstr("must list single values, but has a list"));
-  EXPECT_THAT(refusal(minimal_yaml + "tables: {rules: {match: a}}"), HasSubstr("must be a list, but is a set of keys"));
+  EXPECT_THAT(refusal(minimal_yaml + "tables: {include: [[a]]}"),
+              HasSubstr("must list single values, but has a list"));
+  EXPECT_THAT(refusal(minimal_yaml + "tables: {rules: {match: a}}"),
+              HasSubstr("must be a list, but is a set of keys"));
 }
 
 TEST(Load, ReadsASizeWithItsUnit) {
   const auto rotating = [](const std::string& size) {
-    return "name: a\nsource: {type: postgres, user: u, database: d}\nsink: {type: file, path: f, rotate_size: " + size + "}";
+    return "name: a\nsource: {type: postgres, user: u, database: d}\nsink: {type: file, path: f, "
+           "rotate_size: " +
+           size + "}";
   };
   EXPECT_EQ(parse_settings("t.yaml", rotating("5GiB")).sink.rotate_bytes, std::uint64_t{5} << 30U);
   EXPECT_EQ(parse_settings("t.yaml", rotating("100 mb")).sink.rotate_bytes, 100'000'000U);

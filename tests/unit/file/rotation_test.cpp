@@ -19,7 +19,9 @@ class RotationTest : public InScratchFolder {
     sink.commit(state_at(key));
   }
 
-  void copy_fixture() const { std::filesystem::copy(TAILRACE_SOURCE_DIR "/tests/fixtures/file-state-v2", folder); }
+  void copy_fixture() const {
+    std::filesystem::copy(TAILRACE_SOURCE_DIR "/tests/fixtures/file-state-v2", folder);
+  }
 };
 
 TEST_F(RotationTest, FinishesAFileAtTheCommitThatFillsIt) {
