@@ -1,5 +1,9 @@
-// One piece: a condition, which also serves as a text and as a column's name.
+// One piece: a condition, which also serves as a text, as a column's name and as a cell.
 #include "config/condition.h"
+
+#include <cmath>
+#include <cstdint>
+#include <set>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -8,6 +12,7 @@
 #include "postgres/client/sql.h"
 #include "targets.h"
 #include "transform/condition_sql.h"
+#include "transform/predicate.h"
 
 namespace tailrace::fuzz {
 namespace {
@@ -61,12 +66,62 @@ void check_rendering(const Condition& condition) {
           "the SQL says the same as the condition");
 }
 
+// Each column of the condition has this type in turn, and each of some values that the type can hold.
+void check_evaluation(const Condition& condition, const Type& type, std::span<const Value> values) {
+  std::vector<std::string> quoted;
+  std::vector<std::string> names;
+  list_quoted(condition, quoted, names);
+  TableSchema table;
+  for (const std::string& name : std::set(names.begin(), names.end())) table.columns.push_back({name, type});
+  Predicate plain(condition, table);
+  Predicate negated({.kind = Condition::Kind::negation, .parts = {condition}}, table);
+  const Verdict blind = plain.judge(std::vector(table.columns.size(), Value::absent()));
+  for (std::size_t first = 0; first < values.size(); ++first) {
+    std::vector<Value> row(table.columns.size());
+    for (std::size_t i = 0; i < row.size(); ++i) row[i] = values[(first + i) % values.size()];
+    const Verdict verdict = plain.judge(row);
+    require(verdict != Verdict::in_doubt, "a whole row can be judged");
+    require(verdict == Verdict::fails || negated.judge(row) == Verdict::fails,
+            "nothing is both true and false");
+    require(blind == Verdict::in_doubt || blind == verdict, "what is certain with no values holds for any");
+  }
+}
+
+void check_evaluation(const Condition& condition, std::string_view text) {
+  const auto of = Value::of_text;
+  const std::vector integers{Value(), Value::of_integer(INT64_MIN), Value::of_integer(0),
+                             Value::of_integer(INT64_MAX)};
+  const std::vector<std::pair<TypeKind, std::vector<Value>>> samples{
+      {TypeKind::boolean, {Value(), Value::of_boolean(false), Value::of_boolean(true)}},
+      {TypeKind::int64, integers},
+      {TypeKind::uint64, integers},
+      {TypeKind::time, integers},
+      {TypeKind::timestamp, integers},
+      {TypeKind::date,
+       {Value::of_integer(INT32_MAX), Value::of_integer(-1), Value::of_zero_date(0, 2, 31, 0)}},
+      {TypeKind::float32, {Value::of_real(-0.0), Value::of_real(NAN), Value::of_real(1.5)}},
+      {TypeKind::variable_decimal, {of("-1.50"), of("0"), of("NaN")}},
+      {TypeKind::text, {Value(), of(""), of("é%_ "), of(text.substr(0, 100))}},
+      {TypeKind::uuid, {of("00000000-0000-0000-0000-00000000000a")}},
+      {TypeKind::zoned_time, {of("23:59:59.5Z")}},
+      {TypeKind::zoned_timestamp, {of("-0001-01-01T00:00:00Z"), of("infinity")}}};
+  for (const auto& [kind, values] : samples) {
+    try {
+      check_evaluation(condition, {kind}, values);
+    } catch (const BadCondition& error) {
+      require(error.place() >= 1 && error.place() <= text.size(), "a wrong type's place is in the condition");
+    }
+  }
+}
+
 }  // namespace
 
 void fuzz_condition(Input& input) {
   const std::string_view text = input.piece();
   try {
-    check_rendering(parse_condition(text));
+    const Condition condition = parse_condition(text);
+    check_rendering(condition);
+    check_evaluation(condition, text);
   } catch (const BadCondition& error) {
     require(error.place() >= 1 && error.place() <= text.size() + 1, "an error's place is in the condition");
   }

@@ -43,6 +43,26 @@ TEST(Drift, AFirstLookSendsNothing) {
   EXPECT_EQ(next_fingerprint({}, numbered()), numbered());
 }
 
+TEST(Drift, AnotherWhereIsRepairedAlsoAtAFirstLook) {
+  const auto filter = [](Fingerprint& now) { now.filter = "1"; };
+  EXPECT_EQ(remedy_after(filter), "repair");
+  Fingerprint filtered = numbered();
+  filter(filtered);
+  EXPECT_EQ(remedy(filtered, numbered()), "repair");
+  EXPECT_EQ(remedy({}, filtered), "repair");
+  EXPECT_EQ(remedy_after([](Fingerprint& now) { now.skips_unchanged = true; }), "nothing");
+}
+
+TEST(Drift, AChangeToATestedColumnIsRepairedEvenIfThatIsLeftOut) {
+  Fingerprint stored = with(numbered(), "w");
+  stored.filter_columns = {"v"};
+  stored.columns[1].hiding = stored.columns[2].hiding = "left out";
+  EXPECT_EQ(remedy_after([](Fingerprint& now) { now.columns[2].type = "int"; }, stored), "nothing");
+  EXPECT_EQ(remedy_after([](Fingerprint& now) { now.columns[1].type = "int"; }, stored), "repair");
+  const auto swap_names = [](Fingerprint& now) { std::swap(now.columns[1].name, now.columns[2].name); };
+  EXPECT_EQ(remedy_after(swap_names, stored), "repair");
+}
+
 TEST(Drift, WhatChangesNoRecordSendsNothing) {
   EXPECT_EQ(remedy(numbered(), with(numbered(), "w")), "nothing");
   EXPECT_EQ(remedy(numbered(), without_last(numbered())), "nothing");
