@@ -81,6 +81,7 @@ class _TailraceCapture(Capture):
 
 class TailraceTool(Tool):
     name = "tailrace"
+    rules: tuple[Json, ...] = ()
 
     @contextmanager
     def capture(
@@ -90,6 +91,8 @@ class TailraceTool(Tool):
         with temporary_folder("bench") as folder, Pipeline(name, folder, database, capture.sink) as pipeline:
             mode = "initial" if snapshot else "never"
             capture.pipeline = pipeline.configure(snapshot={"mode": mode}, format={"schemas": schemas})
+            if self.rules:
+                pipeline.configure(tables={"rules": self.rules})
             yield capture
             pipeline.command("drop", "--yes").succeed(TIMEOUT_S)
 
