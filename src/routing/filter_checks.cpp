@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "config/rule_conditions.h"
+#include "routing/rule_checks.h"
 #include "transform/row_filter.h"
 
 namespace tailrace {
@@ -43,11 +44,37 @@ void sift(std::vector<TablePtr>& tables, const Settings& settings, TakesOut take
   });
 }
 
+// A typo in a rule's match would let all of a table's rows through.
+Findings check_matches(const std::vector<TablePtr>& tables, const TableSettings& settings,
+                       const TableStates& in_use) {
+  const TableRules rules(settings);
+  Findings findings;
+  for (const Rule& rule : settings.rules) {
+    if (!rule.where) continue;
+    for (const Pattern& match : std::vector<Pattern>(rule.match.begin(), rule.match.end())) {
+      const auto is_near = [&](const TablePtr& table) {
+        return nearly_matches(match, table->name, tables) && rules.rule_for(table->name).where.empty();
+      };
+      const auto near = std::ranges::find_if(tables, is_near);
+      if (near == tables.end()) continue;
+      const TableName& name = (*near)->name;
+      // A table that is being sent whole already has nothing more to lose.
+      const bool is_whole = in_use.contains(name) && in_use.at(name).fingerprint.filter.empty();
+      findings.push_back(
+          {is_whole ? Finding::Level::warning : Finding::Level::problem,
+           fmt::format("{}: this where is for {}, which is no captured table, and {} would be sent whole",
+                       rule.where->place, match.text(), printable(name.dotted())),
+           "correct the rule's match; or, if that is meant, give the table a rule with where: TRUE"});
+    }
+  }
+  return findings;
+}
+
 }  // namespace
 
 Findings refuse_unfit_filters(std::vector<TablePtr>& tables, const Settings& settings,
                               const TableStates& in_use) {
-  Findings findings;
+  Findings findings = check_matches(tables, settings.tables, in_use);
   sift(tables, settings, [&](const TableName& name, const FilterFaults& faults) {
     const auto stored = in_use.find(name);
     const Fingerprint before = stored == in_use.end() ? Fingerprint() : stored->second.fingerprint;

@@ -7,20 +7,6 @@
 namespace tailrace {
 namespace {
 
-// Whether a rule's match has a typo in the schema or in the table, and names no table as it stands.
-bool nearly_matches(const Pattern& match, const TableName& table, const std::vector<TablePtr>& tables) {
-  const std::size_t dot = match.text().find('.');
-  if (match.text().starts_with('/') || dot == std::string::npos || dot + 1 == match.text().size())
-    return false;
-  if (match.text()[dot + 1] == '/') return false;
-  const Pattern schema(match.text().substr(0, dot), Pattern::Of::columns);
-  const Pattern name(match.text().substr(dot + 1), Pattern::Of::columns);
-  const bool is_near = (schema.matches(table.schema) && nearly_names(name, table.table)) ||
-                       (nearly_names(schema, table.schema) && name.matches(table.table));
-  return is_near && std::ranges::none_of(
-                        tables, [&](const TablePtr& each) { return match.matches(each->name.dotted()); });
-}
-
 std::optional<Finding> find_typo(const TableRules::IdleName& idle, const TableSchema& table,
                                  const std::vector<TablePtr>& tables, const HiddenColumns& hidden) {
   const std::string dotted = table.name.dotted();
@@ -87,6 +73,19 @@ void check_doubles(const TableSchema& table, Findings& findings) {
 }
 
 }  // namespace
+
+bool nearly_matches(const Pattern& match, const TableName& table, const std::vector<TablePtr>& tables) {
+  const std::size_t dot = match.text().find('.');
+  if (match.text().starts_with('/') || dot == std::string::npos || dot + 1 == match.text().size())
+    return false;
+  if (match.text()[dot + 1] == '/') return false;
+  const Pattern schema(match.text().substr(0, dot), Pattern::Of::columns);
+  const Pattern name(match.text().substr(dot + 1), Pattern::Of::columns);
+  const bool is_near = (schema.matches(table.schema) && nearly_names(name, table.table)) ||
+                       (nearly_names(schema, table.schema) && name.matches(table.table));
+  return is_near && std::ranges::none_of(
+                        tables, [&](const TablePtr& each) { return match.matches(each->name.dotted()); });
+}
 
 Findings check_rules(const std::vector<TablePtr>& tables, const Settings& settings, Router& router) {
   Findings findings;

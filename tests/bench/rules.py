@@ -1,4 +1,4 @@
-"""Measures what a filter and a rename cost: tailrace with such a rule and with none, in turn, on the same rows.
+"""Measures what a filter and a rename cost: tailrace with such a rule and with none, on the same rows.
 
 docs/performance.md gives the method. The tables go to standard output, and progress to standard error.
 """
