@@ -87,7 +87,7 @@ def test_jobs_counts_and_dead_letters_know_only_the_rows_that_match(db, broker, 
     create(db)
     to_kafka.configure(
         sink={"on_bad_record": "dead-letter", "topic_config": {"max.message.bytes": 20_000}},
-        topics={"transactions": f"{to_kafka.name}.transactions"},
+        topics={"transactions": True},
     )
     daemon = rule(to_kafka, where=EU).stream()
     db.execute(
@@ -98,8 +98,8 @@ def test_jobs_counts_and_dead_letters_know_only_the_rows_that_match(db, broker, 
     mirror.verify(to_kafka)
     daemon.crash()
     assert mirror.ops_by_key(to_kafka.sink.records("t")) == {1: ["r", "u", "r"], 2: ["r", "u", "r"]}
-    assert [record.value["event_count"] for record in to_kafka.sink.records("transactions")] == [None, 2]
-    assert {record.table for record in to_kafka.sink.records()} == {"t", "transactions"}
+    assert [record.value["event_count"] for record in to_kafka.sink.records("transaction")] == [None, 2]
+    assert {record.table for record in to_kafka.sink.records()} == {"t", "transaction"}
     assert_nothing_leaked(to_kafka, broker)
 
 
