@@ -124,6 +124,20 @@ def test_a_row_that_moves_behind_the_cursor_of_a_snapshot_is_not_lost(db, to_fil
 
 
 @pytest.mark.long
+def test_a_row_that_an_unchanged_update_moves_behind_the_cursor_is_not_lost(db, to_file):
+    create_scattered(db)
+    db.execute("ALTER TABLE t REPLICA IDENTITY FULL")
+    make_room_in_the_first_pages(db)
+    rule = {"match": "*.t", "mask": {"pad": "redact 400"}, "skip_unchanged": True}
+    interrupt_snapshot(to_file.configure(snapshot={"workers": 1}, tables={"rules": [rule]}))
+    move_rows_to_the_first_pages(db)
+    to_file.catch_up()
+    records = to_file.sink.records()
+    assert {record.op for record in records} == {"r"}
+    assert_equal(db, records)
+
+
+@pytest.mark.long
 @pytest.mark.parametrize("partitions", [0, 3])
 def test_a_rewrite_between_two_parts_of_a_snapshot_loses_no_row(db, to_file, partitions):
     create_scattered(db, partitions=partitions)
