@@ -47,6 +47,13 @@ MUTANTS = [
         "State old = state_; old.checkpoint.position = committed_position();"
         "if (old.checkpoint.position) sink_.commit(old);",
     ),
+    Mutant(
+        "keys-spread-over-new-partitions",
+        "src/connector/partition_pins.cpp",
+        "std::min(pinned->second, partitions)",
+        "partitions",
+    ),
+    Mutant("behind-in-silence", "src/pipeline/tables/job_transitions.cpp", "table.behind = reason;"),
     Mutant("no-wait-for-visibility", "src/pipeline/jobs/chunk_merger.cpp", "turn.reader.expect_streamed();"),
     Mutant(
         "no-wait-for-open-transactions",
