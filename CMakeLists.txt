@@ -13,7 +13,7 @@ include(cmake/library.cmake)
 # Lower layers first. A folder may include only the folders that it names under USES.
 foreach(folder
     src/base src/model src/config src/import src/state src/connector src/transform src/format src/routing
-    src/metrics src/verify src/failover src/pipeline src/ops
+    src/metrics src/verify src/inspect src/failover src/pipeline src/ops
     connectors/file connectors/kafka connectors/mysql connectors/postgres connectors/registry
     src/cli)
   add_subdirectory(${folder})

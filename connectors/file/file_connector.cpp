@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "file/file_feed.h"
 #include "file/file_sink.h"
 #include "file/rotation.h"
 
@@ -35,6 +36,10 @@ class FileConnector final : public SinkConnector {
       : path_(path), rotate_bytes_(rotate_bytes), state_file_(path) {}
 
   bool keeps_state() const override { return true; }
+
+  std::shared_ptr<RecordFeed> open_feed(const std::stop_token& stop) override {
+    return file::open_feed(path_, stop);
+  }
 
   std::unique_ptr<Sink> open(std::stop_token) override {
     if (!locked_ || !locked_->is_at_path()) {

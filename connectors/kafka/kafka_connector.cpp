@@ -4,6 +4,7 @@
 #include "kafka/sink/kafka_sink.h"
 #include "kafka/sink/state_topic.h"
 #include "kafka/topics/heartbeat_topic.h"
+#include "kafka/topics/kafka_feed.h"
 #include "kafka/topics/kafka_topic_store.h"
 #include "kafka/topics/preflight.h"
 
@@ -24,6 +25,10 @@ class KafkaConnector final : public SinkConnector {
 
   std::unique_ptr<TopicStore> open_topics(const std::stop_token& stop) override {
     return open_topic_store(settings_, layout_, stop);
+  }
+
+  std::shared_ptr<RecordFeed> open_feed(const std::stop_token& stop) override {
+    return kafka::open_feed(settings_, stop);
   }
 
   std::unique_ptr<Sink> open(std::stop_token stop) override {

@@ -57,7 +57,10 @@ class PostgresConnector final : public SourceConnector {
   }
 
   std::unique_ptr<TableReader> open_table_reader(const State& state, std::stop_token stop) override {
-    const SourceMetadata metadata = SourceMetadata::from(state.checkpoint.source);
+    SourceMetadata metadata = SourceMetadata::from(state.checkpoint.source);
+    // Before the first run, rows are read as that run's publication will carry them.
+    if (!state.checkpoint.position && metadata.publication.empty() && retention_ != Retention::none)
+      metadata.publication = settings_.source.publication;
     return std::make_unique<PostgresTableReader>(settings_.source, metadata.publication, state.tables(),
                                                  nullptr, std::move(stop));
   }

@@ -1,6 +1,6 @@
 tailrace_library(cli
   USES base model config import state connector transform format routing metrics verify failover
-    pipeline pipeline/tables pipeline/jobs ops
+    inspect pipeline pipeline/tables pipeline/jobs ops
     config/yaml file kafka kafka/topics mysql mysql/preflight postgres postgres/preflight registry
   LINKS nlohmann_json::nlohmann_json)
 

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "base/version.h"
 #include "cli/command_names.h"
 #include "cli/commands.h"
@@ -50,6 +51,52 @@ CLI::App* add_init_command(CLI::App& app, InitOptions& options) {
       ->check(CLI::IsMember({"jdbc-sink"}));
   return command;
 }
+
+// The commands that show what a pipeline has sent, or would send.
+class InspectCommands {
+ public:
+  template <typename AddCommand>
+  explicit InspectCommands(const AddCommand& add_command)
+      : tail_(add_command("tail", "Print committed events, decoded, from now on")),
+        show_(add_command("show", "Print one row's events, and whether the table agrees with the last")),
+        preview_(add_command("preview", "Print the records that a few rows would become, sending nothing")) {
+    const auto count_up_to = [](std::int64_t most) {
+      const auto fault_of = [most](const std::string& text) {
+        const std::int64_t count = parse_integer<std::int64_t>(text).value_or(0);
+        return count >= 1 && count <= most ? "" : fmt::format("it must be a number from 1 to {}", most);
+      };
+      return CLI::Validator(fault_of, "");
+    };
+    tail_->add_option("TABLE", tail_options_.tables, "As schema.table, or a pattern; by default all");
+    tail_->add_flag("--from-start", tail_options_.from_start, "Begin with the events that were sent before");
+    tail_->add_option("--count", tail_options_.count, "Exit after this many events")
+        ->check(count_up_to(1'000'000'000'000));
+    tail_->add_flag("--json", tail_options_.as_json, "Print a JSON object for each event");
+    show_->add_option("TABLE", show_options_.table, "As schema.table")->required();
+    show_->add_option("KEY", show_options_.key, "COLUMN=VALUE for each column of the key")->required();
+    show_->add_flag("--json", show_options_.as_json, "Print JSON");
+    preview_->add_option("TABLE", preview_options_.table, "As schema.table")->required();
+    preview_->add_option("--count", preview_options_.count, "How many rows")
+        ->check(count_up_to(1000))
+        ->capture_default_str();
+    preview_->add_flag("--json", preview_options_.as_json, "Print a JSON object for each record");
+  }
+
+  bool parsed() const { return tail_->parsed() || show_->parsed() || preview_->parsed(); }
+
+  int run(const Wiring& wiring, const std::stop_token& stop) const {
+    if (tail_->parsed()) return tail(wiring, tail_options_, stop);
+    return show_->parsed() ? show(wiring, show_options_, stop) : preview(wiring, preview_options_, stop);
+  }
+
+ private:
+  CLI::App* tail_;
+  CLI::App* show_;
+  CLI::App* preview_;
+  TailOptions tail_options_;
+  ShowOptions show_options_;
+  PreviewOptions preview_options_;
+};
 
 int dispatch(int argc, char** argv) {
   CLI::App app("Turns a database into Kafka topics: every row, then every change, exactly once.", "tailrace");
@@ -109,6 +156,7 @@ int dispatch(int argc, char** argv) {
   verify_command->add_flag("--repair", verify_options.repair,
                            "Have the running pipeline mend the differences");
   verify_command->add_flag("--json", verify_options.as_json, "Print JSON");
+  InspectCommands inspect_commands(add_command);
   ResyncOptions resync_options;
   CLI::App* resync_command =
       add_command("resync", "Give up a lost position and repair every table, or give some tables a new key");
@@ -153,6 +201,7 @@ int dispatch(int argc, char** argv) {
   if (status_command->parsed()) return status(wiring, as_json, stop);
   if (backfill_command->parsed()) return backfill(wiring, backfill_options, stop);
   if (verify_command->parsed()) return verify(wiring, verify_options, stop);
+  if (inspect_commands.parsed()) return inspect_commands.run(wiring, stop);
   if (resync_command->parsed()) return resync(wiring, resync_options, stop);
   return drop(wiring, confirmed, stop);
 }

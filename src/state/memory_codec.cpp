@@ -41,6 +41,7 @@ nlohmann::json encode_hidden(const TableName& name, const HiddenTable& table) {
                {"lasting", table.lasting},
                {"order_explained", table.order_explained},
                {"scrubbed", table.scrubbed}});
+  if (table.exposed_until_ms != 0) json["exposed_until_ms"] = table.exposed_until_ms;
   if (!table.patterns.empty()) json["patterns"] = table.patterns;
   for (const ColumnId& column : table.columns) json["columns"].push_back(encode_column(column));
   for (const TableName& former : table.former_names) json["former_names"].push_back(named_after(former));
@@ -57,6 +58,7 @@ HiddenTable decode_hidden(const nlohmann::json& json) {
   HiddenTable table{.id = json.at("id"), .order_explained = json.at("order_explained")};
   json.at("lasting").get_to(table.lasting);
   json.at("scrubbed").get_to(table.scrubbed);
+  if (json.contains("exposed_until_ms")) table.exposed_until_ms = signed_at(json, "exposed_until_ms");
   for (const nlohmann::json& pattern : list_in(json, "patterns")) table.patterns.push_back(pattern);
   for (const nlohmann::json& column : list_in(json, "columns"))
     table.columns.push_back(decode_column(column));

@@ -34,6 +34,7 @@ HiddenTable moved_over(HiddenTable moved, const HiddenTable& replaced) {
   }
   // These describe the name's topic and rules, so they stay with the name.
   moved.scrubbed = replaced.scrubbed;
+  moved.exposed_until_ms = replaced.exposed_until_ms;
   moved.patterns = replaced.patterns;
   return moved;
 }

@@ -14,7 +14,9 @@ from harness.pipeline import Pipeline
 from harness.registry import schema_registry
 from harness.system import temporary_folder
 
-pytest.register_assert_rewrite("support", "cases", "hiding", "mirror", "promotion", "tripwire", "upgrade")
+pytest.register_assert_rewrite(
+    "support", "cases", "hiding", "looking", "mirror", "promotion", "tripwire", "upgrade"
+)
 
 _numbers = itertools.count(1)
 _PIPELINES = pytest.StashKey[list[Pipeline]]()

@@ -49,6 +49,10 @@ std::optional<std::string_view> StoredRecord::header(std::string_view name) cons
   return view_of(data, size);
 }
 
+std::int64_t StoredRecord::time_ms() const {
+  return std::max<std::int64_t>(rd_kafka_message_timestamp(message, nullptr), 0);
+}
+
 TopicReader::TopicReader(const SinkSettings& settings, std::stop_token stop, bool committed_only)
     : client_(RD_KAFKA_CONSUMER, settings, {},
               {{"isolation.level", committed_only ? "read_committed" : "read_uncommitted"},

@@ -19,6 +19,7 @@ struct StoredRecord {
 
   // Headers are parsed only when one is asked for.
   std::optional<std::string_view> header(std::string_view name) const;
+  std::int64_t time_ms() const;  // 0 if it has none.
 };
 
 // Reads committed records, with no consumer group. For one thread at a time.

@@ -82,7 +82,12 @@ class KafkaTopicStore final : public TopicStore {
     const std::int64_t first = std::max(from, reader_.bounds(topic, partition).first);
     reader_.read(topic, partition, {first, to}, [&](const StoredRecord& record) {
       const auto header = [&record](std::string_view name) { return record.header(name); };
-      return !record.key || visit({partition, record.offset, *record.key, record.value, header});
+      return !record.key || visit({.partition = partition,
+                                   .offset = record.offset,
+                                   .key = *record.key,
+                                   .value = record.value,
+                                   .header = header,
+                                   .time_ms = record.time_ms()});
     });
   }
 

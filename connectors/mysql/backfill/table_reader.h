@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "connector/table_reader.h"
+#include "mysql/backfill/typed_row.h"
 #include "mysql/catalog/catalog_session.h"
 #include "mysql/catalog/visibility.h"
 #include "mysql/codec/source_info.h"
@@ -32,6 +33,10 @@ class MysqlTableReader final : public TableReader {
   void select(const RowSelection& selection) override;
   const Change* next() override { return rows_->next(); }
   KeyCursor cursor() const override { return rows_->cursor(); }
+  std::optional<TypedRow> row_with(const std::map<std::string, std::string>& texts) override {
+    typed_values_.reset();
+    return typed_row(session_, *table_, texts, typed_values_);
+  }
   void close() override;
   Position log_end() override;
   std::int64_t now_us() override;
@@ -47,6 +52,7 @@ class MysqlTableReader final : public TableReader {
 
   std::optional<KeyedTable> table_;
   std::optional<TableScan> rows_;
+  Arena typed_values_;
   FilePlace place_;
   std::array<Value, origin_count> origin_;
 };

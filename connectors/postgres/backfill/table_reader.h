@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "connector/table_reader.h"
+#include "postgres/backfill/typed_row.h"
 #include "postgres/catalog/captured_table.h"
 #include "postgres/catalog/visibility.h"
 #include "postgres/codec/origin_fields.h"
@@ -35,6 +36,10 @@ class PostgresTableReader final : public TableReader {
   const Change* next() override;
   KeyCursor cursor() const override { return rows_.cursor(); }
   KeyCursor key() const override { return rows_.key(); }
+  std::optional<TypedRow> row_with(const std::map<std::string, std::string>& texts) override {
+    typed_values_.reset();
+    return typed_row(connection_, *table_, texts, typed_values_);
+  }
   void close() override { connection_.query("COMMIT"); }
   Position log_end() override;
   std::int64_t now_us() override;
@@ -60,6 +65,7 @@ class PostgresTableReader final : public TableReader {
   Oid scattered_ = 0;  // The last table that was read in the order of its pages.
   TableScan rows_{connection_};
   Arena arena_;
+  Arena typed_values_;
   OriginFields origin_;
   Change change_;
 };

@@ -244,7 +244,7 @@ bool CatalogComparer::has_records(const TableSchema& table) {
 // An empty topic holds no hidden value, so it needs no scrub.
 void CatalogComparer::note_empty_topic(const TableSchema& table) {
   HiddenColumns& hidden = router_.hidden();
-  hidden.note_scrubbed(table.name, hidden.demands_on(table.name));
+  hidden.note_scrubbed(table.name, hidden.demands_on(table.name), false);
 }
 
 }  // namespace tailrace

@@ -83,7 +83,7 @@ def test_the_completion_and_the_man_page_know_every_command_and_option():
     )
     assert page.stderr == ""
     commands = complete("")
-    assert len(commands) == 9
+    assert len(commands) == 12
     for command in commands:
         assert {command, *complete(command, "--")} <= set(re.findall(r"[a-z-]+", page.stdout))
 

@@ -55,6 +55,9 @@ def test_the_documented_acls_are_enough_for_each_command(db, broker, logins, sec
     run("check")
     assert "streaming" in run("status").stdout
     run("verify")
+    run("tail", "--from-start", "--count", "1")
+    run("show", qualified(db), "id=4")
+    run("preview", qualified(db))
     run("resync", "--yes")
 
     daemon = secured.configure(sink=logins.superuser()).stream()
