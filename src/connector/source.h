@@ -62,6 +62,11 @@ class LogReader : public Interface {
   // Whether the server has sent anything since the last call. A sound one does so about once a second.
   virtual bool take_sign_of_life() { return true; }
 
+  // Has the present call of next(), or else the following one, return without waiting on. Any thread may
+  // call, if can_wake() holds. An idle stream then need not look up every wait_slice.
+  virtual void wake() {}
+  virtual bool can_wake() const { return false; }
+
   // The columns that the catalog has now for the table of this id, or where there are no ids of this name.
   // Empty if it is gone. It waits for no lock.
   virtual std::vector<ColumnId> columns_today(const TableName& /*table*/, const std::string& /*id*/) {

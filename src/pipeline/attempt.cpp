@@ -125,7 +125,7 @@ Attempt::SnapshotEnd Attempt::take_snapshot() {
               snapshot->position().text);
     log_ = source_->open_log(*checkpoint_.position, snapshot->position());
     StreamInjector unused(*committer_);
-    stream(unused, [&] {
+    stream(unused, false, [&] {
       snapshot->watch();
       return false;
     });
@@ -183,7 +183,7 @@ Attempt::Outcome Attempt::follow_log() {
   JobThreads jobs(*context_, injector, checkpoint_.requests_read);
   bool needs_snapshot = false;
   try {
-    stream(injector, [&] {
+    stream(injector, !pipeline_.until_caught_up, [&] {
       needs_snapshot = jobs.needs_snapshot() && gate.is_open();
       // The jobs are asked twice, since what was still on its way to the sink may add one.
       return needs_snapshot || (caught_up_at_ && log_->has_reached(*caught_up_at_) && jobs.is_idle() &&
@@ -207,8 +207,8 @@ Attempt::Outcome Attempt::follow_log() {
   return Outcome::done;
 }
 
-void Attempt::stream(StreamInjector& injector, const std::function<bool()>& is_done) {
-  Streamer(*context_, *log_, injector, checkpoint_.split, hiding_held_until_).run(is_done);
+void Attempt::stream(StreamInjector& injector, bool may_sleep, const std::function<bool()>& is_done) {
+  Streamer(*context_, *log_, injector, checkpoint_.split, hiding_held_until_).run(is_done, may_sleep);
   checkpoint_.position = log_->position();
   checkpoint_.split.reset();
   log_.reset();

@@ -29,7 +29,7 @@ class Attempt {
   std::unique_ptr<Snapshot> open_snapshot_in_time();
   bool backfill_instead(const TableStates& tables);
   Outcome follow_log();
-  void stream(StreamInjector& injector, const std::function<bool()>& is_done);
+  void stream(StreamInjector& injector, bool may_sleep, const std::function<bool()>& is_done);
   void begin_at(const Position& position);
   void drain();
 

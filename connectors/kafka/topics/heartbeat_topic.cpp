@@ -9,8 +9,6 @@
 namespace tailrace::kafka {
 namespace {
 
-const std::string heartbeat_key = "heartbeat";
-
 // A record that is still unsent after this is dropped, so that an old heartbeat does not arrive late.
 constexpr Milliseconds heartbeat_life = liveness::heartbeat_interval * 2;
 

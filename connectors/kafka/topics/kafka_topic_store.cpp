@@ -6,7 +6,9 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "connector/liveness.h"
 #include "kafka/client/admin.h"
+#include "kafka/client/topic_follower.h"
 #include "kafka/client/topic_reader.h"
 #include "kafka/client/topic_writer.h"
 #include "kafka/topics/preflight.h"
@@ -20,11 +22,11 @@ constexpr std::string_view request_key_prefix = "request/";
 class KafkaTopicStore final : public TopicStore {
  public:
   KafkaTopicStore(const SinkSettings& settings, const TopicLayout& layout, std::stop_token stop)
-      : settings_(settings), layout_(layout), stop_(std::move(stop)), reader_(settings, stop_) {}
+      : settings_(settings), layout_(layout), stop_(std::move(stop)) {}
 
   std::set<std::string> names() override {
     std::set<std::string> names;
-    for (const auto& [name, count] : reader_.partition_counts()) names.insert(name);
+    for (const auto& [name, count] : reader().partition_counts()) names.insert(name);
     return names;
   }
 
@@ -54,21 +56,21 @@ class KafkaTopicStore final : public TopicStore {
   }
 
   Offsets readable_ends(const std::string& topic) override {
-    Offsets ends(reader_.partition_count(topic));
+    Offsets ends(reader().partition_count(topic));
     for (int partition = 0; partition < std::ssize(ends); ++partition)
-      ends[partition] = reader_.bounds(topic, partition).end;
+      ends[partition] = reader().bounds(topic, partition).end;
     return ends;
   }
 
   Offsets settled_ends(const std::string& topic) override {
     if (!uncommitted_reader_) uncommitted_reader_.emplace(settings_, stop_, false);
-    Offsets ends(reader_.partition_count(topic));
+    Offsets ends(reader().partition_count(topic));
     for (int partition = 0; partition < std::ssize(ends); ++partition) {
       // A commit returns once its records are written, and before its markers are. So wait until the
       // committed end has passed the records.
       const std::int64_t written = uncommitted_reader_->bounds(topic, partition).end;
       for (Milliseconds pause{1};; pause = std::min(pause * 2, wait_slice)) {
-        ends[partition] = reader_.bounds(topic, partition).end;
+        ends[partition] = reader().bounds(topic, partition).end;
         if (ends[partition] >= written) break;
         sleep_for(pause, stop_);
       }
@@ -79,8 +81,8 @@ class KafkaTopicStore final : public TopicStore {
   void read(const std::string& topic, int partition, std::int64_t from, std::int64_t to,
             const Visitor& visit) override {
     if (from >= to) return;
-    const std::int64_t first = std::max(from, reader_.bounds(topic, partition).first);
-    reader_.read(topic, partition, {first, to}, [&](const StoredRecord& record) {
+    const std::int64_t first = std::max(from, reader().bounds(topic, partition).first);
+    reader().read(topic, partition, {first, to}, [&](const StoredRecord& record) {
       const auto header = [&record](std::string_view name) { return record.header(name); };
       return !record.key || visit({.partition = partition,
                                    .offset = record.offset,
@@ -107,12 +109,19 @@ class KafkaTopicStore final : public TopicStore {
   // The caller has committed the requests before `read`, so this erases them.
   std::vector<Request> receive(std::int64_t& read) override {
     erase_taken_requests();
-    TopicReader::Bounds bounds = reader_.bounds(control_topic_, 0);
+    if (is_quiet(read)) {
+      reader_.reset();  // An idle pipeline needs neither its connection nor its threads.
+      return {};
+    }
+    const bool is_first = !std::exchange(has_received_, true);
+    TopicReader::Bounds bounds = reader().bounds(control_topic_, 0);
     if (read > bounds.end) throw topic_replaced(control_topic_);
     // The first call also looks for requests that an earlier process took and did not get to erase.
-    if (std::exchange(has_received_, true)) bounds.first = std::max(bounds.first, read);
+    if (!is_first) bounds.first = std::max(bounds.first, read);
     std::vector<Request> requests;
-    reader_.read(control_topic_, 0, bounds, [&](const StoredRecord& record) {
+    bool has_heartbeat = false;
+    reader().read(control_topic_, 0, bounds, [&](const StoredRecord& record) {
+      has_heartbeat = has_heartbeat || record.key == heartbeat_key;
       if (!record.key || !record.key->starts_with(request_key_prefix)) return true;
       if (!record.value) {
         taken_keys_.erase(std::string(*record.key));
@@ -130,10 +139,24 @@ class KafkaTopicStore final : public TopicStore {
       return true;
     });
     read = bounds.end;
+    // Only steady heartbeats show that a follower which brings no request is still working.
+    if (has_heartbeat && !is_first && !follower_)
+      follower_.emplace(settings_, control_topic_, read, heartbeat_key, liveness::heartbeat_interval * 2,
+                        stop_);
     return requests;
   }
 
  private:
+  TopicReader& reader() { return reader_ ? *reader_ : reader_.emplace(settings_, stop_); }
+
+  // True if the control topic is known to have had only heartbeats since `read`, which moves past them.
+  bool is_quiet(std::int64_t& read) {
+    if (!follower_) return false;
+    const TopicFollower::News news = follower_->look(read);
+    if (news == TopicFollower::News::unknown) follower_.reset();
+    return news == TopicFollower::News::none;
+  }
+
   Admin& admin() { return admin_ ? *admin_ : admin_.emplace(settings_, stop_); }
 
   // Empty if the topic does not exist, or an ACL withholds its settings.
@@ -164,8 +187,9 @@ class KafkaTopicStore final : public TopicStore {
   const TopicLayout& layout_;
   const std::string& control_topic_ = layout_.control_topic();
   std::stop_token stop_;
-  TopicReader reader_;
+  std::optional<TopicReader> reader_;
   std::optional<TopicReader> uncommitted_reader_;
+  std::optional<TopicFollower> follower_;
   std::optional<Admin> admin_;
   bool has_received_ = false;
   std::set<std::string> taken_keys_;  // Of requests that were received and have no tombstone yet.

@@ -10,6 +10,8 @@
 
 namespace tailrace::kafka {
 
+inline const std::string heartbeat_key = "heartbeat";  // In the control topic.
+
 inline const std::string cleanup_policy = "cleanup.policy";
 inline const std::string compaction_lag_max = "max.compaction.lag.ms";
 inline const std::string in_sync_replicas_min = "min.insync.replicas";

@@ -44,6 +44,7 @@ class Connection {
   void set_deadline(std::optional<Clock::time_point> deadline) { transport_->set_deadline(deadline); }
   // Makes the present call and all later ones fail. Any thread may call.
   void sever() const { transport_->sever(); }
+  void expect_pauses(Milliseconds pause) { transport_->expect_pauses(pause); }
 
   // Has the server end the session once it has waited this long for this client. Zero is no limit, which is
   // how a session begins.

@@ -112,10 +112,11 @@ bool Transport::begin_login(MYSQL* handle) noexcept {
 bool Transport::wait(int socket, bool to_read) noexcept {
   pollfd request{.fd = socket, .events = static_cast<short>(to_read ? POLLIN : POLLOUT)};
   try {
+    Milliseconds slice_max = first_slice_;
     for (silence_.reset(); !given_up_; silence_.check()) {
       check_stop(stop_);
-      const auto left = deadline_ ? std::chrono::ceil<Milliseconds>(*deadline_ - Clock::now()) : wait_slice;
-      const Milliseconds slice = std::clamp(left, Milliseconds::zero(), wait_slice);
+      const auto left = deadline_ ? std::chrono::ceil<Milliseconds>(*deadline_ - Clock::now()) : slice_max;
+      const Milliseconds slice = std::clamp(left, Milliseconds::zero(), std::exchange(slice_max, wait_slice));
       if (::poll(&request, 1, static_cast<int>(slice.count())) > 0) return true;
       if (left <= Milliseconds::zero()) throw Overdue();
     }

@@ -46,6 +46,8 @@ class Transport {
   // From now on, the handle's waits end on a stop, at the deadline, or when the server is silent.
   static void control_waits(st_mysql* handle);
   void set_deadline(std::optional<Clock::time_point> deadline) { deadline_ = deadline; }
+  // From now on, a wait with no deadline looks for a stop or a silence only once it has lasted this long.
+  void expect_pauses(Milliseconds pause) { first_slice_ = pause; }
   SilenceWatch& silence() { return silence_; }
   // "MySQL at host:port", for messages.
   const std::string& peer() const { return peer_; }
@@ -66,6 +68,7 @@ class Transport {
   const TlsSettings tls_;
   const std::stop_token stop_;
   std::optional<Clock::time_point> deadline_;
+  Milliseconds first_slice_ = wait_slice;
   SilenceWatch silence_;
   std::atomic<bool> has_begun_login_ = false;
   Descriptor socket_;            // A duplicate, since libmariadb closes its own on any error.

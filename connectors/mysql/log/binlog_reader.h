@@ -34,6 +34,8 @@ class BinlogReader final : public LogReader {
   // The server purges its binlog by age alone, and expects nothing from a reader.
   void acknowledge(const Position&) override {}
   void keep_alive() override {}
+  void wake() override { stream_.wake(); }
+  bool can_wake() const override { return true; }
   bool take_sign_of_life() override { return std::exchange(heard_, false); }
 
   std::vector<ColumnId> columns_today(const TableName& table, const std::string& id) override;

@@ -18,6 +18,7 @@ class EventStream {
   // Valid until the next call. Null if none came by the deadline, or the dump has ended.
   const Event* next(Clock::time_point deadline);
   bool ended() const { return dump_->ended(); }
+  void wake() { dump_->wake(); }
 
   // The place just after the last event.
   const FilePlace& place() const { return place_; }

@@ -19,6 +19,8 @@ class Dump : public Interface {
   // Valid until the next call. Returns nothing if no event came by the deadline, or the dump has ended.
   virtual std::optional<std::string_view> next(Clock::time_point deadline) = 0;
   virtual bool ended() const = 0;
+  // As LogReader::wake().
+  virtual void wake() {}
 };
 
 // All that the log reader needs of a server. Tests put a fake behind it.

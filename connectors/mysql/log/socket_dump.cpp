@@ -20,6 +20,8 @@ SocketDump::SocketDump(const Connection& sibling, const LogPosition& from, std::
   const DumpRequest request = request_dump(from, server_id, needs_every_event);
   for (const std::string& statement : request.statements) connection_->query(statement);
   connection_->direct().send_command(request.command, request.arguments);
+  // The server sends a heartbeat each second, and the destructor ends the receiver's wait at once.
+  if (follows_) connection_->expect_pauses(Milliseconds(1200));
   receiver_ = Thread("binlog", [this](const std::stop_token& closing) {
     std::exception_ptr failure;
     try {
@@ -36,6 +38,12 @@ SocketDump::SocketDump(const Connection& sibling, const LogPosition& from, std::
 
 SocketDump::~SocketDump() {
   connection_->sever();
+}
+
+void SocketDump::wake() {
+  const Lock lock(mutex_);
+  is_woken_ = true;
+  arrived_.notify_all();
 }
 
 void SocketDump::receive(const std::stop_token& closing) {
@@ -68,7 +76,10 @@ bool SocketDump::refill(Clock::time_point deadline) {
   taken_.clear();
   const Lock lock(mutex_);
   const auto has_news = [&]() REQUIRES(mutex_) { return received_.size() > 0 || receiver_done_; };
-  if (!arrived_.wait_for(mutex_, deadline - Clock::now(), has_news)) return false;
+  const auto may_go_on = [&]() REQUIRES(mutex_) { return has_news() || is_woken_; };
+  arrived_.wait_for(mutex_, deadline - Clock::now(), may_go_on);
+  is_woken_ = false;
+  if (!has_news()) return false;
   if (received_.size() == 0) {
     if (failure_) std::rethrow_exception(failure_);
     ended_ = true;

@@ -19,6 +19,7 @@ class SocketDump final : public Dump {
 
   std::optional<std::string_view> next(Clock::time_point deadline) override;
   bool ended() const override { return ended_; }
+  void wake() override;
 
  private:
   void receive(const std::stop_token& closing);
@@ -38,6 +39,7 @@ class SocketDump final : public Dump {
   ConditionVariable emptied_;
   Buffer received_ GUARDED_BY(mutex_);
   bool receiver_done_ GUARDED_BY(mutex_) = false;
+  bool is_woken_ GUARDED_BY(mutex_) = false;
   std::exception_ptr failure_ GUARDED_BY(mutex_);
 
   Thread receiver_;

@@ -2,6 +2,7 @@
 
 #include <libpq-fe.h>
 #include <poll.h>
+#include <sys/eventfd.h>
 
 #include <array>
 #include <future>
@@ -263,12 +264,12 @@ void Connection::receive() {
   if (PQconsumeInput(connection_.get()) == 0) throw_lost();
 }
 
-bool Connection::wait_for_input(Milliseconds wait) {
-  return wait_for(POLLIN, wait);
+bool Connection::wait_for_input(Milliseconds wait, int wake_event) {
+  return wait_for(POLLIN, wait, wake_event);
 }
 
-bool Connection::wait_for(short events, Milliseconds wait) {
-  const bool ready = poll_socket(events, wait);
+bool Connection::wait_for(short events, Milliseconds wait, int wake_event) {
+  const bool ready = poll_socket(events, wait, wake_event);
   if (ready) {
     silence_.reset();
   } else {
@@ -285,10 +286,14 @@ void Connection::send_copy_data(std::string_view bytes) {
   }
 }
 
-bool Connection::poll_socket(short events, Milliseconds wait) const {
-  pollfd socket{.fd = PQsocket(connection_.get()), .events = events};
+bool Connection::poll_socket(short events, Milliseconds wait, int wake_event) const {
+  std::array requests{pollfd{.fd = PQsocket(connection_.get()), .events = events},
+                      pollfd{.fd = wake_event, .events = POLLIN}};
+  const auto& [socket, wake] = requests;
   if (socket.fd < 0) throw_lost();
-  return poll(&socket, 1, static_cast<int>(wait.count())) > 0;
+  if (poll(requests.data(), requests.size(), static_cast<int>(wait.count())) <= 0) return false;
+  if (eventfd_t count = 0; wake.revents != 0) ::eventfd_read(wake_event, &count);
+  return socket.revents != 0;
 }
 
 void Connection::throw_lost() const {

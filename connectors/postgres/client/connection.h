@@ -63,7 +63,8 @@ class Connection {
   // Reads what the socket holds, if anything.
   void receive();
   // Returns false if nothing came. Call it only when the server owes an answer, since a long silence throws.
-  bool wait_for_input(Milliseconds wait);
+  // The wait also ends when the eventfd `wake_event` is set, which is then cleared.
+  bool wait_for_input(Milliseconds wait, int wake_event = -1);
   void send_copy_data(std::string_view bytes);
 
  private:
@@ -79,8 +80,8 @@ class Connection {
   void connect(const SourceSettings& settings, Mode mode);
   void prepare_session(const SilenceLimits& limits, Mode mode);
   void cancel_statement() const;
-  bool wait_for(short events, Milliseconds wait);
-  bool poll_socket(short events, Milliseconds wait) const;
+  bool wait_for(short events, Milliseconds wait, int wake_event = -1);
+  bool poll_socket(short events, Milliseconds wait, int wake_event = -1) const;
   Result collect_results(const std::function<void()>& while_waiting = {});
   void flush();
   [[noreturn]] void throw_lost() const;

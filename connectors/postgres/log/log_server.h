@@ -31,6 +31,9 @@ class FrameStream : public Interface {
 
   // Sends a status update if one is due.
   virtual void keep_alive() = 0;
+
+  // As LogReader::wake().
+  virtual void wake() {}
 };
 
 // Asks for some columns of the rows that have these keys.

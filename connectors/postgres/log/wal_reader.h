@@ -29,6 +29,8 @@ class WalReader final : public LogReader {
   bool has_reached(const Position& position) const override { return position_ >= Lsn::of(position.text); }
   void acknowledge(const Position& position) override { stream_->confirm(Lsn::of(position.text)); }
   void keep_alive() override;
+  void wake() override { stream_->wake(); }
+  bool can_wake() const override { return true; }
   bool take_sign_of_life() override { return std::exchange(has_heard_, false); }
   std::vector<ColumnId> columns_today(const TableName& table, const std::string& id) override;
 

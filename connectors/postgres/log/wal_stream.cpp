@@ -1,5 +1,8 @@
 #include "postgres/log/wal_stream.h"
 
+#include <sys/eventfd.h>
+
+#include <cerrno>
 #include <thread>
 
 #include "base/log.h"
@@ -8,10 +11,17 @@
 #include "postgres/log/messages.h"
 
 namespace tailrace::postgres {
+namespace {
+
+// Asking for a reply makes the server say how far it has read, even while it has nothing to send.
+constexpr Milliseconds ask_interval{1000};
+
+}  // namespace
 
 WalStream::WalStream(std::unique_ptr<Connection> connection, const std::string& slot,
                      const std::vector<std::string>& publications, Lsn from)
-    : connection_(std::move(connection)) {
+    : connection_(std::move(connection)), wake_event_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+  if (!wake_event_.is_open()) throw Outage("cannot wait for the log: " + system_message(errno));
   // Logical messages are asked for even if no topic wants them. They count in the numbering of a
   // transaction's changes, which must not depend on the configuration.
   const char* messages = connection_->server_version() >= messages_version ? ", messages 'true'" : "";
@@ -39,9 +49,18 @@ std::optional<pgoutput::Frame> WalStream::next(Milliseconds nap_time, Millisecon
       std::this_thread::sleep_for(std::chrono::microseconds(300));
       continue;
     }
-    const Milliseconds left = std::max(std::chrono::ceil<Milliseconds>(wait - waited), Milliseconds::zero());
-    if (!connection_->wait_for_input(left) || left == Milliseconds::zero()) return std::nullopt;
+    // A long wait ends when the next status update is due.
+    const Clock::time_point due =
+        flushed_ == flushed_sent_ ? asked_at_ + ask_interval : sent_at_ + wait_slice;
+    const Clock::duration rest = std::min<Clock::duration>(wait, due - begun) - waited;
+    const Milliseconds left = std::max(std::chrono::ceil<Milliseconds>(rest), Milliseconds::zero());
+    if (!connection_->wait_for_input(left, wake_event_.get()) || left == Milliseconds::zero())
+      return std::nullopt;
   }
+}
+
+void WalStream::wake() {
+  ::eventfd_write(wake_event_.get(), 1);
 }
 
 std::optional<pgoutput::Frame> WalStream::take() {
@@ -63,8 +82,6 @@ std::optional<pgoutput::Frame> WalStream::take() {
 }
 
 void WalStream::keep_alive() {
-  // Asking for a reply makes the server say how far it has read, even while it has nothing to send.
-  constexpr Milliseconds ask_interval{1000};
   const auto now = Clock::now();
   if (now - asked_at_ >= ask_interval) {
     asked_at_ = now;

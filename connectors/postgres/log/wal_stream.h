@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/descriptor.h"
 #include "postgres/client/connection.h"
 #include "postgres/log/log_server.h"
 
@@ -21,12 +22,14 @@ class WalStream final : public FrameStream {
   std::optional<pgoutput::Frame> next(Milliseconds nap_time, Milliseconds wait) override;
   void confirm(Lsn flushed) override { flushed_ = std::max(flushed_, flushed); }
   void keep_alive() override;
+  void wake() override;
 
  private:
   std::optional<pgoutput::Frame> take();
   void send_status(bool request_reply);
 
   std::unique_ptr<Connection> connection_;
+  Descriptor wake_event_;
   Lsn received_;
   Lsn flushed_;
   Lsn flushed_sent_;

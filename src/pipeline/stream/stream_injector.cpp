@@ -81,10 +81,16 @@ std::optional<std::uint64_t> StreamInjector::hand_over(InjectedBatch injected, c
   const Lock lock(mutex_);
   waiting_.push_back(&waiting);
   ++waiting_count_;
+  if (sleeper_ != nullptr) sleeper_->wake();
   if (served_.wait(mutex_, [&] { return waiting.served; }, stop)) return waiting.delivery_count;
   waiting_.remove(&waiting);
   --waiting_count_;
   throw Interrupted();
+}
+
+void StreamInjector::wake_for_batches(LogReader* log) {
+  const Lock lock(mutex_);
+  sleeper_ = log;
 }
 
 void StreamInjector::note(const Change& change, Keying keying, std::span<const Record> records,

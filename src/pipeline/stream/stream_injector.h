@@ -63,6 +63,9 @@ class StreamInjector {
 
   // The rest is for the stream's thread.
 
+  // `log` is woken for each batch that comes, until this is called with null.
+  void wake_for_batches(LogReader* log);
+
   bool is_busy() const { return busy_; }
   bool has_windows() const { return window_count_ > 0; }
   bool has_waiting() const { return waiting_count_ > 0; }
@@ -108,6 +111,7 @@ class StreamInjector {
   ConditionVariable served_;
   std::map<TableName, WrittenKeys> windows_ GUARDED_BY(mutex_);
   std::list<Waiting*> waiting_ GUARDED_BY(mutex_);
+  LogReader* sleeper_ GUARDED_BY(mutex_) = nullptr;
 };
 
 }  // namespace tailrace

@@ -17,13 +17,18 @@ Streamer::Streamer(AttemptContext& context, LogReader& log, StreamInjector& inje
       truncates_(context, encoder_, batcher_, injector),
       takeover_(context) {}
 
-void Streamer::run(const std::function<bool()>& is_done) {
+void Streamer::run(const std::function<bool()>& is_done, bool may_sleep) {
+  may_sleep_ = may_sleep && log_.can_wake();
+  const std::stop_callback wake_at_stop(stop_, [this] { log_.wake(); });
+  injector_.wake_for_batches(&log_);
   try {
     follow(is_done);
   } catch (...) {
+    injector_.wake_for_batches(nullptr);
     batcher_.submit_whole_if_any(true);
     throw;
   }
+  injector_.wake_for_batches(nullptr);
   batcher_.submit_whole(true);
   batcher_.await_committed();
   batcher_.acknowledge();
@@ -55,7 +60,10 @@ Milliseconds Streamer::patience() {
   if (batcher_.in_transaction()) return wait_slice;
   if (!batcher_.batch().records.empty())
     return Milliseconds::zero();  // They leave if nothing follows at once.
-  return injector_.is_busy() ? Milliseconds(2) : wait_slice;
+  if (injector_.is_busy()) return Milliseconds(2);
+  // A sound database gives its next sign of life within about a second.
+  constexpr Milliseconds idle_wait{1500};
+  return may_sleep_ && has_just_heard_ && !injector_.has_waiting() ? idle_wait : wait_slice;
 }
 
 void Streamer::on_event(const LogEvent& event) {
@@ -71,7 +79,8 @@ void Streamer::on_event(const LogEvent& event) {
       on_commit();
       break;
     case LogEvent::Kind::quiet:
-      if (log_.take_sign_of_life()) monitor_.heard_from_source();
+      has_just_heard_ = log_.take_sign_of_life();
+      if (has_just_heard_) monitor_.heard_from_source();
       batcher_.on_quiet();
       break;
     case LogEvent::Kind::stale:

@@ -15,7 +15,8 @@ class Streamer {
 
   // Returns once the log has finished, or `is_done` holds between two transactions, and all is committed.
   // Otherwise it throws, after it has submitted every whole transaction that it read.
-  void run(const std::function<bool()>& is_done);
+  // An idle stream asks `is_done` every wait_slice, or with `may_sleep` about once a second.
+  void run(const std::function<bool()>& is_done, bool may_sleep);
 
  private:
   void follow(const std::function<bool()>& is_done);
@@ -36,7 +37,9 @@ class Streamer {
   TruncateHandler truncates_;
   Takeover takeover_;
   std::int64_t transaction_time_us_ = 0;  // Of the last change.
-  std::uint64_t changes_seen_ = 0;        // In the open transaction.
+  bool may_sleep_ = false;
+  bool has_just_heard_ = false;     // The last pause of the log came with a sign of life.
+  std::uint64_t changes_seen_ = 0;  // In the open transaction.
 };
 
 }  // namespace tailrace
