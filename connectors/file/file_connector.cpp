@@ -63,6 +63,10 @@ class FileConnector final : public SinkConnector {
     }
   }
 
+  void inherit(const SinkConnector& earlier) override {
+    locked_ = dynamic_cast<const FileConnector&>(earlier).locked_;
+  }
+
   std::unique_ptr<Presence> announce(const std::string&, const std::stop_token&) override { return nullptr; }
 
   std::optional<State> read_state(const std::stop_token&) override {

@@ -2,11 +2,15 @@
 
 #include <fmt/format.h>
 #include <httplib.h>
+#include <unistd.h>
 
+#include <exception>
+#include <functional>
 #include <map>
 #include <nlohmann/json.hpp>
 
 #include "base/clock.h"
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -30,6 +34,27 @@ struct Answer {
                        printable(utf8_prefix(text->get<std::string>(), shown_bytes_max)));
   }
 };
+
+// httplib waits with select(), so it cannot use a descriptor from FD_SETSIZE up. In a process with many
+// pipelines the low ones are taken, and then the request is made on a thread with a table of its own.
+void with_low_descriptors(const std::function<void()>& request) {
+  if (Descriptor(::dup(STDERR_FILENO)).get() < FD_SETSIZE / 2) {
+    request();
+    return;
+  }
+  std::exception_ptr failure;
+  {
+    const Thread thread("registry", [&](const std::stop_token&) {
+      ::close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_UNSHARE);
+      try {
+        request();
+      } catch (...) {
+        failure = std::current_exception();
+      }
+    });
+  }
+  if (failure) std::rethrow_exception(failure);
+}
 
 class HttpRegistry final : public Registry {
  public:
@@ -125,9 +150,13 @@ class HttpRegistry final : public Registry {
     if (!settings_.ca.empty()) client.set_ca_cert_path(settings_.ca);
     if (!settings_.user.empty()) client.set_basic_auth(settings_.user, settings_.password.reveal(stop_));
 
-    const httplib::Result result = request.empty() ? client.Get(settings_.path + path)
-                                                   : client.Post(settings_.path + path, request,
-                                                                 "application/vnd.schemaregistry.v1+json");
+    httplib::Result result(nullptr, httplib::Error::Unknown);
+    with_low_descriptors([&] {
+      result = request.empty()
+                   ? client.Get(settings_.path + path)
+                   : client.Post(settings_.path + path, request, "application/vnd.schemaregistry.v1+json");
+      client.stop();  // Its socket must be closed on this thread.
+    });
     if (!result) {
       const bool is_untrusted = result.error() == httplib::Error::SSLServerVerification ||
                                 result.error() == httplib::Error::SSLLoadingCerts;

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdio>
+#include <utility>
 
 #include <nlohmann/json.hpp>
 #include "base/text.h"
@@ -14,6 +15,9 @@ namespace tailrace::log {
 namespace {
 
 constexpr const char* erase_line = "\r\x1b[K";
+
+thread_local std::string pipeline_of_thread;
+thread_local int mufflers_of_thread = 0;
 
 struct Output {
   Output() { logger.set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %^%l%$ %v", spdlog::pattern_time_type::utc); }
@@ -36,7 +40,37 @@ spdlog::level::level_enum to_spdlog(Level level) {
   return levels.at(static_cast<std::size_t>(level));
 }
 
+std::string json_string(std::string_view text) {
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+// What follows the level: in JSON, the value of `message` and any further field.
+std::string rest_of_line(std::string_view message, bool is_json) {
+  const std::string& pipeline = pipeline_of_thread;
+  if (is_json)
+    return json_string(message) + (pipeline.empty() ? "" : R"(,"pipeline":)" + json_string(pipeline));
+  return (pipeline.empty() ? "" : '[' + printable(pipeline) + "] ") + printable(message);
+}
+
 }  // namespace
+
+PipelineScope::PipelineScope(std::string name) : outer_(std::exchange(pipeline_of_thread, std::move(name))) {}
+
+PipelineScope::~PipelineScope() {
+  pipeline_of_thread = std::move(outer_);
+}
+
+const std::string& PipelineScope::current() {
+  return pipeline_of_thread;
+}
+
+Muffled::Muffled() {
+  ++mufflers_of_thread;
+}
+
+Muffled::~Muffled() {
+  --mufflers_of_thread;
+}
 
 void set_level(Level level) {
   output().logger.set_level(to_spdlog(level));
@@ -56,6 +90,7 @@ void redirect(std::function<void(Level, std::string_view)> writer) {
 
 void write(Level level, std::string_view message) {
   Output& out = output();
+  if (mufflers_of_thread > 0) level = Level::debug;
   if (out.writer) {
     out.writer(level, message);
     return;
@@ -63,9 +98,7 @@ void write(Level level, std::string_view message) {
   if (!out.logger.should_log(to_spdlog(level))) return;
   const Lock lock(out.mutex);
   if (!out.status_line.empty()) std::fputs(erase_line, stderr);
-  out.logger.log(to_spdlog(level), out.is_json ? nlohmann::json(message).dump(
-                                                     -1, ' ', false, nlohmann::json::error_handler_t::replace)
-                                               : printable(message));
+  out.logger.log(to_spdlog(level), rest_of_line(message, out.is_json));
   std::fputs(out.status_line.c_str(), stderr);
 }
 

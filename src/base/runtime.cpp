@@ -8,6 +8,8 @@
 #include <system_error>
 #include <thread>
 
+#include "base/log.h"
+
 namespace tailrace {
 namespace {
 
@@ -33,7 +35,11 @@ class MachineRuntime final : public Runtime {
   }
 
   std::unique_ptr<Running> start_thread(std::string_view name, std::function<void()> body) override {
-    return std::make_unique<MachineThread>(name, std::move(body));
+    return std::make_unique<MachineThread>(
+        name, [body = std::move(body), pipeline = log::PipelineScope::current()] {
+          const log::PipelineScope scope(pipeline);
+          body();
+        });
   }
 
   void lock(std::mutex& mutex) override { mutex.lock(); }

@@ -71,9 +71,11 @@ struct InitOptions {
 };
 
 int init(const InitOptions& options);
-int run(const Wiring& wiring, const RunOptions& options, const std::stop_token& stop);
-int check(const Wiring& wiring, const std::stop_token& stop);
-int status(const Wiring& wiring, bool as_json, const std::stop_token& stop);
+// These three take files and folders.
+int run(const std::vector<std::string>& paths, const RunOptions& options, const std::stop_token& stop);
+int check(const std::vector<std::string>& paths, const std::stop_token& stop);
+int status(const std::vector<std::string>& paths, bool as_json, const std::stop_token& stop);
+
 int backfill(const Wiring& wiring, const BackfillOptions& options, const std::stop_token& stop);
 int verify(const Wiring& wiring, const VerifyOptions& options, const std::stop_token& stop);
 int tail(const Wiring& wiring, const TailOptions& options, const std::stop_token& stop);

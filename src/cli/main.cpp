@@ -6,6 +6,7 @@
 #include "base/version.h"
 #include "cli/command_names.h"
 #include "cli/commands.h"
+#include "cli/file_set.h"
 #include "cli/signals.h"
 
 namespace tailrace::cli {
@@ -13,7 +14,6 @@ namespace {
 
 constexpr int exit_failure = 1;
 constexpr int exit_usage = 2;
-constexpr int exit_replaced = 3;
 
 CLI::App* add_import_command(CLI::App& app, std::string& file, ImportOptions& options) {
   CLI::App* command = app.add_subcommand("import-debezium",
@@ -113,20 +113,26 @@ int dispatch(int argc, char** argv) {
     command->add_option("FILE", file, "The pipeline's YAML file")->required();
     return command;
   };
+  std::vector<std::string> files;
+  const auto add_command_for_many = [&](const std::string& name, const std::string& description) {
+    CLI::App* command = app.add_subcommand(name, description);
+    command->add_option("FILE", files, "A YAML file for each pipeline, or a folder of them")->required();
+    return command;
+  };
 
   InitOptions init_options;
   const CLI::App* init_command = add_init_command(app, init_options);
   RunOptions run_options;
-  CLI::App* run_command = add_command("run", "Snapshot if needed, then stream");
+  CLI::App* run_command = add_command_for_many("run", "Snapshot if needed, then stream; SIGHUP reloads");
   run_command->add_flag("--until-caught-up", run_options.until_caught_up,
                         "Exit once all that was committed at the start is delivered");
   run_command->add_flag("--standby", run_options.standby,
                         "Wait until no other instance is live, and again if one takes over");
   const CLI::App* check_command =
-      add_command("check", "Check the file, the database and the sink, changing nothing");
+      add_command_for_many("check", "Check the file, the database and the sink, changing nothing");
   bool as_json = false;
   CLI::App* status_command =
-      add_command("status", "Show the stored position, snapshot progress, lag and retained log");
+      add_command_for_many("status", "Show the stored position, snapshot progress, lag and retained log");
   status_command->add_flag("--json", as_json, "Print JSON");
   bool confirmed = false;
   BackfillOptions backfill_options;
@@ -193,24 +199,18 @@ int dispatch(int argc, char** argv) {
   if (log_format == "json") log::use_json();
   if (init_command->parsed()) return init(init_options);
 
+  if (run_command->parsed()) hold_hangups();
   const std::stop_token stop = stop_on_signals(run_command->parsed() ? 0 : exit_failure);
   if (import_command->parsed()) return import_debezium(file, import_options, stop);
-  const Wiring wiring(file, run_command->parsed() || resync_command->parsed(), stop);
-  if (run_command->parsed()) return run(wiring, run_options, stop);
-  if (check_command->parsed()) return check(wiring, stop);
-  if (status_command->parsed()) return status(wiring, as_json, stop);
+  if (run_command->parsed()) return run(files, run_options, stop);
+  if (check_command->parsed()) return check(files, stop);
+  if (status_command->parsed()) return status(files, as_json, stop);
+  const Wiring wiring(file, resync_command->parsed(), stop);
   if (backfill_command->parsed()) return backfill(wiring, backfill_options, stop);
   if (verify_command->parsed()) return verify(wiring, verify_options, stop);
   if (inspect_commands.parsed()) return inspect_commands.run(wiring, stop);
   if (resync_command->parsed()) return resync(wiring, resync_options, stop);
   return drop(wiring, confirmed, stop);
-}
-
-int report(const Error& error) {
-  log::error("{}", error.what());
-  if (!error.fix().empty()) log::error("fix: {}", error.fix());
-  if (error.kind() == ErrorKind::usage) return exit_usage;
-  return error.kind() == ErrorKind::replaced ? exit_replaced : exit_failure;
 }
 
 }  // namespace
@@ -221,7 +221,8 @@ int main(int argc, char** argv) {
   try {
     return tailrace::cli::dispatch(argc, argv);
   } catch (const tailrace::Error& error) {
-    return tailrace::cli::report(error);
+    tailrace::cli::log_error(error);
+    return tailrace::cli::exit_code_of(error);
   } catch (const std::exception& error) {
     tailrace::log::error("{}", error.what());
     return tailrace::cli::exit_failure;

@@ -1,11 +1,22 @@
 #include "cli/signals.h"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <thread>
 
 namespace tailrace::cli {
+namespace {
+
+sigset_t only_hangup() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGHUP);
+  return signals;
+}
+
+}  // namespace
 
 std::stop_token stop_on_signals(int forced_exit_code) {
   // With these signals ignored, the write fails instead, and its error says why.
@@ -34,6 +45,18 @@ std::stop_token stop_on_signals(int forced_exit_code) {
     _exit(forced_exit_code);
   }).detach();
   return token;
+}
+
+void hold_hangups() {
+  const sigset_t signals = only_hangup();
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+}
+
+bool await_hangup(Milliseconds wait, const std::stop_token& stop) {
+  const sigset_t signals = only_hangup();
+  const std::stop_callback wake(stop, [waiter = pthread_self()] { pthread_kill(waiter, SIGHUP); });
+  const timespec time{.tv_sec = wait.count() / 1000, .tv_nsec = wait.count() % 1000 * 1'000'000};
+  return sigtimedwait(&signals, nullptr, &time) == SIGHUP && !stop.stop_requested();
 }
 
 }  // namespace tailrace::cli

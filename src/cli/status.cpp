@@ -3,8 +3,10 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/file_set.h"
 #include "cli/left_out.h"
 #include "cli/verify_report.h"
+#include "config/pipeline_files.h"
 #include "ops/status_json.h"
 #include "transform/hidden_columns.h"
 
@@ -19,6 +21,18 @@ struct Status {
   std::optional<std::string> source_error;
   std::vector<std::string> followed;  // The columns that are hidden though no rule names them.
   std::vector<ops::Trouble> troubles;
+
+  std::string digest;  // Of the file as it is now.
+
+  // Nothing unless an instance is running, and has stored its digest.
+  std::optional<bool> file_differs() const {
+    if (!live || state.checkpoint.settings_digest.empty()) return std::nullopt;
+    return state.checkpoint.settings_digest != digest;
+  }
+
+  const RefusedReload* refused_reload() const {
+    return live && state.checkpoint.refused_reload ? &*state.checkpoint.refused_reload : nullptr;
+  }
 
   const char* phase() const {
     if (has_rows_to_read(state.tables())) return "snapshot";
@@ -44,8 +58,14 @@ struct Status {
   }
 };
 
-void print_json(const Status& status) {
-  using Json = nlohmann::ordered_json;
+using StatusJson = nlohmann::ordered_json;
+
+void print_json(const StatusJson& json) {
+  fmt::print("{}\n", json.dump(2, ' ', false, StatusJson::error_handler_t::replace));
+}
+
+StatusJson json_of(const Status& status) {
+  using Json = StatusJson;
   const Checkpoint& checkpoint = status.state.checkpoint;
   Json tables = Json::array();
   for (const auto& [name, table] : status.state.tables()) {
@@ -69,17 +89,31 @@ void print_json(const Status& status) {
   json["tables"] = tables;
   json["troubles"] = ops::troubles_json(status.troubles);
   json["hidden"] = status.followed;
-  fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
+  const std::optional<bool> differs = status.file_differs();
+  json["file_differs"] = differs ? Json(*differs) : Json();
+  json["refused_reload"] = nullptr;
+  if (const RefusedReload* refused = status.refused_reload())
+    json["refused_reload"] = {
+        {"time_ms", refused->time_ms}, {"reason", refused->reason}, {"fix", refused->fix}};
+  return json;
+}
+
+void print_status_line(std::string_view label, const std::string& text) {
+  fmt::print("{:<13} {}\n", label, printable(text));
 }
 
 void print_text(const Status& status) {
-  const auto line = [](std::string_view label, const std::string& text) {
-    fmt::print("{:<13} {}\n", label, printable(text));
-  };
+  const auto line = print_status_line;
   const Checkpoint& checkpoint = status.state.checkpoint;
   line("pipeline", status.name);
   line("state", fmt::format("{}, {}", status.phase(),
                             status.live ? "running as " + checkpoint.instance : "not running"));
+  if (status.file_differs() == true) line("settings", "the file differs from what runs; SIGHUP reloads it");
+  if (const RefusedReload* refused = status.refused_reload()) {
+    line("reload", fmt::format("refused {} ago: {}",
+                               describe_seconds(Status::seconds_since(refused->time_ms)), refused->reason));
+    if (!refused->fix.empty()) line("  fix", refused->fix);
+  }
   if (checkpoint.position) {
     line("position", fmt::format("{}, stored {} ago", checkpoint.position->text,
                                  describe_seconds(status.checkpoint_age_seconds().value_or(0))));
@@ -98,6 +132,7 @@ void print_text(const Status& status) {
   line("tables", std::to_string(status.state.tables().size()));
   for (const auto& [name, table] : status.state.tables()) {
     if (!table.is_captured()) line("not captured", name.dotted());
+    if (table.is_captured() && table.has_only_inserts()) line("inserts only", name.dotted());
     if (table.unread == Unread::by_rule) line("never read", name.dotted());
     for (const Job& job : table.jobs) {
       line(ops::kind_name(job),
@@ -133,12 +168,11 @@ std::vector<std::string> describe_followed(const State& state, const TableSettin
   return lines;
 }
 
-}  // namespace
-
-int status(const Wiring& wiring, bool as_json, const std::stop_token& stop) {
+Status read_status(const Wiring& wiring, const std::stop_token& stop) {
   Status status{.name = wiring.settings.name,
                 .state = wiring.sink->read_state(stop).value_or(State{}),
                 .live = wiring.sink->seems_live(stop)};
+  status.digest = wiring.settings.digest;
   status.followed = describe_followed(status.state, wiring.settings.tables);
   try {
     status.lag = wiring.source->lag(status.state.checkpoint, stop);
@@ -148,8 +182,51 @@ int status(const Wiring& wiring, bool as_json, const std::stop_token& stop) {
   }
   const Findings left_out = status.source_error ? Findings() : find_left_out(wiring, status.state, stop);
   status.troubles = ops::find_troubles(wiring.settings, status.state.tables(), left_out);
+  return status;
+}
+
+// Returns the exit code. A file that fails is reported in its place, and the others still are.
+int report_one_of_several(LoadedFile file, StatusJson* list, const std::stop_token& stop) {
+  std::optional<Status> status;
+  try {
+    const log::PipelineScope scope(file.settings ? file.settings->name : "");
+    if (!file.error) status = read_status(Wiring(*file.settings, false, stop), stop);
+  } catch (const Error& error) {
+    file.error = error;
+  }
+  if (list != nullptr) {
+    StatusJson& json = list->emplace_back(StatusJson{{"file", file.path}, {"error", nullptr}});
+    if (status) json.update(json_of(*status));
+    if (file.error) json["error"] = {{"reason", file.error->what()}, {"fix", file.error->fix()}};
+  } else {
+    print_status_line("file", file.path);
+    if (status) print_text(*status);
+    if (file.error) print_status_line("error", file.error->what());
+    if (file.error && !file.error->fix().empty()) print_status_line("  fix", file.error->fix());
+    fmt::print("\n");
+    std::fflush(stdout);
+  }
+  if (file.error) return exit_code_of(*file.error);
+  return status->source_error ? 1 : 0;
+}
+
+int report_several(std::vector<LoadedFile> files, bool as_json, const std::stop_token& stop) {
+  StatusJson list = StatusJson::array();
+  int code = 0;
+  for (LoadedFile& file : files)
+    code = worse_exit_code(code, report_one_of_several(std::move(file), as_json ? &list : nullptr, stop));
+  if (as_json) print_json({{"pipelines", list}});
+  return code;
+}
+
+}  // namespace
+
+int status(const std::vector<std::string>& paths, bool as_json, const std::stop_token& stop) {
+  const PipelineFiles files(paths);
+  if (!files.is_one_file()) return report_several(load_files(files.list_some()), as_json, stop);
+  const Status status = read_status(Wiring(paths.front(), false, stop), stop);
   if (as_json) {
-    print_json(status);
+    print_json(json_of(status));
   } else {
     print_text(status);
   }

@@ -56,11 +56,15 @@ std::unique_ptr<Registry> make_registry(const Settings& settings, bool writes, c
 
 }  // namespace
 
+Wiring::Wiring(Settings own, bool runs_pipeline, const std::stop_token& stop)
+    : PipelineParts(std::move(own)) {
+  sink = make_sink(settings);
+  source = make_source(settings, sink->keeps_state());
+  format = std::make_unique<Format>(settings.name, settings.format, source->info(),
+                                    make_registry(settings, runs_pipeline, stop));
+}
+
 Wiring::Wiring(const std::string& path, bool runs_pipeline, const std::stop_token& stop)
-    : settings(load_settings(path)),
-      sink(make_sink(settings)),
-      source(make_source(settings, sink->keeps_state())),
-      format(std::make_unique<Format>(settings.name, settings.format, source->info(),
-                                      make_registry(settings, runs_pipeline, stop))) {}
+    : Wiring(load_settings(path), runs_pipeline, stop) {}
 
 }  // namespace tailrace::cli

@@ -6,21 +6,20 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/per_pipeline.h"
 #include "base/thread.h"
 
 namespace tailrace {
 
-// The database sessions whose connections this process has closed. Behind a dead link the server does not
+// The database sessions whose connections a pipeline has closed. Behind a dead link the server does not
 // learn that a connection was closed, so its session keeps its locks, snapshots and slots until somebody ends
 // it. `Session` identifies one on its server. Any thread may call.
 template <typename Session>
 class ClosedSessions {
  public:
-  // The list outlives each attempt, so that the next attempt can end what the last one left.
-  static ClosedSessions& of_process() {
-    static ClosedSessions closed;
-    return closed;
-  }
+  // The list of the calling thread's pipeline. It outlives each attempt, so that the next attempt can end
+  // what the last one left.
+  static ClosedSessions& of_pipeline() { return of_this_pipeline<ClosedSessions>(); }
 
   void add(Session session) {
     constexpr std::size_t kept_max = 1024;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -52,6 +53,8 @@ class HeartbeatSender final : public Presence {
     thread_ = Thread("liveness", [this](const std::stop_token& ended) { run(ended); });
   }
 
+  void hand_over() override { is_handed_over_ = true; }
+
  private:
   static constexpr Milliseconds write_timeout = heartbeat_interval * 2;
 
@@ -74,7 +77,7 @@ class HeartbeatSender final : public Presence {
     } catch (const Interrupted&) {
       log::debug("a heartbeat was cut short by the stop");
     }
-    send_last();
+    if (!is_handed_over_) send_last();
   }
 
   // After a failure it opens a new writer, because only that reads replaced certificates.
@@ -111,6 +114,7 @@ class HeartbeatSender final : public Presence {
   std::unique_ptr<Channel::Writer> writer_;
   bool has_failed_ = false;
   std::string reported_;  // The last error that was logged, so that it is not repeated.
+  std::atomic<bool> is_handed_over_{false};
   Thread thread_;
 };
 

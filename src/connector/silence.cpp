@@ -6,13 +6,16 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/per_pipeline.h"
 
 namespace tailrace {
 namespace {
 
 // How many timeouts a silent session is waited for while the server will not say what it is doing. The number
 // doubles each time that it runs out, so that a slow statement gets to its end after some retries.
-std::atomic<int> blind_patience = 3;
+struct BlindPatience {
+  std::atomic<int> timeouts = 3;
+};
 constexpr int blind_patience_max = 10'000;
 
 }  // namespace
@@ -39,6 +42,7 @@ void SilenceWatch::check() {
     if (silence.alive_at == silence.begun) log::info("{} is slow to answer, but still at work", peer_);
     silence.alive_at = now;
   }
+  std::atomic<int>& blind_patience = of_this_pipeline<BlindPatience>().timeouts;
   if (const int patience = blind_patience;
       session == Session::unknown && now - silence.alive_at >= timeout_ * patience) {
     blind_patience = std::min(patience * 2, blind_patience_max);

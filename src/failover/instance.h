@@ -19,7 +19,12 @@ struct Instance {
   bool resync_stored = false;    // The state holds what `resync` asked for, so a retry must not ask again.
   int snapshots_put_off = 0;     // In a row, because they did not begin in time.
   bool streams_first = false;    // The last attempt put one off, so the next does not begin with it.
+  bool has_read_rows = false;    // Its last attempt got that far, so an error may name a row.
+  bool defers = false;           // It waits for a vacancy before its first claim, as a standby does.
+  std::optional<Clock::time_point> gives_up_at;  // From then on an outage ends the run.
   std::unique_ptr<Presence> presence;
+  // The one from before a reload, until there is a new one.
+  std::shared_ptr<Presence> earlier_presence;
 
   // Throws if `stored` shows that a later instance has taken the pipeline over, or that the state is gone.
   void check_not_replaced(const std::optional<State>& stored) const;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
+
 namespace tailrace {
 namespace {
 
@@ -62,6 +64,7 @@ void Monitor::enter(MetricsSnapshot::Phase phase) {
   // A new connection after an outage is no sign of life yet, so the last one stands.
   const bool streamed = std::exchange(now_.phase, phase) == MetricsSnapshot::Phase::streaming;
   now_.moved_at = Clock::now();
+  now_.failure.reset();
   if (!streamed) now_.heard_at = now_.moved_at;
   if (phase != MetricsSnapshot::Phase::standby) return;
   now_.obstacles.clear();
@@ -101,6 +104,44 @@ void Monitor::note_left_out(Findings findings) {
 void Monitor::heard_from_source() {
   const Lock lock(mutex_);
   now_.heard_at = Clock::now();
+}
+
+void Monitor::note_failure(std::string text, std::string fix) {
+  Incident incident{Incident::Kind::outage, std::move(text), std::move(fix), wall_time_ms()};
+  note(incident);
+  const Lock lock(mutex_);
+  if (now_.failure) incident.time_ms = now_.failure->time_ms;
+  now_.failure = std::move(incident);
+}
+
+void Monitor::note_reload_accepted() {
+  const Lock lock(mutex_);
+  now_.refused_reload.reset();
+}
+
+void Monitor::note_reloaded() {
+  const Lock lock(mutex_);
+  ++now_.reloads;
+}
+
+void Monitor::note_refused_reload(std::string reason, std::string fix) {
+  // Each commit stores these, as JSON.
+  constexpr std::size_t bytes_max = 1000;
+  reason.resize(utf8_prefix(reason, bytes_max).size());
+  fix.resize(utf8_prefix(fix, bytes_max).size());
+  const Lock lock(mutex_);
+  ++now_.reloads_refused;
+  now_.refused_reload = RefusedReload{wall_time_ms(), std::move(reason), std::move(fix)};
+}
+
+std::optional<RefusedReload> Monitor::refused_reload() {
+  const Lock lock(mutex_);
+  return now_.refused_reload;
+}
+
+void Monitor::note_file_differs(bool differs) {
+  const Lock lock(mutex_);
+  now_.file_differs = differs;
 }
 
 void Monitor::record(Incident incident) {

@@ -33,7 +33,9 @@ class Monitor {
   // The pipeline has stopped on an error, and will be started again.
   void note_failure(std::string text, std::string fix);
   // A reload was not refused. It may have found nothing to change.
-  void note_reload(bool changed_settings);
+  void note_reload_accepted();
+  // The pipeline has started with the settings of a reload.
+  void note_reloaded();
   void note_refused_reload(std::string reason, std::string fix);
   std::optional<RefusedReload> refused_reload();
   void note_file_differs(bool differs);

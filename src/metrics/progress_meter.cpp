@@ -13,7 +13,8 @@ ProgressMeter::ProgressMeter(std::string label, std::uint64_t rows_read, std::ui
     : label_(std::move(label)),
       rows_before_(rows_read),
       rows_estimated_(rows_estimated),
-      terminal_(isatty(STDERR_FILENO) == 1) {}
+      // Several pipelines cannot share the one line of a bar.
+      terminal_(isatty(STDERR_FILENO) == 1 && log::PipelineScope::current().empty()) {}
 
 ProgressMeter::~ProgressMeter() {
   log::set_status_line({});

@@ -1,6 +1,7 @@
 #include "ops/observer.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/log.h"
 
@@ -13,11 +14,7 @@ bool awaits_snapshot(const TableStates::value_type& table) {
 
 }  // namespace
 
-Observer::Observer(const Settings& settings, Monitor& monitor, SourceConnector& source)
-    : settings_(settings),
-      monitor_(monitor),
-      source_(source),
-      watchdog_(12 * settings.source.silence_timeout_s) {
+Observer::Observer(std::string name, Monitor& monitor) : name_(std::move(name)), monitor_(monitor) {
   take_sample();
   sampler_ = Thread("sampler", [this](const std::stop_token& stop) {
     while (sleep_for(std::chrono::seconds(1), stop)) take_sample();
@@ -30,16 +27,50 @@ std::shared_ptr<const Sample> Observer::latest() const {
   return latest_;
 }
 
+std::uint64_t Observer::Subject::zero_dates() const {
+  return earlier_zero_dates + (source ? source->counters()["zero_dates"] : 0);
+}
+
+void Observer::follow(std::shared_ptr<const Settings> settings, std::shared_ptr<SourceConnector> source) {
+  Subject next{std::move(settings), std::move(source)};
+  // A source that comes back after a reload has its old count, which is in the sum already.
+  next.earlier_zero_dates = subject().zero_dates() - next.zero_dates();
+  const Lock lock(mutex_);
+  std::swap(subject_, next);
+}
+
+Observer::Subject Observer::subject() const {
+  const Lock lock(mutex_);
+  return subject_;
+}
+
 void Observer::take_sample() {
-  const auto sample = std::make_shared<Sample>(Sample{.name = settings_.name, .metrics = monitor_.read()});
-  sample->health = watchdog_.check(sample->metrics);
+  const Subject now = subject();
+  const auto sample = std::make_shared<Sample>(Sample{.name = name_, .metrics = monitor_.read()});
+  sample->health = {true, "alive"};
+  if (now.settings) judge(*sample, now.settings);
   sample->readiness = sample->health.ok ? check_readiness(sample->metrics) : sample->health;
-  sample->troubles = find_troubles(settings_, *sample->metrics.tables, *sample->metrics.left_out);
-  sample->zero_dates = source_.counters()["zero_dates"];
+  sample->zero_dates = now.zero_dates();
+  sample->counted_since_ms = begun_ms_;
   add_rates(*sample);
   const Lock lock(mutex_);
   sample->log = log_;
+  sample->log_read_at_ms = log_read_at_ms_;
   latest_ = sample;
+}
+
+// Adds what depends on the settings.
+void Observer::judge(Sample& sample, const std::shared_ptr<const Settings>& settings) {
+  const MetricsSnapshot& metrics = sample.metrics;
+  const bool is_reloaded = std::exchange(sampled_settings_, settings).lock() != settings;
+  // The threads of a pipeline that has failed are not stuck, but gone.
+  if (is_reloaded || metrics.failure) watchdog_.emplace(12 * settings->source.silence_timeout_s);
+  sample.health = watchdog_->check(metrics);
+  sample.verify_every_s = settings->verify.every_s;
+  const std::shared_ptr<const Sample> last = latest();
+  const bool is_same =
+      !is_reloaded && last->metrics.tables == metrics.tables && last->metrics.left_out == metrics.left_out;
+  sample.troubles = is_same ? last->troubles : find_troubles(*settings, *metrics.tables, *metrics.left_out);
 }
 
 void Observer::add_rates(Sample& sample) {
@@ -77,8 +108,12 @@ void Observer::poll_source_lag(const std::stop_token& stop) {
                           std::ranges::any_of(*metrics.tables, awaits_snapshot);
     pause = has_position && !may_wait ? interval : Milliseconds(may_wait ? 3000 : 1000);
     SourceLag log;
+    std::optional<std::int64_t> read_at_ms;
     try {
-      if (has_position || may_wait) log = source_.lag(metrics.checkpoint, stop);
+      if (const auto source = subject().source; source && (has_position || may_wait)) {
+        log = source->lag(metrics.checkpoint, stop);
+        read_at_ms = wall_time_ms();
+      }
     } catch (const std::exception& error) {
       log::debug("the size of the log is not known: {}", error.what());
     }
@@ -87,6 +122,7 @@ void Observer::poll_source_lag(const std::stop_token& stop) {
       log.behind_bytes = std::min(log.behind_bytes, log.retained_bytes);
     const Lock lock(mutex_);
     log_ = log;
+    log_read_at_ms_ = read_at_ms;
   }
 }
 

@@ -23,6 +23,7 @@ Attempt::Attempt(const Pipeline& pipeline, Instance& instance, std::stop_token s
 Attempt::Outcome Attempt::run() {
   const std::stop_callback stop_source(stop_, [this] { source_stop_.request_stop(); });
   std::optional<Position> carried_from;
+  instance_.has_read_rows = false;
   {
     const std::stop_callback stop_sink(stop_, [this] { sink_stop_.request_stop(); });
     Startup startup(pipeline_, instance_, router_, tables_, sink_stop_.get_token());
@@ -38,6 +39,8 @@ Attempt::Outcome Attempt::run() {
     committer_.emplace(*sink_, std::move(state), tables_, router_.keys(), router_.outboxes(),
                        pipeline_.tuning, pipeline_.monitor, source_stop_);
   }
+  instance_.has_read_rows = true;
+  pipeline_.on_started();
   context_.emplace(AttemptContext{pipeline_.settings, pipeline_.tuning, pipeline_.until_caught_up, *source_,
                                   pipeline_.sink, router_, *committer_, tables_, pipeline_.monitor,
                                   source_stop_, carried_from});

@@ -15,15 +15,15 @@ namespace {
 // Makes one attempt after another.
 class Runner {
  public:
-  Runner(const Pipeline& pipeline, std::stop_token stop)
-      : pipeline_(pipeline), tuning_(pipeline.tuning), stop_(std::move(stop)) {}
+  Runner(const Pipeline& pipeline, Instance& instance, std::stop_token stop)
+      : pipeline_(pipeline), tuning_(pipeline.tuning), stop_(std::move(stop)), instance_(instance) {}
 
   void run() {
     for (Milliseconds delay = tuning_.retry_delay_min;;
          delay = std::min(delay * 2, tuning_.retry_delay_max)) {
       const auto begun = Clock::now();
       try {
-        if (pipeline_.standby && !instance_.claimed)
+        if ((pipeline_.standby || instance_.defers) && !instance_.claimed)
           instance_.stand_by(pipeline_.sink, pipeline_.source, pipeline_.monitor, stop_);
         if (attempt() == Attempt::Outcome::done) return;
         delay = tuning_.retry_delay_min;
@@ -60,6 +60,7 @@ class Runner {
   }
 
   bool is_worth_retrying(const Error& outage) const {
+    if (instance_.gives_up_at && Clock::now() >= *instance_.gives_up_at) return false;
     // A newcomer may be fenced by the instance that it is replacing.
     if (!instance_.connected && dynamic_cast<const Fenced*>(&outage) == nullptr) return false;
     if (pipeline_.sink.keeps_state()) return true;
@@ -85,15 +86,20 @@ class Runner {
   const Pipeline& pipeline_;
   const Tuning& tuning_;
   std::stop_token stop_;
-  Instance instance_;
+  Instance& instance_;
 };
 
 }  // namespace
 
 void run_pipeline(const Pipeline& pipeline, const std::stop_token& stop) {
+  Instance instance;
+  run_pipeline(pipeline, instance, stop);
+}
+
+void run_pipeline(const Pipeline& pipeline, Instance& instance, const std::stop_token& stop) {
   const WatchdogScope signs(pipeline.monitor.reader_ticks);
   try {
-    Runner(pipeline, stop).run();
+    Runner(pipeline, instance, stop).run();
   } catch (const Interrupted&) {
     require(stop.stop_requested(), "an attempt is interrupted only by a stop");
   }

@@ -1,6 +1,8 @@
 #include "pipeline/startup.h"
 
 #include <algorithm>
+#include <utility>
+
 #include "base/failpoint.h"
 #include "pipeline/commit/committer.h"
 #include "pipeline/tables/table_changes.h"
@@ -30,11 +32,14 @@ void Startup::claim(std::unique_ptr<Sink>& sink) {
 
   if (stored) state_ = std::move(*stored);
   state_.checkpoint.instance = instance_.id;
+  state_.checkpoint.settings_digest = settings_.digest;
+  state_.checkpoint.refused_reload = pipeline_.monitor.refused_reload();
   commit_state(*sink_, state_);
   TAILRACE_FAILPOINT("claim.stored");
   instance_.claimed = true;
   instance_.claimed_at = Clock::now();
   if (!instance_.presence) instance_.presence = pipeline_.sink.announce(instance_.id, sink_stop_);
+  if (const auto earlier = std::exchange(instance_.earlier_presence, nullptr)) earlier->hand_over();
 }
 
 State Startup::attach(Source& source) {

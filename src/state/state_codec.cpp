@@ -206,6 +206,11 @@ std::string encode_checkpoint(const Checkpoint& checkpoint) {
   if (checkpoint.resync) json["resync"] = true;
   if (checkpoint.requests_read != 0) json["requests_read"] = checkpoint.requests_read;
   if (!checkpoint.requests_topic_id.empty()) json["requests_topic_id"] = checkpoint.requests_topic_id;
+  if (!checkpoint.settings_digest.empty()) json["settings_digest"] = checkpoint.settings_digest;
+  if (const auto& refused = checkpoint.refused_reload) {
+    json["refused_reload"] = {
+        {"time_ms", refused->time_ms}, {"reason", refused->reason}, {"fix", refused->fix}};
+  }
   if (checkpoint.split) {
     json["split"] = {{"transaction", checkpoint.split->id},
                      {"changes_taken", checkpoint.split->changes_taken}};
@@ -231,6 +236,13 @@ Checkpoint decode_checkpoint(std::string_view json) {
     checkpoint.resync = document.value("resync", false);
     if (document.contains("requests_read")) checkpoint.requests_read = signed_at(document, "requests_read");
     checkpoint.requests_topic_id = document.value("requests_topic_id", "");
+    checkpoint.settings_digest = document.value("settings_digest", "");
+    if (const auto found = document.find("refused_reload"); found != document.end()) {
+      RefusedReload& refused = checkpoint.refused_reload.emplace();
+      refused.time_ms = signed_at(*found, "time_ms");
+      found->at("reason").get_to(refused.reason);
+      found->at("fix").get_to(refused.fix);
+    }
     return checkpoint;
   });
 }

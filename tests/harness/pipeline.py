@@ -62,6 +62,13 @@ class Tailrace(Process):
         self.send(number)
         self.succeed(timeout_s=10)
 
+    def reload(self, outcome: str = "reloaded:") -> str:
+        """Sends SIGHUP, waits for this text, and returns what was logged meanwhile."""
+        start = len(self.log)
+        self.send(signal.SIGHUP)
+        self.wait_until(lambda: outcome in self.log[start:], f"{outcome!r} after SIGHUP", 30)
+        return self.log[start:]
+
     def crash(self) -> None:
         self.ensure_running()
         self.kill()
@@ -97,11 +104,14 @@ class Pipeline:
         self.processes.append(self._cleanup.enter_context(Tailrace(list(arguments), log, self.env)))
         return self.processes[-1]
 
-    def command(self, command: str, *options: str) -> Tailrace:
+    def save(self) -> None:
         # An earlier process may be reading the file just now.
         draft = self.file.with_suffix(".draft")
         draft.write_text(to_yaml(self.settings))
         draft.replace(self.file)
+
+    def command(self, command: str, *options: str) -> Tailrace:
+        self.save()
         return self.spawn(command, str(self.file), *options)
 
     def start(self) -> Tailrace:

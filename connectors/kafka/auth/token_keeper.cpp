@@ -38,10 +38,12 @@ std::string describe_life(std::int64_t life_ms) {
 std::shared_ptr<TokenKeeper> TokenKeeper::shared(const std::string& command) {
   if (command.empty()) return nullptr;
   static Mutex mutex;
-  static std::map<std::string, std::weak_ptr<TokenKeeper>> keepers;
+  static std::map<std::pair<std::string, std::string>, std::weak_ptr<TokenKeeper>> keepers;
+  // Each pipeline has its own, since a token that one's brokers refuse may be right for another's.
+  const std::pair key(log::PipelineScope::current(), command);
   const Lock lock(mutex);
-  std::shared_ptr<TokenKeeper> keeper = keepers[command].lock();
-  if (!keeper) keepers[command] = keeper = std::make_shared<TokenKeeper>(command);
+  std::shared_ptr<TokenKeeper> keeper = keepers[key].lock();
+  if (!keeper) keepers[key] = keeper = std::make_shared<TokenKeeper>(command);
   return keeper;
 }
 

@@ -31,7 +31,9 @@ bool is_connection_error(rd_kafka_resp_err_t code) {
 void ConnectionMonitor::watch(rd_kafka_conf_t* conf) {
   rd_kafka_conf_set_opaque(conf, this);
   rd_kafka_conf_set_log_cb(conf, [](const rd_kafka_t* handle, int, const char* facility, const char* text) {
-    log::debug("librdkafka {}: {}", facility, monitor_at(rd_kafka_opaque(handle)).login_.conceal(text));
+    const ConnectionMonitor& monitor = monitor_at(rd_kafka_opaque(handle));
+    const log::PipelineScope scope(monitor.pipeline_);
+    log::debug("librdkafka {}: {}", facility, monitor.login_.conceal(text));
   });
   // This only records OpenSSL's result, and returns it unchanged.
   // NOLINTNEXTLINE(readability-non-const-parameter): the signature is librdkafka's.

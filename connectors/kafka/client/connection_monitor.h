@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/thread.h"
 #include "kafka/client/diagnosis.h"
 
@@ -46,6 +47,7 @@ class ConnectionMonitor {
   void note_hang_up(HangUp moment, std::string_view broker) REQUIRES(mutex_);
 
   const Login& login_;
+  const std::string pipeline_ = log::PipelineScope::current();  // For librdkafka's own threads.
   std::atomic<int> certificate_error_{0};  // OpenSSL's code for the last chain that it refused.
   std::atomic<bool> has_metadata_{false};
   std::atomic<int> end_transaction_requests_{0};

@@ -48,11 +48,11 @@ SilenceWatch::Session look_at(Connection& other, const ServerSession& thread) {
 }
 
 void note_closed(ServerSession thread) {
-  ClosedSessions<ServerSession>::of_process().add(std::move(thread));
+  ClosedSessions<ServerSession>::of_pipeline().add(std::move(thread));
 }
 
 void end_closed_sessions(Connection& other) {
-  ClosedSessions<ServerSession>::of_process().end_with([&](const std::vector<ServerSession>& threads) {
+  ClosedSessions<ServerSession>::of_pipeline().end_with([&](const std::vector<ServerSession>& threads) {
     const std::vector<TextRow> found = list_threads(other, threads);
     for (const TextRow& row : found) other.kill(number_in(row.at(0)));
     return found.size();

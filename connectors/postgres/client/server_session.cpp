@@ -33,11 +33,11 @@ SilenceWatch::Session look_at(Connection& other, const ServerSession& session, b
 }
 
 void note_closed(ServerSession session) {
-  ClosedSessions<ServerSession>::of_process().add(std::move(session));
+  ClosedSessions<ServerSession>::of_pipeline().add(std::move(session));
 }
 
 void end_closed_sessions(Connection& other) {
-  ClosedSessions<ServerSession>::of_process().end_with([&](const std::vector<ServerSession>& sessions) {
+  ClosedSessions<ServerSession>::of_pipeline().end_with([&](const std::vector<ServerSession>& sessions) {
     std::string any = "false";
     for (const ServerSession& session : sessions) any += " OR " + session.condition;
     // A pooler may have lent one of them to another client since, so the application's name must match too.

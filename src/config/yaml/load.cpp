@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "config/names.h"
 #include "config/text_input.h"
+#include "config/yaml/digest.h"
 #include "config/yaml/sections.h"
 
 namespace tailrace {
@@ -138,7 +139,9 @@ Settings load_settings(const std::string& path) {
     throw UsageError(fmt::format("cannot read the configuration {}: {}", printable(path), reason.what()),
                      "give the path of a YAML file like config/tailrace.example.yaml");
   }
-  return parse_settings(path, bytes);
+  Settings settings = parse_settings(path, bytes);
+  config::add_digests(*config::parse_document(path, bytes), settings);
+  return settings;
 }
 
 }  // namespace tailrace

@@ -76,7 +76,7 @@ void Committer::run() {
   std::exception_ptr failure;
   try {
     while (!queue_.is_spent()) {
-      constexpr Milliseconds idle_wait{1000};
+      constexpr Milliseconds idle_wait{2000};
       constexpr Milliseconds busy_wait{10};
       feed_watchdog();
       if (auto delivery = queue_.pop(uncommitted_since_ ? busy_wait : idle_wait)) take(*delivery);
@@ -146,6 +146,7 @@ void Committer::commit() {
   }
   keys_.store_pins(state_);
   outboxes_.store(state_);
+  state_.checkpoint.refused_reload = monitor_.refused_reload();
   TAILRACE_FAILPOINT("commit.before");
   monitor_.sink_called(stats_.bytes);
   commit_state(sink_, state_);

@@ -205,7 +205,8 @@ std::unique_ptr<SourceConnector> make_model_source(const Settings& settings, Sim
        .open_probe =
            [connect](const SourceSettings& source, std::stop_token stop) {
              return std::make_unique<ModelProbe>(connect(source, std::move(stop)), source.port);
-           }});
+           },
+       .check_standby = [](const auto&...) { return Findings(); }});
 }
 
 }  // namespace tailrace::sim

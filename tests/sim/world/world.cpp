@@ -37,18 +37,13 @@ Settings first_settings(int hosts) {
 
 }  // namespace
 
-struct World::Connectors {
-  std::unique_ptr<SourceConnector> source;
-  std::unique_ptr<SinkConnector> sink;
-  Format format;
-};
-
 World::World(std::uint64_t own_seed, const WorldOptions& options)
     : seed(own_seed),
       trace(runtime, options.output),
       database(runtime, trace, options.style, options.hosts),
       settings(first_settings(options.hosts)) {
   present_world = this;
+  note_edit();
   const struct sigaction at_abort{{show_trace_at_abort}};
   sigaction(SIGABRT, &at_abort, nullptr);
   runtime.on_deadlock = [this](const std::string& text) { trace.violate("{}", text); };
@@ -84,6 +79,26 @@ World::~World() {
   present_world = nullptr;
 }
 
+void World::reload(Program& program) {
+  Settings wanted = settings;
+  wanted.sink.type = program.settings.sink.type;
+  trace.note("{} is told to reload", program.process.name);
+  program.service->reload(std::move(wanted));
+}
+
+void World::note_edit() {
+  settings.secret_digest = settings.digest = std::to_string(++edits_);
+}
+
+Service::Parts World::assemble(Program& program, Settings own) {
+  const auto parts = std::make_shared<PipelineParts>(std::move(own));
+  const Settings& kept = parts->settings;
+  parts->source = make_model_source(kept, runtime, hazards, database);
+  parts->sink = make_model_sink(kept, runtime, hazards, broker);
+  parts->format = std::make_unique<Format>(kept.name, kept.format, ChangeBuilder::source_info());
+  return program.parts.emplace_back(parts);
+}
+
 Program& World::start(std::string_view command, std::function<void(Program&, const Connectors&)> body) {
   Program& program = programs_.emplace_back();
   program.process.name = fmt::format("{}-{}", command, programs_.size());
@@ -91,11 +106,8 @@ Program& World::start(std::string_view command, std::function<void(Program&, con
   if (!broker.has_topics) program.settings.sink.type = SinkType::file;
   trace.note("starts {}", program.process.name);
   program.thread = runtime.start_process(program.process, [this, &program, body = std::move(body)] {
-    const Settings& own = program.settings;
     try {
-      body(program, {make_model_source(own, runtime, hazards, database),
-                     make_model_sink(own, runtime, hazards, broker),
-                     Format(own.name, own.format, ChangeBuilder::source_info())});
+      body(program, *assemble(program, program.settings));
     } catch (const Error& error) {
       program.error = error;
     } catch (const Interrupted&) {
@@ -115,21 +127,36 @@ Program& World::start(std::string_view command, std::function<void(Program&, con
 
 Program& World::run(const RunOptions& options) {
   const char* const command = options.standby ? "standby" : "run";
-  Program& started = start(options.resync ? "resync" : command,
-                           [options, own_tuning = tuning](Program& program, const Connectors& connectors) {
-                             run_pipeline({.settings = program.settings,
-                                           .source = *connectors.source,
-                                           .format = connectors.format,
-                                           .sink = *connectors.sink,
-                                           .monitor = program.monitor,
-                                           .until_caught_up = options.until_caught_up,
-                                           .resync = options.resync,
-                                           .rekeyed = options.rekeyed,
-                                           .tuning = own_tuning,
-                                           .standby = options.standby},
-                                          program.process.stop.get_token());
-                           });
+  const auto body = [options, own_tuning = tuning](Program& program, const Connectors& connectors) {
+    const std::stop_token stop = program.process.stop.get_token();
+    if (program.service) {
+      program.service->run(stop);
+      return;
+    }
+    run_pipeline({.settings = program.settings,
+                  .source = *connectors.source,
+                  .format = *connectors.format,
+                  .sink = *connectors.sink,
+                  .monitor = program.monitor,
+                  .until_caught_up = options.until_caught_up,
+                  .resync = options.resync,
+                  .rekeyed = options.rekeyed,
+                  .tuning = own_tuning,
+                  .standby = options.standby},
+                 stop);
+  };
+  // Its thread does not begin before this one waits.
+  Program& started = start(options.resync ? "resync" : command, body);
   started.runs_pipeline = true;
+  if (options.resync || !options.rekeyed.empty()) return started;
+  Service::Options own{.until_caught_up = options.until_caught_up,
+                       .standby = options.standby,
+                       .restarts = options.restarts,
+                       .tuning = tuning};
+  own.assemble = [this, &started](const Settings& wanted, bool /*runs_pipeline*/, const std::stop_token&) {
+    return assemble(started, wanted);
+  };
+  started.service = std::make_unique<Service>(started.settings, started.monitor, std::move(own));
   return started;
 }
 
@@ -142,7 +169,7 @@ Program& World::verify(bool repairs, std::function<void(const Verification&)> on
     Verification found{.live = connectors.sink->is_live(stop)};
     if (repairs && !found.live) pipeline.require_live("--repair");
 
-    Verifier verifier(program.settings, *connectors.source, connectors.format, pipeline, found.live, stop);
+    Verifier verifier(program.settings, *connectors.source, *connectors.format, pipeline, found.live, stop);
     Request repair{.kind = Request::Kind::repair, .id = random_id()};
     std::vector<TableName> names;
     for (const auto& [name, table] : tables) names.push_back(name);

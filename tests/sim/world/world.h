@@ -6,6 +6,7 @@
 
 #include "config/tuning.h"
 #include "metrics/monitor.h"
+#include "pipeline/service.h"
 #include "sim/runtime/hazards.h"
 #include "sim/world/checker.h"
 #include "state/request.h"
@@ -19,6 +20,9 @@ struct Program {
   Settings settings;
   bool runs_pipeline = false;
   Monitor monitor;
+  std::unique_ptr<Service> service;  // Null unless the command is `run`.
+  std::vector<Service::Parts>
+      parts;  // All that it has had, since a commit on its way refers to their settings.
   bool ended = false;
   std::optional<Error> error;
   std::unique_ptr<Runtime::Running> thread;
@@ -29,6 +33,7 @@ struct RunOptions {
   bool until_caught_up = false;
   bool resync = false;
   std::vector<TableName> rekeyed;
+  bool restarts = false;  // As one of several pipelines does.
 };
 
 // What `verify` found.
@@ -57,6 +62,11 @@ class World {
   // `on_done` is called by that process, after any repair, unless it fails.
   Program& verify(bool repairs, std::function<void(const Verification&)> on_done);
   Program& request(const Request& request, bool waits);
+
+  // Gives `settings` a new digest, as an edit of the file does.
+  void note_edit();
+  // Has a `run` take the present settings, as SIGHUP does.
+  void reload(Program& program);
 
   void sleep(Clock::duration time) { runtime.sleep(time); }
   // False if the time runs out, or a promise is broken meanwhile.
@@ -89,11 +99,13 @@ class World {
   std::function<void(const Program&)> on_exit = [](const Program&) {};
 
  private:
-  struct Connectors;
+  using Connectors = PipelineParts;
 
+  Service::Parts assemble(Program& program, Settings own);
   Program& start(std::string_view command, std::function<void(Program&, const Connectors&)> body);
 
   std::deque<Program> programs_;
+  int edits_ = 0;
 };
 
 }  // namespace tailrace::sim
