@@ -3,13 +3,17 @@
 import os
 import re
 import shutil
+import signal
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import mirror
+from harness.file_sink import FileSink
+from harness.pipeline import to_yaml
 from harness.proxy import Proxy
-from site_client import Site
+from harness.topic_edits import forge
+from site_client import Site, promtool
 
 pytestmark = pytest.mark.sourceless
 
@@ -100,6 +104,7 @@ def test_the_page_follows_a_pipeline_and_keeps_names_as_text(db, to_kafka, page)
         to_kafka.command("backfill", "public.t").succeed()
         expect(entry(page, "public.t")).to_contain_text(re.compile(r"backfill: [\d,]+ of about [\d,]+ rows"))
         assert page.locator("#rate-chart polyline").count() == 1
+        expect(page.locator("#facts")).to_contain_text(re.compile("Log not yet read.*measured .*ago"))
 
         with proxy.refusing():
             expect(page.locator("#state")).to_have_text("not ready")
@@ -186,3 +191,92 @@ def test_any_of_300_tables_can_be_found_selected_and_watched_from_seven_tabs(db,
     mirror.fill(db, "t7", 1235, 1300)
     for tab in tabs:
         expect(entry(tab, "public.t7").locator("td").last).to_have_text("1,300")
+
+
+@pytest.mark.long
+def test_a_repair_a_pause_and_a_verification_show_with_their_fixes(broker, db, to_kafka, page):
+    mirror.create(db, "large", 5000)
+    mirror.create(db, "t", 3)
+    db.analyze("large")
+    site = Site(to_kafka)
+    daemon = to_kafka.configure(backfill={"rows_per_second": 100}).stream()
+    page.goto(site.url)
+    db.execute("ALTER TABLE large ADD wide int NOT NULL DEFAULT 7")
+    large = entry(page, "public.large")
+    expect(large).to_contain_text(re.compile(r"being repaired.*wide.*[\d,]+ of about"))
+    expect(page.locator("#troubles")).to_contain_text("1 : being repaired")
+    look_at(page, "repair")
+
+    to_kafka.command("backfill", "public.large", "--pause").succeed()
+    expect(large).to_contain_text(re.compile(r"paused.*wide.*backfill FILE public\.large --resume"))
+    assert any('state="paused"' in series for series in site.metrics())
+
+    daemon.stop()
+    forge(broker, mirror.topic_of(db, to_kafka), {"id": 1}, None)
+    to_kafka.configure(verify={"every": "1s", "repair": False}).stream()
+    expect(entry(page, "public.t")).to_contain_text(re.compile("behind.*differs.*--repair.*Rows: 1 missing"))
+    expect(page.locator("#facts")).to_contain_text("1 differs, 1 pending")
+    look_at(page, "verified")
+    assert site.metrics()['tailrace_verify_result{table="public.t",result="differs"}'] == 1
+    assert site.metrics()['tailrace_verify_differing_rows{table="public.t"}'] == 1
+    assert site.status()["tables"][1]["verification"]["missing"] == 1
+    promtool("check", "metrics", text=site.get("/metrics")[1])
+
+
+@pytest.mark.long
+def test_several_pipelines_are_listed_and_one_failure_is_its_own(db, to_file, folder, page):
+    mirror.create(db, "t", 3)
+    db.execute("CREATE TABLE keyless (n int)")
+    site = Site(to_file)
+    tenants = folder / "tenants"
+    tenants.mkdir()
+
+    def write(name, *include):
+        sink = FileSink(folder / f"{name}.jsonl").settings()
+        settings = {"name": name, "sink": sink, "tables": {"include": list(include)}}
+        (tenants / f"{name}.yaml").write_text(to_yaml(to_file.settings | settings))
+
+    sound, partial = f"{to_file.name}_a", f"{to_file.name}_b"
+    write(sound, "public.t")
+    write(partial, "public.*")
+    wrong = "file <b>wrong #1.yaml"
+    (tenants / wrong.removeprefix("file ")).write_text("nam: x\n")
+    daemon = to_file.spawn("run", str(tenants))
+    site.wait_for_readiness(daemon, 200, f"2 of 3 pipelines ready; not ready: {wrong}")
+    assert site.get("/healthz")[0] == 200
+    assert site.get(f"/pipelines/{sound}/readyz")[0] == 200
+    assert site.get("/pipelines/nobody/readyz")[0] == 404
+    metrics = site.get("/metrics")[1]
+    promtool("check", "metrics", text=metrics)
+    assert f'tailrace_pipeline_failed{{pipeline="{wrong}"}} 1' in metrics
+    assert f'tailrace_ready{{pipeline="{sound}"}} 1' in metrics
+
+    page.goto(site.url)
+    expect(names(page)).to_have_text([wrong, partial, sound])
+    expect(page.locator("#state")).to_have_text("1 failed")
+    expect(entry(page, wrong)).to_contain_text(re.compile("failed.*nam.*Fix"))
+    assert page.locator("b").count() == 0
+    look_at(page, "pipelines")
+    page.get_by_role("link", name=wrong).click()
+    expect(page.locator("#state")).to_have_text("failed")
+    look_at(page, "failed")
+    page.get_by_role("link", name="pipelines").click()
+    page.get_by_role("link", name="1 table in trouble").click()
+    expect(names(page)).to_have_text(["public.keyless"])
+
+    page.goto(f"{site.url}/pipelines/{sound}")
+    expect(names(page)).to_have_text(["public.t"])
+    write(sound, "public.t", "public.u")
+    expect(page.locator("#notices")).to_contain_text("The file differs from what runs")
+    with (tenants / f"{sound}.yaml").open("a") as file:
+        file.write("tabels: {}\n")
+    daemon.send(signal.SIGHUP)
+    expect(page.locator("#notices")).to_contain_text(re.compile("A reload was refused.*tabels"))
+    expect(page.locator("#state")).to_have_text("streaming")
+    look_at(page, "refused")
+
+    (tenants / f"{sound}.yaml").unlink()
+    daemon.send(signal.SIGHUP)
+    expect(page.locator("#state")).to_have_text("removed")
+    assert [pipeline["name"] for pipeline in site.status()["pipelines"]] == [wrong, partial]
+    daemon.stop()
