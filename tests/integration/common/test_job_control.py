@@ -136,12 +136,12 @@ def test_a_running_snapshot_lets_go_of_a_table_that_is_paused(db, to_kafka, key)
         qualified(db, "a")
     ]
     assert to_kafka.sink.committed_since(0) < rows
-    db.execute("ALTER TABLE a ADD w int")  # A transaction that had read it would hold this up.
+    db.execute("TRUNCATE TABLE a")  # A transaction that had read it would hold this up.
     ask(to_kafka, qualified(db, "a"), "--cancel", "--all", "--wait")
     daemon.stop()
     assert "tailrace backfill" in fix_for(db, to_kafka, "a")
 
-    db.execute("TRUNCATE TABLE a", "INSERT INTO a VALUES (0, 'new', 0)")
+    db.execute("INSERT INTO a VALUES (0, 'new')")
     to_kafka.catch_up()
     bookmark = to_kafka.sink.bookmark()
     to_kafka.stream()
