@@ -9,9 +9,10 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} does not answer"
           runbook: no-instance-is-running
+      # A file that cannot be loaded is listed as "file NAME", which goes away once it is corrected.
       - alert: TailraceNoInstanceRuns
         expr: >-
-          max by (pipeline) (present_over_time(tailrace_state[3d]))
+          max by (pipeline) (present_over_time(tailrace_state{pipeline!~"file .*"}[3d]))
           unless max by (pipeline) (tailrace_state{state=~"snapshot|streaming"} == 1)
         for: 5m
         labels: {severity: page}

@@ -210,3 +210,15 @@ tests:
         exp_samples:
           - {labels: '{alertname="TailraceReloadRefused",pipeline="refused"}', value: 1}
           - {labels: '{alertname="TailraceFileDiffers",pipeline="edited"}', value: 1}
+  - name: A file that could not be loaded has no alert once it is corrected
+    interval: 1m
+    input_series:
+      - {series: 'tailrace_state{pipeline="file shop.yaml",instance="a",state="streaming"}', values: 0x20 stale}
+      - {series: 'tailrace_pipeline_failed{pipeline="file shop.yaml",instance="a"}', values: 1x20 stale}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 15m
+        exp_samples: [{labels: '{alertname="TailracePipelineFailed"}', value: 1}]
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples: []
