@@ -188,3 +188,21 @@ def test_bad_input_is_refused(db, t, to_kafka):
         assert_refused(to_kafka.command("tail", "--count", count), "--count", code=2)
     to_kafka.settings["sink"] = {"type": "stdout"}
     assert_refused(to_kafka.command("tail"), "stdout sink keeps no records", code=2)
+
+
+@long
+@pytest.mark.sourceless
+def test_it_outlasts_a_restart_of_the_broker_and_repeats_nothing(db, t, broker, to_kafka):
+    db.execute("INSERT INTO t VALUES (1, 'a')")
+    to_kafka.catch_up()
+    tail = follow(to_kafka, "--from-start", "--json", "--count", "2")
+    await_lines(tail, 1)
+    broker.stop(crash=True)
+    try:
+        tail.wait_for_log("waiting for it")
+    finally:
+        broker.start()
+    db.execute("INSERT INTO t VALUES (2, 'b')")
+    to_kafka.catch_up()
+    tail.succeed()
+    assert summary(lines(tail)) == [("t", "read", 1), ("t", "insert", 2)]

@@ -135,3 +135,22 @@ def test_a_secret_under_a_former_name_or_that_looks_like_a_hash_stays_hidden(db,
         assert preview(to_kafka, table)[0]["value"]["after"] == records[-1].after
     assert show(to_kafka, "t", "id=1")["row"] == records[-1].after
     assert not any("SECRET" in p.stdout + p.log or token in p.stdout for p in to_kafka.processes)
+
+
+@long
+def test_a_filter_is_obeyed_and_explained(db, t, to_kafka):
+    db.execute(
+        f"INSERT INTO t SELECT n, 'out' FROM {db.series(1, 500)}", "UPDATE t SET v = 'in' WHERE id > 498"
+    )
+    to_kafka.configure(tables={"rules": [{"match": "*.t", "where": "v = 'in'"}]})
+    if is_postgres(db):
+        assert_refused(to_kafka.command("preview", "t"), "REPLICA IDENTITY")
+        db.execute("ALTER TABLE t REPLICA IDENTITY FULL")
+    assert [record["key"] for record in preview(to_kafka, "t")] == [{"id": 499}, {"id": 500}]
+    to_kafka.catch_up()
+    db.execute("UPDATE t SET v = 'out' WHERE id = 499")
+    assert story(show(to_kafka, "t", "id=499", code=1)) == (["read"], "extra")
+    to_kafka.catch_up()
+    assert story(show(to_kafka, "t", "id=499")) == (["read", "delete"], "filtered")
+    assert story(show(to_kafka, "t", "id=1")) == ([], "filtered")
+    assert story(show(to_kafka, "t", "id=500")) == (["read"], "equal")
