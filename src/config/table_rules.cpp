@@ -7,6 +7,7 @@
 #include <cctype>
 
 #include "base/text.h"
+#include "config/field_rules.h"
 #include "config/names.h"
 
 namespace tailrace {
@@ -106,6 +107,8 @@ TableRules::TableRules(const TableSettings& settings) {
     own.append_only = rule.append_only;
     if (rule.where) own.where = {&*rule.where};
     own.skip_unchanged = rule.skip_unchanged;
+    own.fields = rule.fields;
+    own.topic_column = rule.topic_column;
     for (const Mask& mask : rule.masks) {
       for (const Pattern& columns : column_patterns(mask.columns)) own.masks.push_back({&mask, columns});
     }
@@ -120,6 +123,8 @@ TableRule TableRules::rule_for(const TableName& table) const {
       continue;
     if (rule.key) all.key = rule.key;
     if (rule.topic) all.topic = rule.topic;
+    if (rule.topic) all.topic_column = rule.topic_column;
+    merge_field_rules(all.fields, rule.fields);
     if (rule.append_only) all.append_only = rule.append_only;
     if (rule.on_schema_change) all.on_schema_change = rule.on_schema_change;
     if (rule.outbox != nullptr) all.outbox = rule.outbox;
@@ -130,6 +135,10 @@ TableRule TableRules::rule_for(const TableName& table) const {
     all.where.insert(all.where.end(), rule.where.begin(), rule.where.end());
     all.masks.insert(all.masks.end(), rule.masks.begin(), rule.masks.end());
     all.revealed.insert(all.revealed.end(), rule.revealed.begin(), rule.revealed.end());
+  }
+  if (all.outbox != nullptr) {
+    all.fields = {};
+    all.topic_column.clear();
   }
   return all;
 }

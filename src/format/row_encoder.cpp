@@ -98,8 +98,11 @@ class RowEncoder final : public TableEncoder {
 
   void encode_update(const Event& event, Batch& batch) {
     const auto [before, after] = event.rows;
-    const auto stays = [&event](std::size_t i) { return is_same(event.rows.before[i], event.rows.after[i]); };
-    if (before.empty() || std::ranges::all_of(form_.plan.table().key, stays)) {
+    const RowPlan& plan = form_.plan;
+    const auto stays = [&](std::size_t i) {
+      return is_same(plan.key_cells(event.rows.before)[i], plan.key_cells(event.rows.after)[i]);
+    };
+    if (before.empty() || std::ranges::all_of(plan.key_places(), stays)) {
       add_row(event, {}, batch);
       return;
     }
@@ -114,14 +117,12 @@ class RowEncoder final : public TableEncoder {
 
   // A header that holds the key as plain JSON, whatever the encoding of keys is.
   Header key_header(std::string_view name, Row row, Batch& batch) const {
-    std::vector<Schema> fields;
+    const RowPlan& plan = form_.plan;
     std::vector<Value> values;
-    for (const std::size_t index : form_.plan.table().key) {
-      fields.push_back(form_.plan.columns()[index]);
-      values.push_back(row[index]);
-    }
+    values.reserve(plan.key_places().size());
+    for (const std::size_t place : plan.key_places()) values.push_back(plan.key_cells(row)[place]);
     const std::size_t start = batch.bytes.size();
-    format::write_value(batch.bytes, structure({}, 0, std::move(fields)), Value::of_list(values));
+    format::write_value(batch.bytes, structure({}, 0, plan.key_fields()), Value::of_list(values));
     return {name, batch.slice_from(start)};
   }
 

@@ -13,10 +13,10 @@ namespace tailrace::format {
 // context must outlive it.
 struct TableForm {
   TableForm(const Context& context, TablePtr table, const Destination& to)
-      : plan(std::move(table), context.settings) {
+      : plan(std::move(table), context.settings, to.fields, to.topic->name) {
     if (to.secrecy) hidden.emplace(context, *to.secrecy);
     if (!plan.table().key.empty())
-      keys.emplace(context, key_schema(context, plan.table(), plan.columns(), to), to);
+      keys.emplace(context, key_schema(context, plan.table(), plan.key_fields(), to), to);
     if (context.settings.type == FormatType::maxwell) {
       layout = make_maxwell_layout(plan);
     } else {
@@ -29,7 +29,7 @@ struct TableForm {
 
   // `row` must come from plan.convert().
   Slice write_key(Batch& batch, Row row) {
-    return keys ? keys->write(batch, row, plan.table().key) : Slice{};
+    return keys ? keys->write(batch, plan.key_cells(row), plan.key_places()) : Slice{};
   }
 
   RowPlan plan;

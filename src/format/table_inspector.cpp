@@ -17,11 +17,19 @@ std::uint64_t digest_of(std::string_view json, std::size_t column) {
 }  // namespace
 
 TableInspector::TableInspector(const Context& context, TablePtr table, const Destination& to)
-    : context_(context), form_(context, std::move(table), to) {
+    : context_(context), has_one_topic_(to.topic_column.empty()), form_(context, std::move(table), to) {
   for (const Schema& column : form_.plan.columns()) {
     names_.push_back(json_string(column.field));
     writers_.emplace_back(column);
   }
+  may_vary_.resize(form_.plan.table().columns.size());
+  for (const AddedField& added : form_.plan.added())
+    may_vary_.push_back(added.from != AddedField::From::constant);
+  for (const std::string& name : to.stale_fields) stale_names_.push_back(json_string(name));
+}
+
+std::uint64_t TableInspector::digest_field(std::string_view json, std::size_t index) const {
+  return digest_of(may_vary_[index] && json != "null" ? "" : json, index);
 }
 
 bool TableInspector::is_live(const PastRecord& record) {
@@ -52,12 +60,13 @@ bool TableInspector::digest_record(std::string_view value, std::span<std::uint64
       index = std::ranges::find(names_, member->name) - names_.begin();
     }
     if (index < names_.size()) {
-      digests[index] = digest_of(member->value, index);
+      digests[index] = digest_field(member->value, index);
       expected = index + 1;
     } else if (member->value.find("__debezium_unavailable_value") != std::string_view::npos ||
+               std::ranges::count(stale_names_, member->name) > 0 ||
                (form_.hidden && form_.hidden->hides(member->name))) {
       // An unknown field holds a placeholder, since its column was renamed before the value was read back; or
-      // the field is hidden.
+      // the field is stale or hidden.
       return false;
     }
   }
@@ -72,7 +81,7 @@ std::string_view TableInspector::digest_row(const Change& read, std::span<std::u
   for (std::size_t index = 0; index < row.size(); ++index) {
     json_.clear();
     writers_[index].write(json_, row[index]);
-    digests[index] = digest_of(json_.view(), index);
+    digests[index] = digest_field(json_.view(), index);
   }
   return write_key(row);
 }

@@ -25,7 +25,8 @@ class TableInspector {
   bool holds_hidden(const PastRecord& record, bool surely = false);
 
   // Hashes each column of the row in a record's value into `digests`. A column that the record lacks counts
-  // as null. Returns false if the record holds no whole row, or has a hidden field that is not a column.
+  // as null. Returns false if the record holds no whole row, or has a hidden or stale field that is not a
+  // column.
   bool digest_record(std::string_view value, std::span<std::uint64_t> digests);
 
   // Hashes the columns of a table's row in the same way, and returns its key, which lasts until the next
@@ -48,23 +49,28 @@ class TableInspector {
   // Throws Error if the registry would not take the schema of the values, or has lost that of the keys.
   void consult_registry() {
     consult_registry_on_keys();
-    form_.layout->consult_registry();
+    if (has_one_topic_) form_.layout->consult_registry();
   }
 
   void consult_registry_on_keys() {
     if (form_.keys) form_.keys->consult_registry();
   }
 
+  // The columns, and then the fields that a rule adds.
   std::size_t column_count() const { return names_.size(); }
   // One for each digest, as JSON strings.
   const std::vector<std::string>& field_names() const { return names_; }
 
  private:
   std::string_view write_key(Row row);
+  std::uint64_t digest_field(std::string_view json, std::size_t index) const;
 
   const Context& context_;
+  bool has_one_topic_;
   TableForm form_;
   std::vector<std::string> names_;  // As JSON strings.
+  std::vector<std::string> stale_names_;
+  std::vector<bool> may_vary_;  // An added time or topic is not in the row, so any value of it will do.
   std::vector<JsonWriter> writers_;
   Buffer json_;
   Buffer key_json_;

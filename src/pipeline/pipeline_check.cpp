@@ -9,6 +9,7 @@
 #include "connector/table_lock.h"
 #include "pipeline/tables/table_changes.h"
 #include "pipeline/tables/transitions.h"
+#include "routing/field_checks.h"
 #include "routing/filter_checks.h"
 #include "routing/router.h"
 #include "routing/rule_checks.h"
@@ -112,7 +113,9 @@ class PipelineCheck {
     report_(router_.withhold(source_.tables, nullptr));
     const Findings findings = check_rules(source_.tables, parts_.settings, router_);
     report_(findings);
-    return std::ranges::count(findings, Finding::Level::problem, &Finding::level) == 0;
+    if (std::ranges::count(findings, Finding::Level::problem, &Finding::level) > 0) return false;
+    report_(warn_of_unfit_fields(source_.tables, router_));
+    return true;
   }
 
   void consult_registry() {

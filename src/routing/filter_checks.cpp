@@ -24,7 +24,8 @@ bool has_fitted(const TableRule& rule, const Fingerprint& stored) {
     return names_column(rule.topic_column, column);
   };
   return stored.filter == digest_of_conditions(rule) &&
-         (rule.topic_column.empty() || std::ranges::any_of(stored.filter_columns, chooses_topic));
+         (rule.topic_column.empty() ||
+          (!rule.hides(rule.topic_column) && std::ranges::any_of(stored.filter_columns, chooses_topic)));
 }
 
 // Takes out the tables for which `takes_out` holds, given their faults.

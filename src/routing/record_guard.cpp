@@ -50,7 +50,7 @@ class RecordGuard::Encoder final : public TableEncoder {
         inner_(std::move(inner)),
         table_(to.table),
         topic_(to.topic),
-        has_topic_(to.outbox == nullptr) {}
+        has_topic_(to.outbox == nullptr && to.topic_column.empty()) {}
 
   void encode(const Change& change, Batch& batch) override {
     try {

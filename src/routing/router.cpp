@@ -7,6 +7,7 @@
 #include "routing/borrowed_key.h"
 #include "routing/filter_checks.h"
 #include "routing/secrecy.h"
+#include "routing/topic_chooser.h"
 #include "transform/projection.h"
 
 namespace tailrace {
@@ -62,14 +63,18 @@ bool Router::resume(const State& state, const std::vector<TablePtr>& tables) {
 void Router::load_keys(const State& state) {
   keys_.load(state.key_pins());
   stored_partition_pins_.load(state.key_pins());
+  field_history_.load(state.tables());
   if (state.checkpoint.position) enter_topics(state.tables());
 }
 
 void Router::enter_topics(const TableStates& tables) {
   for (const auto& [name, table] : tables) {
     // A table that is gone matters only if its records may be in a topic that others share.
-    if (table.is_captured() || topics_.rule_for(name).topic || !settings_.topics.routes.empty())
-      topics_.destination_of(name, table.key);
+    const TableRule rule = topics_.rule_for(name);
+    const bool may_share = rule.topic_column.empty() && (rule.topic || !settings_.topics.routes.empty());
+    if (!table.is_captured() && !may_share) continue;
+    const Topic& topic = *topics_.destination_of(name, table.key).topic;
+    if (topic.is_chosen) chosen_topics_of(name, topic);
   }
 }
 
@@ -81,6 +86,36 @@ Destination Router::destination_of(const TableSchema& table) {
   const Lock lock(mutex_);
   to.table = &*table_names_.insert(table.name.dotted()).first;
   return to;
+}
+
+std::vector<const Topic*> Router::topics_of(const TableSchema& table) {
+  const Destination to = destination_of(table);
+  if (to.outbox != nullptr) return {};
+  return to.topic->is_chosen ? chosen_topics_of(table.name, *to.topic) : std::vector{to.topic};
+}
+
+// Those that an earlier `topic` chose, and today's cannot, are left as they are, like any former topic.
+std::vector<const Topic*> Router::chosen_topics_of(const TableName& table, const Topic& family) {
+  std::vector<const Topic*> topics;
+  for (const std::string& name : chosen_topics().names_of(table)) {
+    if (is_in_family(family.name, name)) topics.push_back(&topics_.chosen_topic(table, family, name));
+  }
+  return topics;
+}
+
+bool Router::has_records(const TableSchema& table, TopicStore& topics) {
+  const Destination to = destination_of(table);
+  const auto is_filled = [&](const std::string& topic) {
+    return std::ranges::any_of(topics.readable_ends(topic), [](std::int64_t end) { return end > 0; });
+  };
+  if (!to.topic->is_chosen) return to.outbox == nullptr && is_filled(to.topic->name);
+  return std::ranges::any_of(topics.names(), [&](const std::string& topic) {
+    return is_in_family(to.topic->name, topic) && is_filled(topic);
+  });
+}
+
+bool Router::has_compacted_topic(const TableSchema& table, const IsCompacted& is_compacted) {
+  return std::ranges::any_of(topics_of(table), [&](const Topic* topic) { return is_compacted(topic->name); });
 }
 
 bool Router::uses_own_key(const TableName& table) const {
@@ -112,14 +147,13 @@ bool Router::lacks_key(const TableSchema& table, const IsCompacted& is_compacted
   if (const std::optional<TopicKeys::Key> key = keys_.key_of(table.name))
     return !key->columns.empty() && !key->signature.empty();
   // An earlier table of this name may have left its topic, or the catalog has shown the key that is to come.
-  const Topic& topic = topic_for(table);
-  return topic.compacted || is_compacted(topic.name);
+  return topic_for(table).compacted || has_compacted_topic(table, is_compacted);
 }
 
 bool Router::is_left_keyless(const TableSchema& table, const IsCompacted& is_compacted) {
   if (!lacks_key(table, is_compacted)) return false;
   const std::optional<TopicKeys::Key> key = keys_.key_of(table.name);
-  return !key || !key->may_change || is_compacted(topic_for(table).name);
+  return !key || !key->may_change || has_compacted_topic(table, is_compacted);
 }
 
 Findings Router::withhold(std::vector<TablePtr>& tables, TopicStore* topics) {
@@ -220,6 +254,7 @@ std::unique_ptr<format::TableInspector> Router::inspector_for(const TablePtr& ta
     shown = transform->table();
   }
   to.secrecy = secrecy_for(*table);
+  to.stale_fields = field_history_.stale_fields(table->name, to.fields, settings_.format.field_names);
   return std::make_unique<format::TableInspector>(format_.context(), shown, to);
 }
 
@@ -229,10 +264,30 @@ std::optional<Secrecy> Router::secrecy_for(const TableSchema& table) const {
 }
 
 std::optional<Secrecy> Router::secrecy_for(const TableSchema& table, bool trusts_masks) const {
-  return secrecy_of(transformer_.hidden(), table, settings_.format.field_names, trusts_masks);
+  return secrecy_of(transformer_.hidden(), field_history_, table, settings_.format.field_names, trusts_masks);
+}
+
+std::unique_ptr<TableEncoder> Router::choosing_encoder_for(const TablePtr& shown, const Destination& family) {
+  const auto enter = [this, shown, of = family.topic](const std::string& name) -> const Topic& {
+    const Topic& topic = topics_.chosen_topic(shown->name, *of, name);
+    chosen_topics().add(name, shown->name);
+    return topic;
+  };
+  const auto all = [this, shown, of = family.topic] { return chosen_topics_of(shown->name, *of); };
+  const auto encoder_for_one = [this, shown, family](const Topic& topic) {
+    Destination to = family;
+    to.topic = &topic;
+    to.topic_column.clear();
+    return guarded_encoder_for(shown, to);
+  };
+  const auto guard = [this, family](std::unique_ptr<TableEncoder> encoder) {
+    return guard_ ? guard_->guard(std::move(encoder), family) : std::move(encoder);
+  };
+  return make_choosing_encoder(shown, {family, enter, all, encoder_for_one, guard});
 }
 
 std::unique_ptr<TableEncoder> Router::guarded_encoder_for(const TablePtr& shown, const Destination& to) {
+  if (!to.topic_column.empty()) return choosing_encoder_for(shown, to);
   auto encoder = format_.encoder_for(shown, to);
   return guard_ ? guard_->guard(std::move(encoder), to) : std::move(encoder);
 }

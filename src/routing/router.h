@@ -4,6 +4,7 @@
 #include <set>
 #include "format/format.h"
 #include "format/table_inspector.h"
+#include "routing/field_history.h"
 #include "routing/outbox_ledger.h"
 #include "routing/record_guard.h"
 #include "routing/topic_keys.h"
@@ -44,11 +45,19 @@ class Router {
   OutboxLedger& outboxes() { return outboxes_; }
   TopicMap& topics() { return topics_; }
   TopicKeys& keys() { return keys_; }
+  ChosenTopics& chosen_topics() { return keys_.chosen_topics(); }
+  const FieldHistory& field_history() const { return field_history_; }
   const Settings& settings() const { return settings_; }
   const Format& format() const { return format_; }
 
   Destination destination_of(const TableSchema& table);
+  // If a column chooses the table's topics, this only stands for their family, and no broker knows its name.
   const Topic& topic_for(const TableSchema& table) { return *destination_of(table).topic; }
+  // Its one topic, or those that its column has chosen so far. An outbox has none.
+  std::vector<const Topic*> topics_of(const TableSchema& table);
+  std::vector<const Topic*> chosen_topics_of(const TableName& table, const Topic& family);
+  // Whether a topic that the table may write to has records.
+  bool has_records(const TableSchema& table, TopicStore& topics);
   // By the key that its topic has, which a shape may lack.
   Keying keying_of(const TableSchema& table) const {
     return topics_.keying_of(table.name, topic_key_of(table));
@@ -98,6 +107,8 @@ class Router {
   TablePtr in_topic_order(const TablePtr& table) const;
   std::unique_ptr<TableEncoder> unchecked_encoder_for(const TablePtr& table, OnDoubt on_doubt = {});
   std::optional<Secrecy> secrecy_for(const TableSchema& table) const;
+  bool has_compacted_topic(const TableSchema& table, const IsCompacted& is_compacted);
+  std::unique_ptr<TableEncoder> choosing_encoder_for(const TablePtr& shown, const Destination& family);
   std::unique_ptr<TableEncoder> guarded_encoder_for(const TablePtr& shown, const Destination& to);
 
   const Settings& settings_;
@@ -106,6 +117,7 @@ class Router {
   TopicMap topics_;
   Transformer transformer_;
   TopicKeys keys_;
+  FieldHistory field_history_;
   std::optional<RecordGuard> guard_;
   PartitionPins stored_partition_pins_;
   const PartitionPins* partition_pins_ = &stored_partition_pins_;  // Or those of the sink that is written to.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <limits>
+#include "routing/field_checks.h"
 
 namespace tailrace {
 namespace {
@@ -99,6 +100,8 @@ Findings check_rules(const std::vector<TablePtr>& tables, const Settings& settin
       findings.push_back(Finding::problem(failure.what(), failure.fix()));
     }
   }
+  if (std::ranges::count(findings, Finding::Level::problem, &Finding::level) == 0)
+    std::ranges::copy(refuse_unfit_fields(tables, router), std::back_inserter(findings));
   std::ranges::copy(check_hiding(tables, settings.tables, router.hidden()), std::back_inserter(findings));
   if (settings.tables.truncate != TruncateMode::delete_keys ||
       std::ranges::count(findings, Finding::Level::problem, &Finding::level) > 0)

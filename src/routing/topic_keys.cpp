@@ -37,11 +37,13 @@ bool stands_in_for(const TableSchema& table, const TopicKeys::Key& key) {
 }  // namespace
 
 void TopicKeys::load(const KeyPins& pins) {
+  chosen_topics_.load(pins);
   forms_.load(pins.forms);
   if (format::KeyRegistry* registry = format_.key_registry()) registry->load(pins.registry_ids);
 }
 
 void TopicKeys::store_pins(State& state) {
+  chosen_topics_.store(state);
   if (auto forms = forms_.take_changed()) unstored_forms_ = std::move(*forms);
   // The form of a new key waits for that key, since a restart would read rows again that need the old one.
   std::erase_if(unstored_forms_, [&](const auto& entry) {

@@ -2,6 +2,7 @@
 
 #include "format/format.h"
 #include "format/keys/key_forms.h"
+#include "routing/chosen_topics.h"
 #include "state/published_tables.h"
 #include "transform/transform.h"
 
@@ -49,6 +50,8 @@ class TopicKeys {
   // Puts into the state the pins that were made since the last call. They must be committed with, or before,
   // the first record whose key relies on them. For the state's owner.
   void store_pins(State& state);
+  // They are loaded and stored with the pins.
+  ChosenTopics& chosen_topics() { return chosen_topics_; }
 
   // The schemas and the signature of the keys that this shape gets. The first call for a table pins them.
   format::KeyForms::Choice form_of(const Transform& transform, const Destination& to);
@@ -75,6 +78,7 @@ class TopicKeys {
  private:
   const Format& format_;
   const PublishedTables& tables_;
+  ChosenTopics chosen_topics_;
   format::KeyForms forms_;
   format::KeyForms::Stored unstored_forms_;  // Only store_pins() uses them.
   mutable Mutex mutex_;

@@ -2,13 +2,29 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <utility>
 
 #include "base/log.h"
+#include "routing/topic_chooser.h"
 
 namespace tailrace {
 namespace {
 
 const std::string any_outbox = "an outbox";
+
+void refuse_state_name(const std::string& writer, const std::string& topic) {
+  if (!topic_collision_key(topic).starts_with("_tailrace_")) return;
+  throw Failure(fmt::format("{} would write to {}, but such names are for stored state", writer, topic),
+                "give it another topic");
+}
+
+Failure topics_collide(const std::string& first, const std::string& topic, const std::string& second,
+                       const std::string& other_topic) {
+  return Failure(
+      fmt::format("the topics of {} and {} collide: Kafka cannot tell {} from {}", first, second, topic,
+                  other_topic),
+      "give one of them another topic in tables.rules, rename it, or list it under tables.exclude");
+}
 
 }  // namespace
 
@@ -45,11 +61,51 @@ Destination TopicMap::destination_of(const TableName& table, const std::vector<s
                          std::string_view route) -> const Topic& { return outbox_topic(rewriter, route); }};
   }
   const Keying keying = keying_of(table, key);
-  return enter(
-      table.dotted(),
-      {rule.topic ? topic_name(settings_.name, table, *rule.topic) : topic_name(settings_.name, table),
-       keying != Keying::none, keying == Keying::exact},
-      rule.topic.has_value());
+  Topic wanted{"", keying != Keying::none, keying == Keying::exact};
+  if (rule.topic && !rule.topic_column.empty()) {
+    const std::string own_name = topic_name(settings_.name, table);
+    wanted.name = family_name(settings_.name, table, *rule.topic);
+    wanted.is_chosen = true;
+    return {.topic = &enter_chosen(table.dotted(), wanted),
+            .schema_name = own_name,
+            .topic_column = rule.topic_column,
+            .key_topic = own_name,
+            .fields = rule.fields};
+  }
+  wanted.name =
+      rule.topic ? topic_name(settings_.name, table, *rule.topic) : topic_name(settings_.name, table);
+  Destination to = enter(table.dotted(), std::move(wanted), rule.topic.has_value());
+  to.fields = rule.fields;
+  return to;
+}
+
+const Topic& TopicMap::chosen_topic(const TableName& table, const Topic& family, const std::string& name) {
+  Topic wanted = family;
+  wanted.name = name;
+  const Topic& topic = enter_chosen(table.dotted(), wanted);
+  if (topic.keyed == wanted.keyed && topic.compacted == wanted.compacted) return topic;
+  const Lock lock(mutex_);  // The table has got another key.
+  return *(entries_.at(topic_collision_key(name)).topic = &topics_.emplace_back(std::move(wanted)));
+}
+
+bool TopicMap::may_write_to(const TableName& table, const std::string& topic) const {
+  const TableRule rule = rule_for(table);
+  if (rule.outbox != nullptr) return false;
+  if (!rule.topic) return routes_.follow(topic_name(settings_.name, table)).topic == topic;
+  if (rule.topic_column.empty())
+    return routes_.follow(topic_name(settings_.name, table, *rule.topic)).topic == topic;
+  return is_in_family(family_name(settings_.name, table, *rule.topic), topic);
+}
+
+// No route applies, and nothing else may write there: either could bring the rows of two values together.
+const Topic& TopicMap::enter_chosen(const std::string& writer, const Topic& wanted) {
+  refuse_state_name(writer, wanted.name);
+  const Lock lock(mutex_);
+  Entry& entry = entries_[topic_collision_key(wanted.name)];
+  if (entry.topic == nullptr) entry = {&topics_.emplace_back(wanted), {writer}, false, false};
+  if (!entry.topic->is_chosen || entry.topic->name != wanted.name || !entry.writers.contains(writer))
+    throw topics_collide(*entry.writers.begin(), entry.topic->name, writer, wanted.name);
+  return *entry.topic;
 }
 
 Destination TopicMap::destination_of(const std::string& topic) {
@@ -80,10 +136,7 @@ Destination TopicMap::enter(const std::string& writer, Topic wanted, bool was_ch
   was_chosen = was_chosen || routed.topic != wanted.name;
   wanted.name = routed.topic;
   const std::string collision_key = topic_collision_key(wanted.name);
-  if (collision_key.starts_with("_tailrace_"))
-    throw Failure(
-        fmt::format("{} would write to {}, but such names are for stored state", writer, wanted.name),
-        "give it another topic");
+  refuse_state_name(writer, wanted.name);
 
   const Lock lock(mutex_);
   if (!entries_.contains(collision_key)) {
@@ -97,13 +150,10 @@ Destination TopicMap::enter(const std::string& writer, Topic wanted, bool was_ch
   Entry& entry = entries_.at(collision_key);
   const bool is_new = !entry.writers.contains(writer);
   const bool may_share = (was_chosen || entry.was_chosen) && entry.topic != dead_letters_ &&
-                         writer != any_outbox && !entry.writers.contains(any_outbox);
-  if (entry.topic->name != wanted.name || (is_new && !may_share)) {
-    throw Failure(
-        fmt::format("the topics of {} and {} collide: Kafka cannot tell {} from {}", *entry.writers.begin(),
-                    writer, entry.topic->name, wanted.name),
-        "give one of them another topic in tables.rules, rename it, or list it under tables.exclude");
-  }
+                         !entry.topic->is_chosen && writer != any_outbox &&
+                         !entry.writers.contains(any_outbox);
+  if (entry.topic->name != wanted.name || (is_new && !may_share))
+    throw topics_collide(*entry.writers.begin(), entry.topic->name, writer, wanted.name);
   if (is_new) {
     const Topic& old = *entry.topic;
     entry.keeps_keys_apart = entry.keeps_keys_apart && !routed.key_fields.empty();
@@ -126,7 +176,7 @@ std::vector<const Topic*> TopicMap::topics_of(const std::vector<TablePtr>& table
   std::set<std::string> keys;
   for (const TablePtr& table : tables) {
     const Destination to = destination_of(table->name, table->key_names());
-    if (to.outbox == nullptr) keys.insert(topic_collision_key(to.topic->name));
+    if (to.outbox == nullptr && !to.topic->is_chosen) keys.insert(topic_collision_key(to.topic->name));
   }
   const TopicSettings& own = settings_.topics;
   for (const std::string& name : {own.transactions, own.schema_changes, own.heartbeats}) {

@@ -30,13 +30,17 @@ class TopicMap {
   Destination destination_of(const TableName& table, const std::vector<std::string>& key);
   // For one of the topics under `topics` in the settings.
   Destination destination_of(const std::string& topic);
+  // The topic of this name in the table's `family`. Throws Failure if the name collides with another.
+  const Topic& chosen_topic(const TableName& table, const Topic& family, const std::string& name);
+  // Whether the table's rows may go to a topic of this name. An outbox's never count.
+  bool may_write_to(const TableName& table, const std::string& topic) const;
   // The table has this key from now on. That decides how its topic is made, unless others share it.
   void rekey(const TableName& table, const std::vector<std::string>& key);
   // Null if a bad record stops the pipeline.
   const Topic* dead_letters() const { return dead_letters_; }
 
-  // Each topic of these tables once, and those that belong to no table. Those of outboxes and messages are
-  // made when they are needed.
+  // Each topic of these tables once, and those that belong to no table. Those of outboxes and messages, and
+  // those that a column chooses, are made when they are needed.
   std::vector<const Topic*> topics_of(const std::vector<TablePtr>& tables);
 
   // Whether more than one table may write to it. A route with a key_field counts, since other pipelines may
@@ -56,6 +60,7 @@ class TopicMap {
   };
 
   Destination enter(const std::string& writer, Topic wanted, bool was_chosen);
+  const Topic& enter_chosen(const std::string& writer, const Topic& wanted);
   const Topic& outbox_topic(const NameRewriter& rewriter, std::string_view route);
 
   const Settings& settings_;

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "config/field_rules.h"
 #include "config/names.h"
 
 namespace tailrace {
@@ -12,6 +13,16 @@ namespace tailrace {
 std::string topic_name(std::string_view prefix, const TableName& table, std::string_view pattern) {
   return legal_topic(fmt::format(fmt::runtime(pattern), fmt::arg("name", prefix),
                                  fmt::arg("schema", table.schema), fmt::arg("table", table.table)));
+}
+
+std::string family_name(std::string_view prefix, const TableName& table, std::string_view pattern) {
+  const TopicTemplate parts = split_topic(pattern);
+  // This throws if the longest value would make the name too long.
+  const std::string longest =
+      topic_name(prefix, table, parts.before + std::string(topic_value_bytes_max, 'x') + parts.after);
+  const std::size_t before = topic_name(prefix, table, parts.before + 'x').size() - 1;
+  return fmt::format("{}{{{}}}{}", longest.substr(0, before), parts.column,
+                     longest.substr(before + topic_value_bytes_max));
 }
 
 std::string legal_topic(std::string_view name) {
@@ -34,6 +45,8 @@ std::string legal_topic(std::string_view name) {
 
 std::string topic_collision_key(std::string_view topic) {
   std::string key(topic);
+  if (const std::size_t brace = key.find('{'); brace != std::string::npos)
+    key.replace(brace, key.rfind('}') - brace, "{");  // Two families collide whatever their columns are.
   std::ranges::replace(key, '.', '_');
   return key;
 }

@@ -14,6 +14,12 @@ namespace tailrace {
 std::string topic_name(std::string_view prefix, const TableName& table,
                        std::string_view pattern = "{name}.{schema}.{table}");
 
+// The most characters that a column's value takes in a topic's name.
+inline constexpr std::size_t topic_value_bytes_max = 100;
+
+// The same for a `topic` that has a column in it, with that left in braces: shop.orders.{region}.
+std::string family_name(std::string_view prefix, const TableName& table, std::string_view pattern);
+
 // With `_` for what Kafka forbids, as Debezium has it. Throws Failure if it is too long or empty.
 std::string legal_topic(std::string_view name);
 

@@ -43,6 +43,10 @@ nlohmann::json encode_fingerprint(const Fingerprint& fingerprint) {
   put_unless_empty(json, "revision", fingerprint.revision);
   put_unless_empty(json, "coverage", fingerprint.coverage);
   put_unless_empty(json, "memo", fingerprint.memo);
+  put_unless_empty(json, "fields", fingerprint.fields);
+  for (const auto& [field, column] : fingerprint.field_names)
+    json["field_names"].push_back({{"field", field}, {"column", column}});
+  put_unless_empty(json, "topics", fingerprint.topics);
   put_unless_empty(json, "format", fingerprint.format);
   put_unless_empty(json, "lost_columns", fingerprint.lost_columns);
   put_unless_empty(json, "filter", fingerprint.filter);
@@ -69,6 +73,11 @@ Fingerprint decode_fingerprint(const nlohmann::json& json) {
   fingerprint.revision = json.value("revision", "");
   fingerprint.coverage = json.value("coverage", "");
   fingerprint.memo = json.value("memo", "");
+  fingerprint.fields = json.value("fields", "");
+  for (const nlohmann::json& entry : json.value("field_names", nlohmann::json::array_t()))
+    fingerprint.field_names.emplace(entry.at("field").get<std::string>(),
+                                    entry.at("column").get<std::string>());
+  fingerprint.topics = json.value("topics", "");
   fingerprint.format = json.value("format", "");
   fingerprint.lost_columns = json.value("lost_columns", std::vector<std::string>());
   fingerprint.filter = json.value("filter", "");

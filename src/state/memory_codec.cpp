@@ -99,6 +99,10 @@ void encode_memory(const State& state, nlohmann::json& document) {
     document["key_ids"].push_back({{"schema", schema}, {"id", id}});
   for (const auto& [topic, count] : state.key_pins().partitions)
     document["partitions"].push_back({{"topic", topic}, {"count", count}});
+  for (const auto& [topic, chosen] : state.key_pins().chosen_topics)
+    document["chosen_topics"]
+        .emplace_back(named_after(chosen.table))
+        .update({{"topic", topic}, {"id", chosen.id}});
 }
 
 void decode_memory(const nlohmann::json& document, State& state) {
@@ -119,6 +123,8 @@ void decode_memory(const nlohmann::json& document, State& state) {
     if (count < 1) reject_stored_json("a topic has no partition");
     insert_once(pins.partitions, json.at("topic").get<std::string>(), count);
   }
+  for (const nlohmann::json& json : list_in(document, "chosen_topics"))
+    insert_once(pins.chosen_topics, json.at("topic").get<std::string>(), {name_in(json), json.at("id")});
 }
 
 }  // namespace tailrace

@@ -269,6 +269,7 @@ std::string encode_table_index(const KeyPins& pins, std::size_t record_count) {
   State state;
   state.edit_key_pins().registry_ids = pins.registry_ids;
   state.edit_key_pins().partitions = pins.partitions;
+  state.edit_key_pins().chosen_topics = pins.chosen_topics;
   Json document{{"version", state_version}, {"tables", Json::array()}, {"records", record_count}};
   encode_memory(state, document);
   return dump_state(document);

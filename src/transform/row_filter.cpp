@@ -35,7 +35,7 @@ class Conditions {
  public:
   Conditions(const TableSchema& table, const TableRule& rule)
       : table_(table), has_where_(!rule.where.empty()) {
-    if (!rule.topic_column.empty()) find_topic_column(rule.topic_column);
+    if (!rule.topic_column.empty()) find_topic_column(rule);
     for (const RowCondition* where : rule.where) {
       const auto failure = [&](const BadCondition& error) {
         return Failure(fmt::format("{}: the where of {} is wrong {}", where->place,
@@ -104,13 +104,19 @@ class Conditions {
   }
 
  private:
-  void find_topic_column(const std::string& name) {
+  void find_topic_column(const TableRule& rule) {
+    const std::string& name = rule.topic_column;
     std::vector<std::string> names;
     names.reserve(table_.columns.size());
     for (const Column& column : table_.columns) names.push_back(column.name);
     topic_column_ = Operand{Operand::Kind::column, name}.find_in(names);
     if (topic_column_) {
       columns_.insert(*topic_column_);
+      if (!rule.hides(names[*topic_column_])) return;
+      shape_fault_ =
+          Failure(fmt::format("the topic of {} is chosen by {}, which is hidden, and its name would show it",
+                              printable(table_.name.dotted()), printable(name)),
+                  "choose the topic by another column");
       return;
     }
     shape_fault_ = Failure(fmt::format("the topic of {} is chosen by {}, which is not among its columns",

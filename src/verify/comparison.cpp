@@ -86,11 +86,10 @@ Comparison::Comparison(TableReader& reader, TopicStore& topics, Router& router, 
 
 bool Comparison::scan(const TablePtr& table, bool gone, const std::function<void(std::size_t)>& on_progress) {
   const Topic& topic = router_.topic_for(*table);
-  topic_ = topic.name;
+  records_ = std::make_shared<TableRecords>(router_, topics_, *table);
   finds_extra_keys_ = router_.topics().tells_keys_apart(topic, table->name);
   hides_key_ = router_.transformer().hides_any(table->name, table->key_names());
-  first_ends_ = topics_.readable_ends(topic_);
-  partitions_in_use_ = router_.partitions_in_use(topic_, first_ends_);
+  first_ends_ = records_->readable_ends();
   reader_.expect_writers_of(table->name);
   scan_topic(*table, *router_.inspector_for(table, gone));
   await_expected(reader_, stop_);
@@ -100,12 +99,11 @@ bool Comparison::scan(const TablePtr& table, bool gone, const std::function<void
   return !is_back;
 }
 
-void Comparison::begin_entry(std::string_view key, char origin) {
+void Comparison::begin_entry(const Hash128& key, char origin) {
   periodic_.tick();
-  const Hash128 hash = hash128(key);
   entry_.clear();
-  append_sortable(entry_, hash.high);
-  append_sortable(entry_, hash.low);
+  append_sortable(entry_, key.high);
+  append_sortable(entry_, key.low);
   entry_ += origin;
 }
 
@@ -119,11 +117,11 @@ void Comparison::scan_topic(const TableSchema& table, format::TableInspector& in
   digests_.resize(inspector.column_count());
   for (std::size_t column = 0; options_.names_columns && column < digests_.size(); ++column)
     columns_.push_back(format::name_text(inspector.field_names()[column]).value_or(""));
-  topics_.read_all(topic_, {}, first_ends_, [&](const PastRecord& record) {
+  records_->read_all({}, first_ends_, [&](const PastRecord& record) {
     periodic_.tick();
     if (!owner.may_own(record.key)) return true;
-    begin_entry(record.key, from_topic);
-    append_sortable(entry_, record.partition);
+    begin_entry(identity_of(record), from_topic);
+    append_sortable(entry_, records_->slot_of(record));
     append_sortable(entry_, record.offset);
     if (!inspector.is_live(record)) {
       entry_ += holds_tombstone;
@@ -203,12 +201,15 @@ std::size_t Comparison::scan_chunk(const TablePtr& shape, RowSelection& selectio
   router_.check_key(shape);
   const auto transform = router_.transformer().transform_for(shape);
   const auto inspector = router_.inspector_for(shape);
+  std::optional<TopicChooser> chooser;
+  if (const Destination to = router_.destination_of(*shape); to.topic->is_chosen)
+    chooser.emplace(*transform->table(), to);
   selection.rows_max = size.rows();
   reader_.select(selection);
   std::size_t rows = 0;
   std::size_t bytes = 0;
   while (const Change* row = reader_.next()) {
-    if (const Change* shown = transform->apply(*row)) add_row(*shown, *inspector);
+    if (const Change* shown = transform->apply(*row)) add_row(*shown, *inspector, chooser);
     bytes += bytes_of(row->after);
     if (++rows == selection.rows_max) selection.range.after = reader_.cursor();
   }
@@ -218,17 +219,20 @@ std::size_t Comparison::scan_chunk(const TablePtr& shape, RowSelection& selectio
   return rows;
 }
 
-void Comparison::add_row(const Change& row, format::TableInspector& inspector) {
+void Comparison::add_row(const Change& row, format::TableInspector& inspector,
+                         std::optional<TopicChooser>& chooser) {
+  std::string topic;
   std::string_view key;
   std::string bad_key;
   try {
+    if (chooser) topic = chooser->name_for(row.after);
     key = inspector.digest_row(row, digests_);
   } catch (const BadRecord&) {
     key = bad_key = key_of_bad_row(row, inspector);
     std::ranges::fill(digests_, 1);  // It equals no record.
   }
-  begin_entry(key, from_table);
-  append_sortable(entry_, first_ends_.empty() ? 0 : topics_.partition_of(key, partitions_in_use_));
+  begin_entry(identity_of_key(key, topic), from_table);
+  append_sortable(entry_, records_->slot_for(key, topic));
   append_sortable(entry_, rows_++);
   append_digests();
   append_counted(entry_, shown_key(inspector, key));
@@ -237,8 +241,8 @@ void Comparison::add_row(const Change& row, format::TableInspector& inspector) {
 }
 
 void Comparison::look_again(const Offsets& ends) {
-  topics_.read_all(topic_, first_ends_, ends, [&](const PastRecord& record) {
-    begin_entry(record.key, from_later);
+  records_->read_all(first_ends_, ends, [&](const PastRecord& record) {
+    begin_entry(identity_of(record), from_later);
     end_entry();
     return true;
   });

@@ -8,6 +8,8 @@
 #include "connector/chunk_size.h"
 #include "connector/table_reader.h"
 #include "routing/router.h"
+#include "routing/table_records.h"
+#include "routing/topic_chooser.h"
 #include "verify/record_list.h"
 
 namespace tailrace {
@@ -61,6 +63,9 @@ class Comparison {
   [[nodiscard]] bool scan(const TablePtr& table, bool gone,
                           const std::function<void(std::size_t)>& on_progress);
 
+  // From scan() on. The partitions in offsets and in differences are its slots.
+  const std::shared_ptr<TableRecords>& records() const { return records_; }
+
   // Reads the topic on to `ends`. A key that has a record there was written meanwhile, and is not judged.
   void look_again(const Offsets& ends);
 
@@ -79,12 +84,12 @@ class Comparison {
   void scan_topic(const TableSchema& table, format::TableInspector& inspector);
   bool scan_table(const TableSchema& table, const std::function<void(std::size_t)>& on_progress);
   std::size_t scan_chunk(const TablePtr& shape, RowSelection& selection, ChunkSize& size);
-  void add_row(const Change& row, format::TableInspector& inspector);
+  void add_row(const Change& row, format::TableInspector& inspector, std::optional<TopicChooser>& chooser);
   void append_digests();
   std::size_t digests_size() const;
   std::vector<std::string_view> differing_columns(std::string_view a, std::string_view b) const;
   void end_entry();
-  void begin_entry(std::string_view key, char origin);
+  void begin_entry(const Hash128& key, char origin);
   void find_differences(const KeyFacts& facts, const std::function<void(const Difference&)>& visit) const;
 
   TableReader& reader_;
@@ -94,12 +99,11 @@ class Comparison {
   std::stop_token stop_;
   PeriodicCallback periodic_;
 
-  std::string topic_;
+  std::shared_ptr<TableRecords> records_;
   // False if a key with no row may be that of another table in a shared topic, or of a row that was not read.
   bool finds_extra_keys_ = true;
   bool hides_key_ = false;
   Offsets first_ends_;
-  std::size_t partitions_in_use_ = 0;
   std::uint64_t rows_ = 0;
   std::uint64_t bytes_ = 0;
   std::vector<Place> places_;

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "routing/table_records.h"
 
 namespace tailrace {
 namespace {
@@ -101,10 +102,11 @@ void check_topic(const std::string& topic, const Inspectors& inspectors, bool ha
 void adopt_key_id(const TablePtr& table, Router& router, TopicStore& topics, bool must_last) {
   const Topic& topic = router.topic_for(*table);
   if (router.keying_of(*table) == Keying::none || !topic.has_rows) return;
-  const Offsets ends = topics.readable_ends(topic.name);
+  TableRecords records(router, topics, *table);
+  const Offsets ends = records.readable_ends();
   bool has_keys = false;
   bool has_known_id = false;
-  topics.read_all(topic.name, shortly_before(ends), ends, [&](const PastRecord& record) {
+  records.read_all(shortly_before(ends), ends, [&](const PastRecord& record) {
     has_keys = true;
     if (router.format().key_registry()->learn_from(record.key)) has_known_id = true;
     return true;

@@ -23,19 +23,19 @@ std::optional<RecordPlace> RecordList::next() {
                      {in.take_big_endian<std::uint64_t>(), in.take_big_endian<std::uint64_t>()}};
 }
 
-RecordList find_live_records(TopicStore& topics, const std::string& topic, const Offsets& from,
-                             const Offsets& ends, RecordOwner& owner, format::TableInspector& inspector,
-                             std::size_t sort_bytes, PeriodicCallback& periodic) {
+RecordList find_live_records(TableRecords& records, const Offsets& from, const Offsets& ends,
+                             RecordOwner& owner, format::TableInspector& inspector, std::size_t sort_bytes,
+                             PeriodicCallback& periodic) {
   Sorter by_key(sort_bytes);
   std::string entry;
-  topics.read_all(topic, from, ends, [&](const PastRecord& record) {
+  records.read_all(from, ends, [&](const PastRecord& record) {
     periodic.tick();
     if (!owner.may_own(record.key)) return true;
-    const Hash128 key = hash128(record.key);
+    const Hash128 key = identity_of(record);
     entry.clear();
     append_sortable(entry, key.high);
     append_sortable(entry, key.low);
-    append_sortable(entry, record.partition);
+    append_sortable(entry, records.slot_of(record));
     append_sortable(entry, record.offset);
     entry += inspector.is_live(record) ? 'v' : '-';
     by_key.add(entry);
@@ -56,17 +56,17 @@ RecordList find_live_records(TopicStore& topics, const std::string& topic, const
   return live;
 }
 
-void read_records(TopicStore& topics, const std::string& topic, const Offsets& ends,
+void read_records(TableRecords& records, const Offsets& ends,
                   const std::function<std::optional<RecordPlace>()>& next_place,
                   const std::function<void(const PastRecord&)>& visit, PeriodicCallback& periodic) {
   constexpr std::int64_t gap_worth_a_seek = 50'000;
   for (std::optional<RecordPlace> wanted = next_place(); wanted;) {
     const int partition = wanted->partition;
     if (partition >= std::ssize(ends))
-      throw Outage("topic " + topic + " was deleted while it was being read");
+      throw Outage("topic " + records.name() + " was deleted while it was being read");
     const auto is_here = [&] { return wanted && wanted->partition == partition; };
     bool reached_end = true;
-    topics.read(topic, partition, wanted->offset, ends.at(partition), [&](const PastRecord& record) {
+    records.read(partition, wanted->offset, ends.at(partition), [&](const PastRecord& record) {
       periodic.tick();
       for (; is_here() && wanted->offset <= record.offset; wanted = next_place()) {
         if (wanted->offset == record.offset) visit(record);

@@ -97,7 +97,8 @@ std::optional<Verifier::Scanned> Verifier::try_scan(const TableName& table, cons
                   "let the pipeline run, which notices that");
 
   router_.transformer().check_readable(*found->schema);
-  if (live_) pipeline_.topics().settled_ends(router_.topic_for(*found->schema).name);
+  router_.chosen_topics().load(pipeline_.state().key_pins());
+  if (live_) TableRecords(router_, pipeline_.topics(), *found->schema).settled_ends();
   Scanned scanned;
   scanned.verdict.table = table;
   scanned.shape = found->schema;
@@ -146,9 +147,8 @@ TableVerdict Verifier::judge(Scanned scanned) {
   if (!scanned.comparison) return verdict;
   const TableName& table = scanned.shape->name;
   Comparison& comparison = *scanned.comparison;
-  const std::string& topic = router_.topic_for(*scanned.shape).name;
-  comparison.look_again(live_ ? pipeline_.topics().settled_ends(topic)
-                              : pipeline_.topics().readable_ends(topic));
+  router_.chosen_topics().load(pipeline_.state().key_pins());
+  comparison.look_again(live_ ? comparison.records()->settled_ends() : comparison.records()->readable_ends());
   verdict.rows = comparison.rows();
   comparison.for_each_difference([&](const Difference& difference) { verdict.add(difference); });
   const auto stored = pipeline_.state().tables().find(table);

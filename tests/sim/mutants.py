@@ -75,8 +75,8 @@ MUTANTS = [
     Mutant(
         "truncate-misses-the-last-commit",
         "src/pipeline/stream/truncate_handler.cpp",
-        "topics_->settled_ends(topic)",
-        "topics_->readable_ends(topic)",
+        "records.settled_ends()",
+        "records.readable_ends()",
     ),
     Mutant(
         "split-transaction-resumes-too-late",
@@ -102,7 +102,11 @@ MUTANTS = [
         "only_removes_own && !job.has_begun && job.after.empty();",
         "only_removes_own;",
     ),
-    Mutant("repair-deletes-a-key-that-came-back", "src/pipeline/jobs/mender.cpp", "window.note(record.key);"),
+    Mutant(
+        "repair-deletes-a-key-that-came-back",
+        "src/pipeline/jobs/mender.cpp",
+        "window.note(identity_of(record));",
+    ),
     Mutant(
         "repair-ignores-writes-during-its-scan",
         "src/pipeline/jobs/mender.cpp",

@@ -44,6 +44,7 @@ class KafkaSink final : public Sink {
     const auto open_topics = [this] { return open_topic_store(settings_, layout_, stop_); };
     for (const Topic* topic : topics) {
       if (!topic->has_rows) continue;
+      if (topic->is_chosen) unstored_ids_[topic->name] = descriptions.at(topic->name).id;
       const int partitions = descriptions.at(topic->name).partitions;
       producer_.pin_partitions(topic->name, pins_.pin(topic->name, partitions, open_topics));
     }
@@ -65,6 +66,12 @@ class KafkaSink final : public Sink {
 
   void amend(State& state) override {
     pins_.store(state);
+    // These topics are made as rows need them, so only the sink knows which one took the records.
+    for (const auto& [topic, id] : std::exchange(unstored_ids_, {})) {
+      const auto stored = state.key_pins().chosen_topics.find(topic);
+      if (stored != state.key_pins().chosen_topics.end() && stored->second.id.empty())
+        state.edit_key_pins().chosen_topics.at(topic).id = id;
+    }
     if (!control_topic_id_.empty()) state.checkpoint.requests_topic_id = control_topic_id_;
   }
 
@@ -129,6 +136,7 @@ class KafkaSink final : public Sink {
   TopicGuard guard_;
   PartitionPins pins_;
   std::string control_topic_id_;
+  TopicIds unstored_ids_;  // Of chosen topics.
   std::optional<StateDocumentWriter> state_writer_;
   std::optional<State> stored_;
   std::unordered_set<const Topic*> prepared_;

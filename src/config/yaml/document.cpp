@@ -76,7 +76,7 @@ class TreeBuilder final : public YAML::EventHandler {
     if (tag == "?" && starts_with_curly_quote(text)) {
       refuse("a value starts with a typographic quote", "use the straight quotes \" or '");
     }
-    finish(std::make_shared<YamlNode>(YamlNode{YamlNode::Kind::scalar, text}), anchor, line_,
+    finish(std::make_shared<YamlNode>(YamlNode{YamlNode::Kind::scalar, text, {}, tag == "?"}), anchor, line_,
            grow(1 + text.size()));
   }
   void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,

@@ -29,6 +29,7 @@ struct YamlNode {
   Kind kind = Kind::null;
   std::string text;
   std::vector<Entry> entries;  // In a mapping, each key once.
+  bool is_plain = false;       // A scalar with no quotes and no tag.
 };
 
 // Parses the only document in a file, and returns a null node if there is none. yaml-cpp decodes the bytes:

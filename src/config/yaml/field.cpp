@@ -174,6 +174,20 @@ std::vector<Field> Field::entries() const {
   return fields;
 }
 
+std::vector<Field> Field::named_entries() const {
+  const YamlNode& node = *entry_.value;
+  const auto is_name = [](const Entry& entry) {
+    return !entry.key.empty() && printable(entry.key) == entry.key &&
+           entry.value->kind != YamlNode::Kind::null;
+  };
+  // Whatever is wrong with it, entries() refuses.
+  if (node.kind != YamlNode::Kind::mapping || !std::ranges::all_of(node.entries, is_name)) return entries();
+  std::vector<Field> fields;
+  fields.reserve(node.entries.size());
+  for (const Entry& entry : node.entries) fields.push_back(child(entry));
+  return fields;
+}
+
 Section Field::section(const Names& keys) const {
   std::vector<Field> fields = children("write each on a line of its own; the keys are " + listed(keys));
   for (const Field& field : fields) {

@@ -38,6 +38,10 @@ class Field {
 
   bool is_list() const { return entry_.value->kind == YamlNode::Kind::list; }
   bool is_mapping() const { return entry_.value->kind == YamlNode::Kind::mapping; }
+  // Whether it is written with no quotes and no variable, so that its spelling may give its type.
+  bool is_plain_scalar() const {
+    return entry_.value->is_plain && entry_.value->text.find('$') == std::string::npos;
+  }
 
   // Refuses the value if `use` throws UsageError.
   void check(const std::function<void()>& use) const;
@@ -56,6 +60,8 @@ class Field {
   std::vector<Field> items() const;
   // The entries of a mapping whose keys the user chooses.
   std::vector<Field> entries() const;
+  // The same, for keys that name columns or fields, and so may have any letters and spaces.
+  std::vector<Field> named_entries() const;
   // A mapping that may have only these keys.
   Section section(const Names& keys) const;
 

@@ -12,6 +12,7 @@ SourceSettings read_source(const Field& field, const Settings& settings);
 SinkSettings read_sink(const Field& field);
 
 TableSettings read_tables(const Field& field);
+FieldRules read_field_rules(const Section& rule);
 
 // For these two, `settings` must also hold the tables and the source.
 FormatSettings read_format(const Field& field, const Settings& settings);

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "config/condition.h"
+#include "config/field_rules.h"
 #include "config/pattern.h"
 #include "config/yaml/sections.h"
 
@@ -139,12 +140,16 @@ RowCondition read_where(const Field& field) {
 Rule read_rule(const Field& field, bool has_mask_key) {
   const Section section =
       field.section({"match", "key", "topic", "include_columns", "exclude_columns", "reveal_columns", "mask",
-                     "where", "skip_unchanged", "outbox", "append_only", "on_schema_change", "snapshot"});
+                     "where", "skip_unchanged", "rename", "add", "cast", "bare_key", "reshape_key", "outbox",
+                     "append_only", "on_schema_change", "snapshot"});
   Rule rule{read_some_patterns(section.get("match"), Pattern::Of::tables)};
   if (const auto snapshot = section.find("snapshot"))
     rule.skips_first_read = snapshot->one_of({"initial", "never"}) == 1;
   if (const auto key = section.find("key")) rule.key = read_key(*key);
-  if (const auto topic = section.find("topic")) rule.topic = read_topic(*topic, {"name", "schema", "table"});
+  if (const auto topic = section.find("topic"))
+    rule.topic = read_topic(*topic, {"name", "schema", "table", "column:"});
+  rule.topic_column = split_topic(rule.topic.value_or("")).column;
+  rule.fields = read_field_rules(section);
   if (const auto columns = section.find("include_columns"))
     rule.include_columns = read_some_patterns(*columns, Pattern::Of::columns);
   if (const auto columns = section.find("exclude_columns"))

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "config/name_rewriter.h"
 #include "config/names.h"
@@ -89,10 +90,22 @@ Rewrite read_rewrite(const std::string& regex, const Field& topic) {
 }
 
 std::string read_topic(const Field& field, const Names& placeholders) {
+  constexpr std::string_view column = "column:";
+  bool has_column = false;
   for (const std::string& name : placeholders_in(field)) {
+    if (name.starts_with(column) && std::ranges::count(placeholders, column) > 0) {
+      if (name == column || name.find('{') != std::string::npos)
+        field.refuse("names no column in its braces", "write it as {column:region}");
+      if (std::exchange(has_column, true)) field.refuse("has two columns in it", "choose by one column");
+      if (field.text().starts_with("{column:"))
+        field.refuse("begins with a column, so a row could name any topic",
+                     "put a prefix such as {name}. first");
+      continue;
+    }
     if (std::ranges::count(placeholders, name) > 0) continue;
-    field.refuse("has an unknown name in braces",
-                 placeholders.empty() ? "write the topic out" : "use {name}, {schema} and {table}");
+    field.refuse("has an unknown name in braces", placeholders.empty()
+                                                      ? "write the topic out"
+                                                      : "use {name}, {schema}, {table} and {column:NAME}");
   }
   return field.text();
 }

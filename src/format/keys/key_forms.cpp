@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "format/keys/key_signature.h"
+#include "format/values/field_plan.h"
 
 namespace tailrace::format {
 namespace {
@@ -110,8 +111,9 @@ KeyForms::Choice KeyForms::choose(const Context& context, const TableSchema& tab
   const bool has_schema = encoding == EncodingType::json_with_schema || encoding == EncodingType::avro;
   Choice todays{signature_with({})};
   if (!has_schema || todays.signature.empty()) return todays;
+  const FieldPlan plan(table, to.fields, context.settings);
   for (const std::size_t index : table.key)
-    todays.columns.push_back(column_schema(table.columns[index], modes_of(context.settings)));
+    todays.columns.push_back(column_schema(plan.in_key(table, index), modes_of(context.settings)));
 
   const auto restore = [&](const std::string& signature, const std::string& columns) {
     Choice pinned{signature, todays.columns};

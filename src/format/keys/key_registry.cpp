@@ -79,7 +79,7 @@ std::uint32_t KeyRegistry::id_of(const std::string& subject, const std::string& 
   bool is_pinned = false;
   {
     const Lock lock(mutex_);
-    if (confirmed_.contains(name)) return ids_.at(name);
+    if (confirmed_.contains(subject + ' ' + name)) return ids_.at(name);
     is_pinned = ids_.contains(name);
     if (is_pinned) {
       id = ids_.at(name);
@@ -98,7 +98,7 @@ std::uint32_t KeyRegistry::id_of(const std::string& subject, const std::string& 
   const Lock lock(mutex_);
   const auto [entry, is_new] = ids_.try_emplace(name, id);
   changed_ = changed_ || is_new;
-  confirmed_.insert(name);
+  confirmed_.insert(subject + ' ' + name);
   return entry->second;
 }
 

@@ -10,6 +10,7 @@
 #include "format/json/json_text.h"
 #include "format/keys/key_writer.h"
 #include "format/values/converter.h"
+#include "format/values/field_plan.h"
 
 namespace tailrace::format {
 namespace {
@@ -99,8 +100,11 @@ std::string key_signature(const Context& context, const TableSchema& table, cons
                           std::string_view masks) {
   if (table.key.empty() || to.outbox != nullptr) return {};
   const Modes modes = modes_of(context.settings);
-  std::vector<Schema> columns(table.columns.size());
-  for (const std::size_t index : table.key) columns[index] = column_schema(table.columns[index], modes);
+  const FieldPlan plan(table, to.fields, context.settings);
+  std::vector<Schema> columns;
+  columns.reserve(table.key.size());
+  for (const std::size_t index : table.key)
+    columns.push_back(column_schema(plan.in_key(table, index), modes));
   const KeyWriter keys(context, key_schema(context, table, columns, to), to);
 
   std::string description = context.keys->schema_text(keys.schema());
@@ -108,9 +112,10 @@ std::string key_signature(const Context& context, const TableSchema& table, cons
   for (const Schema& field : keys.schema().children) {
     description += json_string(field.field);
     description += field.fixed ? json_string(field.fixed->value().text())
-                               : rendering(table.columns[*column++].type, modes);
+                               : rendering(plan.in_key(table, *column++).type, modes);
   }
   description += masks;
+  if (keys.is_bare()) description += "bare";
   return fmt::format("{:016x}", fnv1a(description));
 }
 

@@ -26,26 +26,37 @@ bool is_outgrown(const Schema& schema, const Value& value) {
 }  // namespace
 
 KeyWriter::KeyWriter(const Context& context, Schema schema, const Destination& to)
-    : context_(context), schema_(std::move(schema)) {
+    : context_(context),
+      schema_(std::move(schema)),
+      is_bare_(has_bare_key(
+          std::ranges::count_if(schema_.children, [](const Schema& field) { return !field.fixed; }), to)) {
   for (const auto& [name, text] : to.key_fields) schema_.children.push_back(fixed_field(name, text));
   for (const Schema& field : schema_.children) {
     if (!field.fixed) column_places_.push_back(fields_.size());
     fields_.push_back(field.fixed ? field.fixed->value() : Value());
   }
-  serializer_ = context.keys->serializer_for(schema_, to.topic->name);
+  const std::string& topic = to.key_topic.empty() ? to.topic->name : to.key_topic;
+  serializer_ = context.keys->serializer_for(as_written(schema_), topic);
+  // Consumers also look for the schema under the subject of the topic that they read.
+  if (!to.key_topic.empty() && to.topic_column.empty())
+    context.keys->serializer_for(as_written(schema_), to.topic->name)->consult_registry();
   wide_schema_ = schema_;
   if (to.key_columns.empty() || std::ranges::none_of(schema_.children, is_narrow_integer)) return;
   for (Schema& field : wide_schema_.children) {
     if (is_narrow_integer(field)) field.type = SchemaType::int64;
   }
-  wide_serializer_ = context.keys->serializer_for(wide_schema_, to.topic->name);
+  wide_serializer_ = context.keys->serializer_for(as_written(wide_schema_), topic);
+}
+
+Schema KeyWriter::as_written(const Schema& structure) const {
+  return is_bare_ ? named({}, structure.children.back(), structure.children.back().optional) : structure;
 }
 
 void KeyWriter::serialize(Buffer& out) {
   const bool is_wide = wide_serializer_ && std::ranges::any_of(column_places_, [&](std::size_t place) {
                          return is_outgrown(schema_.children[place], fields_[place]);
                        });
-  (is_wide ? wide_serializer_ : serializer_)->write(out, Value::of_list(fields_));
+  (is_wide ? wide_serializer_ : serializer_)->write(out, is_bare_ ? fields_.back() : Value::of_list(fields_));
 }
 
 Slice KeyWriter::write(Batch& batch, Row cells, std::span<const std::size_t> indexes) {
@@ -58,14 +69,15 @@ Slice KeyWriter::write(Batch& batch, Row cells, std::span<const std::size_t> ind
 bool KeyWriter::write_again(Buffer& out, std::string_view old) {
   if (context_.settings.key_encoding == EncodingType::string) {
     out.append(old);  // The string encoding cannot be decoded.
+    if (is_bare_) return !old.starts_with("Struct{");
     return old.starts_with("Struct{" + schema_.children.front().field + '=');
   }
   Buffer scratch;
   Arena arena;
   const std::optional<Value> key =
-      read_json(context_.keys->to_json(old, scratch).value_or(""), wide_schema_, arena);
-  if (!key || key->is_null()) return false;
-  for (const std::size_t place : column_places_) fields_[place] = key->list()[place];
+      read_json(context_.keys->to_json(old, scratch).value_or(""), as_written(wide_schema_), arena);
+  if (!key || (key->is_null() && !(is_bare_ && schema_.children.back().optional))) return false;
+  for (const std::size_t place : column_places_) fields_[place] = is_bare_ ? *key : key->list()[place];
   serialize(out);
   return true;
 }
@@ -78,7 +90,7 @@ Schema key_schema(const Context& context, const TableSchema& table, std::span<co
     fields = {fixed_field("database", table.name.schema), fixed_field("table", table.name.table)};
   for (std::size_t part = 0; part < table.key.size(); ++part) {
     std::string& name =
-        fields.emplace_back(to.key_columns.empty() ? columns[table.key[part]] : to.key_columns[part]).field;
+        fields.emplace_back(to.key_columns.empty() ? columns[part] : to.key_columns[part]).field;
     if (is_maxwell) name = "pk." + lower_case(name);
   }
   return context.structure(to.schema_name + ".Key", 0, std::move(fields));

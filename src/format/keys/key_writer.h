@@ -12,7 +12,7 @@ namespace tailrace::format {
 class KeyWriter {
  public:
   // `schema` is a structure, whose fields are the key's columns and any fixed fields. Destination::key_fields
-  // are appended to it.
+  // are appended to it. If has_bare_key() holds, only its last field is written.
   KeyWriter(const Context& context, Schema schema, const Destination& to);
 
   // Appends a key to the batch's bytes. `indexes` says where its columns are in `cells`.
@@ -25,12 +25,15 @@ class KeyWriter {
   void consult_registry() { serializer_->consult_registry(); }
 
   const Schema& schema() const { return schema_; }
+  bool is_bare() const { return is_bare_; }
 
  private:
   void serialize(Buffer& out);
+  Schema as_written(const Schema& structure) const;
 
   const Context& context_;
   Schema schema_;
+  bool is_bare_;
   std::unique_ptr<Serializer> serializer_;
   // The schema with every integer at 64 bits. It is used for a value that does not fit the pinned schema.
   Schema wide_schema_;
@@ -39,7 +42,13 @@ class KeyWriter {
   std::vector<std::size_t> column_places_;  // In fields_.
 };
 
-// The structure that a table's key columns make. `columns` are all of the table's.
+// Whether the keys are their one value, with no structure around it. A rule can ask that of a key with more
+// columns, or with a route's fields, and is then not obeyed.
+inline bool has_bare_key(std::size_t key_columns, const Destination& to) {
+  return to.fields.bare_key.value_or(false) && key_columns == 1 && to.key_fields.empty();
+}
+
+// The structure that a table's key makes. `columns` has a field for each of its columns.
 Schema key_schema(const Context& context, const TableSchema& table, std::span<const Schema> columns,
                   const Destination& to);
 

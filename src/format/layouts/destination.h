@@ -32,6 +32,14 @@ struct Destination {
 
   std::vector<format::Schema> key_columns;  // The key's pinned schema (see KeyForms), or empty.
   std::optional<Secrecy> secrecy;
+
+  // If a column chooses the topic, `topic` only stands for the family: see routing/topic_chooser.h.
+  std::string topic_column;
+  // For each topic of a family: its keys take their registry id from this one's, so that all have the same.
+  std::string key_topic;
+
+  FieldRules fields;
+  std::vector<std::string> stale_fields;  // Names that an earlier rule gave or today's takes away.
 };
 
 }  // namespace tailrace

@@ -17,12 +17,16 @@ class FlatLayout final : public Layout {
   FlatLayout(const Context& context, const RowPlan& plan, const Destination& to)
       : encoding_(*context.values),
         envelope_(context, plan.table()),
+        column_count_(plan.table().columns.size()),
         marks_deletes_(context.settings.flat.deletes == FlatDeletes::rewrite ||
                        context.settings.flat.deletes == FlatDeletes::rewrite_and_tombstone) {
-    std::vector<Schema> fields(plan.columns().begin(), plan.columns().end());
+    const std::span<const Schema> own = plan.columns().first(column_count_);
+    std::vector<Schema> fields(own.begin(), own.end());
     if (marks_deletes_) fields.push_back(optional_field(std::string(deleted_field), SchemaType::string));
     for (const Metadata& wanted : context.settings.flat.fields)
       fields.push_back(fields_.emplace_back(pick(wanted)).schema);
+    // Added fields come last, as when Connect's InsertField follows the unwrapping.
+    for (const Schema& added : plan.columns().subspan(column_count_)) fields.push_back(added);
     for (const Metadata& wanted : context.settings.flat.headers) headers_.push_back(pick(wanted));
     std::set<std::string> names;
     for (const Schema& field : fields) {
@@ -37,10 +41,12 @@ class FlatLayout final : public Layout {
 
   void write_value(Buffer& out, const Event& event) override {
     const Row row = event.op == 'd' ? event.rows.before : event.rows.after;
-    cells_.assign(row.begin(), row.end());
+    const Row own = row.first(column_count_);
+    cells_.assign(own.begin(), own.end());
     if (marks_deletes_) cells_.push_back(Value::of_text(event.op == 'd' ? "true" : "false"));
     if (!fields_.empty()) envelope_.values(event);
     for (const Picked& field : fields_) cells_.push_back(*field.value);
+    for (const Value& added : row.subspan(column_count_)) cells_.push_back(added);
     serializer_->write(out, Value::of_list(cells_));
   }
 
@@ -83,6 +89,7 @@ class FlatLayout final : public Layout {
 
   const Encoding& encoding_;
   Envelope envelope_;
+  std::size_t column_count_;
   bool marks_deletes_;
   std::vector<Picked> fields_;
   std::vector<Picked> headers_;

@@ -65,7 +65,7 @@ class MaxwellLayout final : public Layout {
   void write_old(Buffer& out, const Event& event) const {
     out.append(R"(,"old":{)");
     const std::size_t start = out.size();
-    for (std::size_t i = 0; i < event.rows.before.size(); ++i) {
+    for (std::size_t i = 0; i < event.change.before.size(); ++i) {
       const Value::Kind kind = event.change.before[i].kind();
       if (kind == Value::Kind::absent || kind == Value::Kind::unchanged) continue;
       if (is_same(event.rows.before[i], event.rows.after[i])) continue;

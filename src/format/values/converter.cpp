@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "format/json/json_text.h"
+#include "format/values/caster.h"
 #include "format/values/decimal.h"
 #include "format/values/temporal.h"
 
@@ -108,6 +109,12 @@ Step step_for(const Type& type, const Modes& modes) {
 
 Converter::Converter(const Type& type, const Modes& modes) : type_(&type), step_(step_for(type, modes)) {
   if (type.kind == TypeKind::array) item_ = std::make_unique<Converter>(*type.element, modes);
+  delegates_ = item_ != nullptr;
+}
+
+Value Converter::delegate(const Value& value, Arena& arena) const {
+  if (caster_) return caster_->apply(value, arena);
+  return value.kind() == Value::Kind::list ? convert_items(value.list(), arena) : value;
 }
 
 Value Converter::convert_items(std::span<const Value> items, Arena& arena) const {

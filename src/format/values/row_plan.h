@@ -6,6 +6,7 @@
 
 #include "format/values/connect_schema.h"
 #include "format/values/converter.h"
+#include "format/values/field_plan.h"
 #include "model/change.h"
 
 namespace tailrace::format {
@@ -26,11 +27,22 @@ struct StandIns {
 // How the rows of one table become Connect values, in any encoding.
 class RowPlan {
  public:
-  RowPlan(TablePtr table, const FormatSettings& settings);
+  // `topic` is for a field that `rules` add.
+  RowPlan(TablePtr table, const FormatSettings& settings, const FieldRules& rules = {},
+          std::string topic = {});
+  RowPlan(const RowPlan&) = delete;
+  RowPlan& operator=(const RowPlan&) = delete;
 
   const TableSchema& table() const { return *table_; }
-  // One field for each column.
-  std::span<const Schema> columns() const { return schemas_; }
+  // One field for each column, and then those that a rule adds.
+  std::span<const Schema> columns() const { return std::span(schemas_).first(field_count_); }
+  std::span<const AddedField> added() const { return fields_.added; }
+
+  // One field for each column of the key. A rule may name or cast it otherwise than in columns().
+  const std::vector<Schema>& key_fields() const { return key_fields_; }
+  // The values of those are at key_places() in key_cells(), which takes a row from convert().
+  std::span<const std::size_t> key_places() const { return key_places_; }
+  Row key_cells(Row row) const { return {row.data(), schemas_.size()}; }
 
   // The result lasts as long as `change`, and until the next call. Throws BadRecord for a value that cannot
   // be represented, and for a key column that the log leaves out.
@@ -40,20 +52,35 @@ class RowPlan {
   const StandIns& stand_ins_after() const { return stand_ins_after_; }
 
  private:
-  [[noreturn]] void reject(Row row, Row old_row, std::size_t index, const Value& cell) const;
+  void plan_added_fields();
+  void plan_key();
+  void convert_extras(Row row, Row old_row, std::span<Value> cells, StandIns& stand_ins);
+  Value convert_failed(Row row, Row old_row, std::size_t index, std::span<Value> cells, StandIns& stand_ins);
+  [[noreturn]] void reject(Row row, Row old_row, std::size_t index, std::size_t place,
+                           const Value& cell) const;
   // `old_row` supplies the values that `row` has as unchanged.
   void convert_row(Row row, Row old_row, std::span<Value> cells, StandIns& stand_ins);
-  Value fill_gap(Row row, Row old_row, std::size_t index, StandIns& stand_ins);
+  // `place` is that of the cell, which is `index` unless it is only for the key.
+  Value fill_gap(Row row, Row old_row, std::size_t index, std::size_t place, StandIns& stand_ins);
+  Value filler_at(std::size_t index, std::size_t place, const Value& gap);
 
   TablePtr table_;
   Modes modes_;
   bool with_schemas_;
   bool always_fills_;         // format.fillers
   bool has_required_fields_;  // The values' encoding has a schema, which a null in such a field would break.
+  FieldPlan fields_;
+  std::string topic_;
+  std::size_t field_count_;
+  // These four have an item for each field, and then for each column of the key that only its field casts.
   std::vector<Schema> schemas_;
   std::vector<Converter> converters_;
   std::vector<Value> before_;
   std::vector<Value> after_;
+  std::vector<Schema> key_fields_;
+  std::vector<std::size_t> key_places_;
+  std::vector<std::size_t> time_places_;  // Of the added fields that hold the record's time.
+  bool has_extras_ = false;               // There are such fields, or cells that are only for the key.
   StandIns stand_ins_before_;
   StandIns stand_ins_after_;
   Arena arena_;

@@ -1,5 +1,6 @@
 #include "pipeline/jobs/key_settlement.h"
 
+#include <algorithm>
 #include <exception>
 #include "base/log.h"
 #include "pipeline/tables/key_changes.h"
@@ -22,9 +23,10 @@ TurnResult settle_key(const JobTurn& turn) {
   turn.reader.close();
 
   // The stream's thread must neither wait for the sink nor get this job's error.
-  const std::string topic = router.topic_for(*found->schema).name;
-  const bool is_compacted =
-      found->schema->key.empty() && turn.topics != nullptr && turn.topics->is_compacted(topic);
+  const bool is_compacted = found->schema->key.empty() && turn.topics != nullptr &&
+                            std::ranges::any_of(router.topics_of(*found->schema), [&](const Topic* topic) {
+                              return turn.topics->is_compacted(topic->name);
+                            });
   std::exception_ptr failure;
   const auto settle = [&](StateUpdate& update) {
     try {
@@ -51,14 +53,16 @@ TurnResult settle_key(const JobTurn& turn) {
   const PublishedTables::Copy tables = context.tables.get();
   if (const auto table = tables->find(turn.table);
       table != tables->end() && table->second.awaits_compaction) {
-    const bool wants_compaction = turn.topics != nullptr && router.topic_for(*found->schema).compacted;
-    if (wants_compaction && context.settings.sink.create_topics) {
-      turn.topics->compact(topic);
-    } else if (wants_compaction && !turn.topics->is_compacted(topic)) {
-      log::warning(
-          "topic {} stays uncompacted, since sink.create_topics is false; fix: set its cleanup.policy to "
-          "compact",
-          topic);
+    for (const Topic* topic : router.topics_of(*found->schema)) {
+      if (turn.topics == nullptr || !topic->compacted) continue;
+      if (context.settings.sink.create_topics) {
+        turn.topics->compact(topic->name);
+      } else if (!turn.topics->is_compacted(topic->name)) {
+        log::warning(
+            "topic {} stays uncompacted, since sink.create_topics is false; fix: set its cleanup.policy to "
+            "compact",
+            topic->name);
+      }
     }
     turn.commit(table_event::TopicCompacted{turn.table});
   }

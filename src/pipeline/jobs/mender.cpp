@@ -42,12 +42,12 @@ Mender::Mender(const JobTurn& turn, ChunkMerger& merger, TablePtr table, bool go
       merger_(merger),
       table_(std::move(table)),
       gone_(gone),
-      topic_(context_.router.topic_for(*table_).name),
+      records_(std::make_shared<TableRecords>(context_.router, topics_, *table_)),
       job_(turn.job) {}
 
 bool Mender::run() {
   // A commit's records become readable a little after it. Without this wait they would pass for later writes.
-  topics_.settled_ends(topic_);
+  records_->settled_ends();
   if (job_.scrubs && !holds_hidden_values()) return true;
   context_.router.transformer().check_readable(*table_);
   log::info("repair: comparing {} with its topic{}", turn_.table.dotted(),
@@ -63,7 +63,7 @@ bool Mender::run() {
     log::warning(
         "{} extra keys stay in topic {}, since their records do not prove that {} wrote them and has lost "
         "their rows; fix: if nothing else writes there, run `tailrace verify FILE --repair`",
-        unproven_keys_, topic_, turn_.table.dotted());
+        unproven_keys_, records_->name(), turn_.table.dotted());
   }
   if (misplaced_keys_ > 0) {
     const Drift drift{.reason =
@@ -92,7 +92,7 @@ bool Mender::holds_hidden_values() {
   const auto inspector = context_.router.inspector_for(table_, true);
   PeriodicCallback periodic([this] { check_stop(turn_.stop); });
   bool found = false;
-  topics_.read_all(topic_, {}, topics_.readable_ends(topic_), [&](const PastRecord& record) {
+  records_->read_all({}, records_->readable_ends(), [&](const PastRecord& record) {
     periodic.tick();
     found = found || inspector->holds_hidden(record);
     return !found;
@@ -110,7 +110,8 @@ bool Mender::compare(RecordList& extra, Sorter& rows) {
   if (!comparison.scan(table_, gone_, [&](std::size_t count) { on_compared(count, comparison.rows()); }))
     return false;
   context_.injector.commit({.after = turn_.reader.log_end()}, turn_.stop);
-  compared_ends_ = topics_.settled_ends(topic_);
+  records_ = comparison.records();
+  compared_ends_ = records_->settled_ends();
   comparison.look_again(compared_ends_);
   const bool keeps_extra = keeps_extra_keys_now();
   comparison.for_each_difference([&](const Difference& difference) {
@@ -166,9 +167,9 @@ bool Mender::remove_round(const std::vector<RecordPlace>& places) {
   StreamInjector::Window window(context_.injector, turn_.table, std::move(keys));
   PeriodicCallback periodic([this] { check_stop(turn_.stop); });
   context_.injector.commit({}, turn_.stop);
-  topics_.read_all(topic_, compared_ends_, topics_.settled_ends(topic_), [&](const PastRecord& record) {
+  records_->read_all(compared_ends_, records_->settled_ends(), [&](const PastRecord& record) {
     periodic.tick();
-    window.note(record.key);
+    window.note(identity_of(record));
     return true;
   });
 
@@ -190,7 +191,7 @@ bool Mender::remove_round(const std::vector<RecordPlace>& places) {
   };
   auto next = places.begin();
   read_records(
-      topics_, topic_, compared_ends_,
+      *records_, compared_ends_,
       [&] { return next == places.end() || is_spoiled ? std::nullopt : std::optional(*next++); },
       [&](const PastRecord& record) {
         if (only_exposed && !inspector->holds_hidden(record, true)) return;

@@ -39,7 +39,7 @@ class Mender {
   ChunkMerger& merger_;
   const TablePtr table_;
   const bool gone_;
-  const std::string topic_;
+  std::shared_ptr<TableRecords> records_;  // The comparison's, once there is one.
   Job job_;
   Clock::time_point reported_at_ = Clock::now();
   std::vector<Comparison::Place> places_;

@@ -111,8 +111,7 @@ std::optional<Verification> VerifySchedule::compare(const TableName& name, bool 
   if (!found) return std::nullopt;
   reader->close();
   context_.router.transformer().check_readable(*found->schema);
-  const std::string topic = context_.router.topic_for(*found->schema).name;
-  topics_->settled_ends(topic);
+  TableRecords(context_.router, *topics_, *found->schema).settled_ends();
 
   std::stop_source gives_way;
   const std::stop_callback on_stop(stop_, [&] { gives_way.request_stop(); });
@@ -143,7 +142,7 @@ std::optional<Verification> VerifySchedule::compare(const TableName& name, bool 
   if (awaits_catalog) await_catalog();
   context_.injector.commit({.after = reader->log_end()}, stop_);
   if (gives_way.stop_requested() || !is_at_rest(name)) return std::nullopt;
-  comparison->look_again(topics_->settled_ends(topic));
+  comparison->look_again(comparison->records()->settled_ends());
 
   const PublishedTables::Copy tables = context_.tables.get();
   const bool keeps_extra = tables->contains(name) && keeps_extra_keys(tables->at(name), context_.settings);

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include "format/values/row_description.h"
+#include "routing/table_records.h"
 
 namespace tailrace {
 
 Hash128 identity_of(const Record& record, const Batch& batch) {
-  return record.key.is_null() ? Hash128() : hash128(*batch.view(record.key));
+  return record.key.is_null() ? Hash128() : identity_of_key(*batch.view(record.key), record.topic);
 }
 
 Hash128 identity_of(const TableSchema& table, Row row, Row old_row) {
@@ -48,9 +49,9 @@ StreamInjector::Window::~Window() {
   --injector_.window_count_;
 }
 
-void StreamInjector::Window::note(std::string_view key) {
+void StreamInjector::Window::note(const Hash128& key) {
   const Lock lock(injector_.mutex_);
-  injector_.windows_.at(table_).note(hash128(key));
+  injector_.windows_.at(table_).note(key);
 }
 
 void StreamInjector::Window::narrow_to(std::vector<Hash128> records) {

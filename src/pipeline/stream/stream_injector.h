@@ -28,7 +28,7 @@ class StreamInjector {
     ~Window();
 
     // Counts a key as written, though that happened before the window opened.
-    void note(std::string_view key);
+    void note(const Hash128& key);
     // Gives the identity of each record of the batch that will be injected. Other keys no longer matter.
     void narrow_to(std::vector<Hash128> records);
 

@@ -69,13 +69,14 @@ void TruncateHandler::append_deletes(const Change& truncate) {
   constexpr std::size_t batches_per_commit = 64;
   if (!topics_) topics_ = context_.sink.open_topics(context_.stop.get_token());
   PeriodicCallback periodic([this] { batcher_.keep_alive(); });
-  const std::string topic = router_.topic_for(*truncate.table).name;
+  TableRecords& records =
+      records_.try_emplace(truncate.table->name, router_, *topics_, *truncate.table).first->second;
   const auto remover = router_.remover_for(*truncate.table);
-  const Offsets ends = topics_->settled_ends(topic);
+  const Offsets ends = records.settled_ends();
   const Offsets from = std::exchange(swept_[truncate.table->name], ends);
   RecordOwner owner(router_, *truncate.table);
   RecordList live =
-      find_live_records(*topics_, topic, from, ends, owner, *router_.inspector_for(truncate.table, true),
+      find_live_records(records, from, ends, owner, *router_.inspector_for(truncate.table, true),
                         context_.tuning.sort_bytes, periodic);
   std::size_t batches = 0;
   const auto remove = [&](const PastRecord& record) {
@@ -84,7 +85,7 @@ void TruncateHandler::append_deletes(const Change& truncate) {
     batcher_.submit_part(truncate.ordinal, ++batches % batches_per_commit == 0);
     batcher_.await_room();
   };
-  read_records(*topics_, topic, ends, [&] { return live.next(); }, remove, periodic);
+  read_records(records, ends, [&] { return live.next(); }, remove, periodic);
   const std::int64_t offsets = std::reduce(ends.begin(), ends.end()) - std::reduce(from.begin(), from.end());
   log::info("{} was truncated: deleting {} keys, found among {} offsets", truncate.table->name.dotted(),
             live.size(), offsets);

@@ -4,6 +4,7 @@
 
 #include "pipeline/stream/change_encoder.h"
 #include "pipeline/stream/stream_batcher.h"
+#include "routing/table_records.h"
 
 namespace tailrace {
 
@@ -38,6 +39,7 @@ class TruncateHandler {
   // Where each table's last TRUNCATE found its topic's end. All of the table's keys before that are deleted,
   // so the next one reads only what follows.
   std::map<TableName, Offsets> swept_;
+  std::map<TableName, TableRecords> records_;  // They give those offsets their meaning.
 };
 
 }  // namespace tailrace

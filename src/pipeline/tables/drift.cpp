@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include "base/hash.h"
+#include "config/field_rules.h"
 #include "config/rule_conditions.h"
 
 namespace tailrace {
@@ -123,12 +124,16 @@ Fingerprint fingerprint_of(const TableSchema& table, Router& router) {
   }
   fingerprint.filter = digest_of_conditions(rule);
   fingerprint.skips_unchanged = rule.skip_unchanged.value_or(false);
+  fingerprint.fields = digest_field_rules(rule.fields);
+  fingerprint.field_names = router.field_history().names_of(table.name, rule.fields);
+  if (!rule.topic_column.empty()) fingerprint.topics = router.topic_for(table).name;
   fingerprint.format = digest_of(router.settings().format);
   return fingerprint;
 }
 
-std::optional<Drift> drift_between(const Fingerprint& stored, const Fingerprint& now) {
-  if (now.columns.empty()) return std::nullopt;
+namespace {
+
+std::optional<Drift> drift_of_rows(const Fingerprint& stored, const Fingerprint& now) {
   // A state that has no fingerprints is from before there was a `where`.
   std::optional<Drift> refiltered =
       stored.filter == now.filter ? std::nullopt : std::optional(some_rows("its where has changed"));
@@ -150,6 +155,17 @@ std::optional<Drift> drift_between(const Fingerprint& stored, const Fingerprint&
     if (!found) found = std::move(drift);
   }
   return found;
+}
+
+}  // namespace
+
+std::optional<Drift> drift_between(const Fingerprint& stored, const Fingerprint& now) {
+  if (now.columns.empty()) return std::nullopt;
+  // Its new topics must be filled whatever on_schema_change says, as a topic that is missing is.
+  if (stored.topics != now.topics) return Drift{.reason = "its topics are chosen in another way"};
+  std::optional<Drift> drift = drift_of_rows(stored, now);
+  if (drift || stored.fields == now.fields) return drift;
+  return every_row("the rules for its fields have changed");
 }
 
 Fingerprint next_fingerprint(const Fingerprint& stored, Fingerprint now) {

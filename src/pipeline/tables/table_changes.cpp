@@ -6,6 +6,7 @@
 #include "config/table_rules.h"
 #include "config/table_selection.h"
 #include "pipeline/tables/key_changes.h"
+#include "routing/field_checks.h"
 
 namespace tailrace {
 namespace {
@@ -132,7 +133,7 @@ CatalogChanges CatalogComparer::compare(const TableStates& stored, const std::ve
   for (const TablePtr& table : found) {
     const Destination to = router_.destination_of(*table);
     // The list omits a topic that this client may not see. Asking for it by name turns that into an error.
-    const bool lacks_topic = topics_ != nullptr && to.outbox == nullptr &&
+    const bool lacks_topic = topics_ != nullptr && to.outbox == nullptr && !to.topic->is_chosen &&
                              !existing.contains(to.topic->name) &&
                              topics_->readable_ends(to.topic->name).empty();
     if (lacks_topic && std::ranges::count(changes.missing_topics, to.topic) == 0)
@@ -163,6 +164,7 @@ void CatalogComparer::follow(TableWatch& watch, const TableStates& stored, const
   if (!found) return;
   router_.hidden().note_catalog(*found);
   withheld_ = router_.withhold(*found, topics_);
+  for (const Finding& unfit : warn_of_unfit_fields(*found, router_)) withheld_.push_back(unfit);
   // Beside the stream, a listed table's definition from the catalog could be stored after the log has
   // outdated it.
   for (TablePtr& table : *found) {
@@ -235,10 +237,7 @@ void CatalogComparer::compare_known(const TablePtr& table, const TableState& sto
 }
 
 bool CatalogComparer::has_records(const TableSchema& table) {
-  const Destination to = router_.destination_of(table);
-  if (topics_ == nullptr || to.outbox != nullptr) return false;
-  return std::ranges::any_of(topics_->readable_ends(to.topic->name),
-                             [](std::int64_t end) { return end > 0; });
+  return topics_ != nullptr && router_.has_records(table, *topics_);
 }
 
 // An empty topic holds no hidden value, so it needs no scrub.

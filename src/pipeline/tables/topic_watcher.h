@@ -21,7 +21,8 @@ class TopicWatcher {
   TableEvents find_inherited(const std::vector<TablePtr>& found);
 
   // For a start, once the topics are made: TopicSeen for each table whose topic's id is not the stored one.
-  // It has a topic that was made again compacted, since one that a consumer's request makes is not.
+  // It has a topic that was made again compacted, since one that a consumer's request makes is not. A
+  // table whose column chooses its topics gets WentStale if one of those is missing, or was made again.
   TableEvents identify(const TableStates& tables);
   // These events, and TopicSeen for the tables that they capture, whose topics must exist by now.
   TableEvents with_topic_ids(TableEvents events);
@@ -38,6 +39,9 @@ class TopicWatcher {
     std::optional<std::string> id;  // Nothing if the topic does not exist.
   };
 
+  void identify_chosen(const TableStates& tables, TableEvents& events);
+  void look_at_chosen(const TableStates& tables);
+  bool is_in_use(const std::string& chosen, const TableName& table, const TableStates& tables);
   void add(const TableName& table, const std::vector<std::string>& key, const std::string& stored_id,
            std::vector<Watched>& watched);
   std::vector<Watched> ask_for_ids(std::vector<Watched> watched);

@@ -70,6 +70,14 @@ TEST(Drift, WhatChangesNoRecordSendsNothing) {
   EXPECT_EQ(remedy_after([](Fingerprint& now) { now.columns[1].labels = {7}; }), "nothing");
 }
 
+TEST(Drift, OtherRulesForFieldsAreBackfilledAndAnotherChoiceOfTopicIsRepaired) {
+  EXPECT_EQ(remedy_after([](Fingerprint& now) { now.fields = "renamed"; }), "backfill");
+  EXPECT_EQ(remedy_after([](Fingerprint& now) { now.topics = "shop.{v}"; }), "repair");
+  Fingerprint shaped = numbered();
+  shaped.fields = "renamed";
+  EXPECT_EQ(remedy({}, shaped), "backfill");  // A state with no fingerprints is from before such rules.
+}
+
 TEST(Drift, WhatTouchesEveryRowIsBackfilled) {
   EXPECT_EQ(remedy_after([](Fingerprint& now) { now.columns[1].name = "title"; }), "backfill");
   Fingerprint filled = with(numbered(), "w");
