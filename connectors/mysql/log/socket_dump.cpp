@@ -1,6 +1,11 @@
 #include "mysql/log/socket_dump.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <cstring>
+#include <memory>
+#include <utility>
 #include "base/error.h"
 #include "mysql/protocol/dump_request.h"
 
@@ -8,6 +13,15 @@ namespace tailrace::mysql {
 namespace {
 
 constexpr std::size_t read_ahead_bytes = std::size_t{1} << 20U;
+constexpr std::size_t copied_bytes_max = 4 * read_ahead_bytes;
+
+// Gives the memory under these bytes back to the system. They read as zeros afterwards.
+void discard_pages(std::string_view bytes) {
+  const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+  void* start = const_cast<char*>(bytes.data());  // NOLINT(cppcoreguidelines-pro-type-const-cast)
+  std::size_t size = bytes.size();
+  if (std::align(page, page, start, size)) ::madvise(start, size - size % page, MADV_DONTNEED);
+}
 
 }  // namespace
 
@@ -56,7 +70,11 @@ void SocketDump::receive(const std::stop_token& closing) {
       return;
     }
     packet.remove_prefix(1);
-    if (store(packet, closing)) arrived_.notify_all();
+    if (packet.size() > copied_bytes_max) {
+      lend(packet, closing);
+    } else if (store(packet, closing)) {
+      arrived_.notify_all();
+    }
   }
 }
 
@@ -71,15 +89,37 @@ bool SocketDump::store(std::string_view event, const std::stop_token& closing) {
   return was_empty;
 }
 
+void SocketDump::lend(std::string_view event, const std::stop_token& closing) {
+  {
+    const Lock lock(mutex_);
+    lent_ = event;
+    arrived_.notify_all();
+    if (!emptied_.wait(mutex_, [&]() REQUIRES(mutex_) { return lent_.empty(); }, closing)) return;
+  }
+  // libmariadb never shrinks its buffer.
+  discard_pages(event);
+}
+
 bool SocketDump::refill(Clock::time_point deadline) {
   if (taken_.capacity() > 4 * read_ahead_bytes) taken_ = {};
   taken_.clear();
   const Lock lock(mutex_);
-  const auto has_news = [&]() REQUIRES(mutex_) { return received_.size() > 0 || receiver_done_; };
+  if (std::exchange(is_borrowed_, false)) {
+    lent_ = {};
+    emptied_.notify_all();
+  }
+  const auto has_news = [&]() REQUIRES(mutex_) {
+    return received_.size() > 0 || !lent_.empty() || receiver_done_;
+  };
   const auto may_go_on = [&]() REQUIRES(mutex_) { return has_news() || is_woken_; };
   arrived_.wait_for(mutex_, deadline - Clock::now(), may_go_on);
   is_woken_ = false;
   if (!has_news()) return false;
+  if (received_.size() == 0 && !lent_.empty()) {
+    unread_ = lent_;
+    is_borrowed_ = true;
+    return true;
+  }
   if (received_.size() == 0) {
     if (failure_) std::rethrow_exception(failure_);
     ended_ = true;
@@ -93,6 +133,7 @@ bool SocketDump::refill(Clock::time_point deadline) {
 
 std::optional<std::string_view> SocketDump::next(Clock::time_point deadline) {
   if (unread_.empty() && !refill(deadline)) return std::nullopt;
+  if (is_borrowed_) return std::exchange(unread_, {});
   std::size_t size = 0;
   std::memcpy(&size, unread_.data(), sizeof size);
   const std::string_view event = unread_.substr(sizeof size, size);

@@ -9,7 +9,8 @@
 namespace tailrace::mysql {
 
 // Reads the binlog over a connection of its own. libmariadb cannot return before it has a whole packet, so a
-// second thread receives the events. That thread runs ahead by at most 1 MiB and one event.
+// second thread receives the events. That thread runs ahead by at most 1 MiB and one event. A large event is
+// not copied: the thread lends it, and waits until the reader is done with it.
 class SocketDump final : public Dump {
  public:
   // `server_id` is as for request_dump().
@@ -25,7 +26,8 @@ class SocketDump final : public Dump {
   void receive(const std::stop_token& closing);
   // Returns true if the event is the only one waiting, so that the reader may need to be woken.
   bool store(std::string_view event, const std::stop_token& closing);
-  // Swaps the two buffers. Returns false if no event has come by the deadline.
+  void lend(std::string_view event, const std::stop_token& closing);
+  // Swaps the two buffers, or borrows a large event. Returns false if no event has come by the deadline.
   bool refill(Clock::time_point deadline);
 
   const bool follows_;
@@ -33,11 +35,13 @@ class SocketDump final : public Dump {
   Buffer taken_;  // The reader's buffer. In both buffers, each event follows its size.
   std::string_view unread_;
   bool ended_ = false;
+  bool is_borrowed_ = false;  // `unread_` is the one event that is lent.
 
   Mutex mutex_;
   ConditionVariable arrived_;
   ConditionVariable emptied_;
   Buffer received_ GUARDED_BY(mutex_);
+  std::string_view lent_ GUARDED_BY(mutex_);  // It comes after those in `received_`.
   bool receiver_done_ GUARDED_BY(mutex_) = false;
   bool is_woken_ GUARDED_BY(mutex_) = false;
   std::exception_ptr failure_ GUARDED_BY(mutex_);
