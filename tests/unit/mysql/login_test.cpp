@@ -1,10 +1,14 @@
 #include <arpa/inet.h>
 #include <gmock/gmock.h>
+#include <mysql.h>
+#include <mysql/client_plugin.h>
 #include <sys/socket.h>
 #include <future>
+#include <memory>
 
 #include "base/error.h"
 #include "mysql/client/connection.h"
+#include "mysql/client/transport.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -131,6 +135,16 @@ INSTANTIATE_TEST_SUITE_P(Drivers, MysqlLogin,
                          [](const auto& test) {
                            return test.param == Connection::Use::bulk ? "libmariadb" : "connector";
                          });
+
+// libmariadb fails a login that needs a plugin which another thread has loaded since it looked for that. The
+// race is too narrow to hit, so this checks that no login has anything left to load.
+TEST(MysqlPlugins, AreLoadedBeforeAnyLogin) {
+  Transport::login_plugin();
+  for (const char* name : {"caching_sha2_password", "sha256_password", "client_ed25519", "dialog"}) {
+    const std::unique_ptr<MYSQL, decltype(&mysql_close)> handle(mysql_init(nullptr), mysql_close);
+    EXPECT_EQ(mysql_load_plugin(handle.get(), name, MYSQL_CLIENT_AUTHENTICATION_PLUGIN, 0), nullptr) << name;
+  }
+}
 
 TEST(MysqlTls, VerifyFullIsRefusedWhereTheLibraryWouldNotCheckTheName) {
   const TlsSettings full{.mode = TlsMode::verify_full};
