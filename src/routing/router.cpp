@@ -5,6 +5,7 @@
 #include <iterator>
 #include "base/text.h"
 #include "routing/borrowed_key.h"
+#include "routing/distinct_keys.h"
 #include "routing/filter_checks.h"
 #include "routing/secrecy.h"
 #include "routing/topic_chooser.h"
@@ -289,6 +290,8 @@ std::unique_ptr<TableEncoder> Router::choosing_encoder_for(const TablePtr& shown
 std::unique_ptr<TableEncoder> Router::guarded_encoder_for(const TablePtr& shown, const Destination& to) {
   if (!to.topic_column.empty()) return choosing_encoder_for(shown, to);
   auto encoder = format_.encoder_for(shown, to);
+  if (uses_own_key(shown->name))
+    encoder = with_distinct_keys(std::move(encoder), *shown, format::modes_of(settings_.format));
   return guard_ ? guard_->guard(std::move(encoder), to) : std::move(encoder);
 }
 

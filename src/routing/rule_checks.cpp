@@ -1,8 +1,8 @@
 #include "routing/rule_checks.h"
+#include "routing/distinct_keys.h"
 
 #include <fmt/core.h>
 #include <algorithm>
-#include <limits>
 #include "routing/field_checks.h"
 
 namespace tailrace {
@@ -59,20 +59,6 @@ Findings check_hiding(const std::vector<TablePtr>& tables, const TableSettings& 
   return findings;
 }
 
-void check_doubles(const TableSchema& table, Findings& findings) {
-  for (const std::size_t index : table.key) {
-    const Column& column = table.columns[index];
-    const bool fits =
-        column.type.precision > 0 && column.type.precision <= std::numeric_limits<double>::digits10;
-    if (column.type.kind != TypeKind::variable_decimal && (column.type.kind != TypeKind::decimal || fits))
-      continue;
-    findings.push_back(
-        Finding::warning(fmt::format("two rows of {} can get the same key: {} has more digits than a double",
-                                     table.name.dotted(), column.name),
-                         "set format.decimals to string or precise"));
-  }
-}
-
 }  // namespace
 
 bool nearly_matches(const Pattern& match, const TableName& table, const std::vector<TablePtr>& tables) {
@@ -95,7 +81,10 @@ Findings check_rules(const std::vector<TablePtr>& tables, const Settings& settin
       const Destination to = router.destination_of(*table);
       const TablePtr shown = router.transformer().transform_for(table)->table();
       if (to.outbox != nullptr) router.format().encoder_for(shown, to);  // Throws if a column is missing.
-      if (settings.format.values.decimals == DecimalMode::real) check_doubles(*shown, findings);
+      if (to.outbox == nullptr && !router.topics().rule_for(table->name).key) {
+        std::ranges::move(check_distinct_keys(*shown, format::modes_of(settings.format)),
+                          std::back_inserter(findings));
+      }
     } catch (const Failure& failure) {
       findings.push_back(Finding::problem(failure.what(), failure.fix()));
     }

@@ -54,7 +54,7 @@ bool ColumnCodec::resolve_builtin(const TypeCatalog& catalog, Oid type, int modi
   type_ = codec::modified_type(*builtin, modifier, catalog.money_scale);
   decoder_ = builtin->decoder;
   computed_default_ = builtin->computed_default;
-  is_varbit_ = builtin->name == "varbit";
+  is_varbit_ = builtin->name == "varbit" || (builtin->name == "bit" && modifier < 0);
   return true;
 }
 
@@ -93,7 +93,8 @@ Value ColumnCodec::decode_array(std::string_view text, Arena& arena) const {
     // The items are arrays themselves, through a domain. One has several dimensions, so all stays text.
     if (element_->element_ && item.kind() == Value::Kind::text) return codec::decode_text(text, type_, arena);
   }
-  return Value::of_list(items);
+  // Bounds are printed only if the lower one is not 1.
+  return text.starts_with('[') ? Value::of_list(items).as_inexact() : Value::of_list(items);
 }
 
 Constant ColumnCodec::default_value(std::string_view expression) const {

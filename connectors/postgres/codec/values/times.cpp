@@ -132,7 +132,8 @@ Value decode_zoned_time(std::string_view text, const Type&, Arena& arena) {
   int decimals = 6;
   for (std::int64_t rest = time_us; decimals > 0 && rest % 10 == 0; rest /= 10) --decimals;
   char* const start = arena.allocate(iso_bytes_max);
-  return Value::of_text({start, put_time(start, time_us, decimals)});
+  const Value time = Value::of_text({start, put_time(start, time_us, decimals)});
+  return time_us == local_us ? time : time.as_inexact();
 }
 
 Value decode_timestamp(std::string_view text, const Type&, Arena&) {
