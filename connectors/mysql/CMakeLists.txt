@@ -22,4 +22,4 @@ tailrace_library(mysql/snapshot
 tailrace_library(mysql/backfill
   USES ${shared} mysql/codec mysql/client mysql/catalog mysql/preflight mysql/snapshot)
 tailrace_library(mysql
-  USES ${shared} mysql/codec mysql/client mysql/log mysql/preflight mysql/snapshot mysql/backfill)
+  USES ${shared} mysql/codec mysql/client mysql/catalog mysql/log mysql/preflight mysql/snapshot mysql/backfill)

@@ -6,8 +6,10 @@
 #include "base/log.h"
 #include "mysql/backfill/catalog_watch.h"
 #include "mysql/backfill/table_reader.h"
+#include "mysql/catalog/fingerprint.h"
 #include "mysql/client/errors.h"
 #include "mysql/log/binlog_reader.h"
+#include "mysql/preflight/replaced_tables.h"
 #include "mysql/snapshot/snapshot.h"
 
 namespace tailrace::mysql {
@@ -26,20 +28,43 @@ MysqlSource::MysqlSource(const Settings& settings, std::atomic<std::uint64_t>& z
 
 SourceReport MysqlSource::check(const State* state) {
   preflight_ = run_preflight(catalog_, settings_, state, codec_, stop_);
-  return {preflight_.findings, preflight_.plan.schemas};
+  SourceReport report{preflight_.findings, preflight_.plan.schemas};
+  if (state) report.replaced = find_replaced_tables(catalog_, preflight_, *state, stop_);
+  return report;
+}
+
+void MysqlSource::recall_memos(const State& state) {
+  for (const TableName& name : preflight_.plan.locked) {
+    const Fingerprint& last = state.tables().at(name).fingerprint;
+    if (!Memo::of(last).lacks_columns) continue;
+    for (const Fingerprint::Column& column : last.columns) memory_.readable[name].push_back(column.name);
+  }
+  if (!state.checkpoint.position || settings_.format.fillers) return;
+  const LogPosition position = LogPosition::of(*state.checkpoint.position);
+  for (const auto& [name, table] : state.tables()) {
+    const Memo memo = Memo::of(table.fingerprint);
+    if (table.fingerprint.columns.empty() || memo.needs_search ||
+        (!memo.searched_until.empty() && !position.contains(LogPosition::of({memo.searched_until}))))
+      memory_.old_zero_keys.insert(name);
+  }
 }
 
 std::vector<TablePtr> MysqlSource::discover(const State& state) {
+  // The stream can do without a table's definition, but a snapshot cannot.
   const auto is_needed_but_locked = [&](const auto& entry) {
-    return entry.second.is_locked && (!state.checkpoint.position || state.tables().contains(entry.first));
+    const auto stored = state.tables().find(entry.first);
+    return entry.second.is_locked &&
+           (!state.checkpoint.position || (stored != state.tables().end() && stored->second.snapshot));
   };
-  // A table that is left out now would count as gone. DDL holds its lock only for a while, so this waits.
-  SourceReport report = check(&state);
-  for (; std::ranges::any_of(preflight_.catalog.entries(), is_needed_but_locked); report = check(&state)) {
+  for (;; check_stop(stop_)) {
+    preflight_ = run_preflight(catalog_, settings_, &state, codec_, stop_);
+    if (std::ranges::none_of(preflight_.catalog.entries(), is_needed_but_locked)) break;
     log::warning("a table is locked, so its definition cannot be read; trying again");
-    check_stop(stop_);
   }
+  SourceReport report{preflight_.findings, preflight_.plan.schemas};
   heed(report.findings);
+  recall_memos(state);
+
   // A table with no stored definition begins with the catalog's.
   if (state.checkpoint.position) {
     for (const auto& [name, table] : state.tables()) definitions_->add(name, table.definition);
@@ -111,6 +136,7 @@ std::unique_ptr<LogReader> MysqlSource::open_binlog(const Position& from,
   tables.use_rules(settings_.tables);
   tables.use_for_backlog(std::exchange(preflight_.early, {}));
   tables.use_types(schema_changes_);
+  tables.use_memory(memory_);
   tables.cascades().begin_with(preflight_.plan.foreign_keys, log_server_.log_end());
   if (!settings_.topics.schema_changes.empty()) tables.report_statements();
   auto reader = std::make_unique<BinlogReader>(log_server_, std::move(tables), LogPosition::of(from),
@@ -131,7 +157,7 @@ std::unique_ptr<TableReader> MysqlSource::open_table_reader() {
 
 std::unique_ptr<TableWatch> MysqlSource::watch_tables() {
   return std::make_unique<CatalogWatch>(catalog_.open_another(stop_), codec_.zero_dates, settings_,
-                                        preflight_, shared_);
+                                        preflight_, shared_, stop_);
 }
 
 }  // namespace tailrace::mysql

@@ -6,6 +6,7 @@
 #include "connector/source.h"
 #include "mysql/log/known_definitions.h"
 #include "mysql/log/live_server.h"
+#include "mysql/log/logged_tables.h"
 #include "mysql/log/schema_changes.h"
 #include "mysql/log/sent_changes.h"
 #include "mysql/preflight/preflight.h"
@@ -25,6 +26,7 @@ class MysqlSource final : public Source {
   SourceReport check(const State* state);
 
   std::vector<TablePtr> discover(const State& state) override;
+  std::vector<TableName> locked_tables() const override { return preflight_.plan.locked; }
   void attach(Checkpoint& checkpoint, const std::function<void()>& save) override;
   std::unique_ptr<Snapshot> open_snapshot() override;
   Position begin_log() override;
@@ -38,6 +40,7 @@ class MysqlSource final : public Source {
   std::unique_ptr<LogReader> open_binlog(const Position& from, const std::optional<Position>& until,
                                          std::shared_ptr<KnownDefinitions> definitions);
   std::set<TableName> find_written(const LogPosition& from, const LogPosition& until);
+  void recall_memos(const State& state);
 
   const Settings& settings_;
   std::stop_token stop_;
@@ -49,6 +52,7 @@ class MysqlSource final : public Source {
   FilePlace backlog_end_;
   SentChanges sent_;
   SchemaChanges schema_changes_;
+  LoggedTables::Memory memory_;
   SharedCatalog shared_;
   LiveServer log_server_;
 };

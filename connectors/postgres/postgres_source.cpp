@@ -197,6 +197,7 @@ std::unique_ptr<LogReader> PostgresSource::open_log(const Position& from,
     stream = open_stream({publishing.name}, start);
   }
   Relations relations(*server, filter_, stored_, definitions_);
+  relations.use_rules(*preflight_.column_rules, preflight_.server.role);
   return std::make_unique<WalReader>(settings_, std::move(server), std::move(stream), std::move(relations),
                                      streamed_, start,
                                      until ? std::optional(Lsn::of(until->text)) : std::nullopt);

@@ -37,6 +37,7 @@ class ElectedSource final : public Source {
         source_(host.connect(stop_.get_token())) {}
 
   std::vector<TablePtr> discover(const State& state) override { return source_->discover(state); }
+  std::vector<TableName> locked_tables() const override { return source_->locked_tables(); }
   void attach(Checkpoint& checkpoint, const std::function<void()>& save) override {
     poll_->confirm();
     source_->attach(checkpoint, save);

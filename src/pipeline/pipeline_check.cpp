@@ -72,6 +72,7 @@ class PipelineCheck {
       check_state_fits(state_, parts_.settings);
     });
     if (!rules_fit()) return;
+    for (const TableName& table : source_.replaced) router_.keys().set_owner(table, table_before_create);
     for (const TablePtr& table : source_.tables) {
       attempt([&] {
         if (router_.key_fit_of(table) == KeyFit::changed) router_.check_key(table);

@@ -57,7 +57,7 @@ State Startup::attach(Source& source) {
   std::optional<CatalogChanges> changes;
   if (state_.checkpoint.position) {
     repair_after_backlog(found);
-    changes = comparer.compare(state_.tables(), found);
+    changes = comparer.compare(state_.tables(), found, source.locked_tables());
     apply_events(changes->gaps, state_);
     if (!changes->gaps.empty()) save();
     const auto is_unread = [&](const TablePtr& table) {

@@ -52,6 +52,7 @@ nlohmann::json encode_fingerprint(const Fingerprint& fingerprint) {
   put_unless_empty(json, "filter", fingerprint.filter);
   put_unless_empty(json, "filter_columns", fingerprint.filter_columns);
   put_unless_empty(json, "skips_unchanged", fingerprint.skips_unchanged);
+  put_unless_empty(json, "logged_columns", fingerprint.logged_columns);
   return json;
 }
 
@@ -83,6 +84,7 @@ Fingerprint decode_fingerprint(const nlohmann::json& json) {
   fingerprint.filter = json.value("filter", "");
   fingerprint.filter_columns = json.value("filter_columns", std::vector<std::string>());
   fingerprint.skips_unchanged = json.value("skips_unchanged", false);
+  fingerprint.logged_columns = json.value("logged_columns", std::vector<std::string>());
   return fingerprint;
 }
 

@@ -123,6 +123,8 @@ void encode_details(const TableState& table, Json& json) {
   if (table.fingerprint != Fingerprint()) json["fingerprint"] = encode_fingerprint(table.fingerprint);
   if (!table.topic_id.empty()) json["topic_id"] = table.topic_id;
   if (!table.behind.empty()) json["behind"] = table.behind;
+  if (!table.behind_unless_logged.empty()) json["behind_unless_logged"] = table.behind_unless_logged;
+  if (!table.logged_statements.empty()) json["logged_statements"] = table.logged_statements;
   if (table.was_read) json["read"] = true;
   if (table.key_owner) json["key_owner"] = *table.key_owner;
   if (table.may_rekey) json["may_rekey"] = true;
@@ -141,6 +143,7 @@ void encode_details(const TableState& table, Json& json) {
                             {"key_order", job.key_order},
                             {"rows_read", job.rows_read},
                             {"rows_estimated", job.rows_estimated}});
+    if (!job.unless_logged.empty()) json["jobs"].back()["unless_logged"] = job.unless_logged;
     if (job.scrubs) json["jobs"].back()["scrubs"] = true;
     if (!job.error.empty()) json["jobs"].back()["error"] = job.error;
     if (!job.reason.empty()) json["jobs"].back()["reason"] = job.reason;
@@ -161,6 +164,8 @@ void decode_details(const Json& json, TableState& table) {
   if (json.contains("fingerprint")) table.fingerprint = decode_fingerprint(json.at("fingerprint"));
   table.topic_id = json.value("topic_id", "");
   table.behind = json.value("behind", "");
+  table.behind_unless_logged = json.value("behind_unless_logged", table.behind_unless_logged);
+  table.logged_statements = json.value("logged_statements", table.logged_statements);
   table.was_read = json.value("read", false);
   if (json.contains("key_owner")) table.key_owner = json.at("key_owner").get<std::string>();
   table.may_rekey = json.value("may_rekey", false);
@@ -177,6 +182,7 @@ void decode_details(const Json& json, TableState& table) {
                           unsigned_at(job, "rows_read"), unsigned_at(job, "rows_estimated"),
                           job.value("scrubs", false), job.value("error", ""), job.value("reason", ""),
                           job.value("outdated", false)});
+    table.jobs.back().unless_logged = job.value("unless_logged", std::vector<std::string>());
     table.jobs.back().only_removes_own = job.value("only_removes_own", false);
   }
   for (const Json& failure : json.value("failures", Json::array_t())) {

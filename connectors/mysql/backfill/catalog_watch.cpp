@@ -13,14 +13,16 @@ void log_zero_dates(std::uint64_t count) {
 }
 
 CatalogWatch::CatalogWatch(std::unique_ptr<Connection> connection, std::atomic<std::uint64_t>& zero_dates,
-                           const Settings& settings, const Preflight& preflight, SharedCatalog& shared)
+                           const Settings& settings, const Preflight& preflight, SharedCatalog& shared,
+                           const std::stop_token& stop)
     : session_(std::move(connection), zero_dates),
       settings_(settings),
       server_(preflight.server),
       shared_(shared),
       catalog_(preflight.catalog),
       plan_(preflight.plan),
-      reported_(preflight.findings) {
+      reported_(preflight.findings),
+      zero_keys_(*session_.connection, zero_dates, stop) {
   session_.connection->shorten_lock_waits();
 }
 
@@ -31,7 +33,8 @@ std::optional<std::vector<TablePtr>> CatalogWatch::look(const TableStates& store
   Connection& connection = *session_.connection;
   const bool has_changed =
       catalog_.refresh(connection, TableSelection(settings_.tables), find_suspects(stored));
-  if (!has_changed && !plan_.waits_for_lock && is_planned(stored)) return std::nullopt;
+  const bool has_searched = zero_keys_.advance(stored);
+  if (!has_changed && !has_searched && !plan_.waits_for_lock && is_planned(stored)) return std::nullopt;
 
   plan_ = plan_capture(connection, {.settings = settings_,
                                     .catalog = catalog_,
@@ -40,6 +43,7 @@ std::optional<std::vector<TablePtr>> CatalogWatch::look(const TableStates& store
                                     .codec = session_.codec,
                                     .has_run = true});
   reported_.log_new(plan_.findings);
+  zero_keys_.amend(plan_.schemas);
   return plan_.schemas;
 }
 

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "connector/source.h"
+#include "mysql/backfill/zero_key_search.h"
 #include "mysql/catalog/catalog_session.h"
 #include "mysql/preflight/preflight.h"
 
@@ -17,11 +18,13 @@ class CatalogWatch final : public TableWatch {
  public:
   // `preflight` is that of this attempt. `shared` must outlive this.
   CatalogWatch(std::unique_ptr<Connection> connection, std::atomic<std::uint64_t>& zero_dates,
-               const Settings& settings, const Preflight& preflight, SharedCatalog& shared);
+               const Settings& settings, const Preflight& preflight, SharedCatalog& shared,
+               const std::stop_token& stop);
 
   std::optional<std::vector<TablePtr>> look(const TableStates& stored) override;
   void capture() override { shared_.publish(plan_.captured); }
   Findings findings() const override { return plan_.findings; }
+  std::vector<TableName> locked_tables() const override { return plan_.locked; }
 
  private:
   std::set<TableName> find_suspects(const TableStates& stored);
@@ -35,6 +38,7 @@ class CatalogWatch final : public TableWatch {
   CapturePlan plan_;
   Clock::time_point compare_at_;
   FindingLog reported_;
+  ZeroKeySearch zero_keys_;
   std::uint64_t zero_dates_logged_ = 0;
 };
 

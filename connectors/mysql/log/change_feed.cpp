@@ -137,6 +137,8 @@ bool ChangeFeed::decode_row() {
   if (before.historical) change_.operation = Operation::insert;
   if (after.historical) change_.operation = Operation::remove;
   if (!before.historical) change_.before = before.row;
+  if (decoding_->has_old_zero_keys && !before.historical) [[unlikely]]
+    tables_.check_old_key(*change_.table, before.row);
   if (!after.historical) change_.after = after.row;
   return !before.historical || !after.historical;
 }

@@ -56,6 +56,25 @@ ColumnNames LoggedTables::find_unreadable(const TableMap& map, const CatalogTabl
   return unreadable;
 }
 
+ColumnNames LoggedTables::recall_unreadable(const TableMap& map) const {
+  ColumnNames unreadable;
+  const auto readable = memory_.readable.find(map.name);
+  if (readable == memory_.readable.end()) return unreadable;
+  for (const MappedColumn& column : map.columns) {
+    if (std::ranges::count(readable->second, column.name) == 0) unreadable.push_back(column.name);
+  }
+  return unreadable;
+}
+
+void LoggedTables::check_old_key(const TableSchema& table, Row before) {
+  const auto is_zero = [&](std::size_t i) { return before[i].kind() == Value::Kind::zero_date; };
+  if (std::ranges::none_of(table.key, is_zero) || memory_.old_zero_keys.erase(table.name) == 0) return;
+  Stale& stale = stale_.emplace_back();
+  stale.table = table.name;
+  stale.drift = {.reason = "its keys with zero dates had other bytes before the upgrade",
+                 .is_schema_change = true};
+}
+
 void LoggedTables::warn_of_unreadable(const TableSchema& shape) const {
   for (const Column& column : shape.columns) {
     if (column.readable || rule_for(shape.name).leaves_out(column.name)) continue;
@@ -118,8 +137,10 @@ void LoggedTables::note_transaction(const FilePlace& end, std::int64_t time_us) 
 
 void LoggedTables::catch_up_with_watch() {
   revision_seen_ = shared_->revision();
-  std::erase_if(entries_, [](const auto& entry) { return !entry.second.captured; });
   const std::shared_ptr<const SharedCatalog::Tables> captured = shared_->captured();
+  std::erase_if(entries_, [&](const auto& entry) {
+    return !entry.second.captured || (entry.second.lacks_catalog && captured->contains(entry.second.name));
+  });
   for (const auto& [name, seen] : *captured) {
     cascades_.watch(name);
     if (seen.table->foreign_keys) cascades_.retry_if_hidden(name);
@@ -165,7 +186,10 @@ std::shared_ptr<const LoggedTables::Decoding> LoggedTables::decoding_for(const E
       });
   entry.overruled = today_is_newer == true ? today : std::nullopt;
   if (today) definition.unreadable = find_unreadable(map, *today);
-  entry.decoding = std::make_shared<Decoding>(BinlogRowDecoder(map, definition, codec), map.columns.size());
+  entry.lacks_catalog = !today && lookup.has_failed;
+  if (entry.lacks_catalog) definition.unreadable = recall_unreadable(map);
+  entry.decoding = std::make_shared<Decoding>(BinlogRowDecoder(map, definition, codec), map.columns.size(),
+                                              memory_.old_zero_keys.contains(entry.name));
   entry.map = shape;
   entry.year_has_sign = event.year_has_sign;
   warn_of_unreadable(*entry.decoding->decoder.schema());

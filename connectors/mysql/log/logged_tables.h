@@ -24,6 +24,7 @@ class LoggedTables {
   struct Decoding {
     BinlogRowDecoder decoder;
     std::size_t column_count = 0;
+    bool has_old_zero_keys = false;  // Its table is among Memory::old_zero_keys.
   };
 
   // A table whose rows have changed with no row events.
@@ -51,6 +52,17 @@ class LoggedTables {
   void use_definitions(std::shared_ptr<KnownDefinitions> definitions, FilePlace backlog_end);
   // Without this call, it knows no column's type, and takes each MODIFY for a change.
   void use_types(SchemaChanges types) { schema_changes_ = std::move(types); }
+  // What the state knows of tables, beside their definitions.
+  struct Memory {
+    // For those whose catalog is locked, if the account has grants on single columns: the ones it could read.
+    std::map<TableName, ColumnNames> readable;
+    // Those whose topics may have keys with zero dates as release 0.1.0 wrote them.
+    std::set<TableName> old_zero_keys;
+  };
+  void use_memory(Memory memory) { memory_ = std::move(memory); }
+  // Orders a repair if the old row of such a table has a zero date in its key.
+  void check_old_key(const TableSchema& table, Row before);
+
   // Where and when the transaction whose changes come next has ended.
   void note_transaction(const FilePlace& end, std::int64_t time_us);
 
@@ -91,6 +103,7 @@ class LoggedTables {
     std::shared_ptr<const Decoding> decoding;
     // Set if `decoding` overrules the catalog, which it may do only while that is newer than the rows.
     std::optional<CatalogTable> overruled;
+    bool lacks_catalog = false;  // `decoding` was made without the catalog, which was locked.
   };
 
   struct Lookup {
@@ -112,6 +125,7 @@ class LoggedTables {
   bool is_newer(const CatalogTable& today);
   bool is_altered_soon(const TableName& name);
   ColumnNames find_unreadable(const TableMap& map, const CatalogTable& today);
+  ColumnNames recall_unreadable(const TableMap& map) const;
   void warn_of_unreadable(const TableSchema& shape) const;
   Statement read_statement(QueryEvent& query, std::string& text);
   TablePtr apply(Statement statement, const QueryEvent& query);
@@ -129,6 +143,7 @@ class LoggedTables {
   Cascades cascades_;
   SchemaChanges schema_changes_;
   EarlyCatalog early_;
+  Memory memory_;
   std::shared_ptr<KnownDefinitions> definitions_ = std::make_shared<KnownDefinitions>();
   FilePlace backlog_end_;
   FilePlace transaction_end_;

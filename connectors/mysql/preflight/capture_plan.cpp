@@ -38,14 +38,16 @@ class Planner : FindingKeeper {
         consider(entry.table);
       } else if (entry.is_locked) {
         wait_for_lock(name);
+        if (request_.stored.contains(name)) plan_.locked.push_back(name);
       } else {
         leave_out(name, fmt::format("{} cannot be read: {}", name.dotted(), entry.error),
                   "mend the table, or list it under tables.exclude");
       }
     }
     if (follows_log_) check_ancestors();
+    for (const TableName& name : plan_.locked) plan_.foreign_keys.set(name, std::nullopt);
     add({captured_count_finding(
-        plan_.schemas.size(),
+        plan_.schemas.size() + plan_.locked.size(),
         "correct tables.include: patterns match database.table, and case matters; and " +
             grant_for_unseen({"<database>", "<table>"}))});
     return with_findings(std::move(plan_));
@@ -108,7 +110,9 @@ class Planner : FindingKeeper {
   // Returns null if the table is left out.
   TablePtr describe(const CatalogTable& table) {
     try {
-      return listed_schema(table, stored_key(request_.stored, table.name), request_.codec);
+      const auto stored = request_.stored.find(table.name);
+      return listed_schema(table, stored == request_.stored.end() ? nullptr : &stored->second,
+                           settings_.format.fillers, request_.codec);
     } catch (const Failure& failure) {
       leave_out(table.name, failure.what(), failure.fix());
       return nullptr;

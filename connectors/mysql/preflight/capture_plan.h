@@ -19,8 +19,9 @@ struct CapturePlan {
   SharedCatalog::Tables captured;
   // A new pipeline's tables that no snapshot can read. They are backfilled, as if they had appeared later.
   std::set<TableName> found_later;
-  ForeignKeyGraph foreign_keys;  // Of the captured tables.
-  bool waits_for_lock = false;   // A table is left out only until its lock is released.
+  std::vector<TableName> locked;  // As Source::locked_tables().
+  ForeignKeyGraph foreign_keys;   // Of the captured tables.
+  bool waits_for_lock = false;    // A table is left out only until its lock is released.
   Findings findings;
 };
 

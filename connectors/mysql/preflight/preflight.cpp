@@ -78,6 +78,7 @@ class PreflightChecks : FindingKeeper {
       // the position.
       SocketDump trial(connection_, position_.value_or(LogPosition{.place = status_.end.place}), 0, stop_);
       while (!trial.next(Clock::now() + wait_slice) && !trial.ended()) check_stop(stop_);
+      preflight_.has_backlog = starting_point_.position.has_value();
       add({Finding::ok(position_ ? "the binlog goes on from the position" : "the binlog can be read")});
     } catch (const ServerError& error) {
       if (error.is_denial()) {

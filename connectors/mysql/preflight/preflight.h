@@ -13,7 +13,8 @@ struct Preflight {
   Server server;
   CatalogCache catalog;
   CapturePlan plan;
-  EarlyCatalog early;  // It has tables only if the log will be read from a position in the past.
+  EarlyCatalog early;        // It has tables only if the log will be read from a position in the past.
+  bool has_backlog = false;  // There is a stored position, and the binlog goes on from it.
   Findings findings;
 };
 

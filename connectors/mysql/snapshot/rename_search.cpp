@@ -1,9 +1,7 @@
 #include "mysql/snapshot/rename_search.h"
 
 #include "base/text.h"
-#include "mysql/log/event_stream.h"
-#include "mysql/log/socket_dump.h"
-#include "mysql/protocol/statement.h"
+#include "mysql/log/alteration_scan.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -32,16 +30,11 @@ bool RenameSearch::finds(const CatalogTable& table, Connection& connection, cons
 void RenameSearch::search(Connection& connection, const std::stop_token& stop) {
   const FilePlace end = load_log_status(connection, server_).end.place;
   if (!from_.is_before(end)) return;
-  const LogPosition from{.place = from_};
-  EventStream stream(std::make_unique<SocketDump>(connection, from, 0, stop), from);
-  for (std::string scratch; !stream.ended() && (stream.is_seeking() || stream.place().is_before(end));
-       check_stop(stop)) {
-    const Event* event = stream.next(Clock::now() + wait_slice);
-    if (!event || event->role() != EventRole::statement) continue;
-    for (const Alteration& alteration : classify_statement(parse_query(*event, scratch)).alterations) {
-      if (alteration.new_name != alteration.table) renamed_.insert(in_lower_case(alteration.new_name));
-    }
-  }
+  const auto goes_on = [&](const FilePlace& place) { return place.is_before(end); };
+  const auto take = [&](const Alteration& alteration) {
+    if (alteration.new_name != alteration.table) renamed_.insert(in_lower_case(alteration.new_name));
+  };
+  scan_alterations(connection, {.place = from_}, goes_on, take, stop);
   from_ = end;
 }
 

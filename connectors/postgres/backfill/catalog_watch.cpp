@@ -1,5 +1,6 @@
 #include "postgres/backfill/catalog_watch.h"
 
+#include <algorithm>
 #include <utility>
 
 #include <fmt/core.h>
@@ -68,7 +69,12 @@ std::optional<std::vector<TablePtr>> CatalogWatch::look(const TableStates& store
   // The stream also adds tables to the state. Such a table may have come and gone between two looks, leaving
   // the fingerprint as it was.
   std::map<TableName, std::string> present = ids_of_present(stored);
-  if (fingerprint == fingerprint_ && present == present_) return std::nullopt;
+  // So may a column.
+  const auto has_logged_columns = [](const auto& table) {
+    return table.second.is_captured() && !table.second.fingerprint.logged_columns.empty();
+  };
+  if (fingerprint == fingerprint_ && present == present_ && std::ranges::none_of(stored, has_logged_columns))
+    return std::nullopt;
   fingerprint_ = fingerprint;
   present_ = std::move(present);
 

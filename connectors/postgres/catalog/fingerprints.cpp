@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <sstream>
 
-#include "base/hash.h"
 #include "base/text.h"
+#include "connector/digests.h"
 #include "postgres/catalog/stored_definition.h"
 #include "postgres/client/sql.h"
 
@@ -28,11 +28,6 @@ constexpr const char* type_contents_query = R"(
   FROM nested JOIN pg_enum e ON enumtypid = nested.oid
   UNION ALL SELECT root, false, concat(attrelid, ' ', attnum, ' ', a.xmin)
   FROM nested JOIN pg_type USING (oid) JOIN pg_attribute a ON attrelid = typrelid AND attnum > 0)";
-
-std::uint32_t short_hash(std::string_view text) {
-  const std::uint64_t hash = fnv1a(text);
-  return static_cast<std::uint32_t>(hash ^ hash >> 32U);
-}
 
 std::string next_revision(const std::string& revision) {
   return std::to_string(parse_integer<std::uint64_t>(revision).value_or(0) + 1);
@@ -191,9 +186,15 @@ Fingerprint Fingerprints::of(const CapturedTable& table, const TableState* store
   // A first TOAST table, as for a new text column, comes with no new file.
   const bool is_rewritten = then.rewrite != now.rewrite && last.storage != fingerprint.storage;
 
+  const bool may_lack_changes = may_hide_changes(catalog, last.storage != fingerprint.storage, is_rewritten);
+  // With no TOAST table, a TRUNCATE looks like any other rewrite here, but the log tells them apart.
+  if (may_lack_changes && publishing_.carrier_of(catalog.name)->has_truncates)
+    fingerprint.storage_xid = catalog.leaves.front().simple_xid;
   // While a key is gone, two rows can share its values, and deleting one of them deletes the key's record.
-  const bool is_revised = (then.key != now.key && now.key != 0) ||
-                          may_hide_changes(catalog, last.storage != fingerprint.storage, is_rewritten);
+  const bool is_revised =
+      (then.key != now.key && now.key != 0) || (may_lack_changes && fingerprint.storage_xid == 0);
+  fingerprint.logged_columns = last.logged_columns;
+
   const auto filled = filled_.find(catalog.oid);
   std::vector<Fingerprint::Column> columns;
   for (const CatalogColumn& column : table.columns) {

@@ -90,6 +90,7 @@ std::string write_definition(const StoredDefinition& definition, const TableSett
   nlohmann::json json{
       {"version", definition_version}, {"columns", columns}, {"key", definition.key}, {"types", types}};
   if (definition.was_read_back) json["read_back"] = true;
+  if (definition.has_newer_key) json["newer_key"] = true;
   return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
@@ -99,6 +100,7 @@ StoredDefinition read_definition(const TableName& name, std::string_view text) {
     if (json.at("version") != definition_version) throw unreadable_definition(name);
     StoredDefinition definition{.key = json.at("key").get<std::vector<std::string>>()};
     definition.was_read_back = json.value("read_back", false);
+    definition.has_newer_key = json.value("newer_key", false);
     for (const nlohmann::json& column : json.at("columns")) {
       definition.columns.push_back({.name = column.at(0).get<std::string>(),
                                     .type = column.at(1).get<Oid>(),

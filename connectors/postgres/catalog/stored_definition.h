@@ -16,6 +16,7 @@ struct StoredDefinition {
   std::vector<std::string> key;
   TypeCatalog types;           // Only those that the columns are made of are kept.
   bool was_read_back = false;  // A large value has been read from the table, for a change that lacked it.
+  bool has_newer_key = false;  // The catalog's key was made after these rows were written.
 };
 
 // Whether some enum has a label in `then` that it lacks in `now`.

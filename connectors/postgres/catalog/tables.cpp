@@ -28,9 +28,11 @@ constexpr const char* family_clause = R"(
 constexpr const char* roots_clause = R"(
   WITH family (root, oid, links) AS (SELECT oid, oid, '' FROM unnest({}) oid))";
 
+// To truncate a table, make it UNLOGGED, write to it and make it LOGGED takes eight commands, as the server
+// counts them. An xmax overwrites that count.
 constexpr const char* members_query = R"(
   SELECT root, links, c.oid, nspname, relname, relkind, relpersistence, relreplident, relfilenode,
-    reltoastrelid, relnatts,
+    reltoastrelid, relnatts, CASE WHEN c.xmax = 0 AND c.cmin::text::int8 < 6 THEN c.xmin ELSE '0' END AS simple_xid,
     greatest(reltuples::int8, pg_stat_get_live_tuples(c.oid)) AS rows, pg_has_role(relowner, 'USAGE') AS owned,
     has_schema_privilege(n.oid, 'USAGE') IS NOT FALSE AS usable, row_security_active(c.oid) AS row_security,
     EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary AND NOT indimmediate) AS deferred
@@ -57,6 +59,9 @@ constexpr const char* keys_query = R"(
   SELECT indrelid, indexrelid, indisprimary, indisreplident, attname,
     coalesce((SELECT min(oid) FROM pg_constraint WHERE conrelid = indrelid AND conindid = indexrelid
                 AND contype IN ('p', 'u')), indexrelid) AS key_oid,
+         (SELECT CASE WHEN age(made) >= 0 THEN made ELSE '0' END FROM coalesce(
+            (SELECT xmin FROM pg_constraint WHERE conrelid = indrelid AND conindid = indexrelid
+             AND contype IN ('p', 'u') LIMIT 1), pg_index.xmin) made) AS made_by,
     bool_and(attnotnull AND opcdefault AND part.collation_oid = attcollation) OVER (PARTITION BY indexrelid) AS usable,
     coalesce((SELECT nspname FROM pg_amop JOIN pg_am am ON am.oid = amopmethod AND amname = 'btree'
               JOIN pg_operator o ON o.oid = amopopr JOIN pg_namespace n ON n.oid = oprnamespace
@@ -90,7 +95,8 @@ std::map<Oid, std::vector<CatalogKey>> load_keys(Connection& connection, std::sp
     if (std::exchange(index, row.oid("indexrelid")) != row.oid("indexrelid")) {
       of_table.push_back({.primary = row.flag("indisprimary"),
                           .identity = row.flag("indisreplident"),
-                          .oid = row.oid("key_oid")});
+                          .oid = row.oid("key_oid"),
+                          .made_by = row.oid("made_by")});
     }
     of_table.back().columns.push_back(row.text("attname"));
     of_table.back().operator_schemas.push_back(row.text("operator_schema"));
@@ -107,7 +113,8 @@ CatalogLeaf leaf_from(const ResultRow& row, const std::vector<CatalogKey>& keys)
                    .logged = row.letter("relkind") == 'r' && row.letter("relpersistence") == 'p',
                    .full_identity = identity == 'f',
                    .rows_estimated = static_cast<std::uint64_t>(row.integer("rows")),
-                   .toast = row.oid("reltoastrelid")};
+                   .toast = row.oid("reltoastrelid"),
+                   .simple_xid = row.oid("simple_xid")};
   for (const CatalogKey& key : keys) {
     if ((identity == 'd' && key.primary) || (identity == 'i' && key.identity)) leaf.identity = key.columns;
   }

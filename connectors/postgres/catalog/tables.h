@@ -35,8 +35,9 @@ struct CatalogKey {
   std::vector<std::string> columns;
   std::vector<std::string> operator_schemas;  // The schema of each column's comparison operators.
   bool primary = false;
-  bool identity = false;  // Named by REPLICA IDENTITY USING INDEX.
-  Oid oid = 0;            // Its constraint's, which outlasts a REINDEX; or if it has none, its own.
+  bool identity = false;      // Named by REPLICA IDENTITY USING INDEX.
+  Oid oid = 0;                // Its constraint's, which outlasts a REINDEX; or if it has none, its own.
+  std::uint32_t made_by = 0;  // The transaction that made or last altered it. 0 if that was long ago.
 };
 
 // A relation that stores rows: an ordinary table itself, or one partition of a partitioned table.
@@ -51,6 +52,8 @@ struct CatalogLeaf {
   std::vector<std::string> identity;
   std::uint64_t rows_estimated = 0;
   Oid toast = 0;  // The table that holds its large values, if it has one.
+  // The transaction that last altered or truncated it, if that did too little to have written to it unlogged.
+  std::uint32_t simple_xid = 0;
 };
 
 struct CatalogTable {

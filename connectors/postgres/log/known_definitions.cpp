@@ -1,6 +1,7 @@
 #include "postgres/log/known_definitions.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.h"
 
@@ -46,6 +47,27 @@ bool was_changed_back(const StoredDefinition& logged, const StoredDefinition& th
   return std::ranges::any_of(today.columns, is_missing) && std::ranges::any_of(logged.columns, is_gone);
 }
 
+// Columns keep their order. So if today's are in another, one has only the name of a logged column.
+bool has_other_order(const StoredDefinition& logged, const CatalogTable& today) {
+  int last = 0;
+  return std::ranges::any_of(logged.columns, [&](const CatalogColumn& column) {
+    const CatalogColumn* named = today.column(column.name);
+    return named != nullptr && std::exchange(last, named->number) > named->number;
+  });
+}
+
+// Whether the last logged column may be a renamed one, whose name a new column has taken since. The order of
+// the columns cannot show that of the last.
+bool may_have_passed_name_on(const StoredDefinition& logged, const StoredDefinition& then,
+                             const CatalogTable& today) {
+  const auto is_in = [](const std::vector<CatalogColumn>& columns, const CatalogColumn& column) {
+    return std::ranges::count(columns, column.name, &CatalogColumn::name) > 0;
+  };
+  const auto is_lost = [&](const CatalogColumn& column) { return !is_in(logged.columns, column); };
+  return !logged.columns.empty() && !is_in(then.columns, logged.columns.back()) &&
+         is_in(today.columns, logged.columns.back()) && std::ranges::any_of(then.columns, is_lost);
+}
+
 }  // namespace
 
 void KnownDefinitions::add(const TableName& name, const std::string& id, std::string_view text) {
@@ -75,7 +97,11 @@ KnownDefinitions::Past KnownDefinitions::restore(StoredDefinition& now, Oid tabl
   const StoredDefinition& then = tables_.at(table);
   Past past{.has_old_types = restore_dropped_types(now, then.types)};
   past.is_fleeting =
-      today != nullptr && (was_changed_back(now, then, *today) || lacks_labels_of(now.types, then.types));
+      today != nullptr && (was_changed_back(now, then, *today) || lacks_labels_of(now.types, then.types) ||
+                           has_other_order(now, *today) ||
+                           (may_have_passed_name_on(now, then, *today) &&
+                            server.changes_after(xid, table, {}).columns.contains(now.columns.back().name)));
+  past.had_newer_key = then.has_newer_key;
   now.was_read_back = now.was_read_back || then.was_read_back;
 
   // A column that the catalog no longer has in this form can only be as it was. For the others it is asked.

@@ -37,6 +37,7 @@ class KnownDefinitions {
     std::optional<std::uint32_t> until_xid;
     // Rows are sent with a column or a label that the catalog may never show, since it came and went.
     bool is_fleeting = false;
+    bool had_newer_key = false;  // As StoredDefinition::has_newer_key, for the rows before these.
   };
   // `now` has the log's columns with the catalog's nullability, key and types. This sets its nullability and
   // types back to what they were for transaction `xid`. `today` is null if the table is gone.

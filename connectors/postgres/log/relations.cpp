@@ -1,5 +1,7 @@
 #include "postgres/log/relations.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -7,6 +9,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "config/rule_conditions.h"
+#include "postgres/client/sql.h"
 
 namespace tailrace::postgres {
 
@@ -18,6 +21,11 @@ Relations::Relations(LogServer& server, const CaptureFilter& filter, const Table
     keys_.emplace(name, LastKey{oid, table.key});
     if (table.is_captured()) names_.emplace(oid, name);
   }
+}
+
+void Relations::use_rules(const ColumnRules& rules, std::string role) {
+  rules_ = &rules;
+  role_ = std::move(role);
 }
 
 void Relations::note(pgoutput::Relation relation) {
@@ -64,6 +72,23 @@ std::optional<ToastReader::Gap> Relations::find_gap(const pgoutput::RowChange& r
   return gap;
 }
 
+void Relations::note_unread(Oid relation, const ToastReader::Unread& unread) {
+  Entry& entry = entries_.at(relation);
+  const TableSchema& table = *entry.decoder->schema();
+  if (!unread.denied.empty() && !entry.rule) entry.rule = rules_ ? rules_->rule_for(table) : TableRule();
+  std::vector<std::string> denied;
+  for (const std::size_t index : unread.denied) {
+    if (!entry.rule->leaves_out(table.columns[index].name)) denied.push_back(table.columns[index].name);
+  }
+  if (denied.empty() && !unread.has_others) return;
+  std::string reason = "a large value that the log left out could not be read back";
+  if (!denied.empty()) {
+    reason += fmt::format(", for lack of GRANT SELECT ({}) ON {} TO {}", sql::names(denied),
+                          sql::name(table.name), sql::name(role_));
+  }
+  note_stale(table.name, std::move(reason));
+}
+
 void Relations::note(const pgoutput::TypeName& type) {
   type_names_[type.oid] = {std::string(type.schema), std::string(type.name)};
 }
@@ -83,6 +108,7 @@ void Relations::forget_dropped(Lsn position) {
     entries_.erase(oid);
     names_.erase(oid);
     definitions_.forget(oid);
+    shared_keys_.erase(oid);
   }
   std::set<TableName> names;
   for (const auto& [oid, name] : names_) names.insert(name);
@@ -142,7 +168,21 @@ bool Relations::decode(const pgoutput::RowChange& row, const pgoutput::Parser& c
     std::ranges::replace_if(before, &Value::is_null, Value::absent());
   }
   change.before = before;
-  change.after = row.has_new ? entry->decoder->decode(cells.new_cells(), arena_) : Row();
+  const std::span<Value> after =
+      row.has_new ? entry->decoder->decode(cells.new_cells(), arena_) : std::span<Value>();
+  change.after = after;
+  change.operation = row.has_new ? Operation::insert : Operation::remove;
+  if (row.is_update) change.operation = Operation::update;
+
+  if (entry->key_made_by != 0 && leaves_shared_key(*entry, row, cells)) [[unlikely]] {
+    note_stale(entry->relation.name, "it was written while it had no key");
+    if (!row.has_new) return false;
+    for (std::size_t i = 0; i < after.size(); ++i) {
+      if (after[i].kind() == Value::Kind::unchanged) after[i] = before[i];
+    }
+    change.operation = Operation::insert;
+    change.before = {};
+  }
 
   // The log does not announce a new enum label, so a row that has one leads to a new description. If the
   // catalog lacks the label too, because it was renamed since, the second call adds it at the end.
@@ -154,6 +194,43 @@ bool Relations::decode(const pgoutput::RowChange& row, const pgoutput::Parser& c
   }
   if (change.table != entry->decoder->schema()) change.table = entry->decoder->schema();
   return true;
+}
+
+// Whether the change takes a row from a key that another row keeps.
+bool Relations::leaves_shared_key(const Entry& entry, const pgoutput::RowChange& row,
+                                  const pgoutput::Parser& cells) {
+  using Old = pgoutput::RowChange::Old;
+  if (static_cast<std::int32_t>(xid_ - entry.key_made_by) > 0 || (row.is_update && row.old == Old::none))
+    return false;
+  const TableSchema& table = *entry.decoder->schema();
+  KeyCursor old_key;
+  KeyCursor new_key;
+  for (const std::size_t i : table.key) {
+    if (row.old != Old::none) old_key.emplace_back(cells.old_cells()[i].text());
+    if (!row.has_new) continue;
+    const Value& cell = cells.new_cells()[i];
+    new_key.emplace_back(cell.kind() == Value::Kind::unchanged && !old_key.empty() ? old_key.back()
+                                                                                   : cell.text());
+  }
+  if (old_key == new_key) return false;
+  SharedKeys& keys = shared_keys_.at(row.relation);
+  if (row.has_new) keys.note_new(new_key);
+  // The log has only the key of an old row if that key was unique.
+  const auto is_text = [&](std::size_t i) { return cells.old_cells()[i].kind() == Value::Kind::text; };
+  return row.old != Old::none && row.old != Old::key && std::ranges::all_of(table.key, is_text) &&
+         keys.outlives(old_key, entry.relation, table.key_names(), server_);
+}
+
+void Relations::look_at_key_age(Entry& entry, const CatalogTable* table, StoredDefinition& definition) {
+  const CatalogKey* key = table ? table->key(definition.key) : nullptr;
+  definition.has_newer_key = key != nullptr && key->columns == definition.key && key->made_by != 0 &&
+                             static_cast<std::int32_t>(xid_ - key->made_by) <= 0;
+  entry.key_made_by = definition.has_newer_key ? key->made_by : 0;
+  if (definition.has_newer_key) {
+    shared_keys_.try_emplace(entry.relation.oid, entry.past.had_newer_key);
+  } else {
+    shared_keys_.erase(entry.relation.oid);
+  }
 }
 
 void Relations::describe(Entry& entry, Oid described_last) {
@@ -182,6 +259,8 @@ void Relations::describe(Entry& entry, Oid described_last) {
   entry.was_read_back = definition.was_read_back;
   if (entry.past.is_fleeting) note_fleeting(relation.name);
   key = key_of(relation, table, entry.past.key);
+  look_at_key_age(entry, table, definition);
+  entry.rule.reset();
   add_dropped_domains(relation, definition.types);
 
   // The changes of a table with no replica identity are left out. It is marked stale, so that it is read

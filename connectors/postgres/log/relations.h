@@ -3,12 +3,14 @@
 #include <optional>
 #include <unordered_map>
 
+#include "connector/column_rules.h"
 #include "model/change.h"
 #include "postgres/catalog/capture_filter.h"
 #include "postgres/codec/row_decoder.h"
 #include "postgres/log/dropped_relations.h"
 #include "postgres/log/known_definitions.h"
 #include "postgres/log/partition_identities.h"
+#include "postgres/log/shared_keys.h"
 #include "postgres/log/toast_reader.h"
 #include "postgres/protocol/pgoutput.h"
 #include "state/state.h"
@@ -23,6 +25,9 @@ class Relations {
   // All four must outlive it.
   Relations(LogServer& server, const CaptureFilter& filter, const TableStates& stored,
             KnownDefinitions& definitions);
+
+  // Without this call, every column counts as sent. `role` is named in fixes. `rules` must outlive it.
+  void use_rules(const ColumnRules& rules, std::string role);
 
   // The transaction whose changes come next.
   void begin_transaction(std::uint32_t xid) { xid_ = xid; }
@@ -47,8 +52,11 @@ class Relations {
   // The large values that a captured table's new row lacks, if any.
   std::optional<ToastReader::Gap> find_gap(const pgoutput::RowChange& row, const pgoutput::Parser& cells);
 
-  // Sets the change's table and rows, which last until the next call. Returns false if the table is not
-  // captured.
+  // Orders a repair for the values that ToastReader::fill() could not give, unless none of them is sent.
+  void note_unread(Oid relation, const ToastReader::Unread& unread);
+
+  // Sets the change's operation, table and rows, which last until the next call. Returns false if the change
+  // is not to be sent.
   bool decode(const pgoutput::RowChange& row, const pgoutput::Parser& cells, Change& change);
 
   // These two keep memory bounded while tables come and go. Call the first only while every transaction that
@@ -64,8 +72,11 @@ class Relations {
     bool lacks_identity = false;
     bool partial_old_rows = false;  // Some partition logs only its key, whatever the root says.
     bool was_read_back = false;
+    std::uint32_t key_made_by =
+        0;  // Not 0 if the key is newer than the rows that the table was described for.
     KnownDefinitions::Past past;
     PartitionIdentities partitions;
+    std::optional<TableRule> rule;  // Once it has been needed.
     // Made at the first change, since most partitions are described but never have a change of their own.
     std::optional<RowDecoder> decoder;
     std::vector<std::size_t> tested;  // As in ToastReader::Gap.
@@ -84,6 +95,8 @@ class Relations {
   void describe(Entry& entry, Oid described_last = 0);
   void describe_partitions(Entry& entry, CatalogTable& table, Oid described_last);
   void note_fleeting(const TableName& table);
+  void look_at_key_age(Entry& entry, const CatalogTable* table, StoredDefinition& definition);
+  bool leaves_shared_key(const Entry& entry, const pgoutput::RowChange& row, const pgoutput::Parser& cells);
   std::vector<std::string> key_of(const pgoutput::Relation& relation, const CatalogTable* table,
                                   const std::vector<std::string>& past_key);
   TypeCatalog types_of(const pgoutput::Relation& relation);
@@ -93,12 +106,15 @@ class Relations {
   const CaptureFilter& filter_;
   const TableStates& stored_;
   KnownDefinitions& definitions_;
+  const ColumnRules* rules_ = nullptr;
+  std::string role_;
   std::uint32_t xid_ = 0;
   std::unordered_map<Oid, TableName> names_;  // The name that each table had last, in the log or the state.
   std::map<TableName, LastKey> keys_;
   std::unordered_map<Oid, Entry> entries_;
   std::unordered_map<Oid, TableName> type_names_;
   DroppedRelations dropped_;
+  std::unordered_map<Oid, SharedKeys> shared_keys_;
   std::vector<Stale> stale_;
   Oid just_noted_ = 0;  // The relation that was described since the last change, if any.
   Arena arena_;

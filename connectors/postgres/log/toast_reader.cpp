@@ -119,34 +119,33 @@ void ToastReader::keep_row(std::span<const Value> cells, std::size_t key_size, F
   ++rows_read_;
 }
 
-bool ToastReader::fill(const Gap& gap, Cells& cells, std::vector<std::size_t>& filled) const {
+ToastReader::Unread ToastReader::fill(const Gap& gap, Cells& cells, std::vector<std::size_t>& filled) const {
   // The table's key can have changed between the fetch and this row.
   const auto table = fetched_.find(gap.relation->oid);
-  if (table == fetched_.end() || table->second.key_names != gap.key_names) return false;
+  if (table == fetched_.end() || table->second.key_names != gap.key_names) return {.has_others = true};
   const Fetched& fetched = table->second;
   const auto row = fetched.rows.find(gap.key);
   for (const std::size_t index : gap.tested) {
     const auto place = std::ranges::find(fetched.columns, index);
-    if (place == fetched.columns.end()) return false;
+    if (place == fetched.columns.end()) return {.has_others = true};
     if (row == fetched.rows.end() || is_unchanged(cells[index])) continue;
     const std::optional<std::string>& value = row->second[place - fetched.columns.begin()];
-    if (!is_same(cells[index], value ? Value::of_text(*value) : Value())) return true;
+    if (!is_same(cells[index], value ? Value::of_text(*value) : Value())) return {};
   }
-  bool all_found = true;
+  Unread unread;
   for (const std::size_t index : gap.columns) {
     if (std::ranges::count(fetched.denied, index) > 0) {
-      // An invalid value is an error only if the column is sent.
-      cells[index] = Value::invalid("the log leaves it out, and the role lacks SELECT on it");
+      unread.denied.push_back(index);
       continue;
     }
     const auto place = std::ranges::find(fetched.columns, index);
-    all_found = all_found && place != fetched.columns.end();
+    unread.has_others = unread.has_others || place == fetched.columns.end();
     if (place == fetched.columns.end() || row == fetched.rows.end()) continue;
     const std::optional<std::string>& value = row->second[place - fetched.columns.begin()];
     cells[index] = value ? Value::of_text(*value) : Value();
     filled.push_back(index);
   }
-  return all_found;
+  return unread;
 }
 
 }  // namespace tailrace::postgres

@@ -41,10 +41,15 @@ class ToastReader {
   std::size_t bytes() const { return bytes_; }
   std::size_t rows() const { return rows_read_; }
 
+  // The values of a gap that could not be read.
+  struct Unread {
+    std::vector<std::size_t> denied;  // The columns that the role may not read.
+    bool has_others = false;          // The table was locked, or has changed so that a value cannot be found.
+  };
+
   // Puts the fetched values into `cells`, and lists their columns in `filled`. A row that no longer exists,
-  // or has other tested values, is left as it is, since a later change replaces it. Returns false if a value
-  // could not be read, or the table has changed so that it cannot be found.
-  bool fill(const Gap& gap, Cells& cells, std::vector<std::size_t>& filled) const;
+  // or has other tested values, is left as it is, since a later change replaces it.
+  Unread fill(const Gap& gap, Cells& cells, std::vector<std::size_t>& filled) const;
 
  private:
   // The gaps of one table.

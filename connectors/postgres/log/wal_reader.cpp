@@ -175,16 +175,12 @@ WalReader::Outcome WalReader::on(const pgoutput::RowChange& row, const pgoutput:
   reread_.clear();
   if (const auto gap = relations_.find_gap(row, parser_)) {
     if (!frames_.has_values_for(frame)) return std::nullopt;
-    if (!frames_.toast().fill(*gap, parser_.new_cells(), reread_))
-      relations_.note_stale(gap->relation->name,
-                            "a large value that the log left out could not be read back");
+    relations_.note_unread(row.relation, frames_.toast().fill(*gap, parser_.new_cells(), reread_));
   }
   change_.reread = reread_;
   change_.ordinal = changes_seen_++;
   change_.delivered = sent_.has_row(transaction_->xid, frame.lsn);
   if (!relations_.decode(row, parser_, change_)) return std::nullopt;
-  change_.operation = row.has_new ? Operation::insert : Operation::remove;
-  if (row.is_update) change_.operation = Operation::update;
   stamp(frame.lsn);
   return LogEvent{EventKind::change, &change_};
 }

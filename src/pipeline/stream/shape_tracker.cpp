@@ -51,6 +51,8 @@ bool ShapeTracker::on_shape(const TablePtr& shape, const TableSchema* before) {
   injector_.note_new_shape(shape->name);
   router_.refuse_to_withhold(*shape);
   repair_if_carried_before(*shape);
+  if (!shape->numbered.empty() && policy_.can_drift(shape->name))
+    events_.emplace_back(table_event::ColumnsLogged{shape, mends_schema_change(shape->name)});
   if (has_key && !is_withheld && router_.keying_of(*shape) == Keying::exact)
     events_.emplace_back(table_event::Written{shape->name, facts_of(shape, router_), deletes_on_drop_});
   return has_key;
@@ -97,7 +99,8 @@ void ShapeTracker::on_altered(const Alteration& alteration) {
   if ((alteration.dropped_columns.empty() && alteration.added_columns.empty()) || !policy_.can_drift(name))
     return;
   const bool is_mended = mends_schema_change(name);
-  events_.emplace_back(
+  // It comes after the statement's own drift, so that a job which that needs is not dropped first.
+  open_definitions_.emplace_back(
       table_event::ColumnsReplaced{name, alteration.dropped_columns, alteration.added_columns, is_mended});
 }
 
@@ -115,7 +118,8 @@ void ShapeTracker::on_stale(const TableName& table, const Drift& drift) {
   events_.emplace_back(table_event::WentStale{table, drift, is_mended});
 }
 
-void ShapeTracker::on_truncate(const TableName& table) {
+void ShapeTracker::on_truncate(const TableName& table, std::uint64_t xid) {
+  if (xid != 0) events_.emplace_back(table_event::Truncated{table, xid});
   if (router_.settings().tables.truncate == TruncateMode::skip)
     events_.emplace_back(table_event::TruncateSkipped{table});
 }

@@ -21,7 +21,7 @@ class ShapeTracker {
   void on_keyless_row(const TableName& table);
   void on_altered(const Alteration& alteration);
   void on_stale(const TableName& table, const Drift& drift);
-  void on_truncate(const TableName& table);
+  void on_truncate(const TableName& table, std::uint64_t xid);
   void on_commit();
 
   void between_transactions() {

@@ -105,7 +105,7 @@ void Streamer::on_change(const Change& change) {
   takeover_.finish(batcher_.batch());
   batcher_.make_room(change);
   if (change.operation == Operation::truncate) {
-    shapes_.on_truncate(change.table->name);
+    shapes_.on_truncate(change.table->name, change.xid);
     truncates_.handle(change);
   } else if (shows_ordinals_) {
     // A source's own ordinals have gaps, and on MySQL very large ones.

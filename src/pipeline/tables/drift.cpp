@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+#include <utility>
 #include "base/hash.h"
 #include "config/field_rules.h"
 #include "config/rule_conditions.h"
+#include "connector/digests.h"
+#include "pipeline/tables/logged_statements.h"
 
 namespace tailrace {
 namespace {
@@ -13,13 +16,12 @@ using Printed = Fingerprint::Column;
 
 constexpr std::string_view left_out = "left out";
 
-// The digest is short, so that it confirms no guess at a key or a salt.
 std::string hiding_of(const TableRule& rule, const std::string& column, const std::string& mask_key) {
   if (rule.leaves_out(column)) return std::string(left_out);
   const Mask* const mask = rule.mask_of(column);
   if (mask == nullptr) return {};
   const std::string secret = mask->kind == Mask::Kind::hash ? mask_key : mask->algorithm + mask->salt;
-  return fmt::format("{} {:05x}", describe_hiding(mask), fnv1a(secret) % 1'000'003);
+  return fmt::format("{} {}", describe_hiding(mask), blurred_hash(secret));
 }
 
 std::string digest_of(const FormatSettings& format) {
@@ -41,6 +43,10 @@ Drift every_row(std::string reason) {
 
 Drift came_back(const std::string& column) {
   return some_rows(fmt::format("its records may hold an earlier column named {}", column));
+}
+
+Drift may_be_renamed(const std::string& column) {
+  return some_rows(fmt::format("its records have a column {}, which may have been renamed since", column));
 }
 
 const Printed* named(const Fingerprint& fingerprint, const std::string& name) {
@@ -66,9 +72,15 @@ bool has_lost(const Fingerprint& stored, const std::string& name) {
 }
 
 std::optional<Drift> drift_of_new(const Printed& column, const Fingerprint& stored, const Fingerprint& now) {
-  if (column.fills_old_rows) return every_row(fmt::format("column {} was added with a value", column.name));
-  if (named(stored, column.name) || has_lost(stored, column.name) || has_unseen_columns(stored, now))
-    return came_back(column.name);
+  const bool is_back =
+      named(stored, column.name) || has_lost(stored, column.name) || has_unseen_columns(stored, now);
+  if (column.fills_old_rows) {
+    Drift drift = every_row(fmt::format("column {} was added with a value", column.name));
+    // A catalog with no numbers does not say whether the default came with the column, or later.
+    if (column.number == 0 && !is_back) drift.unless_logged = {add_column_statement(column.name)};
+    return drift;
+  }
+  if (is_back) return came_back(column.name);
   if (now.storage != stored.storage)
     return some_rows(fmt::format("column {} was added, and the rows were rewritten", column.name));
   // With no numbers, a rename looks like one column less and one more.
@@ -119,7 +131,7 @@ Fingerprint fingerprint_of(const TableSchema& table, Router& router) {
     // A hash of each label would confirm a guess at a hidden value, so they count as a part of the type.
     std::string all = column.type;
     for (const std::uint32_t label : column.labels) all += fmt::format(" {}", label);
-    if (!column.labels.empty()) column.type = fmt::format("{:x}", fnv1a(all) % 1'000'003);
+    if (!column.labels.empty()) column.type = blurred_hash(all);
     column.labels.clear();
   }
   fingerprint.filter = digest_of_conditions(rule);
@@ -149,12 +161,19 @@ std::optional<Drift> drift_of_rows(const Fingerprint& stored, const Fingerprint&
     const Printed* const old = counterpart(column, stored);
     std::optional<Drift> drift =
         old ? drift_of_known(column, *old, now.storage != stored.storage) : drift_of_new(column, stored, now);
-    if (drift && is_tested) drift->extent = Drift::Extent::some_rows;  // Rows may have stopped matching.
+    if (drift && is_tested) drift = some_rows(drift->reason);  // Rows may have stopped matching.
     // A repair covers every other difference. A backfill would leave the old keys of a converted column.
     if (drift && drift->extent == Drift::Extent::some_rows) return drift;
+    if (found && drift) add_cause(found->unless_logged, *drift);
     if (!found) found = std::move(drift);
   }
-  return found;
+  for (const std::string& name : now.logged_columns) {
+    if (!named(now, name)) return may_be_renamed(name);
+  }
+  if (now.storage_xid == 0) return found;
+  Drift rewrite = some_rows("it was rewritten, and may have been unlogged meanwhile");
+  if (!found) rewrite.unless_logged = {truncate_statement(now.storage_xid)};
+  return rewrite;
 }
 
 }  // namespace
@@ -171,6 +190,12 @@ std::optional<Drift> drift_between(const Fingerprint& stored, const Fingerprint&
 Fingerprint next_fingerprint(const Fingerprint& stored, Fingerprint now) {
   if (now.columns.empty()) return stored;
   now.lost_columns = stored.lost_columns;
+  now.storage_xid = 0;
+  // The log may have shown more columns since this look began.
+  for (const std::string& name : std::exchange(now.logged_columns, stored.logged_columns)) {
+    std::erase(now.logged_columns, name);
+    if (!named(now, name)) remember_lost(now, name);
+  }
   for (const Printed& old : stored.columns) {
     if (!named(now, old.name)) remember_lost(now, old.name);
   }
@@ -188,6 +213,28 @@ std::optional<Drift> replace_columns(Fingerprint& stored, const std::vector<std:
   for (const std::string& name : added) {
     if (has_lost(stored, name)) drift = came_back(name);
     std::erase(stored.lost_columns, name);
+  }
+  return drift;
+}
+
+std::optional<Drift> note_logged_columns(Fingerprint& stored, const TableSchema& shape) {
+  if (stored.columns.empty()) return std::nullopt;
+  const auto is_unlogged = [&](const ColumnId& today) {
+    return std::ranges::count(shape.columns, today.name, &Column::name) == 0;
+  };
+  std::optional<Drift> drift;
+  for (const Column& column : shape.columns) {
+    const std::string& name = column.name;
+    if (named(stored, name) || std::ranges::count(stored.logged_columns, name) > 0) continue;
+    const auto today = std::ranges::find(shape.numbered, name, &ColumnId::name);
+    if (today != shape.numbered.end()) {
+      stored.logged_columns.push_back(name);
+      // An old column has this name for now, and a new one may have it by the next look.
+      if (today->number <= stored.last_number) remember_lost(stored, name);
+    } else if (!has_lost(stored, name)) {
+      if (std::ranges::any_of(shape.numbered, is_unlogged)) drift = may_be_renamed(name);
+      remember_lost(stored, name);
+    }
   }
   return drift;
 }

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include "model/fingerprint.h"
+#include "model/table.h"
 #include "routing/router.h"
 #include "state/state.h"
 
@@ -20,6 +21,10 @@ Fingerprint next_fingerprint(const Fingerprint& stored, Fingerprint now);
 // Notes a statement's columns in the fingerprint, and returns the drift if it brings back a lost one.
 std::optional<Drift> replace_columns(Fingerprint& stored, const std::vector<std::string>& dropped,
                                      const std::vector<std::string>& added);
+
+// Notes the columns that the log shows and that no look at the catalog has, in a database that numbers them.
+// Returns the drift if one of them is gone already, and may live on under another name.
+std::optional<Drift> note_logged_columns(Fingerprint& stored, const TableSchema& shape);
 
 // Decides which tables are brought in line unasked after a schema change. Any thread may call.
 class RepairPolicy {

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/log.h"
+#include "pipeline/tables/logged_statements.h"
 #include "pipeline/tables/table_requests.h"
 #include "pipeline/tables/transitions.h"
 
@@ -14,6 +15,7 @@ namespace {
 
 void set_behind(TableState& table, const std::string& reason) {
   table.behind = reason;
+  table.behind_unless_logged.clear();
   for (Job& job : table.jobs) job.is_outdated = job.has_begun || !job.after.empty();
 }
 
@@ -42,12 +44,14 @@ Job* order_job(TableState& table, const Drift& drift) {
     return !job.requested && !job.scrubs && !job.only_removes_own && !job.has_begun && job.after.empty();
   };
   if (const auto job = std::ranges::find_if(table.jobs, covers); job != table.jobs.end()) {
+    add_cause(job->unless_logged, drift);
     if (kind == Job::Kind::repair) job->kind = kind;
     if (job->kind == kind && !job->reason.empty() && job->reason != first_repair_reason)
       job->reason = drift.reason;
     return nullptr;
   }
-  return &table.jobs.emplace_back(Job{.kind = kind, .id = random_id(), .reason = drift.reason});
+  return &table.jobs.emplace_back(
+      Job{.kind = kind, .id = random_id(), .reason = drift.reason, .unless_logged = drift.unless_logged});
 }
 
 Job* mark_stale(TableState& table, const Drift& drift) {

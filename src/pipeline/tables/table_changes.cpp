@@ -125,7 +125,8 @@ TableEvents CatalogComparer::begin_with(const std::vector<TablePtr>& found, cons
   return events;
 }
 
-CatalogChanges CatalogComparer::compare(const TableStates& stored, const std::vector<TablePtr>& found) {
+CatalogChanges CatalogComparer::compare(const TableStates& stored, const std::vector<TablePtr>& found,
+                                        const std::vector<TableName>& locked) {
   const std::set<std::string> existing = topics_ ? topics_->names() : std::set<std::string>();
   router_.topics().topics_of(
       found);  // All are entered first, since a topic that is shared is made differently.
@@ -149,7 +150,8 @@ CatalogChanges CatalogComparer::compare(const TableStates& stored, const std::ve
       add_new_table(table, !lacks_topic, changes.events);
     }
   }
-  const std::set<TableName> present = names_of(found);
+  std::set<TableName> present = names_of(found);
+  present.insert(locked.begin(), locked.end());
   for (const auto& [name, table] : stored) {
     if (present.contains(name) || table.status == TableStatus::gone || table.status == TableStatus::unlisted)
       continue;
@@ -174,7 +176,7 @@ void CatalogComparer::follow(TableWatch& watch, const TableStates& stored, const
     bare.definition.clear();
     table = std::make_shared<const TableSchema>(std::move(bare));
   }
-  const CatalogChanges changes = compare(stored, *found);
+  const CatalogChanges changes = compare(stored, *found, watch.locked_tables());
   if (!changes.gaps.empty()) commit(changes.gaps, {});
   watch.capture();
   if (!changes.events.empty()) commit(changes.events, changes.missing_topics);

@@ -44,8 +44,9 @@ class CatalogComparer {
   // For a pipeline that has no position yet.
   TableEvents begin_with(const std::vector<TablePtr>& found, const State& state);
 
-  // For a pipeline that has one.
-  CatalogChanges compare(const TableStates& stored, const std::vector<TablePtr>& found);
+  // For a pipeline that has one. The `locked` tables stay as they are stored.
+  CatalogChanges compare(const TableStates& stored, const std::vector<TablePtr>& found,
+                         const std::vector<TableName>& locked = {});
 
   // Looks at the catalog, has the log carry what is new, and passes the events to `commit`, each time with
   // the topics that must exist before them.

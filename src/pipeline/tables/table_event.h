@@ -158,6 +158,16 @@ struct ColumnsReplaced {
 struct TruncateSkipped {
   TableName table;
 };
+// The log has rows in this shape, which lists the catalog's numbered columns.
+struct ColumnsLogged {
+  TablePtr shape;
+  bool is_mended = true;  // As in WentStale.
+};
+// This transaction has truncated it.
+struct Truncated {
+  TableName table;
+  std::uint64_t xid = 0;
+};
 // Its rows changed in a way that the log does not spell out. A look at the catalog can show this too.
 struct WentStale {
   TableName table;
@@ -240,8 +250,8 @@ using TableEvent = std::variant<
     table_event::JobEnded, table_event::CatalogSeen, table_event::TopicSeen, table_event::TopicInherited,
     table_event::Rekeyed, table_event::RekeyAllowed, table_event::RekeyEnded, table_event::KeyInherited,
     table_event::KeyMissed, table_event::TopicCompacted, table_event::ColumnsReplaced, table_event::JobBegun,
-    table_event::ReadRuleSeen, table_event::TruncateSkipped, table_event::Verified,
-    table_event::VerifyFailed>;
+    table_event::ReadRuleSeen, table_event::TruncateSkipped, table_event::Verified, table_event::VerifyFailed,
+    table_event::ColumnsLogged, table_event::Truncated>;
 using TableEvents = std::vector<TableEvent>;
 
 }  // namespace tailrace

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "pipeline/tables/drift.h"
 #include "pipeline/tables/job_transitions.h"
+#include "pipeline/tables/logged_statements.h"
 
 namespace tailrace {
 namespace table_event {
@@ -203,20 +204,39 @@ class Transitions : public JobTransitions {
   void operator()(const WentStale& event) {
     const TableState* const table = find(event.table);
     if (table == nullptr || !table->is_captured()) return;
+    Drift drift = event.drift;
+    if (is_explained(drift, *table)) return;
     if (!event.is_mended || table->unread != Unread::no) {
-      mark_behind(event.table, *edit(event.table), event.drift.reason);
+      std::vector<std::string> unless =
+          table->behind.empty() ? drift.unless_logged : table->behind_unless_logged;
+      if (!table->behind.empty()) add_cause(unless, drift);
+      mark_behind(event.table, *edit(event.table), drift.reason);
+      edit(event.table)->behind_unless_logged = std::move(unless);
       return;
     }
     if (state().checkpoint.snapshot_only) return;
-    Job* const job = mark_stale(*edit(event.table), event.drift);
+    Job* const job = mark_stale(*edit(event.table), drift);
     if (job != nullptr) job->awaits_catalog = event.is_from_log && event.drift.is_schema_change;
     if (job != nullptr || table->key.empty())
       log::warning("{} will be repaired: {}", event.table.dotted(), event.drift.reason);
   }
 
+  void operator()(const ColumnsLogged& event) {
+    const TableName& name = event.shape->name;
+    const TableState* const table = find(name);
+    if (table == nullptr || table->id != event.shape->id) return;
+    if (std::optional<Drift> drift = note_logged_columns(edit(name)->fingerprint, *event.shape))
+      (*this)(WentStale{name, std::move(*drift), event.is_mended});
+  }
+
+  void operator()(const Truncated& event) {
+    if (TableState* const table = edit(event.table)) note_statement(*table, truncate_statement(event.xid));
+  }
+
   void operator()(const ColumnsReplaced& event) {
     TableState* const table = edit(event.table);
     if (table == nullptr) return;
+    for (const std::string& column : event.added) note_statement(*table, add_column_statement(column));
     if (std::optional<Drift> drift = replace_columns(table->fingerprint, event.dropped, event.added))
       (*this)(WentStale{event.table, std::move(*drift), event.is_mended});
   }

@@ -83,3 +83,21 @@ def test_a_repair_waits_for_a_missing_grant(db, role, name, to_kafka):
     daemon.wait_until(lambda: "the work on public.t waits" in daemon.log, "the repair to wait", 30, 0.1)
     db.execute(f"GRANT SELECT (w) ON t TO {role}")
     daemon.wait_until(lambda: sorted(rereads(to_kafka)) == [1, 2], "the repair", 30, 0.1)
+
+
+@pytest.mark.long
+def test_a_large_value_with_no_grant_is_only_its_tables_trouble(db, role, to_kafka):
+    daemon = to_kafka.stream()
+    db.execute(f"REVOKE SELECT (v) ON t FROM {role}", "UPDATE t SET id = id WHERE id = 1")
+    db.execute("UPDATE t SET v = 'goes on' WHERE id = 2")
+    *_, partial, later = to_kafka.wait_for(daemon, 4)
+    assert partial.after["v"] == "__debezium_unavailable_value"
+    assert partial.headers["__tailrace.unavailable"] == ["v"]
+    assert later.after["v"] == "goes on"
+
+    daemon.crash()
+    grant = f'GRANT SELECT ("v") ON "public"."t" TO "{role}"'
+    assert grant in to_kafka.status()["troubles"][0]["reason"]
+    db.execute(grant)
+    to_kafka.catch_up()
+    assert_mirrors(db, to_kafka)

@@ -175,7 +175,7 @@ class WalRelations : public WalReaderTest {
 };
 
 TEST_F(WalRelations, ARowHasTheColumnsThatTheLogGaveIt) {
-  today.columns.push_back({.name = "n", .type = oid::int4, .not_null = true});
+  today.columns.push_back({.name = "n", .number = 3, .type = oid::int4, .not_null = true});
   write(then, {"1", "a"});
   write(today, {"2", "b", "7"});
   EXPECT_THAT(read_content(), ElementsAre("insert t (1,a)", "insert t (2,b,7)"));
@@ -225,6 +225,23 @@ TEST_F(WalRelations, UnderFullIdentityTheKeyIsTheCatalogsOrNone) {
   read();
   EXPECT_THAT(shape(0).key_names(), ElementsAre("id"));
   EXPECT_THAT(shape(1).key_names(), IsEmpty());
+}
+
+TEST_F(WalRelations, AfterARestartAnyKeyFromBeforeItsIndexMayHaveBeenShared) {
+  today.keys[0].made_by = 30;
+  server.rows[{"1"}];
+  const StoredDefinition last{.columns = today.columns, .key = {"id"}, .has_newer_key = true};
+  definitions.add(today.name, "1", write_definition(last, settings.tables));
+  stream.describe(today, 'f');
+  stream.begin(29);
+  stream.update(t, {"7", unchanged}, 'O', {"1", "twin"});
+  stream.update(t, {"8", "b"}, 'O', {"2", "b"});
+  stream.commit();
+  stream.begin(31);
+  stream.update(t, {"9", "a"}, 'O', {"1", "a"});
+  stream.commit();
+  EXPECT_THAT(read_content(),
+              ElementsAre("insert t (7,twin)", "stale t", "update t (2,b) (8,b)", "update t (1,a) (9,a)"));
 }
 
 TEST_F(WalRelations, ATableWithNoIdentityIsLeftOutAndMarkedStale) {
@@ -422,10 +439,10 @@ TEST_F(WalLargeValues, AColumnThatWasRenamedSinceMarksTheTableStale) {
   EXPECT_THAT(read_content(), ElementsAre("update t (2,<unchanged>)", "stale t"));
 }
 
-TEST_F(WalLargeValues, AColumnThatTheRoleMayNotReadIsInvalid) {
+TEST_F(WalLargeValues, AColumnThatTheRoleMayNotReadIsLeftToARepair) {
   server.tables[t].columns[1].readable = false;
   stream.update(t, {"1", unchanged});
-  EXPECT_THAT(read_content(), ElementsAre("update t (1,<invalid>)"));
+  EXPECT_THAT(read_content(), ElementsAre("update t (1,<unchanged>)", "stale t"));
   EXPECT_THAT(server.reads, IsEmpty());
 }
 
