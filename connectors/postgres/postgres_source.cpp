@@ -87,7 +87,10 @@ void PostgresSource::attach_permanent(Checkpoint& checkpoint, SourceMetadata& me
 
   const InsertsMetadata before = metadata.inserts;
   attach_inserts_publication(catalog_, preflight_.publishing, metadata.inserts, preflight_.makes_slot);
-  if (inserts.is_read) inserts_from_ = Lsn::of(metadata.inserts.from);
+  if (inserts.is_read) {
+    inserts_from_ = Lsn::of(metadata.inserts.from);
+    preflight_.plan.captured.merge(preflight_.plan.awaiting_attach);
+  }
   if (metadata.inserts != before) {
     checkpoint.source = metadata.stored();
     save();

@@ -192,7 +192,10 @@ class Planner : FindingKeeper {
     if (!needs_inserts_publication(table) || inserts.is_read) return false;
     if (inserts.awaited_xid.empty() && request_.is_check) return false;
     plan_.left_out.insert(table.name);
-    if (inserts.awaited_xid.empty()) return true;
+    if (inserts.awaited_xid.empty()) {
+      plan_.awaiting_attach.emplace(table.name, table);
+      return true;
+    }
     add({leaving_out(
         table.name,
         Finding::warning(

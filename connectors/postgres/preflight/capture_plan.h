@@ -16,6 +16,8 @@ namespace tailrace::postgres {
 struct CapturePlan {
   std::map<TableName, CatalogTable> captured;
   std::set<TableName> left_out;
+  // Left out only until the log is read with the publication of inserts, which attach() is about to try.
+  std::map<TableName, CatalogTable> awaiting_attach;
   Findings findings;
   // The findings about tables that should be captured, but need an operator to act first.
   Findings awaited;

@@ -166,3 +166,47 @@ def test_a_second_promotion_behind_the_same_address_is_repaired(pair, db, t, bro
         read_one_twin_and_promote_the_other(pair, db, pipeline, move)
         assert "another promotion" in pipeline.catch_up().log
         assert_mirrors(db, pipeline)
+
+
+APPEND_ONLY = {"rules": [{"match": "public.log", "append_only": True}]}
+
+
+def logged(pipeline):
+    """The read of a new table with no key begins with a truncate event, which is left out here."""
+    records = pipeline.sink.records("log", settled=False)
+    return [(record.op, record.after["id"]) for record in records if record.op != "t"]
+
+
+def test_an_append_only_table_is_followed_through_a_failover(pair, db, t, to_file):
+    db.execute("CREATE TABLE log (id int)", "INSERT INTO log VALUES (1)")
+    to_file.catch_up()
+    make_ready(pair, to_file.configure(tables=APPEND_ONLY))
+    db.execute("INSERT INTO log VALUES (2)")
+    pair.wait_for_replay()
+    crash_and_promote(pair)
+    db.execute("INSERT INTO log VALUES (3)")
+    to_file.catch_up()
+    assert logged(to_file) == [("r", 1), ("c", 2), ("c", 3)]
+
+
+def test_a_standby_that_is_read_gains_a_publication_of_inserts(pair, db, name, t, make_pipeline):
+    db.execute(f"CREATE PUBLICATION tailrace_{name} FOR TABLE t", "CREATE TABLE log (id int)")
+    db.execute("INSERT INTO log VALUES (1)")
+    pair.wait_for_standby()
+    pipeline = make_pipeline("file", PostgresDatabase(pair.standby, name)).configure(tables=APPEND_ONLY)
+    daemon = pipeline.start()
+
+    def await_with_slots(condition, what):
+        def probe():  # A standby can make a slot only at such a record.
+            pair.primary.admin("SELECT pg_log_standby_snapshot()")
+            return condition()
+
+        daemon.wait_until(probe, what, interval_s=0.2)
+
+    await_with_slots(lambda: daemon.streaming, "streaming to begin")
+    insert(db, 1)
+    db.execute(finding_about(pipeline, "warning", "public.log is left out").fix)
+    await_with_slots(lambda: logged(pipeline), "the table's row")
+    db.execute("INSERT INTO log VALUES (2)")
+    daemon.wait_until(lambda: logged(pipeline) == [("r", 1), ("c", 2)], "the insert")
+    assert ids(pipeline.sink.records("t")) == created(1)

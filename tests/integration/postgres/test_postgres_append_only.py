@@ -75,7 +75,7 @@ def test_a_pipeline_with_a_backlog_gains_one(db, log, to_file, kill):
     if kill:
         assert to_file.start_armed(kill).wait() == -signal.SIGKILL
     db.execute("INSERT INTO t VALUES (2, 'b')", "INSERT INTO log VALUES (3, 'c')")
-    to_file.catch_up()
+    assert "starting again" not in to_file.catch_up().log
     db.execute("INSERT INTO t VALUES (3, 'c')", "INSERT INTO log VALUES (4, 'd')")
     to_file.catch_up()
     assert events(to_file, "t") == [("c", 1), ("c", 2), ("c", 3)]
@@ -230,3 +230,22 @@ def test_a_resync_and_a_rules_key_work_with_it(db, name, log, to_kafka):
     db.execute("INSERT INTO log VALUES (3, 'c')")
     to_kafka.catch_up()
     assert {record.key["id"] for record in to_kafka.sink.records("log") if record.key} == {1, 2, 3}
+
+
+@pytest.mark.long
+def test_a_condition_needs_no_replica_identity_and_a_first_read_can_be_skipped(db, log, to_file):
+    to_file.catch_up()
+    to_file.configure(tables={"rules": [{**RULES["rules"][0], "where": "v = 'x'", "snapshot": "never"}]})
+    to_file.catch_up()
+    db.execute("INSERT INTO log VALUES (2, 'x'), (3, 'y')")
+    to_file.catch_up()
+    assert events(to_file) == [("c", 2)]
+
+
+def test_status_says_which_tables_have_only_their_inserts_captured(log, to_file):
+    to_file.configure(tables=RULES).catch_up()
+    tables = {table["table"]: table.get("inserts_only", False) for table in to_file.status()["tables"]}
+    assert tables == {"public.log": True, "public.t": False}
+    status = to_file.command("status")
+    status.succeed()
+    assert re.findall(r"inserts only +(\S+)", status.stdout) == ["public.log"]
