@@ -99,3 +99,16 @@ def test_a_standby_waits_through_rotations_and_completes_an_interrupted_one(db, 
     standby.wait_until(collector.take, "the rows")
     collector.assert_each_once_and_whole()
     assert json.loads(to_file.sink.state_path.read_text())["finished"]["count"] == 21
+
+
+@pytest.mark.long
+@pytest.mark.sourceless
+def test_a_reload_changes_the_size_and_keeps_the_rotated_file(db, t, to_file):
+    collector = Collector(db, to_file)
+    daemon = to_file.stream()
+    for size in ("2KiB", "1KiB"):
+        collector.write()
+        daemon.wait_until(collector.take, "the rows")
+        to_file.configure(sink={"rotate_size": size}).save()
+        daemon.reload()
+    collector.assert_each_once_and_whole()

@@ -249,3 +249,13 @@ def test_status_says_which_tables_have_only_their_inserts_captured(log, to_file)
     status = to_file.command("status")
     status.succeed()
     assert re.findall(r"inserts only +(\S+)", status.stdout) == ["public.log"]
+
+
+@pytest.mark.long
+def test_a_reload_adds_the_rule(db, log, to_file):
+    daemon = to_file.stream()
+    to_file.configure(tables=RULES).save()
+    daemon.reload()
+    await_ids(to_file, daemon, [1])
+    db.execute("INSERT INTO log VALUES (2, 'b')")
+    await_ids(to_file, daemon, [1, 2])
