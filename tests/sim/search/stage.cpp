@@ -1,6 +1,7 @@
 #include "sim/search/stage.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace tailrace::sim {
 
@@ -30,6 +31,29 @@ std::vector<Program*> Stage::instances() {
 
 void Stage::supervise() {
   while (instances().size() < instances_wanted) world.run({.standby = standby});
+  if (!std::exchange(is_reloading, false)) return;
+  for (Program* program : world.running()) {
+    if (!program->service) continue;
+    const MetricsSnapshot metrics = program->monitor.read();
+    const std::string& digest = world.settings.digest;
+    if (program->service->settings()->digest == digest &&
+        (metrics.phase == MetricsSnapshot::Phase::standby || metrics.checkpoint.settings_digest == digest))
+      continue;
+    is_reloading = true;
+    if (std::exchange(refusals[program], metrics.reloads_refused) != metrics.reloads_refused)
+      world.reload(*program);
+  }
+  // The old rules may have been in force until now.
+  if (rules_changed) world.checker.rules_changed_at = database.last_stamp();
+  rules_changed = rules_changed && is_reloading;
+}
+
+void Stage::reload_all() {
+  world.note_edit();
+  is_reloading = true;
+  for (Program* program : world.running()) {
+    if (program->service) world.reload(*program);
+  }
 }
 
 Program& start_checked_verify(Stage& stage, bool repairs) {
@@ -39,7 +63,8 @@ Program& start_checked_verify(Stage& stage, bool repairs) {
       world.running(), [](const Program* program) { return program->process.name.starts_with("resync"); });
   std::set<TableName> sound;
   for (const auto& [name, table] : stage.database.tables()) {
-    if (!skips_log && world.checker.follows_log(name, world.settings)) sound.insert(name);
+    if (!skips_log && !stage.rules_changed && world.checker.follows_log(name, world.settings))
+      sound.insert(name);
   }
   return world.verify(repairs, [&stage, &world, repairs, sound, upsets = stage.upsets,
                                 begun = stage.database.last_stamp()](const Verification& found) {

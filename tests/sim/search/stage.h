@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <span>
 
 #include "sim/world/world.h"
@@ -18,6 +19,8 @@ struct Stage {
   void later(Clock::duration delay, const std::function<bool()>& action);
   // Starts instances until there are as many as wanted, as a service manager does.
   void supervise();
+  // Has every instance reload, and again after each refusal. supervise() sees to that.
+  void reload_all();
   // The running instances that have not been told to stop.
   std::vector<Program*> instances();
 
@@ -32,6 +35,9 @@ struct Stage {
   int names_made = 0;
   std::set<TableName> cancelled;  // A cancellation of all their work has been sent.
   std::set<TableName> written_unlogged;
+  bool is_reloading = false;   // Some instance does not run with the present settings yet.
+  bool rules_changed = false;  // In that reload.
+  std::map<const Program*, std::uint64_t> refusals;  // How many each had when it was last told to reload.
   int upsets =
       0;  // Rises with each deleted topic and each resync, which can make a topic differ for a while.
 };

@@ -153,7 +153,7 @@ class Trial {
       const auto is_busy = [&](const Program* program) {
         return !program->runs_pipeline || program->process.frozen_until > world_.runtime.now();
       };
-      return stage_.actions_waiting == 0 &&
+      return stage_.actions_waiting == 0 && !stage_.is_reloading &&
              world_.database.has_ended_through(world_.database.last_transaction()) &&
              std::ranges::none_of(world_.running(), is_busy);
     };

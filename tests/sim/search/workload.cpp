@@ -270,9 +270,14 @@ void run_verify(Stage& stage) {
   if (may_start_command(stage)) start_checked_verify(stage, stage.dice.one_in(2));
 }
 
-// Every program ends, in one way or the other, and those that follow have the new settings.
+// The instances reload, or every program ends in one way or the other. Those that follow have the new
+// settings.
 void end_all_programs(Stage& stage) {
+  const bool reloads = stage.dice.one_in(2);
+  stage.rules_changed = stage.rules_changed || reloads;
+  if (reloads) stage.reload_all();
   for (Program* program : stage.world.running()) {
+    if (reloads && program->service) continue;
     if (program->runs_pipeline && stage.dice.one_in(2)) {
       program->process.stop.request_stop();
     } else {
@@ -305,6 +310,14 @@ void change_selection(Stage& stage) {
   stage.world.checker.forgotten.insert(*table);
   stage.world.trace.note("the configuration now excludes {}", excluded.empty() ? "nothing" : table->dotted());
   end_all_programs(stage);
+}
+
+void reload_limits(Stage& stage) {
+  Settings& settings = stage.world.settings;
+  settings.snapshot.workers = stage.dice.one_of({1, 3});
+  if (settings.backfill.rows_per_second) settings.backfill.rows_per_second = stage.dice.one_of({20, 60});
+  stage.world.trace.fault("reload", "the limits change");
+  stage.reload_all();
 }
 
 void resync(Stage& stage) {
@@ -349,6 +362,7 @@ std::span<const Step> workload_steps() {
       {"verify", 8, run_verify},
       {"change what is hidden", 4, change_hiding},
       {"change the selection", 3, change_selection},
+      {"reload other limits", 10, reload_limits},
       {"resync", 1, resync},
       {"compact", 15, compact},
   };
