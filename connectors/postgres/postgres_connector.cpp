@@ -2,7 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <memory>
+#include <optional>
+#include <utility>
+
 #include "base/error.h"
+#include "base/log.h"
+#include "base/thread.h"
 #include "postgres/backfill/table_reader.h"
 #include "postgres/client/sql.h"
 #include "postgres/codec/source_info.h"
@@ -41,19 +47,22 @@ class PostgresConnector final : public SourceConnector {
     return {std::move(preflight.findings), std::move(preflight.schemas)};
   }
 
+  // A login costs both sides far more than the queries, so a caller that asks again keeps its connection.
   SourceLag lag(const Checkpoint& checkpoint, const std::stop_token& stop) override {
-    Connection connection(settings_.source, Connection::Mode::ordinary, stop);
-    const std::string slot_name = SourceMetadata::from(checkpoint.source).slot;
-    const std::optional<Slot> slot = load_slot(connection, slot_name);
-    const Lsn end = wal_end(connection);
-    const auto bytes_since = [&](Lsn lsn) { return end.value - std::min(lsn, end).value; };
-    SourceLag lag;
-    if (checkpoint.position && !checkpoint.snapshot_only)
-      lag.behind_bytes = bytes_since(Lsn::of(checkpoint.position->text));
-    if (slot && slot->restart) lag.retained_bytes = bytes_since(*slot->restart);
-    if (slot) lag.room_bytes = slot->room_bytes;
-    lag.wait = find_slot_wait(connection, slot_name);
-    return lag;
+    std::unique_ptr<Connection> connection = exchange_lag_connection(nullptr);
+    std::optional<SourceLag> lag;
+    try {
+      if (connection && connection->stop() == stop) lag = lag_over(*connection, checkpoint);
+    } catch (const Error& error) {
+      log::debug("the connection for the lag is made again: {}", error.what());
+    }
+    if (!lag) {
+      connection.reset();
+      connection = std::make_unique<Connection>(settings_.source, Connection::Mode::ordinary, stop);
+      lag = lag_over(*connection, checkpoint);
+    }
+    exchange_lag_connection(std::move(connection));
+    return *lag;
   }
 
   std::unique_ptr<TableReader> open_table_reader(const State& state, std::stop_token stop) override {
@@ -88,6 +97,25 @@ class PostgresConnector final : public SourceConnector {
   }
 
  private:
+  std::unique_ptr<Connection> exchange_lag_connection(std::unique_ptr<Connection> connection) {
+    const Lock lock(mutex_);
+    return std::exchange(lag_connection_, std::move(connection));
+  }
+
+  static SourceLag lag_over(Connection& connection, const Checkpoint& checkpoint) {
+    const std::string slot_name = SourceMetadata::from(checkpoint.source).slot;
+    const std::optional<Slot> slot = load_slot(connection, slot_name);
+    const Lsn end = wal_end(connection);
+    const auto bytes_since = [&](Lsn lsn) { return end.value - std::min(lsn, end).value; };
+    SourceLag lag;
+    if (checkpoint.position && !checkpoint.snapshot_only)
+      lag.behind_bytes = bytes_since(Lsn::of(checkpoint.position->text));
+    if (slot && slot->restart) lag.retained_bytes = bytes_since(*slot->restart);
+    if (slot) lag.room_bytes = slot->room_bytes;
+    lag.wait = find_slot_wait(connection, slot_name);
+    return lag;
+  }
+
   void check_same_database(const SourceMetadata& metadata, const std::stop_token& stop) const {
     if (metadata.system_id.empty()) return;
     Connection replication(settings_.source, Connection::Mode::replication, stop);
@@ -117,6 +145,8 @@ class PostgresConnector final : public SourceConnector {
   const MakeColumnRules make_column_rules_;
   const Retention retention_;
   bool has_begun_ = false;
+  Mutex mutex_;
+  std::unique_ptr<Connection> lag_connection_ GUARDED_BY(mutex_);
 };
 
 }  // namespace

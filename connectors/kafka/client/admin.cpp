@@ -81,9 +81,11 @@ bool is_unwritable(const rd_kafka_TopicDescription_t* topic) {
 
 }  // namespace
 
-Admin::Admin(const SinkSettings& settings, std::stop_token stop)
-    : client_(RD_KAFKA_CONSUMER, settings, {}, {}, std::move(stop)),
-      results_(rd_kafka_queue_new(client_.get())) {}
+Admin::Admin(const SinkSettings& settings, const std::stop_token& stop)
+    : Admin(std::make_shared<Client>(RD_KAFKA_CONSUMER, settings, Properties(), Properties(), stop), stop) {}
+
+Admin::Admin(std::shared_ptr<Client> client, std::stop_token stop)
+    : client_(std::move(client)), stop_(std::move(stop)), results_(rd_kafka_queue_new(client_->get())) {}
 
 std::vector<std::string> Admin::missing(const std::vector<std::string>& topics) {
   std::vector<std::string> absent = unlisted(topics);
@@ -93,7 +95,7 @@ std::vector<std::string> Admin::missing(const std::vector<std::string>& topics) 
 
 std::vector<std::string> Admin::unlisted(const std::vector<std::string>& topics) {
   if (topics.empty()) return {};
-  const auto ready = client_.fetch_metadata();
+  const auto ready = client_->fetch_metadata();
   std::vector<std::string> absent;
   for (const std::string& topic : topics) {
     if (!ready.contains(topic)) absent.push_back(topic);
@@ -115,8 +117,7 @@ TopicDescriptions Admin::describe(const std::set<std::string>& topics, Milliseco
 }
 
 TopicDescriptions Admin::describe_when_ready(const std::set<std::string>& topics) {
-  for (const auto deadline = Clock::now() + propagation_time_max;;
-       sleep_for(Milliseconds(20), client_.stop())) {
+  for (const auto deadline = Clock::now() + propagation_time_max;; sleep_for(Milliseconds(20), stop_)) {
     TopicDescriptions descriptions = describe(topics);
     const auto unready = std::ranges::find_if(
         topics, [&](const std::string& topic) { return descriptions[topic].partitions == 0; });
@@ -136,7 +137,7 @@ std::map<std::string, Properties> Admin::settings_of(const std::vector<std::stri
     for (const std::string& topic : std::exchange(unanswered, {})) {
       items.add(rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str()));
     }
-    rd_kafka_DescribeConfigs(client_.get(), items.pointers.data(), items.pointers.size(),
+    rd_kafka_DescribeConfigs(client_->get(), items.pointers.data(), items.pointers.size(),
                              options_for(RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS).get(), results_.get());
     const Event result = await_result("read the topics' settings");
 
@@ -154,7 +155,7 @@ std::map<std::string, Properties> Admin::settings_of(const std::vector<std::stri
       if (Clock::now() >= deadline) throw_error(code, "read the settings of topic " + topic);
       unanswered.push_back(topic);
     }
-    if (!unanswered.empty()) sleep_for(Milliseconds(20), client_.stop());
+    if (!unanswered.empty()) sleep_for(Milliseconds(20), stop_);
   }
   return values;
 }
@@ -166,7 +167,7 @@ Event Admin::request_descriptions(const std::vector<std::string>& topics, const 
   for (const std::string& topic : topics) names.push_back(topic.c_str());
   const Owned<rd_kafka_TopicCollection_t, rd_kafka_TopicCollection_destroy> collection(
       rd_kafka_TopicCollection_of_topic_names(names.data(), names.size()));
-  rd_kafka_DescribeTopics(client_.get(), collection.get(), options.get(), results_.get());
+  rd_kafka_DescribeTopics(client_->get(), collection.get(), options.get(), results_.get());
   return await_result(doing);
 }
 
@@ -204,7 +205,7 @@ void Admin::request_creation(const std::vector<TopicSpec>& topics, bool validate
     }
     const Options options = options_for(RD_KAFKA_ADMIN_OP_CREATETOPICS);
     rd_kafka_AdminOptions_set_validate_only(options.get(), validate_only ? 1 : 0, nullptr, 0);
-    rd_kafka_CreateTopics(client_.get(), items.pointers.data(), items.pointers.size(), options.get(),
+    rd_kafka_CreateTopics(client_->get(), items.pointers.data(), items.pointers.size(), options.get(),
                           results_.get());
     const Event result = await_result("create topics");
     std::size_t count = 0;
@@ -217,7 +218,7 @@ void Admin::request_creation(const std::vector<TopicSpec>& topics, bool validate
 void Admin::remove(const std::vector<std::string>& topics) {
   RequestItems<rd_kafka_DeleteTopic_t, rd_kafka_DeleteTopic_destroy> items;
   for (const std::string& topic : topics) items.add(rd_kafka_DeleteTopic_new(topic.c_str()));
-  rd_kafka_DeleteTopics(client_.get(), items.pointers.data(), items.pointers.size(),
+  rd_kafka_DeleteTopics(client_->get(), items.pointers.data(), items.pointers.size(),
                         options_for(RD_KAFKA_ADMIN_OP_DELETETOPICS).get(), results_.get());
   const Event result = await_result("delete topics");
   std::size_t count = 0;
@@ -236,7 +237,7 @@ void Admin::alter(const std::string& topic, const Properties& config) {
                        resource, name.c_str(), RD_KAFKA_ALTER_CONFIG_OP_TYPE_SET, value.c_str()),
                    doing);
   }
-  rd_kafka_IncrementalAlterConfigs(client_.get(), &resource, 1,
+  rd_kafka_IncrementalAlterConfigs(client_->get(), &resource, 1,
                                    options_for(RD_KAFKA_ADMIN_OP_INCREMENTALALTERCONFIGS).get(),
                                    results_.get());
   const Event result = await_result(doing);
@@ -252,7 +253,7 @@ void Admin::alter(const std::string& topic, const Properties& config) {
 }
 
 Admin::Options Admin::options_for(rd_kafka_admin_op_t operation, Milliseconds timeout) {
-  Options options(rd_kafka_AdminOptions_new(client_.get(), operation));
+  Options options(rd_kafka_AdminOptions_new(client_->get(), operation));
   rd_kafka_AdminOptions_set_request_timeout(options.get(), static_cast<int>(timeout.count()), nullptr, 0);
   return options;
 }
@@ -260,10 +261,10 @@ Admin::Options Admin::options_for(rd_kafka_admin_op_t operation, Milliseconds ti
 Event Admin::await_result(std::string_view doing) {
   constexpr int slices_between_refreshes = 30;
   for (int slices = 1;; ++slices) {
-    check_stop(client_.stop());
+    check_stop(stop_);
     // Refresh the metadata now and then. If it named no controller, librdkafka waits for one and does not ask
     // again.
-    if (slices % slices_between_refreshes == 0) client_.fetch_metadata();
+    if (slices % slices_between_refreshes == 0) client_->fetch_metadata();
     Event result(rd_kafka_queue_poll(results_.get(), wait_slice.count()));
     if (!result) continue;
     const rd_kafka_resp_err_t code = rd_kafka_event_error(result.get());
@@ -278,7 +279,7 @@ void Admin::await_missing_count(const std::vector<std::string>& topics, std::siz
   while (unlisted(topics).size() != count) {
     if (Clock::now() >= deadline)
       throw_error(RD_KAFKA_RESP_ERR__TIMED_OUT, "see the change to " + topics.front());
-    sleep_for(Milliseconds(10), client_.stop());
+    sleep_for(Milliseconds(10), stop_);
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -29,15 +30,17 @@ using TopicDescriptions = std::map<std::string, TopicDescription>;
 // Describes, creates, alters and deletes topics. For one thread at a time.
 class Admin {
  public:
-  Admin(const SinkSettings& settings, std::stop_token stop);
+  Admin(const SinkSettings& settings, const std::stop_token& stop);
+  // Over a client that other threads use too. It may then only describe(), with a timeout under 3 s.
+  Admin(std::shared_ptr<Client> client, std::stop_token stop);
 
-  const Login& login() const { return client_.login(); }
+  const Login& login() const { return client_->login(); }
 
   // These throw Failure for a topic that is hidden by a missing ACL.
   std::vector<std::string> missing(const std::vector<std::string>& topics);
-  bool exists(const std::string& topic) { return client_.partition_count(topic) > 0; }
+  bool exists(const std::string& topic) { return client_->partition_count(topic) > 0; }
 
-  std::map<std::string, int> partition_counts() { return client_.fetch_metadata(); }
+  std::map<std::string, int> partition_counts() { return client_->fetch_metadata(); }
 
   // Those of these topics that exist, from one request.
   TopicDescriptions describe(const std::set<std::string>& topics, Milliseconds timeout = request_timeout);
@@ -76,7 +79,8 @@ class Admin {
   Event await_result(std::string_view doing);
   void await_missing_count(const std::vector<std::string>& topics, std::size_t count);
 
-  Client client_;
+  std::shared_ptr<Client> client_;
+  std::stop_token stop_;
   Queue results_;
 };
 

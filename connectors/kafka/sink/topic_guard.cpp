@@ -1,6 +1,5 @@
 #include "kafka/sink/topic_guard.h"
 
-#include "base/log.h"
 #include "connector/topic_store.h"
 
 namespace tailrace::kafka {
@@ -13,25 +12,25 @@ TopicDescriptions TopicGuard::note(const std::set<std::string>& topics) {
   return descriptions;
 }
 
+void TopicGuard::end_transaction() {
+  relied_on_.clear();
+  admin_.reset();
+}
+
 void TopicGuard::check() {
   constexpr Milliseconds interval{200};
-  constexpr Milliseconds timeout{1000};
   constexpr Milliseconds pause_after_failure{10'000};
   if (Clock::now() < next_check_) return;
   next_check_ = Clock::now() + interval;
-  TopicDescriptions descriptions;
-  try {
-    descriptions = admin().describe(relied_on_, timeout);
-  } catch (const Outage& outage) {
+  const std::optional<TopicDescriptions> descriptions = spotter_.describe(relied_on_);
+  if (!descriptions) {
     // The broker that was asked may be one that the commit does not need.
-    log::debug("{}", outage.what());
-    admin_.reset();
     next_check_ = Clock::now() + pause_after_failure;
     return;
   }
   for (const std::string& topic : relied_on_) {
-    const auto found = descriptions.find(topic);
-    if (found == descriptions.end() || is_another_topic(ids_.at(topic), found->second.id))
+    const auto found = descriptions->find(topic);
+    if (found == descriptions->end() || is_another_topic(ids_.at(topic), found->second.id))
       throw topic_replaced(topic);
   }
 }

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "kafka/client/admin.h"
+#include "kafka/client/topic_spotter.h"
 
 namespace tailrace::kafka {
 
@@ -26,7 +27,7 @@ class TopicGuard {
 
   // The open transaction relies on this topic.
   void rely_on(const std::string& topic) { relied_on_.insert(topic); }
-  void end_transaction() { relied_on_.clear(); }
+  void end_transaction();
 
   // Throws Outage if a topic that is relied on is no longer the one that was noted. It asks the brokers at
   // most five times a second, and does without an answer that is slow, so it may miss that.
@@ -37,7 +38,8 @@ class TopicGuard {
 
   const SinkSettings& settings_;
   std::stop_token stop_;
-  std::optional<Admin> admin_;
+  std::optional<Admin> admin_;  // Only in a transaction that has noted topics.
+  TopicSpotter spotter_{settings_, stop_};
   std::map<std::string, std::string> ids_;
   std::set<std::string> relied_on_;
   Clock::time_point next_check_;

@@ -10,6 +10,7 @@
 #include "kafka/client/admin.h"
 #include "kafka/client/topic_follower.h"
 #include "kafka/client/topic_reader.h"
+#include "kafka/client/topic_spotter.h"
 #include "kafka/client/topic_writer.h"
 #include "kafka/topics/preflight.h"
 #include "state/state_codec.h"
@@ -33,7 +34,9 @@ class KafkaTopicStore final : public TopicStore {
   TopicIds ids(const std::set<std::string>& topics) override {
     constexpr Milliseconds timeout{10'000};
     TopicIds ids;
-    for (auto& [name, description] : admin().describe(topics, timeout)) ids[name] = std::move(description.id);
+    std::optional<TopicDescriptions> found = spotter_.describe(topics);
+    if (!found) found = admin().describe(topics, timeout);
+    for (auto& [name, description] : *found) ids[name] = std::move(description.id);
     return ids;
   }
 
@@ -110,7 +113,9 @@ class KafkaTopicStore final : public TopicStore {
   std::vector<Request> receive(std::int64_t& read) override {
     erase_taken_requests();
     if (is_quiet(read)) {
-      reader_.reset();  // An idle pipeline needs neither its connection nor its threads.
+      // An idle pipeline needs neither their connections nor their threads.
+      reader_.reset();
+      admin_.reset();
       return {};
     }
     const bool is_first = !std::exchange(has_received_, true);
@@ -191,6 +196,7 @@ class KafkaTopicStore final : public TopicStore {
   std::optional<TopicReader> uncommitted_reader_;
   std::optional<TopicFollower> follower_;
   std::optional<Admin> admin_;
+  TopicSpotter spotter_{settings_, stop_};
   bool has_received_ = false;
   std::set<std::string> taken_keys_;  // Of requests that were received and have no tombstone yet.
 };
