@@ -93,7 +93,11 @@ State Startup::attach(Source& source) {
 
 // This is stored only with the first save(), once the database has passed its checks.
 void Startup::begin_resync() {
-  for (const TableName& table : pipeline_.rekeyed) apply_events({table_event::RekeyAllowed{table}}, state_);
+  for (const TableName& table : pipeline_.rekeyed) {
+    // The job that gives it its key would otherwise wait behind paused ones.
+    const Request resume{.kind = Request::Kind::resume, .tables = {table}};
+    apply_events({table_event::Requested{resume}, table_event::RekeyAllowed{table}}, state_);
+  }
   if (!pipeline_.resync) return;
   state_.checkpoint.resync = true;
   state_.checkpoint.position.reset();

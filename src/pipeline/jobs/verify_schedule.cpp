@@ -5,6 +5,7 @@
 #include <utility>
 #include "base/log.h"
 #include "base/text.h"
+#include "connector/table_lock.h"
 #include "verify/verifier.h"
 
 namespace tailrace {
@@ -63,6 +64,8 @@ void VerifySchedule::verify(const TableName& name, const TableState& table) {
   try {
     found = Verification{.skipped = why_skipped(name, table)};
     if (found->skipped.empty()) found = compare(name, false);
+  } catch (const TableLocked&) {
+    found.reset();
   } catch (const Error& error) {
     topics_.reset();
     log::error("verify: {} cannot be compared now: {}", name.dotted(), describe_with_fix(error));

@@ -87,6 +87,40 @@ TEST(SnapshotNever, OnlyFallsBehindWhereAnotherTableWouldBeRepaired) {
   }
 }
 
+TEST(SnapshotNever, DoesNotTakeItsOwnFirstChangesForAnInheritedTopic) {
+  for (const DropMode on_drop : {DropMode::keep, DropMode::delete_keys}) {
+    Rig rig(0, like_mysql);
+    const TableName busy = captured("t2");
+    rig.settings.tables.on_drop = on_drop;
+    skip_reads_of(rig, busy);
+    rig.start_streaming();
+    rig.create(busy, 2);  // The log shows these rows before the catalog shows the table.
+    rig.settle();
+    EXPECT_EQ(rig.hazards.visits("reader.select"), 0);
+    EXPECT_EQ(record_of(rig, busy).unread, Unread::by_rule);
+    EXPECT_EQ(record_of(rig, busy).behind, "");
+  }
+}
+
+TEST(SnapshotNever, IsBehindAfterAGapInItsTopic) {
+  for (const bool resyncs : {false, true}) {
+    Rig rig(2);
+    skip_reads_of(rig, rig.t);
+    EXPECT_STREQ(rig.await_exit(rig.run({.until_caught_up = true})).what(), "");
+    rig.put(1);
+    EXPECT_STREQ(rig.await_exit(rig.run({.until_caught_up = true})).what(), "");
+    if (!resyncs) {
+      rig.create(captured("t2"), 0);
+      rig.settings.tables.exclude = {rig.t.dotted()};
+      EXPECT_STREQ(rig.await_exit(rig.run({.until_caught_up = true})).what(), "");
+      rig.settings.tables.exclude.clear();
+    }
+    EXPECT_STREQ(rig.await_exit(rig.run({.until_caught_up = true, .resync = resyncs})).what(), "");
+    EXPECT_THAT(rig.new_events(), ElementsAre("u 1"));
+    EXPECT_NE(record_of(rig, rig.t).behind, "");
+  }
+}
+
 TEST(SnapshotNever, IsReadOnceWhenTheKeyIsRemoved) {
   for (const char* name : {"t2", "k"}) {
     Rig rig(0);
@@ -159,6 +193,13 @@ TEST(Pause, KeepsASnapshotOnlyRunFromPassingForDone) {
   rig.await_exit(rig.request({Asked::resume, random_id(), {rig.t}}, false));
   EXPECT_STREQ(rig.await_exit(rig.run()).what(), "");
   EXPECT_EQ(count_events(rig, 'r', rig.t), 100);
+}
+
+TEST(Pause, EndsWhenTheTableIsRekeyed) {
+  Rig rig(100);
+  rig.stop(ask_during_snapshot(rig, Asked::pause, rig.t));
+  EXPECT_STREQ(rig.await_exit(rig.run({.until_caught_up = true, .rekeyed = {rig.t}})).what(), "");
+  EXPECT_FALSE(record_of(rig, rig.t).may_rekey);
 }
 
 TEST(Pause, OfAnIdleTableHoldsNoLaterRepair) {
