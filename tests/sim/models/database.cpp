@@ -73,6 +73,16 @@ bool Database::put(int transaction, const TableName& table, std::int64_t key) {
   return true;
 }
 
+bool Database::touch(int transaction, const TableName& table, std::int64_t key) {
+  const Table* const found = lock_row(transaction, table, key);
+  const auto before = found ? row_seen_by(transaction, *found, key) : std::nullopt;
+  if (!before) return false;
+  add_write(transaction, *found, Operation::update, before, std::nullopt);
+  Write& write = open_.at(transaction).back();
+  write.after = {key, before->version, before->last_column_number, write.stamp};
+  return true;
+}
+
 bool Database::remove(int transaction, const TableName& table, std::int64_t key) {
   const Table* const found = lock_row(transaction, table, key);
   const auto before = found ? row_seen_by(transaction, *found, key) : std::nullopt;
@@ -213,8 +223,10 @@ Database::Table Database::take_out(const TableName& table) {
 bool Database::create(const TableName& table, bool keyed) {
   if (tables_.contains(table)) return false;
   trace_.note("database: entry {}: creates {}", log_.size(), table.dotted());
-  enter({.definition = std::make_shared<const Definition>(Definition{
-             table, ++last_table_id_, {{"id", 1}, {"version", 2}, {"note", 3}, {"secret", 4}}, 4, keyed})});
+  Definition definition{
+      table, ++last_table_id_, {{"id", 1}, {"version", 2}, {"note", 3}, {"secret", 4}}, 4, keyed};
+  definition.full_identity = gives_full_identity || style == Style::mysql;
+  enter({.definition = std::make_shared<const Definition>(std::move(definition))});
   log_statement({{.table = table, .new_name = table, .created = true}}, {});
   return true;
 }
@@ -285,6 +297,15 @@ bool Database::rename_secret_column(const TableName& table) {
     alteration.renamed_columns = {{std::exchange(name, renamed), renamed}};
     return true;
   });
+}
+
+bool Database::set_full_identity(const TableName& table, bool full) {
+  return style == Style::postgres && redefine(table, [&](Definition& definition, Alteration&) {
+           trace_.note("database: {} logs {}", table.dotted(), full ? "whole old rows" : "only old keys");
+           histories_[table].disturbed_at = ++last_stamp_;
+           definition.full_identity = full;
+           return true;
+         });
 }
 
 bool Database::set_key(const TableName& table, std::optional<std::size_t> column) {

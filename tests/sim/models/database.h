@@ -28,8 +28,11 @@ struct Definition {
   int last_column_number = 0;
   bool keyed = true;
   std::size_t key_column = 0;
-  int conversions = 0;    // How often a statement has converted the values of `version`.
-  int filled_column = 0;  // The number of the last column that was added with a default, or 0.
+  int conversions = 0;         // How often a statement has converted the values of `version`.
+  int filled_column = 0;       // The number of the last column that was added with a default, or 0.
+  bool full_identity = false;  // Always, in MySQL's style.
+
+  bool logs_old_rows() const { return full_identity || !keyed; }
 };
 using DefinitionPtr = std::shared_ptr<const Definition>;
 
@@ -40,6 +43,7 @@ struct StoredRow {
   std::int64_t key = 0;
   Stamp version = 0;           // Of the write that made it.
   int last_column_number = 0;  // Columns that were added later hold null.
+  Stamp touched_at = 0;        // When an update last left its values as they were, or 0.
 };
 using Rows = std::map<std::int64_t, StoredRow>;
 
@@ -101,6 +105,8 @@ class Database {
   int begin();
   // Inserts or updates.
   bool put(int transaction, const TableName& table, std::int64_t key);
+  // An update that changes no value. It moves the row in storage all the same.
+  bool touch(int transaction, const TableName& table, std::int64_t key);
   bool remove(int transaction, const TableName& table, std::int64_t key);
   bool change_key(int transaction, const TableName& table, std::int64_t from, std::int64_t to);
   bool truncate(int transaction, const TableName& table);
@@ -118,6 +124,8 @@ class Database {
   bool add_column(const TableName& table);
   bool drop_added_column(const TableName& table);
   bool rename_secret_column(const TableName& table);
+  // As REPLICA IDENTITY FULL or DEFAULT, in PostgreSQL's style.
+  bool set_full_identity(const TableName& table, bool full);
   // Makes this column the key, or drops the key. The model still finds rows by their id, so under another key
   // they may only be inserted.
   bool set_key(const TableName& table, std::optional<std::size_t> column);
@@ -157,9 +165,10 @@ class Database {
 
   const Style style;
   std::vector<Host> hosts;
-  std::size_t primary = 0;       // The host that has the writes, whatever the others claim.
-  std::size_t acknowledged = 0;  // The log before it is gone.
-  int log_readers_opened = 0;    // Each ends the one before, as taking over a slot does.
+  std::size_t primary = 0;           // The host that has the writes, whatever the others claim.
+  std::size_t acknowledged = 0;      // The log before it is gone.
+  int log_readers_opened = 0;        // Each ends the one before, as taking over a slot does.
+  bool gives_full_identity = false;  // To new tables.
   bool offers_storage_order = false;
   Clock::duration time_per_change{};  // In the log.
 

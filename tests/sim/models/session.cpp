@@ -75,7 +75,7 @@ TableSchema schema_of(const Database& database, const Definition& definition) {
     schema.columns.push_back({.name = column.name,
                               .type = {is_text ? TypeKind::text : TypeKind::int64},
                               .nullable = index != 0,
-                              .in_old_rows = index == 0 || !has_ids || !definition.keyed});
+                              .in_old_rows = index == 0 || definition.logs_old_rows()});
   }
   if (definition.keyed) schema.key = {definition.key_column};
   schema.fingerprint = fingerprint_of(definition, has_ids);

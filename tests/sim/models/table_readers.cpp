@@ -264,7 +264,7 @@ class ModelTableReader final : public TableReader {
 
   // In storage order each write moves its row to another place, ahead or behind.
   std::int64_t place_of(const StoredRow& row) const {
-    return in_storage_order_ ? (row.version * 7919 % 1009) * 1'000'000 + row.key : row.key;
+    return in_storage_order_ ? ((row.version + row.touched_at) * 7919 % 1009) * 1'000'000 + row.key : row.key;
   }
 
   // The only condition that the model knows is `id >= N`.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "sim/world/row_choice.h"
+
 namespace tailrace::sim {
 
 std::optional<TableName> Stage::any_table(bool keyless_too) {
@@ -19,6 +21,14 @@ void Stage::later(Clock::duration delay, const std::function<bool()>& action) {
     --actions_waiting;
     if (!action()) later(Milliseconds(50), action);
   });
+}
+
+void Stage::choose_rows() {
+  const RowChoice choice{dice.one_of({"", "13579", "0123456", "27"}), dice.one_of({0, 0, keys / 3}),
+                         dice.one_in(2)};
+  choice.put_into(world.settings);
+  world.trace.note("the rules choose versions that end in [{}], from key {}{}", choice.last_digits,
+                   choice.first_key, choice.skips_unchanged ? ", and skip unchanged rows" : "");
 }
 
 std::vector<Program*> Stage::instances() {

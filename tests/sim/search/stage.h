@@ -21,6 +21,8 @@ struct Stage {
   void supervise();
   // Has every instance reload, and again after each refusal. supervise() sees to that.
   void reload_all();
+  // Gives the settings a random `where` and `skip_unchanged`, or neither.
+  void choose_rows();
   // The running instances that have not been told to stop.
   std::vector<Program*> instances();
 
@@ -28,7 +30,8 @@ struct Stage {
   Random& dice;
   Database& database;
 
-  int keys = 40;  // Rows have keys from 1 to this.
+  int keys = 40;         // Rows have keys from 1 to this.
+  bool filters = false;  // Tables log whole old rows, and the rules may choose rows.
   bool standby = false;
   std::size_t instances_wanted = 1;
   int actions_waiting = 0;

@@ -84,6 +84,8 @@ class Trial {
     stage_.keys = dice.one_of({8, 30, 90});
     stage_.standby = dice.one_in(4);
     stage_.instances_wanted = stage_.standby ? 2 : 1;
+    stage_.filters = world_.database.gives_full_identity = dice.one_in(3);
+    if (stage_.filters) stage_.choose_rows();
 
     world_.trace.note(
         "seed {}: {} on {} host(s), {}, {} keys, on_drop {}{}{}", world_.seed,
@@ -240,6 +242,8 @@ class Trial {
     // One that was replaced may find its position gone, and be unable to ask the sink why.
     const std::string_view cause = program.error->what();
     if (cause.starts_with("the log lacks") && world_.broker.last_opener != &program.process) return;
+    // A rule that is new to a table is refused while the table's identity is too weak.
+    if (program.error->fix().ends_with("REPLICA IDENTITY FULL;")) return;
     // A run that is to end by itself does not wait for room.
     if (program.process.name.starts_with("resync") && cause.find("temporary file") != std::string_view::npos)
       return;

@@ -20,6 +20,8 @@ void write_a_row(Stage& stage, int transaction, const TableName& table) {
     database.remove(transaction, table, key);
   } else if (stage.dice.one_in(12)) {
     database.change_key(transaction, table, key, stage.dice.between(1, stage.keys));
+  } else if (stage.filters && stage.dice.one_in(3)) {
+    database.touch(transaction, table, key);
   } else {
     database.put(transaction, table, key);
   }
@@ -288,7 +290,8 @@ void end_all_programs(Stage& stage) {
 
 void change_hiding(Stage& stage) {
   std::vector<Rule>& rules = stage.world.settings.tables.rules;
-  if (rules.size() > 1) {
+  const bool hid = hides_note(stage.world.settings, captured("t"));
+  if (hid) {
     rules.pop_back();
   } else if (stage.dice.one_in(2)) {
     rules.push_back({.match = {"s.t*"}, .exclude_columns = {"note"}});
@@ -297,8 +300,35 @@ void change_hiding(Stage& stage) {
         {.match = {"s.t*"}, .masks = {{.columns = {"note"}, .kind = Mask::Kind::redact, .length = 3}}});
   }
   stage.world.checker.rules_changed_at = stage.database.last_stamp();
-  stage.world.trace.note("the rules now {} note", rules.size() > 1 ? "hide" : "send");
+  stage.world.trace.note("the rules now {} note", hid ? "send" : "hide");
   end_all_programs(stage);
+}
+
+// Where a change of rules is not repaired unasked, the tables would only show as behind.
+void change_filter(Stage& stage) {
+  if (!stage.filters || !stage.world.broker.has_topics ||
+      stage.world.settings.tables.on_schema_change == SchemaChangeMode::ignore)
+    return;
+  if (stage.dice.one_in(2)) {
+    stage.database.delay_log(stage.dice.up_to(seconds(8)));
+    large_transaction(stage);
+  }
+  stage.choose_rows();
+  stage.world.checker.rules_changed_at = stage.database.last_stamp();
+  end_all_programs(stage);
+}
+
+// Whichever tables have the weak identity by then get the full one back.
+void weaken_identity(Stage& stage) {
+  const std::optional<TableName> table = stage.any_table();
+  if (!stage.filters || !table || !stage.world.broker.has_topics ||
+      !stage.database.set_full_identity(*table, false))
+    return;
+  stage.later(stage.dice.skewed_up_to(seconds(10)), [&database = stage.database] {
+    return std::ranges::all_of(database.tables(), [&](const auto& entry) {
+      return entry.second.definition->full_identity || database.set_full_identity(entry.first, true);
+    });
+  });
 }
 
 void change_selection(Stage& stage) {
@@ -361,6 +391,8 @@ std::span<const Step> workload_steps() {
       {"truncate behind a backfill", 6, truncate_behind_a_backfill},
       {"verify", 8, run_verify},
       {"change what is hidden", 4, change_hiding},
+      {"change the filter", 8, change_filter},
+      {"weaken a replica identity for a while", 6, weaken_identity},
       {"change the selection", 3, change_selection},
       {"reload other limits", 10, reload_limits},
       {"resync", 1, resync},

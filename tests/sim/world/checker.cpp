@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "sim/models/session.h"
+#include "sim/world/row_choice.h"
 
 namespace tailrace::sim {
 namespace {
@@ -29,8 +30,14 @@ bool hides_note(const Settings& settings, const TableName& table) {
          });
 }
 
-Checker::Checker(SimulatedRuntime& runtime, Trace& trace, const Database& database, Broker& broker)
-    : runtime_(runtime), trace_(trace), database_(database), broker_(broker), last_commit_at_(runtime.now()) {
+Checker::Checker(SimulatedRuntime& runtime, Trace& trace, const Database& database, Broker& broker,
+                 const Settings& settings)
+    : runtime_(runtime),
+      trace_(trace),
+      database_(database),
+      broker_(broker),
+      settings_(settings),
+      last_commit_at_(runtime.now()) {
   broker.on_commit = [this](const Commit& commit) { check_commit(commit); };
 }
 
@@ -113,8 +120,8 @@ void Checker::check_changes(const Commit& commit, std::span<const Event> events,
       const bool is_truncate = write.operation == Operation::truncate;
       if (is_truncate) truncates_.insert(write.stamp);
       if (!is_passed || !write.carried || !selects(*commit.settings, write.table->name)) continue;
-      if (write.before) due.emplace(write.stamp, write.before->key);
-      if (write.after) due.emplace(write.stamp, write.after->key);
+      for (const std::int64_t key : RowChoice::of(*commit.settings, write.table->name).keys_sent_for(write))
+        due.emplace(write.stamp, key);
       if (is_truncate && sends_truncate_event(*commit.settings, *write.table)) due.emplace(write.stamp, 0);
     }
   }
@@ -155,6 +162,10 @@ void Checker::check_key(const Commit& commit, const Event& event) {
     trace_.violate("a compacted topic is the table: {} lacks a column, and the log does not say so",
                    describe(event));
 
+  if (event.has_row() && event.version != 0 &&
+      !RowChoice::of(*commit.settings, event.table).matches(event.key, event.version))
+    trace_.violate("only chosen rows are sent: {} does not match", describe(event));
+
   const Stamp time = event.has_row() ? event.version : event.stamp;
   if (time != 0 && time < key.time)
     trace_.violate("no key goes back in time: {} follows write {}", describe(event), key.time);
@@ -169,10 +180,31 @@ void Checker::check_unlogged_delete(const Commit& commit, const Event& event, co
     trace_.violate("exactly once: {} deletes a key again", describe(event));
   const bool is_asked_for = commit.settings->tables.on_drop == DropMode::delete_keys &&
                             database_.vanished_at(event.table) > key.version;
-  if (!is_asked_for && database_.removed_at(event.table, event.key) < key.version) {
+  if (!is_asked_for && database_.removed_at(event.table, event.key) < key.version &&
+      !may_have_ceased_to_match(commit, event, key.version)) {
     trace_.violate("nothing is deleted unasked: {} deletes version {}, and the table has not lost that row",
                    describe(event), key.version);
   }
+}
+
+// Whether the row has failed the table's `where` at this version or a later one.
+bool Checker::may_have_ceased_to_match(const Commit& commit, const Event& event, Stamp version) const {
+  const RowChoice choice = RowChoice::of(*commit.settings, event.table);
+  if (choice.last_digits.empty()) return false;
+  if (!choice.matches(event.key, version) || database_.disturbed_at(event.table) > version) return true;
+  const auto fails = [&](const Write& write) {
+    return write.stamp > version && write.table->name == event.table && write.after &&
+           write.after->key == event.key && !choice.matches(*write.after);
+  };
+  return std::ranges::any_of(database_.log(),
+                             [&](const LogEntry& entry) { return std::ranges::any_of(entry.writes, fails); });
+}
+
+Rows Checker::chosen_rows(const TableName& table) const {
+  Rows rows = database_.tables().contains(table) ? database_.tables().at(table).logged : Rows();
+  const RowChoice choice = RowChoice::of(settings_, table);
+  std::erase_if(rows, [&](const auto& row) { return !choice.matches(row.second); });
+  return rows;
 }
 
 // The names of tables with no key begin with k.
@@ -201,11 +233,9 @@ std::map<std::int64_t, Stamp> Checker::delivered_rows(const TableName& table) co
 std::set<std::int64_t> Checker::differing_keys(const TableName& table) const {
   std::map<std::int64_t, Stamp> delivered = delivered_rows(table);
   std::set<std::int64_t> keys;
-  if (database_.tables().contains(table)) {
-    for (const auto& [key, row] : database_.tables().at(table).logged) {
-      const auto found = delivered.extract(key);
-      if (!found || (found.mapped() != row.version && found.mapped() != 0)) keys.insert(key);
-    }
+  for (const auto& [key, row] : chosen_rows(table)) {
+    const auto found = delivered.extract(key);
+    if (!found || (found.mapped() != row.version && found.mapped() != 0)) keys.insert(key);
   }
   for (const auto& [key, version] : delivered) keys.insert(key);
   return keys;
@@ -213,7 +243,7 @@ std::set<std::int64_t> Checker::differing_keys(const TableName& table) const {
 
 std::vector<std::string> Checker::differences(const TableName& table) const {
   const std::map<std::int64_t, Stamp> delivered = delivered_rows(table);
-  const Rows rows = database_.tables().contains(table) ? database_.tables().at(table).logged : Rows();
+  const Rows rows = chosen_rows(table);
   std::vector<std::string> lines;
   for (const std::int64_t key : differing_keys(table)) {
     lines.push_back(fmt::format("key {} is {} in the table and {} in the topic", key,
@@ -252,8 +282,9 @@ bool Checker::follows_log(const TableName& table, const Settings& settings) cons
       // The last write in the log may not be the last that the row has had.
       if (!write.carried || write.stamp < database_.disturbed_at(table) || write.stamp <= rules_changed_at)
         return false;
-      if (write.before) keys.erase(write.before->key);
-      if (write.after) keys.erase(write.after->key);
+      const RowChoice choice = RowChoice::of(settings, table);
+      if (choice.is_blind_to(write)) return false;
+      for (const std::int64_t key : choice.keys_sent_for(write)) keys.erase(key);
     }
   }
   return keys.empty();

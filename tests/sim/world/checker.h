@@ -17,7 +17,9 @@ bool hides_note(const Settings& settings, const TableName& table);
 // the program, and reports to the trace. docs/simulator.md lists the checks.
 class Checker {
  public:
-  Checker(SimulatedRuntime& runtime, Trace& trace, const Database& database, Broker& broker);
+  // `settings` are the latest ones, which a running program may not have yet.
+  Checker(SimulatedRuntime& runtime, Trace& trace, const Database& database, Broker& broker,
+          const Settings& settings);
 
   void check_log_line(std::string_view line);
   // For when the pipeline has caught up, and has no work left.
@@ -40,7 +42,7 @@ class Checker {
   // Tables that have been out of the configuration, so that the pipeline may not know that they are gone.
   std::set<TableName> forgotten;
 
-  // When a rule last began or ceased to hide `note`. Older writes may be sent without it.
+  // When a rule last began or ceased to hide `note`, or to choose rows. Older writes may be sent without it.
   Stamp rules_changed_at = 0;
 
   // Every committed record that is not a tombstone.
@@ -71,6 +73,9 @@ class Checker {
   void check_partitions(const TableName& table);
   void check_key(const Commit& commit, const Event& event);
   void check_unlogged_delete(const Commit& commit, const Event& event, const KeyState& key);
+  bool may_have_ceased_to_match(const Commit& commit, const Event& event, Stamp version) const;
+  // The table's rows that the present rules send.
+  Rows chosen_rows(const TableName& table) const;
   bool sends_truncate_event(const Settings& settings, const Definition& table) const;
   bool is_compacted(const TableName& table) const;
   std::map<std::int64_t, Stamp> delivered_rows(const TableName& table) const;
@@ -83,6 +88,7 @@ class Checker {
   Trace& trace_;
   const Database& database_;
   Broker& broker_;
+  const Settings& settings_;
 
   std::vector<Event> events_;
   std::size_t commits_ = 0;

@@ -90,9 +90,9 @@ class World {
   Hazards hazards{runtime, trace};
   Database database;
   Broker broker{runtime, trace};
-  Checker checker{runtime, trace, database, broker};
-
   Settings settings;  // At first it captures the schema "s", and a rule hides `secret`.
+  Checker checker{runtime, trace, database, broker, settings};
+
   Tuning tuning;
   bool temporary_folder_is_full = false;
   // Called by each program as it ends, unless it has crashed.
