@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/text.h"
 #include "format/layouts/headers.h"
@@ -58,7 +59,7 @@ void add_row(std::vector<Item>& items, const Event& event, const Style& style, s
     // The log often has only the key of a deleted row.
     if (is_old && (value == "null" || (fillers != nullptr && fillers->find(name) != std::string::npos)))
       continue;
-    items.push_back({describe_name(name), {}, style.value(value, width)});
+    items.push_back({.name = describe_name(name), .value = style.value(value, width)});
   }
 }
 
@@ -78,8 +79,8 @@ std::vector<Item> items_of(const Event& event, const std::optional<ColumnChanges
   } else if (event.after || event.before) {
     add_row(items, event, style, width);
   } else if (!event.value.empty()) {
-    if (event.op == Event::Op::outbox) items.push_back({"topic", {}, escaped(event.topic)});
-    items.push_back({"value", {}, style.value(event.value, width * 2)});
+    if (event.op == Event::Op::outbox) items.push_back({.name = "topic", .value = escaped(event.topic)});
+    items.push_back({.name = "value", .value = style.value(event.value, width * 2)});
   }
   return items;
 }

@@ -1,6 +1,7 @@
 #include "inspect/key_search.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/log.h"
 #include "format/layouts/headers.h"

@@ -3,12 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
+#include <span>
 
 #include "base/log.h"
 #include "base/text.h"
 #include "connector/table_lock.h"
 #include "inspect/event_reader.h"
 #include "inspect/event_text.h"
+#include "routing/filter_checks.h"
 #include "routing/rule_checks.h"
 
 namespace tailrace::inspect {
@@ -34,16 +37,21 @@ class ScratchRegistry final : public Registry {
   std::vector<std::string> schemas_ GUARDED_BY(mutex_);
 };
 
+void refuse_problems(const Findings& findings) {
+  const auto problem = std::ranges::find(findings, Finding::Level::problem, &Finding::level);
+  if (problem != findings.end()) throw Failure(problem->text, problem->fix);
+}
+
 // The table that the person means, if the pipeline would capture it.
 TableName table_to_preview(const SourceReport& report, const std::string& name) {
   std::vector<TableName> tables;
+  tables.reserve(report.tables.size());
   for (const TablePtr& table : report.tables) tables.push_back(table->name);
   if (std::optional<TableName> found = find_table(tables, name)) return std::move(*found);
   for (const Finding& finding : report.findings) {
     if (finding.left_out && find_table({*finding.left_out}, name)) throw Failure(finding.text, finding.fix);
   }
-  const auto problem = std::ranges::find(report.findings, Finding::Level::problem, &Finding::level);
-  if (tables.empty() && problem != report.findings.end()) throw Failure(problem->text, problem->fix);
+  if (tables.empty()) refuse_problems(report.findings);
   throw UsageError(fmt::format("this file captures no table {}", name),
                    "name it as schema.table, and see that tables.include and tables.exclude select it");
 }
@@ -119,12 +127,11 @@ void preview(const Subject& subject, const PreviewRequest& request, Output& out)
   Router router(settings, format, published);
   // Only today's rows are shown, so nothing need stay hidden for a backlog.
   if (router.resume(state, report.tables)) router.hidden().release();
+  // `run` would refuse such rules, and a misspelt name would show what is meant to be kept back.
+  refuse_problems(refuse_unfit_filters(report.tables, settings, state.tables()));
   std::ranges::move(router.withhold(report.tables, nullptr), std::back_inserter(report.findings));
   const TableName table = table_to_preview(report, request.table);
-  // `run` would refuse these rules, and a misspelt name would show a column that is meant to be hidden.
-  for (const Finding& finding : check_rules(report.tables, settings, router)) {
-    if (finding.level == Finding::Level::problem) throw Failure(finding.text, finding.fix);
-  }
+  refuse_problems(check_rules(report.tables, settings, router));
 
   const std::unique_ptr<TableReader> reader = subject.source.open_table_reader(state, subject.stop);
   const std::optional<TableDescription> found = open_when_unlocked(*reader, table, subject.stop);

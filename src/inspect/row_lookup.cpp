@@ -42,6 +42,7 @@ RowLookup::RowLookup(TableReader& reader, Router& router, TableName table,
 std::map<std::string, std::string> RowLookup::texts_by_column(const TableSchema& shape) const {
   const TableRule rule = router_.topics().rule_for(table_);
   std::vector<std::string> all;
+  all.reserve(shape.columns.size());
   for (const Column& column : shape.columns) all.push_back(column.name);
   std::vector<std::string> key = rule.key.value_or(shape.key_names());
   if (key.empty()) {
@@ -90,6 +91,7 @@ TableRow RowLookup::read() {
   const std::optional<TypedRow> typed = reader_.row_with(texts);
   if (!typed) {
     std::vector<std::string> columns;
+    columns.reserve(texts.size());
     for (const auto& [column, text] : texts) columns.push_back(column);
     throw UsageError(
         fmt::format("the value of {} does not fit that column of {}", join(columns, " or "), table_.dotted()),

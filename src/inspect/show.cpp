@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "inspect/agreement.h"
 #include "inspect/event_reader.h"

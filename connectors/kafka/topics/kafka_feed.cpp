@@ -112,6 +112,7 @@ class KafkaFeed final : public RecordFeed {
   struct Followed {
     std::string id;
     std::vector<Partition> partitions;
+    bool is_missing = false;
   };
 
   Partition& partition_of(const rd_kafka_message_t& message) {
@@ -150,7 +151,7 @@ class KafkaFeed final : public RecordFeed {
       case RD_KAFKA_RESP_ERR__NOT_IMPLEMENTED:
         throw_error(message.err, "read topic " + topic, rd_kafka_message_errstr(&message));
       default:
-        // librdkafka tries again by itself, and the next look finds a topic that is gone.
+        // librdkafka tries again by itself, and a later look finds a topic that was made again.
         log::debug("topic {}: {}", topic, rd_kafka_message_errstr(&message));
     }
   }
@@ -179,7 +180,7 @@ class KafkaFeed final : public RecordFeed {
         (Clock::now() - began) * rest_factor, std::chrono::seconds(1), std::chrono::seconds(5));
     constexpr Milliseconds timeout{10'000};
     const TopicDescriptions described = names.empty() ? TopicDescriptions() : admin_.describe(names, timeout);
-    forget_deleted(described);
+    forget_replaced(described);
     for (const auto& [name, description] : described) add_partitions(name, description);
 
     if (std::exchange(needs_new_consumer_, false)) {
@@ -192,16 +193,15 @@ class KafkaFeed final : public RecordFeed {
     look_at_ = Clock::now() + rest;
   }
 
-  void forget_deleted(const TopicDescriptions& described) {
-    for (auto entry = followed_.begin(); entry != followed_.end();) {
-      const auto now = described.find(entry->first);
-      if (now != described.end() && !is_another_topic(now->second.id, entry->second.id)) {
-        ++entry;
-        continue;
-      }
-      log::warning("topic {} was deleted", entry->first);
-      old_topics_.erase(entry->first);
-      entry = followed_.erase(entry);
+  // A topic that is missing keeps its offsets, since a broker that has just started may not know of it yet.
+  void forget_replaced(const TopicDescriptions& described) {
+    for (auto& [name, topic] : followed_) {
+      const auto now = described.find(name);
+      topic.is_missing = now == described.end();
+      if (topic.is_missing || !is_another_topic(now->second.id, topic.id)) continue;
+      log::warning("topic {} was made again, and is read from its start", name);
+      old_topics_.erase(name);
+      topic = {now->second.id};
       needs_new_consumer_ = true;
     }
   }
@@ -218,12 +218,13 @@ class KafkaFeed final : public RecordFeed {
 
   void start_partitions() {
     const auto is_started = [](const auto& entry) {
-      return std::ranges::all_of(entry.second.partitions, &Partition::is_started);
+      return entry.second.is_missing || std::ranges::all_of(entry.second.partitions, &Partition::is_started);
     };
     if (std::ranges::all_of(followed_, is_started)) return;
     consumer_->client().fetch_metadata();  // Otherwise it would ask for each topic's leaders apart.
     look_up_offsets();
     for (auto& [name, topic] : followed_) {
+      if (topic.is_missing) continue;
       for (int index = 0; index < std::ssize(topic.partitions); ++index) {
         Partition& partition = topic.partitions[index];
         if (!std::exchange(partition.is_started, true)) consumer_->start(name, index, *partition.offset);
@@ -235,6 +236,7 @@ class KafkaFeed final : public RecordFeed {
     const Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy> list(
         rd_kafka_topic_partition_list_new(0));
     for (const auto& [name, topic] : followed_) {
+      if (topic.is_missing) continue;
       for (int index = 0; index < std::ssize(topic.partitions); ++index) {
         if (!topic.partitions[index].offset)
           rd_kafka_topic_partition_list_add(list.get(), name.c_str(), index);
