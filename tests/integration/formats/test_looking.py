@@ -5,7 +5,7 @@ import hashlib
 import pytest
 
 from hiding import RULE, STARS, copy_table, create_staff, is_postgres, rename
-from looking import on_terminal, past, preview, show, story
+from looking import follow, lines, on_terminal, past, preview, show, story
 from support import assert_refused
 
 long = pytest.mark.long
@@ -154,3 +154,34 @@ def test_a_filter_is_obeyed_and_explained(db, t, to_kafka):
     assert story(show(to_kafka, "t", "id=499")) == (["read", "delete"], "filtered")
     assert story(show(to_kafka, "t", "id=1")) == ([], "filtered")
     assert story(show(to_kafka, "t", "id=500")) == (["read"], "equal")
+
+
+@long
+@pytest.mark.parametrize("kind", ["json", "avro"])
+def test_reshaped_rows_are_followed_through_the_topics_that_a_column_chooses(request, db, to_kafka, kind):
+    create_staff(db)
+    rule = RULE | {
+        "topic": "{name}.staff.{column:name}",
+        "rename": {"name": "who", "email": "mail"},
+        "cast": {"id": "string"},
+        "add": {"region": "eu"},
+        "bare_key": True,
+    }
+    pipeline = with_format(request, to_kafka, kind).configure(tables={"rules": [rule]})
+    row = {"id": "1", "who": "ann", "mail": STARS, "region": "eu"}
+    record = preview(pipeline, "staff")[0]
+    assert (record["topic"], record["key"], record["value"]["after"]) == (
+        f"{pipeline.name}.staff.ann",
+        1,
+        row,
+    )
+    daemon = pipeline.stream()
+    tail = follow(pipeline, "--from-start", "--json", "--count", "4")
+    db.execute("UPDATE staff SET name = 'cy' WHERE id = 1")
+    tail.succeed()
+    assert row in [event["after"] for event in lines(tail)]
+    report = show(pipeline, "staff", "id=1")
+    assert story(report) == (["read", "delete", "insert"], "equal")
+    assert [event["topic"].rpartition(".")[2] for event in report["events"]] == ["ann", "ann", "cy"]
+    assert report["row"] == row | {"who": "cy"}
+    daemon.stop()
