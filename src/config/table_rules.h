@@ -41,7 +41,7 @@ struct TableRule {
   std::vector<Followed> followed;  // HiddenColumns fills this in.
   std::optional<SchemaChangeMode> on_schema_change;
   std::optional<bool> skips_first_read;
-  std::optional<bool> append_only;  // Its inserts are enough, if the log cannot carry more.
+  std::optional<bool> append_only;         // Its inserts are enough, if the log cannot carry more.
   std::vector<const RowCondition*> where;  // A row is sent if it meets them all.
   std::optional<bool> skip_unchanged;
   FieldRules fields;

@@ -16,9 +16,9 @@ namespace tailrace {
 // A destination. The pipeline keeps each at one address for as long as a sink may see it.
 struct Topic {
   std::string name;
-  bool keyed = true;      // Every record has a key.
-  bool compacted = true;  // It should be: the last record of each key is all that matters.
-  bool has_rows = true;   // Its records are a table's, in the pipeline's format.
+  bool keyed = true;       // Every record has a key.
+  bool compacted = true;   // It should be: the last record of each key is all that matters.
+  bool has_rows = true;    // Its records are a table's, in the pipeline's format.
   bool is_chosen = false;  // It is one of several among which a column of its table chooses.
 };
 
@@ -64,7 +64,7 @@ struct PastRecord {
   // Gives the value of its header of this name, if it has one. It may be empty if the record has none at all.
   std::function<std::optional<std::string_view>(std::string_view)> header;
   const Topic* topic = nullptr;  // Set by TableRecords.
-  std::int64_t time_ms = 0;  // When it was written, or 0 if that is not known.
+  std::int64_t time_ms = 0;      // When it was written, or 0 if that is not known.
 };
 
 // Encoded records, in order. The records of one change may share slices.
