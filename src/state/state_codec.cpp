@@ -113,6 +113,24 @@ TableState without_hidden_cursors(TableState table) {
   return table;
 }
 
+Json encode_job(const Job& job) {
+  Json json{{"kind", job_kind_names.at(static_cast<std::size_t>(job.kind))},
+            {"id", job.id},
+            {"requested", job.requested},
+            {"where", job.where},
+            {"after", job.after},
+            {"key_order", job.key_order},
+            {"rows_read", job.rows_read},
+            {"rows_estimated", job.rows_estimated}};
+  if (!job.unless_logged.empty()) json["unless_logged"] = job.unless_logged;
+  if (job.scrubs) json["scrubs"] = true;
+  if (!job.error.empty()) json["error"] = job.error;
+  if (!job.reason.empty()) json["reason"] = job.reason;
+  if (job.only_removes_own) json["only_removes_own"] = true;
+  if (job.is_outdated) json["outdated"] = true;
+  return json;
+}
+
 // What is empty is left out: most tables have nothing but a name and a key.
 void encode_details(const TableState& table, Json& json) {
   if (!table.parts.empty()) json["parts"] = table.parts;
@@ -134,22 +152,7 @@ void encode_details(const TableState& table, Json& json) {
   if (!table.cancelled_scrub.empty()) json["cancelled_scrub"] = table.cancelled_scrub;
   if (table.verification) json["verification"] = encode_verification(*table.verification);
   if (table.keeps_truncated) json["keeps_truncated"] = true;
-  for (const Job& job : table.jobs) {
-    json["jobs"].push_back({{"kind", job_kind_names.at(static_cast<std::size_t>(job.kind))},
-                            {"id", job.id},
-                            {"requested", job.requested},
-                            {"where", job.where},
-                            {"after", job.after},
-                            {"key_order", job.key_order},
-                            {"rows_read", job.rows_read},
-                            {"rows_estimated", job.rows_estimated}});
-    if (!job.unless_logged.empty()) json["jobs"].back()["unless_logged"] = job.unless_logged;
-    if (job.scrubs) json["jobs"].back()["scrubs"] = true;
-    if (!job.error.empty()) json["jobs"].back()["error"] = job.error;
-    if (!job.reason.empty()) json["jobs"].back()["reason"] = job.reason;
-    if (job.only_removes_own) json["jobs"].back()["only_removes_own"] = true;
-    if (job.is_outdated) json["jobs"].back()["outdated"] = true;
-  }
+  for (const Job& job : table.jobs) json["jobs"].push_back(encode_job(job));
   for (const JobFailure& failure : table.failures)
     json["failures"].push_back({{"id", failure.id}, {"reason", failure.reason}});
 }
