@@ -112,6 +112,7 @@ bool Checker::sends_truncate_event(const Settings& settings, const Definition& t
 // A commit must hold the events of exactly those writes that its checkpoint passes.
 void Checker::check_changes(const Commit& commit, std::span<const Event> events, Cursor from, Cursor to) {
   std::set<std::pair<Stamp, std::int64_t>> due;
+  std::set<std::pair<Stamp, std::int64_t>> skippable;
   for (Cursor at{from.entry, 0}; at.entry <= to.entry && at.entry < database_.log().size();
        at = {at.entry + 1, 0}) {
     for (const Write& write : database_.log()[at.entry].writes) {
@@ -120,8 +121,10 @@ void Checker::check_changes(const Commit& commit, std::span<const Event> events,
       const bool is_truncate = write.operation == Operation::truncate;
       if (is_truncate) truncates_.insert(write.stamp);
       if (!is_passed || !write.carried || !selects(*commit.settings, write.table->name)) continue;
-      for (const std::int64_t key : RowChoice::of(*commit.settings, write.table->name).keys_sent_for(write))
-        due.emplace(write.stamp, key);
+      const RowChoice choice = RowChoice::of(*commit.settings, write.table->name);
+      for (const std::int64_t key : choice.keys_sent_for(write)) due.emplace(write.stamp, key);
+      // While `version` is hidden in doubt, an update may change nothing that is sent.
+      if (versions_may_lack_ && choice.may_skip(write)) skippable.emplace(write.stamp, write.after->key);
       if (is_truncate && sends_truncate_event(*commit.settings, *write.table)) due.emplace(write.stamp, 0);
     }
   }
@@ -131,6 +134,7 @@ void Checker::check_changes(const Commit& commit, std::span<const Event> events,
       trace_.violate("exactly once: {} is repeated, or its checkpoint does not account for it",
                      describe(event));
   }
+  for (const auto& write : skippable) due.erase(write);
   if (!due.empty()) {
     trace_.violate("exactly once: the checkpoint has passed write {} of key {}, which has no record",
                    due.begin()->first, due.begin()->second);

@@ -25,6 +25,11 @@ struct RowChoice {
   bool matches(const StoredRow& row) const { return matches(row.key, row.version); }
   // Whether the log shows too little of this write to tell if its old row matched.
   bool is_blind_to(const Write& write) const;
+  // Whether it is an update that sends nothing if it changes no column that is sent.
+  bool may_skip(const Write& write) const {
+    return skips_unchanged && write.before && write.after && write.before->key == write.after->key &&
+           matches(*write.before) && matches(*write.after);
+  }
   // The keys for which this write must have an event. It may have no other.
   std::set<std::int64_t> keys_sent_for(const Write& write) const;
 };
