@@ -12,7 +12,7 @@
 #include "transform/like_pattern.h"
 
 namespace tailrace {
-namespace {
+namespace evaluation {
 
 // SQL's truth values are in the order false, null, true. AND is then the least, and OR the greatest. A test
 // of a missing value could give any, so each result is a range.
@@ -20,6 +20,35 @@ struct Truth {
   int least = 0;
   int most = 0;
 };
+
+// A value that owns its text.
+struct Literal {
+  Comparable value;
+  std::string text;
+
+  Comparable get() const { return {value.coarse, value.fine, text}; }
+};
+
+// A column in a test.
+struct Term {
+  std::size_t index = 0;
+  TypeKind kind = TypeKind::text;
+  Scale scale = Scale::text;
+  std::string scratch;
+
+  const Value& cell(Row row, Row old_row) const {
+    return row[index].kind() == Value::Kind::unchanged && !old_row.empty() ? old_row[index] : row[index];
+  }
+  std::optional<Comparable> read(const Value& value) { return comparable_cell(value, kind, scale, scratch); }
+};
+
+}  // namespace evaluation
+
+namespace {
+
+using evaluation::Literal;
+using evaluation::Term;
+using evaluation::Truth;
 
 constexpr Truth truth_false{0, 0};
 constexpr Truth truth_null{1, 1};
@@ -95,27 +124,6 @@ bool may_be_label(const Type& type, const std::string& text) {
   return text.empty() || type.labels.empty() || std::ranges::any_of(text, is_beyond) ||
          std::ranges::count(type.labels, bare(text), bare) > 0;
 }
-
-// A value that owns its text.
-struct Literal {
-  Comparable value;
-  std::string text;
-
-  Comparable get() const { return {value.coarse, value.fine, text}; }
-};
-
-// A column in a test.
-struct Term {
-  std::size_t index = 0;
-  TypeKind kind = TypeKind::text;
-  Scale scale = Scale::text;
-  std::string scratch;
-
-  const Value& cell(Row row, Row old_row) const {
-    return row[index].kind() == Value::Kind::unchanged && !old_row.empty() ? old_row[index] : row[index];
-  }
-  std::optional<Comparable> read(const Value& value) { return comparable_cell(value, kind, scale, scratch); }
-};
 
 bool is_met(Condition::Kind comparator, std::strong_ordering order) {
   switch (comparator) {
