@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "base/beat.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/thread.h"
@@ -69,10 +70,10 @@ class HeartbeatSender final : public Presence {
 
   void run(const std::stop_token& ended) {
     try {
-      for (Milliseconds pause = heartbeat_interval; sleep_for(pause, ended);) {
+      for (Milliseconds pause = until_next_beat(heartbeat_interval); sleep_for(pause, ended);) {
         const auto begun = Clock::now();
         const Milliseconds interval = try_to_send(ended) ? heartbeat_interval : heartbeat_interval / 2;
-        pause = std::max(interval - std::chrono::ceil<Milliseconds>(Clock::now() - begun), Milliseconds(1));
+        pause = Clock::now() - begun < interval ? until_next_beat(interval) : Milliseconds(1);
       }
     } catch (const Interrupted&) {
       log::debug("a heartbeat was cut short by the stop");

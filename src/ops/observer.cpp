@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/beat.h"
 #include "base/log.h"
 
 namespace tailrace::ops {
@@ -17,7 +18,7 @@ bool awaits_snapshot(const TableStates::value_type& table) {
 Observer::Observer(std::string name, Monitor& monitor) : name_(std::move(name)), monitor_(monitor) {
   take_sample();
   sampler_ = Thread("sampler", [this](const std::stop_token& stop) {
-    while (sleep_for(std::chrono::seconds(1), stop)) take_sample();
+    while (sleep_for(until_next_beat(std::chrono::seconds(1)), stop)) take_sample();
   });
   lag_poller_ = Thread("lag poller", [this](const std::stop_token& stop) { poll_source_lag(stop); });
 }

@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <thread>
 
+#include "base/beat.h"
 #include "base/log.h"
 #include "postgres/client/errors.h"
 #include "postgres/client/sql.h"
@@ -50,8 +51,7 @@ std::optional<pgoutput::Frame> WalStream::next(Milliseconds nap_time, Millisecon
       continue;
     }
     // A long wait ends when the next status update is due.
-    const Clock::time_point due =
-        flushed_ == flushed_sent_ ? asked_at_ + ask_interval : sent_at_ + wait_slice;
+    const Clock::time_point due = flushed_ == flushed_sent_ ? ask_at_ : sent_at_ + wait_slice;
     const Clock::duration rest = std::min<Clock::duration>(wait, due - begun) - waited;
     const Milliseconds left = std::max(std::chrono::ceil<Milliseconds>(rest), Milliseconds::zero());
     if (!connection_->wait_for_input(left, wake_event_.get()) || left == Milliseconds::zero())
@@ -83,8 +83,8 @@ std::optional<pgoutput::Frame> WalStream::take() {
 
 void WalStream::keep_alive() {
   const auto now = Clock::now();
-  if (now - asked_at_ >= ask_interval) {
-    asked_at_ = now;
+  if (now >= ask_at_) {
+    ask_at_ = now + until_next_beat(ask_interval);
     send_status(true);
   } else if (flushed_ != flushed_sent_ && now - sent_at_ >= wait_slice) {
     send_status(false);

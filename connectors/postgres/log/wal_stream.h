@@ -34,7 +34,7 @@ class WalStream final : public FrameStream {
   Lsn flushed_;
   Lsn flushed_sent_;
   Clock::time_point sent_at_ = Clock::now();
-  Clock::time_point asked_at_ = sent_at_;
+  Clock::time_point ask_at_ = sent_at_;
 };
 
 }  // namespace tailrace::postgres

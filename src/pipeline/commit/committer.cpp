@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/beat.h"
 #include "base/failpoint.h"
 #include "base/log.h"
 #include "base/memory.h"
@@ -79,7 +80,8 @@ void Committer::run() {
       constexpr Milliseconds idle_wait{2000};
       constexpr Milliseconds busy_wait{10};
       feed_watchdog();
-      if (auto delivery = queue_.pop(uncommitted_since_ ? busy_wait : idle_wait)) take(*delivery);
+      if (auto delivery = queue_.pop(uncommitted_since_ ? busy_wait : until_next_beat(idle_wait)))
+        take(*delivery);
       if (commit_is_due()) commit();
       if (!uncommitted_since_ && Clock::now() - busy_at_ >= tuning_.idle_commit_interval) {
         release_freed_memory();

@@ -1,6 +1,7 @@
 #include "pipeline/jobs/scheduler.h"
 
 #include <algorithm>
+#include "base/beat.h"
 #include "base/failpoint.h"
 #include "base/log.h"
 #include "pipeline/tables/key_changes.h"
@@ -16,14 +17,14 @@ void Scheduler::run() {
     if (topics_) take_requests();
     order_scrubs();
     has_begun_ = true;
-    if (Clock::now() - looked_at >= context_.tuning.catalog_interval) {
+    if (Clock::now() - looked_at >= context_.tuning.catalog_interval - context_.tuning.request_interval / 2) {
       look_at_topics(watcher);
       look_at_catalog(comparer, watcher);
       looked_at = Clock::now();
       ++context_.catalog_looks;
     }
     needs_snapshot_ = context_.sink.keeps_state() && has_rows_to_read(*context_.tables.get());
-    sleep_for(context_.tuning.request_interval, stop_);
+    sleep_for(until_next_beat(context_.tuning.request_interval), stop_);
   }
 }
 
