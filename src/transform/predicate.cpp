@@ -163,6 +163,7 @@ struct Predicate::Node {
     is_null,
     with_literal,
     with_column,
+    with_unknown_label,
     in,
     like
   };
@@ -201,7 +202,7 @@ struct Predicate::Node {
     if (cell.is_null() || (kind == Kind::with_column && other.cell(row, old_row).is_null()))
       return truth_null;
     const std::optional<Comparable> value = tested.read(cell);
-    if (!value) return truth_any;
+    if (!value || kind == Kind::with_unknown_label) return truth_any;
     if (kind == Kind::like) return truth_of(pattern.matches(value->text));
     if (kind == Kind::in) return truth_of(std::ranges::binary_search(literals, *value, {}, &Literal::get));
     const std::optional<Comparable> second =
@@ -307,6 +308,11 @@ class Predicate::Compiler {
     } else {
       node.kind = Node::Kind::with_literal;
       node.literals.push_back(literal_for(node.tested, right));
+      if (node.tested.kind == TypeKind::enumeration &&
+          !may_be_label(table_.columns[node.tested.index].type, right.text)) {
+        node.kind = Node::Kind::with_unknown_label;
+        predicate_.unknown_label_.emplace(right.place, "this is not a label of " + name(node.tested));
+      }
     }
     return node;
   }
@@ -333,7 +339,7 @@ class Predicate::Compiler {
     if (family == TypeFamily::number) left.scale = right.scale = std::max(left.scale, right.scale);
   }
 
-  Literal literal_for(const Term& column, const Operand& literal) {
+  Literal literal_for(const Term& column, const Operand& literal) const {
     const TypeTraits type = traits(column);
     std::string_view text = literal.text;
     bool fits = type.family != TypeFamily::boolean;
@@ -349,9 +355,6 @@ class Predicate::Compiler {
       throw BadCondition(literal.place, fmt::format("this cannot be compared with {}, which holds {}",
                                                     name(column), type.holds));
     }
-    if (column.kind == TypeKind::enumeration &&
-        !may_be_label(table_.columns[column.index].type, literal.text))
-      predicate_.unknown_label_.emplace(literal.place, "this is not a label of " + name(column));
     return {{value->coarse, value->fine}, std::string(value->text)};
   }
 

@@ -32,8 +32,8 @@ class Predicate {
   // The indexes of the columns that it reads.
   const std::set<std::size_t>& columns() const { return columns_; }
 
-  // An enum is compared with a text that is none of its labels. That is likely a mistake, but not in an old
-  // shape, which may be from before the label was added.
+  // An enum is compared with a text that is none of its labels. Any label may be that one under another name,
+  // so such a comparison is in doubt.
   const std::optional<BadCondition>& unknown_label() const { return unknown_label_; }
 
  private:

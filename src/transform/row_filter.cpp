@@ -98,6 +98,7 @@ class Conditions {
                                  printable(table_.columns[index].name), row[index].text()),
                      "correct the rows that hold such a value, or the rule's where");
     }
+    if (label_fault_) return *label_fault_;
     return identity_fault().value_or(
         Failure(fmt::format("{} needs a value that the log lacks, or that is out of range", subject()),
                 whole_rows_fix(table_)));

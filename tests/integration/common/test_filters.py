@@ -186,3 +186,29 @@ def test_a_wrong_condition_is_refused_with_its_place(db, to_file):
     finding_about(rule(to_file, match=f"{db.namespace}x.t", where=EU), "problem", "would be sent whole")
     rule(to_file, where=EU).catch_up()
     assert ids(to_file.sink.records()) == [("r", 1), ("r", 2)]
+
+
+@pytest.mark.long
+def test_rows_do_not_pass_a_condition_because_their_label_was_renamed(db, broker, to_kafka):
+    if is_postgres(db):
+        db.execute("CREATE TYPE audience AS ENUM ('all', 'private')")
+        db.execute("CREATE TABLE t (id int PRIMARY KEY, v text, audience audience)")
+        db.execute("ALTER TABLE t REPLICA IDENTITY FULL")
+        rename = "ALTER TYPE audience RENAME VALUE 'private' TO 'closed'"
+    else:
+        db.execute("CREATE TABLE t (id int PRIMARY KEY, v text, audience enum('all', 'private'))")
+        rename = "ALTER TABLE t MODIFY audience enum('all', 'closed')"
+    db.execute("INSERT INTO t VALUES (1, 'a', 'all')")
+    mirror.create(db, "u", 1)
+    daemon = to_kafka.configure(
+        tables={"rules": [{"match": "*.t", "where": "audience <> 'private'"}]}
+    ).stream()
+    db.execute("INSERT INTO t VALUES (2, 'foreign', 'private')", "DELETE FROM t WHERE id = 2", rename)
+    db.execute("INSERT INTO t VALUES (3, 'foreign', 'closed')", "UPDATE t SET v = 'b' WHERE id = 1")
+    daemon.wait_until(lambda: "t is left out" in daemon.log, "the table to be left out", mirror.NOTICE_S)
+    db.execute("INSERT INTO t VALUES (4, 'foreign', 'closed')", "UPDATE u SET v = 'new'")
+    mirror.await_mirror(db, to_kafka, daemon, "u")
+    daemon.stop()
+    to_kafka.configure(tables={"rules": [{"match": "*.t", "where": "audience <> 'closed'"}]}).catch_up()
+    assert_nothing_leaked(to_kafka, broker)
+    assert mirror.compacted(to_kafka.sink.records("t")) == {1: "b"}
