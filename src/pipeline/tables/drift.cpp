@@ -176,6 +176,32 @@ std::optional<Drift> drift_of_rows(const Fingerprint& stored, const Fingerprint&
   return rewrite;
 }
 
+// The column whose values go into `field` under a rule that gives that name to `renamed`. Empty if none does.
+std::string column_behind(const Fingerprint& fingerprint, const std::string& field,
+                          const std::string& renamed) {
+  for (const std::string* name : {&renamed, &field}) {
+    for (const Printed& column : fingerprint.columns) {
+      if (column.hiding != left_out && names_column(*name, column.name)) return column.name;
+    }
+  }
+  return {};
+}
+
+std::optional<Drift> drift_of_fields(const Fingerprint& stored, const Fingerprint& now) {
+  if (stored.fields != now.fields) return every_row("the rules for its fields have changed");
+  // Dropping a column, or adding an empty one, does change records if a field's name passes to another
+  // column.
+  for (const auto& [field, renamed] : now.field_names) {
+    if (renamed.empty()) continue;
+    const std::string before = column_behind(stored, field, renamed);
+    const std::string after = column_behind(now, field, renamed);
+    const bool was_sent = !before.empty() || has_lost(stored, field) || has_lost(stored, renamed);
+    if (was_sent && !after.empty() && after != before)
+      return some_rows(fmt::format("field {} now holds column {}", field, after));
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Drift> drift_between(const Fingerprint& stored, const Fingerprint& now) {
@@ -183,8 +209,12 @@ std::optional<Drift> drift_between(const Fingerprint& stored, const Fingerprint&
   // Its new topics must be filled whatever on_schema_change says, as a topic that is missing is.
   if (stored.topics != now.topics) return Drift{.reason = "its topics are chosen in another way"};
   std::optional<Drift> drift = drift_of_rows(stored, now);
-  if (drift || stored.fields == now.fields) return drift;
-  return every_row("the rules for its fields have changed");
+  // A drift that the log may yet explain away cannot stand for another.
+  if (drift && drift->unless_logged.empty()) return drift;
+  std::optional<Drift> of_fields = drift_of_fields(stored, now);
+  if (!of_fields) return drift;
+  if (drift && drift->extent == Drift::Extent::some_rows) of_fields->extent = drift->extent;
+  return of_fields;
 }
 
 Fingerprint next_fingerprint(const Fingerprint& stored, Fingerprint now) {

@@ -202,3 +202,27 @@ def test_keys_change_their_form_only_through_a_resync(db, to_kafka):
     last = {record.key_bytes: record.value for record in to_kafka.sink.records()}
     assert sorted(key for key, value in last.items() if value) == [b'"1"', b'"2"']
     mirror.verify(to_kafka)
+
+
+@long
+def test_a_field_that_passes_to_another_column_is_repaired(db, to_kafka):
+    db.execute("CREATE TABLE t (id int PRIMARY KEY, a text)", "INSERT INTO t VALUES (1, 'old')")
+    rule(to_kafka, rename={"a": "name"}).catch_up()
+    db.execute("ALTER TABLE t ADD name text", "UPDATE t SET name = 'new'")
+    to_kafka.catch_up()
+    assert live_rows(to_kafka) == [{"id": 1, "name": "old", "name_": "new"}]
+    db.execute("ALTER TABLE t DROP a")
+    to_kafka.catch_up()
+    assert live_rows(to_kafka) == [{"id": 1, "name": "new"}]
+    db.execute("ALTER TABLE t ADD a text")
+    to_kafka.catch_up()
+    assert live_rows(to_kafka) == [{"id": 1, "name": None, "name_": "new"}]
+
+
+@long
+def test_changed_rules_are_applied_beside_a_migration_that_needs_nothing_sent(db, to_kafka):
+    mirror.create(db, "t", 1)
+    to_kafka.catch_up()
+    db.execute("ALTER TABLE t ADD n int", "ALTER TABLE t ALTER n SET DEFAULT 1")
+    rule(to_kafka, rename={"v": "name"}).catch_up()
+    assert live_rows(to_kafka) == [{"id": 1, "name": "old", "n": None}]
