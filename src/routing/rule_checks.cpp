@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+#include "format/values/field_plan.h"
 #include "routing/field_checks.h"
 
 namespace tailrace {
@@ -33,6 +34,26 @@ std::optional<Finding> find_typo(const TableRules::IdleName& idle, const TableSc
   return std::nullopt;
 }
 
+// A rule must hide a column by its name in the database, and not by the one that `rename` gives it.
+std::optional<Finding> find_field_name(const TableRules::IdleName& idle, const TableSchema& table,
+                                       const HiddenColumns& hidden) {
+  const std::string dotted = table.name.dotted();
+  if (std::ranges::none_of(idle.tables, [&](const Pattern& each) { return each.matches(dotted); }))
+    return std::nullopt;
+  const TableRule rule = hidden.rule_for(table);
+  for (const FieldRules::Rename& rename : rule.fields.renames) {
+    const std::optional<std::size_t> index = format::find_column(table, rename.column);
+    if (!index || !hides_column(idle.name, dotted, rename.field)) continue;
+    const std::string& column = table.columns[*index].name;
+    if (rule.hides(column) || rule.reveals(column)) continue;
+    return Finding::problem(
+        fmt::format("a rule hides {}, which is the name of a field but of no column, and {}.{} would be sent",
+                    idle.name.text(), dotted, column),
+        fmt::format("hide it as {}; or, if it is meant to be sent, list that under reveal_columns", column));
+  }
+  return std::nullopt;
+}
+
 // Refuses a rule whose typo would leave a column in the clear, and warns of columns that are hidden though no
 // rule names them.
 Findings check_hiding(const std::vector<TablePtr>& tables, const TableSettings& settings,
@@ -42,6 +63,7 @@ Findings check_hiding(const std::vector<TablePtr>& tables, const TableSettings& 
     if (hidden.has_matched(idle)) continue;
     std::optional<Finding> typo;
     for (const TablePtr& table : tables) {
+      if (!typo) typo = find_field_name(idle, *table, hidden);
       if (!typo) typo = find_typo(idle, *table, tables, hidden);
     }
     findings.push_back(typo.value_or(Finding::warning(

@@ -226,3 +226,13 @@ def test_changed_rules_are_applied_beside_a_migration_that_needs_nothing_sent(db
     db.execute("ALTER TABLE t ADD n int", "ALTER TABLE t ALTER n SET DEFAULT 1")
     rule(to_kafka, rename={"v": "name"}).catch_up()
     assert live_rows(to_kafka) == [{"id": 1, "name": "old", "n": None}]
+
+
+@long
+@pytest.mark.sourceless
+@pytest.mark.parametrize("keys", [{"exclude_columns": ["contact"]}, {"mask": {"contact": "redact"}}])
+def test_hiding_a_column_by_the_name_of_its_field_is_refused(db, to_file, keys):
+    mirror.create(db, "t", 1, "secret")
+    rule(to_file, rename={"v": "contact"}, **keys)
+    assert_refused(to_file.command("run", "--until-caught-up"), "hides contact", "t.v would be sent")
+    finding_about(to_file, "problem", "t.v would be sent")
