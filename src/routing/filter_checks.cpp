@@ -77,12 +77,18 @@ Findings refuse_unfit_filters(std::vector<TablePtr>& tables, const Settings& set
                               const TableStates& in_use) {
   Findings findings = check_matches(tables, settings.tables, in_use);
   sift(tables, settings, [&](const TableName& name, const FilterFaults& faults) {
-    const auto stored = in_use.find(name);
-    const Fingerprint before = stored == in_use.end() ? Fingerprint() : stored->second.fingerprint;
+    // A table that is new to the pipeline goes by the others, since whoever made it may not know of the rule.
+    const auto was_used = [&](const auto& shows_use) {
+      const auto own = in_use.find(name);
+      if (own != in_use.end() && own->second.status != TableStatus::unlisted)
+        return shows_use(own->second.fingerprint);
+      return std::ranges::any_of(in_use,
+                                 [&](const auto& other) { return shows_use(other.second.fingerprint); });
+    };
     const std::size_t count = findings.size();
-    if (faults.where && !has_fitted(faults.rule, before))
+    if (faults.where && !was_used([&](const Fingerprint& stored) { return has_fitted(faults.rule, stored); }))
       findings.push_back(Finding::problem(faults.where->what(), faults.where->fix()));
-    if (faults.skip && !before.skips_unchanged)
+    if (faults.skip && !was_used([](const Fingerprint& stored) { return stored.skips_unchanged; }))
       findings.push_back(Finding::problem(faults.skip->what(), faults.skip->fix()));
     return findings.size() > count;
   });

@@ -10,8 +10,8 @@
 namespace tailrace {
 
 // For a start and for `check`: gives a problem for each rule that does not fit, and takes its table out of
-// the list. A rule that `in_use` shows to have fitted its table before is passed over, since a migration of
-// one table must not keep the others from being captured.
+// the list. A rule that `in_use` shows to have fitted before is passed over, since a migration of one table,
+// or a new one, must not keep the others from being captured.
 Findings refuse_unfit_filters(std::vector<TablePtr>& tables, const Settings& settings,
                               const TableStates& in_use);
 

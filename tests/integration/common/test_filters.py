@@ -212,3 +212,19 @@ def test_rows_do_not_pass_a_condition_because_their_label_was_renamed(db, broker
     to_kafka.configure(tables={"rules": [{"match": "*.t", "where": "audience <> 'closed'"}]}).catch_up()
     assert_nothing_leaked(to_kafka, broker)
     assert mirror.compacted(to_kafka.sink.records("t")) == {1: "b"}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    "keys", [{"where": EU}, {"topic": "{name}.{table}.{column:tenant}"}, {"skip_unchanged": True}]
+)
+def test_a_new_table_that_does_not_fit_a_rule_in_use_keeps_no_other_from_starting(db, to_kafka, keys):
+    create(db)
+    to_kafka.configure(tables={"rules": [{"match": "*.*"} | keys]}).catch_up()
+    mirror.create(db, "u", 1, "foreign")
+    db.execute("UPDATE t SET v = 'b' WHERE id = 1")
+    log = to_kafka.catch_up().log
+    assert [record.key["id"] for record in to_kafka.sink.records() if record.op == "u"] == [1]
+    if "skip_unchanged" not in keys:
+        assert "u is left out" in log
+        assert not to_kafka.sink.records("u")
