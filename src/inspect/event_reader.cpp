@@ -53,8 +53,11 @@ void EventReader::load(State state) {
       log::debug("{} is passed over: {}", name.dotted(), failure.what());
     }
   }
+  // The name of a topic that an earlier rule chose may show a value that is hidden now.
   for (const auto& [topic, chosen] : state_.key_pins().chosen_topics) {
-    if (tables_.contains(chosen.table)) writers_[topic].tables.push_back(&tables_.at(chosen.table));
+    if (tables_.contains(chosen.table) && !writers_.contains(topic) &&
+        router_.topics().may_write_to(chosen.table, topic))
+      writers_[topic].tables.push_back(&tables_.at(chosen.table));
   }
 }
 

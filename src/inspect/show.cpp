@@ -65,11 +65,7 @@ class Show {
 
   std::vector<std::string> topics() {
     std::vector<std::string> names;
-    const Topic& topic = events_.router().topic_for(*row_.shape);
-    if (!topic.is_chosen) return {topic.name};
-    for (const auto& [name, chosen] : events_.state().key_pins().chosen_topics) {
-      if (chosen.table == table_) names.push_back(name);
-    }
+    for (const Topic* topic : events_.router().topics_of(*row_.shape)) names.push_back(topic->name);
     return names;
   }
 

@@ -4,6 +4,7 @@ import hashlib
 
 import pytest
 
+import looking
 import mirror
 from harness.topic_edits import forge
 from hiding import is_postgres
@@ -174,3 +175,17 @@ def test_a_value_that_names_the_topic_of_another_table_is_a_bad_record(db, to_ka
     assert [record.key["id"] for record in to_kafka.sink.records("audit")] == [1]
     assert [record.key["id"] for record in to_kafka.sink.records("eu")] == [1, 3]
     assert len(to_kafka.sink.records("dead-letter")) == 1
+
+
+@long
+@pytest.mark.sourceless
+def test_show_and_tail_pass_over_the_topics_of_an_earlier_choice(db, to_kafka):
+    create(db, "(1, 'secret', 'x')")
+    choose(to_kafka).catch_up()
+    choose(to_kafka, topic="{name}.of.{column:w}", exclude_columns=["v"]).catch_up()
+    assert looking.story(looking.show(to_kafka, "t", "id=1")) == (["read"], "equal")
+    tail = looking.follow(to_kafka, "--from-start", "--json")
+    db.execute("UPDATE t SET w = 'y'")
+    to_kafka.catch_up()
+    tail.wait_until(lambda: f"{to_kafka.name}.of.y" in tail.stdout, "the last event")
+    assert "secret" not in tail.stdout
