@@ -40,6 +40,16 @@ std::set<TableName> names_of(const std::vector<TablePtr>& tables) {
   return names;
 }
 
+// The topics that a column now chooses for the table may have been another's, as before a rename. Its repair
+// must cover them all, also those for which it has no rows.
+void take_over_chosen_topics(const TableSchema& table, Router& router) {
+  if (!router.topic_for(table).is_chosen) return;
+  for (const auto& [name, chosen] : router.chosen_topics().all()) {
+    if (router.topics().may_write_to(table.name, name) && !router.topics().may_write_to(chosen.table, name))
+      router.chosen_topics().add(name, table.name);
+  }
+}
+
 }  // namespace
 
 void check_state_fits(const State& state, const Settings& settings) {
@@ -144,6 +154,9 @@ CatalogChanges CatalogComparer::compare(const TableStates& stored, const std::ve
     const bool is_new = entry == stored.end() || (entry->second.status == TableStatus::unlisted &&
                                                   entry->second.unread == Unread::no &&
                                                   !entry->second.was_read && skips_first_read(*table));
+    if (is_new || !entry->second.is_captured() ||
+        (to.topic->is_chosen && entry->second.fingerprint.topics != to.topic->name))
+      take_over_chosen_topics(*table, router_);
     if (!is_new) {
       compare_known(table, entry->second, lacks_topic, changes);
     } else {

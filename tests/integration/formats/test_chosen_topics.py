@@ -189,3 +189,21 @@ def test_show_and_tail_pass_over_the_topics_of_an_earlier_choice(db, to_kafka):
     to_kafka.catch_up()
     tail.wait_until(lambda: f"{to_kafka.name}.of.y" in tail.stdout, "the last event")
     assert "secret" not in tail.stdout
+
+
+@long
+def test_a_renamed_table_takes_over_the_topics_of_its_old_name(db, to_kafka):
+    create(db, "(1, 'eu', ''), (2, 'us', ''), (3, 'us', '')")
+    choose(to_kafka).catch_up()
+    db.execute("ALTER TABLE t RENAME TO u")
+    choose(to_kafka, match="*.u").catch_up()
+    db.execute("TRUNCATE TABLE u")
+    to_kafka.catch_up()
+    assert placed(to_kafka) == {}
+
+    db.execute("INSERT INTO u VALUES (1, 'eu', ''), (2, 'us', ''), (3, 'us', '')")
+    to_kafka.catch_up()
+    db.execute("CREATE TABLE t AS SELECT * FROM u WHERE id = 2", "ALTER TABLE t ADD PRIMARY KEY (id)")
+    db.execute("DROP TABLE u", *["ALTER TABLE t REPLICA IDENTITY FULL"] * is_postgres(db))
+    choose(to_kafka).catch_up()
+    assert placed(to_kafka) == {"us": [2]}
