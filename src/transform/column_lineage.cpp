@@ -241,6 +241,10 @@ void ColumnLineage::forget_released() {
 
 TableRule ColumnLineage::rule(const TableSchema* shape) const {
   TableRule rule = own_;
+  for (const TableName& former : memory_.former_names) {
+    if (!own_.where.empty()) break;
+    for (const RowCondition* where : rules_.rule_for(former).where) add_once(rule.where, where);
+  }
   for (const FollowedColumn& followed : memory_.followed) {
     const std::string& column = followed.column.name;
     const bool has_own_rule = own_.hides(column);

@@ -44,7 +44,8 @@ class ColumnLineage {
   bool blanks_backlog(const TableSchema& today) const;
 
   bool hides(const std::string& column) const { return !origins_of(column).empty(); }
-  // The table's rule with the followed columns in it. `shape` may be null.
+  // The table's rule with the followed columns in it. If it has no `where`, it gets those of the table's
+  // former names. `shape` may be null.
   TableRule rule(const TableSchema* shape) const;
 
  private:
@@ -53,7 +54,9 @@ class ColumnLineage {
   bool is_own(const FollowedColumn& followed) const;
   bool holds() const;
   bool was_sent(const std::string& column) const;
-  bool is_worth_remembering() const { return !memory_.followed.empty() || !own_.included.empty(); }
+  bool is_worth_remembering() const {
+    return !memory_.followed.empty() || !own_.included.empty() || !own_.where.empty();
+  }
   std::vector<FollowedColumn> origins_of(const std::string& column) const;
   void add(const ColumnId& column, const std::vector<FollowedColumn>& origins, bool is_certain);
   std::vector<std::string> suspects(const TableSchema& shape, std::size_t hidden) const;

@@ -46,6 +46,10 @@ std::vector<std::string> demands_of(const TableRule& rule) {
   return {demands.begin(), demands.end()};
 }
 
+bool holds_back(const TableRule& rule) {
+  return rule.hides_any() || !rule.where.empty();
+}
+
 bool has_word(std::string_view text, std::string_view word) {
   const auto is_word_byte = [&](std::size_t at) {
     return at < text.size() && (std::isalnum(static_cast<unsigned char>(text[at])) != 0 || text[at] == '_');
@@ -181,7 +185,18 @@ void HiddenColumns::keep(const TableName& table, HiddenTable memory) {
                            : old->second == memory)
     return;
   const TableRule before = ColumnLineage(rules_, table, tables_[table]).rule(nullptr);
-  for (const TableRule::Followed& now : ColumnLineage(rules_, table, memory).rule(nullptr).followed) {
+  const TableRule after = ColumnLineage(rules_, table, memory).rule(nullptr);
+  if (after.where != before.where) {
+    ++hiding_revision_;
+    if (is_watching_ && !after.where.empty() && !table_behind(table)) {
+      log::warning(
+          "{} keeps the where at {}, which was for the table that it came from; fix: match it in that rule, "
+          "or "
+          "give it a rule with where: TRUE to send all its rows",
+          printable(after.table), after.where.front()->place);
+    }
+  }
+  for (const TableRule::Followed& now : after.followed) {
     if (const auto* known = before.find_followed(now.column); known != nullptr && known->mask == now.mask)
       continue;
     ++hiding_revision_;
@@ -346,7 +361,7 @@ bool HiddenColumns::follow(const Alteration& alteration) {
       alteration.original || !alteration.created ? alteration.original : table_behind(name);
   if (original) {
     memory = moved_over(memory_of(*original), memory);
-    if (rules_.rule_for(*original).hides_any()) add_former_name(memory, *original);
+    if (holds_back(rules_.rule_for(*original))) add_former_name(memory, *original);
   }
   ColumnLineage(rules_, name, memory).follow_renames(alteration.renamed_columns);
   memory.order_explained =
@@ -356,7 +371,7 @@ bool HiddenColumns::follow(const Alteration& alteration) {
 
   if (alteration.new_name != name) {
     settled_.erase(alteration.new_name);
-    if (rules_.rule_for(name).hides_any()) add_former_name(memory, name);
+    if (holds_back(rules_.rule_for(name))) add_former_name(memory, name);
     std::erase(memory.former_names, alteration.new_name);
     keep(alteration.new_name, moved_over(std::move(memory), memory_of(alteration.new_name)));
   }

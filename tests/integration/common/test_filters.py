@@ -228,3 +228,22 @@ def test_a_new_table_that_does_not_fit_a_rule_in_use_keeps_no_other_from_startin
     if "skip_unchanged" not in keys:
         assert "u is left out" in log
         assert not to_kafka.sink.records("u")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("running", [True, False])
+def test_a_renamed_table_keeps_its_condition_until_it_gets_its_own(db, to_kafka, running):
+    create(db)
+    rules = [{"match": "*.t", "where": "id < 3"}]
+    to_kafka.configure(tables={"rules": rules}).catch_up()
+    daemon = to_kafka.stream() if running else None
+    db.execute("ALTER TABLE t RENAME TO archive", "UPDATE archive SET tenant = 'new'")
+    if daemon:
+        daemon.wait_until(lambda: "archive keeps the where" in daemon.log, "the warning", mirror.NOTICE_S)
+        daemon.stop()
+    to_kafka.catch_up()
+    db.execute("INSERT INTO archive VALUES (5, 'foreign', NULL)")
+    to_kafka.catch_up()
+    assert {record.key["id"] for record in to_kafka.sink.records("archive")} == {1, 2}
+    to_kafka.configure(tables={"rules": [*rules, {"match": "*.archive", "where": "TRUE"}]}).catch_up()
+    assert mirror.compacted(to_kafka.sink.records("archive")).keys() == {1, 2, 3, 4, 5}
