@@ -20,10 +20,31 @@ WideningStream::WideningStream(Open open, std::string first, Lsn from, std::stri
 std::optional<pgoutput::Frame> WideningStream::next(Milliseconds nap_time, Milliseconds wait) {
   const std::optional<pgoutput::Frame> frame = receive(nap_time, wait);
   if (has_second_ || !frame || !is_past_start_of_second(*frame)) return frame;
-  stream_.reset();  // The slot has room for one reader.
-  stream_ = open_({first_, second_}, second_from_);
+  replace_stream(nullptr);  // The slot has room for one reader.
+  replace_stream(open_({first_, second_}, second_from_));
   has_second_ = true;
   return std::nullopt;
+}
+
+void WideningStream::confirm(Lsn flushed) {
+  if (stream_) stream_->confirm(flushed);
+}
+
+void WideningStream::keep_alive() {
+  if (stream_) stream_->keep_alive();
+}
+
+void WideningStream::wake() {
+  const Lock lock(mutex_);
+  if (stream_) stream_->wake();
+}
+
+void WideningStream::replace_stream(std::unique_ptr<FrameStream> stream) {
+  {
+    const Lock lock(mutex_);
+    stream_.swap(stream);
+  }
+  stream.reset();  // Closing waits for the server, so it is outside the lock.
 }
 
 std::optional<pgoutput::Frame> WideningStream::receive(Milliseconds nap_time, Milliseconds wait) {

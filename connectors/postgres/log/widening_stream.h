@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/thread.h"
 #include "postgres/log/log_server.h"
 
 namespace tailrace::postgres {
@@ -19,11 +20,13 @@ class WideningStream final : public FrameStream {
   WideningStream(Open open, std::string first, Lsn from, std::string second, Lsn second_from);
 
   std::optional<pgoutput::Frame> next(Milliseconds nap_time, Milliseconds wait) override;
-  void confirm(Lsn flushed) override { stream_->confirm(flushed); }
-  void keep_alive() override { stream_->keep_alive(); }
+  void confirm(Lsn flushed) override;
+  void keep_alive() override;
+  void wake() override;
 
  private:
   std::optional<pgoutput::Frame> receive(Milliseconds nap_time, Milliseconds wait);
+  void replace_stream(std::unique_ptr<FrameStream> stream);
   bool is_past_start_of_second(const pgoutput::Frame& frame);
 
   const Open open_;
@@ -33,7 +36,8 @@ class WideningStream final : public FrameStream {
   bool has_second_;
   bool in_transaction_ = false;
   pgoutput::Parser parser_;
-  std::unique_ptr<FrameStream> stream_;
+  Mutex mutex_;  // Only the reader replaces `stream_`, so other threads alone need this to use it.
+  std::unique_ptr<FrameStream> stream_;  // Null while the second is being opened, and if that has failed.
 };
 
 }  // namespace tailrace::postgres
