@@ -9,6 +9,7 @@
 #include <cstdio>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/text.h"
 
 namespace tailrace::file {
@@ -108,6 +109,17 @@ void DiskFile::truncate(std::uint64_t bytes) const {
 
 void DiskFile::sync() const {
   if (::fsync(descriptor_.get()) != 0) throw_disk_error("sync", path_, errno);
+}
+
+void DiskFile::copy_access_of(const DiskFile& other) const {
+  const struct stat wanted = status_of(other.descriptor_, other.path_);
+  mode_t mode = wanted.st_mode & (S_IRWXU | S_IRWXG | S_IRWXO);
+  // Another group must not get the rights that were meant for that one.
+  if (status_of(descriptor_, path_).st_gid != wanted.st_gid &&
+      ::fchown(descriptor_.get(), static_cast<uid_t>(-1), wanted.st_gid) != 0)
+    mode &= ~mode_t{S_IRWXG};
+  if (::fchmod(descriptor_.get(), mode | S_IRUSR | S_IWUSR) != 0)
+    log::debug("cannot set the mode of {}: {}", path_, system_message(errno));
 }
 
 void DiskFile::rename_to(const std::string& path) {

@@ -33,6 +33,8 @@ class DiskFile {
   // must be written again before another sync.
   void sync() const;
 
+  // Takes the other file's group and mode, as far as this user and this file system allow.
+  void copy_access_of(const DiskFile& other) const;
   // As rename_file(). It stays open and locked.
   void rename_to(const std::string& path);
 

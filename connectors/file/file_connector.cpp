@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <cerrno>
+#include <filesystem>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -42,6 +43,7 @@ class FileConnector final : public SinkConnector {
   }
 
   std::unique_ptr<Sink> open(std::stop_token) override {
+    check_can_rotate();
     if (!locked_ || !locked_->is_at_path()) {
       DiskFile data = open_data();
       lock_for_writing(data);
@@ -84,6 +86,7 @@ class FileConnector final : public SinkConnector {
 
   Findings check(std::span<const Topic* const>, const std::stop_token&) override {
     try {
+      check_can_rotate();
       if (::access(folder_of(path_).c_str(), R_OK | W_OK | X_OK) != 0 ||
           (::access(path_.c_str(), W_OK) != 0 && errno != ENOENT)) {
         throw_disk_error("write", path_, errno);
@@ -106,6 +109,15 @@ class FileConnector final : public SinkConnector {
   }
 
  private:
+  // The link would become the finished file, and its lines would stay behind where it leads.
+  void check_can_rotate() const {
+    std::error_code ignored;
+    if (!rotate_bytes_ || !std::filesystem::is_symlink(path_, ignored)) return;
+    throw Failure(
+        fmt::format("{} is a symbolic link, which sink.rotate_size cannot rename", printable(path_)),
+        "move the file and its state into one folder and name it there; the folder may be a link");
+  }
+
   DiskFile open_data() const {
     if (std::optional<DiskFile> data = DiskFile::open_if_exists(path_, O_RDWR)) return std::move(*data);
     read_unlocked();  // This comes first, so that a refusal leaves no empty file behind.

@@ -32,6 +32,7 @@ void replace_with_empty(DiskFile& data, const std::string& finished) {
   }
   DiskFile successor = DiskFile::open(successor_path(path), O_RDWR | O_CREAT | O_TRUNC | O_NOFOLLOW);
   if (!successor.try_lock()) throw Outage("another program has locked " + printable(successor.path()));
+  successor.copy_access_of(data);
   TAILRACE_FAILPOINT("rotation.successor-made");
   rename_file(path, finished);
   TAILRACE_FAILPOINT("rotation.finished");

@@ -112,3 +112,25 @@ def test_a_reload_changes_the_size_and_keeps_the_rotated_file(db, t, to_file):
         to_file.configure(sink={"rotate_size": size}).save()
         daemon.reload()
     collector.assert_each_once_and_whole()
+
+
+@pytest.mark.long
+@pytest.mark.sourceless
+def test_each_file_is_as_private_as_the_one_before(db, t, to_file):
+    collector = Collector(db, to_file)
+    collector.path.chmod(0o600)
+    for _ in range(2):
+        collector.write()
+        to_file.catch_up()
+    files = [collector.path, *collector.path.parent.glob(f"{collector.path.stem}.*.jsonl")]
+    assert [file.stat().st_mode & 0o777 for file in files] == [0o600] * 3
+
+
+@pytest.mark.long
+@pytest.mark.sourceless
+def test_a_link_is_not_rotated_in_place_of_its_file(db, t, folder, to_file):
+    db.execute(f"INSERT INTO t SELECT n, 'v' FROM {db.series(1, ROWS)}")
+    (folder / "elsewhere").touch()
+    to_file.sink.path.symlink_to("elsewhere")
+    to_file.configure(sink={"rotate_size": "1KiB"})
+    assert_refused(to_file.command("run", "--until-caught-up"), "is a symbolic link")
