@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <utility>
+#include "base/log.h"
 #include "pipeline/tables/key_changes.h"
 #include "pipeline/tables/table_changes.h"
 #include "pipeline/tables/transitions.h"
@@ -114,6 +115,12 @@ bool ShapeTracker::mends_schema_change(const TableName& table) const {
 void ShapeTracker::on_stale(const TableName& table, const Drift& drift) {
   if (!stale_.emplace(table, drift.extent, drift.is_schema_change).second) return;
   if (drift.is_schema_change && !policy_.can_drift(table)) return;
+  const PublishedTables::Copy tables = tables_.get();
+  const auto stored = tables->find(table);
+  if (stored != tables->end() && policy_.forbids_snapshot(table, stored->second)) {
+    log::warning("{} is an outbox, and is not read again: {}", table.dotted(), drift.reason);
+    return;
+  }
   const bool is_mended = !drift.is_schema_change || mends_schema_change(table);
   events_.emplace_back(table_event::WentStale{table, drift, is_mended});
 }

@@ -273,6 +273,10 @@ bool RepairPolicy::can_drift(const TableName& name) const {
   return router_.topics().rule_for(name).outbox == nullptr;
 }
 
+bool RepairPolicy::forbids_snapshot(const TableName& name, const TableState& table) const {
+  return table.key.empty() && !can_drift(name);
+}
+
 const char* RepairPolicy::obstacle(const TableName& name, const TableState& table) const {
   const TableSettings& tables = settings_.tables;
   if (router_.topics().rule_for(name).on_schema_change.value_or(tables.on_schema_change) ==

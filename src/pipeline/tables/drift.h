@@ -34,6 +34,8 @@ class RepairPolicy {
 
   // False for an outbox, whose records are events and not rows.
   bool can_drift(const TableName& name) const;
+  // True for an outbox with no key. Only a snapshot could repair it, and that would repeat all its events.
+  bool forbids_snapshot(const TableName& name, const TableState& table) const;
   // Why the table would only show as behind, or null if it is repaired.
   const char* obstacle(const TableName& name, const TableState& table) const;
 

@@ -121,8 +121,12 @@ TableEvents CatalogComparer::begin_with(const std::vector<TablePtr>& found, cons
     const auto known = state.tables().find(table->name);
     const bool was_read = state.checkpoint.resync && known != state.tables().end() && known->second.was_read;
     const bool skips = skips_first_read(*table) && !was_read;
-    events.emplace_back(
-        table_event::Begun{table->name, facts_of(table, router_), skips ? FirstRead::skipped : read});
+    const bool is_left_alone = state.checkpoint.resync && !skips && known != state.tables().end() &&
+                               !known->second.snapshot && table->key.empty() &&
+                               !policy_.can_drift(table->name);
+    table_event::Begun begun{table->name, facts_of(table, router_), skips ? FirstRead::skipped : read};
+    if (is_left_alone) begun.read = FirstRead::none;
+    events.emplace_back(std::move(begun));
     if (skips && state.checkpoint.resync) note_gap(*table, "a resync gave up changes to it", events);
     if (!router_.hidden().is_scrubbed(table->name) && !has_records(*table)) note_empty_topic(*table);
   }
@@ -230,7 +234,10 @@ void CatalogComparer::note_gap(const TableSchema& table, const char* reason, Tab
 void CatalogComparer::compare_known(const TablePtr& table, const TableState& stored, bool lost_topic,
                                     CatalogChanges& changes) {
   const char* why = lost_topic ? "its topic is missing" : why_stale(*table, stored);
-  if (why) {
+  const bool is_left_alone = policy_.forbids_snapshot(table->name, stored);
+  if (why && is_left_alone) {
+    log::warning("{} is an outbox, and is not read again: {}", table->name.dotted(), why);
+  } else if (why) {
     log::warning("{} {}: {}", table->name.dotted(),
                  stored.unread == Unread::no ? "will be repaired" : "is behind", why);
   }
@@ -238,7 +245,7 @@ void CatalogComparer::compare_known(const TablePtr& table, const TableState& sto
   const Fingerprint now = fingerprint_of(*table, router_);
   if (why != nullptr || gains_definition || part_ids(*table) != stored.parts ||
       next_fingerprint(stored.fingerprint, now) != stored.fingerprint) {
-    table_event::Changed changed{table->name, facts_of(table, router_), why ? why : ""};
+    table_event::Changed changed{table->name, facts_of(table, router_), why && !is_left_alone ? why : ""};
     changes.events.emplace_back(std::move(changed));
   }
   std::optional<Drift> drift = why ? std::nullopt : drift_between(stored.fingerprint, now);

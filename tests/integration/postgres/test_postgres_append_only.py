@@ -259,3 +259,20 @@ def test_a_reload_adds_the_rule(db, log, to_file):
     await_ids(to_file, daemon, [1])
     db.execute("INSERT INTO log VALUES (2, 'b')")
     await_ids(to_file, daemon, [1, 2])
+
+
+@pytest.mark.long
+def test_an_outbox_with_no_key_is_never_read_again_unasked(db, name, to_kafka):
+    db.execute(
+        "CREATE TABLE log (id int, aggregatetype text, aggregateid text, payload text) PARTITION BY LIST (id)",
+        "CREATE TABLE old PARTITION OF log FOR VALUES IN (1)",
+        "CREATE TABLE rest PARTITION OF log DEFAULT",
+        "INSERT INTO log SELECT n, 'order', 'a', 'x' FROM generate_series(1, 3) n",
+    )
+    rule = RULES["rules"][0] | {"outbox": {"topic": name + ".{1}"}}
+    to_kafka.sink.decode = bytes.decode
+    to_kafka.configure(tables={"rules": [rule]}, format={"key": {"encoding": "string"}}).catch_up()
+    db.execute("DROP TABLE old", "INSERT INTO log VALUES (4, 'order', 'a', 'x')")
+    to_kafka.catch_up()
+    to_kafka.command("resync", "--yes").succeed()
+    assert sorted(record.headers["id"] for record in to_kafka.sink.records("order")) == [1, 2, 3, 4]
