@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "base/log.h"
@@ -68,6 +69,7 @@ class PipelineCheck {
     const bool sink_answers = attempt([&] { state_ = parts_.sink->read_state(stop_).value_or(State{}); });
     attempt([&] {
       source_ = parts_.source->check(sink_answers ? &state_ : nullptr, stop_);
+      if (is_rehearsal_) std::erase_if(source_.findings, std::bind_front(&PipelineCheck::is_old_news, this));
       report_(source_.findings);
       check_state_fits(state_, parts_.settings);
     });
@@ -99,6 +101,12 @@ class PipelineCheck {
       report_({Finding::problem(error.what(), error.fix())});
       return false;
     }
+  }
+
+  // Whether it is about a table that the pipeline is doing without already. That stops no start.
+  bool is_old_news(const Finding& finding) const {
+    const auto stored = finding.left_out ? state_.tables().find(*finding.left_out) : state_.tables().end();
+    return stored != state_.tables().end() && !stored->second.is_captured();
   }
 
   bool rules_fit() {

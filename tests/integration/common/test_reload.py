@@ -10,6 +10,7 @@ import pytest
 from harness.checker import check
 from harness.proxy import Proxy
 from harness.system import HOST
+from mirror import table_status
 from ops.site_client import Site
 from support import assert_each_once, changes, finding_about, freeze_after_a_commit, ids
 
@@ -158,3 +159,16 @@ def test_check_passes_a_port_in_use_only_if_this_pipeline_serves_it(db, t, to_fi
     other = to_file.command("check")
     assert other.wait() == 1
     assert "check all its files together" in other.stdout
+
+
+@pytest.mark.long
+def test_a_table_that_has_lost_its_key_keeps_no_column_of_another_from_being_hidden(db, t, to_kafka):
+    db.execute("CREATE TABLE u (n int PRIMARY KEY)")
+    daemon = to_kafka.configure(tables={"include": [f"{db.namespace}.t", f"{db.namespace}.u"]}).stream()
+    key = "CONSTRAINT u_pkey" if db.settings()["type"] == "postgres" else "PRIMARY KEY"
+    db.execute(f"ALTER TABLE u DROP {key}")
+    daemon.wait_until(lambda: not table_status(db, to_kafka, "u")["captured"], "it to be left out")
+    to_kafka.configure(tables={"rules": [{"match": "*.t", "exclude_columns": ["v"]}]})
+    assert REFUSED not in reload(to_kafka, daemon)
+    db.execute("INSERT INTO t VALUES (1, 'private')")
+    assert changes(to_kafka.wait_for(daemon, 1)) == [("c", {"id": 1})]
