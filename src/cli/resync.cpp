@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "ops/trouble.h"
 #include "pipeline/pipeline.h"
 #include "verify/pipeline_view.h"
 
@@ -42,6 +43,30 @@ std::string what_consumers_see(const ResyncOptions& options, const std::string& 
       printable(join(options.tables, ", ")));
 }
 
+// A table that is never read unasked has not had its repair.
+void print_outcome(const Settings& settings, const State& state, const std::vector<TableName>& rekeyed) {
+  std::vector<ops::Trouble> troubles = ops::find_troubles(settings, state.tables(), {});
+  std::erase_if(troubles, [&](const ops::Trouble& trouble) {
+    return !rekeyed.empty() && std::ranges::count(rekeyed, trouble.table) == 0;
+  });
+  for (const ops::Trouble& trouble : troubles) {
+    fmt::print("{} is {}: {}{}\n", printable(trouble.table.dotted()), ops::kind_label(trouble),
+               printable(trouble.reason), trouble.fix.empty() ? "" : "; fix: " + printable(trouble.fix));
+  }
+  for (const TableName& table : rekeyed) {
+    const auto stored = state.tables().find(table);
+    const char* outcome = "is re-keyed";
+    if (stored == state.tables().end() || !stored->second.is_captured()) {
+      outcome = "is gone or left out, so its old keys stay until it is back";
+    } else if (std::ranges::count(troubles, table, &ops::Trouble::table) > 0) {
+      outcome = "gets its new key, but old keys may stay until that is mended";
+    }
+    fmt::print("{} {}\n", printable(table.dotted()), outcome);
+  }
+  if (rekeyed.empty()) fmt::print("every {}table is repaired; ", troubles.empty() ? "" : "other ");
+  fmt::print("go on with `tailrace run`\n");
+}
+
 }  // namespace
 
 int resync(const Wiring& wiring, const ResyncOptions& options, const std::stop_token& stop) {
@@ -71,18 +96,7 @@ int resync(const Wiring& wiring, const ResyncOptions& options, const std::stop_t
                stop);
   if (stop.stop_requested())
     throw Failure("resync was stopped", "run it again; or `run`, which finishes what it has begun");
-  if (tables.empty()) {
-    fmt::print("every table is repaired; ");
-  } else {
-    const State state = wiring.sink->read_state(stop).value_or(State{});
-    for (const TableName& table : tables) {
-      const auto stored = state.tables().find(table);
-      const bool is_captured = stored != state.tables().end() && stored->second.is_captured();
-      fmt::print("{} {}\n", printable(table.dotted()),
-                 is_captured ? "is re-keyed" : "is gone or left out, so its old keys stay until it is back");
-    }
-  }
-  fmt::print("go on with `tailrace run`\n");
+  print_outcome(wiring.settings, wiring.sink->read_state(stop).value_or(State{}), tables);
   return 0;
 }
 

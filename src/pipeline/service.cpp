@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "config/reload_rules.h"
+#include "config/table_rules.h"
 #include "config/table_selection.h"
 #include "pipeline/pipeline_check.h"
 
@@ -27,11 +28,15 @@ Error current_error() {
 }
 
 // A table with no key, or with a hidden one, stores no cursor, so a new attempt would read it from its start.
-bool would_repeat_reads(const MetricsSnapshot& metrics) {
-  return metrics.phase == MetricsSnapshot::Phase::snapshot && !metrics.outage &&
-         std::ranges::any_of(*metrics.tables, [](const auto& entry) {
-           return entry.second.snapshot && (entry.second.key.empty() || entry.second.hides_key);
-         });
+// That does not hold if it is paused, or if the new settings end its read.
+bool would_repeat_reads(const MetricsSnapshot& metrics, const Settings& wanted) {
+  if (metrics.phase != MetricsSnapshot::Phase::snapshot || metrics.outage) return false;
+  const TableRules rules(wanted.tables);
+  return std::ranges::any_of(*metrics.tables, [&](const auto& entry) {
+    const TableState& table = entry.second;
+    if (!table.snapshot || table.is_paused || !(table.key.empty() || table.hides_key)) return false;
+    return !table.is_new || !rules.rule_for(entry.first).skips_first_read.value_or(false);
+  });
 }
 
 // A pipeline that has run only warns of a named table that is missing, since it may have been dropped. A name
@@ -289,7 +294,7 @@ void Service::consider(const Wanted& wanted, const std::stop_token& pipeline_sto
   for (;;) {
     if (!is_wanted(wanted)) return;
     const MetricsSnapshot before = monitor_.read();
-    if (would_repeat_reads(before) && !may_hide_more(*running, *wanted)) {
+    if (would_repeat_reads(before, *wanted) && !may_hide_more(*running, *wanted)) {
       wait("the snapshot of a table with no key, or with a hidden one, would have to begin again");
       continue;
     }

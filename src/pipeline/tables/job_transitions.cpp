@@ -61,7 +61,10 @@ Job* mark_stale(TableState& table, const Drift& drift) {
     return nullptr;
   }
   if (!table.key.empty()) return order_job(table, drift);
-  if (table.is_captured()) table.snapshot.emplace();
+  if (!table.is_captured()) return nullptr;
+  // A table that has taken another's name is new, so `snapshot: never` may end its read before that begins.
+  if (table.key_owner) set_behind(table, drift.reason);
+  table.snapshot.emplace();
   return nullptr;
 }
 

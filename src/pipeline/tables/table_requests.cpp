@@ -48,6 +48,8 @@ void order_requested(TableState& table, const Request& request, bool snapshot_on
   if (!table.is_captured()) {
     note_failure(table, request.id, "the table is not being captured");
   } else if (reads_all && (table.key.empty() || snapshot_only) && lacks_rows(table)) {
+    // A snapshot takes a new attempt, where `snapshot: never` would end this one as a new table's first read.
+    if (!table.snapshot && table.jobs.empty()) table.is_new = false;
     if (!table.snapshot) table.snapshot.emplace();
     note_read(table);
   } else if (table.key.empty()) {

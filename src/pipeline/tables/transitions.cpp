@@ -197,8 +197,11 @@ class Transitions : public JobTransitions {
   void operator()(const NameReused& event) {
     TableState* const table = edit(event.table);
     if (table == nullptr) return;
-    table->is_new = true;
+    const bool was_new = std::exchange(table->is_new, true);
     set_key_owner(*table, event.key_owner);
+    // The statement that removed the earlier table may have ordered a read, which now counts as a first one.
+    if (!was_new && table->snapshot && table->key.empty())
+      mark_stale(*table, "another table has taken its name");
   }
 
   void operator()(const WentStale& event) {

@@ -16,7 +16,7 @@ from mirror import (
     topic_of,
     verify,
 )
-from support import assert_refused, ids
+from support import assert_refused, freeze_after_a_commit, ids
 
 NEVER = {"match": "*.huge*", "snapshot": "never"}
 
@@ -220,3 +220,60 @@ def test_verify_every_stores_what_it_finds_and_repairs_if_asked_to(db, broker, t
     await_mirror(db, to_kafka, daemon, "t")
     daemon.wait_until(lambda: not to_kafka.status()["troubles"], "the trouble to end")
     assert rereads(to_kafka) == [2]
+
+
+def create_keyless(db, table, rows):
+    db.execute(f"CREATE TABLE {table} (id int, v text)")
+    if db.settings()["type"] == "postgres":
+        db.execute(f"ALTER TABLE {table} REPLICA IDENTITY FULL")
+    fill(db, table, 1, rows)
+
+
+@pytest.mark.long
+def test_a_backfill_reads_a_new_table_with_no_key_in_spite_of_snapshot_never(db, to_kafka):
+    create_keyless(db, "huge", 3)
+    to_kafka.configure(tables={"rules": [NEVER]}).stream()
+    ask(to_kafka, qualified(db, "huge"), "--wait")
+    assert [record.op for record in to_kafka.sink.records("huge")].count("r") == 3
+    assert not table_status(db, to_kafka, "huge").get("unread")
+
+
+@pytest.mark.long
+def test_a_table_with_no_key_that_replaces_one_under_snapshot_never_is_read_or_behind(db, to_kafka):
+    create_keyless(db, "huge", 3)
+    to_kafka.catch_up()
+    daemon = to_kafka.configure(tables={"rules": [NEVER], "exclude": ["*.copy"]}).stream()
+    create_keyless(db, "copy", 5)
+    db.execute("DROP TABLE huge", "ALTER TABLE copy RENAME TO huge")
+    daemon.wait_until(lambda: daemon.log.count("streaming from") > 1, "the attempt that would read it")
+    daemon.stop()
+    reads = [record.op for record in to_kafka.sink.records("huge")].count("r")
+    assert reads == 8 or table_status(db, to_kafka, "huge").get("behind")
+
+
+@pytest.mark.long
+def test_a_reload_with_snapshot_never_ends_the_read_of_a_table_with_no_key(db, to_file):
+    rows = 600_000
+    create_keyless(db, "huge", rows)
+    daemon = freeze_after_a_commit(to_file)
+    to_file.configure(tables={"rules": [NEVER]}).save()
+    daemon.send(signal.SIGHUP)
+    daemon.send(signal.SIGCONT)
+    daemon.wait_for_log("reloaded:")
+    assert "the reload waits" not in daemon.log
+
+
+@pytest.mark.long
+def test_resync_names_the_tables_that_it_has_not_repaired(db, to_kafka):
+    create(db, "huge", 3)
+    create(db, "t", 1)
+    to_kafka.configure(tables={"rules": [NEVER]}).catch_up()
+    whole = to_kafka.command("resync", "--yes")
+    whole.succeed()
+    assert f"{qualified(db, 'huge')} is behind" in whole.stdout
+    assert "every other table is repaired" in whole.stdout
+
+    one = to_kafka.command("resync", qualified(db, "huge"), "--yes")
+    one.succeed()
+    assert "is re-keyed" not in one.stdout
+    assert "--repair" in one.stdout
