@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <iterator>
 #include <utility>
-#include "base/log.h"
 #include "pipeline/tables/key_changes.h"
 #include "pipeline/tables/table_changes.h"
 #include "pipeline/tables/transitions.h"
@@ -117,11 +116,8 @@ void ShapeTracker::on_stale(const TableName& table, const Drift& drift) {
   if (drift.is_schema_change && !policy_.can_drift(table)) return;
   const PublishedTables::Copy tables = tables_.get();
   const auto stored = tables->find(table);
-  if (stored != tables->end() && policy_.forbids_snapshot(table, stored->second)) {
-    log::warning("{} is an outbox, and is not read again: {}", table.dotted(), drift.reason);
-    return;
-  }
-  const bool is_mended = !drift.is_schema_change || mends_schema_change(table);
+  const bool is_left_alone = stored != tables->end() && policy_.forbids_snapshot(table, stored->second);
+  const bool is_mended = !is_left_alone && (!drift.is_schema_change || mends_schema_change(table));
   events_.emplace_back(table_event::WentStale{table, drift, is_mended});
 }
 

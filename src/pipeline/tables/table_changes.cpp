@@ -248,6 +248,9 @@ void CatalogComparer::compare_known(const TablePtr& table, const TableState& sto
     table_event::Changed changed{table->name, facts_of(table, router_), why && !is_left_alone ? why : ""};
     changes.events.emplace_back(std::move(changed));
   }
+  // An outbox that has only lost a partition lacks no event.
+  if (why && is_left_alone && (stored.id != table->id || !stored.is_captured() || table->missed_changes))
+    changes.events.emplace_back(table_event::WentStale{table->name, Drift{.reason = why}, false, false});
   std::optional<Drift> drift = why ? std::nullopt : drift_between(stored.fingerprint, now);
   if (drift && policy_.can_drift(table->name)) {
     const bool is_mended = !drift->is_schema_change || policy_.obstacle(table->name, stored) == nullptr;

@@ -264,7 +264,8 @@ def test_a_reload_adds_the_rule(db, log, to_file):
 @pytest.mark.long
 def test_an_outbox_with_no_key_is_never_read_again_unasked(db, name, to_kafka):
     db.execute(
-        "CREATE TABLE log (id int, aggregatetype text, aggregateid text, payload text) PARTITION BY LIST (id)",
+        "CREATE TABLE log (id int, aggregatetype text, aggregateid text, payload text)"
+        " PARTITION BY LIST (id)",
         "CREATE TABLE old PARTITION OF log FOR VALUES IN (1)",
         "CREATE TABLE rest PARTITION OF log DEFAULT",
         "INSERT INTO log SELECT n, 'order', 'a', 'x' FROM generate_series(1, 3) n",
@@ -274,5 +275,9 @@ def test_an_outbox_with_no_key_is_never_read_again_unasked(db, name, to_kafka):
     to_kafka.configure(tables={"rules": [rule]}, format={"key": {"encoding": "string"}}).catch_up()
     db.execute("DROP TABLE old", "INSERT INTO log VALUES (4, 'order', 'a', 'x')")
     to_kafka.catch_up()
+    assert not to_kafka.status()["troubles"]
+    db.execute(f"ALTER PUBLICATION tailrace_{name}_inserts DROP TABLE log")
+    to_kafka.catch_up()
+    assert [trouble["state"] for trouble in to_kafka.status()["troubles"]] == ["behind"]
     to_kafka.command("resync", "--yes").succeed()
     assert sorted(record.headers["id"] for record in to_kafka.sink.records("order")) == [1, 2, 3, 4]
