@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "model/part_marks.h"
 #include "postgres/catalog/fingerprints.h"
 #include "postgres/catalog/stored_definition.h"
 #include "postgres/client/sql.h"
@@ -23,13 +24,16 @@ constexpr const char* logged_query = R"(
          ELSE pg_relation_size({0}) = 0 END)";
 
 // The log does not carry the TRUNCATE of a single partition, but the partition gets a new file. So the file
-// is in the part's id, unless truncates are skipped anyway.
+// is in the part's id, unless truncates are skipped anyway. A keyless table of inserts is a log, whose old
+// partitions are dropped or truncated as a routine, and it is not read again for that.
 std::vector<TablePart> partitions_of(Connection& connection, const CatalogTable& table,
-                                     const TableState* stored, TruncateMode truncate) {
+                                     const TableState* stored, TruncateMode truncate, bool is_log) {
   std::vector<TablePart> parts;
   for (const CatalogLeaf& leaf : table.leaves) {
-    TablePart& part = parts.emplace_back(TablePart{
-        fmt::format("{}/{}{}", leaf.oid, truncate == TruncateMode::skip ? 0 : leaf.file, leaf.links)});
+    const bool minds_file = !is_log && truncate != TruncateMode::skip;
+    TablePart& part = parts.emplace_back(
+        TablePart{fmt::format("{}/{}{}", leaf.oid, minds_file ? leaf.file : 0, leaf.links)});
+    if (is_log) part.id.insert(0, 1, expendable_part_mark);
     if (stored == nullptr || std::ranges::binary_search(stored->parts, part.id)) continue;
     part.is_logged =
         leaf.file == leaf.oid &&
@@ -70,8 +74,9 @@ std::vector<TablePtr> list_schemas(Connection& connection, const CapturePlan& pl
     schema.definition = write_definition({table.columns, table.key.columns, table.types}, settings);
     const TableState* state = stored.contains(name) ? &stored.at(name) : nullptr;
     schema.fingerprint = fingerprints.of(table, state);
+    const bool is_log = table.catalog.inserts_only && schema.key.empty();
     if (table.catalog.partitioned)
-      schema.parts = partitions_of(connection, table.catalog, state, settings.truncate);
+      schema.parts = partitions_of(connection, table.catalog, state, settings.truncate, is_log);
     const Publication* const carrier = publishing.carrier_of(name);
     const bool is_published = carrier != nullptr;
     if (is_published) add_publication_parts(*carrier, table.catalog, schema.parts);

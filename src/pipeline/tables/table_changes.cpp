@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "config/table_rules.h"
 #include "config/table_selection.h"
+#include "model/part_marks.h"
 #include "pipeline/tables/key_changes.h"
 #include "routing/field_checks.h"
 
@@ -29,7 +30,11 @@ const char* why_stale(const TableSchema& table, const TableState& stored) {
   const auto brings_rows = [&](const TablePart& part) {
     return !part.is_logged && !std::ranges::binary_search(stored.parts, part.id);
   };
-  if (!std::ranges::includes(part_ids(table), stored.parts) || std::ranges::any_of(table.parts, brings_rows))
+  const std::vector<std::string> ids = part_ids(table);
+  const auto takes_rows = [&](const std::string& id) {
+    return !id.starts_with(expendable_part_mark) && !std::ranges::binary_search(ids, id);
+  };
+  if (std::ranges::any_of(stored.parts, takes_rows) || std::ranges::any_of(table.parts, brings_rows))
     return "its partitions, or the rows that it publishes, have changed";
   return nullptr;
 }

@@ -117,6 +117,7 @@ def test_new_tables_new_partitions_and_a_new_key_are_followed(db, name, log, to_
     )
     await_ids(to_kafka, daemon, [1, 11], "logs")
     assert_writable(db, "logs")
+    db.execute("DROP TABLE logs_1", "TRUNCATE logs_2", "INSERT INTO logs VALUES (12, 'c')")
 
     db.execute("INSERT INTO log VALUES (2, 'b')", "UPDATE log SET v = 'unseen'")
     await_ids(to_kafka, daemon, [1, 2])
@@ -130,6 +131,10 @@ def test_new_tables_new_partitions_and_a_new_key_are_followed(db, name, log, to_
         return {record.key["id"]: record.after["v"] for record in records if record.key}
 
     daemon.wait_until(lambda: keyed() == {1: "seen", 2: "unseen"}, "the rows under their key", 30, 0.1)
+    # The look at the catalog that found the key has seen the partitions go too.
+    daemon.stop()
+    to_kafka.catch_up()
+    assert sorted(record.after["id"] for record in to_kafka.sink.records("logs")) == [1, 11, 12]
 
 
 @pytest.mark.long
