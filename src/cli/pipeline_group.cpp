@@ -79,6 +79,7 @@ void PipelineGroup::reload() {
     return;
   }
   std::vector<LoadedFile> files;
+  files.reserve(paths.size());
   for (const std::string& path : paths) {
     files.push_back(is_read_once(path) ? LoadedFile{path, std::nullopt, cannot_read_again(path)}
                                        : std::move(load_files({path}).front()));

@@ -102,6 +102,25 @@ void print_status_line(std::string_view label, const std::string& text) {
   fmt::print("{:<13} {}\n", label, printable(text));
 }
 
+void print_table(const TableName& name, const TableState& table) {
+  const auto line = print_status_line;
+  if (!table.is_captured()) line("not captured", name.dotted());
+  if (table.is_captured() && table.has_only_inserts()) line("inserts only", name.dotted());
+  if (table.unread == Unread::by_rule) line("never read", name.dotted());
+  for (const Job& job : table.jobs) {
+    line(ops::kind_name(job),
+         name.dotted() + (job.rows_read > 0
+                              ? fmt::format(": {} of about {} rows", job.rows_read, job.rows_estimated)
+                              : ""));
+    if (!job.error.empty()) line("  failing", job.error);
+  }
+  if (!table.snapshot) return;
+  const SnapshotProgress& read = *table.snapshot;
+  line("snapshot", name.dotted() + (read.ranges.empty() ? ": not begun"
+                                                        : fmt::format(": {} of about {} rows", read.rows_read,
+                                                                      read.rows_estimated)));
+}
+
 void print_text(const Status& status) {
   const auto line = print_status_line;
   const Checkpoint& checkpoint = status.state.checkpoint;
@@ -130,24 +149,7 @@ void print_text(const Status& status) {
     line("  fix", status.lag.wait->fix);
   }
   line("tables", std::to_string(status.state.tables().size()));
-  for (const auto& [name, table] : status.state.tables()) {
-    if (!table.is_captured()) line("not captured", name.dotted());
-    if (table.is_captured() && table.has_only_inserts()) line("inserts only", name.dotted());
-    if (table.unread == Unread::by_rule) line("never read", name.dotted());
-    for (const Job& job : table.jobs) {
-      line(ops::kind_name(job),
-           name.dotted() + (job.rows_read > 0
-                                ? fmt::format(": {} of about {} rows", job.rows_read, job.rows_estimated)
-                                : ""));
-      if (!job.error.empty()) line("  failing", job.error);
-    }
-    if (!table.snapshot) continue;
-    const SnapshotProgress& read = *table.snapshot;
-    line("snapshot",
-         name.dotted() + (read.ranges.empty()
-                              ? ": not begun"
-                              : fmt::format(": {} of about {} rows", read.rows_read, read.rows_estimated)));
-  }
+  for (const auto& [name, table] : status.state.tables()) print_table(name, table);
   for (const auto& [label, text] : describe_verifications(status.state.tables())) line(label, text);
   for (const ops::Trouble& trouble : status.troubles) {
     line(ops::kind_label(trouble), trouble.table.dotted());

@@ -115,7 +115,9 @@ void Service::note_failure(const Error& error) {
 void Service::live(const std::stop_token& stop) {
   parts_ = assemble(*settings(), stop);
   Instance instance{.defers = defers_};
-  const Thread reloader("reloader", [&](const std::stop_token& ended) { take_reloads(stop, ended); });
+  const Thread reloader("reloader", [this, pipeline_stop = stop](const std::stop_token& ended) {
+    take_reloads(pipeline_stop, ended);
+  });
   try {
     while (run_until_reload(instance, stop)) {
     }

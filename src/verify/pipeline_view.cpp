@@ -18,6 +18,15 @@ bool is_awaited(const TableState& table, const Request& request, const Job* job)
   return job != nullptr || (request.kind == Request::Kind::backfill && table.key.empty() && table.snapshot);
 }
 
+void throw_failure_of(const Request& request, const TableStates& tables) {
+  for (const TableName& table : request.tables) {
+    if (!tables.contains(table)) throw Failure(table.dotted() + " is no longer captured");
+    for (const JobFailure& failure : tables.at(table).failures) {
+      if (failure.id == request.id) throw Failure(fmt::format("{}: {}", table.dotted(), failure.reason));
+    }
+  }
+}
+
 }  // namespace
 
 void require_topics(const SinkConnector& sink, std::string_view command) {
@@ -141,13 +150,7 @@ void PipelineView::send_and_await(const Request& request) {
     meter->show();
     return !waiting;
   });
-
-  for (const TableName& table : request.tables) {
-    if (!state_.tables().contains(table)) throw Failure(table.dotted() + " is no longer captured");
-    for (const JobFailure& failure : state_.tables().at(table).failures) {
-      if (failure.id == request.id) throw Failure(fmt::format("{}: {}", table.dotted(), failure.reason));
-    }
-  }
+  throw_failure_of(request, state_.tables());
 }
 
 }  // namespace tailrace

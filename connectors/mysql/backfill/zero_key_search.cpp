@@ -26,7 +26,8 @@ bool ZeroKeySearch::advance(const TableStates& stored) {
     Search search = std::move(waiting_.front());
     waiting_.pop_front();
     try {
-      if ((results_[search.table] = read_chunk(search, stored))) {
+      results_[search.table] = read_chunk(search, stored);
+      if (results_[search.table]) {
         has_news = true;
         continue;
       }

@@ -41,7 +41,8 @@ Obstacle joined(const std::vector<Obstacle>& obstacles) {
     const bool follows_statement = all.fix.ends_with(';');
     const bool is_statement =
         next.fix.starts_with("ALTER ") || next.fix.starts_with("GRANT ") || next.fix.starts_with("CREATE ");
-    all.fix += (follows_statement ? (is_statement ? " " : " then ") : "; then ") + next.fix;
+    if (!follows_statement) all.fix += ';';
+    all.fix += (follows_statement && is_statement ? " " : " then ") + next.fix;
   }
   return all;
 }
@@ -162,7 +163,7 @@ class Planner : FindingKeeper {
 
   // Whether the table's inserts come through the second publication.
   bool needs_inserts_publication(const CatalogTable& table) const {
-    return table.inserts_only && !(publishing_.by == Publishing::By::owner && is_published(table.name));
+    return table.inserts_only && (publishing_.by != Publishing::By::owner || !is_published(table.name));
   }
 
   // A topic that has keys must not get records with none, unless `resync` allows it.

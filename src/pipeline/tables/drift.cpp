@@ -72,8 +72,8 @@ bool has_lost(const Fingerprint& stored, const std::string& name) {
 }
 
 std::optional<Drift> drift_of_new(const Printed& column, const Fingerprint& stored, const Fingerprint& now) {
-  const bool is_back =
-      named(stored, column.name) || has_lost(stored, column.name) || has_unseen_columns(stored, now);
+  const bool is_back = named(stored, column.name) != nullptr || has_lost(stored, column.name) ||
+                       has_unseen_columns(stored, now);
   if (column.fills_old_rows) {
     Drift drift = every_row(fmt::format("column {} was added with a value", column.name));
     // A catalog with no numbers does not say whether the default came with the column, or later.

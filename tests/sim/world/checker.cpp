@@ -111,8 +111,8 @@ bool Checker::sends_truncate_event(const Settings& settings, const Definition& t
 
 // A commit must hold the events of exactly those writes that its checkpoint passes.
 void Checker::check_changes(const Commit& commit, std::span<const Event> events, Cursor from, Cursor to) {
-  std::set<std::pair<Stamp, std::int64_t>> due;
-  std::set<std::pair<Stamp, std::int64_t>> skippable;
+  Writes due;
+  Writes skippable;
   for (Cursor at{from.entry, 0}; at.entry <= to.entry && at.entry < database_.log().size();
        at = {at.entry + 1, 0}) {
     for (const Write& write : database_.log()[at.entry].writes) {
@@ -128,6 +128,10 @@ void Checker::check_changes(const Commit& commit, std::span<const Event> events,
       if (is_truncate && sends_truncate_event(*commit.settings, *write.table)) due.emplace(write.stamp, 0);
     }
   }
+  check_events(events, std::move(due), skippable);
+}
+
+void Checker::check_events(std::span<const Event> events, Writes due, const Writes& skippable) {
   for (const Event& event : events) {
     if (event.stamp == 0 || (event.op == 'd' && truncates_.contains(event.stamp))) continue;
     if (due.erase({event.stamp, event.key}) == 0)

@@ -58,6 +58,8 @@ class Checker {
     auto operator<=>(const Cursor&) const = default;
   };
 
+  using Writes = std::set<std::pair<Stamp, std::int64_t>>;  // Each with its key.
+
   // What a consumer knows of a key.
   struct KeyState {
     Stamp time = 0;     // The newest write that it has heard of.
@@ -68,6 +70,7 @@ class Checker {
   void check_commit(const Commit& commit);
   void check_hidden(const Commit& commit);
   void check_changes(const Commit& commit, std::span<const Event> events, Cursor from, Cursor to);
+  void check_events(std::span<const Event> events, Writes due, const Writes& skippable);
   void check_split(Cursor to);
   void check_acknowledged();
   void check_partitions(const TableName& table);
