@@ -39,6 +39,9 @@ void Instance::stand_by(SinkConnector& sink, SourceConnector& source, Monitor& m
     log::info("standing by: another instance is live");
   };
   sink.await_vacancy(on_wait, stop);
+  // A claim that failed may have stored the id. If a rival has that as its predecessor, and becomes this
+  // one's, neither would ever know itself replaced.
+  if (predecessor) id = random_id();
   // Any instance that took over during the wait has gone silent too, so it is the new predecessor.
   predecessor.reset();
   if (waiting) log::info("the other instance has stopped or fallen silent: taking over");

@@ -16,7 +16,11 @@ namespace {
 void set_behind(TableState& table, const std::string& reason) {
   table.behind = reason;
   table.behind_unless_logged.clear();
-  for (Job& job : table.jobs) job.is_outdated = job.has_begun || !job.after.empty();
+  for (Job& job : table.jobs) {
+    // A repair that has become a backfill has sent its truncate event, though no row may have followed yet.
+    const bool has_truncated = job.kind == Job::Kind::backfill && !job.requested && !job.reason.empty();
+    job.is_outdated = job.has_begun || !job.after.empty() || has_truncated;
+  }
 }
 
 bool is_own_repair(const Job& job) {

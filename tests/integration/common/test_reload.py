@@ -83,7 +83,7 @@ def test_a_wrong_file_is_refused_and_the_old_settings_go_on(db, t, to_kafka):
 
 @pytest.mark.long
 def test_reloads_under_load_lose_and_repeat_nothing_and_a_standby_stays_one(db, pipeline):
-    bank = db.create_bank(1)
+    bank = db.create_bank(8)
     with bank.load(50):
         daemon = pipeline.configure(snapshot={"workers": 1}).command("run", "--standby")
         daemon.wait_for_log("snapshot: reading")

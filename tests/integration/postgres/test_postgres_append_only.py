@@ -107,6 +107,7 @@ def test_new_tables_new_partitions_and_a_new_key_are_followed(db, name, log, to_
     daemon = to_kafka.configure(tables=RULES).stream()
     db.execute(
         "CREATE TABLE logs (id int, v text) PARTITION BY RANGE (id)",
+        "CREATE TABLE logs_0 PARTITION OF logs FOR VALUES FROM (-10) TO (0)",
         "CREATE TABLE logs_1 PARTITION OF logs FOR VALUES FROM (0) TO (10)",
         "INSERT INTO logs VALUES (1, 'a')",
     )
@@ -117,7 +118,7 @@ def test_new_tables_new_partitions_and_a_new_key_are_followed(db, name, log, to_
     )
     await_ids(to_kafka, daemon, [1, 11], "logs")
     assert_writable(db, "logs")
-    db.execute("DROP TABLE logs_1", "TRUNCATE logs_2", "INSERT INTO logs VALUES (12, 'c')")
+    db.execute("DROP TABLE logs_0", "TRUNCATE logs_1", "INSERT INTO logs VALUES (12, 'c')")
 
     db.execute("INSERT INTO log VALUES (2, 'b')", "UPDATE log SET v = 'unseen'")
     await_ids(to_kafka, daemon, [1, 2])

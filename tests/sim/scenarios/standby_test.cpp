@@ -33,6 +33,18 @@ TEST(Standby, LeavesALiveInstanceAlone) {
   EXPECT_EQ(rig.hazards.visits("sink.open"), 1);
 }
 
+// A rival may have seen the first id. With that id again, each of the two could be the other's predecessor.
+TEST(Standby, ClaimsUnderANewIdAfterAClaimThatFailed) {
+  Rig rig(1);
+  std::string first;
+  rig.hazards.at("sink.commit answer", [&] { first = rig.broker.state()->checkpoint.instance; });
+  rig.hazards.inject("claim.stored", Fault::outage);
+  rig.run(as_standby);
+  rig.settle();
+  EXPECT_FALSE(first.empty());
+  EXPECT_NE(rig.broker.state()->checkpoint.instance, first);
+}
+
 TEST(Standby, TakesOverAtOnceFromAnInstanceThatStops) {
   Rig rig(1);
   rig.stop(start_pair(rig).first);

@@ -195,8 +195,12 @@ void migrate(Stage& stage) {
     stage.database.delay_log(stage.dice.up_to(seconds(8)));
     large_transaction(stage);
   }
-  (stage.database.*
-   stage.dice.one_of({&Database::convert_values, &Database::add_column_with_default}))(*table);
+  // The model's new column gives each row another `note`, which a real one would not, and filters test that.
+  if (stage.filters || stage.dice.one_in(2)) {
+    stage.database.convert_values(*table);
+  } else {
+    stage.database.add_column_with_default(*table);
+  }
 }
 
 void cascade(Stage& stage) {

@@ -35,6 +35,16 @@ TEST(Transitions, KeepOneRepairWaitingBehindOneThatHasBegun) {
   EXPECT_EQ(after({JobBegun{name, jobs[0].id}, stale, stale}, waiting).tables().at(name).jobs.size(), 2);
 }
 
+TEST(Transitions, ABackfillDoesNotCoverWhatCameAfterItsTruncateEvent) {
+  const State repairing = after({begun, Changed{name, facts, "it is back"}});
+  const std::string id = repairing.tables().at(name).jobs.at(0).id;
+  const State state = after({JobAdvanced{name, {.id = id, .reason = "it is back"}},
+                             WentStale{name, {.reason = "it was altered"}, false},
+                             JobEnded{.table = name, .id = id, .ends_lag = true}},
+                            repairing);
+  EXPECT_EQ(state.tables().at(name).behind, "it was altered");
+}
+
 TEST(Transitions, ARepairTakesThePlaceOfABackfillThatHasNotBegun) {
   const WentStale filled{name, {Drift::Extent::every_row, "filled", true}};
   const WentStale swapped{name, {Drift::Extent::some_rows, "swapped"}};
