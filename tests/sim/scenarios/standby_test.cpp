@@ -36,11 +36,15 @@ TEST(Standby, LeavesALiveInstanceAlone) {
 // A rival may have seen the first id. With that id again, each of the two could be the other's predecessor.
 TEST(Standby, ClaimsUnderANewIdAfterAClaimThatFailed) {
   Rig rig(1);
+  Program& active = start_pair(rig).first;
   std::string first;
-  rig.hazards.at("sink.commit answer", [&] { first = rig.broker.state()->checkpoint.instance; });
-  rig.hazards.inject("claim.stored", Fault::outage);
-  rig.run(as_standby);
-  rig.settle();
+  rig.hazards.at("claim.stored", [&] {
+    first = rig.broker.state()->checkpoint.instance;
+    throw Outage("the claim's answer is lost");
+  });
+  rig.stop(active);
+  rig.put(2);
+  EXPECT_THAT(rig.catch_up(), ElementsAre("c 2"));
   EXPECT_FALSE(first.empty());
   EXPECT_NE(rig.broker.state()->checkpoint.instance, first);
 }

@@ -151,7 +151,7 @@ TEST_F(Liveness, AnInstanceThatCannotBeHeardDoesNotStart) {
 
 TEST_F(Liveness, SlowWritesDoNotStretchTheInterval) {
   EXPECT_THAT(send_until(7s, [&] { clock.elapsed += 500ms; }),
-              ElementsAre("0", "2500", "4500", "6500", "8500 stopped"));
+              ElementsAre("0", "2000", "4000", "6000", "8000 stopped"));
 }
 
 TEST_F(Liveness, AFailedWriteIsRetriedSoonerWithANewWriter) {
