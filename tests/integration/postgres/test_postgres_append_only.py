@@ -135,7 +135,9 @@ def test_new_tables_new_partitions_and_a_new_key_are_followed(db, name, log, to_
     # The look at the catalog that found the key has seen the partitions go too.
     daemon.stop()
     to_kafka.catch_up()
-    assert sorted(record.after["id"] for record in to_kafka.sink.records("logs")) == [1, 11, 12]
+    records = to_kafka.sink.records("logs")
+    assert [record.after["id"] for record in records if record.after] == [1, 11, 12]
+    assert "t" not in [record.op for record in records[1:]]
 
 
 @pytest.mark.long
