@@ -62,6 +62,17 @@ TypeCatalog load_types(Connection& connection, std::span<const Oid> oids) {
   return catalog;
 }
 
+TypeCatalog pick_types(const TypeCatalog& loaded, std::span<const Oid> oids) {
+  TypeCatalog picked;
+  if (std::ranges::none_of(oids, needs_catalog)) return picked;
+  picked.money_scale = loaded.money_scale;
+  for (Oid oid : oids) {
+    while (loaded.types.contains(oid) && !picked.types.contains(oid))
+      oid = (picked.types[oid] = loaded.types.at(oid)).inner;
+  }
+  return picked;
+}
+
 Oid find_type(Connection& connection, const TableName& name) {
   const Result found = connection.query(
       fmt::format("SELECT t.oid FROM pg_type t JOIN pg_namespace n ON n.oid = typnamespace WHERE nspname = "

@@ -18,6 +18,10 @@ std::optional<CatalogTable> LiveServer::table(Oid oid, Partitions partitions) {
   return found ? std::optional(std::move(found.mapped())) : std::nullopt;
 }
 
+std::map<Oid, CatalogTable> LiveServer::tables_among(const std::vector<Oid>& oids) {
+  return load_tables(catalog_, oids, Partitions::skip);
+}
+
 std::optional<TableName> LiveServer::partition_root(Oid oid) {
   const Result root = catalog_.query_prepared(
       "SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"

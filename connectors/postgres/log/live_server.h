@@ -22,6 +22,7 @@ class LiveServer final : public LogServer {
   std::string database() const override { return catalog_.database(); }
 
   std::optional<CatalogTable> table(Oid oid, Partitions partitions) override;
+  std::map<Oid, CatalogTable> tables_among(const std::vector<Oid>& oids) override;
   std::optional<TableName> partition_root(Oid oid) override;
   std::set<Oid> dropped_among(const std::vector<Oid>& tables) override;
   TypeCatalog types(std::span<const Oid> oids) override;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <span>
@@ -69,6 +70,8 @@ class LogServer : public Interface {
 
   // Returns nothing if the table does not exist.
   virtual std::optional<CatalogTable> table(Oid oid, Partitions partitions) = 0;
+  // The same for many at once, without their partitions.
+  virtual std::map<Oid, CatalogTable> tables_among(const std::vector<Oid>& oids) = 0;
   // The top of the partition tree. Returns nothing unless the table is a partition.
   virtual std::optional<TableName> partition_root(Oid oid) = 0;
   virtual std::set<Oid> dropped_among(const std::vector<Oid>& tables) = 0;

@@ -3,6 +3,8 @@
 #include <set>
 #include <thread>
 
+#include "base/error.h"
+
 namespace tailrace::postgres {
 
 std::optional<pgoutput::Frame> Lookahead::next(Milliseconds nap_time, Milliseconds wait) {
@@ -12,12 +14,63 @@ std::optional<pgoutput::Frame> Lookahead::next(Milliseconds nap_time, Millisecon
   }
   if (held_.empty()) {
     current_.is_fetched = false;
-    return stream_.next(nap_time, wait);
+    if (failure_) std::rethrow_exception(failure_);
+    return receive(nap_time, wait);
   }
   current_ = std::move(held_.front());
   held_.pop_front();
   current_.frame.message = current_.message;
   return current_.frame;
+}
+
+void Lookahead::keep_alive() {
+  if (!failure_) stream_.keep_alive();
+}
+
+std::optional<pgoutput::Frame> Lookahead::receive(Milliseconds nap_time, Milliseconds wait) {
+  const std::optional<pgoutput::Frame> frame = stream_.next(nap_time, wait);
+  if (frame) relations_.lookups().expire();
+  return frame;
+}
+
+// Holds more of the frames that have arrived. Returns false if there are none.
+bool Lookahead::hold_more() {
+  constexpr std::size_t step_bytes = std::size_t{1} << 20U;
+  std::size_t bytes = 0;
+  try {
+    while (bytes < step_bytes && !failure_) {
+      const auto frame = receive(Milliseconds::zero(), Milliseconds::zero());
+      if (!frame) break;
+      held_.push_back({*frame, std::string(frame->message)});
+      bytes += frame->message.size() + sizeof(Held);
+    }
+  } catch (const Error&) {
+    // The transactions before it are still to be delivered.
+    failure_ = std::current_exception();
+  }
+  return bytes > 0;
+}
+
+void Lookahead::look_up_tables_for(const pgoutput::Frame& frame) {
+  held_.push_front({frame, std::string(frame.message), current_.is_fetched});
+  if (held_.size() == 1) hold_more();
+  look_up_held_tables();
+}
+
+void Lookahead::look_up_held_tables() {
+  pgoutput::Parser parser;
+  std::set<Oid> described;  // A partition is described too, but its rows come under its root.
+  std::set<Oid> wanted;
+  for (const Held& held : held_) {
+    if (held.frame.is_keepalive) continue;
+    const pgoutput::Message message = parser.parse(held.message);
+    const auto* relation = std::get_if<pgoutput::Relation>(&message);
+    if (relation != nullptr && relations_.captures(relation->name)) described.insert(relation->oid);
+    const auto* row = std::get_if<pgoutput::RowChange>(&message);
+    if (row != nullptr && (described.contains(row->relation) || relations_.needs_lookup(*row, parser)))
+      wanted.insert(row->relation);
+  }
+  relations_.lookups().load(wanted);
 }
 
 bool Lookahead::has_values_for(const pgoutput::Frame& frame) {
@@ -33,11 +86,7 @@ void Lookahead::read_ahead() {
   std::size_t bytes = 0;
   std::set<Oid> reshaped;  // Their rows cannot be taken apart until their descriptions have been handed on.
   for (std::size_t i = 0; gaps_.size() < size_.rows() && bytes < held_bytes_max; ++i) {
-    if (i == held_.size()) {
-      const auto frame = stream_.next(Milliseconds::zero(), Milliseconds::zero());
-      if (!frame) return;
-      held_.push_back({*frame, std::string(frame->message)});
-    }
+    if (i == held_.size() && !hold_more()) return;
     bytes += held_[i].message.size() + sizeof(Held);
     if (held_[i].frame.is_keepalive) continue;
     const pgoutput::Message message = parser_.parse(held_[i].message);
@@ -46,6 +95,7 @@ void Lookahead::read_ahead() {
     if (const auto* begin = std::get_if<pgoutput::Begin>(&message)) streamed_.note(begin->xid);
     const auto* row = std::get_if<pgoutput::RowChange>(&message);
     if (row != nullptr && reshaped.contains(row->relation)) return;
+    if (row != nullptr && relations_.needs_lookup(*row, parser_)) look_up_held_tables();
     if (auto gap = row ? relations_.find_gap(*row, parser_) : std::nullopt) {
       gaps_.push_back(std::move(*gap));
       gap_ends_.push_back(i + 1);

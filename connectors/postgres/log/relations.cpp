@@ -12,10 +12,17 @@
 #include "postgres/client/sql.h"
 
 namespace tailrace::postgres {
+namespace {
+
+bool leaves_value_out(const pgoutput::RowChange& row, const pgoutput::Parser& cells) {
+  return row.has_new && std::ranges::count(cells.new_cells(), Value::Kind::unchanged, &Value::kind) > 0;
+}
+
+}  // namespace
 
 Relations::Relations(LogServer& server, const CaptureFilter& filter, const TableStates& stored,
                      KnownDefinitions& definitions)
-    : server_(server), filter_(filter), stored_(stored), definitions_(definitions) {
+    : server_(server), lookups_(server), filter_(filter), stored_(stored), definitions_(definitions) {
   for (const auto& [name, table] : stored) {
     const Oid oid = parse_integer<Oid>(table.id).value_or(0);
     keys_.emplace(name, LastKey{oid, table.key});
@@ -50,6 +57,18 @@ bool Relations::has(const pgoutput::Relation& relation) const {
   return found != entries_.end() && found->second.relation == relation;
 }
 
+bool Relations::needs_lookup(const pgoutput::RowChange& row, const pgoutput::Parser& cells) const {
+  const auto found = entries_.find(row.relation);
+  if (found == entries_.end()) return false;
+  const Entry& entry = found->second;
+  // A table is described for its first row, and again for its first gap.
+  if (entry.decoder && (entry.was_read_back || !leaves_value_out(row, cells) ||
+                        !ToastReader::find_gap(entry.relation, *entry.decoder->schema(), row, cells)))
+    return false;
+  return !lookups_.has(row.relation) &&
+         (entry.filter_revision == filter_.revision() ? entry.captured : captures(entry.relation.name));
+}
+
 void Relations::note_stale(TableName table, std::string reason) {
   stale_.push_back({std::move(table), {.reason = std::move(reason)}});
 }
@@ -61,8 +80,7 @@ void Relations::note_fleeting(const TableName& table) {
 
 std::optional<ToastReader::Gap> Relations::find_gap(const pgoutput::RowChange& row,
                                                     const pgoutput::Parser& cells) {
-  if (!row.has_new || std::ranges::count(cells.new_cells(), Value::Kind::unchanged, &Value::kind) == 0)
-    return std::nullopt;
+  if (!leaves_value_out(row, cells)) return std::nullopt;
   Entry* const entry = find_captured(row.relation);
   if (entry == nullptr) return std::nullopt;
   auto gap = ToastReader::find_gap(entry->relation, *entry->decoder->schema(), row, cells);
@@ -235,7 +253,7 @@ void Relations::look_at_key_age(Entry& entry, const CatalogTable* table, StoredD
 
 void Relations::describe(Entry& entry, Oid described_last) {
   const pgoutput::Relation& relation = entry.relation;
-  std::optional<CatalogTable> found = server_.table(relation.oid, Partitions::skip);
+  std::optional<CatalogTable> found = lookups_.table(relation.oid);
   if (found && found->partitioned) describe_partitions(entry, *found, described_last);
   const CatalogTable* table = found ? &*found : nullptr;
   entry.partial_old_rows = table != nullptr && table->partitioned &&
@@ -340,7 +358,7 @@ std::vector<std::string> Relations::key_of(const pgoutput::Relation& relation, c
 TypeCatalog Relations::types_of(const pgoutput::Relation& relation) {
   std::vector<Oid> oids = definitions_.inner_types(relation.oid);
   for (const pgoutput::Relation::Column& column : relation.columns) oids.push_back(column.type);
-  return server_.types(oids);
+  return lookups_.types(oids);
 }
 
 // For a domain that was created and dropped within the backlog, the log still names the type under it.

@@ -11,6 +11,7 @@
 #include "postgres/log/known_definitions.h"
 #include "postgres/log/partition_identities.h"
 #include "postgres/log/shared_keys.h"
+#include "postgres/log/table_lookups.h"
 #include "postgres/log/toast_reader.h"
 #include "postgres/protocol/pgoutput.h"
 #include "state/state.h"
@@ -37,6 +38,12 @@ class Relations {
   void note(const pgoutput::TypeName& type);
   // Whether its table was last described in just this way.
   bool has(const pgoutput::Relation& relation) const;
+
+  // Its user must expire these, and may load them ahead.
+  TableLookups& lookups() { return lookups_; }
+  bool captures(const TableName& table) const { return filter_.captures(table); }
+  // Whether this row would have the catalog asked about its table.
+  bool needs_lookup(const pgoutput::RowChange& row, const pgoutput::Parser& cells) const;
 
   // The tables whose topics may have missed changes, and so need a repair. The caller removes them.
   struct Stale {
@@ -103,6 +110,7 @@ class Relations {
   void add_dropped_domains(const pgoutput::Relation& relation, TypeCatalog& types);
 
   LogServer& server_;
+  TableLookups lookups_;
   const CaptureFilter& filter_;
   const TableStates& stored_;
   KnownDefinitions& definitions_;

@@ -47,9 +47,7 @@ ToastReader::Outcome ToastReader::fetch(const std::vector<Gap>& gaps, std::size_
     wanted.columns.insert(gap.columns.begin(), gap.columns.end());
     wanted.columns.insert(gap.tested.begin(), gap.tested.end());
   }
-  // The log does not report a DROP, so only this limit removes the entries of dropped tables.
-  constexpr std::size_t tables_kept_max = 1024;
-  if (catalog_.size() > tables_kept_max) catalog_.clear();
+  look_up_new_tables(by_table);
   fetched_.clear();
   bytes_ = rows_read_ = 0;
   for (const auto& [oid, wanted] : by_table) {
@@ -59,11 +57,23 @@ ToastReader::Outcome ToastReader::fetch(const std::vector<Gap>& gaps, std::size_
   return Outcome::done;
 }
 
+void ToastReader::look_up_new_tables(const std::map<Oid, Wanted>& by_table) {
+  // The log does not report a DROP, so only this limit removes the entries of dropped tables.
+  constexpr std::size_t tables_kept_max = 1024;
+  if (catalog_.size() > tables_kept_max) catalog_.clear();
+  std::set<Oid> missing;
+  for (const auto& [oid, wanted] : by_table) {
+    if (!catalog_.contains(oid)) missing.insert(oid);
+  }
+  lookups_.load(missing);
+  for (const Oid oid : missing) catalog_[oid] = lookups_.table(oid).value_or(CatalogTable());
+}
+
 // Tries the cached description of the table first, and reads the catalog again whenever that does not fit.
 ToastReader::Outcome ToastReader::fetch_table(const Wanted& wanted, std::size_t bytes_max, bool may_wait) {
   const Oid oid = wanted.first->relation->oid;
   Fetched& fetched = fetched_[oid];
-  for (bool fresh = !catalog_.contains(oid);; fresh = true) {
+  for (bool fresh = false;; fresh = true) {
     if (fresh) catalog_[oid] = server_.table(oid, Partitions::skip).value_or(CatalogTable());
     std::optional<RowRequest> request = plan(catalog_.at(oid), wanted, fetched);
     if (!fresh && fetched.columns.size() < wanted.columns.size()) continue;

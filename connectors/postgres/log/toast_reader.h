@@ -5,6 +5,7 @@
 #include <set>
 
 #include "postgres/log/log_server.h"
+#include "postgres/log/table_lookups.h"
 
 namespace tailrace::postgres {
 
@@ -30,7 +31,7 @@ class ToastReader {
 
   enum class Outcome : std::uint8_t { done, locked, too_large };
 
-  explicit ToastReader(LogServer& server) : server_(server) {}
+  ToastReader(LogServer& server, TableLookups& lookups) : server_(server), lookups_(lookups) {}
 
   // Replaces the values that it holds. The transactions that wrote these rows must be visible. Without
   // `may_wait`, it passes over the tables that are locked, and is never Outcome::locked.
@@ -66,11 +67,13 @@ class ToastReader {
     std::map<KeyCursor, std::vector<std::optional<std::string>>> rows;
   };
 
+  void look_up_new_tables(const std::map<Oid, Wanted>& by_table);
   Outcome fetch_table(const Wanted& wanted, std::size_t bytes_max, bool may_wait);
   static std::optional<RowRequest> plan(const CatalogTable& table, const Wanted& wanted, Fetched& fetched);
   void keep_row(std::span<const Value> cells, std::size_t key_size, Fetched& fetched);
 
   LogServer& server_;
+  TableLookups& lookups_;
   std::map<Oid, CatalogTable> catalog_;  // An entry is kept until a read shows that it is out of date.
   std::map<Oid, Fetched> fetched_;
   std::size_t bytes_ = 0;

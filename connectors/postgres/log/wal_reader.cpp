@@ -101,7 +101,7 @@ void WalReader::keep_alive() {
     server_->check_not_synchronous();
     standbys_checked_at_ = Clock::now();
   }
-  stream_->keep_alive();
+  frames_.keep_alive();
 }
 
 std::string WalReader::transaction_label() const {
@@ -174,6 +174,10 @@ WalReader::Outcome WalReader::on(const pgoutput::TypeName& type, const pgoutput:
 
 WalReader::Outcome WalReader::on(const pgoutput::RowChange& row, const pgoutput::Frame& frame) {
   if (!transaction_) throw Malformed("a change lies outside any transaction");
+  if (relations_.needs_lookup(row, parser_)) [[unlikely]] {
+    frames_.look_up_tables_for(frame);
+    return std::nullopt;
+  }
   reread_.clear();
   if (const auto gap = relations_.find_gap(row, parser_)) {
     if (!frames_.has_values_for(frame)) return std::nullopt;

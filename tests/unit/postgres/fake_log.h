@@ -31,6 +31,7 @@ class FakeStream final : public FrameStream {
  public:
   Lsn end{100};
   Lsn confirmed;
+  bool fails_at_end = false;
 
   void add(const std::string& message) {
     end.value += 10;
@@ -81,6 +82,7 @@ class FakeStream final : public FrameStream {
   bool is_drained() const { return frames_.empty(); }
 
   std::optional<pgoutput::Frame> next(Milliseconds /*nap_time*/, Milliseconds /*wait*/) override {
+    if (frames_.empty() && fails_at_end) throw Failure("the stream has failed");
     if (frames_.empty()) return std::nullopt;
     current_ = std::move(frames_.front());
     frames_.pop_front();
@@ -120,6 +122,7 @@ class FakeServer final : public LogServer {
   Lsn end;
   Lsn fork{UINT64_MAX};
   std::size_t lookups = 0;
+  std::size_t type_lookups = 0;
   std::size_t partition_loads = 0;
   std::size_t lock_waits = 0;
   std::vector<std::size_t> reads;  // How many keys each asked for.
@@ -129,6 +132,14 @@ class FakeServer final : public LogServer {
     ++(partitions == Partitions::load ? partition_loads : lookups);
     return tables.contains(oid) ? std::optional(tables.at(oid)) : std::nullopt;
   }
+  std::map<Oid, CatalogTable> tables_among(const std::vector<Oid>& oids) override {
+    ++lookups;
+    std::map<Oid, CatalogTable> found;
+    for (const Oid oid : oids) {
+      if (tables.contains(oid)) found[oid] = tables.at(oid);
+    }
+    return found;
+  }
   std::optional<TableName> partition_root(Oid oid) override {
     return roots.contains(oid) ? std::optional(roots.at(oid)) : std::nullopt;
   }
@@ -137,7 +148,10 @@ class FakeServer final : public LogServer {
     for (const auto& [oid, table] : tables) dropped.erase(oid);
     return dropped;
   }
-  TypeCatalog types(std::span<const Oid> /*oids*/) override { return type_catalog; }
+  TypeCatalog types(std::span<const Oid> /*oids*/) override {
+    ++type_lookups;
+    return type_catalog;
+  }
   Oid type_named(const TableName& name) override { return name.table == "int4" ? oid::int4 : 0; }
 
   LaterChanges changes_after(std::uint32_t xid, Oid /*table*/, const std::vector<Oid>& /*enums*/) override {

@@ -202,6 +202,40 @@ TEST_F(WalRelations, AsksTheCatalogOnceForEachDescription) {
   EXPECT_EQ(changes.front().table, changes.back().table);
 }
 
+TEST_F(WalRelations, OneLookAtTheCatalogServesAllTablesWhoseRowsHaveArrived) {
+  server.type_catalog = codec_test::sample_catalog();
+  for (std::size_t round = 1; round <= 2; ++round) {
+    for (Oid table = 100; table < 300; ++table) {
+      server.tables[table] = keyed_table(table, std::to_string(table));
+      server.tables[table].columns[1].type = oid::mood;
+      write(server.tables[table], {"1", "sad"});
+    }
+    EXPECT_THAT(read_content(), testing::SizeIs(200));
+    EXPECT_EQ(server.lookups, round);
+    EXPECT_EQ(server.type_lookups, round);
+  }
+  EXPECT_THAT(shape(399).columns[1].type.labels, ElementsAre("sad", "so so", "glad"));
+}
+
+TEST_F(WalRelations, ADescriptionThatArrivesAfterALookIsNotServedByIt) {
+  write(today, {"1", "a"});
+  read();
+  today.columns[1].not_null = true;
+  write(today, {"2", "b"});
+  read();
+  EXPECT_TRUE(shape(0).columns[1].nullable);
+  EXPECT_FALSE(shape(1).columns[1].nullable);
+}
+
+TEST_F(WalRelations, AFailureThatIsMetWhileReadingAheadComesAfterTheTransactionsBeforeIt) {
+  write(today, {"1", "a"});
+  write(today, {"2", "b"});
+  stream.fails_at_end = true;
+  EXPECT_THROW(read(), Failure);
+  EXPECT_EQ(changes.size(), 2);
+  EXPECT_EQ(position(), 221);
+}
+
 TEST_F(WalRelations, TheKeyHasTheOrderOfItsIndex) {
   today.keys[0].columns = {"v", "id"};
   write(today, {"1", "a"});
