@@ -194,9 +194,15 @@ std::string Connection::database() const {
 }
 
 Result Connection::query(const std::string& sql, const std::function<void()>& while_waiting) {
-  if (PQsendQuery(connection_.get(), sql.c_str()) == 0) throw_lost();
-  flush();
+  send(sql);
+  gives_each_result_ = false;
   return collect_results(while_waiting);
+}
+
+void Connection::send(const std::string& sql) {
+  if (PQsendQuery(connection_.get(), sql.c_str()) == 0) throw_lost();
+  gives_each_result_ = true;
+  flush();
 }
 
 Result Connection::query_prepared(const std::string& sql, std::uint32_t oid) {
@@ -239,6 +245,7 @@ Result Connection::collect_results(const std::function<void()>& while_waiting) {
     is_streaming_ = status == PGRES_COPY_BOTH;
     // A COPY has begun; or, with PGRES_COPY_IN, the server has ended its side of a two-way COPY.
     if (status == PGRES_COPY_IN || !copy_ended_) return next;
+    if (gives_each_result_ && status != PGRES_FATAL_ERROR) return next;
     last = std::move(next);
   }
 }

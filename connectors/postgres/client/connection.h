@@ -48,6 +48,10 @@ class Connection {
   // Returns the result of the last statement in `sql`. After a statement that begins a COPY, use the calls
   // below until copy_ended(). `while_waiting` is called about every wait_slice until the answer comes.
   Result query(const std::string& sql, const std::function<void()>& while_waiting = {});
+  // Sends several statements at once. next_result() then gives the result of each, and a null one after the
+  // last, which must be awaited. An error ends them all. A COPY is read to its end before the next result.
+  void send(const std::string& sql);
+  Result next_result() { return collect_results(); }
   // Runs a statement that takes an OID as $1. The server plans it only the first time.
   Result query_prepared(const std::string& sql, std::uint32_t oid);
 
@@ -92,6 +96,7 @@ class Connection {
   std::unique_ptr<pg_conn, Finish> connection_;
   std::unique_ptr<char, Free> copy_data_;
   std::map<std::string, std::size_t> prepared_;  // The number in each prepared statement's name.
+  bool gives_each_result_ = false;
   bool copy_ended_ = true;
   bool is_streaming_ = false;
   bool resets_session_ = false;

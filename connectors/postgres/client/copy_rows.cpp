@@ -17,6 +17,12 @@ void CopyRows::start(const std::string& select, std::size_t column_count, const 
       fmt::format("{}{}COPY ({}) TO STDOUT", options.settings, options.settings.empty() ? "" : "; ", select));
 }
 
+void CopyRows::await(std::size_t column_count) {
+  column_count_ = column_count;
+  extra_cells_.clear();
+  connection_.next_result();
+}
+
 bool CopyRows::next() {
   const std::span<char> line = next_line();
   if (line.empty()) return false;

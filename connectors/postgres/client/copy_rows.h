@@ -22,6 +22,9 @@ class CopyRows {
   void start(const std::string& select, std::size_t column_count) { start(select, column_count, Options{}); }
   void start(const std::string& select, std::size_t column_count, const Options& options);
 
+  // In place of start(), for a COPY that is the next of the statements of Connection::send().
+  void await(std::size_t column_count);
+
   // Returns false at the end. The connection can run nothing else until then.
   bool next();
 

@@ -12,6 +12,32 @@
 #include "postgres/snapshot/row_sql.h"
 
 namespace tailrace::postgres {
+namespace {
+
+// Each table has a transaction of its own, so that only one is locked at a time. The COPY is sent before the
+// lock's answer is known, so it has a condition that keeps it from running on whatever has taken the name.
+std::string statements_for(const RowRequest& request) {
+  std::vector<std::string> names;
+  names.reserve(request.columns.size());
+  for (const CatalogColumn& column : request.columns) names.push_back(column.name);
+  return fmt::format("BEGIN READ ONLY; {}; {}; COPY (SELECT {} {} WHERE {} AND {}) TO STDOUT; ROLLBACK;",
+                     request.may_wait ? brief_lock_waits : "SET LOCAL lock_timeout = 1",
+                     lock_query(request.table, request.columns), sql::names(names),
+                     from_clause(request.table), has_its_name(request.table),
+                     key_list_condition(request.table, request.key, request.keys));
+}
+
+// Returns nothing if the error is not the table's own.
+std::optional<RowRequest::Outcome> outcome_of(const ServerError& error, const RowRequest& request,
+                                              bool has_changed) {
+  constexpr std::string_view insufficient_privilege = "42501";
+  if (error.is_lock_wait()) return RowRequest::Outcome::locked;
+  if (has_changed || error.is_stale_name()) return RowRequest::Outcome::table_changed;
+  if (error.code() != insufficient_privilege) return std::nullopt;
+  return request.is_fresh ? RowRequest::Outcome::refused : RowRequest::Outcome::table_changed;
+}
+
+}  // namespace
 
 std::optional<CatalogTable> LiveServer::table(Oid oid, Partitions partitions) {
   auto found = load_tables(catalog_, {&oid, 1}, partitions).extract(oid);
@@ -67,37 +93,37 @@ LaterChanges LiveServer::changes_after(std::uint32_t xid, Oid table, const std::
   return changes;
 }
 
-RowRequest::Outcome LiveServer::read_rows(const RowRequest& request,
-                                          const std::function<void(std::span<const Value>)>& take) {
+std::vector<RowRequest::Outcome> LiveServer::read_rows(std::span<const RowRequest> requests,
+                                                       const TakeRow& take) {
   check_stop(catalog_.stop());
-  std::vector<std::string> names;
-  names.reserve(request.columns.size());
-  for (const CatalogColumn& column : request.columns) names.push_back(column.name);
+  std::string statements;
+  for (const RowRequest& request : requests) statements += statements_for(request);
+  catalog_.send(statements);
 
-  auto outcome = RowRequest::Outcome::table_changed;
-  try {
-    catalog_.query(fmt::format("BEGIN READ ONLY; {}",
-                               request.may_wait ? brief_lock_waits : "SET LOCAL lock_timeout = 1"));
-    if (lock_table(catalog_, request.table, request.columns)) {
+  std::vector<RowRequest::Outcome> outcomes;
+  for (const RowRequest& request : requests) {
+    bool has_changed = false;
+    try {
+      catalog_.next_result();  // BEGIN
+      catalog_.next_result();  // SET
+      has_changed = !is_as_described(catalog_.next_result(), request.columns);
       CopyRows rows(catalog_);
-      rows.start(fmt::format("SELECT {} {} WHERE {}", sql::names(names), from_clause(request.table),
-                             key_list_condition(request.table, request.key, request.keys)),
-                 names.size());
-      while (rows.next()) take(rows.cells());
-      outcome = RowRequest::Outcome::done;
+      rows.await(request.columns.size());
+      while (rows.next()) {
+        if (!has_changed) take(request, rows.cells());
+      }
+      catalog_.next_result();  // ROLLBACK
+    } catch (const ServerError& error) {
+      const std::optional<RowRequest::Outcome> outcome = outcome_of(error, request, has_changed);
+      if (!outcome) throw;
+      catalog_.query("ROLLBACK");
+      outcomes.push_back(*outcome);
+      return outcomes;
     }
-  } catch (const ServerError& error) {
-    constexpr std::string_view insufficient_privilege = "42501";
-    if (error.is_lock_wait()) {
-      outcome = RowRequest::Outcome::locked;
-    } else if (error.code() != insufficient_privilege) {
-      throw;
-    } else if (request.is_fresh) {
-      outcome = RowRequest::Outcome::refused;
-    }
+    outcomes.push_back(has_changed ? RowRequest::Outcome::table_changed : RowRequest::Outcome::done);
   }
-  catalog_.query("ROLLBACK");
-  return outcome;
+  catalog_.next_result();
+  return outcomes;
 }
 
 Lsn LiveServer::log_end() {

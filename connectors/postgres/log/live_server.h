@@ -28,8 +28,8 @@ class LiveServer final : public LogServer {
   TypeCatalog types(std::span<const Oid> oids) override;
   Oid type_named(const TableName& name) override;
   LaterChanges changes_after(std::uint32_t xid, Oid table, const std::vector<Oid>& enums) override;
-  RowRequest::Outcome read_rows(const RowRequest& request,
-                                const std::function<void(std::span<const Value>)>& take) override;
+  std::vector<RowRequest::Outcome> read_rows(std::span<const RowRequest> requests,
+                                             const TakeRow& take) override;
 
   bool are_visible(StreamedTransactions::Mark mark) override { return streamed_.are_visible(catalog_, mark); }
   Lsn log_end() override;

@@ -83,9 +83,11 @@ class LogServer : public Interface {
   // Looks at the columns and unique indexes of `table`, and at the labels of `enums`.
   virtual LaterChanges changes_after(std::uint32_t xid, Oid table, const std::vector<Oid>& enums) = 0;
 
-  // Calls `take` with the cells of each row that exists.
-  virtual RowRequest::Outcome read_rows(const RowRequest& request,
-                                        const std::function<void(std::span<const Value>)>& take) = 0;
+  // Serves the requests in order, in one round trip. It may end early, after one that is not done: the result
+  // has an outcome for each that it came to. It calls `take` for each row that exists.
+  using TakeRow = std::function<void(const RowRequest&, std::span<const Value>)>;
+  virtual std::vector<RowRequest::Outcome> read_rows(std::span<const RowRequest> requests,
+                                                     const TakeRow& take) = 0;
 
   // Whether queries can see the transactions that were streamed before the mark.
   virtual bool are_visible(StreamedTransactions::Mark mark) = 0;

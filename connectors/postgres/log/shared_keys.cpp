@@ -46,7 +46,8 @@ bool SharedKeys::outlives(const KeyCursor& key, const pgoutput::Relation& relati
     }
     bool exists = false;
     const RowRequest::Outcome outcome =
-        server.read_rows(request, [&](std::span<const Value>) { exists = true; });
+        server.read_rows({&request, 1}, [&](const RowRequest&, std::span<const Value>) { exists = true; })
+            .front();
     if (outcome == RowRequest::Outcome::done) return exists;
     if (is_fresh || outcome != RowRequest::Outcome::table_changed) return true;
   }

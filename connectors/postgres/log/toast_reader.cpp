@@ -50,9 +50,26 @@ ToastReader::Outcome ToastReader::fetch(const std::vector<Gap>& gaps, std::size_
   look_up_new_tables(by_table);
   fetched_.clear();
   bytes_ = rows_read_ = 0;
-  for (const auto& [oid, wanted] : by_table) {
-    if (const Outcome outcome = fetch_table(wanted, bytes_max, may_wait); outcome != Outcome::done)
-      return outcome;
+  while (!by_table.empty()) {
+    const std::vector<RowRequest> requests = requests_for(by_table, may_wait);
+    if (requests.empty()) break;
+    bool fits = true;
+    const std::vector<RowRequest::Outcome> outcomes =
+        server_.read_rows(requests, [&](const RowRequest& request, std::span<const Value> cells) {
+          fits = fits && bytes_ <= bytes_max;
+          if (fits) keep_row(cells, request.key.columns.size(), fetched_.at(request.table.oid));
+        });
+    if (!fits) return Outcome::too_large;
+    for (std::size_t i = 0; i < outcomes.size(); ++i) {
+      const Oid oid = requests[i].table.oid;
+      if (outcomes[i] == RowRequest::Outcome::table_changed) {
+        refresh(by_table.at(oid));
+        continue;
+      }
+      if (outcomes[i] != RowRequest::Outcome::done) fetched_.erase(oid);
+      if (outcomes[i] == RowRequest::Outcome::locked && may_wait) return Outcome::locked;
+      by_table.erase(oid);
+    }
   }
   return Outcome::done;
 }
@@ -69,28 +86,27 @@ void ToastReader::look_up_new_tables(const std::map<Oid, Wanted>& by_table) {
   for (const Oid oid : missing) catalog_[oid] = lookups_.table(oid).value_or(CatalogTable());
 }
 
-// Tries the cached description of the table first, and reads the catalog again whenever that does not fit.
-ToastReader::Outcome ToastReader::fetch_table(const Wanted& wanted, std::size_t bytes_max, bool may_wait) {
+void ToastReader::refresh(Wanted& wanted) {
   const Oid oid = wanted.first->relation->oid;
-  Fetched& fetched = fetched_[oid];
-  for (bool fresh = false;; fresh = true) {
-    if (fresh) catalog_[oid] = server_.table(oid, Partitions::skip).value_or(CatalogTable());
-    std::optional<RowRequest> request = plan(catalog_.at(oid), wanted, fetched);
-    if (!fresh && fetched.columns.size() < wanted.columns.size()) continue;
-    if (!request) return Outcome::done;
+  catalog_[oid] = server_.table(oid, Partitions::skip).value_or(CatalogTable());
+  wanted.is_fresh = true;
+}
 
-    request->is_fresh = fresh;
-    request->may_wait = may_wait;
-    bool fits = true;
-    const RowRequest::Outcome outcome = server_.read_rows(*request, [&](std::span<const Value> cells) {
-      fits = fits && bytes_ <= bytes_max;
-      if (fits) keep_row(cells, request->key.columns.size(), fetched);
-    });
-    if (outcome == RowRequest::Outcome::table_changed) continue;
-    if (outcome == RowRequest::Outcome::done) return fits ? Outcome::done : Outcome::too_large;
-    fetched_.erase(oid);
-    return outcome == RowRequest::Outcome::locked && may_wait ? Outcome::locked : Outcome::done;
+// Tries the cached description of each table first, and reads the catalog again if that does not fit.
+std::vector<RowRequest> ToastReader::requests_for(std::map<Oid, Wanted>& by_table, bool may_wait) {
+  std::vector<RowRequest> requests;
+  for (auto& [oid, wanted] : by_table) {
+    for (Fetched& fetched = fetched_[oid];; refresh(wanted)) {
+      std::optional<RowRequest> request = plan(catalog_.at(oid), wanted, fetched);
+      if (!wanted.is_fresh && fetched.columns.size() < wanted.columns.size()) continue;
+      if (!request) break;
+      request->is_fresh = wanted.is_fresh;
+      request->may_wait = may_wait;
+      requests.push_back(std::move(*request));
+      break;
+    }
   }
+  return requests;
 }
 
 // Notes in `fetched` which of the wanted columns `table` can give. Returns nothing if it can give none.

@@ -58,6 +58,7 @@ class ToastReader {
     const Gap* first = nullptr;
     std::set<KeyCursor> keys;
     std::set<std::size_t> columns;
+    bool is_fresh = false;  // As in RowRequest.
   };
 
   struct Fetched {
@@ -68,7 +69,8 @@ class ToastReader {
   };
 
   void look_up_new_tables(const std::map<Oid, Wanted>& by_table);
-  Outcome fetch_table(const Wanted& wanted, std::size_t bytes_max, bool may_wait);
+  void refresh(Wanted& wanted);
+  std::vector<RowRequest> requests_for(std::map<Oid, Wanted>& by_table, bool may_wait);
   static std::optional<RowRequest> plan(const CatalogTable& table, const Wanted& wanted, Fetched& fetched);
   void keep_row(std::span<const Value> cells, std::size_t key_size, Fetched& fetched);
 

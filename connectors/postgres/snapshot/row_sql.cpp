@@ -131,25 +131,38 @@ std::string select_key_after(const CapturedTable& table, const KeyCursor& after,
                      count - 1);
 }
 
+std::string has_its_name(const CatalogTable& table) {
+  return fmt::format("{}::regclass::oid = {}", sql::text(sql::name(table.name)), table.oid);
+}
+
 // Planning the query takes the locks. It resolves names by the current catalog, even under an older snapshot.
-bool lock_table(Connection& connection, const CatalogTable& table, std::vector<CatalogColumn> columns) {
-  std::erase_if(columns, [](const CatalogColumn& column) { return !column.readable; });
+std::string lock_query(const CatalogTable& table, const std::vector<CatalogColumn>& columns) {
+  std::vector<std::string> names;
   std::vector<std::string> types_now;
   std::vector<Oid> types_then;
   for (const CatalogColumn& column : columns) {
+    if (!column.readable) continue;
+    names.push_back(column.name);
     types_now.push_back(fmt::format("pg_typeof(t.{})", sql::name(column.name)));
     types_then.push_back(column.type);
   }
+  return fmt::format(
+      "SELECT {} AND ARRAY[{}]::oid[] = {}, t.* FROM (SELECT) one LEFT JOIN (SELECT {} {} LIMIT 0) t ON true",
+      has_its_name(table), join(types_now, ", "), sql::oid_array(types_then), sql::names(names),
+      from_clause(table));
+}
+
+bool is_as_described(const Result& locked, const std::vector<CatalogColumn>& columns) {
+  int place = 0;
+  return locked.first().text(0) == "t" && std::ranges::all_of(columns, [&](const CatalogColumn& column) {
+           return !column.readable || locked.table_column(++place) == column.number;
+         });
+}
+
+bool lock_table(Connection& connection, const CatalogTable& table,
+                const std::vector<CatalogColumn>& columns) {
   try {
-    const Result result =
-        connection.query(fmt::format("SELECT {}::regclass::oid = {} AND ARRAY[{}]::oid[] = {}, t.* FROM "
-                                     "(SELECT) one LEFT JOIN (SELECT {} {} LIMIT 0) t ON true",
-                                     sql::text(sql::name(table.name)), table.oid, join(types_now, ", "),
-                                     sql::oid_array(types_then), column_list(columns), from_clause(table)));
-    int place = 0;
-    return result.first().text(0) == "t" && std::ranges::all_of(columns, [&](const CatalogColumn& column) {
-             return result.table_column(++place) == column.number;
-           });
+    return is_as_described(connection.query(lock_query(table, columns)), columns);
   } catch (const ServerError& error) {
     if (!error.is_stale_name()) throw;
     return false;

@@ -29,7 +29,12 @@ std::string select_key_after(const CapturedTable& table, const KeyCursor& after,
 
 // Locks the table and its partitions until the transaction ends. Returns false if its name now means another
 // table, or one of these columns is no longer as described. The transaction may then be in the failed state.
-bool lock_table(Connection& connection, const CatalogTable& table, std::vector<CatalogColumn> columns);
+bool lock_table(Connection& connection, const CatalogTable& table, const std::vector<CatalogColumn>& columns);
+// Its two halves, for a caller that sends the query itself. The query may also fail with a stale name.
+std::string lock_query(const CatalogTable& table, const std::vector<CatalogColumn>& columns);
+bool is_as_described(const Result& locked, const std::vector<CatalogColumn>& columns);
+// Whether the table's name still means that table, as a condition in SQL.
+std::string has_its_name(const CatalogTable& table);
 
 // A transaction that waits for one lock while it holds another could deadlock with the application. This
 // makes it give up first.

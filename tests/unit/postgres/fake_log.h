@@ -125,6 +125,7 @@ class FakeServer final : public LogServer {
   std::size_t type_lookups = 0;
   std::size_t partition_loads = 0;
   std::size_t lock_waits = 0;
+  std::size_t read_trips = 0;
   std::vector<std::size_t> reads;  // How many keys each asked for.
 
   std::string database() const override { return "db"; }
@@ -158,8 +159,16 @@ class FakeServer final : public LogServer {
     return later.first_xid > xid ? later : LaterChanges();
   }
 
-  RowRequest::Outcome read_rows(const RowRequest& request,
-                                const std::function<void(std::span<const Value>)>& take) override {
+  std::vector<RowRequest::Outcome> read_rows(std::span<const RowRequest> requests,
+                                             const TakeRow& take) override {
+    ++read_trips;
+    std::vector<RowRequest::Outcome> outcomes;
+    for (const RowRequest& request : requests) {
+      if (outcomes.emplace_back(serve(request, take)) != RowRequest::Outcome::done) break;
+    }
+    return outcomes;
+  }
+  RowRequest::Outcome serve(const RowRequest& request, const TakeRow& take) {
     lock_waits += locked && request.may_wait ? 1 : 0;
     if (locked) return RowRequest::Outcome::locked;
     const auto is_current = [&](const CatalogColumn& column) {
@@ -174,7 +183,7 @@ class FakeServer final : public LogServer {
       for (const std::string& part : key) cells.push_back(Value::of_text(part));
       for (std::size_t i = key.size(); i < request.columns.size(); ++i)
         cells.push_back(Value::of_text(rows.at(key).at(request.columns[i].name)));
-      take(cells);
+      take(request, cells);
     }
     return RowRequest::Outcome::done;
   }

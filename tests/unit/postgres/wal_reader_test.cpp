@@ -409,6 +409,41 @@ TEST_F(WalLargeValues, OneQueryServesSeveralTransactionsAndKeepsTheirOrder) {
                                    Field(&Change::ordinal, 0)));
 }
 
+class WalLargeValuesOfManyTables : public WalLargeValues {
+ protected:
+  static constexpr Oid first = 100;
+  static constexpr Oid count = 40;
+
+  WalLargeValuesOfManyTables() {
+    for (Oid table = first; table < first + count; ++table) {
+      stream.describe(server.tables[table] = keyed_table(table, std::to_string(table)));
+      stream.insert(table, {"1", "small"});
+    }
+    read();
+  }
+
+  std::vector<std::string> update_each() {
+    for (Oid table = first; table < first + count; ++table) stream.update(table, {"1", unchanged});
+    return read_content();
+  }
+};
+
+TEST_F(WalLargeValuesOfManyTables, AreReadInOneRoundTripAfterOneLookAtTheCatalog) {
+  server.lookups = 0;
+  EXPECT_THAT(update_each(), testing::AllOf(testing::SizeIs(count), testing::Each(HasSubstr("large 1"))));
+  EXPECT_EQ(server.lookups, 1);
+  EXPECT_EQ(server.read_trips, 1);
+}
+
+TEST_F(WalLargeValuesOfManyTables, OneThatHasChangedCostsTheOthersNothing) {
+  update_each();
+  server.tables[first + 1].columns[1].name = "renamed";
+  std::vector<std::string> events = update_each();
+  EXPECT_EQ(std::erase_if(events, [](const std::string& event) { return event.ends_with("reread v"); }),
+            count - 1);
+  EXPECT_THAT(events, ElementsAre("update 101 (1,<unchanged>)", "stale 101"));
+}
+
 TEST_F(WalLargeValues, NothingIsReadIfTheOldRowHasTheValue) {
   stream.update(t, {"1", unchanged}, 'O', {"1", "old"});
   EXPECT_THAT(read_content(), ElementsAre("update t (1,old) (1,<unchanged>)"));
