@@ -123,6 +123,10 @@ Producer::~Producer() {
 }
 
 void Producer::warm_up(const std::vector<std::string>& topics) {
+  // For each new handle that its cache cannot fill, librdkafka asks about all such topics again, and searches
+  // its list of handles for each in the answer. Older releases do not cache this answer, so they need the
+  // second.
+  if (topics.size() > 1) client_.fetch_metadata();
   for (const std::string& topic : topics) client_.topic(topic);
   client_.fetch_metadata();
 }
