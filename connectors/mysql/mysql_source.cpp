@@ -9,6 +9,7 @@
 #include "mysql/backfill/table_reader.h"
 #include "mysql/catalog/fingerprint.h"
 #include "mysql/client/errors.h"
+#include "mysql/log/alteration_scan.h"
 #include "mysql/log/binlog_reader.h"
 #include "mysql/preflight/replaced_tables.h"
 #include "mysql/snapshot/snapshot.h"
@@ -86,9 +87,32 @@ std::vector<TablePtr> MysqlSource::discover(const State& state) {
   return std::move(report.tables);
 }
 
+// The stream will not see the statements between the preflight and a position that is taken after it. If the
+// search for them is slow or fails, the stream does without the early catalog.
+void MysqlSource::forget_altered_before(const FilePlace& end) {
+  EarlyCatalog& early = preflight_.early;
+  if (early.tables.empty() || !early.log_end.is_before(end)) return;
+  const auto deadline = Clock::now() + std::chrono::seconds(1);
+  const auto goes_on = [&](const FilePlace& place) {
+    return place.is_before(end) && Clock::now() < deadline;
+  };
+  const auto forget = [&](const Alteration& alteration) {
+    early.tables.erase(log_server_.normal_table(alteration.table));
+    early.tables.erase(log_server_.normal_table(alteration.new_name));
+  };
+  try {
+    scan_alterations(catalog_, {.place = early.log_end}, goes_on, forget, stop_);
+    if (Clock::now() < deadline) return;
+  } catch (const Error& error) {
+    log::debug("cannot search the binlog for recent statements: {}", error.what());
+  }
+  early.tables.clear();
+}
+
 Position MysqlSource::begin_log() {
   LogPosition end = load_log_status(catalog_, preflight_.server).end;
   learn_history(catalog_, end);
+  forget_altered_before(end.place);
   return end.stored();
 }
 
@@ -111,14 +135,16 @@ std::unique_ptr<Snapshot> MysqlSource::open_snapshot() {
   FindWritten proof;
   if (settings_.snapshot.mode != SnapshotMode::only)
     proof = std::bind_front(&MysqlSource::find_written, this);
-  return std::make_unique<MysqlSnapshot>(catalog_, preflight_.server, preflight_.plan.to_read, codec_,
-                                         settings_.snapshot.workers, proof, stop_);
+  auto snapshot = std::make_unique<MysqlSnapshot>(catalog_, preflight_.server, preflight_.plan.to_read,
+                                                  codec_, settings_.snapshot.workers, proof, stop_);
+  if (proof) forget_altered_before(LogPosition::of(snapshot->position()).place);
+  return snapshot;
 }
 
 std::set<TableName> MysqlSource::find_written(const LogPosition& from, const LogPosition& until) {
   // This reads ahead of the stream, so it must not move the stream's definitions on.
   const std::unique_ptr<LogReader> log =
-      open_binlog(from.stored(), until.stored(), std::make_shared<KnownDefinitions>());
+      open_binlog(from.stored(), until.stored(), std::make_shared<KnownDefinitions>(), {});
   for (std::set<TableName> written;; check_stop(stop_)) {
     const LogEvent event = log->next(wait_slice);
     if (event.kind == LogEvent::Kind::finished) return written;
@@ -128,16 +154,17 @@ std::set<TableName> MysqlSource::find_written(const LogPosition& from, const Log
 }
 
 std::unique_ptr<LogReader> MysqlSource::open_log(const Position& from, const std::optional<Position>& until) {
-  return open_binlog(from, until, definitions_);
+  return open_binlog(from, until, definitions_, preflight_.early);
 }
 
 std::unique_ptr<LogReader> MysqlSource::open_binlog(const Position& from,
                                                     const std::optional<Position>& until,
-                                                    std::shared_ptr<KnownDefinitions> definitions) {
+                                                    std::shared_ptr<KnownDefinitions> definitions,
+                                                    EarlyCatalog early) {
   LoggedTables tables(log_server_, TableSelection(settings_.tables), preflight_.plan.keys, &shared_);
   tables.use_definitions(std::move(definitions), backlog_end_);
   tables.use_rules(settings_.tables);
-  tables.use_for_backlog(std::exchange(preflight_.early, {}));
+  tables.use_early_catalog(std::move(early));
   tables.use_types(schema_changes_);
   tables.use_memory(memory_);
   tables.cascades().begin_with(preflight_.plan.foreign_keys, log_server_.log_end());

@@ -38,8 +38,9 @@ class MysqlSource final : public Source {
 
  private:
   std::unique_ptr<LogReader> open_binlog(const Position& from, const std::optional<Position>& until,
-                                         std::shared_ptr<KnownDefinitions> definitions);
+                                         std::shared_ptr<KnownDefinitions> definitions, EarlyCatalog early);
   std::set<TableName> find_written(const LogPosition& from, const LogPosition& until);
+  void forget_altered_before(const FilePlace& end);
   void recall_memos(const State& state);
 
   const Settings& settings_;

@@ -68,8 +68,8 @@ struct CatalogTable {
   bool is_same_table(const CatalogTable& other) const;
 };
 
-// The tables' definitions as the preflight read them, when the log had reached `log_end`. For events before
-// that place, the log reader uses these in place of asking the server again, which takes 2 ms a table.
+// The tables' definitions as the preflight read them, when the log had reached `log_end`. The log reader
+// uses each until a statement names its table, in place of asking the server again in four round trips.
 struct EarlyCatalog {
   FilePlace log_end;
   std::map<TableName, CatalogTable> tables;

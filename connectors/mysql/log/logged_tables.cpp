@@ -20,6 +20,18 @@ bool is_about_an_index(const Statement& statement, const QueryEvent& query) {
          !statement.edits.primary_key && Tokenizer(query).peek().is_any({"create", "drop"});
 }
 
+bool has_columns_of(const CatalogTable& table, const TableMap& map) {
+  return std::ranges::equal(table.columns, map.columns,
+                            [](const CatalogColumn& own, const MappedColumn& mapped) {
+                              return own.name == mapped.name && own.nullable == mapped.nullable;
+                            });
+}
+
+bool is_confirmed(const CatalogTable& table, const SharedCatalog::Tables& watched) {
+  const auto seen = watched.find(table.name);
+  return seen != watched.end() && seen->second.table->is_same_table(table);
+}
+
 }  // namespace
 
 // The other tables' changes must not wait for one that is locked or damaged.
@@ -34,6 +46,22 @@ LoggedTables::Lookup LoggedTables::look_up(const TableName& name) {
     if (seen != captured->end()) lookup.table = *seen->second.table;
     return lookup;
   }
+}
+
+// DDL need not be logged. So past its end, the early catalog counts only where the table map and the catalog
+// watch agree with it.
+std::optional<CatalogTable> LoggedTables::take_early(const TableMap& map, Entry& entry) {
+  entry.assumed.reset();
+  auto early = early_.tables.extract(entry.name);
+  if (!early) return std::nullopt;
+  CatalogTable& table = early.mapped();
+  if (early_.log_end.is_before(transaction_end_)) {
+    if (table.lacks_columns || !has_columns_of(table, map) ||
+        (shared_ && !is_confirmed(table, *shared_->captured())))
+      return std::nullopt;
+    entry.assumed = table;
+  }
+  return std::move(table);
 }
 
 bool LoggedTables::captures(const TableName& name) {
@@ -141,14 +169,15 @@ bool LoggedTables::is_altered_soon(const TableName& name) {
 void LoggedTables::note_transaction(const FilePlace& end, std::int64_t time_us) {
   transaction_end_ = end;
   transaction_time_s_ = time_us / 1'000'000;
-  if (!early_.tables.empty() && early_.log_end.is_before(end)) early_ = {};
 }
 
 void LoggedTables::catch_up_with_watch() {
   revision_seen_ = shared_->revision();
   const std::shared_ptr<const SharedCatalog::Tables> captured = shared_->captured();
   std::erase_if(entries_, [&](const auto& entry) {
-    return !entry.second.captured || (entry.second.lacks_catalog && captured->contains(entry.second.name));
+    const Entry& known = entry.second;
+    return !known.captured || (known.lacks_catalog && captured->contains(known.name)) ||
+           (known.assumed && !is_confirmed(*known.assumed, *captured));
   });
   for (const auto& [name, seen] : *captured) {
     cascades_.watch(name);
@@ -182,8 +211,8 @@ std::shared_ptr<const LoggedTables::Decoding> LoggedTables::decoding_for(const E
   const CodecContext codec = server_.codec();
   TableMap map = parse_table_map(body, codec.flavor, event.year_has_sign);
   map.name = entry.name;
-  auto early = early_.tables.extract(entry.name);
-  Lookup lookup = early ? Lookup{std::move(early.mapped())} : look_up(entry.name);
+  std::optional<CatalogTable> early = take_early(map, entry);
+  Lookup lookup = early ? Lookup{std::move(early)} : look_up(entry.name);
   std::optional<CatalogTable>& today = lookup.table;
   if (today && (!today->holds_rows() || (today->lacks_columns && today->columns.empty()))) today.reset();
   std::optional<bool> today_is_newer;

@@ -45,8 +45,9 @@ class LoggedTables {
 
   // The rules say which columns the account need not be able to read. `settings` must outlive this.
   void use_rules(const TableSettings& settings) { rules_.emplace(settings); }
-  // Saves a look at the catalog for each table in the backlog.
-  void use_for_backlog(EarlyCatalog early) { early_ = std::move(early); }
+  // Saves a look at the catalog for each table's first change. It must lack the tables that were altered
+  // after it was read and before the place where this reader begins.
+  void use_early_catalog(EarlyCatalog early) { early_ = std::move(early); }
   // Without this call, it begins with no definitions. It moves them on as it follows the log. `backlog_end`
   // is where the log ended when this attempt first read the catalog.
   void use_definitions(std::shared_ptr<KnownDefinitions> definitions, FilePlace backlog_end);
@@ -103,6 +104,9 @@ class LoggedTables {
     std::shared_ptr<const Decoding> decoding;
     // Set if `decoding` overrules the catalog, which it may do only while that is newer than the rows.
     std::optional<CatalogTable> overruled;
+    // Set if `decoding` rests on the early catalog past its end, which DDL that is not logged may have
+    // outdated.
+    std::optional<CatalogTable> assumed;
     bool lacks_catalog = false;  // `decoding` was made without the catalog, which was locked.
   };
 
@@ -118,6 +122,7 @@ class LoggedTables {
   }
   void catch_up_with_watch();
   Lookup look_up(const TableName& name);
+  std::optional<CatalogTable> take_early(const TableMap& map, Entry& entry);
   bool captures(const TableName& name);
   ColumnNames known_key(const TableName& name, bool is_gone) const;
   std::optional<std::int64_t> altered_at_s(const CatalogTable& today);

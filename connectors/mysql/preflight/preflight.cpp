@@ -43,7 +43,7 @@ class PreflightChecks : FindingKeeper {
                                                  .codec = codec_,
                                                  .has_run = !starting_point_.is_new()});
     preflight_.early.log_end = status_.end.place;
-    if (position_ && follows_log_) {
+    if (follows_log_ && (!position_ || status_.end.contains(*position_))) {
       for (const auto& [name, captured] : preflight_.plan.captured)
         preflight_.early.tables.emplace(name, *captured.table);
     }

@@ -13,7 +13,7 @@ struct Preflight {
   Server server;
   CatalogCache catalog;
   CapturePlan plan;
-  EarlyCatalog early;        // It has tables only if the log will be read from a position in the past.
+  EarlyCatalog early;        // It has tables only if the log will be read.
   bool has_backlog = false;  // There is a stored position, and the binlog goes on from it.
   Findings findings;
 };

@@ -252,7 +252,7 @@ TEST(BinlogReader, AStartInsideATransactionIsRefused) {
   EXPECT_THAT(read_failure(server, {.from = inside}), HasSubstr("start_from"));
 }
 
-TEST(BinlogReader, TheCatalogOfTheStartServesOnlyWhatWasLoggedBeforeIt) {
+TEST(BinlogReader, TheCatalogOfTheStartServesOtherColumnsOnlyIfTheyWereLoggedBeforeIt) {
   FakeServer server;
   server.transaction({1});
   EarlyCatalog early{.log_end = server.end};
@@ -274,6 +274,24 @@ TEST(BinlogReader, TheCatalogOfTheStartServesOnlyWhatWasLoggedBeforeIt) {
   server.transaction({3});
   EXPECT_THAT(read_log(server, {.from = before_statement, .early = early}).ids, ElementsAre(3));
   EXPECT_EQ(server.lookups, 2);
+}
+
+TEST(BinlogReader, TheCatalogOfTheStartServesLaterRowsThatHaveItsColumns) {
+  FakeServer server;
+  const TableName name{"d", "t"};
+  EarlyCatalog early{.log_end = server.end};
+  early.tables[name] = {
+      .name = name,
+      .type = "BASE TABLE",
+      .columns = {{.name = "id", .data_type = "int", .column_type = "int", .nullable = false}}};
+  server.begin("ANALYZE TABLE t");
+  server.transaction({1});
+  EXPECT_THAT(read_log(server, {.early = early}).ids, ElementsAre(1));
+  EXPECT_EQ(server.lookups, 0);
+
+  early.tables[name].columns[0].name = "renamed_unseen";
+  EXPECT_THAT(read_log(server, {.early = early}).ids, ElementsAre(1));
+  EXPECT_EQ(server.lookups, 1);
 }
 
 TEST(BinlogReader, AFlippedBitInAnyByteStops) {

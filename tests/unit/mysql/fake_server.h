@@ -174,7 +174,7 @@ inline ReadResult read_log(FakeServer& server, const ReadRequest& request = {}) 
   std::map<TableName, ColumnNames> known;
   for (const auto& [name, table] : request.early.tables) known[name] = {"id"};
   LoggedTables tables(server, TableSelection({.exclude = request.exclude}), known);
-  tables.use_for_backlog(request.early);
+  tables.use_early_catalog(request.early);
   BinlogReader reader(server, std::move(tables),
                       request.from.value_or(LogPosition{.server = "here", .place = server.log.front().place}),
                       request.until, request.held_bytes_max);
