@@ -70,3 +70,24 @@ def test_large_values_are_read_in_batches(db, large, to_file, rows_per_transacti
     assert 0 < log.read_bytes()[start:].count(b"LOG:  ") < rows / 5
     assert [record.headers[REREAD] for record in to_file.sink.scan()] == [["v"]] * rows
     assert_mirrors(db, to_file)
+
+
+@pytest.mark.long
+def test_large_values_of_many_tables_share_their_round_trips(db, to_file):
+    tables = [f"t{n}" for n in range(20)]
+    for table in tables:
+        db.execute(
+            f"CREATE TABLE {table} (id int PRIMARY KEY, v text, n int)",
+            f"ALTER TABLE {table} ALTER v SET STORAGE EXTERNAL",
+        )
+    to_file.configure(snapshot={"mode": "never"}).catch_up()
+    db.execute(*(f"INSERT INTO {table} VALUES (1, '{table}{LARGE}', 0)" for table in tables))
+    db.execute("BEGIN", *(f"UPDATE {table} SET n = {n}" for n in range(1, 11) for table in tables), "COMMIT")
+    db.admin(f"ALTER DATABASE {db.name} SET log_statement = 'all'")
+    log = db.server.folder / "postgres.log"
+    start = log.stat().st_size
+    to_file.catch_up()
+
+    assert 0 < log.read_bytes()[start:].count(b"statement: BEGIN READ ONLY") < len(tables)
+    values = [record.after["v"] for record in to_file.sink.records()]
+    assert values == [table + LARGE for table in tables] * 11
