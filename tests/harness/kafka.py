@@ -152,10 +152,10 @@ class Broker:
 
 
 @contextmanager
-def kafka_broker(*, long_running: bool = False) -> Iterator[Broker]:
+def kafka_broker(*, long_running: bool = False, changes: Json | None = None) -> Iterator[Broker]:
     """With `long_running`, the broker starts more slowly and ends up faster."""
     with temporary_folder("kafka") as folder:
-        broker = Broker(folder, long_running=long_running)
+        broker = Broker(folder, long_running=long_running, changes=changes)
         try:
             broker.start()
             yield broker

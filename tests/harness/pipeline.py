@@ -39,10 +39,14 @@ def to_yaml(settings: Json, indent: str = "") -> str:
 class Tailrace(Process):
     """One run of the program."""
 
-    def __init__(self, arguments: list[str], log: Path, env: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, arguments: list[str], log: Path, env: Mapping[str, str] | None = None, other: Path | None = None
+    ) -> None:
         self._stdout = log.with_suffix(".out")
         failpoints = "TAILRACE_FAILPOINT" in (env or {})
-        super().__init__([program(failpoints=failpoints), *arguments], log, stdout=self._stdout, env=env)
+        super().__init__(
+            [other or program(failpoints=failpoints), *arguments], log, stdout=self._stdout, env=env
+        )
 
     @property
     def stdout(self) -> str:
@@ -82,6 +86,7 @@ class Pipeline:
         self.sink = sink
         self.settings: Json = {"name": name, "source": database.settings(), "sink": sink.settings()}
         self.env: dict[str, str] = {}
+        self.program: Path | None = None  # In place of the one under test.
         self.file = folder / f"{name}.yaml"
         self.processes: list[Tailrace] = []
         self._cleanup = ExitStack()
@@ -101,7 +106,9 @@ class Pipeline:
     def spawn(self, *arguments: str) -> Tailrace:
         """Starts the program with these arguments alone, and leaves the file as it is."""
         log = self.file.with_name(f"{self.name}-{len(self.processes) + 1}.log")
-        self.processes.append(self._cleanup.enter_context(Tailrace(list(arguments), log, self.env)))
+        self.processes.append(
+            self._cleanup.enter_context(Tailrace(list(arguments), log, self.env, self.program))
+        )
         return self.processes[-1]
 
     def save(self) -> None:

@@ -87,6 +87,7 @@ class Database(ABC):
 
 class Server(ABC):
     description: str  # Product and version.
+    port: int
 
     @abstractmethod
     def database(self, name: str) -> AbstractContextManager[Database]:
