@@ -1,7 +1,7 @@
 """What no tool can pass: the source read and discarded, and the producer alone. Each gives seconds."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from harness.kafka import Broker
 from harness.mysql import MysqlDatabase
@@ -10,39 +10,71 @@ from harness.process import Process
 from harness.sink import Record
 from harness.source import Database
 from harness.system import Json, temporary_folder
+from network import Route
+from workloads import Table
 
 SAMPLE_BYTES = 8 << 20
 
 
-def _run(*arguments: str, source: Json | None = None) -> float:
+def _run_at_once(jobs: list[list[str]], source: Json | None) -> float:
     env = {f"SOURCE_{key.upper()}": str(value) for key, value in (source or {}).items()}
-    with temporary_folder("ceiling") as folder:
-        command = [str(program().with_name("tailrace-ceiling")), *arguments]
-        with Process(command, folder / "log", stdout=folder / "seconds", env=env) as process:
+    ceiling = str(program().with_name("tailrace-ceiling"))
+    with temporary_folder("ceiling") as folder, ExitStack() as stack:
+        outputs = [folder / f"{number}.seconds" for number in range(len(jobs))]
+        processes = [
+            stack.enter_context(Process([ceiling, *job], output.with_suffix(".log"), stdout=output, env=env))
+            for job, output in zip(jobs, outputs, strict=True)
+        ]
+        for process in processes:
             process.succeed(3600)
-        return float((folder / "seconds").read_text())
+        return max(float(output.read_text()) for output in outputs)
 
 
-def read_tables(database: Database, tables: list[str]) -> float:
-    source = database.settings() | {"database": database.name}
+def _run(*arguments: str, source: Json | None = None) -> float:
+    return _run_at_once([list(arguments)], source)
+
+
+def _source(database: Database, route: Route | None) -> Json:
+    return (
+        database.settings() | {"database": database.name} | ({"port": route.database_port} if route else {})
+    )
+
+
+def read_tables(database: Database, tables: list[str], route: Route | None = None) -> float:
+    source = _source(database, route)
     return _run(f"{source['type']}-tables", *tables, source=source)
 
 
+def read_in_parallel(database: Database, table: Table, connections: int, route: Route | None) -> float:
+    """Each connection reads a range of the keys."""
+    source = _source(database, route)
+    step = table.rows // connections + 1
+    parts = [
+        f"{table.name} WHERE {table.key} BETWEEN {at} AND {at + step - 1}"
+        for at in range(1, table.rows + 1, step)
+    ]
+    if source["type"] == "postgres":
+        parts = [f"(SELECT * FROM {part})" for part in parts]
+    return _run_at_once([[f"{source['type']}-tables", part] for part in parts], source)
+
+
 @contextmanager
-def log_reader(database: Database) -> Iterator[Callable[[], float]]:
+def log_reader(
+    database: Database, name: str = "ceiling", route: Route | None = None
+) -> Iterator[Callable[[], float]]:
     """The function reads all that was logged since the context began."""
-    source = database.settings() | {"database": database.name}
+    source = _source(database, route)
     if isinstance(database, MysqlDatabase):
         file, offset = database.server.log_end()
         yield lambda: _run("mysql-log", file, str(offset), source=source)
         return
     tables = database.value("SELECT string_agg(tablename, ',') FROM pg_tables WHERE schemaname = 'public'")
     database.execute(
-        f"CREATE PUBLICATION ceiling FOR TABLE {tables}",
-        "SELECT pg_create_logical_replication_slot('ceiling', 'pgoutput')",
+        f"CREATE PUBLICATION {name} FOR TABLE {tables}",
+        f"SELECT pg_create_logical_replication_slot('{name}', 'pgoutput')",
     )
-    yield lambda: _run("postgres-log", "ceiling", source=source)
-    database.execute("DROP PUBLICATION ceiling")
+    yield lambda: _run("postgres-log", name, source=source)
+    database.execute(f"DROP PUBLICATION {name}")
 
 
 def _write(job: str, server: str, topic: str, samples: list[Record], *numbers: int) -> float:

@@ -1,7 +1,9 @@
 """The figures of all runs, as tables and as the README's chart."""
 
 import statistics
+import sys
 from collections import defaultdict
+from collections.abc import Iterable
 from html import escape
 
 CONTENDERS = ("tailrace", "Debezium", "source alone", "producer alone")
@@ -15,15 +17,24 @@ def no_figures() -> Figures:
     return defaultdict(lambda: defaultdict(list))
 
 
-def _number(value: float) -> str:
+def collect(title: str, trial: Iterable[tuple[str, str, float]]) -> Figures:
+    """Shows each figure as it comes."""
+    figures = no_figures()
+    for what, contender, figure in trial:
+        figures[what][contender].append(figure)
+        print(f"{title}: {contender}: {what}: {figure:,.2f}", file=sys.stderr, flush=True)
+    return figures
+
+
+def number(value: float) -> str:
     return f"{float(f'{value:.3g}'):,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 def _cell(values: list[float]) -> str:
     if not values:
         return ""
-    spread = f" ({_number(min(values))} to {_number(max(values))})" if len(values) > 1 else ""
-    return _number(statistics.median(values)) + spread
+    spread = f" ({number(min(values))} to {number(max(values))})" if len(values) > 1 else ""
+    return number(statistics.median(values)) + spread
 
 
 def table(
@@ -39,8 +50,12 @@ def table(
         comparable = ours and theirs and statistics.median(theirs) > 0
         ratio = f"{statistics.median(ours) / statistics.median(theirs):.3g}" if comparable else ""
         rows.append([measure, _cell(ours), _cell(theirs), ratio, *map(_cell, ceilings)])
+    return markdown(rows)
+
+
+def markdown(rows: list[list[str]]) -> str:
     widths = [max(len(row[i]) for row in rows) for i in range(len(rows[0]))]
-    rows.insert(1, ["-" * width for width in widths])
+    rows = [rows[0], ["-" * width for width in widths], *rows[1:]]
     return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows)
 
 
@@ -63,7 +78,7 @@ def chart(by_server: dict[str, Figures]) -> str:
                 shapes += [
                     f'<text x="{left}" y="{row + 14}" fill="#57606a">{contender}</text>',
                     f'<rect x="{left + 72}" y="{row}" width="{width}" height="18" rx="2" fill="{colour}"/>',
-                    f'<text x="{left + 78 + width}" y="{row + 14}">{_number(value)}</text>',
+                    f'<text x="{left + 78 + width}" y="{row + 14}">{number(value)}</text>',
                 ]
     size = f'width="{column * len(by_server)}" height="{44 + band * len(CHARTED)}"'
     opening = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13">'

@@ -1,6 +1,7 @@
 """Latency, from just before a one-row commit until a read_committed consumer has its record."""
 
 import itertools
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -32,6 +33,14 @@ class Ticker:
         self._sent[tick] = time.monotonic()
         self._database.execute(f"INSERT INTO {TICKS} VALUES ({tick})")
         return tick
+
+    def arrival(self, tick: int, ensure_sound: Callable[[], None], patience_s: float) -> float:
+        """When the tick came, on the monotonic clock, or infinity. It must be listening."""
+        end = time.monotonic() + patience_s
+        while tick not in self._arrived and time.monotonic() < end:
+            ensure_sound()
+            time.sleep(0.1)
+        return self._arrived.get(tick, math.inf)
 
     def tick_while(self, goes_on: Callable[[], bool], per_s: int) -> list[float]:
         """Returns each tick's latency in seconds. It must be listening."""

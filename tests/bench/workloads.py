@@ -1,5 +1,7 @@
 """The tables and rows that are measured."""
 
+import random
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -7,6 +9,7 @@ from harness.source import Database
 from harness.system import wait_until
 
 ROWS_PER_TRANSACTION = 1000
+PHASES: tuple[str, ...] = ("stream", "snapshot")
 
 
 @dataclass(frozen=True)
@@ -16,13 +19,21 @@ class Table:
     key: str | None = "id"  # It counts from 1. None where a row is changed many times.
 
 
+def create_tables(database: Database, count: int) -> list[str]:
+    names = [f"t{i}" for i in range(count)]
+    database.execute(*(f"CREATE TABLE {name} (id int PRIMARY KEY, amount int, note text)" for name in names))
+    return names
+
+
 class Workload:
-    """Its tables are made empty, and filled while the tools are stopped."""
+    """Its changes are written while the tools are stopped."""
 
     name: str
     rows: int  # At scale 1.
     schemas = False
-    phases: tuple[str, ...] = ("stream", "snapshot")
+    phases = PHASES
+    partitions = 1  # Of each table's topic.
+    runs_per_fill = 3  # Each takes a slot, and its topics are all there from the start.
 
     def __init__(self, database: Database, scale: float) -> None:
         self.database = database
@@ -59,6 +70,17 @@ class WithSchemas(Narrow):
     name = "schemas"
     rows = 500_000
     schemas = True
+
+
+class Partitioned(Narrow):
+    name = "12-partitions"
+    rows = 500_000
+    partitions = 12
+
+
+class Distant(Narrow):
+    name = "far-narrow"
+    rows = 500_000
 
 
 class Bank(Workload):
@@ -138,11 +160,10 @@ class Documents(Workload):
 class ManyTables(Workload):
     name = "2000-tables"
     rows = 1_000_000
+    runs_per_fill = 1
 
     def create(self) -> list[str]:
-        self._names = [f"t{i}" for i in range(min(2000, self.rows // 500))]
-        for name in self._names:
-            self.database.execute(f"CREATE TABLE {name} (id int PRIMARY KEY, amount int, note text)")
+        self._names = create_tables(self.database, min(2000, self.rows // 500))
         return self._names
 
     def fill(self) -> list[Table]:
@@ -155,4 +176,37 @@ class ManyTables(Workload):
         return [Table(name, 5 * step) for name in self._names]
 
 
-WORKLOADS = {kind.name: kind for kind in (Narrow, Bank, Wide, Documents, ManyTables, WithSchemas)}
+class Updates(Workload):
+    """Each transaction has ten statements, and each of those updates one to five rows of any table."""
+
+    name = "200-tables-updates"
+    rows = 200_000
+    phases = ("stream",)
+    _KEYS = 500
+
+    def create(self) -> list[str]:
+        self._names = create_tables(self.database, 200)
+        rows = self.database.series(1, self._KEYS)
+        for name in self._names:
+            self.database.execute(f"INSERT INTO {name} SELECT n, 0, md5(concat(n, '{name}')) FROM {rows}")
+        return self._names
+
+    def fill(self) -> list[Table]:
+        chance = random.Random(0)
+        changes: Counter[str] = Counter()
+        while changes.total() < self.rows:
+            updates = []
+            for name in chance.choices(self._names, k=10):
+                count = chance.randint(1, 5)
+                first = chance.randint(1, self._KEYS - count + 1)
+                change = chance.choice(("amount = amount + 1", "note = md5(note)"))
+                updates.append(f"UPDATE {name} SET {change} WHERE id BETWEEN {first} AND {first + count - 1}")
+                changes[name] += count
+            self.database.execute("BEGIN", *updates, "COMMIT")
+        return [Table(name, changes[name], None) for name in self._names]
+
+
+WORKLOADS = {
+    kind.name: kind
+    for kind in (Narrow, Partitioned, Distant, Updates, Bank, Wide, Documents, ManyTables, WithSchemas)
+}
