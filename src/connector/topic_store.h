@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -60,6 +61,13 @@ class TopicStore : public Interface {
   virtual Offsets readable_ends(const std::string& topic) = 0;
   // The same, but they are sure to cover every commit so far. It waits for a transaction that is open.
   virtual Offsets settled_ends(const std::string& topic) = 0;
+  // Those of these topics that have a readable end past 0. A sink may ask about them all at once.
+  virtual std::set<std::string> filled_among(std::set<std::string> topics) {
+    std::erase_if(topics, [&](const std::string& topic) {
+      return std::ranges::none_of(readable_ends(topic), [](std::int64_t end) { return end > 0; });
+    });
+    return topics;
+  }
 
   // Visits the records from offset `from` up to but not including `to`, until `visit` returns false. Records
   // with no key are skipped. Each lasts until `visit` returns. In a cache a key's new record removes its old

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <iterator>
+#include <map>
+#include <optional>
 #include "base/text.h"
 #include "routing/borrowed_key.h"
 #include "routing/distinct_keys.h"
@@ -108,15 +110,28 @@ std::vector<const Topic*> Router::chosen_topics_of(const TableName& table, const
   return topics;
 }
 
-bool Router::has_records(const TableSchema& table, TopicStore& topics) {
-  const Destination to = destination_of(table);
-  const auto is_filled = [&](const std::string& topic) {
-    return std::ranges::any_of(topics.readable_ends(topic), [](std::int64_t end) { return end > 0; });
-  };
-  if (!to.topic->is_chosen) return to.outbox == nullptr && is_filled(to.topic->name);
-  return std::ranges::any_of(topics.names(), [&](const std::string& topic) {
-    return is_in_family(to.topic->name, topic) && is_filled(topic);
-  });
+std::set<TableName> Router::find_with_records(const std::vector<TablePtr>& tables, TopicStore& topics) {
+  std::multimap<std::string, TableName> writers;
+  std::optional<std::set<std::string>> existing;
+  for (const TablePtr& table : tables) {
+    const Destination to = destination_of(*table);
+    if (!to.topic->is_chosen) {
+      if (to.outbox == nullptr) writers.emplace(to.topic->name, table->name);
+      continue;
+    }
+    if (!existing) existing = topics.names();
+    for (const std::string& topic : *existing) {
+      if (is_in_family(to.topic->name, topic)) writers.emplace(topic, table->name);
+    }
+  }
+  std::set<std::string> names;
+  for (const auto& [topic, table] : writers) names.insert(topic);
+  const std::set<std::string> filled = topics.filled_among(std::move(names));
+  std::set<TableName> found;
+  for (const auto& [topic, table] : writers) {
+    if (filled.contains(topic)) found.insert(table);
+  }
+  return found;
 }
 
 bool Router::has_compacted_topic(const TableSchema& table, const IsCompacted& is_compacted) {

@@ -56,8 +56,8 @@ class Router {
   // Its one topic, or those that its column has chosen so far. An outbox has none.
   std::vector<const Topic*> topics_of(const TableSchema& table);
   std::vector<const Topic*> chosen_topics_of(const TableName& table, const Topic& family);
-  // Whether a topic that the table may write to has records.
-  bool has_records(const TableSchema& table, TopicStore& topics);
+  // Those of the tables that may write to a topic that has records.
+  std::set<TableName> find_with_records(const std::vector<TablePtr>& tables, TopicStore& topics);
   // By the key that its topic has, which a shape may lack.
   Keying keying_of(const TableSchema& table) const {
     return topics_.keying_of(table.name, topic_key_of(table));

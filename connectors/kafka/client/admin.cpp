@@ -101,7 +101,10 @@ Admin::Admin(std::shared_ptr<Client> client, std::stop_token stop)
 
 std::vector<std::string> Admin::missing(const std::vector<std::string>& topics) {
   std::vector<std::string> absent = unlisted(topics);
-  std::erase_if(absent, [&](const std::string& topic) { return exists(topic); });
+  if (absent.empty()) return absent;
+  // Each call of exists() has librdkafka ask about all the topics before it again.
+  const TopicDescriptions described = describe({absent.begin(), absent.end()});
+  std::erase_if(absent, [&](const std::string& topic) { return described.contains(topic) && exists(topic); });
   return absent;
 }
 

@@ -1,6 +1,7 @@
 #include "kafka/client/topic_reader.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "base/clock.h"
@@ -9,6 +10,8 @@
 
 namespace tailrace::kafka {
 namespace {
+
+using PartitionList = Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
 
 // Fetches one partition, from an offset on, for as long as it exists.
 class Fetching {
@@ -94,26 +97,46 @@ TopicReader::Bounds TopicReader::bounds(const std::string& topic, int partition)
   return {first, offset_of(topic, partition, RD_KAFKA_OFFSET_END)};
 }
 
-// This does not use rd_kafka_query_watermark_offsets, which can outlast its timeout before librdkafka 2.12.
 std::int64_t TopicReader::offset_of(const std::string& topic, int partition, std::int64_t edge) {
-  const Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy> list(
-      rd_kafka_topic_partition_list_new(1));
-  rd_kafka_topic_partition_t& entry =
-      *rd_kafka_topic_partition_list_add(list.get(), topic.c_str(), partition);
+  const PartitionList list(rd_kafka_topic_partition_list_new(1));
+  rd_kafka_topic_partition_list_add(list.get(), topic.c_str(), partition);
+  find_offsets(*list, edge);
+  return list->elems->offset;
+}
+
+std::map<std::string, std::int64_t> TopicReader::highest_ends(const std::map<std::string, int>& counts) {
+  const PartitionList list(rd_kafka_topic_partition_list_new(static_cast<int>(counts.size())));
+  for (const auto& [topic, count] : counts)
+    rd_kafka_topic_partition_list_add_range(list.get(), topic.c_str(), 0, count - 1);
+  if (list->cnt > 0) find_offsets(*list, RD_KAFKA_OFFSET_END);
+  std::map<std::string, std::int64_t> ends;
+  for (const rd_kafka_topic_partition_t& entry : std::span(list->elems, list->cnt))
+    ends[entry.topic] = std::max(ends[entry.topic], entry.offset);
+  return ends;
+}
+
+// This does not use rd_kafka_query_watermark_offsets, which can outlast its timeout before librdkafka 2.12.
+void TopicReader::find_offsets(rd_kafka_topic_partition_list_t& list, std::int64_t edge) {
+  const std::span entries(list.elems, list.cnt);
+  const std::string first = entries.front().topic;
+  const bool is_one_topic = first == entries.back().topic;
   bool is_retry = false;
-  client_.ask("find the end of topic " + topic, [&](int timeout_ms) {
-    // The partition may have a new leader, which librdkafka before 2.10 does not look up by itself.
-    if (std::exchange(is_retry, true)) client_.fetch_metadata(client_.topic(topic));
-    entry.offset = edge;
-    rd_kafka_resp_err_t code = rd_kafka_offsets_for_times(client_.get(), list.get(), timeout_ms);
-    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) code = entry.err;
-    check_access(code, topic);
+  client_.ask(is_one_topic ? "find the end of topic " + first : "find the topics' ends", [&](int timeout_ms) {
+    // A partition may have a new leader, which librdkafka before 2.10 does not look up by itself.
+    if (std::exchange(is_retry, true)) client_.fetch_metadata(is_one_topic ? client_.topic(first) : nullptr);
+    for (rd_kafka_topic_partition_t& entry : entries) entry.offset = edge;
+    rd_kafka_resp_err_t code = rd_kafka_offsets_for_times(client_.get(), &list, timeout_ms);
+    if (is_one_topic) check_access(code, first);
+    for (rd_kafka_topic_partition_t& entry : entries) {
+      check_access(entry.err, entry.topic);
+      if (code == RD_KAFKA_RESP_ERR_NO_ERROR) code = entry.err;
+      entry.err = RD_KAFKA_RESP_ERR_NO_ERROR;
+    }
     // A broker may not know yet of a topic that was just made, so have ask() try again.
     const bool too_early =
         code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART || code == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION;
     return too_early ? RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE : code;
   });
-  return entry.offset;
 }
 
 void TopicReader::try_reading(const std::string& topic) {

@@ -39,6 +39,9 @@ class TopicReader {
   std::size_t partition_count(const std::string& topic);  // 0 if it does not exist.
 
   Bounds bounds(const std::string& topic, int partition);
+  // The highest end among the partitions of each topic, from one request to each leader. The argument is as
+  // partition_counts() gives it.
+  std::map<std::string, std::int64_t> highest_ends(const std::map<std::string, int>& counts);
 
   // Throws as read() would, even if the topic is empty.
   void try_reading(const std::string& topic);
@@ -53,6 +56,7 @@ class TopicReader {
 
  private:
   std::int64_t offset_of(const std::string& topic, int partition, std::int64_t edge);
+  void find_offsets(rd_kafka_topic_partition_list_t& list, std::int64_t edge);
   void check_access(rd_kafka_resp_err_t code, const std::string& topic) const;
 
   Client client_;

@@ -94,6 +94,18 @@ class KafkaTopicStore final : public TopicStore {
     return ends;
   }
 
+  std::set<std::string> filled_among(std::set<std::string> topics) override {
+    if (topics.empty()) return topics;
+    std::map<std::string, int> listed = reader().partition_counts();
+    std::erase_if(listed, [&](const auto& entry) { return topics.erase(entry.first) == 0; });
+    // Those that are left do not exist, or an ACL hides them.
+    std::set<std::string> filled = TopicStore::filled_among(std::move(topics));
+    for (const auto& [topic, end] : reader().highest_ends(listed)) {
+      if (end > 0) filled.insert(topic);
+    }
+    return filled;
+  }
+
   void read(const std::string& topic, int partition, std::int64_t from, std::int64_t to,
             const Visitor& visit) override {
     if (from >= to) return;

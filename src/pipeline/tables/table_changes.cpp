@@ -120,6 +120,10 @@ TableEvents CatalogComparer::begin_with(const std::vector<TablePtr>& found, cons
   FirstRead read = snapshots ? FirstRead::snapshot : FirstRead::none;
   if (state.checkpoint.resync) read = FirstRead::repair;
 
+  const auto is_unscrubbed = [&](const TableSchema& table) {
+    return !router_.hidden().is_scrubbed(table.name);
+  };
+  const std::set<TableName> with_records = find_with_records(found, is_unscrubbed);
   TableEvents events;
   for (const TablePtr& table : found) {
     // A resync repairs a table that has been read, whatever its rule says.
@@ -133,7 +137,7 @@ TableEvents CatalogComparer::begin_with(const std::vector<TablePtr>& found, cons
     if (is_left_alone) begun.read = FirstRead::none;
     events.emplace_back(std::move(begun));
     if (skips && state.checkpoint.resync) note_gap(*table, "a resync gave up changes to it", events);
-    if (!router_.hidden().is_scrubbed(table->name) && !has_records(*table)) note_empty_topic(*table);
+    if (is_unscrubbed(*table) && !with_records.contains(table->name)) note_empty_topic(*table);
   }
   // After a resync, tables that are gone stay listed, so that tables.on_drop is applied to them.
   const std::set<TableName> present = names_of(found);
@@ -146,30 +150,27 @@ TableEvents CatalogComparer::begin_with(const std::vector<TablePtr>& found, cons
 
 CatalogChanges CatalogComparer::compare(const TableStates& stored, const std::vector<TablePtr>& found,
                                         const std::vector<TableName>& locked) {
-  const std::set<std::string> existing = topics_ ? topics_->names() : std::set<std::string>();
   router_.topics().topics_of(
       found);  // All are entered first, since a topic that is shared is made differently.
+  const std::set<const Topic*> missing = find_missing_topics(found);
+  const std::set<TableName> with_records = find_with_records(found, [&](const TableSchema& table) {
+    return is_new(table, stored) && !missing.contains(&router_.topic_for(table));
+  });
   CatalogChanges changes;
   for (const TablePtr& table : found) {
     const Destination to = router_.destination_of(*table);
-    // The list omits a topic that this client may not see. Asking for it by name turns that into an error.
-    const bool lacks_topic = topics_ != nullptr && to.outbox == nullptr && !to.topic->is_chosen &&
-                             !existing.contains(to.topic->name) &&
-                             topics_->readable_ends(to.topic->name).empty();
+    const bool lacks_topic = to.outbox == nullptr && missing.contains(to.topic);
     if (lacks_topic && std::ranges::count(changes.missing_topics, to.topic) == 0)
       changes.missing_topics.push_back(to.topic);
     const auto entry = stored.find(table->name);
-    // One that only the log has shown is as new as any other, and its rule must keep it from being read.
-    const bool is_new = entry == stored.end() || (entry->second.status == TableStatus::unlisted &&
-                                                  entry->second.unread == Unread::no &&
-                                                  !entry->second.was_read && skips_first_read(*table));
-    if (is_new || !entry->second.is_captured() ||
+    const bool is_known = !is_new(*table, stored);
+    if (!is_known || !entry->second.is_captured() ||
         (to.topic->is_chosen && entry->second.fingerprint.topics != to.topic->name))
       take_over_chosen_topics(*table, router_);
-    if (!is_new) {
+    if (is_known) {
       compare_known(table, entry->second, lacks_topic, changes);
     } else {
-      add_new_table(table, !lacks_topic, changes.events);
+      add_new_table(table, with_records.contains(table->name), changes.events);
     }
   }
   std::set<TableName> present = names_of(found);
@@ -204,7 +205,7 @@ void CatalogComparer::follow(TableWatch& watch, const TableStates& stored, const
   if (!changes.events.empty()) commit(changes.events, changes.missing_topics);
 }
 
-void CatalogComparer::add_new_table(const TablePtr& table, bool has_topic, TableEvents& events) {
+void CatalogComparer::add_new_table(const TablePtr& table, bool inherits_records, TableEvents& events) {
   const bool skips = skips_first_read(*table);
   log::info("{} is new, and is captured {} its rows", table->name.dotted(), skips ? "without" : "with");
   if (router_.topics().rule_for(table->name).outbox != nullptr) {
@@ -212,7 +213,6 @@ void CatalogComparer::add_new_table(const TablePtr& table, bool has_topic, Table
                  table->name.dotted());
   }
   table_event::Found found{table->name, facts_of(table, router_)};
-  const bool inherits_records = has_topic && has_records(*table);
   if (inherits_records) {
     found.read = FirstRead::repair;  // The topic may hold rows that are gone.
   } else {
@@ -266,8 +266,41 @@ void CatalogComparer::compare_known(const TablePtr& table, const TableState& sto
   if (table->missed_changes || lost_topic) changes.gaps.emplace_back(table_event::GapSeen{table->name});
 }
 
-bool CatalogComparer::has_records(const TableSchema& table) {
-  return topics_ != nullptr && router_.has_records(table, *topics_);
+// One that only the log has shown is as new as any other, and its rule must keep it from being read.
+bool CatalogComparer::is_new(const TableSchema& table, const TableStates& stored) const {
+  const auto entry = stored.find(table.name);
+  return entry == stored.end() ||
+         (entry->second.status == TableStatus::unlisted && entry->second.unread == Unread::no &&
+          !entry->second.was_read && skips_first_read(table));
+}
+
+std::set<const Topic*> CatalogComparer::find_missing_topics(const std::vector<TablePtr>& found) {
+  std::set<const Topic*> missing;
+  if (topics_ == nullptr) return missing;
+  const std::set<std::string> listed = topics_->names();
+  std::set<std::string> unlisted;
+  for (const TablePtr& table : found) {
+    const Destination to = router_.destination_of(*table);
+    if (to.outbox != nullptr || to.topic->is_chosen || listed.contains(to.topic->name)) continue;
+    missing.insert(to.topic);
+    unlisted.insert(to.topic->name);
+  }
+  if (missing.empty()) return missing;
+  // The list omits a topic that this client may not see. Asking for its ends turns that into an error.
+  const TopicIds existing = topics_->ids(unlisted);
+  std::erase_if(missing, [&](const Topic* topic) {
+    return existing.contains(topic->name) && !topics_->readable_ends(topic->name).empty();
+  });
+  return missing;
+}
+
+std::set<TableName> CatalogComparer::find_with_records(
+    const std::vector<TablePtr>& found, const std::function<bool(const TableSchema&)>& matters) {
+  std::vector<TablePtr> asked;
+  for (const TablePtr& table : found) {
+    if (matters(*table)) asked.push_back(table);
+  }
+  return topics_ != nullptr ? router_.find_with_records(asked, *topics_) : std::set<TableName>();
 }
 
 // An empty topic holds no hidden value, so it needs no scrub.

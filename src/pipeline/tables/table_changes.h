@@ -57,12 +57,15 @@ class CatalogComparer {
   const Findings& withheld() const { return withheld_; }
 
  private:
-  void add_new_table(const TablePtr& table, bool has_topic, TableEvents& events);
+  void add_new_table(const TablePtr& table, bool inherits_records, TableEvents& events);
   bool skips_first_read(const TableSchema& table) const;
   void note_gap(const TableSchema& table, const char* reason, TableEvents& events) const;
   void compare_known(const TablePtr& table, const TableState& stored, bool lost_topic,
                      CatalogChanges& changes);
-  bool has_records(const TableSchema& table);
+  bool is_new(const TableSchema& table, const TableStates& stored) const;
+  std::set<const Topic*> find_missing_topics(const std::vector<TablePtr>& found);
+  std::set<TableName> find_with_records(const std::vector<TablePtr>& found,
+                                        const std::function<bool(const TableSchema&)>& matters);
   void note_empty_topic(const TableSchema& table);
 
   const Settings& settings_;

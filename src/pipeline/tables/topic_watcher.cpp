@@ -20,13 +20,16 @@ TableEvents TopicWatcher::find_inherited(const std::vector<TablePtr>& found) {
   if (topics_ == nullptr) return events;
   const std::set<std::string> existing = topics_->names();
   router_.topics().topics_of(found);  // All are entered first, so that it is known which topics are shared.
+  std::vector<TablePtr> heirs;
   for (const TablePtr& table : found) {
     const Topic& topic = router_.topic_for(*table);
     if ((!topic.is_chosen && !existing.contains(topic.name)) || router_.keying_of(*table) != Keying::exact ||
         !router_.topics().tells_keys_apart(topic, table->name))
       continue;
-    if (router_.has_records(*table, *topics_)) events.emplace_back(table_event::TopicInherited{table->name});
+    heirs.push_back(table);
   }
+  for (const TableName& table : router_.find_with_records(heirs, *topics_))
+    events.emplace_back(table_event::TopicInherited{table});
   return events;
 }
 
