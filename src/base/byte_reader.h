@@ -29,11 +29,14 @@ class ByteReader {
 
   char take_char() { return take(1).front(); }
 
-  // In these two, `size` is at most 8, and a shorter number is not sign-extended.
+  // In these two, `size` is at most 8, and a shorter number is not sign-extended. Unrolled, a loop of a fixed
+  // size becomes one load.
   template <typename Integer = std::uint64_t>
   Integer take_big_endian(std::size_t size = sizeof(Integer)) {
     std::uint64_t value = 0;
-    for (const char byte : take(size)) value = value << 8U | static_cast<unsigned char>(byte);
+    const std::string_view bytes = take(size);
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < size; ++i) value = value << 8U | static_cast<unsigned char>(bytes[i]);
     return static_cast<Integer>(value);
   }
 
@@ -41,7 +44,8 @@ class ByteReader {
   Integer take_little_endian(std::size_t size = sizeof(Integer)) {
     std::uint64_t value = 0;
     const std::string_view bytes = take(size);
-    for (std::size_t i = size; i-- > 0;) value = value << 8U | static_cast<unsigned char>(bytes[i]);
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < size; ++i) value = value << 8U | static_cast<unsigned char>(bytes[size - 1 - i]);
     return static_cast<Integer>(value);
   }
 

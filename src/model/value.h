@@ -66,32 +66,35 @@ class Value {
   // The same value, marked as one that has lost a detail which tells it from another value in the database.
   Value as_inexact() const {
     Value result = *this;
-    result.is_inexact_ = true;
+    result.tag_ |= inexact_bit;
     return result;
   }
-  bool is_inexact() const { return is_inexact_; }
+  bool is_inexact() const { return (tag_ & inexact_bit) != 0; }
 
-  Kind kind() const { return kind_; }
-  bool is_null() const { return kind_ == Kind::null; }
+  Kind kind() const { return static_cast<Kind>(tag_ & 0xFFU); }
+  bool is_null() const { return kind() == Kind::null; }
   bool boolean() const { return integer_ != 0; }
   std::int64_t integer() const { return integer_; }
   double real() const { return real_; }
-  std::string_view text() const { return {static_cast<const char*>(data_), size_}; }
-  std::span<const Value> list() const { return {static_cast<const Value*>(data_), size_}; }
+  std::string_view text() const { return {static_cast<const char*>(data_), tag_ >> size_shift}; }
+  std::span<const Value> list() const { return {static_cast<const Value*>(data_), tag_ >> size_shift}; }
 
  private:
-  constexpr explicit Value(Kind kind) : kind_(kind) {}
+  static constexpr std::uint64_t inexact_bit = 0x100;
+  static constexpr unsigned size_shift = 32;
+
+  constexpr explicit Value(Kind kind) : tag_(static_cast<std::uint64_t>(kind)) {}
   Value(Kind kind, const void* data, std::size_t size)
-      : data_(data), size_(static_cast<std::uint32_t>(size)), kind_(kind) {}
+      : data_(data), tag_(std::uint64_t{size} << size_shift | static_cast<std::uint64_t>(kind)) {}
 
   union {
     std::int64_t integer_ = 0;
     double real_;
     const void* data_;
   };
-  std::uint32_t size_ = 0;
-  Kind kind_ = Kind::null;
-  bool is_inexact_ = false;
+  // The size, the mark and the kind share a word. As fields with padding they would be stored in other pieces
+  // than they are loaded in, and the processor would stall at each copy of a new value.
+  std::uint64_t tag_ = 0;
 };
 
 // A table's values, in column order.
