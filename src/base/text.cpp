@@ -148,7 +148,8 @@ bool is_utf8(std::string_view text) {
     std::memcpy(&word, text.data(), sizeof word);
     if ((word & 0x8080808080808080) != 0) break;
   }
-  return u8_check(unsigned_bytes(text), text.size()) == nullptr;
+  while (!text.empty() && static_cast<unsigned char>(text.front()) < 0x80) text.remove_prefix(1);
+  return text.empty() || u8_check(unsigned_bytes(text), text.size()) == nullptr;
 }
 
 std::string_view utf8_prefix(std::string_view text, std::size_t bytes_max) {

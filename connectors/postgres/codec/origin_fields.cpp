@@ -1,8 +1,8 @@
 #include "postgres/codec/origin_fields.h"
 
 #include <algorithm>
-#include <charconv>
 
+#include "base/digits.h"
 #include "base/text.h"
 
 namespace tailrace::postgres {
@@ -11,9 +11,8 @@ namespace {
 enum OriginIndex : std::uint8_t { xid_index, lsn_index, origin_name_index, origin_lsn_index };
 
 char* put_quoted_lsn(char* out, Lsn lsn) {
-  constexpr std::size_t digits_max = 20;
   *out++ = '"';
-  out = std::to_chars(out, out + digits_max, lsn.value).ptr;
+  out = put_unsigned(out, lsn.value);
   *out++ = '"';
   return out;
 }

@@ -2,16 +2,20 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 #include <utility>
 
+#include "base/digits.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "format/json/json_text.h"
 
 namespace tailrace::format {
 namespace {
+
+constexpr std::size_t fragment_block_bytes = 32;
 
 // Throws std::exception if the JSON does not fit the schema.
 Value value_of(const nlohmann::json& json, const Schema& schema, Arena& arena) {
@@ -52,27 +56,43 @@ Value value_of(const nlohmann::json& json, const Schema& schema, Arena& arena) {
 
 }  // namespace
 
+JsonWriter::Fragment::Fragment(std::string text) : size_(text.size()), blocks_(std::move(text)) {
+  blocks_.resize((size_ / fragment_block_bytes + 1) * fragment_block_bytes);
+}
+
+inline char* JsonWriter::Fragment::put(Buffer& out) const {
+  const std::string_view blocks = blocks_;
+  char* const start = out.reserve(blocks.size() + integer_room);
+  for (std::size_t at = 0; at < blocks.size(); at += fragment_block_bytes)
+    std::memcpy(start + at, blocks.data() + at, fragment_block_bytes);
+  return start + size_;
+}
+
+inline char* JsonWriter::put_number(char* out, std::int64_t number) const {
+  return is_unsigned_ ? put_unsigned(out, static_cast<std::uint64_t>(number)) : put_integer(out, number);
+}
+
 JsonWriter::JsonWriter(const Schema& schema)
     : type_(schema.type), is_unsigned_(schema.is_unsigned), is_json_(schema.is_json) {
   if (type_ != SchemaType::structure) {
     for (const Schema& child : schema.children) children_.emplace_back(child);
     return;
   }
-  tail_ = "{";
+  std::string pending = "{";
   for (std::uint32_t index = 0; index < schema.children.size(); ++index) {
     const Schema& field = schema.children[index];
-    tail_ += (index == 0 ? "" : ",") + json_string(field.field) + ':';
+    pending += (index == 0 ? "" : ",") + json_string(field.field) + ':';
     if (field.fixed) {
       Buffer text;
       write_value(text, field, field.fixed->value());
-      tail_ += text.view();
+      pending += text.view();
     } else {
       JsonWriter& member = children_.emplace_back(field);
       member.index_ = index;
-      member.lead_ = std::exchange(tail_, {});
+      member.lead_ = Fragment(std::exchange(pending, {}));
     }
   }
-  tail_ += '}';
+  tail_ = Fragment(pending + '}');
 }
 
 void JsonWriter::write(Buffer& out, const Value& value) const {
@@ -84,10 +104,7 @@ void JsonWriter::write(Buffer& out, const Value& value) const {
       out.append(value.boolean() ? std::string_view("true") : std::string_view("false"));
       break;
     case Value::Kind::integer:
-      if (is_unsigned_)
-        write_unsigned(out, static_cast<std::uint64_t>(value.integer()));
-      else
-        write_integer(out, value.integer());
+      out.end_at(put_number(out.reserve(integer_room), value.integer()));
       break;
     case Value::Kind::real:
       if (type_ == SchemaType::float32)
@@ -124,10 +141,13 @@ void JsonWriter::write_items(Buffer& out, std::span<const Value> items) const {
   if (type_ == SchemaType::structure) {
     require(children_.empty() || children_.back().index_ < items.size(), "a structure has all its fields");
     for (const JsonWriter& member : children_) {
-      out.append(member.lead_);
-      member.write(out, items[member.index_]);
+      const Value& item = items[member.index_];
+      char* const next = member.lead_.put(out);
+      const bool is_number = item.kind() == Value::Kind::integer;
+      out.end_at(is_number ? member.put_number(next, item.integer()) : next);
+      if (!is_number) member.write(out, item);
     }
-    out.append(tail_);
+    out.end_at(tail_.put(out));
     return;
   }
   require(!children_.empty(), "a list has the shape of its schema");

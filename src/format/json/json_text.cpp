@@ -2,18 +2,16 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <charconv>
 #include <cmath>
-#include <cstring>
 
+#include "base/digits.h"
 #include "base/json_escapes.h"
 #include "base/text.h"
+#include "model/json_string.h"
 
 namespace tailrace::format {
 namespace {
-
-constexpr std::size_t escape_bytes_max = 12;
 
 char* put_code_unit(char* out, unsigned unit) {
   constexpr std::string_view digits = "0123456789ABCDEF";
@@ -40,30 +38,6 @@ char* put_escape(char* out, std::string_view& text) {
 }
 
 constexpr std::size_t number_bytes_max = 32;
-
-constexpr std::uint64_t group_limit = 100'000'000;
-
-// The eight digits of a number below the limit, one in each byte and the first in the lowest. Each step
-// halves all groups at once; the multiplications stand for divisions by 100 and 10.
-std::uint64_t eight_digits(std::uint64_t number) {
-  const std::uint64_t fours = number / 10'000 | (number % 10'000) << 32U;
-  const std::uint64_t hundreds = (fours * 10'486 >> 20U) & 0x0000007F0000007F;
-  const std::uint64_t twos = hundreds | (fours - hundreds * 100) << 16U;
-  const std::uint64_t tens = (twos * 103 >> 10U) & 0x000F000F000F000F;
-  return tens | (twos - tens * 10) << 8U;
-}
-
-// An event has six timestamps of up to 19 digits, over which std::to_chars takes a tenth of the encoding.
-char* put_unsigned(char* out, std::uint64_t number) {
-  static_assert(std::endian::native == std::endian::little);
-  const bool is_first_group = number < group_limit;
-  if (!is_first_group) out = put_unsigned(out, number / group_limit);
-  const std::uint64_t digits = eight_digits(number % group_limit);
-  const unsigned zeros = is_first_group ? std::countr_zero(digits | std::uint64_t{1} << 56U) / 8 : 0;
-  const std::uint64_t text = (digits | 0x3030303030303030) >> (zeros * 8);
-  std::memcpy(out, &text, sizeof text);
-  return out + sizeof text - zeros;
-}
 
 // Rewrites "1e+07" as "1.0E7".
 void write_exponent_form(Buffer& out, std::string_view scientific) {
@@ -107,20 +81,7 @@ void write_as_java(Buffer& out, Real value) {
 }  // namespace
 
 void write_string(Buffer& out, std::string_view text) {
-  // Reserves room for one escape at a time, since the worst case would take six times the size of a large
-  // value.
-  char* next = out.reserve(text.size() + escape_bytes_max + 2);
-  *next++ = '"';
-  while (true) {
-    const std::size_t plain = copy_json_plain(text, next);
-    next += plain;
-    text.remove_prefix(plain);
-    if (text.empty()) break;
-    out.end_at(put_escape(next, text));
-    next = out.reserve(text.size() + escape_bytes_max + 1);
-  }
-  *next++ = '"';
-  out.end_at(next);
+  write_json_string(out, text, put_escape);
 }
 
 void write_base64(Buffer& out, std::string_view bytes) {
@@ -138,14 +99,11 @@ std::string json_string(std::string_view text) {
 }
 
 void write_integer(Buffer& out, std::int64_t value) {
-  char* const start = out.reserve(number_bytes_max);
-  *start = '-';
-  const auto bits = static_cast<std::uint64_t>(value);
-  out.end_at(value < 0 ? put_unsigned(start + 1, -bits) : put_unsigned(start, bits));
+  out.end_at(put_integer(out.reserve(integer_room), value));
 }
 
 void write_unsigned(Buffer& out, std::uint64_t value) {
-  out.end_at(put_unsigned(out.reserve(number_bytes_max), value));
+  out.end_at(put_unsigned(out.reserve(integer_room), value));
 }
 
 void write_real(Buffer& out, float value) {

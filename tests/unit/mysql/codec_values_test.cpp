@@ -59,6 +59,20 @@ TEST(MysqlDates, OneThatTheCalendarLacksIsInvalid) {
   EXPECT_EQ(days_since_1970(parse_datetime("1900-02-29").value()).kind(), Value::Kind::invalid);
 }
 
+TEST(MysqlDates, TextIsReadOnlyIfEachPartIsDigits) {
+  const std::string good = "2024-02-29 23:05:09.012345";
+  Arena arena;
+  EXPECT_EQ(iso_timestamp(parse_datetime(good).value(), 6, arena).text(), "2024-02-29T23:05:09.012345Z");
+  EXPECT_EQ(iso_timestamp(parse_datetime(good).value(), 2, arena).text(), "2024-02-29T23:05:09.01Z");
+  EXPECT_EQ(iso_timestamp(parse_datetime(good).value(), 0, arena).text(), "2024-02-29T23:05:09Z");
+  for (std::size_t i = 0; i < good.size(); ++i) {
+    for (const char wrong : {'/', ';', '+', '\xB0'})
+      EXPECT_FALSE(parse_datetime(std::string(good).replace(i, 1, 1, wrong))) << i;
+  }
+  EXPECT_EQ(parse_time_us("-838:59:59.5"), -3'020'399'500'000);
+  for (const char* bad : {":00:00", "00:00:00.", "00:00:00.1234567"}) EXPECT_FALSE(parse_time_us(bad)) << bad;
+}
+
 TEST(MariadbCompression, ASizeThatTheBytesCannotHoldIsRefusedBeforeItIsAllocated) {
   Arena arena;
   EXPECT_THAT([&] { uncompressed_column(unhex("8cffffffff0300"), arena); },

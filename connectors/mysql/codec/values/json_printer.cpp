@@ -7,10 +7,13 @@
 #include <bit>
 #include <charconv>
 #include <cmath>
+#include <type_traits>
 
 #include "base/byte_reader.h"
+#include "base/digits.h"
 #include "base/json_escapes.h"
 #include "base/text.h"
+#include "model/json_string.h"
 #include "mysql/codec/values/field_type.h"
 #include "mysql/codec/values/packed_decimal.h"
 #include "mysql/codec/values/temporal.h"
@@ -34,8 +37,11 @@ void print_formatted(Buffer& out, fmt::format_string<Arguments...> format, Argum
 
 template <typename Integer>
 void print_integer(Buffer& out, ByteReader& reader) {
-  char* const start = out.reserve(json_scalar_bytes_max);
-  out.end_at(std::to_chars(start, start + json_scalar_bytes_max, reader.take_little_endian<Integer>()).ptr);
+  const auto number = reader.take_little_endian<Integer>();
+  if constexpr (std::is_signed_v<Integer>)
+    out.end_at(put_integer(out.reserve(integer_room), number));
+  else
+    out.end_at(put_unsigned(out.reserve(integer_room), number));
 }
 
 // Takes a string and the length before it. Each byte of the length holds seven bits, the lowest first.
@@ -49,29 +55,23 @@ std::string_view take_json_bytes(ByteReader& reader) {
   throw Malformed("a length in a JSON value does not end");
 }
 
-void print_string(Buffer& out, std::string_view text) {
-  constexpr std::size_t escape_bytes_max = 6;
-  char* next = out.reserve(text.size() + escape_bytes_max + 2);
-  *next++ = '"';
-  while (true) {
-    const std::size_t plain = copy_json_plain(text, next);
-    next += plain;
-    if (plain == text.size()) break;
-    const char c = text[plain];
-    text.remove_prefix(plain + 1);
-    if (const char letter = short_json_escape(c)) {
-      *next++ = '\\';
-      *next++ = letter;
-    } else if (static_cast<unsigned char>(c) >= four_byte_lead) {
-      *next++ = c;
-    } else {
-      next = fmt::format_to(next, "\\u{:04x}", static_cast<int>(c));
-    }
-    out.end_at(next);
-    next = out.reserve(text.size() + escape_bytes_max + 1);
+// The server leaves characters of four bytes as they are.
+char* put_servers_escape(char* out, std::string_view& text) {
+  const char c = text.front();
+  text.remove_prefix(1);
+  if (const char letter = short_json_escape(c)) {
+    *out++ = '\\';
+    *out++ = letter;
+  } else if (static_cast<unsigned char>(c) >= four_byte_lead) {
+    *out++ = c;
+  } else {
+    out = fmt::format_to(out, "\\u{:04x}", static_cast<int>(c));
   }
-  *next++ = '"';
-  out.end_at(next);
+  return out;
+}
+
+void print_string(Buffer& out, std::string_view text) {
+  write_json_string(out, text, put_servers_escape);
 }
 
 // Prints the shortest digits that read back as the same number. Like the server, it uses an exponent below

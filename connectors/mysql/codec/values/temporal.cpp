@@ -4,7 +4,7 @@
 #include <chrono>
 
 #include "base/byte_reader.h"
-#include "base/text.h"
+#include "base/digits.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -42,24 +42,44 @@ DateTime of_unix_time(std::uint32_t seconds, std::int64_t past_us) {
           static_cast<unsigned>(date.day()), seconds % 86'400 * second_us + past_us};
 }
 
-char* put_digits(char* out, std::int64_t number, unsigned count, char after) {
-  for (unsigned i = count; i-- > 0; number /= 10) out[i] = static_cast<char>('0' + number % 10);
-  out[count] = after;
-  return out + count + 1;
+template <std::size_t Count>
+char* put_part(char* out, std::uint64_t number, char after) {
+  out = put_digits<Count>(out, number);
+  *out = after;
+  return out + 1;
 }
+
+// Reads the parts of a date or time, each of up to six digits. They are too short to be worth a call.
+class PartReader {
+ public:
+  unsigned read(std::string_view digits) {
+    unsigned number = 0;
+    has_failed_ |= digits.empty();
+    for (const char c : digits) {
+      const auto digit = static_cast<unsigned>(c - '0');
+      has_failed_ |= digit > 9;
+      number = number * 10 + digit;
+    }
+    return number;
+  }
+  bool has_failed() const { return has_failed_; }
+
+ private:
+  bool has_failed_ = false;
+};
 
 }  // namespace
 
 std::optional<DateTime> parse_datetime(std::string_view text) {
   if (text.size() < 10 || text[4] != '-' || text[7] != '-') return std::nullopt;
-  const auto year = parse_integer<unsigned>(text.substr(0, 4));
-  const auto month = parse_integer<unsigned>(text.substr(5, 2));
-  const auto day = parse_integer<unsigned>(text.substr(8, 2));
-  if (!year || !month || !day) return std::nullopt;
-  if (text.size() == 10) return DateTime{*year, *month, *day};
+  PartReader parts;
+  DateTime moment{parts.read(text.substr(0, 4)), parts.read(text.substr(5, 2)), parts.read(text.substr(8, 2))};
+  if (parts.has_failed()) return std::nullopt;
+  if (text.size() == 10) return moment;
   const std::optional<std::int64_t> time_us = parse_time_us(text.substr(11));
   if (text[10] != ' ' || !time_us) return std::nullopt;
-  return DateTime{*year, *month, *day, *time_us};
+  moment.time_us = *time_us;
+  return moment;
 }
 
 std::optional<std::int64_t> parse_time_us(std::string_view text) {
@@ -67,16 +87,14 @@ std::optional<std::int64_t> parse_time_us(std::string_view text) {
   if (negative) text.remove_prefix(1);
   const std::size_t colon = text.find(':');
   if (colon > 3 || text.size() < colon + 6 || text[colon + 3] != ':') return std::nullopt;
-  const auto hours = parse_integer<unsigned>(text.substr(0, colon));
-  const auto minutes = parse_integer<unsigned>(text.substr(colon + 1, 2));
-  const auto seconds = parse_integer<unsigned>(text.substr(colon + 4, 2));
-  if (!hours || !minutes || !seconds) return std::nullopt;
-  std::int64_t time_us = clock_us(*hours, *minutes, *seconds);
+  PartReader parts;
+  std::int64_t time_us = clock_us(parts.read(text.substr(0, colon)), parts.read(text.substr(colon + 1, 2)),
+                                  parts.read(text.substr(colon + 4, 2)));
   if (const std::string_view rest = text.substr(colon + 6); !rest.empty()) {
-    const auto fraction = parse_integer<unsigned>(rest.substr(1));
-    if (rest[0] != '.' || rest.size() > 7 || !fraction) return std::nullopt;
-    time_us += *fraction * last_digit_us[rest.size() - 1];
+    if (rest[0] != '.' || rest.size() > 7) return std::nullopt;
+    time_us += parts.read(rest.substr(1)) * last_digit_us[rest.size() - 1];
   }
+  if (parts.has_failed()) return std::nullopt;
   return negative ? -time_us : time_us;
 }
 
@@ -176,16 +194,20 @@ Value microseconds_since_1970(const DateTime& moment) {
 
 Value iso_timestamp(const DateTime& moment, unsigned decimals, Arena& arena) {
   if (const Value days = days_since_1970(moment); days.kind() == Value::Kind::invalid) return days;
-  const std::int64_t seconds = moment.time_us / second_us;
+  const auto seconds = static_cast<unsigned>(moment.time_us / second_us);
   char* const start = arena.allocate(sizeof "1970-01-01T00:00:00.000000Z");
-  char* out = put_digits(start, moment.year, 4, '-');
-  out = put_digits(out, moment.month, 2, '-');
-  out = put_digits(out, moment.day, 2, 'T');
-  out = put_digits(out, seconds / 3600, 2, ':');
-  out = put_digits(out, seconds / 60 % 60, 2, ':');
-  out = put_digits(out, seconds % 60, 2, decimals > 0 ? '.' : 'Z');
-  if (decimals > 0)
-    out = put_digits(out, moment.time_us % second_us / last_digit_us[decimals], decimals, 'Z');
+  char* out = put_part<4>(start, moment.year, '-');
+  out = put_part<2>(out, moment.month, '-');
+  out = put_part<2>(out, moment.day, 'T');
+  out = put_part<2>(out, seconds / 3600, ':');
+  out = put_part<2>(out, seconds / 60 % 60, ':');
+  out = put_digits<2>(out, seconds % 60);
+  if (decimals > 0) {
+    *out++ = '.';
+    put_digits<6>(out, moment.time_us % second_us);
+    out += decimals;
+  }
+  *out++ = 'Z';
   return Value::of_text({start, out});
 }
 

@@ -1,11 +1,11 @@
 #include <algorithm>
-#include <charconv>
 #include <cstdlib>
 #include <limits>
 #include <optional>
 #include <utility>
 
 #include "base/calendar.h"
+#include "base/digits.h"
 #include "postgres/codec/values/decoders.h"
 #include "postgres/codec/values/scanner.h"
 
@@ -72,36 +72,27 @@ Value infinity_or(std::string_view text, std::string_view reason) {
   return Value::invalid(reason);
 }
 
-char* put_two_digits(char* out, std::int64_t value) {
-  out[0] = static_cast<char>('0' + value / 10);
-  out[1] = static_cast<char>('0' + value % 10);
-  return out + 2;
-}
-
 // ISO 8601 gives a sign to the years that four digits do not cover.
 char* put_date(char* out, const calendar::Date& date) {
   const std::int64_t year = std::abs(date.year);
   if (date.year < 0 || date.year > 9999) *out++ = date.year < 0 ? '-' : '+';
-  out = year > 9999 ? std::to_chars(out, out + 8, year).ptr
-                    : put_two_digits(put_two_digits(out, year / 100), year % 100);
+  out = year > 9999 ? put_integer(out, year) : put_digits<4>(out, year);
   *out++ = '-';
-  out = put_two_digits(out, date.month);
+  out = put_digits<2>(out, date.month);
   *out++ = '-';
-  return put_two_digits(out, date.day);
+  return put_digits<2>(out, date.day);
 }
 
 char* put_time(char* out, std::int64_t time_us, int decimals) {
-  const std::int64_t seconds = time_us / second_us;
-  const std::int64_t fraction_us = time_us % second_us;
-  out = put_two_digits(out, seconds / 3600);
+  const auto seconds = static_cast<unsigned>(time_us / second_us);
+  out = put_digits<2>(out, seconds / 3600);
   *out++ = ':';
-  out = put_two_digits(out, seconds / 60 % 60);
+  out = put_digits<2>(out, seconds / 60 % 60);
   *out++ = ':';
-  out = put_two_digits(out, seconds % 60);
+  out = put_digits<2>(out, seconds % 60);
   if (decimals > 0) {
     *out++ = '.';
-    put_two_digits(put_two_digits(put_two_digits(out, fraction_us / 10000), fraction_us / 100 % 100),
-                   fraction_us % 100);
+    put_digits<6>(out, time_us % second_us);
     out += std::min(decimals, 6);
   }
   *out++ = 'Z';
