@@ -15,7 +15,8 @@ tailrace_library(mysql/client
 tailrace_library(mysql/catalog
   USES ${shared} mysql/position mysql/protocol mysql/codec mysql/client LINKS nlohmann_json::nlohmann_json)
 tailrace_library(mysql/log
-  USES ${shared} mysql/position mysql/protocol mysql/codec/values mysql/codec mysql/client mysql/catalog)
+  USES ${shared} mysql/position mysql/protocol mysql/codec/values mysql/codec mysql/client mysql/catalog
+  LINKS PkgConfig::deflate)
 tailrace_library(mysql/preflight USES ${shared} mysql/position mysql/codec mysql/client mysql/catalog mysql/log)
 tailrace_library(mysql/snapshot
   USES ${shared} mysql/position mysql/protocol mysql/codec mysql/client mysql/catalog mysql/log)

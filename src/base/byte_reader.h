@@ -45,7 +45,8 @@ class ByteReader {
     std::uint64_t value = 0;
     const std::string_view bytes = take(size);
 #pragma GCC unroll 8
-    for (std::size_t i = 0; i < size; ++i) value = value << 8U | static_cast<unsigned char>(bytes[size - 1 - i]);
+    for (std::size_t i = 0; i < size; ++i)
+      value = value << 8U | static_cast<unsigned char>(bytes[size - 1 - i]);
     return static_cast<Integer>(value);
   }
 

@@ -42,20 +42,25 @@ inline Bits first_of(std::string_view text) {
   const std::size_t count = text.size();
   if (count >= size) return load<Bits>(bytes);
   if (count > 8)
-    return load<std::uint64_t>(bytes) | Bits{load<std::uint64_t>(bytes + count - 8) >> 8 * (size - count)} << 64U;
+    return load<std::uint64_t>(bytes) | Bits{load<std::uint64_t>(bytes + count - 8) >> 8 * (size - count)}
+                                            << 64U;
   if (count >= 4)
-    return load<std::uint32_t>(bytes) | std::uint64_t{load<std::uint32_t>(bytes + count - 4)} << 8 * (count - 4);
+    return load<std::uint32_t>(bytes) | std::uint64_t{load<std::uint32_t>(bytes + count - 4)}
+                                            << 8 * (count - 4);
   const auto in_place = [&](std::size_t i) { return std::uint64_t{load<std::uint8_t>(bytes + i)} << 8 * i; };
   return in_place(0) | in_place(count / 2) | in_place(count - 1);
 }
 
 inline Bytes bytes_of(Bits bits) {
-  return std::bit_cast<Bytes>(Words{static_cast<std::uint64_t>(bits), static_cast<std::uint64_t>(bits >> 64U)});
+  return std::bit_cast<Bytes>(
+      Words{static_cast<std::uint64_t>(bits), static_cast<std::uint64_t>(bits >> 64U)});
 }
 
 // One bit for each byte of a comparison's result, on any processor.
 inline unsigned gather_matches(Words matches) {
-  const auto gather = [](std::uint64_t word) { return (word & 0x8040201008040201U) * 0x0101010101010101U >> 56U; };
+  const auto gather = [](std::uint64_t word) {
+    return (word & 0x8040201008040201U) * 0x0101010101010101U >> 56U;
+  };
   return static_cast<unsigned>(gather(matches[0]) | gather(matches[1]) << 8U);
 }
 

@@ -1,6 +1,6 @@
 #include "mysql/log/event_stream.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 #include "base/byte_reader.h"
 
 namespace tailrace::mysql {
@@ -45,8 +45,9 @@ void EventStream::unwrap(std::string_view bytes) {
   if (!checksummed_) return;
   if (event_.body.size() < checksum_bytes) throw Malformed("an event has no room for its checksum");
   event_.body.remove_suffix(checksum_bytes);
+  // Unlike zlib, libdeflate uses the processor's instructions for this where it has them.
   const std::size_t covered = bytes.size() - checksum_bytes;
-  if (::crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), covered) !=
+  if (::libdeflate_crc32(0, bytes.data(), covered) !=
       ByteReader(bytes.substr(covered)).take_little_endian<std::uint32_t>()) {
     throw Malformed("an event's checksum is wrong");
   }

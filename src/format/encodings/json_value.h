@@ -42,9 +42,9 @@ class JsonWriter {
   bool is_unsigned_;
   bool is_json_;
   std::uint32_t index_ = 0;           // For a field: its index in the structure.
-  Fragment lead_;                  // For a field: the text between the last value and its own.
+  Fragment lead_;                     // For a field: the text between the last value and its own.
   std::vector<JsonWriter> children_;  // Fixed fields are not among them.
-  Fragment tail_;                  // For a structure: the text after its last value.
+  Fragment tail_;                     // For a structure: the text after its last value.
 };
 
 inline void write_value(Buffer& out, const Schema& schema, const Value& value) {

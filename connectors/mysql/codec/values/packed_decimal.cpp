@@ -11,7 +11,8 @@ namespace tailrace::mysql {
 namespace {
 
 constexpr std::array<std::size_t, 10> group_bytes{0, 1, 1, 2, 2, 3, 3, 4, 4, 4};
-constexpr std::array<std::uint32_t, 10> group_limits{1, 10, 100, 1000, 10'000, 100'000, 1'000'000, 10'000'000, 100'000'000, 1'000'000'000};
+constexpr std::array<std::uint32_t, 10> group_limits{
+    1, 10, 100, 1000, 10'000, 100'000, 1'000'000, 10'000'000, 100'000'000, 1'000'000'000};
 
 std::size_t digits_bytes(unsigned digits) {
   return std::size_t{digits} / 9 * 4 + group_bytes[digits % 9];

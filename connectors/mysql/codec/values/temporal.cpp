@@ -73,7 +73,8 @@ class PartReader {
 std::optional<DateTime> parse_datetime(std::string_view text) {
   if (text.size() < 10 || text[4] != '-' || text[7] != '-') return std::nullopt;
   PartReader parts;
-  DateTime moment{parts.read(text.substr(0, 4)), parts.read(text.substr(5, 2)), parts.read(text.substr(8, 2))};
+  DateTime moment{parts.read(text.substr(0, 4)), parts.read(text.substr(5, 2)),
+                  parts.read(text.substr(8, 2))};
   if (parts.has_failed()) return std::nullopt;
   if (text.size() == 10) return moment;
   const std::optional<std::int64_t> time_us = parse_time_us(text.substr(11));
