@@ -1,12 +1,17 @@
 #include "base/sorter.h"
 
+#include <endian.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cerrno>
 #include <cstdlib>
+#include <cstring>
+#include <numeric>
 #include <system_error>
+#include <utility>
 
 #include "base/byte_reader.h"
 #include "base/error.h"
@@ -30,6 +35,17 @@ Descriptor open_nameless_file() {
   }
 }
 
+// Eight bytes from `at` on, as a number that sorts as they do. Those past the end count as zeros.
+std::uint64_t number_at(std::string_view entry, std::size_t at) {
+  std::uint64_t bytes = 0;
+  if (at + sizeof bytes <= entry.size()) {
+    std::memcpy(&bytes, &entry[at], sizeof bytes);
+  } else if (at < entry.size()) {
+    std::memcpy(&bytes, &entry[at], entry.size() - at);
+  }
+  return be64toh(bytes);
+}
+
 }  // namespace
 
 void Sorter::add(std::string_view entry) {
@@ -38,21 +54,50 @@ void Sorter::add(std::string_view entry) {
     throw Failure("cannot sort a key of more than 4 GiB",
                   "give the table a shorter key, or list it under tables.exclude");
   }
-  if (bytes_.size() + entry.size() + slots_.size() * sizeof(Slot) > memory_bytes_ && !slots_.empty()) spill();
-  std::uint64_t prefix = 0;
-  for (std::size_t i = 0; i < sizeof prefix; ++i) {
-    prefix = prefix << 8U | (i < entry.size() ? static_cast<unsigned char>(entry[i]) : 0U);
-  }
-  slots_.push_back(
-      {prefix, static_cast<std::uint32_t>(bytes_.size()), static_cast<std::uint32_t>(entry.size())});
+  const std::size_t slot_bytes = slots_.size() * 2 * sizeof(Slot);  // Sorting takes a spare for each.
+  if (bytes_.size() + entry.size() + slot_bytes > memory_bytes_ && !slots_.empty()) spill();
+  slots_.push_back({0, static_cast<std::uint32_t>(bytes_.size()), static_cast<std::uint32_t>(entry.size())});
   bytes_ += entry;
   ++size_;
 }
 
 void Sorter::sort_slots() {
-  std::ranges::sort(slots_, [this](const Slot& a, const Slot& b) {
-    return a.prefix != b.prefix ? a.prefix < b.prefix : entry_of(a) < entry_of(b);
-  });
+  if (slots_.empty()) return;
+  std::string_view shared = entry_of(slots_.front());
+  for (const Slot& slot : slots_)
+    shared = {shared.begin(), std::ranges::mismatch(shared, entry_of(slot)).in1};
+  for (Slot& slot : slots_) slot.prefix = number_at(entry_of(slot), shared.size());
+  std::vector<Slot> spare(slots_.size());
+  sort_by_prefix(slots_, spare);
+}
+
+// Deals the slots into buckets by the highest bits in which their prefixes differ, and sorts each bucket in
+// the same way. Prefixes are mostly hashes or offsets, which two rounds put nearly in order.
+void Sorter::sort_by_prefix(std::span<Slot> slots, std::span<Slot> spare) const {
+  constexpr std::size_t few_slots = 16;
+  constexpr std::uint64_t bucket_bits_max = 10;
+  std::uint64_t differing = 0;
+  for (const Slot& slot : slots) differing |= slot.prefix ^ slots.front().prefix;
+  if (slots.size() <= few_slots || differing == 0) {
+    std::ranges::sort(slots, [this](const Slot& a, const Slot& b) {
+      return a.prefix != b.prefix ? a.prefix < b.prefix : entry_of(a) < entry_of(b);
+    });
+    return;
+  }
+  const std::uint64_t width = std::bit_width(differing);
+  const auto bits = std::min<std::uint64_t>({width, std::bit_width(slots.size()), bucket_bits_max});
+  std::vector<std::size_t> places(std::size_t{1} << bits);
+  const auto place_of = [&](const Slot& slot) -> std::size_t& {
+    return places[slot.prefix >> (width - bits) & (places.size() - 1)];
+  };
+  for (const Slot& slot : slots) ++place_of(slot);
+  std::exclusive_scan(places.begin(), places.end(), places.begin(), std::size_t{0});
+  for (const Slot& slot : slots) spare[place_of(slot)++] = slot;
+  std::ranges::copy(spare.first(slots.size()), slots.begin());
+  for (std::size_t start = 0; const std::size_t end : places) {
+    if (end - start > 1) sort_by_prefix(slots.subspan(start, end - start), spare);
+    start = end;
+  }
 }
 
 void Sorter::spill() {
@@ -60,9 +105,14 @@ void Sorter::spill() {
   sort_slots();
   const std::uint64_t start = file_size_;
   std::string block;
-  for (const Slot& slot : slots_) {
-    append_sortable(block, slot.size);
-    block += entry_of(slot);
+  for (std::size_t i = 0; i < slots_.size(); ++i) {
+    // The entries are now taken in no order of address, and each would be a miss of the cache.
+    constexpr std::size_t slots_ahead = 16;
+    const std::string_view ahead = entry_of(slots_[std::min(i + slots_ahead, slots_.size() - 1)]);
+    __builtin_prefetch(ahead.data());
+    __builtin_prefetch(ahead.data() + ahead.size());
+    append_sortable(block, slots_[i].size);
+    block += entry_of(slots_[i]);
     if (block.size() < run_block_bytes) continue;
     append_to_file(block);
     block.clear();
@@ -94,28 +144,41 @@ void Sorter::begin_reading() {
   for (Run& run : runs_) {
     if (advance(run)) heap_.push_back(&run);
   }
-  std::ranges::make_heap(heap_, std::greater(), &Run::entry);
+  std::ranges::sort(heap_, [](const Run* a, const Run* b) { return *a < *b; });
 }
 
 std::optional<std::string_view> Sorter::next() {
   if (!reading_) begin_reading();
   if (next_slot_ < slots_.size()) return entry_of(slots_[next_slot_++]);
-  if (current_ != nullptr && advance(*current_)) {
-    heap_.push_back(current_);
-    std::ranges::push_heap(heap_, std::greater(), &Run::entry);
-  }
-  current_ = nullptr;
   if (heap_.empty()) return std::nullopt;
-  std::ranges::pop_heap(heap_, std::greater(), &Run::entry);
-  current_ = heap_.back();
-  heap_.pop_back();
-  return current_->entry;
+  if (std::exchange(is_first_taken_, true) && !advance(*heap_.front())) {
+    heap_.front() = heap_.back();
+    heap_.pop_back();
+    if (heap_.empty()) return std::nullopt;
+  }
+  sink_first_run();
+  return heap_.front()->entry;
+}
+
+bool Sorter::Run::operator<(const Run& other) const {
+  if (head[0] != other.head[0]) return head[0] < other.head[0];
+  return head[1] != other.head[1] ? head[1] < other.head[1] : entry < other.entry;
+}
+
+// Restores the heap in one pass, where the standard library's pop and push take two.
+void Sorter::sink_first_run() {
+  for (std::size_t at = 0, child = 1; child < heap_.size(); at = child, child = 2 * at + 1) {
+    if (child + 1 < heap_.size()) child += *heap_[child + 1] < *heap_[child] ? 1 : 0;
+    if (!(*heap_[child] < *heap_[at])) return;
+    std::swap(heap_[at], heap_[child]);
+  }
 }
 
 bool Sorter::advance(Run& run) const {
   if (run.file_offset == run.file_end && run.buffer_offset == run.buffer.size()) return false;
   const auto size = ByteReader(take(run, sizeof(std::uint32_t))).take_big_endian<std::uint32_t>();
   run.entry = take(run, size);
+  run.head = {number_at(run.entry, 0), number_at(run.entry, sizeof(std::uint64_t))};
   return true;
 }
 

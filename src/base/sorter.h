@@ -1,8 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,7 +38,7 @@ class Sorter {
 
  private:
   struct Slot {
-    std::uint64_t prefix;  // The first eight bytes, which decide most comparisons.
+    std::uint64_t prefix;  // The first eight bytes that not all entries share, which decide most comparisons.
     std::uint32_t offset;
     std::uint32_t size;
   };
@@ -46,14 +48,19 @@ class Sorter {
     std::uint64_t file_end = 0;
     std::string buffer;
     std::size_t buffer_offset = 0;
+    std::array<std::uint64_t, 2> head{};  // The entry's first bytes, which decide most comparisons.
     std::string_view entry;
+
+    bool operator<(const Run& other) const;
   };
 
   std::string_view entry_of(const Slot& slot) const { return {bytes_.data() + slot.offset, slot.size}; }
   void sort_slots();
+  void sort_by_prefix(std::span<Slot> slots, std::span<Slot> spare) const;
   void spill();
   void append_to_file(std::string_view bytes);
   void begin_reading();
+  void sink_first_run();
   bool advance(Run& run) const;
   std::string_view take(Run& run, std::size_t size) const;
 
@@ -68,16 +75,18 @@ class Sorter {
 
   bool reading_ = false;
   std::size_t next_slot_ = 0;
-  std::vector<Run*> heap_;
-  Run* current_ = nullptr;
+  std::vector<Run*> heap_;  // The least is first.
+  bool is_first_taken_ = false;
 };
 
 // Appends a number so that byte order is numeric order, for those that are not negative.
 template <typename Integer>
 void append_sortable(std::string& entry, Integer value) {
-  for (int shift = (sizeof(Integer) - 1) * 8; shift >= 0; shift -= 8) {
-    entry += static_cast<char>(static_cast<std::uint64_t>(value) >> shift);
-  }
+  std::array<char, sizeof(Integer)> bytes{};
+#pragma GCC unroll 8  // That lets the compiler make one byte swap of it.
+  for (std::size_t i = 0; i < bytes.size(); ++i)
+    bytes[i] = static_cast<char>(static_cast<std::uint64_t>(value) >> (8 * (bytes.size() - 1 - i)));
+  entry.append(bytes.data(), bytes.size());
 }
 
 }  // namespace tailrace

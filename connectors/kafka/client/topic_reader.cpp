@@ -1,6 +1,7 @@
 #include "kafka/client/topic_reader.h"
 
 #include <algorithm>
+#include <array>
 #include <span>
 #include <utility>
 
@@ -23,15 +24,27 @@ class Fetching {
   }
   Fetching(const Fetching&) = delete;
   Fetching& operator=(const Fetching&) = delete;
-  ~Fetching() { rd_kafka_consume_stop(topic_, partition_); }
+  ~Fetching() {
+    for (rd_kafka_message_t* message : unread_) rd_kafka_message_destroy(message);
+    rd_kafka_consume_stop(topic_, partition_);
+  }
 
-  Owned<rd_kafka_message_t, rd_kafka_message_destroy> next(int wait_ms) const {
-    return {rd_kafka_consume(topic_, partition_, wait_ms), {}};
+  Owned<rd_kafka_message_t, rd_kafka_message_destroy> next(int wait_ms) {
+    if (unread_.empty()) {
+      // Each call reads the clock twice and takes several locks, so take many at once. A batch that may wait
+      // would wait until it is full.
+      const ssize_t count = rd_kafka_consume_batch(topic_, partition_, 0, batch_.data(), batch_.size());
+      if (count <= 0) return {rd_kafka_consume(topic_, partition_, wait_ms), {}};
+      unread_ = std::span(batch_).first(static_cast<std::size_t>(count));
+    }
+    return {std::exchange(unread_, unread_.subspan(1)).front(), {}};
   }
 
  private:
   rd_kafka_topic_t* topic_;
   int partition_;
+  std::array<rd_kafka_message_t*, 128> batch_{};
+  std::span<rd_kafka_message_t*> unread_;
 };
 
 std::optional<std::string_view> view_of(const void* data, std::size_t size) {
@@ -41,25 +54,29 @@ std::optional<std::string_view> view_of(const void* data, std::size_t size) {
 
 }  // namespace
 
+const rd_kafka_headers_t* StoredRecord::headers() const {
+  if (!parsed_headers &&
+      rd_kafka_message_headers(message, &parsed_headers.emplace()) != RD_KAFKA_RESP_ERR_NO_ERROR)
+    parsed_headers = nullptr;
+  return *parsed_headers;
+}
+
 std::optional<std::string_view> StoredRecord::header(std::string_view name) const {
-  rd_kafka_headers_t* headers = nullptr;
   const void* data = nullptr;
   std::size_t size = 0;
-  if (rd_kafka_message_headers(message, &headers) != RD_KAFKA_RESP_ERR_NO_ERROR ||
-      rd_kafka_header_get_last(headers, std::string(name).c_str(), &data, &size) !=
-          RD_KAFKA_RESP_ERR_NO_ERROR)
+  if (headers() == nullptr || rd_kafka_header_get_last(headers(), std::string(name).c_str(), &data, &size) !=
+                                  RD_KAFKA_RESP_ERR_NO_ERROR)
     return std::nullopt;
   return view_of(data, size);
 }
 
 std::vector<std::string> StoredRecord::header_names() const {
   std::vector<std::string> names;
-  rd_kafka_headers_t* headers = nullptr;
-  if (rd_kafka_message_headers(message, &headers) != RD_KAFKA_RESP_ERR_NO_ERROR) return names;
+  if (headers() == nullptr) return names;
   const char* name = nullptr;
   const void* data = nullptr;
   std::size_t size = 0;
-  while (rd_kafka_header_get_all(headers, names.size(), &name, &data, &size) == RD_KAFKA_RESP_ERR_NO_ERROR)
+  while (rd_kafka_header_get_all(headers(), names.size(), &name, &data, &size) == RD_KAFKA_RESP_ERR_NO_ERROR)
     names.emplace_back(name);
   return names;
 }
@@ -93,8 +110,23 @@ void TopicReader::check_access(rd_kafka_resp_err_t code, const std::string& topi
 }
 
 TopicReader::Bounds TopicReader::bounds(const std::string& topic, int partition) {
-  const std::int64_t first = offset_of(topic, partition, RD_KAFKA_OFFSET_BEGINNING);
+  const std::int64_t first = first_offset(topic, partition);
   return {first, offset_of(topic, partition, RD_KAFKA_OFFSET_END)};
+}
+
+std::int64_t TopicReader::first_offset(const std::string& topic, int partition) {
+  return offset_of(topic, partition, RD_KAFKA_OFFSET_BEGINNING);
+}
+
+std::vector<std::int64_t> TopicReader::ends(const std::string& topic, std::size_t count) {
+  std::vector<std::int64_t> ends(count);
+  if (count == 0) return ends;
+  const PartitionList list(rd_kafka_topic_partition_list_new(static_cast<int>(count)));
+  rd_kafka_topic_partition_list_add_range(list.get(), topic.c_str(), 0, static_cast<int>(count) - 1);
+  find_offsets(*list, RD_KAFKA_OFFSET_END);
+  for (const rd_kafka_topic_partition_t& entry : std::span(list->elems, count))
+    ends.at(entry.partition) = entry.offset;
+  return ends;
 }
 
 std::int64_t TopicReader::offset_of(const std::string& topic, int partition, std::int64_t edge) {
@@ -130,6 +162,9 @@ void TopicReader::find_offsets(rd_kafka_topic_partition_list_t& list, std::int64
     for (rd_kafka_topic_partition_t& entry : entries) {
       check_access(entry.err, entry.topic);
       if (code == RD_KAFKA_RESP_ERR_NO_ERROR) code = entry.err;
+      // An entry that no answer has covered still holds `edge`, which is negative.
+      if (code == RD_KAFKA_RESP_ERR_NO_ERROR && entry.offset < 0)
+        code = RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
       entry.err = RD_KAFKA_RESP_ERR_NO_ERROR;
     }
     // A broker may not know yet of a topic that was just made, so have ask() try again.
@@ -142,7 +177,7 @@ void TopicReader::find_offsets(rd_kafka_topic_partition_list_t& list, std::int64
 void TopicReader::try_reading(const std::string& topic) {
   rd_kafka_topic_t* const handle = client_.topic(topic);
   client_.fetch_metadata(handle);
-  const Fetching fetching(handle, 0, bounds(topic, 0).end);
+  Fetching fetching(handle, 0, bounds(topic, 0).end);
   client_.ask("read topic " + topic, [&](int timeout_ms) {
     const auto message = fetching.next(timeout_ms);
     if (!message) return RD_KAFKA_RESP_ERR__TIMED_OUT;
@@ -156,7 +191,7 @@ void TopicReader::read(const std::string& topic, int partition, Bounds bounds,
   if (bounds.first >= bounds.end) return;
   rd_kafka_topic_t* const handle = client_.topic(topic);
   client_.fetch_metadata(handle);
-  const Fetching fetching(handle, partition, bounds.first);
+  Fetching fetching(handle, partition, bounds.first);
   constexpr std::chrono::seconds silence_max{20};
   for (std::optional<Clock::time_point> silent_since;;) {
     check_stop(client_.stop());

@@ -17,8 +17,10 @@ struct StoredRecord {
   std::optional<std::string_view> key;
   std::optional<std::string_view> value;
   const rd_kafka_message_t* message = nullptr;
+  mutable std::optional<rd_kafka_headers_t*> parsed_headers;
 
-  // Headers are parsed only when one is asked for.
+  // Headers are parsed only when they are asked for, and only once. This gives null if there are none.
+  const rd_kafka_headers_t* headers() const;
   std::optional<std::string_view> header(std::string_view name) const;
   std::vector<std::string> header_names() const;
   std::int64_t time_ms() const;  // 0 if it has none.
@@ -39,6 +41,9 @@ class TopicReader {
   std::size_t partition_count(const std::string& topic);  // 0 if it does not exist.
 
   Bounds bounds(const std::string& topic, int partition);
+  std::int64_t first_offset(const std::string& topic, int partition);
+  // The ends of a topic's first `count` partitions, from one request to each leader.
+  std::vector<std::int64_t> ends(const std::string& topic, std::size_t count);
   // The highest end among the partitions of each topic, from one request to each leader. The argument is as
   // partition_counts() gives it.
   std::map<std::string, std::int64_t> highest_ends(const std::map<std::string, int>& counts);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <utility>
 
 #include "base/clock.h"
@@ -72,26 +73,19 @@ class KafkaTopicStore final : public TopicStore {
   }
 
   Offsets readable_ends(const std::string& topic) override {
-    Offsets ends(reader().partition_count(topic));
-    for (int partition = 0; partition < std::ssize(ends); ++partition)
-      ends[partition] = reader().bounds(topic, partition).end;
-    return ends;
+    return reader().ends(topic, reader().partition_count(topic));
   }
 
   Offsets settled_ends(const std::string& topic) override {
     if (!uncommitted_reader_) uncommitted_reader_.emplace(settings_, stop_, false);
-    Offsets ends(reader().partition_count(topic));
-    for (int partition = 0; partition < std::ssize(ends); ++partition) {
-      // A commit returns once its records are written, and before its markers are. So wait until the
-      // committed end has passed the records.
-      const std::int64_t written = uncommitted_reader_->bounds(topic, partition).end;
-      for (Milliseconds pause{1};; pause = std::min(pause * 2, wait_slice)) {
-        ends[partition] = reader().bounds(topic, partition).end;
-        if (ends[partition] >= written) break;
-        sleep_for(pause, stop_);
-      }
+    // A commit returns once its records are written, and before its markers are. So wait until the committed
+    // ends have passed the records.
+    const Offsets written = uncommitted_reader_->ends(topic, reader().partition_count(topic));
+    for (Milliseconds pause{1};; pause = std::min(pause * 2, wait_slice)) {
+      Offsets ends = reader().ends(topic, written.size());
+      if (std::ranges::equal(ends, written, std::greater_equal())) return ends;
+      sleep_for(pause, stop_);
     }
-    return ends;
   }
 
   std::set<std::string> filled_among(std::set<std::string> topics) override {
@@ -109,7 +103,7 @@ class KafkaTopicStore final : public TopicStore {
   void read(const std::string& topic, int partition, std::int64_t from, std::int64_t to,
             const Visitor& visit) override {
     if (from >= to) return;
-    const std::int64_t first = std::max(from, reader().bounds(topic, partition).first);
+    const std::int64_t first = std::max(from, reader().first_offset(topic, partition));
     reader().read(topic, partition, {first, to}, [&](const StoredRecord& record) {
       const auto header = [&record](std::string_view name) { return record.header(name); };
       return !record.key || visit({.partition = partition,

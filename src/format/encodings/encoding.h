@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -23,13 +24,19 @@ class Serializer : public Interface {
   virtual void consult_registry() {}
 };
 
-// A change to one field of an encoded structure. It is ignored if there is no such field.
+// A change to one field of an encoded structure. Unless it is required, it is ignored if there is no such
+// field.
 struct Edit {
   std::string_view parent;  // The top-level field that holds `field`, or empty.
   std::string_view field;
   Value value;               // Null, a boolean, an integer or text.
-  std::string_view copy_of;  // If given, the value is copied from this sibling field.
+  std::string_view copy_of;  // If given, the value is copied from this sibling field, which is no parent.
+  bool is_required = false;  // For a top-level field: the rewrite fails without it.
 };
+
+// Does what Encoding::rewrite() does, and is faster over many values. Every call must edit the same fields,
+// in the same order. One thread at a time may call.
+using Rewriter = std::function<bool(Buffer& out, std::string_view bytes, std::span<const Edit> edits)>;
 
 // How values become bytes, as one of Kafka Connect's converters does it. Any thread may call.
 class Encoding : public Interface {
@@ -48,6 +55,9 @@ class Encoding : public Interface {
   // the top level. A schema in a registry keeps the field, which becomes null or zero.
   virtual bool erase(Buffer& out, std::string_view bytes, std::span<const std::string_view> parents,
                      std::span<const std::string> fields) const = 0;
+
+  // The encoding must outlive the result.
+  virtual Rewriter rewriter() const { return std::bind_front(&Encoding::rewrite, this); }
 };
 
 std::unique_ptr<Encoding> make_json_encoding(bool with_schemas);

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "format/encodings/encoding.h"
+#include "format/encodings/json_rewriter.h"
 #include "format/encodings/json_schema.h"
 #include "format/encodings/json_value.h"
 #include "format/json/json_members.h"
@@ -47,32 +48,6 @@ std::string_view payload_of(std::string_view json) {
   if (!schema || schema->name != R"("schema")" || !schema->value.starts_with('{')) return json;
   const auto payload = members.next();
   return payload && payload->name == R"("payload")" ? payload->value : json;
-}
-
-bool rewrite_object(Buffer& out, std::string_view object, std::string_view parent,
-                    std::span<const Edit> edits) {
-  JsonMembers members(object);
-  out.append('{');
-  for (bool first = true; const auto member = members.next(); first = false) {
-    if (!first) out.append(',');
-    out.append(member->name);
-    out.append(':');
-    const std::string_view name = member->name.substr(1, member->name.size() - 2);
-    const auto edit =
-        std::ranges::find_if(edits, [&](const Edit& e) { return e.parent == parent && e.field == name; });
-    if (edit != edits.end() && !edit->copy_of.empty()) {
-      out.append(member_of(object, edit->copy_of).value_or("null"));
-    } else if (edit != edits.end()) {
-      write_value(out, {}, edit->value);
-    } else if (parent.empty() && !name.empty() && member->value.starts_with('{') &&
-               std::ranges::count(edits, name, &Edit::parent) > 0) {
-      if (!rewrite_object(out, member->value, name, edits)) return false;
-    } else {
-      out.append(member->value);
-    }
-  }
-  out.append('}');
-  return members.reached_end();
 }
 
 // Takes fields out of a value and out of its schema.
@@ -138,14 +113,20 @@ class JsonEncoding : public Encoding {
   }
 
   bool rewrite(Buffer& out, std::string_view bytes, std::span<const Edit> edits) const override {
-    const std::string_view payload = payload_of(bytes);
-    const auto payload_at = static_cast<std::size_t>(payload.data() - bytes.data());
-    const std::size_t start = out.size();
-    out.append(bytes.substr(0, payload_at));
-    const bool whole = rewrite_object(out, payload, {}, edits);
-    out.append(bytes.substr(payload_at + payload.size()));
-    if (!whole) out.truncate(start);
-    return whole;
+    return rewriter()(out, bytes, edits);
+  }
+
+  Rewriter rewriter() const override {
+    return [json = JsonRewriter()](Buffer& out, std::string_view bytes, std::span<const Edit> edits) mutable {
+      const std::string_view payload = payload_of(bytes);
+      const auto payload_at = static_cast<std::size_t>(payload.data() - bytes.data());
+      const std::size_t start = out.size();
+      out.append(bytes.substr(0, payload_at));
+      const bool whole = json.rewrite(out, payload, edits);
+      out.append(bytes.substr(payload_at + payload.size()));
+      if (!whole) out.truncate(start);
+      return whole;
+    };
   }
 
   bool erase(Buffer& out, std::string_view bytes, std::span<const std::string_view> parents,

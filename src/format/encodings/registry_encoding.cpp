@@ -75,6 +75,11 @@ bool RegistryEncoding::rewrite(Buffer& out, std::string_view bytes, std::span<co
   Arena arena;
   const std::optional<Decoded> old = decode(bytes, arena);
   if (!old) return false;
+  const auto is_unmet = [&](const Edit& edit) {
+    return edit.is_required && (old->value.is_null() || std::ranges::count(old->codec.schema().children,
+                                                                           edit.field, &Schema::field) == 0);
+  };
+  if (std::ranges::any_of(edits, is_unmet)) return false;
   out.append(old->head);
   old->codec.write(out, edited(old->codec.schema(), old->value, {}, edits, arena));
   return true;

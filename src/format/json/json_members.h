@@ -35,6 +35,9 @@ class JsonMembers {
   bool reached_end_ = false;
 };
 
+// The value that `text` starts with, as written. It is empty if there is none, or if it may be cut short.
+std::string_view first_value(std::string_view text);
+
 // The value of one member, as written. `name` must need no escapes.
 std::optional<std::string_view> member_of(std::string_view object, std::string_view name);
 

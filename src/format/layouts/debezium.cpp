@@ -39,12 +39,11 @@ class DebeziumLayout final : public Layout {
   }
 
   bool write_removal(Buffer& out, const Event& removal, std::string_view last) override {
-    const std::string_view json = encoding_.to_json(last, scratch_).value_or("");
-    if (!row_in(json) || !member_of(json, "before") || !member_of(json, "op")) return false;
+    if (!row_in(encoding_.to_json(last, scratch_).value_or(""))) return false;
     envelope_.values(removal);
-    edits_ = {{.field = "before", .copy_of = "after"}, {.field = "after"}};
+    edits_ = {{.field = "before", .copy_of = "after", .is_required = true}, {.field = "after"}};
     envelope_.add_edits(edits_);
-    return encoding_.rewrite(out, last, edits_);
+    return rewriter_(out, last, edits_);
   }
 
   void consult_registry() override { serializer_->consult_registry(); }
@@ -61,6 +60,7 @@ class DebeziumLayout final : public Layout {
   std::vector<Value> cells_;  // Those of added fields are put in place once.
   std::vector<std::size_t> time_places_;
   std::unique_ptr<Serializer> serializer_;
+  Rewriter rewriter_ = encoding_.rewriter();
   std::vector<Edit> edits_;
   Buffer scratch_;
 };

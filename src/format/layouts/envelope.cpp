@@ -180,7 +180,8 @@ void Envelope::add_edits(std::vector<Edit>& edits) const {
                      in_source(i)});
   }
   edits.push_back({{}, "transaction", {}});
-  for (std::size_t i = op; i < field_count; ++i) edits.push_back({{}, envelope_names[i], values_[i]});
+  for (std::size_t i = op; i < field_count; ++i)
+    edits.push_back({.field = envelope_names[i], .value = values_[i], .is_required = i == op});
 }
 
 }  // namespace tailrace::format

@@ -74,13 +74,12 @@ class FlatLayout final : public Layout {
   }
 
   bool write_removal(Buffer& out, const Event& removal, std::string_view last) override {
-    // Without that field to set, the delete would look like a live row.
-    if (!member_of(encoding_.to_json(last, scratch_).value_or(""), deleted_field_)) return false;
     load_envelope(removal);
-    std::vector<Edit> edits{{.field = deleted_field_, .value = mark(true)}};
+    // Without that field to set, the delete would look like a live row.
+    edits_ = {{.field = deleted_field_, .value = mark(true), .is_required = true}};
     for (const Picked& field : fields_)
-      edits.push_back({.field = field.wanted.name, .value = value_of(field)});
-    return encoding_.rewrite(out, last, edits);
+      edits_.push_back({.field = field.wanted.name, .value = value_of(field)});
+    return rewriter_(out, last, edits_);
   }
 
   void consult_registry() override { serializer_->consult_registry(); }
@@ -137,8 +136,9 @@ class FlatLayout final : public Layout {
   std::vector<Picked> fields_;
   std::vector<Picked> headers_;
   std::unique_ptr<Serializer> serializer_;
+  Rewriter rewriter_ = encoding_.rewriter();
   std::vector<Value> cells_;
-  Buffer scratch_;
+  std::vector<Edit> edits_;
   Arena arena_;
 };
 

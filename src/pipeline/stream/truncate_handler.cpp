@@ -81,6 +81,7 @@ void TruncateHandler::append_deletes(const Change& truncate) {
                         context_.tuning.sort_bytes, periodic);
   std::size_t batches = 0;
   const auto remove = [&](const PastRecord& record) {
+    batcher_.make_room(truncate);
     remover->encode_removal(truncate, record, batcher_.batch());
     if (!batcher_.is_full()) return;
     batcher_.submit_part(truncate.ordinal, ++batches % batches_per_commit == 0);
