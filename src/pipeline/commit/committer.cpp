@@ -10,13 +10,21 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/watchdog.h"
+#include "connector/overlapping_sink.h"
 #include "pipeline/tables/transitions.h"
 
 namespace tailrace {
+namespace {
 
-void commit_state(Sink& sink, State& state) {
+void make_ready_to_commit(Sink& sink, State& state) {
   state.checkpoint.written_at_ms = wall_time_ms();
   sink.amend(state);
+}
+
+}  // namespace
+
+void commit_state(Sink& sink, State& state) {
+  make_ready_to_commit(sink, state);
   sink.commit(state);
 }
 
@@ -83,6 +91,7 @@ void Committer::run() {
       constexpr Milliseconds idle_wait{2000};
       constexpr Milliseconds busy_wait{10};
       feed_watchdog();
+      if (sent_ && queue_.bytes() == 0) await_sent_commit();
       if (auto delivery = queue_.pop(uncommitted_since_ ? busy_wait : until_next_beat(idle_wait)))
         take(*delivery);
       if (commit_is_due()) {
@@ -96,6 +105,7 @@ void Committer::run() {
         busy_at_ = Clock::now();
       }
     }
+    await_sent_commit();
     if (uncommitted_since_ && whole_) commit();
   } catch (...) {
     failure = std::current_exception();
@@ -119,11 +129,11 @@ void Committer::make_room_for(const Delivery& delivery) {
     // be split in any case fills the commit.
     const std::optional<Load> rest = queue_.load_through_whole();
     const bool fits_alone = rest && fits(Load::of(delivery.batch).plus(*rest));
-    if (!rest || !fits(fits_alone ? load.plus(*rest) : load)) commit();
+    if (!rest || !fits(fits_alone ? load.plus(*rest) : load)) commit_and_go_on();
   } else if (!fits(load)) {
     if (!whole_ && !std::exchange(has_split_, true))
       log::info("a source transaction is too large for one commit of this sink: such are committed in parts");
-    commit();
+    commit_and_go_on();
   }
 }
 
@@ -174,26 +184,65 @@ bool Committer::commit_is_due() const {
 }
 
 void Committer::commit() {
+  begin_commit();
+  commit_state(sink_, state_);
+  TAILRACE_FAILPOINT("commit.after");
+  forget_uncommitted();
+  // Before the count moves, so that whoever waits for a delivery then sees its effect.
+  if (std::exchange(published_revision_, state_.tables_revision()) != state_.tables_revision())
+    tables_.publish(state_.tables());
+  end_commit(taken_, state_.checkpoint, std::exchange(stats_, {}));
+}
+
+// For when more deliveries wait. If the sink can, they are written while it stores this commit.
+void Committer::commit_and_go_on() {
+  auto* const sink = dynamic_cast<OverlappingSink*>(&sink_);
+  if (sink == nullptr) {
+    commit();
+    return;
+  }
+  begin_commit();
+  make_ready_to_commit(sink_, state_);
+  sink->send_commit(state_);
+  forget_uncommitted();
+  sent_ = {.taken = taken_, .checkpoint = state_.checkpoint, .stats = std::exchange(stats_, {})};
+  if (std::exchange(published_revision_, state_.tables_revision()) != state_.tables_revision())
+    sent_->tables = state_.tables();
+}
+
+void Committer::begin_commit() {
+  await_sent_commit();
   keys_.store_pins(state_);
   outboxes_.store(state_);
   state_.checkpoint.refused_reload = monitor_.refused_reload();
   TAILRACE_FAILPOINT("commit.before");
   monitor_.sink_called(stats_.bytes);
-  commit_state(sink_, state_);
-  TAILRACE_FAILPOINT("commit.after");
+}
+
+void Committer::forget_uncommitted() {
   uncommitted_since_.reset();
   uncommitted_ = {};
   urgent_ = false;
-  // Before the count moves, so that whoever waits for a delivery then sees its effect.
-  if (std::exchange(published_revision_, state_.tables_revision()) != state_.tables_revision())
-    tables_.publish(state_.tables());
+}
+
+void Committer::await_sent_commit() {
+  if (!sent_) return;
+  const SentCommit sent = *std::exchange(sent_, std::nullopt);
+  monitor_.sink_called(sent.stats.bytes + stats_.bytes);
+  dynamic_cast<OverlappingSink&>(sink_).await_commit();
+  TAILRACE_FAILPOINT("commit.after");
+  if (sent.tables) tables_.publish(*sent.tables);
+  end_commit(sent.taken, sent.checkpoint, sent.stats);
+}
+
+void Committer::end_commit(std::uint64_t taken, const Checkpoint& checkpoint, const CommitStats& stats) {
   {
     const Lock lock(mutex_);
-    committed_ = taken_;
-    committed_position_ = state_.checkpoint.position;
+    committed_ = taken;
+    committed_position_ = checkpoint.position;
   }
-  if (stats_.bytes >= tuning_.batch_bytes_max) busy_at_ = Clock::now();
-  monitor_.committed(std::exchange(stats_, {}), state_.checkpoint, tables_.get());
+  if (stats.bytes >= tuning_.batch_bytes_max) busy_at_ = Clock::now();
+  monitor_.committed(stats, checkpoint, tables_.get());
   commit_count_.fetch_add(1, std::memory_order_release);
   progressed_.notify_all();
 }

@@ -50,6 +50,14 @@ class Committer {
   std::exception_ptr failure() const;
 
  private:
+  // A commit that the sink has not confirmed yet, and what is to be published when it does.
+  struct SentCommit {
+    std::uint64_t taken = 0;
+    Checkpoint checkpoint;
+    CommitStats stats;
+    std::optional<TableStates> tables;  // If they have changed.
+  };
+
   void run();
   void take(Delivery& delivery);
   void make_room_for(const Delivery& delivery);
@@ -57,6 +65,11 @@ class Committer {
   void apply(StateUpdate& update);
   bool commit_is_due() const;
   void commit();
+  void commit_and_go_on();
+  void begin_commit();
+  void forget_uncommitted();
+  void await_sent_commit();
+  void end_commit(std::uint64_t taken, const Checkpoint& checkpoint, const CommitStats& stats);
 
   Sink& sink_;
   PublishedTables& tables_;
@@ -80,6 +93,7 @@ class Committer {
   std::optional<Clock::time_point> uncommitted_since_;
   bool whole_ = true;
   bool urgent_ = false;
+  std::optional<SentCommit> sent_;
 
   mutable Mutex mutex_;
   ConditionVariable progressed_;
