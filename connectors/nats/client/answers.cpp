@@ -117,8 +117,12 @@ void Refusal::raise(const std::string& stream) const {
   }
 }
 
-bool StoredMessage::has_header(std::string_view name, std::string_view value_prefix) const {
-  return headers.find(fmt::format("\r\n{}: {}", name, value_prefix)) != std::string::npos;
+std::optional<std::string_view> StoredMessage::header(std::string_view name) const {
+  const std::string start = fmt::format("\r\n{}: ", name);
+  const std::size_t at = headers.find(start);
+  if (at == std::string::npos) return std::nullopt;
+  const std::string_view rest = std::string_view(headers).substr(at + start.size());
+  return rest.substr(0, rest.find('\r'));
 }
 
 std::optional<Refusal> refusal_in(std::string_view answer) {

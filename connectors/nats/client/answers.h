@@ -63,7 +63,7 @@ struct StoredMessage {
   std::string headers;  // As they are sent: a first line, and a line for each.
   std::string data;
 
-  bool has_header(std::string_view name, std::string_view value_prefix = {}) const;
+  std::optional<std::string_view> header(std::string_view name) const;
 };
 
 // What tailrace sets in a stream's configuration.

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <limits>
+#include <optional>
+#include <span>
 #include <utility>
 
 #include "base/error.h"
@@ -17,20 +19,43 @@ namespace tailrace::nats {
 namespace {
 
 constexpr const char* batch_id_header = "Nats-Batch-Id";
-constexpr const char* batch_id_prefix = "tailrace-";
+constexpr const char* batch_place_header = "Nats-Batch-Sequence";
+constexpr std::string_view batch_id_prefix = "tailrace-";
 constexpr Milliseconds commit_timeout{20'000};
 
 bool is_unexpected_sequence(const Refusal& refusal) {
   return refusal.code == code::wrong_last_sequence || refusal.code == code::last_sequence_in_flux;
 }
 
+// Where a stored record was in the batch that first had it.
+struct Origin {
+  std::string batch_id;
+  std::int64_t place = 0;  // From 1.
+};
+
+// The rest of a torn batch may be torn too. So its id is the first batch's, the number of records before it,
+// and a random part, since the server still holds the batches that failed.
+std::string id_of_rest(const Origin& last_stored) {
+  return fmt::format("{}-{}-{}", last_stored.batch_id, last_stored.place, random_id());
+}
+
+std::optional<Origin> origin_of(const StoredMessage& message) {
+  const std::vector<std::string_view> id = split_trimmed(message.header(batch_id_header).value_or(""), '-');
+  const auto before = parse_integer<std::uint32_t>(id.size() > 2 ? id[2] : "0");
+  const auto place = parse_integer<std::uint32_t>(message.header(batch_place_header).value_or(""));
+  if (id.size() < 2 || !from_hex(id[1]) || !before || !place) return std::nullopt;
+  return Origin{fmt::format("{}{}", batch_id_prefix, id[1]), std::int64_t{*before} + *place};
+}
+
 }  // namespace
 
-BatchWriter::BatchWriter(Stream& stream, const Layout& layout, const StreamInfo& info, SinkMemory& memory)
+BatchWriter::BatchWriter(Stream& stream, const Layout& layout, const StreamInfo& info,
+                         std::size_t piece_bytes_max, SinkMemory& memory)
     : stream_(stream),
       layout_(layout),
       memory_(memory),
       is_replicated_(info.replicas > 1),
+      piece_bytes_max_(piece_bytes_max),
       answers_(stream.connection()) {
   fence();
 }
@@ -53,28 +78,10 @@ void BatchWriter::fence() {
 
 bool BatchWriter::mend_torn_batch(std::int64_t checkpoint) {
   const std::vector<StoredMessage> torn = find_torn_batch(checkpoint);
-  const bool completes = is_start_of_sent_batch(torn);
-  if (completes) {
-    // It may be torn again, and must then still be known by its id.
-    batch_id_ = sent_.id + '-' + random_id();
-    std::size_t bytes = sent_.bytes();
-    for (std::size_t index = torn.size(); index < sent_.size(); ++index) {
-      const SentBatch::Entry entry = sent_.at(index);
-      Headers headers(entry.headers);
-      send(std::string(entry.subject), entry.data, headers);
-    }
-    for (const StoredMessage& message : torn) bytes -= message.data.size();
-    send_commit(bytes);
-    log::info("completed a commit of which NATS had stored only {} record(s)", torn.size());
-  } else if (!torn.empty()) {
-    log::warning(
-        "NATS stream {} has {} record(s) of a commit without its end; they are removed and sent again, so a "
-        "consumer that has read them sees them twice",
-        stream_.name(), torn.size());
-    for (const StoredMessage& message : torn) stream_.erase(message.sequence);
-  }
-  sent_.clear();
-  return completes;
+  const bool is_completed = !torn.empty() && complete(torn);
+  if (!torn.empty() && !is_completed) erase_torn(torn);
+  stream_.erase_before(layout_.copies, fence_);
+  return is_completed;
 }
 
 std::vector<StoredMessage> BatchWriter::find_torn_batch(std::int64_t checkpoint) {
@@ -84,21 +91,58 @@ std::vector<StoredMessage> BatchWriter::find_torn_batch(std::int64_t checkpoint)
     from = found->sequence + 1;
     if (found->sequence >= fence_) break;
     if (layout_.is_own(found->subject)) continue;
-    if (!found->has_header(batch_id_header, batch_id_prefix)) break;
+    if (!found->header(batch_id_header).value_or("").starts_with(batch_id_prefix)) break;
     torn.push_back(std::move(*found));
   }
   return torn;
 }
 
-bool BatchWriter::is_start_of_sent_batch(const std::vector<StoredMessage>& torn) const {
-  if (torn.empty() || sent_.checkpoint.empty() || torn.size() > sent_.size()) return false;
-  for (std::size_t index = 0; index < torn.size(); ++index) {
-    const SentBatch::Entry entry = sent_.at(index);
-    if (!torn[index].has_header(batch_id_header, sent_.id) || torn[index].subject != entry.subject ||
-        torn[index].data != entry.data)
-      return false;
+bool BatchWriter::complete(const std::vector<StoredMessage>& torn) {
+  std::optional<Origin> stored = origin_of(torn.front());
+  if (!stored) return false;
+  std::string bytes;
+  std::int64_t sequence = 0;
+  for (std::size_t number = 0;; ++number) {
+    const std::optional<StoredMessage> piece = stream_.last(layout_.copy_subject(stored->batch_id, number));
+    if (!piece) break;
+    bytes += piece->data;
+    sequence = piece->sequence;
   }
+  const std::optional<BatchCopy> copy = decode_batch_copy(bytes);
+  if (!copy) return false;
+
+  // A record may have been trimmed since. But if it has left no gap in the sequences, it was never stored.
+  stored->place = 0;
+  for (const StoredMessage& message : torn) {
+    const std::optional<Origin> origin = origin_of(message);
+    if (!origin || origin->batch_id != stored->batch_id || origin->place <= stored->place ||
+        origin->place > std::ssize(copy->entries) ||
+        origin->place - stored->place > message.sequence - sequence)
+      return false;
+    stored = origin;
+    sequence = message.sequence;
+  }
+
+  batch_id_ = id_of_rest(*stored);
+  for (const BatchCopy::Entry& entry : std::span(copy->entries).subspan(stored->place)) {
+    Headers headers(entry.headers);
+    send(entry.subject, entry.data, headers);
+  }
+  end_batch(copy->checkpoint);
+  await_commit();
+  log::info("completed a commit of which NATS had stored only {} record(s)", stored->place);
   return true;
+}
+
+void BatchWriter::erase_torn(const std::vector<StoredMessage>& torn) {
+  // The copy is also gone if a later writer has just completed the batch.
+  if (const auto last = stream_.last(layout_.commits); !last || last->sequence != fence_)
+    throw Fenced(fmt::format("another instance has opened NATS stream {}", stream_.name()));
+  log::warning(
+      "NATS stream {} has {} record(s) of a commit without its end or its copy; they are removed and sent "
+      "again, so a consumer that has read them sees them twice",
+      stream_.name(), torn.size());
+  for (const StoredMessage& message : torn) stream_.erase(message.sequence);
 }
 
 void BatchWriter::add(const std::string& subject, std::string_view data, Headers& headers) {
@@ -106,16 +150,38 @@ void BatchWriter::add(const std::string& subject, std::string_view data, Headers
     stream_.connection().publish(subject, data, headers);
     return;
   }
-  if (batch_size_ == 0) sent_.id = batch_id_ = batch_id_prefix + random_id();
-  sent_.add({subject, data, headers.text()});
+  if (batch_size_ == 0) batch_id_ = std::string(batch_id_prefix) + random_id();
+  if (!is_replicated_) copier_.add(subject, headers.text(), data);
   send(subject, data, headers);
 }
 
-std::int64_t BatchWriter::commit(std::string checkpoint) {
-  sent_.checkpoint = std::move(checkpoint);
-  send_commit(sent_.bytes());
-  sent_.clear();
-  return last_;
+void BatchWriter::send_commit(std::string_view checkpoint) {
+  if (batch_size_ > 0 && !is_replicated_) store_copy(copier_.finish(checkpoint));
+  end_batch(checkpoint);
+}
+
+std::int64_t BatchWriter::await_commit() {
+  const Receipt receipt = await_receipt();
+  const std::int64_t before = copy_pieces_.empty() ? last_ : copy_pieces_.back();
+  if (receipt.batch_size != ended_size_ || receipt.sequence - before < ended_size_) {
+    throw Failure(
+        fmt::format("NATS stream {} stored a checkpoint, but not with all of its batch", stream_.name()),
+        "upgrade every server to the latest NATS, and run `tailrace verify FILE --repair`");
+  }
+  for (const std::int64_t piece : std::exchange(copy_pieces_, {})) stream_.erase_soon(piece);
+  return last_ = receipt.sequence;
+}
+
+// The pieces expect what the checkpoint does, so that a writer that was fenced leaves none behind.
+void BatchWriter::store_copy(std::string_view copy) {
+  std::size_t pieces = 0;
+  for (std::size_t at = 0; at < copy.size(); at += piece_bytes_max_) {
+    stream_.connection().publish(layout_.copy_subject(batch_id_, pieces++), copy.substr(at, piece_bytes_max_),
+                                 expectation(), commit_reply_.c_str());
+  }
+  stream_.connection().flush();
+  while (copy_pieces_.size() < pieces) copy_pieces_.push_back(await_receipt().sequence);
+  batch_bytes_ += copy.size();
 }
 
 void BatchWriter::send(const std::string& subject, std::string_view data, Headers& headers) {
@@ -124,35 +190,32 @@ void BatchWriter::send(const std::string& subject, std::string_view data, Header
   // lasts is thus explained by the next attempt.
   constexpr std::uint64_t answered_batches = 8;
   if (batch_size_ == 0) ++batches_;
+  batch_bytes_ += subject.size() + headers.text().size() + data.size();
   join_batch(headers);
   const bool asks = batch_size_ == 1 || batches_ <= answered_batches;
   stream_.connection().publish(subject, data, headers, asks ? record_reply_.c_str() : nullptr);
 }
 
-void BatchWriter::send_commit(std::size_t bytes) {
+void BatchWriter::end_batch(std::string_view checkpoint) {
   Headers headers = expectation();
   // One message is atomic by itself, and a batch costs the server files.
   if (batch_size_ > 0) {
-    if (!is_replicated_) check_room(bytes);
+    if (!is_replicated_) check_room(batch_bytes_ + checkpoint.size());
     join_batch(headers.add("Nats-Batch-Commit", "1"));
   }
   TAILRACE_FAILPOINT("nats.batch-sent");
-  stream_.connection().publish(layout_.checkpoint, sent_.checkpoint, headers, commit_reply_.c_str());
+  stream_.connection().publish(layout_.checkpoint, checkpoint, headers, commit_reply_.c_str());
   stream_.connection().flush();
   TAILRACE_FAILPOINT("nats.commit-sent");
+  ended_size_ = std::exchange(batch_size_, 0);
+  batch_bytes_ = 0;
+}
+
+Receipt BatchWriter::await_receipt() {
   for (;;) {
     const Message answer = answers_.await(commit_timeout);
     check_refusal(answer);
-    if (answer.subject() == record_reply_) continue;
-    const Receipt receipt = stream_.receipt_in(answer);
-    if (receipt.batch_size != batch_size_ || receipt.sequence - last_ < batch_size_) {
-      throw Failure(
-          fmt::format("NATS stream {} stored a checkpoint, but not with all of its batch", stream_.name()),
-          "upgrade every server to the latest NATS, and run `tailrace verify FILE --repair`");
-    }
-    batch_size_ = 0;
-    last_ = receipt.sequence;
-    return;
+    if (answer.subject() != record_reply_) return stream_.receipt_in(answer);
   }
 }
 
@@ -185,7 +248,7 @@ Headers BatchWriter::expectation() const {
 }
 
 void BatchWriter::join_batch(Headers& headers) {
-  headers.add(batch_id_header, batch_id_).add("Nats-Batch-Sequence", std::to_string(++batch_size_));
+  headers.add(batch_id_header, batch_id_).add(batch_place_header, std::to_string(++batch_size_));
 }
 
 void BatchWriter::check_refusal(const Message& answer) {

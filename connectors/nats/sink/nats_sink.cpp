@@ -6,6 +6,7 @@
 
 #include "base/failpoint.h"
 #include "base/thread.h"
+#include "connector/overlapping_sink.h"
 #include "nats/sink/batch_writer.h"
 #include "nats/sink/trimmer.h"
 #include "nats/state/state_writer.h"
@@ -22,13 +23,18 @@ RecordLimit limit_of(Stream& stream, const std::optional<StreamInfo>& info) {
   return record_limit_within(payload, "max_payload in the NATS server's configuration");
 }
 
+// For the messages of the state, and of a batch's copy.
+std::size_t piece_bytes_within(const RecordLimit& limit) {
+  return std::clamp(limit.bytes, framing_bytes_max, std::size_t{256} << 10U);
+}
+
 StreamInfo ready_stream(Stream& stream, const Layout& layout, const BrokerSettings& settings) {
   StreamInfo info = ensure_stream(stream, layout, settings);
   if (settings.max_age_s) trim_without_writing(stream, layout, *settings.max_age_s);
   return info;
 }
 
-class NatsSink final : public Sink {
+class NatsSink final : public OverlappingSink {
  public:
   NatsSink(const BrokerSettings& settings, const Layout& layout, SinkMemory& memory,
            const std::stop_token& stop)
@@ -39,15 +45,14 @@ class NatsSink final : public Sink {
         stream_(settings, layout.stream, stop),
         info_(ready_stream(stream_, layout, settings)),
         subjects_(info_.settings.subjects),
-        batches_(stream_, layout, info_, memory),
+        piece_bytes_max_(piece_bytes_within(limit_of(stream_, info_))),
+        batches_(stream_, layout, info_, piece_bytes_max_, memory),
         trimmer_(stream_, layout, settings.max_age_s),
         limit_(limit_of(stream_, info_)) {
     StoredState stored = read_stored_state(stream_, layout);
     if (batches_.mend_torn_batch(stored.sequence)) stored = read_stored_state(stream_, layout);
     stored_ = stored.decode(layout.stream);
-    constexpr std::size_t state_message_bytes_max = std::size_t{256} << 10U;
-    const std::size_t message_bytes = std::clamp(limit_.bytes, framing_bytes_max, state_message_bytes_max);
-    state_.emplace(stream_, layout, std::move(stored), stored_, message_bytes);
+    state_.emplace(stream_, layout, std::move(stored), stored_, piece_bytes_max_);
     state_->erase_leftovers(batches_.fence_sequence());
   }
 
@@ -78,8 +83,10 @@ class NatsSink final : public Sink {
     }
   }
 
-  void commit(const State& state) override {
-    const std::int64_t sequence = batches_.commit(state_->checkpoint_for(state));
+  void send_commit(const State& state) override { batches_.send_commit(state_->checkpoint_for(state)); }
+
+  void await_commit() override {
+    const std::int64_t sequence = batches_.await_commit();
     if (!std::exchange(has_committed_, true)) stream_.erase_soon(batches_.fence_sequence());
     state_->committed(sequence);
     trimmer_.after_commit(*state_);
@@ -88,7 +95,7 @@ class NatsSink final : public Sink {
   // The server drops a batch that has been silent for 10 s.
   std::optional<Milliseconds> uncommitted_max() const override { return Milliseconds(4000); }
 
-  // The server holds a batch in memory for its commit, and so does the writer.
+  // The server holds a batch in memory for its commit.
   CommitLimit commit_limit() const override { return {records_max_, std::size_t{8} << 20U}; }
 
   RecordLimit record_limit(const Topic& /*topic*/, Clock::duration age_max) override {
@@ -110,6 +117,7 @@ class NatsSink final : public Sink {
   Stream stream_;
   StreamInfo info_;
   SubjectSet subjects_;
+  const std::size_t piece_bytes_max_;
   BatchWriter batches_;
   Trimmer trimmer_;
   std::optional<State> stored_;

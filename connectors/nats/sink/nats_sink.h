@@ -5,7 +5,7 @@
 
 #include "config/settings.h"
 #include "connector/sink.h"
-#include "nats/sink/sent_batch.h"
+#include "nats/sink/batch_writer.h"
 #include "nats/stream/layout.h"
 
 namespace tailrace::nats {

@@ -30,7 +30,7 @@ class StateWriter {
   std::string checkpoint_for(const State& state);
   void committed(std::int64_t sequence);
 
-  // Right after committed(), it is what the stream holds.
+  // Right after committed(), its sequence and its base are those in the stream.
   const StoredState& stored() const { return stored_; }
   // Has the next commit store a new base.
   void renew_base() { is_base_due_ = true; }

@@ -48,6 +48,7 @@ Layout::Layout(std::string pipeline) {
   fence = prefix + "commit.fence";
   commits = prefix + "commit.*";
   pieces = prefix + "base.*";
+  copies = prefix + "copy.*.*";
   requests = prefix + "request.*";
   heartbeat = prefix + "heartbeat";
   probe = prefix + "probe";
@@ -59,6 +60,10 @@ std::string Layout::new_piece_subject() const {
 
 std::string Layout::new_request_subject() const {
   return prefix + "request." + random_id();
+}
+
+std::string Layout::copy_subject(const std::string& batch_id, std::size_t piece) const {
+  return prefix + "copy." + batch_id + '.' + std::to_string(piece);
 }
 
 std::string subject_of_topic(std::string_view topic) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <set>
 #include <string>
 #include <string_view>
@@ -12,9 +13,10 @@ struct Layout {
   explicit Layout(std::string pipeline);
 
   bool is_own(std::string_view subject) const { return subject.starts_with(prefix); }
-  // A base's pieces and requests each get a subject of their own, so that no limit of length removes one.
+  // Pieces and requests each get a subject of their own, so that no limit of length removes one.
   std::string new_piece_subject() const;
   std::string new_request_subject() const;
+  std::string copy_subject(const std::string& batch_id, std::size_t piece) const;
 
   std::string stream;
   std::string prefix;
@@ -23,6 +25,7 @@ struct Layout {
   std::string fence;
   std::string commits;   // The filter for those two.
   std::string pieces;    // A filter.
+  std::string copies;    // A filter.
   std::string requests;  // A filter.
   std::string heartbeat;
   std::string probe;

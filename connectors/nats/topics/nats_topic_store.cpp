@@ -50,7 +50,7 @@ class NatsTopicStore final : public TopicStore {
       if (!was_written(topic)) return false;
       oldest = stream()->first(subject);  // Its first record may have come just now.
     }
-    return !oldest || !oldest->has_header(first_record_header);
+    return !oldest || !oldest->header(first_record_header);
   }
 
   Offsets readable_ends(const std::string& topic) override {

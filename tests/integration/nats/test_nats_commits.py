@@ -1,6 +1,7 @@
 """A commit is all or nothing, whatever the server does meanwhile."""
 
 import json
+import os
 import shutil
 import signal
 import time
@@ -78,9 +79,11 @@ def test_commits_shrink_to_a_lower_limit_of_the_server(db, t, start_nats, pipeli
 
 @long
 @pytest.mark.sourceless
-@pytest.mark.parametrize("holder", ["stream", "account", "server"])
+@pytest.mark.parametrize(
+    ("holder", "is_replaced"), [("stream", False), ("account", False), ("server", False), ("server", True)]
+)
 def test_a_full_broker_is_an_outage_in_which_a_consumer_sees_nothing_twice(
-    db, t, holder, start_nats, pipeline_to
+    db, t, holder, is_replaced, start_nats, pipeline_to
 ):
     limit = 3 << 20
     account = {"jetstream": {"max_file": limit if holder == "account" else -1}, "users": [{"user": "u"}]}
@@ -98,7 +101,11 @@ def test_a_full_broker_is_an_outage_in_which_a_consumer_sees_nothing_twice(
     seen = list(sink.messages(topic_of(db, pipeline)))
     assert 0 < len(seen) < 3500
 
+    if is_replaced:
+        daemon.crash()
     sink.trim("ballast", 0)
+    if is_replaced:
+        daemon = pipeline.start()
     await_each_once(pipeline, daemon, 3500)
     assert list(sink.messages(topic_of(db, pipeline)))[: len(seen)] == seen
     assert ("completed a commit" in daemon.log) == (holder == "server")
@@ -134,9 +141,78 @@ def test_a_stream_with_no_room_for_a_new_base_is_trimmed_behind_the_old_one(db, 
     assert [record.key["id"] for record in sink.records()] == [101]
 
 
+def die_in_commit(pipeline, number):
+    """Returns once the server has dealt with that commit."""
+    assert pipeline.start_armed(f"nats.commit-sent kill {number}").wait() == -signal.SIGKILL
+    with pipeline.sink.server.client() as client:
+        client.request(f"{pipeline.sink.own}probe")
+
+
+def cut_power(sink, text):
+    """The stream's file then ends inside the last message that has this text."""
+    sink.server.stop(crash=True)
+    files = sink.server.folder / f"data/jetstream/$G/streams/{sink.stream}"
+    (block,) = files.glob("msgs/*.blk")
+    os.truncate(block, block.read_bytes().rindex(text.encode()))
+    (files / "msgs/index.db").unlink(missing_ok=True)
+    shutil.rmtree(files / "batches", ignore_errors=True)
+    sink.server.start()
+
+
+def store_900_rows_and_die(db, pipeline):
+    pipeline.sink.create(max_msg_size=8192, discard="new")  # A batch's copy then has several pieces.
+    pipeline.catch_up()
+    fill(db, "t", 1, 900)
+    for number in range(1, 6):
+        die_in_commit(pipeline, number)
+        if pipeline.sink.mark():
+            break
+    assert pipeline.sink.mark() == 900
+
+
+@long
+def test_a_batch_that_power_cuts_tear_is_completed_by_later_processes(db, t, to_nats):
+    sink, subject = to_nats.sink, topic_of(db, to_nats)
+    store_900_rows_and_die(db, to_nats)
+    for text, kept in [
+        ('Tailrace-Key: {"id":301}', 300),
+        ('Tailrace-Key: {"id":601}', 600),
+        (f"{sink.own}commit.checkpoint", 900),
+    ]:
+        cut_power(sink, text)
+        seen = list(sink.messages(subject))
+        assert len(seen) == kept
+        die_in_commit(to_nats, 1)
+        assert list(sink.messages(subject))[:kept] == seen
+    fill(db, "t", 901, 910)
+    to_nats.catch_up()
+    assert list(sink.messages(subject))[:900] == seen
+    assert_each_once(sink.records(), "c", 910)
+    assert not [each for each in sink.counts() if each.startswith(f"{sink.own}copy.")]
+
+
 @long
 @pytest.mark.sourceless
-def test_the_start_of_a_batch_whose_end_was_lost_is_removed(db, t, nats, to_nats):
+@pytest.mark.parametrize("loss", ["its first records", "a piece of its copy"])
+def test_a_torn_batch_can_be_completed_without_its_first_records_but_not_without_its_copy(
+    db, t, to_nats, loss
+):
+    sink, subject = to_nats.sink, topic_of(db, to_nats)
+    store_900_rows_and_die(db, to_nats)
+    cut_power(sink, 'Tailrace-Key: {"id":301}')
+    if loss == "its first records":
+        sink.trim(subject, 100)
+    else:
+        sink.trim(f"{sink.own}copy.*.1", 0)
+    log = to_nats.catch_up().log
+    first = 201 if loss == "its first records" else 1
+    assert [record.key["id"] for record in sink.records()] == list(range(first, 901))
+    assert ("300 record(s) of a commit without its end" in log) == (first == 1)
+
+
+@long
+@pytest.mark.sourceless
+def test_the_start_of_a_batch_that_has_no_copy_is_removed(db, t, nats, to_nats):
     sink = to_nats.sink
     to_nats.catch_up()
     fill(db, "t", 1, 10)
