@@ -122,9 +122,12 @@ void ShapeTracker::on_stale(const TableName& table, const Drift& drift) {
 }
 
 void ShapeTracker::on_truncate(const TableName& table, std::uint64_t xid) {
-  if (xid != 0) events_.emplace_back(table_event::Truncated{table, xid});
-  if (router_.settings().tables.truncate == TruncateMode::skip)
-    events_.emplace_back(table_event::TruncateSkipped{table});
+  const Settings& settings = router_.settings();
+  const bool is_skipped = settings.tables.truncate == TruncateMode::skip;
+  const bool has_event =
+      !is_skipped && settings.format.has_truncate_events() && !settings.format.drops_deletes();
+  events_.emplace_back(table_event::Truncated{table, xid, has_event});
+  if (is_skipped) events_.emplace_back(table_event::TruncateSkipped{table});
 }
 
 void ShapeTracker::on_commit() {

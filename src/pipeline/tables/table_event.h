@@ -166,7 +166,8 @@ struct ColumnsLogged {
 // This transaction has truncated it.
 struct Truncated {
   TableName table;
-  std::uint64_t xid = 0;
+  std::uint64_t xid = 0;   // 0 if the source has no such number.
+  bool has_event = false;  // Consumers are told to forget all its rows.
 };
 // Its rows changed in a way that the log does not spell out. A look at the catalog can show this too.
 struct WentStale {

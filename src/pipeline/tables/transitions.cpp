@@ -233,7 +233,12 @@ class Transitions : public JobTransitions {
   }
 
   void operator()(const Truncated& event) {
-    if (TableState* const table = edit(event.table)) note_statement(*table, truncate_statement(event.xid));
+    const TableState* const table = find(event.table);
+    if (table == nullptr) return;
+    // The rows that a repair could not judge are gone.
+    const bool ends_lag = event.has_event && table->behind == behind_trimmed_topic;
+    if (event.xid != 0) note_statement(*edit(event.table), truncate_statement(event.xid));
+    if (ends_lag) edit(event.table)->behind.clear();
   }
 
   void operator()(const ColumnsReplaced& event) {
