@@ -10,12 +10,23 @@ import pytest
 
 from harness.file_sink import FileSink
 from harness.kafka_sink import KafkaSink
+from harness.log_brokers import sink_in
 from harness.pipeline import Pipeline
+from harness.redis_sink import RedisSink
 from harness.registry import schema_registry
 from harness.system import temporary_folder
 
 pytest.register_assert_rewrite(
-    "support", "cases", "hiding", "looking", "managed", "mirror", "promotion", "tripwire", "upgrade"
+    "support",
+    "cases",
+    "either_broker",
+    "hiding",
+    "looking",
+    "managed",
+    "mirror",
+    "promotion",
+    "tripwire",
+    "upgrade",
 )
 
 _numbers = itertools.count(1)
@@ -92,6 +103,26 @@ def make_pipeline(request, db, name, folder):
         yield make
     for process in itertools.chain.from_iterable(pipeline.processes for pipeline in pipelines):
         assert db.settings()["password"] not in process.log + process.stdout
+
+
+@pytest.fixture
+def own_servers():
+    """Holds the servers that a test starts for itself."""
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def pipeline_to(name, own_servers, make_pipeline):
+    """Makes pipelines to a Redis or NATS server. They end before `own_servers` do."""
+
+    def make(server, *, cache=False):
+        pipeline = make_pipeline("file")
+        pipeline.sink = RedisSink(server, name, cache=True) if cache else sink_in(server, name)
+        pipeline.settings["sink"] = pipeline.sink.settings()
+        return pipeline
+
+    return make
 
 
 @pytest.fixture

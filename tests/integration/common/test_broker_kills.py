@@ -5,8 +5,7 @@ import itertools
 import pytest
 from test_kills import assert_exactly_once, kill_under_load
 
-from harness.log_brokers import KINDS, log_broker, sink_in
-from harness.redis_sink import RedisSink
+from harness.log_brokers import KINDS, log_broker
 
 pytestmark = pytest.mark.long
 
@@ -33,24 +32,18 @@ def crashes_with(broker, pipeline):
     return lambda daemon: next(ways)(daemon)
 
 
-def send_to(sink, pipeline):
-    pipeline.sink = sink
-    pipeline.settings["sink"] = sink.settings()
-    return pipeline
-
-
 @pytest.mark.parametrize("kind", KINDS)
-def test_nothing_is_lost_repeated_reordered_or_torn(db, to_file, rng, kind):
+def test_nothing_is_lost_repeated_reordered_or_torn(db, pipeline_to, rng, kind):
     with log_broker(kind) as broker:
-        pipeline = send_to(sink_in(broker, to_file.name), to_file)
+        pipeline = pipeline_to(broker)
         bank = kill_under_load(db, pipeline, rng, SCALE, KILLS, crashes_with(broker, pipeline))
         assert_exactly_once(bank, pipeline, SCALE, KILLS)
 
 
 @pytest.mark.sourceless
-def test_a_cache_ends_equal_to_its_tables(db, to_file, rng):
+def test_a_cache_ends_equal_to_its_tables(db, pipeline_to, rng):
     with log_broker("redis") as broker:
-        pipeline = send_to(RedisSink(broker, to_file.name, cache=True), to_file)
+        pipeline = pipeline_to(broker, cache=True)
         bank = kill_under_load(db, pipeline, rng, SCALE, KILLS, crashes_with(broker, pipeline))
         keys = {table.table: table.key for table in bank.balances} | {bank.ledger: bank.ledger_key}
         cached = {

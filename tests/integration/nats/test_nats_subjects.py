@@ -1,30 +1,22 @@
 """Records on their subjects, and every command on them."""
 
 import json
-import signal
-import sqlite3
-import sys
-from contextlib import closing
 
 import pytest
 
-from harness.process import Process
-from harness.system import ROOT
-from looking import await_lines, follow, past, show, story
+import either_broker
+from looking import await_lines, follow, past
 from mirror import (
-    assert_mirrors,
     await_mirror,
     compacted,
     create,
     differences,
     fill,
-    ops_by_key,
     qualified,
-    rereads,
     topic_of,
     verify,
 )
-from support import assert_each_once, assert_refused, faults, ids
+from support import assert_each_once, faults
 
 long = pytest.mark.long
 
@@ -53,18 +45,7 @@ def test_a_pipelines_life_through_every_command(db, to_nats):
     assert tombstone.data == b""
     assert json.loads(insert.data)["after"] == {"id": 4, "v": "old"}
     assert [event["op"] for event in await_lines(tail, 5)] == ["read"] * 3 + ["delete", "insert"]
-    report = show(to_nats, "t", "id=2")
-    assert story(report) == (["read", "delete"], "deleted")
-    assert report["events"][1]["headers"]["__debezium.newkey"] == {"id": 4}
-    assert to_nats.status()["live"]
-
-    to_nats.command("backfill", qualified(db), "--where", "id = 3", "--wait").succeed()
-    assert rereads(to_nats) == [3]
-    db.execute("TRUNCATE t", "INSERT INTO t VALUES (5, 'new')")
-    await_mirror(db, to_nats, daemon, "t")
-    daemon.stop()
-    assert verify(to_nats)["equal"]
-    to_nats.command("drop", "--yes").succeed()
+    either_broker.check_commands_until_the_drop(db, to_nats, daemon)
     assert list(sink.counts()) == [subject]
 
 
@@ -89,17 +70,7 @@ def test_forged_messages_are_found_and_mended(db, nats, to_nats):
 
 @long
 def test_resync_sends_only_what_differs_and_a_new_pipeline_removes_what_is_left_behind(db, to_nats):
-    create(db, "t", 100)
-    to_nats.catch_up()
-    db.execute("UPDATE t SET v = 'new' WHERE id = 10", "DELETE FROM t WHERE id = 30")
-    to_nats.command("resync", "--yes").succeed()
-    assert ops_by_key(to_nats.sink.records()[100:]) == {10: ["r"], 30: ["d", "tombstone"]}
-
-    to_nats.command("drop", "--yes").succeed()
-    assert to_nats.sink.mark() == 103
-    db.execute("DELETE FROM t WHERE id = 2")
-    to_nats.catch_up()
-    assert_mirrors(db, to_nats)
+    either_broker.check_resync_and_a_new_pipeline(db, to_nats)
 
 
 @long
@@ -150,15 +121,7 @@ def test_subjects_that_a_column_chooses_are_added_inside_a_commit(db, t, to_nats
 
 @long
 def test_a_row_over_max_payload_stops_or_becomes_a_dead_letter(db, nats, to_nats):
-    text = "longtext" if db.settings()["type"] == "mysql" else "text"
-    db.execute(f"CREATE TABLE t (id int PRIMARY KEY, v {text})")
-    daemon = to_nats.stream()
-    db.execute("INSERT INTO t VALUES (1, repeat('x', 1000000))")
-    db.execute("INSERT INTO t VALUES (2, repeat('x', 1100000)), (3, 'c')")
-    assert_refused(daemon, "key (id=2)", "max_payload")
-    to_nats.configure(sink={"on_bad_record": "dead-letter"}).catch_up()
-    assert ids(to_nats.sink.records("t")) == [("c", 1), ("c", 3)]
-    assert [letter.value["after"] for letter in to_nats.sink.records("dead-letter")] == [{"id": "2"}]
+    either_broker.check_a_row_over_one_mib(db, to_nats, "max_payload")
 
     # This one is also larger than what a reader asks for at a time.
     nats.options["max_payload"] = 8 << 20
@@ -221,41 +184,9 @@ def test_a_limit_of_age_trims_the_stream_and_spares_the_state(db, to_nats):
 @long
 @pytest.mark.sourceless
 def test_a_standby_replaces_a_frozen_instance_which_wakes_to_exit_3(db, t, to_nats):
-    first = to_nats.stream()
-    second = to_nats.command("run", "--standby")
-    second.wait_for_log("standing by")
-    first.send(signal.SIGSTOP)
-    db.execute("INSERT INTO t VALUES (1, 'a')")
-    to_nats.wait_for(second, 1, timeout_s=30)
-    first.send(signal.SIGCONT)
-    assert_refused(first, "has taken over", code=3)
-    third = to_nats.command("run", "--standby")
-    third.wait_for_log("standing by")
-    second.stop()
-    third.wait_for_log("taking over", timeout_s=6)
-    db.execute("INSERT INTO t VALUES (2, 'b')")
-    assert ids(to_nats.wait_for(third, 2)) == [("c", 1), ("c", 2)]
+    either_broker.check_a_standby(db, to_nats)
 
 
 @pytest.mark.sourceless
-def test_the_example_reads_every_row_once_through_crashes(db, nats, to_nats, folder):
-    create(db, "t", 1000)
-    file = folder / "events.sqlite"
-    command = [sys.executable, ROOT / "examples/nats/consume.py", nats.url, topic_of(db, to_nats), file]
-
-    def consumed():
-        with closing(sqlite3.connect(file, timeout=30)) as copy:
-            has_table = copy.execute("SELECT 1 FROM sqlite_master WHERE name = 'events'").fetchone()
-            keys = copy.execute("SELECT key FROM events") if has_table else []
-            return [json.loads(key)["id"] for (key,) in keys]
-
-    daemon = to_nats.stream()
-    with Process(command, folder / "consumer.log") as consumer:
-        fill(db, "t", 1001, 2000)
-        consumer.wait_until(consumed, "the first events")
-        daemon.crash()
-    fill(db, "t", 2001, 3000)
-    with Process(command, folder / "consumer.log") as consumer:
-        to_nats.catch_up()
-        consumer.wait_until(lambda: 3000 in consumed(), "the last event")
-    assert sorted(consumed()) == list(range(1, 3001))
+def test_the_example_reads_every_row_once_through_crashes(db, to_nats, folder):
+    either_broker.check_the_example(db, to_nats, folder)

@@ -1,30 +1,21 @@
 """Streams, and every command on them."""
 
 import json
-import signal
-import sqlite3
-import sys
-from contextlib import closing
 
 import pytest
 
-from harness.process import Process
-from harness.system import ROOT
-from looking import await_lines, follow, show, story
+import either_broker
+from looking import await_lines, follow
 from mirror import (
-    assert_mirrors,
     await_mirror,
     compacted,
     create,
     differences,
     fill,
-    ops_by_key,
-    qualified,
-    rereads,
     topic_of,
     verify,
 )
-from support import assert_each_once, assert_refused, faults, ids
+from support import assert_each_once, faults
 
 long = pytest.mark.long
 
@@ -44,18 +35,7 @@ def test_a_pipelines_life_through_every_command(db, redis, to_streams):
     assert (tombstone[b"key"], b"value" in tombstone) == (b'{"id":2}', False)
     assert json.loads(insert[b"value"])["after"] == {"id": 4, "v": "old"}
     assert [event["op"] for event in await_lines(tail, 2)] == ["delete", "insert"]
-    report = show(to_streams, "t", "id=2")
-    assert story(report) == (["read", "delete"], "deleted")
-    assert report["events"][1]["headers"]["__debezium.newkey"] == {"id": 4}
-    assert to_streams.status()["live"]
-
-    to_streams.command("backfill", qualified(db), "--where", "id = 3", "--wait").succeed()
-    assert rereads(to_streams) == [3]
-    db.execute("TRUNCATE t", "INSERT INTO t VALUES (5, 'new')")
-    await_mirror(db, to_streams, daemon, "t")
-    daemon.stop()
-    assert verify(to_streams)["equal"]
-    to_streams.command("drop", "--yes").succeed()
+    either_broker.check_commands_until_the_drop(db, to_streams, daemon)
     assert redis.client.keys() == [stream.encode()]
 
 
@@ -96,37 +76,29 @@ def test_a_stream_that_is_deleted_or_made_again_is_filled_again(db, redis, to_st
 
 
 @long
-def test_resync_sends_only_what_differs(db, to_streams):
-    create(db, "t", 100)
-    to_streams.catch_up()
-    db.execute("UPDATE t SET v = 'new' WHERE id = 10", "DELETE FROM t WHERE id = 30")
-    to_streams.command("resync", "--yes").succeed()
-    assert ops_by_key(to_streams.sink.records()[100:]) == {10: ["r"], 30: ["d", "tombstone"]}
-
-
-@long
-@pytest.mark.sourceless
-def test_a_new_pipeline_removes_what_its_forerunner_left_behind(db, to_streams):
-    create(db, "t", 3)
-    to_streams.catch_up()
-    to_streams.command("drop", "--yes").succeed()
-    db.execute("DELETE FROM t WHERE id = 2")
-    to_streams.catch_up()
-    assert_mirrors(db, to_streams)
+def test_resync_sends_only_what_differs_and_a_new_pipeline_removes_what_is_left_behind(db, to_streams):
+    either_broker.check_resync_and_a_new_pipeline(db, to_streams)
 
 
 @long
 def test_a_row_over_the_servers_limit_stops_or_becomes_a_dead_letter(db, start_redis, pipeline_to):
     pipeline = pipeline_to(start_redis({"proto-max-bulk-len": "1mb"}))
-    text = "longtext" if db.settings()["type"] == "mysql" else "text"
-    db.execute(f"CREATE TABLE t (id int PRIMARY KEY, v {text})")
-    daemon = pipeline.stream()
-    db.execute("INSERT INTO t VALUES (1, repeat('x', 1000000))")
-    db.execute("INSERT INTO t VALUES (2, repeat('x', 1100000)), (3, 'c')")
-    assert_refused(daemon, "key (id=2)", "proto-max-bulk-len")
-    pipeline.configure(sink={"on_bad_record": "dead-letter"}).catch_up()
-    assert ids(pipeline.sink.records("t")) == [("c", 1), ("c", 3)]
-    assert [letter.value["after"] for letter in pipeline.sink.records("dead-letter")] == [{"id": "2"}]
+    either_broker.check_a_row_over_one_mib(db, pipeline, "proto-max-bulk-len")
+
+
+@long
+@pytest.mark.parametrize("layout", ["debezium", "flat"])
+def test_a_trimmed_table_is_no_longer_behind_after_a_truncate_event(db, to_streams, layout):
+    def behind():
+        return to_streams.sink.stored()[1][0].get("behind", "")
+
+    create(db, "t", 100)
+    to_streams.configure(sink={"max_length": 10}, format={"type": layout}).catch_up()
+    to_streams.command("resync", "--yes").succeed()
+    assert "trimmed" in behind()
+    db.execute("TRUNCATE t")
+    to_streams.catch_up()
+    assert bool(behind()) == (layout == "flat")  # It has no such event.
 
 
 @long
@@ -165,42 +137,10 @@ def test_ids_stay_in_order_while_the_servers_clock_is_behind_the_stream(db, t, r
 @long
 @pytest.mark.sourceless
 def test_a_standby_replaces_a_frozen_instance_which_wakes_to_exit_3(db, t, to_streams):
-    first = to_streams.stream()
-    second = to_streams.command("run", "--standby")
-    second.wait_for_log("standing by")
-    first.send(signal.SIGSTOP)
-    db.execute("INSERT INTO t VALUES (1, 'a')")
-    to_streams.wait_for(second, 1, timeout_s=30)
-    first.send(signal.SIGCONT)
-    assert_refused(first, "has taken over", code=3)
-    third = to_streams.command("run", "--standby")
-    third.wait_for_log("standing by")
-    second.stop()
-    third.wait_for_log("taking over", timeout_s=6)
-    db.execute("INSERT INTO t VALUES (2, 'b')")
-    assert ids(to_streams.wait_for(third, 2)) == [("c", 1), ("c", 2)]
+    either_broker.check_a_standby(db, to_streams)
 
 
 @long
 @pytest.mark.sourceless
-def test_the_example_reads_every_row_once_through_crashes(db, redis, to_streams, folder):
-    create(db, "t", 1000)
-    file = folder / "events.sqlite"
-    command = [sys.executable, ROOT / "examples/redis/consume.py", redis.url, topic_of(db, to_streams), file]
-
-    def consumed():
-        with closing(sqlite3.connect(file)) as copy:
-            has_table = copy.execute("SELECT 1 FROM sqlite_master WHERE name = 'events'").fetchone()
-            keys = copy.execute("SELECT key FROM events") if has_table else []
-            return [json.loads(key)["id"] for (key,) in keys]
-
-    with Process(command, folder / "consumer.log") as consumer:
-        daemon = to_streams.stream()
-        fill(db, "t", 1001, 2000)
-        consumer.wait_until(consumed, "the first events")
-        daemon.crash()
-    fill(db, "t", 2001, 3000)
-    with Process(command, folder / "consumer.log") as consumer:
-        to_streams.catch_up()
-        consumer.wait_until(lambda: 3000 in consumed(), "the last event")
-    assert sorted(consumed()) == list(range(1, 3001))
+def test_the_example_reads_every_row_once_through_crashes(db, to_streams, folder):
+    either_broker.check_the_example(db, to_streams, folder)
