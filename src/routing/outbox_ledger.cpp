@@ -1,120 +1,168 @@
 #include "routing/outbox_ledger.h"
 
 #include <algorithm>
-#include <string>
 #include <utility>
-#include <vector>
-
-#include "base/hash.h"
-#include "base/log.h"
-#include "base/text.h"
 
 namespace tailrace {
 namespace {
 
-// A commit that adds a row writes all that are stored, so few are.
-constexpr std::size_t stored_rows_max = 5000;
-constexpr std::size_t held_rows_max = 1'000'000;
+// This alone is stored for an outbox whose hashes are incomplete.
+constexpr std::uint64_t incomplete_mark = 0;
 
-// A table that the state does not list yet is read once it does.
-bool awaits_first_read(const TableStates& tables, const TableName& name) {
-  const auto entry = tables.find(name);
-  if (entry == tables.end() || entry->second.snapshot) return true;
-  return std::ranges::any_of(
-      entry->second.jobs, [](const Job& job) { return job.kind == Job::Kind::backfill && !job.requested; });
+bool is_marked_incomplete(const std::vector<std::uint64_t>& stored) {
+  return stored.size() == 1 && stored.front() == incomplete_mark;
 }
 
-// Of the row's key, or of all of it if the table has none.
-std::uint64_t hash_of(const TableSchema& table, Row row) {
-  std::string identity;
-  for (const std::size_t index : table.key) append_identity(identity, row[index]);
-  if (table.key.empty()) append_identity(identity, Value::of_list(row));
-  return hash64(identity);
+bool is_unasked_read(const Job& job) {
+  return job.kind == Job::Kind::backfill && !job.requested;
+}
+
+// A table that the state does not list yet is read once it does.
+bool is_yet_to_be_read(const TableStates& tables, const TableName& name) {
+  const auto entry = tables.find(name);
+  return entry == tables.end() || entry->second.snapshot ||
+         std::ranges::any_of(entry->second.jobs, is_unasked_read);
+}
+
+bool has_read_rows(const TableStates& tables, const TableName& name) {
+  const auto entry = tables.find(name);
+  if (entry == tables.end()) return false;
+  const TableState& table = entry->second;
+  return (table.snapshot && table.snapshot->rows_read > 0) ||
+         std::ranges::any_of(table.jobs, [](const Job& job) { return is_unasked_read(job) && job.rows_read > 0; });
 }
 
 }  // namespace
 
-class OutboxLedger::Encoder final : public TableEncoder {
- public:
-  Encoder(OutboxLedger& ledger, std::unique_ptr<TableEncoder> inner)
-      : ledger_(ledger), inner_(std::move(inner)) {}
+void OutboxNews::append(const OutboxNews& later) {
+  added.insert(added.end(), later.added.begin(), later.added.end());
+  removed.insert(removed.end(), later.removed.begin(), later.removed.end());
+  is_incomplete = is_incomplete || later.is_incomplete;
+}
 
-  void encode(const Change& change, Batch& batch) override {
-    const TableSchema& table = *change.table;
-    is_needed_ = is_needed_ && awaits_first_read(*ledger_.tables_.get(), table.name);
-    if (is_needed_ && change.operation == Operation::read &&
-        ledger_.has(table.name, hash_of(table, change.after)))
-      return;
-    inner_->encode(change, batch);
-    if (!is_needed_) return;
-    if (change.operation == Operation::insert) ledger_.note(table.name, hash_of(table, change.after));
-    if (change.operation == Operation::remove) ledger_.forget(table.name, hash_of(table, change.before));
+// The list is stored in pieces, and only those that change are written. So the last hash fills each gap.
+void store_outbox_news(const TableName& table, const OutboxNews& news, State& state) {
+  if (news.empty()) return;
+  std::vector<std::uint64_t>& stored = state.edit_outbox_rows()[table];
+  if (news.is_incomplete) stored = std::vector{incomplete_mark};
+  if (is_marked_incomplete(stored)) return;
+  stored.insert(stored.end(), news.added.begin(), news.added.end());
+  OutboxLedger::Counts removed;
+  for (const std::uint64_t row : news.removed) ++removed[row];
+  for (std::size_t end = stored.size(); end > 0 && !removed.empty(); --end) {
+    const auto found = removed.find(stored[end - 1]);
+    if (found == removed.end()) continue;
+    if (--found->second == 0) removed.erase(found);
+    stored[end - 1] = stored.back();
+    stored.pop_back();
   }
-
-  void encode_removal(const Change& cause, const PastRecord& last, Batch& batch) override {
-    inner_->encode_removal(cause, last, batch);
-  }
-
- private:
-  OutboxLedger& ledger_;
-  std::unique_ptr<TableEncoder> inner_;
-  bool is_needed_ = true;
-};
-
-std::unique_ptr<TableEncoder> OutboxLedger::guard(std::unique_ptr<TableEncoder> encoder,
-                                                  const TableSchema& table, const TableRule& rule) {
-  const auto is_hidden = [&](const std::string& column) { return rule.hides(column); };
-  if (table.key.empty() ? rule.hides_any() : std::ranges::any_of(table.key_names(), is_hidden))
-    return encoder;
-  return std::make_unique<Encoder>(*this, std::move(encoder));
+  if (stored.empty()) state.edit_outbox_rows().erase(table);
 }
 
 void OutboxLedger::load(const State& state) {
   const Lock lock(mutex_);
-  sent_.clear();
-  for (const auto& [name, rows] : state.outbox_rows()) {
-    if (state.tables().contains(name)) sent_[name].rows.insert(rows.begin(), rows.end());
+  outboxes_.clear();
+  for (const auto& [name, stored] : state.outbox_rows()) {
+    if (!state.tables().contains(name) || !is_yet_to_be_read(state.tables(), name)) continue;
+    Outbox& outbox = outboxes_[name];
+    outbox.has_lost_track = is_marked_incomplete(stored);
+    if (outbox.has_lost_track) continue;
+    for (const std::uint64_t row : stored) ++outbox.rows[row].sent;
+    outbox.sent = stored.size();
   }
 }
 
 void OutboxLedger::store(State& state) {
   const Lock lock(mutex_);
-  std::erase_if(sent_, [&](const auto& entry) { return !awaits_first_read(state.tables(), entry.first); });
-  const auto is_forgotten = [&](const auto& entry) REQUIRES(mutex_) { return !sent_.contains(entry.first); };
+  std::erase_if(outboxes_, [&](const auto& entry) { return !is_yet_to_be_read(state.tables(), entry.first); });
+  const auto is_forgotten = [&](const auto& entry) REQUIRES(mutex_) { return !outboxes_.contains(entry.first); };
   if (std::ranges::any_of(state.outbox_rows(), is_forgotten))
     std::erase_if(state.edit_outbox_rows(), is_forgotten);
-  for (auto& [name, sent] : sent_) {
-    if (!sent.has_news) continue;
-    if (sent.rows.size() <= stored_rows_max) {
-      std::vector<std::uint64_t>& stored = state.edit_outbox_rows()[name];
-      stored.assign(sent.rows.begin(), sent.rows.end());
-      std::ranges::sort(stored);
-      sent.has_news = false;
-    } else if (!std::exchange(sent.has_warned, true)) {
-      log::warning(
-          "the outbox {} has gained over {} rows during its first read: a restart before that ends would "
-          "send some twice, with the same id",
-          printable(name.dotted()), stored_rows_max);
-    }
+}
+
+bool OutboxLedger::awaits_first_read(const TableName& table) const {
+  return is_yet_to_be_read(*tables_.get(), table);
+}
+
+bool OutboxLedger::has_lost_track(const TableName& table) const {
+  const Lock lock(mutex_);
+  const auto outbox = outboxes_.find(table);
+  return outbox != outboxes_.end() && outbox->second.has_lost_track;
+}
+
+void OutboxLedger::add(const TableName& table, std::uint64_t row, OutboxNews& news) {
+  const Lock lock(mutex_);
+  Outbox& outbox = outboxes_[table];
+  if (outbox.has_lost_track) return;
+  ++outbox.rows[row].sent;
+  ++outbox.sent;
+  make_room(outbox);
+  news.is_incomplete = outbox.is_incomplete;
+  if (!outbox.is_incomplete) news.added.push_back(row);
+}
+
+bool OutboxLedger::remove(const TableName& table, std::uint64_t row, OutboxNews& news) {
+  const Lock lock(mutex_);
+  Outbox& outbox = outboxes_[table];
+  const auto found = outbox.rows.find(row);
+  if (found == outbox.rows.end()) return false;
+  Count& count = found->second;
+  --outbox.sent;
+  --count.sent;
+  count.met = std::min(count.met, count.sent);
+  if (count.sent == 0) outbox.rows.erase(found);
+  if (!news.added.empty() && news.added.back() == row) {
+    news.added.pop_back();  // Most applications delete a row as soon as they have inserted it.
+  } else if (!outbox.is_incomplete) {
+    news.removed.push_back(row);
   }
+  return true;
 }
 
-void OutboxLedger::note(const TableName& table, std::uint64_t row) {
+void OutboxLedger::begin_read(const TableName& table, bool counts_rows) {
+  const bool has_uncounted_rows = !counts_rows && has_read_rows(*tables_.get(), table);
   const Lock lock(mutex_);
-  Sent& sent = sent_[table];
-  if (sent.rows.size() < held_rows_max) sent.rows.insert(row);
-  sent.has_news = true;
+  Outbox& outbox = outboxes_[table];
+  if (has_uncounted_rows || outbox.is_incomplete) outbox = {.has_lost_track = true};
+  for (auto& [row, count] : outbox.rows) count.met = 0;
 }
 
-void OutboxLedger::forget(const TableName& table, std::uint64_t row) {
+std::uint32_t OutboxLedger::unmet(const TableName& table, std::uint64_t row) const {
   const Lock lock(mutex_);
-  if (const auto sent = sent_.find(table); sent != sent_.end()) sent->second.rows.erase(row);
+  const auto outbox = outboxes_.find(table);
+  if (outbox == outboxes_.end()) return 0;
+  const auto found = outbox->second.rows.find(row);
+  return found == outbox->second.rows.end() ? 0 : found->second.sent - found->second.met;
 }
 
-bool OutboxLedger::has(const TableName& table, std::uint64_t row) {
+OutboxNews OutboxLedger::count_read(const TableName& table, const Counts& rows) {
   const Lock lock(mutex_);
-  const auto sent = sent_.find(table);
-  return sent != sent_.end() && sent->second.rows.contains(row);
+  Outbox& outbox = outboxes_[table];
+  OutboxNews news;
+  for (const auto& [row, met] : rows) {
+    Count& count = outbox.rows[row];
+    count.met += met;
+    for (; count.sent < count.met; ++count.sent, ++outbox.sent) news.added.push_back(row);
+    if (!outbox.is_incomplete) continue;
+    outbox.sent -= count.met;
+    count.sent -= std::exchange(count.met, 0);
+    if (count.sent == 0) outbox.rows.erase(row);
+  }
+  make_room(outbox);
+  if (outbox.is_incomplete) return {.is_incomplete = true};
+  return news;
+}
+
+// The rows that the read has met matter only if it begins again, so those go first.
+void OutboxLedger::make_room(Outbox& outbox) const {
+  if (outbox.sent <= rows_max_) return;
+  outbox.is_incomplete = true;
+  for (auto& [row, count] : outbox.rows) {
+    outbox.sent -= count.met;
+    count.sent -= std::exchange(count.met, 0);
+  }
+  std::erase_if(outbox.rows, [](const auto& entry) { return entry.second.sent == 0; });
+  if (outbox.sent > rows_max_) outbox = {.is_incomplete = true, .has_lost_track = true};
 }
 
 }  // namespace tailrace

@@ -255,9 +255,7 @@ std::unique_ptr<TableEncoder> Router::unchecked_encoder_for(const TablePtr& tabl
   auto encoder = guarded_encoder_for(transform->table(), to);
   if (!transform->changes_nothing())
     encoder = std::make_unique<TransformingEncoder>(std::move(transform), std::move(encoder));
-  return has_rows && to.outbox != nullptr
-             ? outboxes_.guard(std::move(encoder), *table, hidden().rule_for(*table))
-             : std::move(encoder);
+  return encoder;
 }
 
 std::unique_ptr<TableEncoder> Router::remover_for(const TableSchema& table) {

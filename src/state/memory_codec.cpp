@@ -70,13 +70,11 @@ HiddenTable decode_hidden(const nlohmann::json& json) {
   return table;
 }
 
-std::vector<std::uint64_t> hashes_in(const nlohmann::json& json) {
-  std::vector<std::uint64_t> hashes;
+void add_hashes(const nlohmann::json& json, std::vector<std::uint64_t>& hashes) {
   for (const nlohmann::json& hash : list_in(json, "hashes")) {
     if (!hash.is_number_unsigned()) reject_stored_json("the hash of a row is no whole number");
     hashes.push_back(hash);
   }
-  return hashes;
 }
 
 template <typename Map>
@@ -109,7 +107,7 @@ void decode_memory(const nlohmann::json& document, State& state) {
   for (const nlohmann::json& json : list_in(document, "hidden"))
     insert_once(state.edit_hidden(), name_in(json), decode_hidden(json));
   for (const nlohmann::json& json : list_in(document, "outbox_rows"))
-    insert_once(state.edit_outbox_rows(), name_in(json), hashes_in(json));
+    add_hashes(json, state.edit_outbox_rows()[name_in(json)]);
   KeyPins& pins = state.edit_key_pins();
   for (const nlohmann::json& json : list_in(document, "key_forms"))
     insert_once(pins.forms, name_in(json),

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <set>
+#include <span>
 #include <utility>
 #include "base/error.h"
 #include "state/state_codec.h"
@@ -17,6 +18,37 @@ constexpr std::string_view record_key_prefix = "table/";
 // The length keeps two names apart even if they contain dots.
 std::string record_key(const TableName& name) {
   return fmt::format("{}{}/{}", record_key_prefix, name.schema.size(), name.dotted());
+}
+
+// An outbox's hashes may be many, and change with every commit. So they have records of their own.
+constexpr std::size_t hashes_per_piece = 1024;
+
+std::string piece_key(const TableName& name, std::size_t piece) {
+  return fmt::format("{}outbox/{}/{}/{}", record_key_prefix, piece, name.schema.size(), name.dotted());
+}
+
+// Empty past the last.
+std::span<const std::uint64_t> piece_of(const OutboxRows& rows, const TableName& name, std::size_t piece) {
+  const auto entry = rows.find(name);
+  const std::size_t first = piece * hashes_per_piece;
+  if (entry == rows.end() || first >= entry->second.size()) return {};
+  return std::span(entry->second).subspan(first, std::min(hashes_per_piece, entry->second.size() - first));
+}
+
+// Returns how many pieces the outbox has now.
+std::size_t add_piece_writes(const TableName& name, const OutboxRows& rows, const OutboxRows& written,
+                             bool repeats_all, std::vector<StateDocumentWriter::Write>& writes) {
+  std::size_t count = 0;
+  for (; !piece_of(rows, name, count).empty(); ++count) {
+    const auto hashes = piece_of(rows, name, count);
+    if (!repeats_all && std::ranges::equal(hashes, piece_of(written, name, count))) continue;
+    State record;
+    record.edit_outbox_rows()[name].assign(hashes.begin(), hashes.end());
+    writes.push_back({piece_key(name, count), encode_tables(record)});
+  }
+  for (std::size_t piece = count; !piece_of(written, name, piece).empty(); ++piece)
+    writes.push_back({piece_key(name, piece), std::nullopt});
+  return count;
 }
 
 bool is_table_record(const StateDocuments::value_type& document) {
@@ -49,8 +81,7 @@ bool copy_record(const TableName& name, const State& from, State& to) {
   const bool table = copy_entry(name, from.tables(), to.edit_tables());
   const bool hidden = copy_entry(name, from.hidden(), to.edit_hidden());
   const bool form = copy_entry(name, from.key_pins().forms, to.edit_key_pins().forms);
-  const bool outbox = copy_entry(name, from.outbox_rows(), to.edit_outbox_rows());
-  return table || hidden || form || outbox;
+  return table || hidden || form;
 }
 
 }  // namespace
@@ -96,18 +127,26 @@ std::vector<StateDocumentWriter::Write> StateDocumentWriter::writes_for(const St
 
 void StateDocumentWriter::add_table_writes(const State& state, bool repeats_all, std::vector<Write>& writes) {
   const std::set<TableName> names = recorded_names(state);
-  for (const TableName& name : recorded_names(written_)) {
+  const std::set<TableName> written_names = recorded_names(written_);
+  std::size_t pieces = 0;
+  const auto write_pieces = [&](const TableName& name) {
+    pieces += add_piece_writes(name, state.outbox_rows(), written_.outbox_rows(), repeats_all, writes);
+    copy_entry(name, state.outbox_rows(), written_.edit_outbox_rows());
+  };
+  for (const TableName& name : written_names) {
     if (names.contains(name)) continue;
+    write_pieces(name);
     copy_record(name, state, written_);
     writes.push_back({record_key(name), std::nullopt});
   }
   for (const TableName& name : names) {
-    if (!copy_record(name, state, written_) && !repeats_all) continue;
+    write_pieces(name);
+    if (!copy_record(name, state, written_) && !repeats_all && written_names.contains(name)) continue;
     State record;
     copy_record(name, state, record);
     writes.push_back({record_key(name), encode_tables(record)});
   }
-  std::string index = encode_table_index(state.key_pins(), names.size());
+  std::string index = encode_table_index(state.key_pins(), names.size() + pieces);
   if (repeats_all || index != written_index_) writes.push_back({index_key, index});
   written_index_ = std::move(index);
 }

@@ -36,10 +36,16 @@ std::optional<ChunkMerger::Chunk> ChunkMerger::merge(const JobTurn& turn, const 
     transformer.hidden().note_catalog({shape});
     const std::vector<std::string> treatments = transformer.treatments(*shape);
     Chunk chunk{select(*description, size_.rows())};
+    const auto outbox = OutboxTracker::of(shape, turn.context.router.outboxes(), transformer);
+    if (outbox && !outbox->may_read(chunk.selection.range.after)) {
+      turn.reader.close();
+      turn.commit(table_event::OutboxReadGivenUp{table_});
+      return std::nullopt;
+    }
     Batch batch;
     std::vector<Hash128> identities;
     const auto begun = Clock::now();
-    const bool fits = read_rows(turn, shape, chunk, batch, identities);
+    const bool fits = read_rows(turn, shape, chunk, batch, identities, outbox.get());
     turn.reader.close();
     chunk.read_time = Clock::now() - begun;
     if (!fits) continue;
@@ -47,9 +53,13 @@ std::optional<ChunkMerger::Chunk> ChunkMerger::merge(const JobTurn& turn, const 
     TAILRACE_FAILPOINT("backfill.chunk-read");
 
     // By the time that the chunk goes in, the log may have shown that other columns must be hidden.
-    const auto hides_the_same = [&](StateUpdate&) {
+    const auto admit = [&](StateUpdate& update) {
       transformer.hidden().accept(*shape);
-      return transformer.treatments(*shape) == treatments;
+      if (transformer.treatments(*shape) != treatments) return false;
+      if (!outbox) return true;
+      if (turn.context.router.outboxes().has_lost_track(table_)) return false;
+      update.tables.emplace_back(table_event::OutboxRowsSent{table_, outbox->confirm_read()});
+      return true;
     };
     // This can throw, so it must not come after a nested initializer: see CONTRIBUTING.md.
     const Position log_end = turn.reader.log_end();
@@ -57,7 +67,7 @@ std::optional<ChunkMerger::Chunk> ChunkMerger::merge(const JobTurn& turn, const 
                                       .update = {.tables = progress(chunk)},
                                       .after = log_end,
                                       .window = &window,
-                                      .admit = hides_the_same},
+                                      .admit = admit},
                                      turn.stop))
       return chunk;
   }
@@ -65,7 +75,7 @@ std::optional<ChunkMerger::Chunk> ChunkMerger::merge(const JobTurn& turn, const 
 
 // Returns false if the rows are so large that fewer must be asked for.
 bool ChunkMerger::read_rows(const JobTurn& turn, const TablePtr& shape, Chunk& chunk, Batch& batch,
-                            std::vector<Hash128>& identities) {
+                            std::vector<Hash128>& identities, OutboxTracker* outbox) {
   const bool by_key = turn.context.router.keying_of(*shape) == Keying::exact;
   const auto encoder = turn.context.router.encoder_for(shape);
   turn.reader.select(chunk.selection);
@@ -73,7 +83,7 @@ bool ChunkMerger::read_rows(const JobTurn& turn, const TablePtr& shape, Chunk& c
   while (const Change* row = turn.reader.next()) {
     fits = fits && batch.bytes.size() <= size_.bytes_max();
     if (!fits) continue;
-    encoder->encode(*row, batch);
+    if (outbox == nullptr || !outbox->was_sent(*row)) encoder->encode(*row, batch);
     for (const Record& record : std::span(batch.records).subspan(identities.size()))
       identities.push_back(by_key ? identity_of(record, batch) : identity_of(*shape, row->after));
     if (++chunk.rows == chunk.selection.rows_max) chunk.last = turn.reader.cursor();

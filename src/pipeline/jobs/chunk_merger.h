@@ -3,6 +3,7 @@
 #include <functional>
 #include "connector/chunk_size.h"
 #include "pipeline/jobs/job_context.h"
+#include "routing/outbox_tracker.h"
 
 namespace tailrace {
 
@@ -31,13 +32,13 @@ class ChunkMerger {
 
   const TableName& table() const { return table_; }
 
-  // Returns the chunk that went in, or nothing if there is no such table. Either function may be called
+  // Returns the chunk that went in, or nothing if there is no such table or the job was given up. Either function may be called
   // again.
   std::optional<Chunk> merge(const JobTurn& turn, const Select& select, const Progress& progress);
 
  private:
   bool read_rows(const JobTurn& turn, const TablePtr& shape, Chunk& chunk, Batch& batch,
-                 std::vector<Hash128>& identities);
+                 std::vector<Hash128>& identities, OutboxTracker* outbox);
 
   TableName table_;
   ChunkSize size_;  // What it has learnt of the table's rows is kept from one turn to the next.

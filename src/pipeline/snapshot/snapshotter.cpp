@@ -10,6 +10,7 @@
 #include "base/watchdog.h"
 #include "pipeline/snapshot/snapshot_requests.h"
 #include "pipeline/tables/key_changes.h"
+#include "routing/outbox_tracker.h"
 
 namespace tailrace {
 
@@ -27,6 +28,7 @@ Record* last_read(Batch& batch) {
 bool Snapshotter::run(const TableStates& tables, std::size_t workers, bool resumed,
                       std::int64_t& requests_read) {
   plan_ = plan_snapshot(snapshot_, tables, router_.topics(), workers);
+  plan_outboxes();
   submit_plan(resumed);
 
   std::uint64_t rows_read = 0;
@@ -74,6 +76,23 @@ bool Snapshotter::run(const TableStates& tables, std::size_t workers, bool resum
   committer_.submit(std::move(held_));
   meter.show_end();
   return true;
+}
+
+// Outboxes come first, since the ledger grows for as long as their first read is not over.
+void Snapshotter::plan_outboxes() {
+  std::vector<SnapshotPlan::Task> outboxes;
+  std::vector<SnapshotPlan::Task> others;
+  for (const SnapshotPlan::Task& task : plan_.tasks) {
+    const auto outbox = OutboxTracker::of(task.table, router_.outboxes(), router_.transformer());
+    if (!outbox || outbox->may_read(task.range.after)) {
+      (outbox ? outboxes : others).push_back(task);
+    } else {
+      plan_.progress.erase(task.table->name);
+      committer_.submit({.update = {.tables = {table_event::OutboxReadGivenUp{task.table->name}}}});
+    }
+  }
+  plan_.tasks = std::move(outboxes);
+  std::ranges::move(others, std::back_inserter(plan_.tasks));
 }
 
 // The stream stands at the snapshot's position, so the tables' keys are those that their topics get next.
@@ -159,6 +178,7 @@ void Snapshotter::work(ProgressMeter& meter) {
 
 void Snapshotter::read_range(RangeReader& reader, const SnapshotPlan::Task& task, ProgressMeter& meter) {
   const auto encoder = router_.encoder_for(task.table);
+  const auto outbox = OutboxTracker::of(task.table, router_.outboxes(), router_.transformer());
   reader.start(task.table->name, task.range);
   const std::size_t records_max = committer_.batch_records();
   Batch::Mark last_size;
@@ -172,21 +192,24 @@ void Snapshotter::read_range(RangeReader& reader, const SnapshotPlan::Task& task
       const Change* row = reader.next();
       more = row != nullptr;
       if (!more) break;
-      encoder->encode(*row, batch);
+      if (!outbox || !outbox->was_sent(*row)) encoder->encode(*row, batch);
       ++step.rows;
     }
     last_size = batch.mark();
     if (more) step.reached = reader.cursor();
     TAILRACE_FAILPOINT("snapshot.chunk-read");
     meter.add(step.rows);
-    hand_over(std::move(batch), std::move(step));
+    TableEvents events;
+    if (outbox) events.emplace_back(table_event::OutboxRowsSent{step.table, outbox->confirm_read()});
+    events.emplace_back(std::move(step));
+    hand_over(std::move(batch), std::move(events));
     do {
       check_stop(stop_.get_token());
     } while (!committer_.wait_for_room(wait_slice));
   }
 }
 
-void Snapshotter::hand_over(Batch batch, table_event::RangeRead step) {
+void Snapshotter::hand_over(Batch batch, TableEvents events) {
   const Lock lock(mutex_);
   if (last_read(batch) == nullptr && held_.batch.bytes.size() < 2 * tuning_.batch_bytes_max &&
       held_.batch.records.size() + batch.records.size() <= committer_.delivery_records_max()) {
@@ -194,7 +217,7 @@ void Snapshotter::hand_over(Batch batch, table_event::RangeRead step) {
   } else if (!batch.records.empty()) {
     committer_.submit(std::exchange(held_, {.batch = std::move(batch)}));
   }
-  held_.update.tables.emplace_back(std::move(step));
+  std::ranges::move(events, std::back_inserter(held_.update.tables));
 }
 
 }  // namespace tailrace

@@ -26,13 +26,14 @@ class Snapshotter {
   bool run(const TableStates& tables, std::size_t workers, bool resumed, std::int64_t& requests_read);
 
  private:
+  void plan_outboxes();
   TableEvents follow_keys();
   void submit_plan(bool resumed);
   void supervise(ProgressMeter& meter);
   std::unique_ptr<RangeReader> open_reader();
   void work(ProgressMeter& meter);
   void read_range(RangeReader& reader, const SnapshotPlan::Task& task, ProgressMeter& meter);
-  void hand_over(Batch batch, table_event::RangeRead step);
+  void hand_over(Batch batch, TableEvents events);
 
   Snapshot& snapshot_;
   AttemptContext& context_;

@@ -14,13 +14,13 @@ ChangeEncoder::ChangeEncoder(AttemptContext& context, const LogReader& log, Shap
 
 void ChangeEncoder::encode(const Change& change, Batch& batch) {
   const std::size_t first = batch.records.size();
-  const Keying keying = append(change, batch);
+  const Keying keying = append(change, batch, true);
   if (injector_.has_windows()) injector_.note(change, keying, std::span(batch.records).subspan(first), batch);
 }
 
 Batch ChangeEncoder::encode_again(const Change& change) {
   Batch batch;
-  append(change, batch);
+  append(change, batch, change.delivered);
   return batch;
 }
 
@@ -34,7 +34,7 @@ void ChangeEncoder::end_transaction(std::span<Record> open_records, Batch& batch
   if (tally_) tally_->end(log_.transaction_label(), batch);
 }
 
-Keying ChangeEncoder::append(const Change& change, Batch& batch) {
+Keying ChangeEncoder::append(const Change& change, Batch& batch, bool is_new) {
   const auto append_with = [&](TableEncoder& encoder) {
     if (tally_ && (change.table->kind != TableSchema::Kind::messages ||
                    router_.settings().format.release >= format::since::message_transaction)) {
@@ -48,14 +48,17 @@ Keying ChangeEncoder::append(const Change& change, Batch& batch) {
     append_with(*router_.truncate_encoder_for(change.table));
     return router_.keying_of(*change.table);
   }
-  const Entry& entry = entry_for(change.table);
+  Entry& entry = entry_for(change.table);
   if (entry.lacks_key) [[unlikely]]
     shapes_.on_keyless_row(change.table->name);
   append_with(*entry.encoder);
+  if (entry.outbox && is_new) [[unlikely]] {
+    if (!entry.outbox->note_streamed(change, shapes_.outbox_news(change.table->name))) entry.outbox.reset();
+  }
   return entry.keying;
 }
 
-const ChangeEncoder::Entry& ChangeEncoder::entry_for(const TablePtr& table) {
+ChangeEncoder::Entry& ChangeEncoder::entry_for(const TablePtr& table) {
   if (const std::uint64_t revision = router_.hidden().hiding_revision(); revision != hiding_revision_)
       [[unlikely]] {
     hiding_revision_ = revision;
@@ -70,6 +73,7 @@ const ChangeEncoder::Entry& ChangeEncoder::entry_for(const TablePtr& table) {
   };
   Entry entry{table, lacks_key ? router_.keyless_encoder_for(*table) : router_.encoder_for(table, on_doubt),
               has_rows ? router_.keying_of(*table) : Keying::none, lacks_key};
+  entry.outbox = OutboxTracker::of(table, router_.outboxes(), router_.transformer());
   entries_.erase(std::exchange(latest_[has_rows ? table->name : TableName()], table.get()));
   return entries_.emplace(table.get(), std::move(entry)).first->second;
 }

@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include "pipeline/stream/shape_tracker.h"
 #include "pipeline/stream/transaction_tally.h"
+#include "routing/outbox_tracker.h"
 
 namespace tailrace {
 
@@ -27,10 +28,12 @@ class ChangeEncoder {
     std::unique_ptr<TableEncoder> encoder;
     Keying keying;
     bool lacks_key = false;
+    std::unique_ptr<OutboxTracker> outbox;
   };
 
-  Keying append(const Change& change, Batch& batch);
-  const Entry& entry_for(const TablePtr& table);
+  // `is_new` unless this pipeline has committed the change before.
+  Keying append(const Change& change, Batch& batch, bool is_new);
+  Entry& entry_for(const TablePtr& table);
 
   Router& router_;
   const LogReader& log_;

@@ -130,7 +130,15 @@ void ShapeTracker::on_truncate(const TableName& table, std::uint64_t xid) {
   if (is_skipped) events_.emplace_back(table_event::TruncateSkipped{table});
 }
 
+void ShapeTracker::on_part() {
+  for (const auto& [table, news] : open_outboxes_) {
+    if (!news.empty()) outboxes_[table].append(news);
+  }
+  open_outboxes_.clear();
+}
+
 void ShapeTracker::on_commit() {
+  on_part();
   std::ranges::move(open_definitions_, std::back_inserter(events_));
   open_definitions_.clear();
 }
@@ -143,6 +151,9 @@ void ShapeTracker::release_hiding_if_due() {
 
 StateUpdate ShapeTracker::take_news() {
   StateUpdate update{.tables = std::exchange(events_, {})};
+  for (auto& [table, news] : outboxes_)
+    update.tables.emplace_back(table_event::OutboxRowsSent{table, std::move(news)});
+  outboxes_.clear();
   stale_.clear();
   keyless_.clear();
   const std::uint64_t revision = router_.hidden().revision();

@@ -22,6 +22,10 @@ class ShapeTracker {
   void on_altered(const Alteration& alteration);
   void on_stale(const TableName& table, const Drift& drift);
   void on_truncate(const TableName& table, std::uint64_t xid);
+  // For what the open transaction's changes to an outbox tell the state.
+  OutboxNews& outbox_news(const TableName& table) { return open_outboxes_[table]; }
+  // The open transaction's records so far go into the next delivery.
+  void on_part();
   void on_commit();
 
   void between_transactions() {
@@ -29,7 +33,7 @@ class ShapeTracker {
       release_hiding_if_due();
   }
 
-  bool has_news() const { return !events_.empty() || hidden_revision_ != router_.hidden().revision(); }
+  bool has_news() const { return !events_.empty() || !outboxes_.empty() || hidden_revision_ != router_.hidden().revision(); }
   bool has_stale_tables() const { return !stale_.empty(); }
   // What has been collected since the last call.
   StateUpdate take_news();
@@ -59,6 +63,9 @@ class ShapeTracker {
   // After a restart the open transaction is read again from its start, under the definitions and keys from
   // before it. So its own wait here until it ends.
   TableEvents open_definitions_;
+  // An outbox's news must go with its records, so those of the open transaction wait apart.
+  std::map<TableName, OutboxNews> outboxes_;
+  std::map<TableName, OutboxNews> open_outboxes_;
   std::set<TableName> cleared_;                   // A statement has altered these since their last row.
   std::optional<std::uint64_t> hidden_revision_;  // Of the memory that was last taken.
 };

@@ -100,6 +100,7 @@ void StreamBatcher::submit_part(std::uint64_t ordinal, bool urgent) {
   part_submitted_ = true;
   last_size_ = batch_.mark();
   TAILRACE_FAILPOINT("stream.inside-transaction");
+  shapes_.on_part();
   transaction_start_ = {};
   committer_.submit({.batch = std::exchange(batch_, {}),
                      .update = update_to(SplitTransaction{log_.transaction_id(), ordinal}),

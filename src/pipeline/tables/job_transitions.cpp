@@ -218,6 +218,14 @@ void JobTransitions::operator()(const JobEnded& event) {
     state_.edit_tables().erase(event.table);
 }
 
+void JobTransitions::operator()(const OutboxRowsSent& event) {
+  store_outbox_news(event.table, event.news, state_);
+}
+
+void JobTransitions::operator()(const OutboxReadGivenUp& event) {
+  if (TableState* const table = edit(event.table)) give_up_outbox_read(event.table, *table);
+}
+
 const TableState* JobTransitions::find(const TableName& name) const {
   const auto found = state_.tables().find(name);
   return found == state_.tables().end() ? nullptr : &found->second;

@@ -42,6 +42,8 @@ class JobTransitions {
   void operator()(const JobAdvanced& event);
   void operator()(const JobPostponed& event);
   void operator()(const JobEnded& event);
+  void operator()(const OutboxRowsSent& event);
+  void operator()(const OutboxReadGivenUp& event);
 
  protected:
   State& state() const { return state_; }

@@ -2,6 +2,7 @@
 
 #include <variant>
 #include <vector>
+#include "routing/outbox_ledger.h"
 #include "state/request.h"
 #include "state/state.h"
 
@@ -229,6 +230,15 @@ struct JobEnded {
   bool forgets_table = false;  // The table no longer exists, and nothing more need be known of it.
   bool ends_lag = false;       // It has done all that can be done for a table that was behind.
 };
+// It is an outbox whose first read is not over, and the stream or that read has sent some of its rows.
+struct OutboxRowsSent {
+  TableName table;
+  OutboxNews news;
+};
+// It is an outbox, and to go on with its first read would repeat events.
+struct OutboxReadGivenUp {
+  TableName table;
+};
 // verify.every has compared it.
 struct Verified {
   TableName table;
@@ -252,7 +262,7 @@ using TableEvent = std::variant<
     table_event::Rekeyed, table_event::RekeyAllowed, table_event::RekeyEnded, table_event::KeyInherited,
     table_event::KeyMissed, table_event::TopicCompacted, table_event::ColumnsReplaced, table_event::JobBegun,
     table_event::ReadRuleSeen, table_event::TruncateSkipped, table_event::Verified, table_event::VerifyFailed,
-    table_event::ColumnsLogged, table_event::Truncated>;
+    table_event::ColumnsLogged, table_event::Truncated, table_event::OutboxRowsSent, table_event::OutboxReadGivenUp>;
 using TableEvents = std::vector<TableEvent>;
 
 }  // namespace tailrace

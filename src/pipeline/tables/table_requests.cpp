@@ -12,6 +12,9 @@ namespace tailrace::table_event {
 namespace {
 
 constexpr const char* first_read_cancelled = "its first read was cancelled";
+constexpr const char* outbox_read_given_up =
+    "its first read was given up, since it could not tell which rows had made an event; a backfill sends "
+    "them all, and `snapshot: never` does without the older ones";
 
 bool reads_first(const Job& job) {
   return is_first_read(job) || job.reason == first_repair_reason;
@@ -153,7 +156,15 @@ void skip_first_read(const TableName& name, TableState& table) {
   table.was_read = false;
   table.snapshot.reset();
   fail_jobs(table, {}, is_first_read);  // A repair stays, finds the table unread, and leaves it behind.
-  if (table.behind == first_read_cancelled) table.behind.clear();
+  if (table.behind == first_read_cancelled || table.behind == outbox_read_given_up) table.behind.clear();
+}
+
+void give_up_outbox_read(const TableName& name, TableState& table) {
+  table.unread = Unread::cancelled;
+  table.was_read = false;
+  table.snapshot.reset();
+  fail_jobs(table, {}, [](const Job& job) { return job.kind == Job::Kind::backfill && !job.requested; });
+  mark_behind(name, table, outbox_read_given_up);
 }
 
 void make_up_first_read(const TableName& name, TableState& table, bool by_snapshot) {

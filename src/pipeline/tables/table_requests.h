@@ -10,6 +10,8 @@ void take_request(const Requested& event, State& state);
 
 // The table is to have no first read, and one that is under way ends.
 void skip_first_read(const TableName& name, TableState& table);
+// An outbox's first read ends as if it had been cancelled.
+void give_up_outbox_read(const TableName& name, TableState& table);
 // The rule that skipped its first read has gone. `by_snapshot` says that no job can read it.
 void make_up_first_read(const TableName& name, TableState& table, bool by_snapshot);
 // All of its rows have been sent, or are about to be.
