@@ -1,5 +1,8 @@
 """The transactional outbox."""
 
+import json
+from collections import Counter
+
 import pytest
 
 import mirror
@@ -133,3 +136,137 @@ def test_an_interrupted_first_read_repeats_no_event(db, outbox):
     pipeline.stream()
     pipeline.command("backfill", f"{db.namespace}.outbox", "--wait", "--where", f"id > {rows}").succeed()
     assert len(pipeline.sink.records("order")) == rows + 40
+
+
+# How a rule and a table leave the first read with no cursor that could be stored.
+NO_CURSOR = {
+    "hashed": ("seq int PRIMARY KEY", {"mask": {"seq": "hash", "id": "hash"}}),
+    "excluded": ("seq int PRIMARY KEY", {"exclude_columns": ["seq"]}),
+    "keyless": ("seq int", {}),
+}
+
+
+def create_numbered_outbox(db, key):
+    db.execute(f"CREATE TABLE outbox ({key}, id int, aggregatetype text, aggregateid text, payload text)")
+    if db.settings()["type"] == "postgres" and "KEY" not in key:
+        db.execute("ALTER TABLE outbox REPLICA IDENTITY FULL")
+
+
+def configure_outbox(pipeline, **rule):
+    pipeline.sink.decode = bytes.decode
+    rule |= {"match": "*.outbox", "outbox": {"topic": pipeline.name + ".{1}"}}
+    return pipeline.configure(
+        tables={"rules": [rule], "mask_key": "k" * 32}, format={"key": {"encoding": "string"}}
+    )
+
+
+def add_numbered(db, first, last, event="n", width=1):
+    """Rows with the same `event` have the same id, key and payload."""
+    values = f"n, {event}, 'order', concat('', {event}), repeat('x', {width})"
+    db.execute(f"INSERT INTO outbox SELECT {values} FROM {db.series(first, last)}")
+
+
+def event_counts(pipeline, settled=True):
+    return Counter(int(record.key) for record in pipeline.sink.records("order", settled=settled))
+
+
+def stored_hashes(pipeline):
+    documents = dict(pipeline.sink.raw_records(f"_tailrace.{pipeline.name}"))
+    lists = [json.loads(text) for key, text in documents.items() if key.startswith(b"table/") and text]
+    return sorted(n for entry in lists for rows in entry.get("outbox_rows", []) for n in rows["hashes"])
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("kind", NO_CURSOR)
+def test_a_snapshot_that_begins_again_repeats_no_event(db, to_kafka, kind):
+    key, rule = NO_CURSOR[kind]
+    create_numbered_outbox(db, key)
+    add_numbered(db, 1, 12_000, event="mod(n, 4000)", width=1000)
+    pipeline = configure_outbox(to_kafka, **rule)
+    interrupt_snapshot(pipeline)
+    assert 0 < event_counts(pipeline, settled=False).total() < 12_000
+    add_numbered(db, 12_001, 16_000, event="mod(n, 4000)", width=1000)
+    add_numbered(db, 16_001, 16_010)
+    db.execute("DELETE FROM outbox WHERE seq IN (1, 16005)", "UPDATE outbox SET payload = 'y' WHERE seq = 16006")
+    assert pipeline.start_armed("snapshot.chunk-read outage 12\nsnapshot.opened kill 2").wait() < 0
+    pipeline.catch_up()
+    counts = event_counts(pipeline)
+    assert counts == dict.fromkeys(range(4000), 4) | dict.fromkeys(range(16_001, 16_011), 1)
+    assert stored_hashes(pipeline) == []
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("kind", ["plain", "hashed", "excluded"])
+def test_a_new_outbox_may_gain_many_rows_before_its_read_is_interrupted(db, t, to_kafka, kind):
+    key, rule = NO_CURSOR.get(kind, ("seq int PRIMARY KEY", {}))
+    pipeline = configure_outbox(to_kafka, **rule).configure(backfill={"rows_per_second": 100})
+    pipeline.catch_up()
+    create_numbered_outbox(db, key)
+    add_numbered(db, 1, 2000)
+    daemon = pipeline.stream()
+    daemon.wait_for_log("backfill: reading")
+    add_numbered(db, 2001, 14_000)
+    db.execute("DELETE FROM outbox WHERE seq > 2000 AND mod(seq, 5) = 0")
+    add_numbered(db, 14_001, 14_001)
+    daemon.wait_until(lambda: {1, 14_001} <= event_counts(pipeline, settled=False).keys(), "both kinds of row")
+    daemon.crash()
+    assert mirror.table_status(db, pipeline, "outbox")["jobs"]
+    assert 9601 <= len(stored_hashes(pipeline)) <= 11_601
+    pipeline.configure(backfill={"rows_per_second": None}).catch_up()
+    assert event_counts(pipeline) == dict.fromkeys(range(1, 14_002), 1)
+    assert stored_hashes(pipeline) == []
+
+
+@pytest.mark.long
+def test_a_new_outbox_with_no_key_makes_an_event_of_each_equal_row(db, t, to_kafka):
+    pipeline = configure_outbox(to_kafka, exclude_columns=["seq"])
+    pipeline.catch_up()
+    create_numbered_outbox(db, "seq int")
+    add_numbered(db, 1, 3, event="7")
+    assert pipeline.start_armed("snapshot.opened kill 1").wait() < 0
+    add_numbered(db, 4, 5, event="7")
+    assert pipeline.start_armed("snapshot.chunk-read outage 1\nsnapshot.opened kill 2").wait() < 0
+    pipeline.catch_up()
+    assert event_counts(pipeline) == {7: 5}
+
+
+def assert_read_is_given_up(db, pipeline):
+    assert "its first read was given up" in pipeline.catch_up().log
+    assert "given up" in mirror.table_status(db, pipeline, "outbox")["behind"]
+    assert set(event_counts(pipeline).values()) == {1}
+    assert stored_hashes(pipeline) == []
+
+
+@pytest.mark.long
+def test_a_read_that_loses_its_order_is_given_up(db, t, to_kafka):
+    pipeline = configure_outbox(to_kafka).configure(backfill={"rows_per_second": 100})
+    pipeline.catch_up()
+    create_numbered_outbox(db, "seq int PRIMARY KEY")
+    add_numbered(db, 1, 2000)
+    daemon = pipeline.stream()
+    daemon.wait_until(lambda: mirror.table_status(db, pipeline, "outbox")["jobs"][0]["rows_read"], "a chunk")
+    daemon.stop()
+    retype = "ALTER seq TYPE" if db.settings()["type"] == "postgres" else "MODIFY seq"
+    db.execute(f"ALTER TABLE outbox {retype} varchar(9)")
+    assert_read_is_given_up(db, pipeline.configure(backfill={"rows_per_second": None}))
+    pipeline.stream()
+    pipeline.command("backfill", f"{db.namespace}.outbox", "--wait").succeed()
+    assert len(event_counts(pipeline)) == 2000
+    assert "behind" not in mirror.table_status(db, pipeline, "outbox")
+
+
+@pytest.mark.long
+@pytest.mark.sourceless
+def test_a_read_is_given_up_past_two_million_new_rows(db, t, to_kafka):
+    create_numbered_outbox(db, "seq int PRIMARY KEY")
+    add_numbered(db, 1, 12_000, width=1000)
+    pipeline = configure_outbox(to_kafka, where="id > 0")  # The broker is spared the two million.
+    interrupt_snapshot(pipeline)
+    db.execute(f"INSERT INTO outbox (seq, id) SELECT n, 0 FROM {db.series(20_000, 2_020_000)}")
+    add_numbered(db, 12_001, 12_001)
+    db.execute("INSERT INTO t (id) VALUES (1)")
+    assert_read_is_given_up(db, pipeline)
+    assert 12_001 in event_counts(pipeline)
+    assert len(pipeline.sink.records("t")) == 1
+    configure_outbox(pipeline, snapshot="never").catch_up()
+    assert "behind" not in mirror.table_status(db, pipeline, "outbox")

@@ -1,5 +1,7 @@
 #include "state/state_documents.h"
 
+#include <ranges>
+
 #include "fixture.h"
 
 namespace tailrace {
@@ -65,6 +67,32 @@ TEST(StateDocuments, ARecordLastsAsLongAsAnythingIsKnownOfItsTable) {
   Compacted reopened(first.documents);
   reopened.commit(State());
   EXPECT_THAT(reopened.documents, testing::ElementsAre(testing::Key("checkpoint"), testing::Key("tables")));
+}
+
+TEST(StateDocuments, AnOutboxRewritesOnlyThePiecesThatChange) {
+  State state = state_of({{"s", "a"}});
+  for (std::uint64_t hash = 1; hash <= 12 * 1024; ++hash) state.edit_outbox_rows()[{"s", "o"}].push_back(hash);
+  Compacted first;
+  first.commit(state);
+  state.edit_outbox_rows().at({"s", "o"}).push_back(0);
+  EXPECT_THAT(first.commit(state), testing::ElementsAre("table/outbox/12/1/s.o", "tables", "checkpoint"));
+  std::vector<std::uint64_t> read = first.read()->outbox_rows().at({"s", "o"});
+  std::ranges::sort(read);
+  EXPECT_TRUE(std::ranges::equal(read, std::views::iota(0U, (12U * 1024) + 1)));
+
+  Compacted reopened(first.documents);
+  reopened.commit(State());
+  EXPECT_THAT(reopened.documents, testing::ElementsAre(testing::Key("checkpoint"), testing::Key("tables")));
+}
+
+TEST(StateDocuments, OpenAnOutboxWhoseHashesAreInItsOwnRecord) {
+  Compacted earlier;
+  earlier.commit(state_of({{"s", "o"}}));
+  earlier.documents.at("table/1/s.o") =
+      R"({"version":3,"tables":[],"outbox_rows":[{"schema":"s","table":"o","hashes":[4,5]}]})";
+  Compacted topic(earlier.documents);
+  topic.commit(*topic.read());
+  EXPECT_EQ(topic.read()->outbox_rows(), (OutboxRows{{{"s", "o"}, {4, 5}}}));
 }
 
 TEST(StateDocuments, AreAllRepeatedSoThatTheEndOfTheLogHasThem) {
