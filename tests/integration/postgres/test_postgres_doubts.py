@@ -87,6 +87,15 @@ def test_a_column_that_had_a_name_only_between_two_looks_leaves_no_stale_value(d
     assert not any("harmless will be repaired" in process.log for process in to_kafka.processes)
 
 
+@pytest.mark.long
+def test_a_name_that_one_transaction_passes_on_leaves_no_stale_value(db, to_kafka):
+    db.execute("CREATE TABLE t (id int PRIMARY KEY, w int)", "INSERT INTO t VALUES (1, 1)")
+    to_kafka.catch_up()
+    db.execute("ALTER TABLE t RENAME w TO x; UPDATE t SET x = 5; ALTER TABLE t DROP x; ALTER TABLE t ADD x int")
+    to_kafka.catch_up()
+    assert [record.after.get("x") for record in to_kafka.sink.records("t")][1:] == [5, None]
+
+
 @pytest.mark.core
 def test_no_row_is_deleted_with_another_that_shared_its_key_in_the_backlog(db, t, to_kafka):
     db.execute("ALTER TABLE t REPLICA IDENTITY FULL", f"INSERT INTO t SELECT n, 'old' FROM {db.series(1, 5)}")
