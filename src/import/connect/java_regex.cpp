@@ -133,6 +133,15 @@ std::vector<std::string> take_regexes(const PropertyReader& reader, const std::s
   return regexes;
 }
 
+std::vector<std::string> take_exclusions(const PropertyReader& reader, const std::string& name,
+                                         Anchors anchors) {
+  const std::size_t problems = reader.findings().problems.size();
+  std::vector<std::string> regexes = take_regexes(reader, name, anchors);
+  if (reader.findings().problems.size() == problems) return regexes;
+  reader.findings().action("an exclusion or a mask that is not mapped matches everything: correct its .*");
+  return {".*"};
+}
+
 std::optional<Rewrite> translate_rewrite(const PropertyReader& reader, const std::string& name,
                                          const std::string& regex, std::string_view replacement) {
   try {

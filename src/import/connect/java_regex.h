@@ -23,6 +23,11 @@ std::optional<std::string> translate_regex(const PropertyReader& reader, const s
 std::vector<std::string> take_regexes(const PropertyReader& reader, const std::string& name,
                                       Anchors anchors = Anchors::keep);
 
+// Takes a list of what is to be excluded or masked. If an expression cannot be translated, the list matches
+// everything, so that a file which is run in spite of its problem leaks nothing.
+std::vector<std::string> take_exclusions(const PropertyReader& reader, const std::string& name,
+                                         Anchors anchors = Anchors::keep);
+
 // `regex` is RE2's already. $1 and ${group} in `replacement` become {1} and {group}.
 std::optional<Rewrite> translate_rewrite(const PropertyReader& reader, const std::string& name,
                                          const std::string& regex, std::string_view replacement);

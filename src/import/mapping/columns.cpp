@@ -48,7 +48,7 @@ std::vector<ImportedMask> take_masks(const PropertyReader& connector) {
   for (const std::string& name : connector.names()) {
     std::optional<ImportedMask> mask = name.starts_with("column.") ? mask_named(name) : std::nullopt;
     if (!mask) continue;
-    mask->columns = take_regexes(connector, name);
+    mask->columns = take_exclusions(connector, name);
     mask->algorithm = algorithm_named(mask->algorithm);
     if (!mask->salt.empty() && mask->algorithm.empty()) {
       connector.refuse(name, "has an algorithm that tailrace lacks, so its columns are redacted",
@@ -78,8 +78,11 @@ void write_masks(const Draft& draft, const std::vector<ImportedMask>& masks, Yam
 }
 
 void map_hidden_columns(Draft& draft) {
+  const std::size_t problems = draft.connector.findings().problems.size();
   const std::vector<std::string> include = take_regexes(draft.connector, "column.include.list");
-  const std::vector<std::string> exclude = take_regexes(draft.connector, "column.exclude.list");
+  const bool has_lost_list = include.empty() && draft.connector.findings().problems.size() > problems;
+  std::vector<std::string> exclude = take_exclusions(draft.connector, "column.exclude.list");
+  if (has_lost_list) exclude = {".*"};  // An empty list would send every column.
   const std::vector<ImportedMask> masks = take_masks(draft.connector);
   draft.includes_columns = !include.empty();
   if (include.empty() && exclude.empty() && masks.empty()) return;

@@ -127,8 +127,8 @@ void map_tables(Draft& draft) {
   const bool names_tables = connector.has("table.include.list");
   const Regexes schemas = take_regexes(connector, level + ".include.list", Anchors::drop);
   Regexes include = take_regexes(connector, "table.include.list");
-  Regexes exclude = take_regexes(connector, "table.exclude.list");
-  for (const std::string& schema : take_regexes(connector, level + ".exclude.list", Anchors::drop))
+  Regexes exclude = take_exclusions(connector, "table.exclude.list");
+  for (const std::string& schema : take_exclusions(connector, level + ".exclude.list", Anchors::drop))
     exclude.push_back(tables_of(schema));
 
   if (!names_tables) {

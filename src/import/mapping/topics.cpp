@@ -45,7 +45,7 @@ void map_transactions(Draft& draft, const std::string& delimiter) {
 void map_messages(Draft& draft) {
   Yaml& messages = add_notice_topic(draft, "messages", draft.name + ".message");
   const auto include = take_regexes(draft.connector, "message.prefix.include.list");
-  const auto exclude = take_regexes(draft.connector, "message.prefix.exclude.list");
+  const auto exclude = take_exclusions(draft.connector, "message.prefix.exclude.list");
   messages["include_prefixes"].set_list(caseless_patterns(include));
   if (include.empty()) messages["exclude_prefixes"].set_list(caseless_patterns(exclude));
 }

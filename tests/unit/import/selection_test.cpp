@@ -45,6 +45,17 @@ TEST(Lists, ThatRe2WouldRefuseOrMisreadSelectNothing) {
   }
 }
 
+TEST(Lists, ThatKeepThingsOutMatchEverythingIfTheyAreRefused) {
+  const auto tables_of = [](const std::string& name) {
+    return outcome_of(postgres + name + "=(?!a).*").settings.tables;
+  };
+  EXPECT_TRUE(any_matches(tables_of("table.exclude.list").exclude, "public.b"));
+  EXPECT_TRUE(any_matches(tables_of("schema.exclude.list").exclude, "public.b"));
+  EXPECT_TRUE(any_matches(tables_of("column.exclude.list").rules.at(0).exclude_columns, "public.b.c"));
+  EXPECT_TRUE(any_matches(tables_of("column.include.list").rules.at(0).exclude_columns, "public.b.c"));
+  EXPECT_EQ(tables_of("column.mask.with.3.chars").rules.at(0).masks.size(), 1);
+}
+
 TEST(Columns, AreMaskedInDebeziumsOrderOfPrecedence) {
   const Rule rule = mapped(postgres + R"(column.exclude.list=public.a.x
 column.truncate.to.4.chars=public.a.b
