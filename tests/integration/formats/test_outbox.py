@@ -188,7 +188,8 @@ def test_a_snapshot_that_begins_again_repeats_no_event(db, to_kafka, kind):
     add_numbered(db, 12_001, 16_000, event="mod(n, 4000)", width=1000)
     add_numbered(db, 16_001, 16_010)
     db.execute("DELETE FROM outbox WHERE seq IN (1, 16005)", "UPDATE outbox SET payload = 'y' WHERE seq = 16006")
-    assert pipeline.start_armed("snapshot.chunk-read outage 12\nsnapshot.opened kill 2").wait() < 0
+    assert pipeline.start_armed("snapshot.chunk-read outage 4\nsnapshot.opened kill 2").wait() < 0
+    assert 0 < len(stored_hashes(pipeline)) < 16_000
     pipeline.catch_up()
     counts = event_counts(pipeline)
     assert counts == dict.fromkeys(range(4000), 4) | dict.fromkeys(range(16_001, 16_011), 1)
