@@ -29,7 +29,8 @@ bool has_read_rows(const TableStates& tables, const TableName& name) {
   if (entry == tables.end()) return false;
   const TableState& table = entry->second;
   return (table.snapshot && table.snapshot->rows_read > 0) ||
-         std::ranges::any_of(table.jobs, [](const Job& job) { return is_unasked_read(job) && job.rows_read > 0; });
+         std::ranges::any_of(table.jobs,
+                             [](const Job& job) { return is_unasked_read(job) && job.rows_read > 0; });
 }
 
 }  // namespace
@@ -74,8 +75,10 @@ void OutboxLedger::load(const State& state) {
 
 void OutboxLedger::store(State& state) {
   const Lock lock(mutex_);
-  std::erase_if(outboxes_, [&](const auto& entry) { return !is_yet_to_be_read(state.tables(), entry.first); });
-  const auto is_forgotten = [&](const auto& entry) REQUIRES(mutex_) { return !outboxes_.contains(entry.first); };
+  std::erase_if(outboxes_,
+                [&](const auto& entry) { return !is_yet_to_be_read(state.tables(), entry.first); });
+  const auto is_forgotten = [&](const auto& entry)
+                                REQUIRES(mutex_) { return !outboxes_.contains(entry.first); };
   if (std::ranges::any_of(state.outbox_rows(), is_forgotten))
     std::erase_if(state.edit_outbox_rows(), is_forgotten);
 }

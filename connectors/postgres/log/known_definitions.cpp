@@ -97,11 +97,11 @@ KnownDefinitions::Past KnownDefinitions::restore(StoredDefinition& now, Oid tabl
   const StoredDefinition& then = tables_.at(table);
   Past past{.has_old_types = restore_dropped_types(now, then.types)};
   // The row's own transaction counts too, since it may have passed the name on after it wrote the row.
-  past.is_fleeting =
-      today != nullptr && (was_changed_back(now, then, *today) || lacks_labels_of(now.types, then.types) ||
-                           has_other_order(now, *today) ||
-                           (may_have_passed_name_on(now, then, *today) &&
-                            server.changes_after(xid - 1, table, {}).columns.contains(now.columns.back().name)));
+  past.is_fleeting = today != nullptr &&
+                     (was_changed_back(now, then, *today) || lacks_labels_of(now.types, then.types) ||
+                      has_other_order(now, *today) ||
+                      (may_have_passed_name_on(now, then, *today) &&
+                       server.changes_after(xid - 1, table, {}).columns.contains(now.columns.back().name)));
   past.had_newer_key = then.has_newer_key;
   now.was_read_back = now.was_read_back || then.was_read_back;
 

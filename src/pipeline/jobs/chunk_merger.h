@@ -32,8 +32,8 @@ class ChunkMerger {
 
   const TableName& table() const { return table_; }
 
-  // Returns the chunk that went in, or nothing if there is no such table or the job was given up. Either function may be called
-  // again.
+  // Returns the chunk that went in, or nothing if there is no such table or the job was given up. Either
+  // function may be called again.
   std::optional<Chunk> merge(const JobTurn& turn, const Select& select, const Progress& progress);
 
  private:

@@ -33,7 +33,9 @@ class ShapeTracker {
       release_hiding_if_due();
   }
 
-  bool has_news() const { return !events_.empty() || !outboxes_.empty() || hidden_revision_ != router_.hidden().revision(); }
+  bool has_news() const {
+    return !events_.empty() || !outboxes_.empty() || hidden_revision_ != router_.hidden().revision();
+  }
   bool has_stale_tables() const { return !stale_.empty(); }
   // What has been collected since the last call.
   StateUpdate take_news();

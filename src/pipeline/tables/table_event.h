@@ -262,7 +262,8 @@ using TableEvent = std::variant<
     table_event::Rekeyed, table_event::RekeyAllowed, table_event::RekeyEnded, table_event::KeyInherited,
     table_event::KeyMissed, table_event::TopicCompacted, table_event::ColumnsReplaced, table_event::JobBegun,
     table_event::ReadRuleSeen, table_event::TruncateSkipped, table_event::Verified, table_event::VerifyFailed,
-    table_event::ColumnsLogged, table_event::Truncated, table_event::OutboxRowsSent, table_event::OutboxReadGivenUp>;
+    table_event::ColumnsLogged, table_event::Truncated, table_event::OutboxRowsSent,
+    table_event::OutboxReadGivenUp>;
 using TableEvents = std::vector<TableEvent>;
 
 }  // namespace tailrace

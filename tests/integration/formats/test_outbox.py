@@ -181,13 +181,17 @@ def stored_hashes(pipeline):
 def test_a_snapshot_that_begins_again_repeats_no_event(db, to_kafka, kind):
     key, rule = NO_CURSOR[kind]
     create_numbered_outbox(db, key)
+    if kind == "excluded" and db.settings()["type"] == "postgres":
+        db.execute("ALTER TABLE outbox REPLICA IDENTITY FULL")  # So that a delete says which event it was.
     add_numbered(db, 1, 12_000, event="mod(n, 4000)", width=1000)
     pipeline = configure_outbox(to_kafka, **rule)
     interrupt_snapshot(pipeline)
     assert 0 < event_counts(pipeline, settled=False).total() < 12_000
     add_numbered(db, 12_001, 16_000, event="mod(n, 4000)", width=1000)
     add_numbered(db, 16_001, 16_010)
-    db.execute("DELETE FROM outbox WHERE seq IN (1, 16005)", "UPDATE outbox SET payload = 'y' WHERE seq = 16006")
+    db.execute(
+        "DELETE FROM outbox WHERE seq IN (1, 16005)", "UPDATE outbox SET payload = 'y' WHERE seq = 16006"
+    )
     assert pipeline.start_armed("snapshot.chunk-read outage 4\nsnapshot.opened kill 2").wait() < 0
     assert 0 < len(stored_hashes(pipeline)) < 16_000
     pipeline.catch_up()
@@ -209,7 +213,9 @@ def test_a_new_outbox_may_gain_many_rows_before_its_read_is_interrupted(db, t, t
     add_numbered(db, 2001, 14_000)
     db.execute("DELETE FROM outbox WHERE seq > 2000 AND mod(seq, 5) = 0")
     add_numbered(db, 14_001, 14_001)
-    daemon.wait_until(lambda: {1, 14_001} <= event_counts(pipeline, settled=False).keys(), "both kinds of row")
+    daemon.wait_until(
+        lambda: {1, 14_001} <= event_counts(pipeline, settled=False).keys(), "both kinds of row"
+    )
     daemon.crash()
     assert mirror.table_status(db, pipeline, "outbox")["jobs"]
     assert 9601 <= len(stored_hashes(pipeline)) <= 11_601

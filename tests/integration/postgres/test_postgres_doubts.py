@@ -91,7 +91,9 @@ def test_a_column_that_had_a_name_only_between_two_looks_leaves_no_stale_value(d
 def test_a_name_that_one_transaction_passes_on_leaves_no_stale_value(db, to_kafka):
     db.execute("CREATE TABLE t (id int PRIMARY KEY, w int)", "INSERT INTO t VALUES (1, 1)")
     to_kafka.catch_up()
-    db.execute("ALTER TABLE t RENAME w TO x; UPDATE t SET x = 5; ALTER TABLE t DROP x; ALTER TABLE t ADD x int")
+    db.execute(
+        "ALTER TABLE t RENAME w TO x; UPDATE t SET x = 5; ALTER TABLE t DROP x; ALTER TABLE t ADD x int"
+    )
     to_kafka.catch_up()
     assert [record.after.get("x") for record in to_kafka.sink.records("t")][1:] == [5, None]
 

@@ -22,7 +22,9 @@ class SmallLedger : public testing::Test {
     store_outbox_news(name, news, state);
   }
 
-  void read(const OutboxLedger::Counts& rows) { store_outbox_news(name, ledger.count_read(name, rows), state); }
+  void read(const OutboxLedger::Counts& rows) {
+    store_outbox_news(name, ledger.count_read(name, rows), state);
+  }
 
   const TableName name{"s", "outbox"};
   State state;

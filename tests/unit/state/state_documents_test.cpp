@@ -71,7 +71,8 @@ TEST(StateDocuments, ARecordLastsAsLongAsAnythingIsKnownOfItsTable) {
 
 TEST(StateDocuments, AnOutboxRewritesOnlyThePiecesThatChange) {
   State state = state_of({{"s", "a"}});
-  for (std::uint64_t hash = 1; hash <= 12 * 1024; ++hash) state.edit_outbox_rows()[{"s", "o"}].push_back(hash);
+  for (std::uint64_t hash = 1; hash <= 12 * 1024; ++hash)
+    state.edit_outbox_rows()[{"s", "o"}].push_back(hash);
   Compacted first;
   first.commit(state);
   state.edit_outbox_rows().at({"s", "o"}).push_back(0);
