@@ -7,10 +7,6 @@
 
 namespace tailrace::postgres {
 
-std::string current_snapshot(Connection& connection) {
-  return connection.query("SELECT pg_current_snapshot()").first().text(0);
-}
-
 InvisibleTransactions::InvisibleTransactions(std::string_view snapshot) {
   // xmin:xmax:xid,xid,...
   std::vector<std::uint32_t> numbers;
@@ -52,7 +48,7 @@ bool StreamedTransactions::has_none_before(Mark mark) const {
 }
 
 bool StreamedTransactions::are_visible(Connection& connection, Mark mark) {
-  return are_visible([&] { return current_snapshot(connection); }, mark);
+  return are_visible([&] { return connection.query("SELECT pg_current_snapshot()").first().text(0); }, mark);
 }
 
 bool StreamedTransactions::are_visible(const std::function<std::string()>& take_snapshot, Mark mark) {

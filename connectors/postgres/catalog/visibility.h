@@ -11,9 +11,6 @@
 
 namespace tailrace::postgres {
 
-// The text of pg_current_snapshot().
-std::string current_snapshot(Connection& connection);
-
 // The transactions that a snapshot does not show, parsed from the text of pg_current_snapshot(). The log has
 // only the low 32 bits of a transaction id, so ids are compared modulo 2^32, as the server does.
 class InvisibleTransactions {

@@ -126,19 +126,6 @@ std::vector<RowRequest::Outcome> LiveServer::read_rows(std::span<const RowReques
   return outcomes;
 }
 
-// In a backlog the last snapshot shows the next transactions too. It is kept only briefly, since transaction
-// ids wrap around.
-bool LiveServer::are_visible(StreamedTransactions::Mark mark) {
-  const auto now = Clock::now();
-  if (now < snapshot_expires_at_ && streamed_.are_visible([&] { return snapshot_; }, mark)) return true;
-  const auto take_snapshot = [&] {
-    snapshot_ = current_snapshot(catalog_);
-    snapshot_expires_at_ = now + std::chrono::seconds(1);
-    return snapshot_;
-  };
-  return streamed_.are_visible(take_snapshot, mark);
-}
-
 Lsn LiveServer::log_end() {
   return reachable_wal_end(catalog_);
 }

@@ -31,7 +31,7 @@ class LiveServer final : public LogServer {
   std::vector<RowRequest::Outcome> read_rows(std::span<const RowRequest> requests,
                                              const TakeRow& take) override;
 
-  bool are_visible(StreamedTransactions::Mark mark) override;
+  bool are_visible(StreamedTransactions::Mark mark) override { return streamed_.are_visible(catalog_, mark); }
   Lsn log_end() override;
   void check_not_synchronous() override;
   void check_timeline(Lsn lsn) override;
@@ -39,8 +39,6 @@ class LiveServer final : public LogServer {
  private:
   Connection& catalog_;
   StreamedTransactions& streamed_;
-  std::string snapshot_;  // The last that are_visible() took.
-  Clock::time_point snapshot_expires_at_;
 
   std::unique_ptr<Connection> replication_;  // Null unless the timeline is watched.
   std::string timeline_;
