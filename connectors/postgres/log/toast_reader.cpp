@@ -94,8 +94,11 @@ void ToastReader::refresh(Wanted& wanted) {
 
 // Tries the cached description of each table first, and reads the catalog again if that does not fit.
 std::vector<RowRequest> ToastReader::requests_for(std::map<Oid, Wanted>& by_table, bool may_wait) {
+  // After each table that is locked, those behind it are sent again, and the server logs them all.
+  constexpr std::size_t tables_max = 50;
   std::vector<RowRequest> requests;
   for (auto& [oid, wanted] : by_table) {
+    if (requests.size() == tables_max) break;
     for (Fetched& fetched = fetched_[oid];; refresh(wanted)) {
       std::optional<RowRequest> request = plan(catalog_.at(oid), wanted, fetched);
       if (!wanted.is_fresh && fetched.columns.size() < wanted.columns.size()) continue;

@@ -412,7 +412,7 @@ TEST_F(WalLargeValues, OneQueryServesSeveralTransactionsAndKeepsTheirOrder) {
 class WalLargeValuesOfManyTables : public WalLargeValues {
  protected:
   static constexpr Oid first = 100;
-  static constexpr Oid count = 40;
+  static constexpr Oid count = 60;
 
   WalLargeValuesOfManyTables() {
     for (Oid table = first; table < first + count; ++table) {
@@ -428,11 +428,11 @@ class WalLargeValuesOfManyTables : public WalLargeValues {
   }
 };
 
-TEST_F(WalLargeValuesOfManyTables, AreReadInOneRoundTripAfterOneLookAtTheCatalog) {
+TEST_F(WalLargeValuesOfManyTables, AreReadFiftyToARoundTripAfterOneLookAtTheCatalog) {
   server.lookups = 0;
   EXPECT_THAT(update_each(), testing::AllOf(testing::SizeIs(count), testing::Each(HasSubstr("large 1"))));
   EXPECT_EQ(server.lookups, 1);
-  EXPECT_EQ(server.read_trips, 1);
+  EXPECT_EQ(server.read_trips, 2);
 }
 
 TEST_F(WalLargeValuesOfManyTables, OneThatHasChangedCostsTheOthersNothing) {
