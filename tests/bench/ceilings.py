@@ -96,6 +96,12 @@ def produce(broker: Broker, samples: list[Record], count: int) -> float:
     """Sends the samples round and round, to one partition."""
     topic = "ceiling"
     broker.create_topic(topic)
-    seconds = _write("produce", broker.address, topic, samples, count)
+    seconds = _write("produce", broker.address, topic, samples, count, count)
     broker.delete_topics([topic])
     return seconds
+
+
+def produce_in_turn(broker: Broker, topics: list[str], samples: list[Record], count: int, rounds: int) -> float:
+    """The same, going round topics that exist that many times."""
+    step = max(1, count // len(topics) // rounds)
+    return _write("produce", broker.address, ",".join(topics), samples, count, step)

@@ -114,7 +114,7 @@ def _forget_peak_memory(process: Process) -> None:
 
 
 def _deliver(
-    tool: Tool, capture: Capture, phase: str, tables: list[Table], digests: set[int], *, with_ceilings: bool
+    tool: Tool, capture: Capture, phase: str, tables: list[Table], digests: set[int], *, with_ceilings: bool, rounds: int
 ) -> Iterator[Figure]:
     rows = sum(table.rows for table in tables)
     mark = capture.sink.mark()
@@ -135,7 +135,13 @@ def _deliver(
         raise HarnessError(f"the {phase} of {tool.name} has other values than an earlier capture of the rows")
     yield f"{phase}, rows/s", tool.name, rows / seconds
     if tool.name == "tailrace" and with_ceilings:
-        yield f"{phase}, rows/s", PRODUCER_ALONE, rows / ceilings.produce(tool.its_broker, samples, rows)
+        if rounds:
+            topics = [capture.topic(table.name) for table in tables]
+            rounds = rounds if phase == "stream" else 1
+            seconds = ceilings.produce_in_turn(tool.its_broker, topics, samples, rows, rounds)
+        else:
+            seconds = ceilings.produce(tool.its_broker, samples, rows)
+        yield f"{phase}, rows/s", PRODUCER_ALONE, rows / seconds
 
 
 def throughput(workload: Workload, tools: list[Tool], ceiling_runs: int = 1) -> Iterator[Figure]:
@@ -149,7 +155,7 @@ def throughput(workload: Workload, tools: list[Tool], ceiling_runs: int = 1) -> 
     capture_by = partial(
         new_capture, database=database, schemas=workload.schemas, partitions=workload.partitions
     )
-    deliver = partial(_deliver, digests=set(), with_ceilings=ceiling_runs > 0)
+    deliver = partial(_deliver, digests=set(), with_ceilings=ceiling_runs > 0, rounds=workload.rounds)
     ticker = Ticker(database)
     with ExitStack() as stack:
         stopped = []

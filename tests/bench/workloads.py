@@ -33,6 +33,7 @@ class Workload:
     schemas = False
     phases = PHASES
     partitions = 1  # Of each table's topic.
+    rounds = 0  # How often the changes go round the tables, if they do.
     runs_per_fill = 3  # Each takes a slot, and its topics are all there from the start.
 
     def __init__(self, database: Database, scale: float) -> None:
@@ -160,6 +161,7 @@ class Documents(Workload):
 class ManyTables(Workload):
     name = "2000-tables"
     rows = 1_000_000
+    rounds = 5
     runs_per_fill = 1
 
     def create(self) -> list[str]:
@@ -167,13 +169,12 @@ class ManyTables(Workload):
         return self._names
 
     def fill(self) -> list[Table]:
-        """Goes round the tables five times."""
-        step = self.rows // len(self._names) // 5
-        for first in range(1, 5 * step, step):
+        step = self.rows // len(self._names) // self.rounds
+        for first in range(1, self.rounds * step, step):
             rows = self.database.series(first, first + step - 1)
             for name in self._names:
                 self.database.execute(f"INSERT INTO {name} SELECT n, n, md5(concat(n, '{name}')) FROM {rows}")
-        return [Table(name, 5 * step) for name in self._names]
+        return [Table(name, self.rounds * step) for name in self._names]
 
 
 class Updates(Workload):

@@ -16,7 +16,8 @@ Clock::duration read_postgres_tables(Arguments tables);
 Clock::duration read_postgres_log(Arguments slot);  // Drops the slot. The publication has its name.
 Clock::duration read_mysql_tables(Arguments tables);
 Clock::duration read_mysql_log(Arguments file_and_offset);
-Clock::duration produce(Arguments brokers_topic_file_count);
+// It goes round the topics, whose names commas separate, and gives each a step of records.
+Clock::duration produce(Arguments brokers_topics_file_count_step);
 Clock::duration add_to_redis(Arguments port_stream_file_count);
 // Each step has one answer. One of several messages is an atomic batch.
 Clock::duration publish_to_nats(Arguments port_subject_file_count_step);

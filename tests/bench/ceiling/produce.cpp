@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 #include <memory>
+#include <sstream>
 #include <thread>
 #include <vector>
 
@@ -40,19 +41,22 @@ rd_kafka_t* new_producer(const std::string& brokers) {
 }  // namespace
 
 // The records are not copied.
-Clock::duration produce(Arguments brokers_topic_file_count) {
-  std::vector<std::string> lines = read_records(brokers_topic_file_count[2]);
-  const std::size_t count = std::stoull(brokers_topic_file_count[3]);
+Clock::duration produce(Arguments brokers_topics_file_count_step) {
+  std::vector<std::string> lines = read_records(brokers_topics_file_count_step[2]);
+  const std::size_t count = std::stoull(brokers_topics_file_count_step[3]);
+  const std::size_t step = std::stoull(brokers_topics_file_count_step[4]);
 
   const std::unique_ptr<rd_kafka_t, decltype(&rd_kafka_destroy)> producer(
-      new_producer(brokers_topic_file_count[0]), rd_kafka_destroy);
-  const std::unique_ptr<rd_kafka_topic_t, decltype(&rd_kafka_topic_destroy)> topic(
-      rd_kafka_topic_new(producer.get(), brokers_topic_file_count[1].c_str(), nullptr),
-      rd_kafka_topic_destroy);
-  expect_no(rd_kafka_init_transactions(producer.get(), timeout_ms));
+      new_producer(brokers_topics_file_count_step[0]), rd_kafka_destroy);
+  // With this answer in its cache, librdkafka need not ask about each topic.
   const rd_kafka_metadata_t* metadata = nullptr;
-  expect(rd_kafka_metadata(producer.get(), 0, topic.get(), &metadata, timeout_ms) == 0, "no metadata came");
+  expect(rd_kafka_metadata(producer.get(), 1, nullptr, &metadata, timeout_ms) == 0, "no metadata came");
   rd_kafka_metadata_destroy(metadata);
+  std::vector<std::unique_ptr<rd_kafka_topic_t, decltype(&rd_kafka_topic_destroy)>> topics;
+  std::istringstream names(brokers_topics_file_count_step[1]);
+  for (std::string name; std::getline(names, name, ',');)
+    topics.emplace_back(rd_kafka_topic_new(producer.get(), name.c_str(), nullptr), rd_kafka_topic_destroy);
+  expect_no(rd_kafka_init_transactions(producer.get(), timeout_ms));
 
   constexpr std::size_t transaction_records = 100'000;
   const auto begun = Clock::now();
@@ -61,7 +65,8 @@ Clock::duration produce(Arguments brokers_topic_file_count) {
     for (const std::size_t end = std::min(count, sent + transaction_records); sent < end; ++sent) {
       const std::string& key = lines[sent * 2 % lines.size()];
       std::string& value = lines[sent * 2 % lines.size() + 1];
-      while (rd_kafka_produce(topic.get(), 0, 0, value.data(), value.size(), key.data(), key.size(),
+      rd_kafka_topic_t* const topic = topics[sent / step % topics.size()].get();
+      while (rd_kafka_produce(topic, 0, 0, value.data(), value.size(), key.data(), key.size(),
                               nullptr) != 0) {
         expect(rd_kafka_last_error() == RD_KAFKA_RESP_ERR__QUEUE_FULL,
                rd_kafka_err2str(rd_kafka_last_error()));
