@@ -101,7 +101,9 @@ def produce(broker: Broker, samples: list[Record], count: int) -> float:
     return seconds
 
 
-def produce_in_turn(broker: Broker, topics: list[str], samples: list[Record], count: int, rounds: int) -> float:
+def produce_in_turn(
+    broker: Broker, topics: list[str], samples: list[Record], count: int, rounds: int
+) -> float:
     """The same, going round topics that exist that many times."""
     step = max(1, count // len(topics) // rounds)
     return _write("produce", broker.address, ",".join(topics), samples, count, step)

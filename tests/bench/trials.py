@@ -114,7 +114,14 @@ def _forget_peak_memory(process: Process) -> None:
 
 
 def _deliver(
-    tool: Tool, capture: Capture, phase: str, tables: list[Table], digests: set[int], *, with_ceilings: bool, rounds: int
+    tool: Tool,
+    capture: Capture,
+    phase: str,
+    tables: list[Table],
+    digests: set[int],
+    *,
+    with_ceilings: bool,
+    rounds: int,
 ) -> Iterator[Figure]:
     rows = sum(table.rows for table in tables)
     mark = capture.sink.mark()

@@ -66,8 +66,8 @@ Clock::duration produce(Arguments brokers_topics_file_count_step) {
       const std::string& key = lines[sent * 2 % lines.size()];
       std::string& value = lines[sent * 2 % lines.size() + 1];
       rd_kafka_topic_t* const topic = topics[sent / step % topics.size()].get();
-      while (rd_kafka_produce(topic, 0, 0, value.data(), value.size(), key.data(), key.size(),
-                              nullptr) != 0) {
+      while (rd_kafka_produce(topic, 0, 0, value.data(), value.size(), key.data(), key.size(), nullptr) !=
+             0) {
         expect(rd_kafka_last_error() == RD_KAFKA_RESP_ERR__QUEUE_FULL,
                rd_kafka_err2str(rd_kafka_last_error()));
         std::this_thread::sleep_for(std::chrono::milliseconds(1));

@@ -49,6 +49,21 @@ def test_a_first_snapshot_removes_extra_keys_after_a_kill(db, to_kafka, lose_sta
 
 
 @pytest.mark.long
+@pytest.mark.sourceless
+def test_extra_keys_are_found_in_any_partition_of_any_topic(db, to_kafka, lose_state):
+    tables = [f"t{key}" for key in range(1, 9)]
+    for key, table in enumerate(tables, 1):
+        db.execute(f"CREATE TABLE {table} (id int PRIMARY KEY)", f"INSERT INTO {table} VALUES ({key})")
+    db.execute("CREATE TABLE s (id int PRIMARY KEY)")
+    to_kafka.configure(sink={"partitions": 3}).catch_up()
+    assert {record.log[1] for record in to_kafka.sink.records()} == {0, 1, 2}
+    lose_state()
+    db.execute(*(f"DELETE FROM {table}" for table in tables))
+    to_kafka.catch_up()
+    assert not compacted(to_kafka.sink.records())
+
+
+@pytest.mark.long
 def test_a_first_snapshot_keeps_extra_keys_whose_records_do_not_name_their_writer(db, to_kafka, lose_state):
     create(db, "t", 3)
     to_kafka.configure(format={"type": "flat"}).catch_up()

@@ -1,4 +1,4 @@
-"""What tailrace asks of the database, which is all that a distant one makes slow."""
+"""What tailrace asks of its servers, which is all that distant ones make slow."""
 
 import pytest
 
@@ -26,3 +26,15 @@ def test_one_change_to_each_table_takes_no_lookup_for_each(db, to_file):
             for table in TABLES:
                 db.analyze(table)
         daemon.stop()
+
+
+@pytest.mark.sourceless
+def test_a_first_start_asks_the_brokers_about_all_topics_at_once(db, to_kafka):
+    for table in TABLES:
+        create(db, table, 1)
+    to_kafka.configure(sink={"properties": {"debug": "topic,protocol"}})
+    process = to_kafka.command("run", "--until-caught-up", "--verbose")
+    process.succeed()
+    assert 0 < process.log.count("Sent ListOffsetsRequest") < len(TABLES)
+    # The producer's. Each further handle would have asked about its topic.
+    assert process.log.count(f"New local topic: {to_kafka.name}.") == len(TABLES)

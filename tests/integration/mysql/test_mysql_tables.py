@@ -108,6 +108,18 @@ def test_ddl_that_is_not_logged_is_noticed(db, to_kafka):
     await_mirror(db, to_kafka, daemon, "t")
 
 
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("change", "column", "value"), [("MODIFY v text", "v", "x"), ("CHANGE v w int", "w", 8)]
+)
+def test_a_tables_first_change_may_follow_ddl_that_is_not_logged(db, to_file, change, column, value):
+    db.execute("CREATE TABLE t (id int PRIMARY KEY, v int)")
+    daemon = to_file.stream()
+    db.execute("SET sql_log_bin = 0", f"ALTER TABLE t {change}", "SET sql_log_bin = 1")
+    db.execute(f"INSERT INTO t VALUES (1, '{value}')")
+    assert to_file.wait_for(daemon, 1)[0].after == {"id": 1, column: value}
+
+
 def test_odd_names_are_quoted_everywhere(db, to_file):
     table = "`Or``d'er é`"
     db.execute(f"CREATE TABLE {table} (`se lect` int PRIMARY KEY)", f"INSERT INTO {table} VALUES (1)")
