@@ -12,7 +12,7 @@ from harness.kafka_sink import KafkaSink, json_or_text
 from harness.pipeline import Pipeline
 from harness.system import temporary_folder
 
-pytest.register_assert_rewrite("cases")
+pytest.register_assert_rewrite("cases", "same_records")
 _numbers = itertools.count(1)
 
 

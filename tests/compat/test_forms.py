@@ -6,13 +6,12 @@ import re
 
 import pytest
 
-import cases
 from harness.debezium import connector_for
 from harness.debezium_server import RELEASE, start_server
 from harness.kafka_sink import KafkaSink, json_or_text
 from harness.pipeline import Pipeline
+from same_records import assert_same_records
 from scenarios import statements
-from test_same_records import histories
 
 
 @pytest.fixture
@@ -43,25 +42,6 @@ def imported(pipeline, text, worker=None):
     importer = pipeline.spawn("import-debezium", str(files[0]), *(["--worker", str(files[1])] * bool(worker)))
     importer.succeed()
     return importer.stdout[importer.stdout.index("\nname:") :]
-
-
-def assert_same_records(db, rows, pipeline, topics, wait_for_debezium):
-    def theirs():
-        return histories(topics.records(settled=False))
-
-    def catch_up():
-        pipeline.spawn("run", str(pipeline.file), "--until-caught-up").succeed()
-        ours = histories(pipeline.sink.records())
-        count = sum(map(len, ours.values()))
-        try:
-            wait_for_debezium(lambda: sum(map(len, theirs().values())) >= count, f"{count} records")
-        finally:
-            cases.assert_same(ours, theirs())
-        return count
-
-    reads = catch_up()
-    db.execute(*rows)
-    assert 0 < reads < catch_up()
 
 
 def test_no_property_that_debezium_declares_is_taken_for_unknown(migration, worker, pipeline):

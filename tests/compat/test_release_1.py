@@ -5,8 +5,8 @@ import re
 import pytest
 
 from harness.debezium import RELEASE_1, connect_worker
+from same_records import assert_same_records
 from scenarios import statements
-from test_forms import assert_same_records
 
 
 @pytest.fixture(scope="module")

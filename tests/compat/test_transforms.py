@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 
 import pytest
 
-import cases
 from harness.debezium import connect_worker
-from test_same_records import histories
+from same_records import assert_same_records, histories
 
 CONNECT = "org.apache.kafka.connect.transforms."
 JSON = "org.apache.kafka.connect.json.JsonConverter"
@@ -216,9 +215,8 @@ CASES = {
 }
 
 
-def exact(sink, **options):
+def exact(records):
     """Each key's history. A value that is JSON's null is no tombstone."""
-    records = sink.records(**options)
     for record in records:
         if record.value is None and record.value_bytes is not None:
             record.headers["value"] = record.value_bytes.decode()
@@ -228,23 +226,7 @@ def exact(sink, **options):
 def compare(db, migration, broker, changes, *options):
     pipeline = migration.import_for(broker, *options)
     migration.start_debezium()
-
-    def theirs():
-        return exact(migration.topics, settled=False)
-
-    def catch_up():
-        pipeline.spawn("run", str(pipeline.file), "--until-caught-up").succeed()
-        ours = exact(pipeline.sink)
-        count = sum(map(len, ours.values()))
-        try:
-            migration.wait_for_debezium(lambda: sum(map(len, theirs().values())) >= count, f"{count} records")
-        finally:
-            cases.assert_same(ours, theirs())
-        return count
-
-    reads = catch_up()
-    db.execute(*changes)
-    assert 0 < reads < catch_up()
+    assert_same_records(db, changes, pipeline, migration.topics, migration.wait_for_debezium, exact)
 
 
 @pytest.fixture

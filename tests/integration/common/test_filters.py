@@ -188,8 +188,8 @@ def test_a_wrong_condition_is_refused_with_its_place(db, to_file):
     assert ids(to_file.sink.records()) == [("r", 1), ("r", 2)]
 
 
-@pytest.mark.long
-def test_rows_do_not_pass_a_condition_because_their_label_was_renamed(db, broker, to_kafka):
+def create_audiences(db):
+    """Makes t, with one row for all. Returns the statement that renames the label private to closed."""
     if is_postgres(db):
         db.execute("CREATE TYPE audience AS ENUM ('all', 'private')")
         db.execute("CREATE TABLE t (id int PRIMARY KEY, v text, audience audience)")
@@ -199,6 +199,12 @@ def test_rows_do_not_pass_a_condition_because_their_label_was_renamed(db, broker
         db.execute("CREATE TABLE t (id int PRIMARY KEY, v text, audience enum('all', 'private'))")
         rename = "ALTER TABLE t MODIFY audience enum('all', 'closed')"
     db.execute("INSERT INTO t VALUES (1, 'a', 'all')")
+    return rename
+
+
+@pytest.mark.long
+def test_rows_do_not_pass_a_condition_because_their_label_was_renamed(db, broker, to_kafka):
+    rename = create_audiences(db)
     mirror.create(db, "u", 1)
     daemon = to_kafka.configure(
         tables={"rules": [{"match": "*.t", "where": "audience <> 'private'"}]}
@@ -217,15 +223,7 @@ def test_rows_do_not_pass_a_condition_because_their_label_was_renamed(db, broker
 @pytest.mark.long
 @pytest.mark.parametrize("hidden", [[], ["audience"]])
 def test_a_backlog_does_not_pass_a_condition_that_has_its_labels_new_name(db, broker, to_kafka, hidden):
-    if is_postgres(db):
-        db.execute("CREATE TYPE audience AS ENUM ('all', 'private')")
-        db.execute("CREATE TABLE t (id int PRIMARY KEY, v text, audience audience)")
-        db.execute("ALTER TABLE t REPLICA IDENTITY FULL")
-        rename = "ALTER TYPE audience RENAME VALUE 'private' TO 'closed'"
-    else:
-        db.execute("CREATE TABLE t (id int PRIMARY KEY, v text, audience enum('all', 'private'))")
-        rename = "ALTER TABLE t MODIFY audience enum('all', 'closed')"
-    db.execute("INSERT INTO t VALUES (1, 'a', 'all')")
+    rename = create_audiences(db)
 
     def without(label):
         keys = {"exclude_columns": hidden} if hidden else {}
