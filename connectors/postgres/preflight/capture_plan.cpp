@@ -3,49 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <span>
 
 #include "base/text.h"
-
 #include "connector/preflight.h"
 #include "postgres/client/sql.h"
+#include "postgres/preflight/obstacles.h"
+#include "postgres/preflight/publication_coverage.h"
 #include "postgres/publication/replica_identity.h"
 
 namespace tailrace::postgres {
 namespace {
-
-bool lists(const std::vector<std::string>& names, const std::string& name) {
-  return std::ranges::find(names, name) != names.end();
-}
-
-std::optional<Obstacle> leaf_obstacle(const CatalogTable& table, const CatalogLeaf& leaf,
-                                      const CatalogKey* key, int server_version) {
-  if (auto obstacle = identity_obstacle(table, leaf, server_version)) return obstacle;
-  if (leaf.full_identity) return std::nullopt;
-  if (key &&
-      !std::ranges::all_of(key->columns, [&](const auto& name) { return lists(leaf.identity, name); })) {
-    return Obstacle{
-        subject_of(table, leaf) +
-            " has a replica identity that leaves out a key column, so a delete would lack its key",
-        "ALTER TABLE " + sql::name(leaf.name) +
-            (key->primary ? " REPLICA IDENTITY DEFAULT;" : " REPLICA IDENTITY FULL;")};
-  }
-  return std::nullopt;
-}
-
-// The steps are in the order in which they can be taken.
-Obstacle joined(const std::vector<Obstacle>& obstacles) {
-  Obstacle all = obstacles.front();
-  for (const Obstacle& next : std::span(obstacles).subspan(1)) {
-    all.why += "; and " + next.why;
-    const bool follows_statement = all.fix.ends_with(';');
-    const bool is_statement =
-        next.fix.starts_with("ALTER ") || next.fix.starts_with("GRANT ") || next.fix.starts_with("CREATE ");
-    if (!follows_statement) all.fix += ';';
-    all.fix += (follows_statement && is_statement ? " " : " then ") + next.fix;
-  }
-  return all;
-}
 
 Finding leaving_out(const TableName& table, Finding finding) {
   finding.left_out = table;
@@ -60,7 +27,7 @@ class Planner : FindingKeeper {
     std::vector<TablePtr> shapes;
     shapes.reserve(tables.size());
     for (const auto& [oid, table] : tables)
-      shapes.push_back(std::make_shared<const TableSchema>(shape_of(table)));
+      shapes.push_back(std::make_shared<const TableSchema>(shape_of(request_, table)));
     request_.column_rules.note_catalog(shapes);
   }
 
@@ -73,17 +40,17 @@ class Planner : FindingKeeper {
       if (reported_.insert(text).second) add({Finding::ok(text)});
       return;
     }
-    table.inserts_only = takes_only_inserts(table);
+    table.inserts_only = takes_only_inserts(request_, table);
     check_fit(table);
-    const std::optional<Obstacle> in_table = find_obstacle(table);
-    const std::optional<Obstacle> unpublished = unpublished_obstacle(table);
-    const std::vector<Obstacle> barriers = access_obstacles(table);
-    if (in_table || unpublished || (!barriers.empty() && has_position() && !was_captured(table))) {
+    const std::optional<Obstacle> in_table = find_obstacle(request_, table);
+    const std::optional<Obstacle> unpublished = unpublished_obstacle(request_, table);
+    const std::vector<Obstacle> barriers = access_obstacles(request_, table);
+    if (in_table || unpublished || (!barriers.empty() && request_.has_position() && !was_captured(table))) {
       std::vector<Obstacle> all = barriers;
       if (in_table) all.push_back(*in_table);
       if (unpublished) all.push_back(*unpublished);
       Obstacle obstacle = joined(all);
-      offer_append_only(table, obstacle.fix);
+      offer_append_only(request_, table, obstacle.fix);
       leave_out(table.name, obstacle);
       if (!in_table || request_.stored.contains(table.name) || request_.selection.names(table.name))
         plan_.awaited.push_back(findings().back());
@@ -125,13 +92,13 @@ class Planner : FindingKeeper {
   }
 
   void note_missing(const std::string& name) {
-    add({{level_of(!has_position()),
+    add({{level_of(!request_.has_position()),
           fmt::format("database {} has no table {}", request_.server.database, name),
           "correct tables.include: names are schema.table, and case matters"}});
   }
 
   CapturePlan finish() {
-    if (publishing_.by == Publishing::By::tailrace && !has_position()) check_right_to_publish();
+    if (publishing_.by == Publishing::By::tailrace && !request_.has_position()) check_right_to_publish();
     add({captured_count_finding(plan_.captured.size(),
                                 "correct tables.include: patterns match schema.table, and case matters")});
     return with_findings(std::move(plan_));
@@ -140,22 +107,18 @@ class Planner : FindingKeeper {
  private:
   using Moment = CaptureRequest::Moment;
 
-  bool has_position() const {
-    return request_.moment == Moment::restart || request_.moment == Moment::running;
-  }
-
   // Only the service could publish such a table, so it must not refuse the start of a pipeline that selects
   // everything. Supabase's have passwords and tokens, too.
   bool is_services_own(const CatalogTable& table) const {
     return is_service_schema(request_.server.service, table.name.schema) && !table.owned &&
-           !is_published(table.name) && !is_in_inserts_publication(table.name) &&
+           !is_published(request_, table.name) && !is_in_inserts_publication(request_, table.name) &&
            !request_.selection.names(table.name) && !request_.stored.contains(table.name);
   }
 
   // Whether an obstacle of this table may refuse the start. It may for a table that the configuration has
   // newly named, but not for one that was captured before, since that would stop all the others.
   bool may_refuse(const TableName& name) const {
-    return request_.is_check || !has_position() ||
+    return request_.is_check || !request_.has_position() ||
            (request_.moment == Moment::restart && !request_.stored.contains(name));
   }
 
@@ -169,44 +132,11 @@ class Planner : FindingKeeper {
            stored->second.id == std::to_string(table.oid);
   }
 
-  bool is_published(const TableName& name) const {
-    return publishing_.publication && publishing_.publication->tables.contains(name);
-  }
-
-  bool is_in_inserts_publication(const TableName& name) const {
-    return publishing_.inserts.publication && publishing_.inserts.publication->tables.contains(name);
-  }
-
-  // Whether the table's inserts come through the second publication.
-  bool needs_inserts_publication(const CatalogTable& table) const {
-    return table.inserts_only && (publishing_.by != Publishing::By::owner || !is_published(table.name));
-  }
-
-  // A topic that has keys must not get records with none, unless `resync` allows it.
-  bool has_lost_key(const CatalogTable& table) const {
-    const auto stored = request_.stored.find(table.name);
-    return table.keys.empty() && stored != request_.stored.end() && !stored->second.key.empty() &&
-           !stored->second.may_rekey;
-  }
-
-  // The rule only allows it. Where the log can carry a table's updates and deletes, they are captured.
-  bool takes_only_inserts(const CatalogTable& table) const {
-    if (publishing_.by == Publishing::By::nobody || has_lost_key(table) ||
-        !request_.rules.rule_for(table.name).append_only.value_or(false))
-      return false;
-    if (publishing_.by == Publishing::By::owner) {
-      const Publication* const carrier = publishing_.carrier_of(table.name);
-      if (carrier != nullptr ? carrier->has_only_inserts : publishing_.publication->has_only_inserts)
-        return true;
-    }
-    return changes_obstacle(table).has_value();
-  }
-
   // Leaves the table out while the log cannot be read with its publication. Before attach() has tried, that
   // is not reported, since the catalog watch then finds the table within the same start.
   bool waits_for_inserts_publication(const CatalogTable& table) {
     const Publishing::Inserts& inserts = publishing_.inserts;
-    if (!needs_inserts_publication(table) || inserts.is_read) return false;
+    if (!needs_inserts_publication(request_, table) || inserts.is_read) return false;
     if (inserts.awaited_xid.empty() && request_.is_check) return false;
     plan_.left_out.insert(table.name);
     if (inserts.awaited_xid.empty()) {
@@ -224,169 +154,19 @@ class Planner : FindingKeeper {
     return true;
   }
 
-  std::vector<CatalogColumn> published_columns(const CatalogTable& table) const {
-    const int version = request_.server.version;
-    PublishedPart part = publishing_.part_of(table.name, version);
-    // publish_exactly() is about to set publish_generated_columns.
-    if (publishing_.by == Publishing::By::tailrace && needs_generated_columns(table, version))
-      part.stored_generated = true;
-    return part.columns_of(table);
-  }
-
-  // Returns just enough of the table's schema for the rules to tell which columns are hidden.
-  TableSchema shape_of(const CatalogTable& table) const {
-    TableSchema shape{.name = table.name, .id = std::to_string(table.oid), .numbered = table.column_ids()};
-    const CatalogKey* key = table.key(stored_key(request_.stored, table.name));
-    for (const CatalogColumn& column : published_columns(table)) {
-      if (key && lists(key->columns, column.name)) shape.key.push_back(shape.columns.size());
-      shape.columns.push_back({column.name});
-    }
-    return shape;
-  }
-
   // Reports an owner's publication that makes the table's updates fail. The table is still captured, since
   // leaving it out would not make them work.
   void check_fit(const CatalogTable& table) {
-    if (publishing_.by != Publishing::By::owner || !is_published(table.name) ||
+    if (publishing_.by != Publishing::By::owner || !is_published(request_, table.name) ||
         publishing_.publication->has_only_inserts)
       return;
     const std::optional<Obstacle> mismatch = publication_mismatch(
         table, publishing_.name, publishing_.publication->tables.at(table.name), request_.server.version);
     if (!mismatch) return;
-    add({{level_of(request_.is_check || !has_position()),
+    add({{level_of(request_.is_check || !request_.has_position()),
           fmt::format("publication {} makes updates and deletes of {} fail: {}", publishing_.name,
                       table.name.dotted(), mismatch->why),
           mismatch->fix}});
-  }
-
-  // Returns the statements with which an operator can publish these tables without breaking their updates.
-  std::string publish_sql(const std::vector<const CatalogTable*>& tables) const {
-    std::vector<TableName> names;
-    bool needs_generated = false;
-    for (const CatalogTable* table : tables) {
-      names.push_back(table->name);
-      needs_generated = needs_generated || needs_generated_columns(*table, request_.server.version);
-    }
-    if (!publishing_.publication)
-      return create_publication_sql(publishing_.name, names, request_.server.version);
-    const bool lacks_option = needs_generated && !publishing_.publication->stored_generated;
-    return (lacks_option ? publish_generated_sql(publishing_.name) + ' ' : "") +
-           add_to_publication_sql(publishing_.name, names);
-  }
-
-  std::string publish_inserts_of(const std::vector<TableName>& tables) const {
-    return publishing_.inserts.publication
-               ? add_to_publication_sql(publishing_.inserts_name(), tables)
-               : create_publication_sql(publishing_.inserts_name(), tables, request_.server.version, true);
-  }
-
-  std::optional<Obstacle> find_obstacle(const CatalogTable& table) const {
-    const CatalogKey* key = table.key(stored_key(request_.stored, table.name));
-    const std::vector<CatalogColumn> columns = published_columns(table);
-    for (const std::string& name : key ? key->columns : std::vector<std::string>()) {
-      if (std::ranges::find(columns, name, &CatalogColumn::name) != columns.end()) continue;
-      return Obstacle{fmt::format("the log does not carry its key column {}", name),
-                      "publish that column; a generated one needs PostgreSQL 18"};
-    }
-    if (publishing_.by == Publishing::By::nobody) return std::nullopt;
-    for (const CatalogLeaf& leaf : table.leaves) {
-      if (auto obstacle = unlogged_obstacle(table, leaf)) return obstacle;
-    }
-    if (table.inserts_only) return std::nullopt;
-    if (!publishing_.serves_only_inserts) return changes_obstacle(table);
-    std::vector<Obstacle> steps;
-    if (const std::optional<Obstacle> obstacle = changes_obstacle(table)) steps.push_back(*obstacle);
-    steps.push_back({fmt::format("publication {} publishes only inserts", publishing_.name),
-                     publish_all_changes_sql(publishing_.name)});
-    return joined(steps);
-  }
-
-  // It comes last, since to take it and also publish the table's updates would make them fail.
-  void offer_append_only(const CatalogTable& table, std::string& fix) const {
-    if (publishing_.by == Publishing::By::nobody || table.inserts_only || has_lost_key(table) ||
-        !std::ranges::all_of(table.leaves, &CatalogLeaf::logged) ||
-        !(publishing_.serves_only_inserts || changes_obstacle(table)))
-      return;
-    fix += fix.ends_with(';') ? " " : "; ";
-    fix += "or instead, if its rows are never updated or deleted, set append_only: true in a rule for it";
-  }
-
-  // What keeps the log from carrying the table's updates and deletes.
-  std::optional<Obstacle> changes_obstacle(const CatalogTable& table) const {
-    const CatalogKey* key = table.key(stored_key(request_.stored, table.name));
-    // A new partition inherits a primary key, but no other replica identity.
-    if (table.partitioned && publishing_.by == Publishing::By::tailrace && (!key || !key->primary)) {
-      return Obstacle{
-          "it has no primary key, so publishing it would make updates and deletes of its future partitions "
-          "fail",
-          fmt::format("ALTER TABLE {} ADD PRIMARY KEY (...);", sql::name(table.name))};
-    }
-    for (const CatalogLeaf& leaf : table.leaves) {
-      if (auto obstacle = leaf_obstacle(table, leaf, key, request_.server.version)) return obstacle;
-    }
-    return std::nullopt;
-  }
-
-  std::optional<Obstacle> unpublished_obstacle(const CatalogTable& table) const {
-    if (publishing_.by == Publishing::By::nobody) return std::nullopt;
-    const bool is_second = needs_inserts_publication(table);
-    if (is_second ? is_in_inserts_publication(table.name) : is_published(table.name)) return std::nullopt;
-    const std::string add = is_second ? publish_inserts_of({table.name}) : publish_sql({&table});
-    if ((is_second ? publishing_.inserts.by : publishing_.by) == Publishing::By::tailrace) {
-      // On a first start, check_right_to_publish() has one statement for all the first publication's tables.
-      if (table.owned || (!has_position() && !is_second)) return std::nullopt;
-      return Obstacle{fmt::format("role {} does not own it, and so may not publish it", request_.server.role),
-                      "have its owner run " + add};
-    }
-    const std::string name = is_second ? publishing_.inserts_name() : publishing_.name;
-    const std::optional<Publication>& publication =
-        is_second ? publishing_.inserts.publication : publishing_.publication;
-    if (table.partitioned && publication && !publication->via_root) {
-      const bool is_listed = publication->memberships.contains(table.oid) ||
-                             std::ranges::any_of(table.leaves, [&](const CatalogLeaf& leaf) {
-                               return publication->tables.contains(leaf.name);
-                             });
-      return Obstacle{fmt::format("publication {} does not publish partitions under their root", name),
-                      publish_via_root_sql(name) + (is_listed ? "" : ' ' + add)};
-    }
-    return Obstacle{fmt::format("it is not in publication {}", name), add};
-  }
-
-  // A column that a rule leaves out, under this name or an earlier one, is never selected. It needs no grant.
-  std::optional<Obstacle> reading_obstacle(const CatalogTable& table) const {
-    if (std::ranges::all_of(table.columns, &CatalogColumn::readable)) return std::nullopt;
-    const TableRule rule = request_.column_rules.rule_for(shape_of(table));
-    std::vector<CatalogColumn> sent = published_columns(table);
-    const bool leaves_any_out =
-        std::erase_if(sent, [&](const CatalogColumn& column) { return rule.leaves_out(column.name); }) > 0;
-    std::vector<std::string> denied;
-    for (const CatalogColumn& column : sent) {
-      if (!column.readable) denied.push_back(column.name);
-    }
-    if (denied.empty()) return std::nullopt;
-    const std::string& role = request_.server.role;
-    const bool by_column = leaves_any_out || denied.size() < sent.size();
-    return Obstacle{
-        fmt::format("role {} may not read {}", role, table.name.dotted()),
-        fmt::format("GRANT SELECT{} ON {} TO {};", by_column ? " (" + sql::names(denied) + ')' : "",
-                    sql::name(table.name), sql::name(role))};
-  }
-
-  std::vector<Obstacle> access_obstacles(const CatalogTable& table) const {
-    const std::string& role = request_.server.role;
-    std::vector<Obstacle> obstacles;
-    if (!table.schema_usable) {
-      obstacles.push_back(
-          {fmt::format("role {} may not use schema {}", role, table.name.schema),
-           fmt::format("GRANT USAGE ON SCHEMA {} TO {};", sql::name(table.name.schema), sql::name(role))});
-    }
-    if (auto obstacle = reading_obstacle(table)) obstacles.push_back(std::move(*obstacle));
-    if (table.row_security) {
-      obstacles.push_back(
-          {fmt::format("row security keeps role {} from reading all of {}", role, table.name.dotted()),
-           fmt::format("ALTER ROLE {} BYPASSRLS;", sql::name(role))});
-    }
-    return obstacles;
   }
 
   void check_content(const CatalogTable& table) {
@@ -398,7 +178,7 @@ class Planner : FindingKeeper {
           table.deferrable_primary_key ? " (a deferrable one lets two rows share a key for a while)" : "";
       add({keyless_table_warning(table.name, detail, sql::name(table.name))});
     }
-    const std::vector<CatalogColumn> columns = published_columns(table);
+    const std::vector<CatalogColumn> columns = published_columns(request_, table);
     std::vector<std::string> omitted;
     for (const CatalogColumn& column : table.columns) {
       const bool published = std::ranges::find(columns, column.name, &CatalogColumn::name) != columns.end();
@@ -414,7 +194,7 @@ class Planner : FindingKeeper {
     std::vector<const CatalogTable*> to_add;
     bool allowed = publishing_.publication || request_.server.may_publish;
     for (const auto& [name, table] : plan_.captured) {
-      if (is_published(name) || table.inserts_only) continue;
+      if (is_published(request_, name) || table.inserts_only) continue;
       to_add.push_back(&table);
       allowed = allowed && table.owned;
     }
@@ -422,7 +202,7 @@ class Planner : FindingKeeper {
     problem(fmt::format(
                 "role {} may not publish the tables: that takes their ownership, and CREATE on the database",
                 request_.server.role),
-            "have their owner run " + publish_sql(to_add));
+            "have their owner run " + publish_sql(request_, to_add));
   }
 
   const CaptureRequest& request_;
