@@ -32,6 +32,23 @@ TEST(Sorter, AgreesWithAnInMemorySortWhateverItsMemory) {
   }
 }
 
+TEST(Sorter, SortsNumbersOfAnyWidthAfterASharedStart) {
+  std::mt19937_64 random(1);
+  for (const unsigned bits : {1, 9, 23, 64}) {
+    std::vector<std::uint64_t> numbers(3000);
+    for (std::uint64_t& number : numbers) number = random() >> (64 - bits);
+    const auto entries = [&] {
+      std::vector<std::string> all;
+      for (const std::uint64_t number : numbers) append_sortable(all.emplace_back("a shared start"), number);
+      return all;
+    };
+    const std::vector<std::string> given = entries();
+    std::ranges::sort(numbers);
+    for (const std::size_t memory_bytes : {10'000, 10'000'000})
+      EXPECT_TRUE(through_sorter(given, memory_bytes) == entries()) << bits << ' ' << memory_bytes;
+  }
+}
+
 TEST(Sorter, GivesNothingForNothing) {
   EXPECT_TRUE(through_sorter({}, 100).empty());
 }
