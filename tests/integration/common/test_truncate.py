@@ -72,7 +72,7 @@ def test_a_migration_deletes_no_key_that_a_skipped_truncate_left(db, to_kafka):
 
 @pytest.mark.long
 def test_a_truncate_that_is_killed_midway_deletes_each_key_once(db, to_kafka):
-    rows = 40_000
+    rows = 120_000
     create(db, "t", rows)
     to_kafka.configure(sink={"partitions": 2}).catch_up()
     bookmark, mark = to_kafka.sink.bookmark(), to_kafka.sink.mark()
