@@ -49,7 +49,11 @@ std::optional<LogEvent> BinlogReader::advance(Clock::time_point deadline) {
 std::optional<LogEvent> BinlogReader::scan(Clock::time_point deadline) {
   if (until_ && !scanner_.in_group() && has_reached(*until_)) return LogEvent{LogEvent::Kind::finished};
   const Event* event = stream_.next(deadline);
-  if (!event) return LogEvent{};
+  if (!event) {
+    // The backlog is over, and a replay that waited would keep the server from purging its file.
+    if (!scanner_.in_group()) replay_.reset();
+    return LogEvent{};
+  }
   heard_ = true;
   check_continuity(*event);
   if (event->type == EventType::domain_gtid_list && position_.domains) take_gtid_list(*event);
@@ -173,7 +177,12 @@ LogEvent BinlogReader::begin_delivery(const Group& content, const HeldEvents* ev
   content_ = &content;
   events_ = events;
   next_event_ = 0;
-  if (events && !events->complete()) replay_.emplace(server_, content);
+  if (events && !events->complete()) {
+    if (replay_ && replay_->is_near(content.place))
+      replay_->go_on_to(content);
+    else
+      replay_.emplace(server_, content);
+  }
   tables_.note_transaction(stream_.place(), scanner_.group().time_us);
   feed_.begin(content, scanner_.group());
   phase_ = Phase::delivering;
@@ -204,7 +213,7 @@ std::optional<LogEvent> BinlogReader::next_of_step() {
 
 LogEvent BinlogReader::end_delivery() {
   const Group& group = scanner_.group();
-  replay_.reset();
+  if (replay_ && !replay_->is_near(stream_.place())) replay_.reset();
   if (group.ending != Group::Ending::commit) {
     resolved_ = prepared_.extract(group.xid);
     if (resolved_) prepared_bytes_ -= std::exchange(resolved_.mapped().events, {}).bytes();

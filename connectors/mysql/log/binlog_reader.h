@@ -93,7 +93,7 @@ class BinlogReader final : public LogReader {
   const Group* content_ = nullptr;
   const HeldEvents* events_ = nullptr;
   std::size_t next_event_ = 0;
-  std::optional<Replay> replay_;
+  std::optional<Replay> replay_;  // One that has ended is kept while the next large group may be near.
   SentChanges sent_;
   ChangeFeed feed_;
 };

@@ -6,16 +6,43 @@
 namespace tailrace::mysql {
 
 Replay::Replay(LogServer& server, const Group& group)
-    : group_(group), stream_(server.read_again(group.place), {.place = group.place}) {}
+    : server_(server), group_(&group), stream_(open()) {}
+
+EventStream Replay::open() const {
+  return {server_.read_again(group_->place), {.place = group_->place}};
+}
+
+bool Replay::is_near(const FilePlace& place) const {
+  constexpr std::uint64_t skipped_bytes_max = std::uint64_t{4} << 20U;
+  const FilePlace& reached = stream_.place();
+  return place.file == reached.file && place.offset >= reached.offset &&
+         place.offset - reached.offset <= skipped_bytes_max;
+}
+
+void Replay::go_on_to(const Group& group) {
+  group_ = &group;
+  is_skipping_ = true;
+  scanner_ = {};
+}
 
 std::optional<Step> Replay::next(Clock::time_point deadline) {
   const Event* event = stream_.next(deadline);
+  if (is_skipping_) {
+    // The server ends the dump where the log ends, which may have been before this group was written.
+    if (stream_.ended() || stream_.place().file != group_->place.file) {
+      stream_ = open();
+      is_skipping_ = false;
+      return std::nullopt;
+    }
+    is_skipping_ = event == nullptr || event->role() != EventRole::group_start || event->offset < group_->place.offset;
+    if (is_skipping_) return std::nullopt;
+  }
   const bool is_step = event != nullptr && scanner_.take(*event, stream_.place().file);
   const Group& read = scanner_.group();
-  if (stream_.ended() || (scanner_.in_group() && read.start != group_.start) ||
-      (ended() && read.row_bytes != group_.row_bytes)) {
+  if (stream_.ended() || (scanner_.in_group() && read.start != group_->start) ||
+      (ended() && read.row_bytes != group_->row_bytes)) {
     throw Outage(
-        fmt::format("the transaction at {} is not what it was when first read", group_.place.text()));
+        fmt::format("the transaction at {} is not what it was when first read", group_->place.text()));
   }
   return is_step ? std::optional(Step{*event, read.steps - 1}) : std::nullopt;
 }

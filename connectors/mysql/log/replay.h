@@ -8,7 +8,8 @@
 namespace tailrace::mysql {
 
 // Reads a group from the server again, when its events were not held in memory. Each call handles at most one
-// event.
+// event. In a backlog of large groups it goes on from one to the next, since a connection can cost more than
+// the reading of a group.
 class Replay {
  public:
   Replay(LogServer& server, const Group& group);
@@ -17,8 +18,17 @@ class Replay {
   std::optional<Step> next(Clock::time_point deadline);
   bool ended() const { return scanner_.just_ended(); }
 
+  // Whether this place is at most a short way ahead.
+  bool is_near(const FilePlace& place) const;
+  // Call it once ended(), with a group that is near.
+  void go_on_to(const Group& group);
+
  private:
-  const Group& group_;
+  EventStream open() const;
+
+  LogServer& server_;
+  const Group* group_;
+  bool is_skipping_ = false;  // Over the events between the last group and this one.
   EventStream stream_;
   GroupScanner scanner_;
 };

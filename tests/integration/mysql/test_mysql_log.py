@@ -29,6 +29,23 @@ def test_compressed_changes_arrive(server, db, t, to_file, set_global):
     assert changes(to_file.sink.records()) == [("c", a), ("u", b), ("d", None), ("tombstone", None)]
 
 
+@pytest.mark.long
+def test_a_backlog_of_large_transactions_arrives_whole_and_in_order(server, db, to_file):
+    db.execute("CREATE TABLE big (id int PRIMARY KEY, v mediumtext)")
+    to_file.catch_up()
+    sizes = []
+    # Fifty rows are more than is held in memory. None stands for a new file of the binlog.
+    for rows in (50, 50, 1, 50, 30, 30, 50, None, 50):
+        if rows is None:
+            server.admin("FLUSH BINARY LOGS")
+            continue
+        numbers = db.series(len(sizes), len(sizes) + rows - 1)
+        db.execute(f"INSERT INTO big SELECT n, repeat('a', 100000 + n) FROM {numbers}")
+        sizes += [100_000 + len(sizes) + i for i in range(rows)]
+    to_file.catch_up()
+    assert [len(record.after["v"]) for record in to_file.sink.records()] == sizes
+
+
 def test_a_partial_json_update_gives_the_whole_document(on_mysql, server, db, to_file):
     db.execute(
         "CREATE TABLE j (id int PRIMARY KEY, d json)",

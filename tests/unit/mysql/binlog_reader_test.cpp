@@ -1,3 +1,4 @@
+#include <numeric>
 #include <random>
 #include "fake_server.h"
 
@@ -119,6 +120,48 @@ TEST(BinlogReader, RandomSavepointsAndRollbacksLeaveWhatTheServerKept) {
     EXPECT_EQ(read_twice.ordinals, held.ordinals);
     EXPECT_EQ(server.rereads, 1U);
   }
+}
+
+// Adds a transaction that is too large for 500 bytes and then a small one, and notes their rows.
+void add_large_and_small(FakeServer& server, std::vector<std::int64_t>& ids) {
+  for (const int count : {200, 1}) {
+    std::vector<int> rows(count);
+    std::iota(rows.begin(), rows.end(), static_cast<int>(ids.size()));
+    server.transaction(rows);
+    ids.insert(ids.end(), rows.begin(), rows.end());
+  }
+}
+
+TEST(BinlogReader, LargeTransactionsThatAreNearEachOtherShareOneRereading) {
+  FakeServer server;
+  std::vector<std::int64_t> ids;
+  for (int i = 0; i < 3; ++i) add_large_and_small(server, ids);
+  const ReadResult read_twice = read_log(server, {.held_bytes_max = 500});
+  EXPECT_EQ(read_twice.ids, ids);
+  EXPECT_EQ(read_twice.ordinals, read_log(server).ordinals);
+  EXPECT_EQ(server.rereads, 1U);
+}
+
+TEST(BinlogReader, ALargeTransactionThatIsFarOnOrInAnotherFileIsRereadAnew) {
+  FakeServer server;
+  std::vector<std::int64_t> ids;
+  add_large_and_small(server, ids);
+  server.end.offset += 5'000'000;
+  add_large_and_small(server, ids);
+  server.rotate("b.000002");
+  add_large_and_small(server, ids);
+  EXPECT_EQ(read_log(server, {.held_bytes_max = 500}).ids, ids);
+  EXPECT_EQ(server.rereads, 3U);
+}
+
+TEST(BinlogReader, ALargeTransactionThatWasWrittenAfterTheLastRereadingEndedIsRereadAnew) {
+  FakeServer server;
+  std::vector<std::int64_t> ids;
+  add_large_and_small(server, ids);
+  server.events_at_first_reread = server.log.size();
+  add_large_and_small(server, ids);
+  EXPECT_EQ(read_log(server, {.held_bytes_max = 500}).ids, ids);
+  EXPECT_EQ(server.rereads, 2U);
 }
 
 TEST(BinlogReader, XaRowsArriveAtTheCommitAndNeverAfterARollback) {

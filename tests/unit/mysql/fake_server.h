@@ -62,6 +62,7 @@ class FakeServer final : public LogServer {
   std::deque<Logged> log;
   FilePlace end{"b.000001", first_event_offset};
   std::size_t rereads = 0;
+  std::optional<std::size_t> events_at_first_reread;  // The log had no more by then.
   std::size_t lookups = 0;
 
   void add(EventType type, const std::string& body, unsigned flags = 0) {
@@ -107,8 +108,9 @@ class FakeServer final : public LogServer {
     return std::make_unique<Sent>(log, from.gtids ? log.front().place : from.place, false);
   }
   std::unique_ptr<Dump> read_again(const FilePlace& from) override {
-    ++rereads;
-    return std::make_unique<Sent>(log, from, true);
+    std::deque<Logged> written = log;
+    if (rereads++ == 0) written.resize(events_at_first_reread.value_or(log.size()));
+    return std::make_unique<Sent>(written, from, true);
   }
   std::vector<FilePlace> files() override {
     std::vector<FilePlace> ends;
