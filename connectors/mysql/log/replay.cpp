@@ -5,8 +5,7 @@
 
 namespace tailrace::mysql {
 
-Replay::Replay(LogServer& server, const Group& group)
-    : server_(server), group_(&group), stream_(open()) {}
+Replay::Replay(LogServer& server, const Group& group) : server_(server), group_(&group), stream_(open()) {}
 
 EventStream Replay::open() const {
   return {server_.read_again(group_->place), {.place = group_->place}};
@@ -34,7 +33,8 @@ std::optional<Step> Replay::next(Clock::time_point deadline) {
       is_skipping_ = false;
       return std::nullopt;
     }
-    is_skipping_ = event == nullptr || event->role() != EventRole::group_start || event->offset < group_->place.offset;
+    is_skipping_ =
+        event == nullptr || event->role() != EventRole::group_start || event->offset < group_->place.offset;
     if (is_skipping_) return std::nullopt;
   }
   const bool is_step = event != nullptr && scanner_.take(*event, stream_.place().file);

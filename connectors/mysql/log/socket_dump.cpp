@@ -8,12 +8,21 @@
 #include <utility>
 #include "base/error.h"
 #include "mysql/protocol/dump_request.h"
+#include "mysql/protocol/events.h"
 
 namespace tailrace::mysql {
 namespace {
 
 constexpr std::size_t read_ahead_bytes = std::size_t{1} << 20U;
 constexpr std::size_t copied_bytes_max = 4 * read_ahead_bytes;
+constexpr std::size_t waking_bytes = read_ahead_bytes / 4;
+
+// Whether more events of its transaction must follow this one, and the reader can deliver nothing until then.
+bool is_never_last(std::string_view event) {
+  if (event.size() < event_header_bytes) return false;
+  const EventRole role = parse_event(event).role();
+  return role == EventRole::group_start || role == EventRole::table_map || role == EventRole::rows;
+}
 
 // Gives the memory under these bytes back to the system. They read as zeros afterwards.
 void discard_pages(std::string_view bytes) {
@@ -82,11 +91,10 @@ bool SocketDump::store(std::string_view event, const std::stop_token& closing) {
   const Lock lock(mutex_);
   const auto has_room = [&]() REQUIRES(mutex_) { return received_.size() < read_ahead_bytes; };
   if (!has_room() && !emptied_.wait(mutex_, has_room, closing)) return false;
-  const bool was_empty = received_.size() == 0;
   const std::size_t size = event.size();
   received_.append({reinterpret_cast<const char*>(&size), sizeof size});
   received_.append(event);
-  return was_empty;
+  return received_.size() >= waking_bytes || !is_never_last(event);
 }
 
 void SocketDump::lend(std::string_view event, const std::stop_token& closing) {

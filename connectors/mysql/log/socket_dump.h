@@ -24,7 +24,7 @@ class SocketDump final : public Dump {
 
  private:
   void receive(const std::stop_token& closing);
-  // Returns true if the event is the only one waiting, so that the reader may need to be woken.
+  // Returns whether to wake the reader. Waking it for each event would cost more than receiving the event.
   bool store(std::string_view event, const std::stop_token& closing);
   void lend(std::string_view event, const std::stop_token& closing);
   // Swaps the two buffers, or borrows a large event. Returns false if no event has come by the deadline.
