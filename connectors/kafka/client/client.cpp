@@ -95,6 +95,11 @@ rd_kafka_topic_t* Client::topic(const std::string& name) {
   return topic.get();
 }
 
+std::optional<int> Client::pinned_count(const std::string& name) const {
+  const auto pinned = pinned_counts_.find(name);
+  return pinned == pinned_counts_.end() ? std::nullopt : std::optional(pinned->second);
+}
+
 std::vector<std::string> Client::topic_names() const {
   std::vector<std::string> names;
   names.reserve(topics_.size());

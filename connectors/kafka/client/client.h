@@ -41,6 +41,8 @@ class Client {
   // Spreads a producer's keys over this many of the topic's partitions, however many it has. Call it before
   // topic().
   void pin_partitions(const std::string& name, int count) { pinned_counts_.try_emplace(name, count); }
+  // Nothing, unless pin_partitions() was called for the topic.
+  std::optional<int> pinned_count(const std::string& name) const;
   std::vector<std::string> topic_names() const;  // All that topic() was called with.
 
   // The value in force.
@@ -68,7 +70,7 @@ class Client {
   // Why a connection last failed, which says more than the timeout that follows.
   std::string last_failure();
 
-  int end_transaction_requests() const { return monitor_.end_transaction_requests(); }
+  const ProducerTraffic& traffic() const { return monitor_.traffic(); }
 
  private:
   // Gives error events to the monitor, and keeps delivery reports for next_reports().

@@ -10,7 +10,6 @@ namespace {
 // From Kafka's protocol.
 constexpr std::int16_t metadata_api_key = 3;
 constexpr std::int16_t api_versions_api_key = 18;
-constexpr std::int16_t end_txn_api_key = 26;
 
 // librdkafka reports an error that keeps happening only every 30 s. Hang-ups are seen at each reconnect.
 constexpr std::chrono::seconds error_life{35};
@@ -50,12 +49,13 @@ rd_kafka_resp_err_t ConnectionMonitor::add_interceptors(rd_kafka_t* handle, cons
                                                         void* monitor, char*, std::size_t) {
   const auto on_request = [](rd_kafka_t*, int, const char*, std::int32_t, std::int16_t api_key, std::int16_t,
                              std::int32_t, std::size_t, void* self) {
-    if (api_key == end_txn_api_key) ++monitor_at(self).end_transaction_requests_;
+    monitor_at(self).traffic_.note_request(api_key, Clock::now());
     return RD_KAFKA_RESP_ERR_NO_ERROR;
   };
   const auto on_response = [](rd_kafka_t*, int, const char* broker, std::int32_t, std::int16_t api_key,
                               std::int16_t, std::int32_t, std::size_t, std::int64_t, rd_kafka_resp_err_t code,
                               void* self) {
+    monitor_at(self).traffic_.note_response(api_key, Clock::now());
     monitor_at(self).note_response(broker, api_key, code);
     return RD_KAFKA_RESP_ERR_NO_ERROR;
   };

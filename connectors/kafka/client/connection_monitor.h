@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "base/thread.h"
 #include "kafka/client/diagnosis.h"
+#include "kafka/client/producer_traffic.h"
 
 namespace tailrace::kafka {
 
@@ -31,8 +32,7 @@ class ConnectionMonitor {
   // The best explanation of the recent failures.
   Diagnosis diagnosis() const;
 
-  // How many EndTxn requests the client has sent, retries included.
-  int end_transaction_requests() const { return end_transaction_requests_; }
+  const ProducerTraffic& traffic() const { return traffic_; }
 
  private:
   struct Dated {
@@ -50,7 +50,7 @@ class ConnectionMonitor {
   const std::string pipeline_ = log::PipelineScope::current();  // For librdkafka's own threads.
   std::atomic<int> certificate_error_{0};  // OpenSSL's code for the last chain that it refused.
   std::atomic<bool> has_metadata_{false};
-  std::atomic<int> end_transaction_requests_{0};
+  ProducerTraffic traffic_;
 
   mutable Mutex mutex_;
   std::set<std::string> in_tls_handshake_ GUARDED_BY(mutex_);

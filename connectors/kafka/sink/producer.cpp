@@ -1,6 +1,7 @@
 #include "kafka/sink/producer.h"
 
 #include <algorithm>
+#include <map>
 #include <thread>
 #include <utility>
 
@@ -16,6 +17,9 @@ namespace tailrace::kafka {
 namespace {
 
 constexpr int transaction_call_timeout_ms = 500;
+constexpr int flush_timeout_ms = 50;
+// librdkafka takes about a millisecond from one request for a partition to the next.
+constexpr Milliseconds request_gap_max{3};
 
 const Properties producer_defaults{
     {"compression.type", "lz4"},
@@ -133,13 +137,15 @@ void Producer::warm_up(const std::vector<std::string>& topics) {
 
 void Producer::begin() {
   if (in_transaction_) return;
-  // Give the coordinator time to close the last transaction. An earlier request costs a back-off of 20 ms.
-  std::this_thread::sleep_until(committed_at_ + Milliseconds(4));
+  std::this_thread::sleep_until(committed_at_ + client_.traffic().pause());
   throw_if_error(rd_kafka_begin_transaction(client_.get()), "begin a transaction");
   in_transaction_ = true;
 }
 
 void Producer::send(const Batch& batch) {
+  // With more records than this, a full batch is waiting already, and further ones would only take memory.
+  constexpr Milliseconds patience{25};  // It outlasts the back-off after a refused transaction.
+  if (given_.overflows) await_full_batches(given_.partitions * batch_records_, patience);
   for (std::span<const Record> rest = batch.records; !rest.empty();) {
     begin();
     const Record& first = rest.front();
@@ -153,7 +159,38 @@ void Producer::send(const Batch& batch) {
     } else {
       send_run(batch, rest.first(length));
     }
-    rest = rest.subspan(std::max<std::size_t>(length, 1));
+    const std::span<const Record> sent = rest.first(std::max<std::size_t>(length, 1));
+    note_given(sent);
+    rest = rest.subspan(sent.size());
+  }
+}
+
+void Producer::note_given(std::span<const Record> records) {
+  if (given_.room.empty()) given_.since = Clock::now();
+  const Topic* const topic = records.front().topic;
+  const auto [room, is_new] = given_.room.try_emplace(topic);
+  if (is_new) {
+    const auto partitions = static_cast<std::size_t>(client_.pinned_count(topic->name).value_or(1));
+    given_.partitions += partitions;
+    room->second = static_cast<std::int64_t>(partitions * batch_bytes_);
+  }
+  // A record counts as at least its share of a batch that is full by number.
+  const std::size_t bytes_min = batch_bytes_ / batch_records_;
+  for (const Record& record : records)
+    room->second -= static_cast<std::int64_t>(std::max(record.key.size + record.value.size, bytes_min));
+  if (room->second < 0) given_.overflows = true;
+}
+
+// Full batches leave by themselves, one round trip after another for each partition. A flush is no way to
+// wait for them, since librdkafka spins while records that are due wait for their partition's turn.
+void Producer::await_full_batches(std::size_t records_left, Clock::duration standstill_max) {
+  for (StallGuard guard(client_); std::cmp_greater(rd_kafka_outq_len(client_.get()), records_left);) {
+    const auto now = Clock::now();
+    if (now - std::max(client_.traffic().busy_at(now), given_.since) > standstill_max) return;
+    std::this_thread::sleep_for(Milliseconds(1));
+    check_reports();
+    guard.check("write");
+    if (guard.standstill() > Milliseconds(flush_timeout_ms)) on_wait_();
   }
 }
 
@@ -164,10 +201,19 @@ void Producer::send(const std::string& topic, std::string_view key, std::optiona
 }
 
 void Producer::send_run(const Batch& batch, std::span<const Record> records) {
-  messages_.clear();
-  for (const Record& record : records)
-    messages_.push_back(message_of(batch.view(record.key), batch.view(record.value)));
-  send_messages(records.front().topic->name, partition_for(records.front()), messages_);
+  // Given one partition's records together, librdkafka does less for each, and they lie together in the heap,
+  // which they also leave together.
+  const std::string& topic = records.front().topic->name;
+  const int common = partition_for(records.front());
+  const int count = common == RD_KAFKA_PARTITION_UA ? client_.pinned_count(topic).value_or(0) : 0;
+  std::map<int, std::vector<rd_kafka_message_t>> by_partition;
+  for (const Record& record : records) {
+    const std::optional<std::string_view> key = batch.view(record.key);
+    int partition = common;
+    if (key && count > 0) partition = count == 1 ? 0 : partition_of_key(*key, count);
+    by_partition[partition].push_back(message_of(key, batch.view(record.value)));
+  }
+  for (auto& [partition, messages] : by_partition) send_messages(topic, partition, messages);
 }
 
 void Producer::send_messages(const std::string& topic, int partition,
@@ -220,19 +266,24 @@ void Producer::wait_for_room(rd_kafka_resp_err_t code, const std::string& topic,
     throw_undelivered(RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE, topic, message);
   }
   guard.check("write");
-  if (guard.standstill() < Milliseconds(4)) {
-    std::this_thread::sleep_for(Milliseconds(2));
+  if (given_.overflows) {
+    const auto queued = static_cast<std::size_t>(rd_kafka_outq_len(client_.get()));
+    await_full_batches(std::max<std::size_t>(queued, 1) - 1, request_gap_max);
+    if (std::cmp_less(rd_kafka_outq_len(client_.get()), queued) || queued == 0) return;
+  }
+  // Records for many partitions may fill the queue before any batch is full, so have them sent now.
+  if (rd_kafka_flush(client_.get(), flush_timeout_ms) == RD_KAFKA_RESP_ERR_NO_ERROR) {
+    given_ = {};
   } else {
-    // Records for many partitions may fill the queue before any batch is full, so have them sent now.
-    constexpr int flush_timeout_ms = 50;
-    rd_kafka_flush(client_.get(), flush_timeout_ms);
     on_wait_();
   }
 }
 
 void Producer::commit() {
   if (!in_transaction_) return;
-  const int requests_before = client_.end_transaction_requests();
+  if (given_.overflows) await_full_batches(0, request_gap_max);
+  given_ = {};
+  const int requests_before = client_.traffic().end_transaction_requests();
   committing_ = true;
   resume_until_done("commit", rd_kafka_commit_transaction);
   in_transaction_ = committing_ = false;
@@ -241,7 +292,7 @@ void Producer::commit() {
   // If the commit was sent twice, one copy may still be on its way. librdkafka keeps its epoch from one
   // transaction to the next, so that copy could commit a part of the next one. Start again with a new
   // producer, which has a new epoch.
-  if (client_.end_transaction_requests() - requests_before > 1 &&
+  if (client_.traffic().end_transaction_requests() - requests_before > 1 &&
       !TAILRACE_SABOTAGE("kafka.trust-resent-commit")) {
     throw Outage("Kafka: a commit had to be sent twice");
   }

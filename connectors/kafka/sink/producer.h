@@ -3,6 +3,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "base/clock.h"
@@ -44,7 +45,18 @@ class Producer {
  private:
   class StallGuard;
 
+  // What librdkafka was given since its queue was last empty.
+  struct Given {
+    Clock::time_point since;
+    std::unordered_map<const Topic*, std::int64_t> room;  // Bytes, until each partition has a full batch.
+    std::size_t partitions = 0;                           // Of those topics.
+    bool overflows = false;                               // Some partition was given more than a batch.
+  };
+
   void begin();
+  void note_given(std::span<const Record> records);
+  // Returns when at most `records_left` are queued, or no request has been under way for `standstill_max`.
+  void await_full_batches(std::size_t records_left, Clock::duration standstill_max);
   void send_run(const Batch& batch, std::span<const Record> records);
   void send_with_headers(const Batch& batch, const Record& record);
   void send_messages(const std::string& topic, int partition, std::span<rd_kafka_message_t> messages);
@@ -60,11 +72,13 @@ class Producer {
   const SinkSettings& settings_;
   Client client_;
   Milliseconds transaction_timeout_;
+  const std::size_t batch_bytes_ = number("batch.size");
+  const std::size_t batch_records_ = number("batch.num.messages");
   std::function<void()> on_wait_ = [] {};
   bool in_transaction_ = false;
   bool committing_ = false;
   Clock::time_point committed_at_;
-  std::vector<rd_kafka_message_t> messages_;
+  Given given_;
 };
 
 }  // namespace tailrace::kafka

@@ -19,13 +19,11 @@ void expect_no(const rd_kafka_error_t* error) {
 }
 
 rd_kafka_t* new_producer(const std::string& brokers) {
-  const std::map<std::string, std::string> properties{{"bootstrap.servers", brokers},
-                                                      {"transactional.id", "ceiling"},
-                                                      {"compression.type", "lz4"},
-                                                      {"linger.ms", "500"},
-                                                      {"batch.size", "1000000"},
-                                                      {"socket.nagle.disable", "true"},
-                                                      {"delivery.report.only.error", "true"}};
+  const std::map<std::string, std::string> properties{
+      {"bootstrap.servers", brokers},   {"transactional.id", "ceiling"},
+      {"compression.type", "lz4"},      {"linger.ms", "500"},
+      {"batch.size", "1000000"},        {"queue.buffering.max.messages", "16000"},
+      {"socket.nagle.disable", "true"}, {"delivery.report.only.error", "true"}};
   std::array<char, 512> error{};
   rd_kafka_conf_t* const conf = rd_kafka_conf_new();
   for (const auto& [name, value] : properties) {
@@ -74,6 +72,8 @@ Clock::duration produce(Arguments brokers_topics_file_count_step) {
       }
     }
     expect_no(rd_kafka_commit_transaction(producer.get(), timeout_ms));
+    // A transaction that began at once could be refused, and then wait for 20 ms.
+    if (sent < count) std::this_thread::sleep_for(std::chrono::milliseconds(4));
   }
   return Clock::now() - begun;
 }
