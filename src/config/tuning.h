@@ -8,7 +8,7 @@ namespace tailrace {
 
 // The pipeline's sizes and times. Tests shrink them.
 struct Tuning {
-  std::size_t queue_bytes_max = std::size_t{12} << 20U;
+  std::size_t queue_bytes_max = std::size_t{6} << 20U;
   // A batch is handed over at the first end of a transaction past this size,
   std::size_t batch_bytes = std::size_t{256} << 10U;
   // or inside a transaction or a key range past this one,

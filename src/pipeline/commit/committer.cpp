@@ -178,14 +178,16 @@ bool Committer::commit_is_due() const {
   const auto age = Clock::now() - *uncommitted_since_;
   const bool has_enough =
       uncommitted_.records >= limit_.usual_records || uncommitted_.bytes >= limit_.usual_bytes;
-  if (whole_) return age >= tuning_.commit_interval || has_enough || (urgent_ && !queue_.holds_whole());
+  if (whole_) return age >= pace_.interval() || has_enough || (urgent_ && !queue_.holds_whole());
   const std::optional<Milliseconds> age_max = sink_.uncommitted_max();
   return urgent_ || (age_max && age >= *age_max);
 }
 
 void Committer::commit() {
   begin_commit();
+  const auto begun = Clock::now();
   commit_state(sink_, state_);
+  pace_.note_commit(Clock::now() - begun);
   TAILRACE_FAILPOINT("commit.after");
   forget_uncommitted();
   // Before the count moves, so that whoever waits for a delivery then sees its effect.

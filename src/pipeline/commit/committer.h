@@ -6,6 +6,7 @@
 #include "config/tuning.h"
 #include "connector/sink.h"
 #include "metrics/monitor.h"
+#include "pipeline/commit/commit_pace.h"
 #include "pipeline/commit/delivery_queue.h"
 #include "routing/outbox_ledger.h"
 #include "routing/topic_keys.h"
@@ -85,6 +86,7 @@ class Committer {
   // Only the committer's thread uses these.
   State state_;
   CommitStats stats_;
+  CommitPace pace_{tuning_.commit_interval};
   Load uncommitted_;
   bool has_split_ = false;  // A transaction was too large for one commit.
   Clock::time_point busy_at_ = Clock::now();
