@@ -19,11 +19,13 @@ void expect_no(const rd_kafka_error_t* error) {
 }
 
 rd_kafka_t* new_producer(const std::string& brokers) {
-  const std::map<std::string, std::string> properties{
-      {"bootstrap.servers", brokers},   {"transactional.id", "ceiling"},
-      {"compression.type", "lz4"},      {"linger.ms", "500"},
-      {"batch.size", "1000000"},        {"queue.buffering.max.messages", "16000"},
-      {"socket.nagle.disable", "true"}, {"delivery.report.only.error", "true"}};
+  const std::map<std::string, std::string> properties{{"bootstrap.servers", brokers},
+                                                      {"transactional.id", "ceiling"},
+                                                      {"compression.type", "lz4"},
+                                                      {"linger.ms", "500"},
+                                                      {"batch.size", "1000000"},
+                                                      {"socket.nagle.disable", "true"},
+                                                      {"delivery.report.only.error", "true"}};
   std::array<char, 512> error{};
   rd_kafka_conf_t* const conf = rd_kafka_conf_new();
   for (const auto& [name, value] : properties) {
