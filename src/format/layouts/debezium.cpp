@@ -1,3 +1,4 @@
+#include <utility>
 #include <vector>
 
 #include "format/json/json_members.h"
@@ -41,8 +42,8 @@ class DebeziumLayout final : public Layout {
   bool write_removal(Buffer& out, const Event& removal, std::string_view last) override {
     if (!row_in(encoding_.to_json(last, scratch_).value_or(""))) return false;
     envelope_.values(removal);
-    edits_ = {{.field = "before", .copy_of = "after", .is_required = true}, {.field = "after"}};
-    envelope_.add_edits(edits_);
+    if (edits_.empty()) list_edits();
+    for (const auto& [index, value] : edit_values_) edits_[index].value = *value;
     return rewriter_(out, last, edits_);
   }
 
@@ -54,6 +55,17 @@ class DebeziumLayout final : public Layout {
   bool is_delete(std::string_view json) const override { return member_of(json, "op") == R"("d")"; }
 
  private:
+  // Every removal edits the same fields, so only the values that the envelope holds are taken anew.
+  void list_edits() {
+    edits_ = {{.field = "before", .copy_of = "after", .is_required = true}, {.field = "after"}};
+    const std::size_t own = edits_.size();
+    envelope_.add_edits(edits_);
+    for (std::size_t i = own; i < edits_.size(); ++i) {
+      if (edits_[i].parent.empty() && edits_[i].field == "transaction") continue;  // It stays null.
+      edit_values_.emplace_back(i, envelope_.find(edits_[i].parent, edits_[i].field).second);
+    }
+  }
+
   const Encoding& encoding_;
   Envelope envelope_;
   const std::vector<AddedField> added_;
@@ -62,6 +74,7 @@ class DebeziumLayout final : public Layout {
   std::unique_ptr<Serializer> serializer_;
   Rewriter rewriter_ = encoding_.rewriter();
   std::vector<Edit> edits_;
+  std::vector<std::pair<std::size_t, const Value*>> edit_values_;  // Of the edits with these indexes.
   Buffer scratch_;
 };
 
