@@ -76,9 +76,9 @@ void BatchWriter::fence() {
   throw Fenced(fmt::format("another instance keeps opening NATS stream {}", stream_.name()));
 }
 
-bool BatchWriter::mend_torn_batch(std::int64_t checkpoint) {
+bool BatchWriter::mend_torn_batch(std::int64_t checkpoint, const SubjectSet& subjects) {
   const std::vector<StoredMessage> torn = find_torn_batch(checkpoint);
-  const bool is_completed = !torn.empty() && complete(torn);
+  const bool is_completed = !torn.empty() && complete(torn, subjects);
   if (!torn.empty() && !is_completed) erase_torn(torn);
   stream_.erase_before(layout_.copies, fence_);
   return is_completed;
@@ -97,7 +97,7 @@ std::vector<StoredMessage> BatchWriter::find_torn_batch(std::int64_t checkpoint)
   return torn;
 }
 
-bool BatchWriter::complete(const std::vector<StoredMessage>& torn) {
+bool BatchWriter::complete(const std::vector<StoredMessage>& torn, const SubjectSet& subjects) {
   std::optional<Origin> stored = origin_of(torn.front());
   if (!stored) return false;
   std::string bytes;
@@ -123,8 +123,13 @@ bool BatchWriter::complete(const std::vector<StoredMessage>& torn) {
     sequence = message.sequence;
   }
 
+  // A subject that was taken out of the stream is for the pipeline to put back, since it must fill it again.
+  const auto rest = std::span(copy->entries).subspan(stored->place);
+  const auto is_taken = [&](const BatchCopy::Entry& entry) { return subjects.covers(entry.subject); };
+  if (!std::ranges::all_of(rest, is_taken)) return false;
+
   batch_id_ = id_of_rest(*stored);
-  for (const BatchCopy::Entry& entry : std::span(copy->entries).subspan(stored->place)) {
+  for (const BatchCopy::Entry& entry : rest) {
     Headers headers(entry.headers);
     send(entry.subject, entry.data, headers);
   }
@@ -139,8 +144,8 @@ void BatchWriter::erase_torn(const std::vector<StoredMessage>& torn) {
   if (const auto last = stream_.last(layout_.commits); !last || last->sequence != fence_)
     throw Fenced(fmt::format("another instance has opened NATS stream {}", stream_.name()));
   log::warning(
-      "NATS stream {} has {} record(s) of a commit without its end or its copy; they are removed and sent "
-      "again, so a consumer that has read them sees them twice",
+      "NATS stream {} has {} record(s) of a commit without its end, which cannot be added; they are removed "
+      "and sent again, so a consumer that has read them sees them twice",
       stream_.name(), torn.size());
   for (const StoredMessage& message : torn) stream_.erase(message.sequence);
 }

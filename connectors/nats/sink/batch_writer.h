@@ -35,8 +35,9 @@ class BatchWriter {
   std::int64_t fence_sequence() const { return fence_; }
 
   // Call it once, first, with the sequence of the stored checkpoint. If the start of a batch follows that,
-  // this commits the rest and returns true. If the batch's copy is gone, it erases the start.
-  bool mend_torn_batch(std::int64_t checkpoint);
+  // this commits the rest and returns true. If the batch's copy is gone, or the stream no longer takes the
+  // rest's `subjects`, it erases the start.
+  bool mend_torn_batch(std::int64_t checkpoint, const SubjectSet& subjects);
 
   // Sends a message of the open batch. It adds to `headers`.
   void add(const std::string& subject, std::string_view data, Headers& headers);
@@ -48,7 +49,7 @@ class BatchWriter {
  private:
   void fence();
   std::vector<StoredMessage> find_torn_batch(std::int64_t checkpoint);
-  bool complete(const std::vector<StoredMessage>& torn);
+  bool complete(const std::vector<StoredMessage>& torn, const SubjectSet& subjects);
   void erase_torn(const std::vector<StoredMessage>& torn);
   void store_copy(std::string_view copy);
   void send(const std::string& subject, std::string_view data, Headers& headers);

@@ -50,7 +50,7 @@ class NatsSink final : public OverlappingSink {
         trimmer_(stream_, layout, settings.max_age_s),
         limit_(limit_of(stream_, info_)) {
     StoredState stored = read_stored_state(stream_, layout);
-    if (batches_.mend_torn_batch(stored.sequence)) stored = read_stored_state(stream_, layout);
+    if (batches_.mend_torn_batch(stored.sequence, subjects_)) stored = read_stored_state(stream_, layout);
     stored_ = stored.decode(layout.stream);
     state_.emplace(stream_, layout, std::move(stored), stored_, piece_bytes_max_);
     state_->erase_leftovers(batches_.fence_sequence());

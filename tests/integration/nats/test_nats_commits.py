@@ -212,6 +212,17 @@ def test_a_torn_batch_can_be_completed_without_its_first_records_but_not_without
 
 @long
 @pytest.mark.sourceless
+def test_a_torn_batch_whose_subject_was_taken_out_is_sent_again(db, t, to_nats):
+    sink = to_nats.sink
+    store_900_rows_and_die(db, to_nats)
+    cut_power(sink, 'Tailrace-Key: {"id":301}')
+    sink.edit(subjects=[f"{sink.own}>"])
+    assert "300 record(s) of a commit without its end" in to_nats.catch_up().log
+    assert_each_once([record for record in sink.records() if record.value["op"] == "c"], "c", 900)
+
+
+@long
+@pytest.mark.sourceless
 def test_the_start_of_a_batch_that_has_no_copy_is_removed(db, t, nats, to_nats):
     sink = to_nats.sink
     to_nats.catch_up()
