@@ -87,12 +87,18 @@ bool BatchWriter::mend_torn_batch(std::int64_t checkpoint, const SubjectSet& sub
 std::vector<StoredMessage> BatchWriter::find_torn_batch(std::int64_t checkpoint) {
   std::vector<StoredMessage> torn;
   if (checkpoint == 0) return torn;  // Any records are those of a pipeline that was dropped.
+  // Others' messages may lie before or among a batch's records. They can be many, so the search passes over
+  // them only if a copy shows that a commit was under way.
+  const bool has_copy = stream_.first(layout_.copies, checkpoint + 1).has_value();
   for (std::int64_t from = checkpoint + 1; std::optional<StoredMessage> found = stream_.first(">", from);) {
     from = found->sequence + 1;
     if (found->sequence >= fence_) break;
     if (layout_.is_own(found->subject)) continue;
-    if (!found->header(batch_id_header).value_or("").starts_with(batch_id_prefix)) break;
-    torn.push_back(std::move(*found));
+    if (found->header(batch_id_header).value_or("").starts_with(batch_id_prefix)) {
+      torn.push_back(std::move(*found));
+    } else if (!has_copy) {
+      break;
+    }
   }
   return torn;
 }

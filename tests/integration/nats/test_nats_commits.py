@@ -223,6 +223,20 @@ def test_a_torn_batch_whose_subject_was_taken_out_is_sent_again(db, t, to_nats):
 
 @long
 @pytest.mark.sourceless
+def test_a_message_of_another_publisher_hides_no_part_of_a_torn_batch(db, t, nats, to_nats):
+    sink, subject = to_nats.sink, topic_of(db, to_nats)
+    store_900_rows_and_die(db, to_nats)
+    cut_power(sink, 'Tailrace-Key: {"id":301}')
+    with nats.client() as client:
+        client.request(subject, b'"foreign"')
+    die_in_commit(to_nats, 1)
+    cut_power(sink, 'Tailrace-Key: {"id":601}')
+    to_nats.catch_up()
+    assert_each_once([record for record in sink.records() if record.value != "foreign"], "c", 900)
+
+
+@long
+@pytest.mark.sourceless
 def test_the_start_of_a_batch_that_has_no_copy_is_removed(db, t, nats, to_nats):
     sink = to_nats.sink
     to_nats.catch_up()
