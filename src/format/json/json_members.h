@@ -10,9 +10,7 @@ namespace tailrace::format {
 // on any bytes, but does not prove that they are valid JSON.
 //
 // This is not a library's parser because `verify`, repairs and TRUNCATE run it on every record of a topic,
-// and need each value's bytes as they were written. Finding `op` and the eight columns of `after` in an event
-// of 660 bytes takes 1.5 us, and 6.0 us with nlohmann::json::parse (CPU time of a loop over one event, best
-// of five, GCC 12 at -O2, AMD EPYC).
+// and need each value's bytes as they were written. nlohmann::json::parse takes several times as long.
 class JsonMembers {
  public:
   struct Member {
