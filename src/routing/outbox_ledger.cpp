@@ -13,6 +13,21 @@ bool is_marked_incomplete(const std::vector<std::uint64_t>& stored) {
   return stored.size() == 1 && stored.front() == incomplete_mark;
 }
 
+// A basis is stored among the hashes, as a number whose upper 40 bits are all set.
+constexpr std::uint64_t mark_bits = ~std::uint64_t{0} << 24U;
+
+std::uint64_t mark_of(std::uint64_t basis) {
+  return basis | mark_bits;
+}
+
+void note_removal(std::uint64_t row, OutboxNews& news) {
+  if (!news.added.empty() && news.added.back() == row) {
+    news.added.pop_back();  // Most applications delete a row as soon as they have inserted it.
+  } else {
+    news.removed.push_back(row);
+  }
+}
+
 bool is_unasked_read(const Job& job) {
   return job.kind == Job::Kind::backfill && !job.requested;
 }
@@ -68,8 +83,14 @@ void OutboxLedger::load(const State& state) {
     Outbox& outbox = outboxes_[name];
     outbox.has_lost_track = is_marked_incomplete(stored);
     if (outbox.has_lost_track) continue;
-    for (const std::uint64_t row : stored) ++outbox.rows[row].sent;
-    outbox.sent = stored.size();
+    for (const std::uint64_t row : stored) {
+      if (row >= mark_bits) {
+        outbox.marks.insert(row);
+      } else {
+        ++outbox.rows[row].sent;
+        ++outbox.sent;
+      }
+    }
   }
 }
 
@@ -93,15 +114,41 @@ bool OutboxLedger::has_lost_track(const TableName& table) const {
   return outbox != outboxes_.end() && outbox->second.has_lost_track;
 }
 
-void OutboxLedger::add(const TableName& table, std::uint64_t row, OutboxNews& news) {
+void OutboxLedger::note_basis(const TableName& table, std::uint64_t basis, OutboxNews& news) {
   const Lock lock(mutex_);
   Outbox& outbox = outboxes_[table];
-  if (outbox.has_lost_track) return;
-  ++outbox.rows[row].sent;
-  ++outbox.sent;
-  make_room(outbox);
-  news.is_incomplete = outbox.is_incomplete;
-  if (!outbox.is_incomplete) news.added.push_back(row);
+  const auto mark = [&](std::uint64_t of) {
+    if (outbox.marks.insert(mark_of(of)).second) news.added.push_back(mark_of(of));
+  };
+  if (has_earlier_rows(table, outbox)) mark(earlier_basis);
+  mark(basis);
+}
+
+void OutboxLedger::require_bases(const TableName& table, const std::vector<std::uint64_t>& known) {
+  const auto is_known = [&](std::uint64_t mark) {
+    return std::ranges::find(known, mark, mark_of) != known.end();
+  };
+  const Lock lock(mutex_);
+  Outbox& outbox = outboxes_[table];
+  if (has_earlier_rows(table, outbox) ? !is_known(mark_of(earlier_basis))
+                                      : !std::ranges::all_of(outbox.marks, is_known))
+    outbox = {.is_incomplete = true, .has_lost_track = true};
+}
+
+void OutboxLedger::add(const TableName& table, const OutboxRow& row, OutboxNews& news) {
+  const Lock lock(mutex_);
+  Outbox& outbox = outboxes_[table];
+  if (!outbox.has_lost_track) {
+    if (row.hidden_key == 0) {
+      ++outbox.rows[row.hash].sent;
+    } else {
+      outbox.by_key[row.hidden_key] = row.hash;
+    }
+    ++outbox.sent;
+    make_room(outbox);
+  }
+  news.is_incomplete = outbox.is_incomplete || outbox.has_lost_track;
+  if (!news.is_incomplete) news.added.push_back(row.hash);
 }
 
 bool OutboxLedger::remove(const TableName& table, std::uint64_t row, OutboxNews& news) {
@@ -110,16 +157,46 @@ bool OutboxLedger::remove(const TableName& table, std::uint64_t row, OutboxNews&
   const auto found = outbox.rows.find(row);
   if (found == outbox.rows.end()) return false;
   Count& count = found->second;
+  if (count.met > 0 && count.met < count.sent) {
+    // The read has met only some of these equal rows, and this one may be of either kind.
+    outbox = {.is_incomplete = true, .has_lost_track = true};
+    news.is_incomplete = true;
+    return true;
+  }
   --outbox.sent;
   --count.sent;
   count.met = std::min(count.met, count.sent);
   if (count.sent == 0) outbox.rows.erase(found);
-  if (!news.added.empty() && news.added.back() == row) {
-    news.added.pop_back();  // Most applications delete a row as soon as they have inserted it.
-  } else if (!outbox.is_incomplete) {
-    news.removed.push_back(row);
-  }
+  note_removal(row, news);
   return true;
+}
+
+bool OutboxLedger::remove_by_key(const TableName& table, std::uint64_t hidden_key, OutboxNews& news) {
+  const Lock lock(mutex_);
+  Outbox& outbox = outboxes_[table];
+  if (outbox.is_fetching && outbox.gone.size() < rows_max_) outbox.gone.insert(hidden_key);
+  const auto found = outbox.by_key.find(hidden_key);
+  if (found == outbox.by_key.end()) return false;
+  note_removal(found->second, news);
+  outbox.by_key.erase(found);
+  --outbox.sent;
+  return true;
+}
+
+// Any hash that has no key beside it may now be that of no row, and could pass for an unsent one.
+void OutboxLedger::doubt(const TableName& table, OutboxNews& news) {
+  const Lock lock(mutex_);
+  Outbox& outbox = outboxes_[table];
+  if (outbox.rows.empty() && !outbox.is_fetching) return;
+  news.is_incomplete = true;
+  forget_met(outbox);
+  if (!outbox.rows.empty()) outbox = {.is_incomplete = true, .has_lost_track = true};
+}
+
+void OutboxLedger::lose_track(const TableName& table, OutboxNews& news) {
+  const Lock lock(mutex_);
+  outboxes_[table] = {.is_incomplete = true, .has_lost_track = true};
+  news.is_incomplete = true;
 }
 
 void OutboxLedger::begin_read(const TableName& table, bool counts_rows) {
@@ -130,6 +207,26 @@ void OutboxLedger::begin_read(const TableName& table, bool counts_rows) {
   for (auto& [row, count] : outbox.rows) count.met = 0;
 }
 
+void OutboxLedger::begin_fetch(const TableName& table) {
+  const Lock lock(mutex_);
+  Outbox& outbox = outboxes_[table];
+  outbox.is_fetching = true;
+  outbox.gone.clear();
+}
+
+bool OutboxLedger::is_fetching(const TableName& table) const {
+  const Lock lock(mutex_);
+  const auto outbox = outboxes_.find(table);
+  return outbox != outboxes_.end() && outbox->second.is_fetching;
+}
+
+bool OutboxLedger::is_streamed(const TableName& table, std::uint64_t hidden_key) const {
+  const Lock lock(mutex_);
+  const auto outbox = outboxes_.find(table);
+  return outbox != outboxes_.end() &&
+         (outbox->second.by_key.contains(hidden_key) || outbox->second.gone.contains(hidden_key));
+}
+
 std::uint32_t OutboxLedger::unmet(const TableName& table, std::uint64_t row) const {
   const Lock lock(mutex_);
   const auto outbox = outboxes_.find(table);
@@ -138,33 +235,44 @@ std::uint32_t OutboxLedger::unmet(const TableName& table, std::uint64_t row) con
   return found == outbox->second.rows.end() ? 0 : found->second.sent - found->second.met;
 }
 
-OutboxNews OutboxLedger::count_read(const TableName& table, const Counts& rows) {
+OutboxNews OutboxLedger::count_read(const TableName& table, const std::vector<OutboxRow>& rows) {
   const Lock lock(mutex_);
   Outbox& outbox = outboxes_[table];
   OutboxNews news;
-  for (const auto& [row, met] : rows) {
+  for (const auto& [row, hidden_key] : rows) {
+    // The stream has overtaken the read here, so the read's record is dropped.
+    if (outbox.by_key.contains(hidden_key) || outbox.gone.contains(hidden_key)) continue;
     Count& count = outbox.rows[row];
-    count.met += met;
+    ++count.met;
     for (; count.sent < count.met; ++count.sent, ++outbox.sent) news.added.push_back(row);
     if (!outbox.is_incomplete) continue;
     outbox.sent -= count.met;
     count.sent -= std::exchange(count.met, 0);
     if (count.sent == 0) outbox.rows.erase(row);
   }
+  outbox.is_fetching = false;
   make_room(outbox);
   if (outbox.is_incomplete) return {.is_incomplete = true};
   return news;
 }
 
-// The rows that the read has met matter only if it begins again, so those go first.
-void OutboxLedger::make_room(Outbox& outbox) const {
-  if (outbox.sent <= rows_max_) return;
+bool OutboxLedger::has_earlier_rows(const TableName& table, const Outbox& outbox) const {
+  return outbox.marks.empty() && (outbox.sent > 0 || has_read_rows(*tables_.get(), table));
+}
+
+void OutboxLedger::forget_met(Outbox& outbox) {
   outbox.is_incomplete = true;
   for (auto& [row, count] : outbox.rows) {
     outbox.sent -= count.met;
     count.sent -= std::exchange(count.met, 0);
   }
   std::erase_if(outbox.rows, [](const auto& entry) { return entry.second.sent == 0; });
+}
+
+// The rows that the read has met matter only if it begins again, so those go first.
+void OutboxLedger::make_room(Outbox& outbox) const {
+  if (outbox.sent <= rows_max_) return;
+  forget_met(outbox);
   if (outbox.sent > rows_max_) outbox = {.is_incomplete = true, .has_lost_track = true};
 }
 

@@ -2,13 +2,20 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "base/thread.h"
 #include "state/published_tables.h"
 
 namespace tailrace {
+
+struct OutboxRow {
+  std::uint64_t hash = 0;
+  std::uint64_t hidden_key = 0;  // A hash of it, or 0. It tells equal rows apart, and is never stored.
+};
 
 // What the state has to learn of one outbox. It must be committed with the records that it accounts for.
 struct OutboxNews {
@@ -43,16 +50,33 @@ class OutboxLedger {
   // Whether it can no longer tell which rows have been sent. The first read must then be given up.
   bool has_lost_track(const TableName& table) const;
 
+  // A basis stands for what hashes are made of. It is noted before any hash that has it is added.
+  void note_basis(const TableName& table, std::uint64_t basis, OutboxNews& news);
+  // It loses track if rows were sent under any other than these.
+  void require_bases(const TableName& table, const std::vector<std::uint64_t>& known);
+  // That of the rows which an earlier release has sent. Only a key in the clear accounts for those.
+  static constexpr std::uint64_t earlier_basis = 0;
+
   // For the stream. remove() returns whether there was such a row.
-  void add(const TableName& table, std::uint64_t row, OutboxNews& news);
+  void add(const TableName& table, const OutboxRow& row, OutboxNews& news);
   bool remove(const TableName& table, std::uint64_t row, OutboxNews& news);
+  // The same for a row that the stream has added, with this hidden key, since the state was loaded.
+  bool remove_by_key(const TableName& table, std::uint64_t hidden_key, OutboxNews& news);
+  // Some row other than those has gone or changed, and its hash is not known.
+  void doubt(const TableName& table, OutboxNews& news);
+  void lose_track(const TableName& table, OutboxNews& news);
 
   // The read begins at the first row. `counts_rows` says that it tells count_read() of all that it sends.
   void begin_read(const TableName& table, bool counts_rows);
+  // The read is about to fetch rows, and is_fetching() until it calls count_read().
+  void begin_fetch(const TableName& table);
+  bool is_fetching(const TableName& table) const;
   // How many such rows have been sent that the read has not met yet.
   std::uint32_t unmet(const TableName& table, std::uint64_t row) const;
+  // Whether the stream has sent the row with this hidden key, or has deleted it during the fetch.
+  bool is_streamed(const TableName& table, std::uint64_t hidden_key) const;
   // The read has met these rows. Those that were not sent before are sent now.
-  OutboxNews count_read(const TableName& table, const Counts& rows);
+  OutboxNews count_read(const TableName& table, const std::vector<OutboxRow>& rows);
 
  private:
   struct Count {
@@ -62,11 +86,17 @@ class OutboxLedger {
 
   struct Outbox {
     std::unordered_map<std::uint64_t, Count> rows;
-    std::size_t sent = 0;        // The sum over `rows`.
+    std::unordered_map<std::uint64_t, std::uint64_t> by_key;  // The hashes of further rows, by hidden key.
+    std::unordered_set<std::uint64_t> gone;                   // Hidden keys, during a fetch.
+    std::set<std::uint64_t> marks;                            // One for each basis.
+    std::size_t sent = 0;                                     // The sum over `rows` and `by_key`.
+    bool is_fetching = false;
     bool is_incomplete = false;  // It has forgotten the rows that the read has met.
     bool has_lost_track = false;
   };
 
+  bool has_earlier_rows(const TableName& table, const Outbox& outbox) const;
+  static void forget_met(Outbox& outbox);
   void make_room(Outbox& outbox) const;
 
   const PublishedTables& tables_;

@@ -218,7 +218,7 @@ def test_a_new_outbox_may_gain_many_rows_before_its_read_is_interrupted(db, t, t
     )
     daemon.crash()
     assert mirror.table_status(db, pipeline, "outbox")["jobs"]
-    assert 9601 <= len(stored_hashes(pipeline)) <= 11_601
+    assert 9601 <= len(stored_hashes(pipeline)) <= 11_602
     pipeline.configure(backfill={"rows_per_second": None}).catch_up()
     assert event_counts(pipeline) == dict.fromkeys(range(1, 14_002), 1)
     assert stored_hashes(pipeline) == []
@@ -260,6 +260,62 @@ def test_a_read_that_loses_its_order_is_given_up(db, t, to_kafka):
     pipeline.command("backfill", f"{db.namespace}.outbox", "--wait").succeed()
     assert len(event_counts(pipeline)) == 2000
     assert "behind" not in mirror.table_status(db, pipeline, "outbox")
+
+
+def interrupted_outbox(db, pipeline, kind):
+    """Its first read has sent the first rows but not the last, which is equal to the first."""
+    key, rule = NO_CURSOR.get(kind, ("seq int PRIMARY KEY", {}))
+    create_numbered_outbox(db, key)
+    add_numbered(db, 1, 12_000, width=1000)
+    add_numbered(db, 12_001, 12_001, event="1", width=1000)
+    interrupt_snapshot(configure_outbox(pipeline, **rule))
+    return pipeline
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("kind", ["excluded", "hashed"])
+def test_an_unsent_row_does_not_pass_for_a_deleted_one(db, to_kafka, kind):
+    pipeline = interrupted_outbox(db, to_kafka, kind)
+    db.execute("DELETE FROM outbox WHERE seq = 1")
+    if kind == "excluded" and db.settings()["type"] == "postgres":
+        assert_read_is_given_up(db, pipeline)
+        return
+    db.execute("UPDATE outbox SET payload = 'y' WHERE seq = 2")
+    pipeline.catch_up()
+    assert event_counts(pipeline) == dict.fromkeys(range(2, 12_001), 1) | {1: 2}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("change", ["type", "mask", "mask_key", "hiding", "key"])
+def test_a_read_is_given_up_if_its_rows_get_other_hashes(db, to_kafka, change):
+    kind = {"type": "keyless", "mask": "excluded", "mask_key": "hashed"}.get(change, "plain")
+    pipeline = interrupted_outbox(db, to_kafka, kind)
+    if change == "type":
+        retype = "ALTER id TYPE" if db.settings()["type"] == "postgres" else "MODIFY id"
+        db.execute(f"ALTER TABLE outbox {retype} varchar(9)")
+    elif change == "mask":
+        configure_outbox(pipeline, exclude_columns=["seq"], mask={"payload": "hash"})
+    elif change == "mask_key":
+        pipeline.configure(tables={"mask_key": "m" * 32})
+    elif change == "hiding":
+        configure_outbox(pipeline, exclude_columns=["seq"])
+    else:
+        db.execute("UPDATE outbox SET seq = 20000 WHERE seq = 2")
+    assert_read_is_given_up(db, pipeline)
+
+
+@pytest.mark.long
+def test_an_unsent_row_does_not_pass_for_an_equal_one_behind_the_read(db, t, to_kafka):
+    pipeline = configure_outbox(to_kafka, exclude_columns=["seq"])
+    pipeline.configure(backfill={"rows_per_second": 100}).catch_up()
+    create_numbered_outbox(db, "seq int PRIMARY KEY")
+    add_numbered(db, 1, 400)
+    daemon = pipeline.stream()
+    daemon.wait_until(lambda: mirror.table_status(db, pipeline, "outbox")["jobs"][0]["rows_read"], "a chunk")
+    add_numbered(db, 0, 0, event="400")
+    daemon.wait_until(lambda: not mirror.table_status(db, pipeline, "outbox").get("jobs"), "the read's end")
+    daemon.stop()
+    assert event_counts(pipeline) == dict.fromkeys(range(1, 400), 1) | {400: 2}
 
 
 @pytest.mark.long
