@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "connector/preflight.h"
+#include "postgres/catalog/fingerprints.h"
 #include "postgres/catalog/stored_definition.h"
 #include "postgres/catalog/types.h"
 
@@ -69,6 +70,7 @@ std::map<TableName, CapturedTable> describe_tables(Connection& connection, const
     RowDecoder decoder({.database = database,
                         .name = name,
                         .id = std::to_string(table.oid),
+                        .fingerprint = {.storage = storage_of(table)},
                         .numbered = table.column_ids(),
                         .key_is_secondary = table.is_secondary_key(key.columns)},
                        columns, key.columns, types);

@@ -81,12 +81,6 @@ struct Look {
   std::map<int, Column> columns;  // By number.
 };
 
-std::string storage_of(const CatalogTable& table) {
-  std::string files;
-  for (const CatalogLeaf& leaf : table.leaves) files += fmt::format("{} ", leaf.file);
-  return fmt::format("{:x}", short_hash(files));
-}
-
 // The part of a type's modifier that shows in its values. A limit on length or on digits does not.
 int shown_modifier(const Type& type) {
   if (type.element) return shown_modifier(*type.element);
@@ -113,6 +107,12 @@ bool may_have_sent_lost_label(const CapturedTable& table, const TableState& stor
 }
 
 }  // namespace
+
+std::string storage_of(const CatalogTable& table) {
+  std::string files;
+  for (const CatalogLeaf& leaf : table.leaves) files += fmt::format("{} ", leaf.file);
+  return fmt::format("{:x}", short_hash(files));
+}
 
 Fingerprints::Fingerprints(Connection& connection, const std::map<TableName, CapturedTable>& tables,
                            const Publishing& publishing, TruncateMode truncate)

@@ -11,6 +11,9 @@
 
 namespace tailrace::postgres {
 
+// As Fingerprint::storage.
+std::string storage_of(const CatalogTable& table);
+
 // Makes the fingerprints of tables. The log has no statements, so the catalog is all that shows a migration.
 // Some show only against the last look: `ALTER n TYPE int USING n * 100` leaves a new file, as VACUUM FULL
 // does, and a new catalog row for the column, as SET DEFAULT does. Only both together change values.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include "base/failpoint.h"
+#include "pipeline/tables/outbox_rewrites.h"
 
 namespace tailrace {
 namespace {
@@ -14,6 +15,23 @@ std::size_t chunk_rows_max(const JobContext& context) {
   const std::optional<int> rate = context.settings.backfill.rows_per_second;
   const std::size_t rows = std::min(context.tuning.chunk_rows_max, context.committer.delivery_records_max());
   return rate ? std::clamp<std::size_t>(*rate / 4, 1, rows) : rows;
+}
+
+// Sets `tracker` for an outbox whose first read is not over. If that outbox may not be read now, it closes
+// the reader and returns false.
+bool track_outbox(const JobTurn& turn, const TablePtr& shape, const KeyCursor& after,
+                  std::unique_ptr<OutboxTracker>& tracker) {
+  Router& router = turn.context.router;
+  if (router.topics().rule_for(turn.table).outbox == nullptr) return true;
+  // In this order, since the look that sees a rewrite may also end the read.
+  const bool awaits_look = is_rewritten_unseen(*shape, *turn.context.tables.get());
+  tracker = OutboxTracker::of(shape, router.outboxes(), router.transformer());
+  if (!tracker && turn.job.requested) return true;
+  const bool is_due = tracker && !awaits_look;
+  if (is_due && tracker->may_read(after)) return true;
+  turn.reader.close();
+  if (is_due) turn.commit(table_event::OutboxReadGivenUp{turn.table});
+  return false;
 }
 
 }  // namespace
@@ -36,12 +54,8 @@ std::optional<ChunkMerger::Chunk> ChunkMerger::merge(const JobTurn& turn, const 
     transformer.hidden().note_catalog({shape});
     const std::vector<std::string> treatments = transformer.treatments(*shape);
     Chunk chunk{select(*description, size_.rows())};
-    const auto outbox = OutboxTracker::of(shape, turn.context.router.outboxes(), transformer);
-    if (outbox && !outbox->may_read(chunk.selection.range.after)) {
-      turn.reader.close();
-      turn.commit(table_event::OutboxReadGivenUp{table_});
-      return std::nullopt;
-    }
+    std::unique_ptr<OutboxTracker> outbox;
+    if (!track_outbox(turn, shape, chunk.selection.range.after, outbox)) return std::nullopt;
     Batch batch;
     std::vector<Hash128> identities;
     const auto begun = Clock::now();

@@ -10,6 +10,7 @@
 #include "base/watchdog.h"
 #include "pipeline/snapshot/snapshot_requests.h"
 #include "pipeline/tables/key_changes.h"
+#include "pipeline/tables/outbox_rewrites.h"
 #include "routing/outbox_tracker.h"
 
 namespace tailrace {
@@ -84,6 +85,8 @@ void Snapshotter::plan_outboxes() {
   std::vector<SnapshotPlan::Task> others;
   for (const SnapshotPlan::Task& task : plan_.tasks) {
     const auto outbox = OutboxTracker::of(task.table, router_.outboxes(), router_.transformer());
+    if (outbox && is_rewritten_unseen(*task.table, *context_.tables.get()))
+      throw Outage(task.table->name.dotted() + " was rewritten as its snapshot began");
     if (!outbox || outbox->may_read(task.range.after)) {
       (outbox ? outboxes : others).push_back(task);
     } else {

@@ -112,6 +112,12 @@ bool ShapeTracker::mends_schema_change(const TableName& table) const {
 }
 
 void ShapeTracker::on_stale(const TableName& table, const Drift& drift) {
+  OutboxLedger& ledger = router_.outboxes();
+  const bool may_change_values = drift.is_schema_change && drift.extent == Drift::Extent::some_rows;
+  if (may_change_values && !policy_.can_drift(table) && ledger.awaits_first_read(table)) {
+    ledger.require_bases(table, {});  // No hash that it has can be trusted.
+    if (ledger.has_lost_track(table)) ledger.lose_track(table, outbox_news(table));
+  }
   if (!stale_.emplace(table, drift.extent, drift.is_schema_change).second) return;
   if (drift.is_schema_change && !policy_.can_drift(table)) return;
   const PublishedTables::Copy tables = tables_.get();

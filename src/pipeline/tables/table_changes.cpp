@@ -7,6 +7,7 @@
 #include "config/table_selection.h"
 #include "model/part_marks.h"
 #include "pipeline/tables/key_changes.h"
+#include "pipeline/tables/outbox_rewrites.h"
 #include "routing/field_checks.h"
 
 namespace tailrace {
@@ -256,6 +257,12 @@ void CatalogComparer::compare_known(const TablePtr& table, const TableState& sto
   // An outbox that has only lost a partition lacks no event.
   if (why && is_left_alone && (stored.id != table->id || !stored.is_captured() || table->missed_changes))
     changes.events.emplace_back(table_event::WentStale{table->name, Drift{.reason = why}, false, false});
+  if (!policy_.can_drift(table->name) && stored.id == table->id) {
+    std::vector<std::string> key = table->key_names();
+    if (router_.transformer().hides_any(table->name, key)) key.clear();
+    if (spoils_first_read(stored, now, key))
+      changes.events.emplace_back(table_event::OutboxReadGivenUp{table->name});
+  }
   std::optional<Drift> drift = why ? std::nullopt : drift_since(stored.fingerprint, now, *table, router_);
   if (drift && policy_.can_drift(table->name)) {
     const bool is_mended = !drift->is_schema_change || policy_.obstacle(table->name, stored) == nullptr;

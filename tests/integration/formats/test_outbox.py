@@ -285,14 +285,49 @@ def test_an_unsent_row_does_not_pass_for_a_deleted_one(db, to_kafka, kind):
     assert event_counts(pipeline) == dict.fromkeys(range(2, 12_001), 1) | {1: 2}
 
 
+def rewrite_ids(db, column):
+    """Gives the column other values of the same type, with no row in the log."""
+    if db.settings()["type"] == "postgres":
+        db.execute(f"ALTER TABLE outbox ALTER {column} TYPE int USING {column} + 20000")
+    else:
+        db.execute(f"ALTER TABLE outbox MODIFY {column} int AS (length(payload)) STORED")
+
+
 @pytest.mark.long
-@pytest.mark.parametrize("change", ["type", "mask", "mask_key", "hiding", "key"])
+def test_a_running_read_is_given_up_if_its_keys_are_rewritten(db, t, to_kafka):
+    pipeline = configure_outbox(to_kafka).configure(backfill={"rows_per_second": 100})
+    pipeline.catch_up()
+    create_numbered_outbox(db, "seq int PRIMARY KEY")
+    add_numbered(db, 1, 5000)
+    daemon = pipeline.stream()
+
+    def rows_read():
+        return mirror.table_status(db, pipeline, "outbox")["jobs"][0]["rows_read"]
+
+    daemon.wait_until(rows_read, "a chunk")
+    postgres = db.settings()["type"] == "postgres"
+    db.execute("VACUUM FULL outbox" if postgres else "OPTIMIZE TABLE outbox")
+    before = rows_read()
+    daemon.wait_until(lambda: rows_read() > before + 100, "the read to go on")
+    if postgres:
+        rewrite_ids(db, "seq")
+    else:
+        db.execute("ALTER TABLE outbox DROP seq, ADD seq int AUTO_INCREMENT PRIMARY KEY")
+    daemon.wait_for_log("its first read was given up")
+    daemon.stop()
+    assert set(event_counts(pipeline).values()) == {1}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("change", ["type", "values", "mask", "mask_key", "hiding", "key"])
 def test_a_read_is_given_up_if_its_rows_get_other_hashes(db, to_kafka, change):
-    kind = {"type": "keyless", "mask": "excluded", "mask_key": "hashed"}.get(change, "plain")
+    kind = {"type": "keyless", "values": "keyless", "mask": "excluded", "mask_key": "hashed"}.get(change, "plain")
     pipeline = interrupted_outbox(db, to_kafka, kind)
     if change == "type":
         retype = "ALTER id TYPE" if db.settings()["type"] == "postgres" else "MODIFY id"
         db.execute(f"ALTER TABLE outbox {retype} varchar(9)")
+    elif change == "values":
+        rewrite_ids(db, "id")
     elif change == "mask":
         configure_outbox(pipeline, exclude_columns=["seq"], mask={"payload": "hash"})
     elif change == "mask_key":
