@@ -178,9 +178,10 @@ bool Committer::commit_is_due() const {
   const auto age = Clock::now() - *uncommitted_since_;
   const bool has_enough =
       uncommitted_.records >= limit_.usual_records || uncommitted_.bytes >= limit_.usual_bytes;
-  if (whole_) return age >= pace_.interval() || has_enough || (urgent_ && !queue_.holds_whole());
   const std::optional<Milliseconds> age_max = sink_.uncommitted_max();
-  return urgent_ || (age_max && age >= *age_max);
+  if (age_max && age >= *age_max) return true;
+  if (whole_) return age >= pace_.interval() || has_enough || (urgent_ && !queue_.holds_whole());
+  return urgent_;
 }
 
 void Committer::commit() {
