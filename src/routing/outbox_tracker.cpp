@@ -169,7 +169,9 @@ void OutboxTracker::note_update(const Change& change, OutboxNews& news) {
 
   if (old_key != 0 && ledger_.is_streamed(name, old_key) && ledger_.remove_by_key(name, old_key, news)) {
     add(change, news);
-  } else if (has_other_key) {
+    return;
+  }
+  if (has_other_key) {
     ledger_.lose_track(name, news);  // The row may have crossed the place that the read has reached.
   } else if (!old || ledger_.is_fetching(name)) {
     ledger_.doubt(name, news);

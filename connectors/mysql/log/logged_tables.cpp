@@ -57,7 +57,7 @@ std::optional<CatalogTable> LoggedTables::take_early(const TableMap& map, Entry&
   CatalogTable& table = early.mapped();
   if (early_.log_end.is_before(transaction_end_)) {
     if (table.lacks_columns || !has_columns_of(table, map) ||
-        (shared_ && !is_confirmed(table, *shared_->captured())))
+        (shared_ != nullptr && !is_confirmed(table, *shared_->captured())))
       return std::nullopt;
     entry.assumed = table;
   }

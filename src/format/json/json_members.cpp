@@ -46,7 +46,7 @@ std::size_t enclosed_size(std::string_view text) {
       const Block braces = block | ('{' - '[');  // Square brackets become curly ones.
       const Block quotes = block == '"';
       if (has_match((block == '\\') | (is_string ? quotes : (braces == '{') | (braces == '}')))) break;
-      in_string ^= has_odd_matches(quotes);
+      in_string = in_string != has_odd_matches(quotes);
     }
     for (const std::size_t end = std::min(at + sizeof(Block), text.size()); at < end; ++at) {
       const char c = text[at];

@@ -321,7 +321,9 @@ def test_a_running_read_is_given_up_if_its_keys_are_rewritten(db, t, to_kafka):
 @pytest.mark.long
 @pytest.mark.parametrize("change", ["type", "values", "mask", "mask_key", "hiding", "key"])
 def test_a_read_is_given_up_if_its_rows_get_other_hashes(db, to_kafka, change):
-    kind = {"type": "keyless", "values": "keyless", "mask": "excluded", "mask_key": "hashed"}.get(change, "plain")
+    kind = {"type": "keyless", "values": "keyless", "mask": "excluded", "mask_key": "hashed"}.get(
+        change, "plain"
+    )
     pipeline = interrupted_outbox(db, to_kafka, kind)
     if change == "type":
         retype = "ALTER id TYPE" if db.settings()["type"] == "postgres" else "MODIFY id"

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include "fixture.h"
@@ -22,9 +23,9 @@ TEST(FirstValue, EndsAtTheSamePlaceWhereverItsQuotesAndBracketsFall) {
   const std::string next = R"(,"next":{"x":"]}"},"and":"more than a block"})";
   for (std::size_t length = 0; length < 40; ++length) {
     const std::string fill(length, 'x');
-    for (const std::string hard : {"", "\\\"", "\\\\", "\\\\\\\"", "}", "]{[", "\xfb\xdd;="}) {
-      const std::string string = '"' + fill + hard + fill + '"';
-      for (const std::string& value : {string, '{' + string + ':' + string + '}',
+    for (const std::string hard : {"", R"(\")", R"(\\)", R"(\\\")", "}", "]{[", "\xfb\xdd;="}) {
+      const std::string string = fmt::format(R"("{0}{1}{0}")", fill, hard);
+      for (const std::string& value : {string, fmt::format("{{{0}:{0}}}", string),
                                        "[[" + string + R"(,"a","b","c","d","e","f","g","h"],{}])"}) {
         EXPECT_EQ(first_value(value), value);
         EXPECT_EQ(first_value(value + next), value);

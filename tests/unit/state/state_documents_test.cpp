@@ -71,7 +71,7 @@ TEST(StateDocuments, ARecordLastsAsLongAsAnythingIsKnownOfItsTable) {
 
 TEST(StateDocuments, AnOutboxRewritesOnlyThePiecesThatChange) {
   State state = state_of({{"s", "a"}});
-  for (std::uint64_t hash = 1; hash <= 12 * 1024; ++hash)
+  for (std::uint64_t hash = 1; hash <= std::uint64_t{12} * 1024; ++hash)
     state.edit_outbox_rows()[{"s", "o"}].push_back(hash);
   Compacted first;
   first.commit(state);
