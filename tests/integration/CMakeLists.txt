@@ -40,9 +40,8 @@ set(quick core a_backfill_reads_the_named a_backfill_that_cannot_work test_comma
 list(JOIN quick " or " quick)
 integration_test(mysql.common integration --source mysql -m "${usual}" -k "${quick}" common)
 integration_test(mysql.common.rest long --source mysql -m "${usual}" -k "not (${quick})" common)
-set(slow "resumes_where_it_was_interrupted or stalled_snapshot")
-integration_test(mysql.own integration --source mysql -m "${usual}" -k "not (${slow})" mysql)
-integration_test(mysql.own.rest long --source mysql -m "${usual}" -k "${slow}" mysql)
+integration_test(mysql.own integration --source mysql -m "core and ${usual}" mysql)
+integration_test(mysql.own.rest long --source mysql -m "not core and ${usual}" mysql)
 integration_test(mysql-nogtid integration --source mysql-nogtid -m "core and ${usual}" -k test_mysql_positions mysql)
 integration_test(mysql-nogtid.rest long --source mysql-nogtid -m "core and ${usual}" -k "not test_mysql_positions"
   common mysql)

@@ -8,7 +8,7 @@ namespace tailrace {
 
 bool spoils_first_read(const TableState& stored, const Fingerprint& now,
                        const std::vector<std::string>& key) {
-  if (!stored.snapshot && std::ranges::none_of(stored.jobs, is_first_read)) return false;
+  if (!stored.snapshot && std::ranges::none_of(stored.jobs, table_event::is_first_read)) return false;
   const Fingerprint& last = stored.fingerprint;
   return std::ranges::any_of(now.columns, [&](const Fingerprint::Column& column) {
     if (column.number == 0 || (!key.empty() && std::ranges::count(key, column.name) == 0)) return false;
