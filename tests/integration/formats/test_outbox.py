@@ -312,7 +312,8 @@ def test_a_running_read_is_given_up_if_its_keys_are_rewritten(db, t, to_kafka):
     if postgres:
         rewrite_ids(db, "seq")
     else:
-        db.execute("ALTER TABLE outbox DROP seq, ADD seq int AUTO_INCREMENT PRIMARY KEY")
+        renumber = "DROP PRIMARY KEY, DROP seq, ADD seq int AUTO_INCREMENT PRIMARY KEY, AUTO_INCREMENT 20001"
+        db.execute(f"ALTER TABLE outbox {renumber}")
     daemon.wait_for_log("its first read was given up")
     daemon.stop()
     assert set(event_counts(pipeline).values()) == {1}
