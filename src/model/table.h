@@ -104,7 +104,7 @@ struct TableSchema {
   // Only in the tables that a source lists:
   std::vector<TablePart> parts;
   bool missed_changes = false;  // The log has not carried it for some time.
-  Fingerprint fingerprint;
+  Fingerprint fingerprint;      // A table that is read may have its `storage` too.
 
   // The catalog's columns when this object was made, if the database numbers them. The catalog may be ahead
   // of a shape that came from the log.

@@ -264,7 +264,7 @@ struct KeyPins {
   bool operator==(const KeyPins&) const = default;
 };
 
-// For each outbox whose first read is not over, hashes of the rows that the stream has sent, in rising order.
+// For each outbox whose first read is not over, hashes of the rows that have been sent, in no order.
 using OutboxRows = std::map<TableName, std::vector<std::uint64_t>>;
 
 // All that is needed to resume. A sink stores it atomically with the records that it accounts for.
