@@ -19,7 +19,8 @@ void set_behind(TableState& table, const std::string& reason) {
   for (Job& job : table.jobs) {
     // A repair that has become a backfill has sent its truncate event, though no row may have followed yet.
     const bool has_truncated = job.kind == Job::Kind::backfill && !job.requested && !job.reason.empty();
-    job.is_outdated = job.has_begun || !job.after.empty() || has_truncated;
+    const bool stays_outdated = job.is_outdated && is_first_read(job);
+    job.is_outdated = job.has_begun || !job.after.empty() || has_truncated || stays_outdated;
   }
 }
 

@@ -214,7 +214,12 @@ class Transitions : public JobTransitions {
           table->behind.empty() ? drift.unless_logged : table->behind_unless_logged;
       if (!table->behind.empty()) add_cause(unless, drift);
       mark_behind(event.table, *edit(event.table), drift.reason);
-      edit(event.table)->behind_unless_logged = std::move(unless);
+      TableState& behind = *edit(event.table);
+      behind.behind_unless_logged = std::move(unless);
+      // Keys that the stream has sent may be gone, and a first read removes none, however late it begins.
+      if (drift.extent == Drift::Extent::some_rows && !behind.key.empty()) {
+        for (Job& job : behind.jobs) job.is_outdated = job.is_outdated || is_first_read(job);
+      }
       return;
     }
     if (state().checkpoint.snapshot_only) return;

@@ -47,7 +47,7 @@ def test_a_frozen_server_delays_no_stop_and_is_ridden_out(db, t, nats, to_nats):
         fill(db, "t", 1, 10)
         daemon.stop()
         connecting = to_nats.command("run", "--standby")
-        connecting.wait_until(lambda: connecting.open_files() > 3, "a connection")
+        connecting.wait_for_log("runs pipeline")
         connecting.stop(signal.SIGINT)
     daemon = to_nats.stream()
     with nats.frozen():

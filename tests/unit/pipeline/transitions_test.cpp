@@ -45,6 +45,16 @@ TEST(Transitions, ABackfillDoesNotCoverWhatCameAfterItsTruncateEvent) {
   EXPECT_EQ(state.tables().at(name).behind, "it was altered");
 }
 
+TEST(Transitions, AFirstReadDoesNotCoverAMigrationThatMayHaveRemovedKeys) {
+  const State found = after({Found{name, facts}});
+  const std::string id = found.tables().at(name).jobs.at(0).id;
+  const WentStale filled{name, {Drift::Extent::every_row, "filled", true}, false};
+  const WentStale converted{name, {Drift::Extent::some_rows, "converted", true}, false};
+  const JobEnded ended{.table = name, .id = id, .ends_lag = true};
+  EXPECT_EQ(after({filled, JobBegun{name, id}, ended}, found).tables().at(name).behind, "");
+  EXPECT_NE(after({converted, filled, JobBegun{name, id}, ended}, found).tables().at(name).behind, "");
+}
+
 TEST(Transitions, ARepairTakesThePlaceOfABackfillThatHasNotBegun) {
   const WentStale filled{name, {Drift::Extent::every_row, "filled", true}};
   const WentStale swapped{name, {Drift::Extent::some_rows, "swapped"}};
