@@ -10,6 +10,13 @@
 namespace tailrace {
 namespace {
 
+// After a statement that may have changed an outbox's values. If no row was sent yet, its first read goes on.
+void distrust_hashes(OutboxLedger& ledger, const TableName& outbox, OutboxNews& news) {
+  if (!ledger.awaits_first_read(outbox)) return;
+  ledger.require_bases(outbox, {});
+  if (ledger.has_lost_track(outbox)) ledger.lose_track(outbox, news);
+}
+
 bool has_same_shape(const TableSchema& a, const TableSchema& b) {
   const auto facts = [](const Column& column) {
     return std::tie(column.name, column.type.kind, column.type.precision, column.type.scale,
@@ -96,6 +103,9 @@ void ShapeTracker::on_altered(const Alteration& alteration) {
     events_.emplace_back(table_event::NameReused{alteration.new_name, owner});
   }
   const TableName& name = alteration.new_name;
+  // It may come back with other values.
+  if (!alteration.dropped_columns.empty() && !policy_.can_drift(name))
+    distrust_hashes(router_.outboxes(), name, outbox_news(name));
   if ((alteration.dropped_columns.empty() && alteration.added_columns.empty()) || !policy_.can_drift(name))
     return;
   const bool is_mended = mends_schema_change(name);
@@ -112,12 +122,8 @@ bool ShapeTracker::mends_schema_change(const TableName& table) const {
 }
 
 void ShapeTracker::on_stale(const TableName& table, const Drift& drift) {
-  OutboxLedger& ledger = router_.outboxes();
-  const bool may_change_values = drift.is_schema_change && drift.extent == Drift::Extent::some_rows;
-  if (may_change_values && !policy_.can_drift(table) && ledger.awaits_first_read(table)) {
-    ledger.require_bases(table, {});  // No hash that it has can be trusted.
-    if (ledger.has_lost_track(table)) ledger.lose_track(table, outbox_news(table));
-  }
+  if (drift.is_schema_change && drift.extent == Drift::Extent::some_rows && !policy_.can_drift(table))
+    distrust_hashes(router_.outboxes(), table, outbox_news(table));
   if (!stale_.emplace(table, drift.extent, drift.is_schema_change).second) return;
   if (drift.is_schema_change && !policy_.can_drift(table)) return;
   const PublishedTables::Copy tables = tables_.get();
