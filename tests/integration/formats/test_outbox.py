@@ -244,14 +244,23 @@ def assert_read_is_given_up(db, pipeline):
     assert stored_hashes(pipeline) == []
 
 
-@pytest.mark.long
-def test_a_read_that_loses_its_order_is_given_up(db, t, to_kafka):
+def rows_read(db, pipeline):
+    return mirror.table_status(db, pipeline, "outbox")["jobs"][0]["rows_read"]
+
+
+def begin_slow_read(db, to_kafka, rows):
     pipeline = configure_outbox(to_kafka).configure(backfill={"rows_per_second": 100})
     pipeline.catch_up()
     create_numbered_outbox(db, "seq int PRIMARY KEY")
-    add_numbered(db, 1, 2000)
+    add_numbered(db, 1, rows)
     daemon = pipeline.stream()
-    daemon.wait_until(lambda: mirror.table_status(db, pipeline, "outbox")["jobs"][0]["rows_read"], "a chunk")
+    daemon.wait_until(lambda: rows_read(db, pipeline), "a chunk")
+    return pipeline, daemon
+
+
+@pytest.mark.long
+def test_a_read_that_loses_its_order_is_given_up(db, t, to_kafka):
+    pipeline, daemon = begin_slow_read(db, to_kafka, 2000)
     daemon.stop()
     retype = "ALTER seq TYPE" if db.settings()["type"] == "postgres" else "MODIFY seq"
     db.execute(f"ALTER TABLE outbox {retype} varchar(9)")
@@ -295,20 +304,11 @@ def rewrite_ids(db, column):
 
 @pytest.mark.long
 def test_a_running_read_is_given_up_if_its_keys_are_rewritten(db, t, to_kafka):
-    pipeline = configure_outbox(to_kafka).configure(backfill={"rows_per_second": 100})
-    pipeline.catch_up()
-    create_numbered_outbox(db, "seq int PRIMARY KEY")
-    add_numbered(db, 1, 5000)
-    daemon = pipeline.stream()
-
-    def rows_read():
-        return mirror.table_status(db, pipeline, "outbox")["jobs"][0]["rows_read"]
-
-    daemon.wait_until(rows_read, "a chunk")
+    pipeline, daemon = begin_slow_read(db, to_kafka, 5000)
     postgres = db.settings()["type"] == "postgres"
     db.execute("VACUUM FULL outbox" if postgres else "OPTIMIZE TABLE outbox")
-    before = rows_read()
-    daemon.wait_until(lambda: rows_read() > before + 100, "the read to go on")
+    before = rows_read(db, pipeline)
+    daemon.wait_until(lambda: rows_read(db, pipeline) > before + 100, "the read to go on")
     if postgres:
         rewrite_ids(db, "seq")
     else:
