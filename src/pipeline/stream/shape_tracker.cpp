@@ -103,8 +103,8 @@ void ShapeTracker::on_altered(const Alteration& alteration) {
     events_.emplace_back(table_event::NameReused{alteration.new_name, owner});
   }
   const TableName& name = alteration.new_name;
-  // It may come back with other values.
-  if (!alteration.dropped_columns.empty() && !policy_.can_drift(name))
+  // A column may come back with other values, and a table that takes the name may have other keys.
+  if ((!alteration.dropped_columns.empty() || name != alteration.table) && !policy_.can_drift(name))
     distrust_hashes(router_.outboxes(), name, outbox_news(name));
   if ((alteration.dropped_columns.empty() && alteration.added_columns.empty()) || !policy_.can_drift(name))
     return;

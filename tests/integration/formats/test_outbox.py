@@ -320,6 +320,21 @@ def test_a_running_read_is_given_up_if_its_keys_are_rewritten(db, t, to_kafka):
 
 
 @pytest.mark.long
+def test_a_read_is_given_up_if_another_table_is_swapped_in(db, t, to_kafka):
+    pipeline, daemon = begin_slow_read(db, to_kafka, 2000)
+    daemon.stop()
+    db.execute("ALTER TABLE outbox RENAME TO old")
+    like = "(LIKE old INCLUDING ALL)" if db.settings()["type"] == "postgres" else "LIKE old"
+    db.execute(
+        f"CREATE TABLE fresh {like}",
+        "INSERT INTO fresh SELECT seq + 20000, id, aggregatetype, aggregateid, payload FROM old",
+        "ALTER TABLE fresh RENAME TO outbox",
+    )
+    pipeline.configure(tables={"exclude": ["*.old", "*.fresh"]}, backfill={"rows_per_second": None})
+    assert_read_is_given_up(db, pipeline)
+
+
+@pytest.mark.long
 @pytest.mark.parametrize("change", ["type", "values", "mask", "mask_key", "hiding", "key"])
 def test_a_read_is_given_up_if_its_rows_get_other_hashes(db, to_kafka, change):
     kind = {"type": "keyless", "values": "keyless", "mask": "excluded", "mask_key": "hashed"}.get(
