@@ -255,7 +255,8 @@ void CatalogComparer::compare_known(const TablePtr& table, const TableState& sto
     changes.events.emplace_back(std::move(changed));
   }
   // An outbox that has only lost a partition lacks no event.
-  if (why && is_left_alone && (stored.id != table->id || !stored.is_captured() || table->missed_changes))
+  const bool may_lack_rows = stored.id != table->id || !stored.is_captured() || table->missed_changes;
+  if (why && may_lack_rows && !policy_.can_drift(table->name))
     changes.events.emplace_back(table_event::WentStale{table->name, Drift{.reason = why}, false, false});
   if (!policy_.can_drift(table->name) && stored.id == table->id) {
     std::vector<std::string> key = table->key_names();

@@ -237,6 +237,25 @@ def test_a_new_outbox_with_no_key_makes_an_event_of_each_equal_row(db, t, to_kaf
     assert event_counts(pipeline) == {7: 5}
 
 
+@pytest.mark.long
+def test_an_outbox_that_is_made_again_lacks_no_event_or_is_behind(db, t, to_kafka):
+    create_numbered_outbox(db, "seq int PRIMARY KEY")
+    add_numbered(db, 1, 5)
+    pipeline = configure_outbox(to_kafka)
+    pipeline.catch_up()
+    db.execute("DROP TABLE outbox")
+    create_numbered_outbox(db, "seq int PRIMARY KEY")
+    add_numbered(db, 6, 10)
+    pipeline.catch_up()
+    if db.settings()["type"] == "postgres":  # The rows came before the new table was published.
+        assert "behind" in mirror.table_status(db, pipeline, "outbox")
+        daemon = pipeline.stream()
+        pipeline.command("backfill", f"{db.namespace}.outbox", "--wait").succeed()
+        daemon.stop()
+    assert "behind" not in mirror.table_status(db, pipeline, "outbox")
+    assert event_counts(pipeline) == dict.fromkeys(range(1, 11), 1)
+
+
 def assert_read_is_given_up(db, pipeline):
     assert "its first read was given up" in pipeline.catch_up().log
     assert "given up" in mirror.table_status(db, pipeline, "outbox")["behind"]
@@ -331,7 +350,9 @@ def test_a_read_is_given_up_if_another_table_is_swapped_in(db, t, to_kafka):
         "ALTER TABLE fresh RENAME TO outbox",
     )
     pipeline.configure(tables={"exclude": ["*.old", "*.fresh"]}, backfill={"rows_per_second": None})
-    assert_read_is_given_up(db, pipeline)
+    pipeline.catch_up()
+    assert "given up" in mirror.table_status(db, pipeline, "outbox")["behind"]
+    assert set(event_counts(pipeline).values()) == {1}
 
 
 @pytest.mark.long
