@@ -1,4 +1,4 @@
-"""What no tool can pass: the source read and discarded, and the producer alone. Each gives seconds."""
+"""What no tool can pass: the source read and discarded, and the producer alone. Times are in seconds."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,8 +9,9 @@ from harness.pipeline import program
 from harness.process import Process
 from harness.sink import Record
 from harness.source import Database
-from harness.system import Json, temporary_folder
+from harness.system import Json, temporary_folder, wait_until
 from network import Route
+from ticker import arrivals
 from workloads import Table
 
 SAMPLE_BYTES = 8 << 20
@@ -107,3 +108,20 @@ def produce_in_turn(
     """The same, going round topics that exist that many times."""
     step = max(1, count // len(topics) // rounds)
     return _write("produce", broker.address, ",".join(topics), samples, count, step)
+
+
+def consume(broker: Broker, topic: str, count: int) -> float:
+    return _run("consume", broker.address, topic, str(count))
+
+
+def tick(broker: Broker, count: int, per_s: int, pause_ms: int) -> tuple[list[float], float]:
+    """Each record's latency from when it was due, in their order, and the producer's CPU time."""
+    topics = ["ceiling", "ceiling-state"]
+    for topic in topics:
+        broker.create_topic(topic)
+    with arrivals(broker, topics[0]) as arrived:
+        numbers = (count, 1_000_000 // per_s, pause_ms * 1000)
+        cpu_s = _run("tick", broker.address, ",".join(topics), *map(str, numbers))
+        wait_until(lambda: len(arrived) == count, "the last tick")
+    broker.delete_topics(topics)
+    return [at - due_us / 1e6 for due_us, at in arrived.items()], cpu_s

@@ -21,6 +21,7 @@ from harness.kafka import Broker, kafka_broker
 from harness.kafka_sink import KafkaSink
 from harness.mysql import MysqlDatabase
 from harness.pipeline import Pipeline
+from harness.sink import Record
 from harness.source import Database
 from harness.sources import source_server
 from harness.system import HarnessError, temporary_folder, unwind_on_signals
@@ -32,6 +33,7 @@ CASCADE_SHARE_MAX = 0.1
 SMALL_TABLES = 136
 SMALL_TABLES_S_MAX = 15
 ROWS_PER_TRANSACTION = 100_000
+SAMPLE_RECORDS = 40_000
 TIMEOUT_S = 3600
 
 
@@ -73,7 +75,7 @@ class Bench:
     def backfill(self) -> tuple[Cost, list[float]]:
         """Also returns each tick's latency in seconds."""
         daemon = self.pipeline.stream()
-        with self.ticker.listening(self.sink.broker, self._topic(TICKS), daemon.ensure_running):
+        with self.ticker.listening(self.sink.broker, self.topic(TICKS), daemon.ensure_running):
             began = time.monotonic()
             request = self.pipeline.command("backfill", self.items, "--wait")
             latencies = self.ticker.tick_while(lambda: request.running, per_s=100)
@@ -86,7 +88,7 @@ class Bench:
         """From a new column with a default until every record has it. Also returns the ticks' latencies."""
         daemon = self.pipeline.stream()
         bookmark = self.sink.bookmark()
-        with self.ticker.listening(self.sink.broker, self._topic(TICKS), daemon.ensure_running):
+        with self.ticker.listening(self.sink.broker, self.topic(TICKS), daemon.ensure_running):
             began = time.monotonic()
             self.database.execute("ALTER TABLE items ADD w int NOT NULL DEFAULT 7")
             latencies = self.ticker.tick_while(lambda: f"{self.items} is done" not in daemon.log, per_s=100)
@@ -121,10 +123,11 @@ class Bench:
         daemon.stop()
         return (sum(ends[1:3]) - sum(starts[1:3])) / (starts[3] - starts[1])
 
-    def truncate(self) -> Cost:
+    def truncate(self) -> tuple[Cost, list[Record]]:
+        """Also returns the first of its records."""
         daemon = self.pipeline.stream()
         bookmark, began = self.sink.bookmark(), time.monotonic()
-        ticks = [(self._topic(TICKS), 0)]
+        ticks = [(self.topic(TICKS), 0)]
         self.database.execute("TRUNCATE TABLE items")
         self.ticker.tick()
         daemon.wait_until(
@@ -136,14 +139,17 @@ class Bench:
         cost = Cost(time.monotonic() - began, daemon.peak_memory_mib())
         daemon.stop()
         tombstones = bytearray(self.keys + 1)
+        samples: list[Record] = []
         for record in self.sink.scan(since=bookmark):
+            if len(samples) < SAMPLE_RECORDS and record.topic == self.topic():
+                samples.append(record)
             if record.value is None:
                 tombstones[record.key["id"]] += 1
         if (once := tombstones.count(1)) != self.keys:
             raise HarnessError(f"{once:,} keys of {self.keys:,} were deleted once")
-        return cost
+        return cost, samples
 
-    def _topic(self, table: str) -> str:
+    def topic(self, table: str = "items") -> str:
         return f"{self.pipeline.name}.{self.database.namespace}.{table}"
 
 
@@ -167,7 +173,7 @@ def measure(database: Database, broker: Broker, keys: int) -> bool:
                 f"{len(latencies_s):,} changes: median {median_s * 1000:.0f} ms, p99 {p99_s * 1000:.0f} ms"
             )
             within_limits &= report(work, keys, cost, remark) and p99_s < LATENCY_P99_S_MAX
-        within_limits &= report("TRUNCATE", keys, bench.truncate())
+        within_limits &= report("TRUNCATE", keys, bench.truncate()[0])
     sink.delete()
     return within_limits
 

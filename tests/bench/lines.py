@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
+import ceilings
 import jobs
 import round_trips
 import trials
@@ -66,6 +67,12 @@ def _in_turn(trial: Callable[[Database, Tool, float], Iterator[Figure]], stage: 
             yield from trial(database, tool, stage.scale)
 
 
+def _latency(stage: Stage) -> Iterator[Figure]:
+    yield from _in_turn(trials.responsiveness, stage)
+    for _ in range(stage.runs if stage.with_ceilings else 0):
+        yield from trials.producer_latency(stage.tools[0].its_broker, stage.scale)
+
+
 def first_starts(stage: Stage) -> Iterator[Figure]:
     for tool in stage.turns():
         for size, tables in ((FEW_TABLES, 200), (TENFOLD_TABLES, 2000)):
@@ -100,9 +107,13 @@ def _verify(stage: Stage) -> Iterator[Figure]:
 def _truncate(stage: Stage) -> Iterator[Figure]:
     for tool in stage.turns():
         with _loaded(stage.server, "bench", tool, stage.scale) as bench:
-            cost = bench.truncate()
+            if stage.with_ceilings:
+                yield TRUNCATE, trials.READER_ALONE, ceilings.consume(tool.broker, bench.topic(), bench.keys)
+            cost, samples = bench.truncate()
         yield TRUNCATE, tool.name, cost.seconds
         yield "peak MiB", tool.name, cost.peak_mib
+        if stage.with_ceilings:
+            yield TRUNCATE, trials.PRODUCER_ALONE, ceilings.produce(tool.broker, samples, 2 * bench.keys)
 
 
 def _rates(kind: type[Workload]) -> Line:
@@ -114,11 +125,9 @@ def _rates(kind: type[Workload]) -> Line:
     )
 
 
-_LATENCY = Line(partial(_in_turn, trials.responsiveness))
-
 LINES = {name: _rates(kind) for name, kind in WORKLOADS.items()} | {
-    "latency": _LATENCY,
-    "far-latency": replace(_LATENCY, is_far=True, is_default=False),
+    "latency": Line(_latency),
+    "far-latency": Line(_latency, is_far=True, is_default=False),
     "far-tables": Line(partial(_in_turn, round_trips.each_table), is_far=True),
     # Debezium leaves such values out.
     "far-large-values": Line(

@@ -18,6 +18,30 @@ from harness.system import wait_until
 TICKS = "ticks"
 
 
+@contextmanager
+def arrivals(broker: Broker, topic: str) -> Iterator[dict[int, float]]:
+    """Notes when each key's `id` comes, on the monotonic clock."""
+    arrived: dict[int, float] = {}
+    done = threading.Event()
+
+    def listen() -> None:
+        settings = {"group.id": "bench", "isolation.level": "read_committed", "enable.auto.commit": False}
+        with closing(Consumer(broker.client_settings() | settings)) as consumer:
+            consumer.assign([TopicPartition(topic, 0, 0)])
+            while not done.is_set():
+                if (message := consumer.poll(0.1)) is not None and (key := message.key()):
+                    fields = orjson.loads(key)
+                    arrived[fields.get("payload", fields)["id"]] = time.monotonic()
+
+    with ThreadPoolExecutor() as pool:
+        listener = pool.submit(listen)
+        try:
+            yield arrived
+        finally:
+            done.set()
+            listener.result()
+
+
 class Ticker:
     """Makes the table `ticks`, whose rows time the stream."""
 
@@ -55,28 +79,12 @@ class Ticker:
     @contextmanager
     def listening(self, broker: Broker, topic: str, ensure_sound: Callable[[], None]) -> Iterator[None]:
         """Begins once a tick has come through. Those before the tool has its position never do."""
-        done = threading.Event()
-        self._arrived.clear()
 
         def comes_through() -> bool:
             ensure_sound()
             return self.tick() > first and any(tick > first for tick in list(self._arrived))
 
-        with ThreadPoolExecutor() as pool:
-            listener = pool.submit(self._listen, broker, topic, done)
-            try:
-                first = self.tick()
-                wait_until(comes_through, "a change to come through", 3600, interval_s=0.2)
-                yield
-            finally:
-                done.set()
-                listener.result()
-
-    def _listen(self, broker: Broker, topic: str, done: threading.Event) -> None:
-        settings = {"group.id": "bench", "isolation.level": "read_committed", "enable.auto.commit": False}
-        with closing(Consumer(broker.client_settings() | settings)) as consumer:
-            consumer.assign([TopicPartition(topic, 0, 0)])
-            while not done.is_set():
-                if (message := consumer.poll(0.1)) is not None and (key := message.key()):
-                    fields = orjson.loads(key)
-                    self._arrived[fields.get("payload", fields)["id"]] = time.monotonic()
+        with arrivals(broker, topic) as self._arrived:
+            first = self.tick()
+            wait_until(comes_through, "a change to come through", 3600, interval_s=0.2)
+            yield

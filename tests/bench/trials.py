@@ -13,6 +13,7 @@ from pathlib import Path
 from confluent_kafka.admin import NewTopic  # type: ignore[attr-defined]
 
 import ceilings
+from harness.kafka import Broker
 from harness.process import Process
 from harness.sink import Record, Sink
 from harness.source import Database
@@ -26,8 +27,11 @@ Figure = tuple[str, str, float]
 SNAPSHOT_WORKERS = 4  # tailrace's default.
 SOURCE_ALONE, PRODUCER_ALONE = "source alone", "producer alone"
 SOURCE_IN_PARALLEL = f"source alone, {SNAPSHOT_WORKERS} connections"
-CEILINGS = (SOURCE_ALONE, SOURCE_IN_PARALLEL, PRODUCER_ALONE)
+PAUSING = {pause_ms: f"{PRODUCER_ALONE}, pause {pause_ms} ms" for pause_ms in (0, 2, 4)}
+READER_ALONE = "reading the topic alone"
+CEILINGS = (SOURCE_ALONE, SOURCE_IN_PARALLEL, PRODUCER_ALONE, *PAUSING.values(), READER_ALONE)
 
+COMMITS_PER_S = 500
 SETTLING_S = 4
 _numbers = itertools.count(1)
 
@@ -216,6 +220,21 @@ def first_start(database: Database, tool: Tool, count: int) -> Iterator[Figure]:
     capture.sink.delete()
 
 
+def _percentiles(contender: str, latencies: list[float]) -> Iterator[Figure]:
+    percentiles = statistics.quantiles(latencies, n=100)
+    yield "latency p50, ms", contender, percentiles[49] * 1000
+    yield "latency p99, ms", contender, percentiles[98] * 1000
+
+
+def producer_latency(broker: Broker, scale: float) -> Iterator[Figure]:
+    """With each of several pauses between transactions. The first fifth of the records does not count."""
+    period_s = max(10 * min(scale, 1), 2)
+    for pause_ms, contender in PAUSING.items():
+        latencies, cpu_s = ceilings.tick(broker, round(period_s * COMMITS_PER_S), COMMITS_PER_S, pause_ms)
+        yield "while timed, % of a core", contender, cpu_s / period_s * 100
+        yield from _percentiles(contender, latencies[len(latencies) // 5 :])
+
+
 def responsiveness(database: Database, tool: Tool, scale: float) -> Iterator[Figure]:
     names = [*Narrow(database, 0).create(), TICKS]
     database.insert_orders(1, 1)
@@ -224,7 +243,7 @@ def responsiveness(database: Database, tool: Tool, scale: float) -> Iterator[Fig
 
     def tick_for(seconds: float) -> list[float]:
         end = time.monotonic() + seconds
-        return ticker.tick_while(lambda: time.monotonic() < end, per_s=500)
+        return ticker.tick_while(lambda: time.monotonic() < end, per_s=COMMITS_PER_S)
 
     with ExitStack() as cleanup, new_capture(tool.cold(cleanup), database, names, snapshot=True) as capture:
         began = time.monotonic()
@@ -236,9 +255,7 @@ def responsiveness(database: Database, tool: Tool, scale: float) -> Iterator[Fig
             cpu_before_s = process.cpu_s()
             latencies = tick_for(period_s)
             yield "while timed, % of a core", tool.name, (process.cpu_s() - cpu_before_s) / period_s * 100
-        percentiles = statistics.quantiles(latencies, n=100)
-        yield "latency p50, ms", tool.name, percentiles[49] * 1000
-        yield "latency p99, ms", tool.name, percentiles[98] * 1000
+        yield from _percentiles(tool.name, latencies)
         yield "commits/s while timed", tool.name, len(latencies) / period_s
 
         idle_s = period_s / 2

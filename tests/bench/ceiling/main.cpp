@@ -37,6 +37,8 @@ int main(int argc, char** argv) {
         {"mysql-tables", ceiling::read_mysql_tables},
         {"mysql-log", ceiling::read_mysql_log},
         {"produce", ceiling::produce},
+        {"consume", ceiling::consume},
+        {"tick", ceiling::tick},
         {"redis", ceiling::add_to_redis},
         {"nats", ceiling::publish_to_nats}};
     const std::vector<std::string> arguments(argv + 1, argv + argc);
