@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <numeric>
+#include <thread>
 
 #include "contract/subjects.h"
 
@@ -285,6 +286,25 @@ TEST_P(TopicStoreContract, GoesOnFromARecordsOffsetAndStopsWhenTold) {
     EXPECT_EQ(std::ssize(has_value), std::min(call + 1, 3));
   }
   EXPECT_THAT(has_value, ElementsAre(true, false, true));
+}
+
+TEST_P(TopicStoreContract, StopsWhileMoreRecordsAreOnTheirWay) {
+  Batch batch = batch_of({1, 1, 1, 1});
+  const std::size_t offset = batch.bytes.size();
+  batch.bytes.append(std::string(900'000, '1'));
+  for (Record& record : std::span(batch.records).subspan(1)) record.value = batch.slice_from(offset);
+  sink->write(batch);
+  sink->commit(state_at("1"));
+  const int partition = topics->partition_of(key_of(1), partitions_per_topic);
+  const std::int64_t end = topics->settled_ends(topic.name).at(partition);
+  for (int round = 0; round < 60; ++round) {
+    int seen = 0;
+    topics->read(topic.name, partition, 0, end, [&](const PastRecord&) {
+      std::this_thread::sleep_for(std::chrono::microseconds(round * 50));
+      return ++seen == 0;
+    });
+    ASSERT_EQ(seen, 1);
+  }
 }
 
 TEST_P(TopicStoreContract, ShowsNeitherAnOpenTransactionNorAnAbortedOne) {

@@ -25,6 +25,11 @@ Inbox::Inbox(Connection& connection) : connection_(connection), prefix_("_INBOX.
   subscription_.reset(made);
 }
 
+Inbox::~Inbox() {
+  natsSubscription_Unsubscribe(subscription_.get());
+  connection_.ended_.push_back(std::move(subscription_));
+}
+
 std::optional<Message> Inbox::next(Milliseconds wait) {
   natsMsg* message = nullptr;
   const natsStatus status = natsSubscription_NextMsg(&message, subscription_.get(), wait.count());
@@ -45,6 +50,10 @@ Message Inbox::await(Milliseconds timeout) {
 
 Connection::Connection(const BrokerSettings& settings, std::stop_token stop)
     : stop_(std::move(stop)), session_(log_in(settings, stop_)), answers_(*this) {}
+
+Connection::~Connection() {
+  natsConnection_Close(session_.connection.get());
+}
 
 bool Connection::is_lost() const {
   return natsConnection_IsClosed(session_.connection.get());
@@ -77,7 +86,9 @@ Message Connection::request(const std::string& subject, std::string_view data, c
   flush();
   for (;;) {
     Message answer = answers_.await(timeout);
-    if (answer.is_no_responders() || answer.subject() == reply_to) return answer;
+    const bool is_awaited = answer.subject() == reply_to;
+    if (is_awaited) ended_.clear();
+    if (is_awaited || answer.is_no_responders()) return answer;
   }
 }
 

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "base/clock.h"
 #include "base/owned.h"
@@ -20,10 +21,15 @@ namespace tailrace::nats {
 
 class Connection;
 
+using Subscription = Owned<natsSubscription, natsSubscription_Destroy>;
+
 // Subjects that only this client listens on, for answers. It must not outlive its connection.
 class Inbox {
  public:
   explicit Inbox(Connection& connection);
+  Inbox(const Inbox&) = delete;
+  Inbox& operator=(const Inbox&) = delete;
+  ~Inbox();
 
   // One that it has not given before.
   std::string new_subject() { return prefix_ + std::to_string(++subjects_); }
@@ -37,7 +43,7 @@ class Inbox {
   Connection& connection_;
   std::string prefix_;
   std::uint64_t subjects_ = 0;
-  Owned<natsSubscription, natsSubscription_Destroy> subscription_;
+  Subscription subscription_;
 };
 
 // A connection to one server, for one thread at a time. Calls throw Outage once it is lost, Failure if the
@@ -47,7 +53,7 @@ class Connection {
   Connection(const BrokerSettings& settings, std::stop_token stop);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
-  ~Connection() = default;
+  ~Connection();
 
   void stop_on(std::stop_token stop) { stop_ = std::move(stop); }
   const std::stop_token& stop() const { return stop_; }
@@ -74,6 +80,9 @@ class Connection {
 
   std::stop_token stop_;
   Session session_;
+  // nats.c 3.4 may still hand a message to a subscription that has ended. So each is kept until the thread
+  // that reads the socket has gone on to a later message, or has been joined.
+  std::vector<Subscription> ended_;
   Inbox answers_;
 };
 
