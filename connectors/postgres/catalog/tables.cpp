@@ -49,6 +49,7 @@ constexpr const char* columns_query = R"(
       SELECT format_type(type, modifier) FROM under ORDER BY depth DESC LIMIT 1) END AS base_type_sql,
     attnotnull, attgenerated, CASE WHEN attgenerated = '' THEN pg_get_expr(adbin, 0) END AS default_sql,
     has_column_privilege(attrelid, attnum, 'SELECT') IS NOT FALSE AS readable, atthasmissing, a.xmin,
+    CASE WHEN age(a.xmin) >= 0 THEN a.xmin ELSE '0' END AS altered_by,
     hashtext(ROW(atttypid, atttypmod, attcollation, attnotnull, d.oid, atthasmissing, attidentity, attgenerated,
                  attacl, attstattarget, attstorage, attoptions)::text) AS traits
   FROM pg_attribute a JOIN pg_type t ON t.oid = atttypid
@@ -216,6 +217,7 @@ std::map<Oid, CatalogTable> load_tables(Connection& connection, std::span<const 
                                      .readable = row.flag("readable"),
                                      .fills_old_rows = row.flag("atthasmissing"),
                                      .written_by = row.text("xmin"),
+                                     .altered_by = row.oid("altered_by"),
                                      .traits = row.text("traits")});
   }
   return tables;

@@ -24,7 +24,8 @@ struct CatalogColumn {
   bool fills_old_rows =
       false;               // The catalog holds a value for the rows that were stored before it was added.
   std::string written_by;  // The transaction that last altered it.
-  std::string traits;      // A hash of what can be altered without changing a value, such as its default.
+  std::uint32_t altered_by = 0;  // The same, or 0 if that was too long ago to compare with another.
+  std::string traits;  // A hash of what can be altered without changing a value, such as its default.
 };
 
 }  // namespace tailrace::postgres

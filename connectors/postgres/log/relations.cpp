@@ -202,6 +202,9 @@ bool Relations::decode(const pgoutput::RowChange& row, const pgoutput::Parser& c
     change.before = {};
   }
 
+  // An outbox that no look at the catalog has seen before the migration has only this to show for it.
+  if (entry->is_rewritten_outbox) note_fleeting(entry->relation.name);
+
   // The log does not announce a new enum label, so a row that has one leads to a new description. If the
   // catalog lacks the label too, because it was renamed since, the second call adds it at the end.
   if (entry->decoder->learn_labels(change.after) || entry->decoder->learn_labels(change.before)) {
@@ -251,6 +254,27 @@ void Relations::look_at_key_age(Entry& entry, const CatalogTable* table, StoredD
   }
 }
 
+// Whether a migration in this transaction or a later one may have rewritten the key. If that is hidden or
+// missing, any column counts.
+bool Relations::is_rewritten_later(const StoredDefinition& definition, const CatalogTable& table,
+                                   const TableRule& rule) const {
+  const std::vector<std::string>& key = definition.key;
+  const auto is_hidden = [&](const std::string& name) {
+    return rule.leaves_out(name) || rule.mask_of(name) != nullptr;
+  };
+  const bool counts_all = key.empty() || std::ranges::any_of(key, is_hidden);
+  const auto is_altered_later = [&](const CatalogColumn& logged) {
+    const CatalogColumn* const today = table.column(logged.name);
+    return today != nullptr && today->altered_by != 0 &&
+           static_cast<std::int32_t>(xid_ - today->altered_by) <= 0 &&
+           (counts_all || std::ranges::count(key, logged.name) > 0);
+  };
+  // A table's first file has the table's own number.
+  const auto has_new_file = [](const CatalogLeaf& leaf) { return leaf.file != leaf.oid; };
+  return std::ranges::any_of(table.leaves, has_new_file) &&
+         std::ranges::any_of(definition.columns, is_altered_later);
+}
+
 void Relations::describe(Entry& entry, Oid described_last) {
   const pgoutput::Relation& relation = entry.relation;
   std::optional<CatalogTable> found = lookups_.table(relation.oid);
@@ -295,6 +319,8 @@ void Relations::describe(Entry& entry, Oid described_last) {
                                     .key_is_secondary = table != nullptr && table->is_secondary_key(key)},
                         definition.columns, key, definition.types);
   const TableRule rule = filter_.rule_for(relation.name);
+  entry.is_rewritten_outbox =
+      rule.outbox != nullptr && table != nullptr && is_rewritten_later(definition, *table, rule);
   entry.tested.clear();
   for (std::size_t i = 0; i < relation.columns.size(); ++i) {
     const std::string& name = relation.columns[i].name;

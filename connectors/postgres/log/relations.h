@@ -79,6 +79,7 @@ class Relations {
     bool lacks_identity = false;
     bool partial_old_rows = false;  // Some partition logs only its key, whatever the root says.
     bool was_read_back = false;
+    bool is_rewritten_outbox = false;  // What tells its rows apart may have changed since.
     std::uint32_t key_made_by =
         0;  // Not 0 if the key is newer than the rows that the table was described for.
     KnownDefinitions::Past past;
@@ -103,6 +104,8 @@ class Relations {
   void describe_partitions(Entry& entry, CatalogTable& table, Oid described_last);
   void note_fleeting(const TableName& table);
   void look_at_key_age(Entry& entry, const CatalogTable* table, StoredDefinition& definition);
+  bool is_rewritten_later(const StoredDefinition& definition, const CatalogTable& table,
+                          const TableRule& rule) const;
   bool leaves_shared_key(const Entry& entry, const pgoutput::RowChange& row, const pgoutput::Parser& cells);
   std::vector<std::string> key_of(const pgoutput::Relation& relation, const CatalogTable* table,
                                   const std::vector<std::string>& past_key);

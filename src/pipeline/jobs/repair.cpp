@@ -73,7 +73,8 @@ TurnResult run_repair(const JobTurn& turn, ChunkMerger& merger, const TableState
   const bool compares =
       turn.topics != nullptr && router.topics().keying_of(turn.table, table.key) == Keying::exact;
   const TablePtr shape = found ? found->schema : outline_of(turn.table, table, context.settings.source);
-  if (found && router.topics().rule_for(turn.table).outbox != nullptr) {
+  const bool is_outbox = router.topics().rule_for(turn.table).outbox != nullptr;
+  if (found && is_outbox) {
     log::warning("{} is an outbox, and is not repaired; `tailrace backfill` would send all its rows again",
                  name);
   } else if (found && !table.is_captured()) {
@@ -91,9 +92,9 @@ TurnResult run_repair(const JobTurn& turn, ChunkMerger& merger, const TableState
   }
 
   // A table that wrote to a shared topic stays listed, so that its keys do not pass for extra ones of the
-  // others.
+  // others. So does an outbox, whose rows would make events again if it came back as a new one.
   const bool forgets =
-      !found && turn.topics != nullptr && !router.topics().is_shared(router.topic_for(*shape));
+      !found && turn.topics != nullptr && !is_outbox && !router.topics().is_shared(router.topic_for(*shape));
   const bool ends_lag = compares && !turn.job.scrubs && !turn.job.only_removes_own;
   // This ignores the turn's stop, which comes as soon as the job has left the state.
   context.injector.commit(

@@ -256,6 +256,41 @@ def test_an_outbox_that_is_made_again_lacks_no_event_or_is_behind(db, t, to_kafk
     assert event_counts(pipeline) == dict.fromkeys(range(1, 11), 1)
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("key", ["seq int PRIMARY KEY", "seq int"])
+def test_an_outbox_that_was_gone_and_is_back_repeats_no_event(db, t, to_kafka, key):
+    create_numbered_outbox(db, key)
+    add_numbered(db, 1, 5)
+    pipeline = configure_outbox(to_kafka).configure(tables={"exclude": ["*.away"]})
+    pipeline.catch_up()
+    db.execute("ALTER TABLE outbox RENAME TO away")
+    assert "no longer captured" in pipeline.catch_up().log
+    db.execute("ALTER TABLE away RENAME TO outbox")
+    pipeline.catch_up()
+    add_numbered(db, 6, 10)
+    pipeline.catch_up()
+    assert event_counts(pipeline) == dict.fromkeys(range(1, 11), 1)
+    assert "behind" in mirror.table_status(db, pipeline, "outbox")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("is_renumbered", [True, False])
+def test_an_outbox_that_is_rewritten_before_it_is_first_seen_repeats_no_event(db, t, to_kafka, is_renumbered):
+    if db.settings()["type"] != "postgres":
+        pytest.skip("the binlog has the statement")
+    db.admin("CREATE PUBLICATION everything FOR ALL TABLES")
+    pipeline = configure_outbox(to_kafka).configure(source={"publication": "everything"})
+    pipeline.catch_up()
+    create_numbered_outbox(db, "seq int PRIMARY KEY")
+    add_numbered(db, 1, 50)
+    db.execute(
+        "ALTER TABLE outbox ALTER seq TYPE int USING seq + 100" if is_renumbered else "VACUUM FULL outbox"
+    )
+    pipeline.catch_up()
+    assert event_counts(pipeline) == dict.fromkeys(range(1, 51), 1)
+    assert ("behind" in mirror.table_status(db, pipeline, "outbox")) == is_renumbered
+
+
 def assert_read_is_given_up(db, pipeline):
     assert "its first read was given up" in pipeline.catch_up().log
     assert "given up" in mirror.table_status(db, pipeline, "outbox")["behind"]
