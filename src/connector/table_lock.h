@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/log.h"
 #include "connector/table_reader.h"
 
 // A reader holds a shared lock on its table, so that DDL cannot change the table during the read.
@@ -50,11 +51,18 @@ inline std::optional<TableDescription> open_when_unlocked(TableReader& reader, c
 }
 
 // All writers queue behind a statement that waits for a reader's lock. So a snapshot looks for such a
-// statement this often, and ends with gave_way() if it finds one.
+// statement this often, and ends with give_way_for() if it finds one.
 inline constexpr Milliseconds blocked_ddl_interval = wait_slice * 2;
 
-inline Outage gave_way(const std::string& table) {
-  return Outage("the snapshot gave way to a statement that needs " + table + " to itself");
+template <typename EndReaders>
+[[noreturn]] void give_way_for(const std::string& table, const EndReaders& end_readers) {
+  try {
+    end_readers();
+  } catch (const Interrupted&) {
+    // A reader has noticed its end first, and has stopped the snapshot. Its error would hide the cause.
+    log::debug("snapshot: interrupted while it gave way");
+  }
+  throw Outage("the snapshot gave way to a statement that needs " + table + " to itself");
 }
 
 }  // namespace tailrace

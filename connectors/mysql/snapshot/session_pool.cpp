@@ -57,8 +57,9 @@ void SessionPool::give_way(Connection& probe) {
     if (!is_contended(probe, table)) continue;
     // The sessions are killed because a reader that waits for the sink, or a server that is sorting, would
     // not let go of the lock in time.
-    for (const auto& session : sessions_) probe.kill(session->thread_id());
-    throw gave_way(table.dotted());
+    give_way_for(table.dotted(), [&] {
+      for (const auto& session : sessions_) probe.kill(session->thread_id());
+    });
   }
 }
 

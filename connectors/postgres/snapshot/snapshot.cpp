@@ -191,10 +191,12 @@ void PostgresSnapshot::watch() {
   if (waiting.empty()) return;
   // The readers' sessions are ended because a reader that waits for the sink, or a server that is scanning
   // for the next row, would not let go of the lock in time.
-  connection.query(fmt::format(
-      "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid = ANY ({}) AND application_name = {}",
-      readers, sql::text(application_name)));
-  throw gave_way(waiting.first().text(0));
+  give_way_for(waiting.first().text(0), [&] {
+    connection.query(
+        fmt::format("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid = ANY ({}) AND "
+                    "application_name = {}",
+                    readers, sql::text(application_name)));
+  });
 }
 
 }  // namespace tailrace::postgres
