@@ -50,6 +50,7 @@ Fault Hazards::visit(std::string_view name, const std::stop_token& stop) {
   } else if (fault == Fault::stall) {
     const Clock::duration time = runtime_.dice.skewed_up_to(std::chrono::seconds(5));
     trace_.note("stalls for {} ms at {}", time / Milliseconds(1), name);
+    stalled_until = std::max(stalled_until, runtime_.now() + time);
     runtime_.sleep(time, stop);
   } else {
     return fault;

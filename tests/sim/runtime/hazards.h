@@ -77,6 +77,7 @@ class Hazards {
   // How many faults each point has had.
   Counts faults_by_point() const;
 
+  Clock::time_point stalled_until;  // When the last stall ends.
   Rates rates;
   Clock::duration latency_max = Milliseconds(1);  // Each way.
 

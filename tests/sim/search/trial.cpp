@@ -157,6 +157,7 @@ class Trial {
         return !program->runs_pipeline || program->process.frozen_until > world_.runtime.now();
       };
       return stage_.actions_waiting == 0 && !stage_.is_reloading &&
+             world_.hazards.stalled_until <= world_.runtime.now() &&
              world_.database.has_ended_through(world_.database.last_transaction()) &&
              std::ranges::none_of(world_.running(), is_busy);
     };
