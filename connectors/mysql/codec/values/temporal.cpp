@@ -56,7 +56,8 @@ class PartReader {
     unsigned number = 0;
     has_failed_ |= digits.empty();
     for (const char c : digits) {
-      const auto digit = static_cast<unsigned>(c - '0');
+      // One byte, so that even a part that fails is too small to overflow a time.
+      const auto digit = static_cast<std::uint8_t>(c - '0');
       has_failed_ |= digit > 9;
       number = number * 10 + digit;
     }
