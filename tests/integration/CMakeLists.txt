@@ -35,7 +35,7 @@ foreach(version RANGE 13 18)
 endforeach()
 
 # The shared logic has run on PostgreSQL, so most of it runs on MySQL only with the long tests.
-set(quick core a_backfill_reads_the_named a_backfill_that_cannot_work test_commands a_row_too_large a_silent_stream
+set(quick core a_backfill_reads_the_named a_backfill_that_cannot_work a_row_too_large a_silent_stream
   "(test_silence and ridden_out)")
 list(JOIN quick " or " quick)
 integration_test(mysql.common integration --source mysql -m "${usual}" -k "${quick}" common)

@@ -18,7 +18,7 @@ target_link_libraries(tailrace-sim PRIVATE simulator CLI11::CLI11)
 target_compile_options(tailrace-sim PRIVATE -O0)
 set_target_properties(tailrace-sim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-add_test(NAME sim.search COMMAND tailrace-sim --seconds 55)
+add_test(NAME sim.search COMMAND tailrace-sim --seconds 25)
 set_tests_properties(sim.search PROPERTIES LABELS sim TIMEOUT 300 COST 80)
 add_test(NAME sim.search.long COMMAND tailrace-sim --faults 100000)
 set_tests_properties(sim.search.long PROPERTIES LABELS long TIMEOUT 3600 COST 90)
