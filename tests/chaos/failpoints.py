@@ -20,8 +20,9 @@ _ACTIONS = ("kill", "freeze", "outage")
 _FILE_ONLY = ("file.",)
 _OF_BROKERS = ("kafka.", "redis.", "nats.")
 _BROKER_ONLY = (*_OF_BROKERS, "truncate.", "backfill.", "request.")
-# No round rotates its file, or has a large state. See test_file_rotation.py and test_nats_commits.py.
-TESTED_ELSEWHERE = ("rotation.", "nats.piece-stored")
+# No round rotates its file, has a large state or tears a batch.
+# See test_file_rotation.py and test_nats_commits.py.
+TESTED_ELSEWHERE = ("rotation.", "nats.piece-stored", "nats.torn-record-erased")
 _IN_SNAPSHOT = ("snapshot.", "postgres.slot-made")
 _AFTER_SNAPSHOT = ("stream.", "truncate.", "request.")
 _IN_EVERY_COMMIT = ("file.", *_OF_BROKERS)

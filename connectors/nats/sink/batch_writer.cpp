@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 #include <optional>
+#include <ranges>
 #include <span>
 #include <utility>
 
@@ -153,7 +154,12 @@ void BatchWriter::erase_torn(const std::vector<StoredMessage>& torn) {
       "NATS stream {} has {} record(s) of a commit without its end, which cannot be added; they are removed "
       "and sent again, so a consumer that has read them sees them twice",
       stream_.name(), torn.size());
-  for (const StoredMessage& message : torn) stream_.erase(message.sequence);
+  // From the end, so that what a crash leaves is still the batch's start. A later part would pass for one
+  // whose first records were trimmed.
+  for (const StoredMessage& message : std::views::reverse(torn)) {
+    stream_.erase(message.sequence);
+    TAILRACE_FAILPOINT("nats.torn-record-erased");
+  }
 }
 
 void BatchWriter::add(const std::string& subject, std::string_view data, Headers& headers) {

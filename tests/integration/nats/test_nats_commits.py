@@ -237,6 +237,19 @@ def test_a_message_of_another_publisher_hides_no_part_of_a_torn_batch(db, t, nat
 
 @long
 @pytest.mark.sourceless
+def test_a_torn_batch_that_is_half_removed_loses_no_record(db, t, to_nats):
+    sink = to_nats.sink
+    store_900_rows_and_die(db, to_nats)
+    cut_power(sink, 'Tailrace-Key: {"id":301}')
+    sink.edit(subjects=[f"{sink.own}>"])
+    assert to_nats.start_armed("nats.torn-record-erased kill 100").wait() < 0
+    sink.edit(subjects=[f"{sink.own}>", topic_of(db, to_nats, "t")])
+    assert "stored only 200 record(s)" in to_nats.catch_up().log
+    assert_each_once([record for record in sink.records() if record.value["op"] == "c"], "c", 900)
+
+
+@long
+@pytest.mark.sourceless
 def test_the_start_of_a_batch_that_has_no_copy_is_removed(db, t, nats, to_nats):
     sink = to_nats.sink
     to_nats.catch_up()
