@@ -210,13 +210,17 @@ def test_a_torn_batch_can_be_completed_without_its_first_records_but_not_without
     assert ("300 record(s) of a commit without its end" in log) == (first == 1)
 
 
+def tear_a_batch_and_take_out_its_subject(db, pipeline):
+    store_900_rows_and_die(db, pipeline)
+    cut_power(pipeline.sink, 'Tailrace-Key: {"id":301}')
+    pipeline.sink.edit(subjects=[f"{pipeline.sink.own}>"])
+
+
 @long
 @pytest.mark.sourceless
 def test_a_torn_batch_whose_subject_was_taken_out_is_sent_again(db, t, to_nats):
     sink = to_nats.sink
-    store_900_rows_and_die(db, to_nats)
-    cut_power(sink, 'Tailrace-Key: {"id":301}')
-    sink.edit(subjects=[f"{sink.own}>"])
+    tear_a_batch_and_take_out_its_subject(db, to_nats)
     assert "300 record(s) of a commit without its end" in to_nats.catch_up().log
     assert_each_once([record for record in sink.records() if record.value["op"] == "c"], "c", 900)
 
@@ -239,9 +243,7 @@ def test_a_message_of_another_publisher_hides_no_part_of_a_torn_batch(db, t, nat
 @pytest.mark.sourceless
 def test_a_torn_batch_that_is_half_removed_loses_no_record(db, t, to_nats):
     sink = to_nats.sink
-    store_900_rows_and_die(db, to_nats)
-    cut_power(sink, 'Tailrace-Key: {"id":301}')
-    sink.edit(subjects=[f"{sink.own}>"])
+    tear_a_batch_and_take_out_its_subject(db, to_nats)
     assert to_nats.start_armed("nats.torn-record-erased kill 100").wait() < 0
     sink.edit(subjects=[f"{sink.own}>", topic_of(db, to_nats, "t")])
     assert "stored only 200 record(s)" in to_nats.catch_up().log
